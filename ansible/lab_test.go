@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hostmend/hostmend/internal/fleet"
-	"github.com/hostmend/hostmend/internal/lab"
+	"github.com/hostmend/hostmend/internal/report/fleet"
+	"github.com/hostmend/hostmend/internal/testkit/lab"
 )
 
 // controller is a disposable host with Ansible, and the playbook beside a release as in a checkout.

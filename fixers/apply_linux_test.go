@@ -14,7 +14,7 @@ import (
 
 	"github.com/hostmend/hostmend/fixers"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/scene"
+	"github.com/hostmend/hostmend/internal/testkit/scratch"
 )
 
 func TestTheHostChangesBetweenPreviewAndApply(t *testing.T) {
@@ -26,7 +26,7 @@ func TestTheHostChangesBetweenPreviewAndApply(t *testing.T) {
 	}{
 		{"the daemon starts", func(w *workshop) { w.Track(w.app, w.Daemon(w.app.Daemon)) }, finding.Gone, "no longer there"},
 		{"the PID is a stranger's", func(w *workshop) { w.Track(w.app, w.Stranger()) }, finding.Refused, "is now pidfile-reused"},
-		{"the file is edited", func(w *workshop) { w.Track(w.app, scene.Dead+1) }, finding.Refused, "has changed since the preview"},
+		{"the file is edited", func(w *workshop) { w.Track(w.app, scratch.Dead+1) }, finding.Refused, "has changed since the preview"},
 		{"the file is removed", func(w *workshop) { w.must(os.Remove(w.app.Pidfile)) }, finding.Gone, "no longer there"},
 		{"the file becomes a link", func(w *workshop) {
 			w.must(os.Rename(w.app.Pidfile, w.Dir+"/precious"), os.Symlink("../precious", w.app.Pidfile))

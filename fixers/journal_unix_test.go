@@ -19,7 +19,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/launchd/launchdtest"
+	"github.com/hostmend/hostmend/internal/macos/launchd/launchdtest"
 )
 
 // frozenRuns returns the runs in testdata, by id. They are what hosts keep from

@@ -8,7 +8,7 @@ import (
 	"os"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/launchd"
+	"github.com/hostmend/hostmend/internal/macos/launchd"
 )
 
 // An overrideChange has launchd enable or disable a job. The store itself is

@@ -12,7 +12,7 @@ import (
 	"github.com/hostmend/hostmend/fixers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/launchd/launchdtest"
+	"github.com/hostmend/hostmend/internal/macos/launchd/launchdtest"
 )
 
 // A macWithJob is a stand-in Mac with one running job, which is slow to unload.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/msi"
+	"github.com/hostmend/hostmend/internal/windows/msi"
 )
 
 // How long to wait for another install. Once a product has been removed, giving

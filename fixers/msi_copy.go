@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/hostmend/hostmend/internal/adminonly"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/msi"
+	"github.com/hostmend/hostmend/internal/windows/adminonly"
+	"github.com/hostmend/hostmend/internal/windows/msi"
 )
 
 // A packageCopy is a package with its cabinets and transforms, in a folder that

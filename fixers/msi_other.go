@@ -5,7 +5,7 @@ package fixers
 import (
 	"errors"
 
-	"github.com/hostmend/hostmend/internal/msi"
+	"github.com/hostmend/hostmend/internal/windows/msi"
 )
 
 var errNoInstaller = errors.New("only Windows has Windows Installer")

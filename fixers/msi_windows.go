@@ -15,9 +15,9 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/hostmend/hostmend/internal/account"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/msi"
+	"github.com/hostmend/hostmend/internal/windows/account"
+	"github.com/hostmend/hostmend/internal/windows/msi"
 )
 
 // installLimit bounds the wait for one run of msiexec. It is never ended: that

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/program"
 )
 
 // errNotPutBack says that the host has moved on, and is better off without the old pidfile.
@@ -87,5 +87,5 @@ func (p *pidfileChange) running(at site) ([]host.Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	return program.NewIndex(at.host, table).Running(string(p.Program)), nil
+	return daemon.NewIndex(at.host, table).Running(string(p.Program)), nil
 }

@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/scene"
+	"github.com/hostmend/hostmend/internal/testkit/scratch"
 )
 
 // check is quick and the same every time, unless -rapid.checks or -rapid.seed say otherwise.
@@ -23,7 +23,7 @@ func check(t *testing.T, checks string, property func(*rapid.T, *workshop)) {
 		}
 	})
 	for name, value := range settings {
-		scene.Must(t, flag.Lookup(name).Value.Set(value))
+		scratch.Must(t, flag.Lookup(name).Value.Set(value))
 	}
 	rapid.Check(t, func(r *rapid.T) { property(r, newWorkshop(trial{t, r})) })
 }
@@ -75,8 +75,8 @@ func TestPropertyStepsThenUndoIsTheIdentity(t *testing.T) {
 func TestPropertyASecondFixChangesNothingAndUndoAll(t *testing.T) {
 	check(t, "4", func(r *rapid.T, w *workshop) {
 		for i := range rapid.IntRange(1, 2).Draw(r, "services") {
-			content := fmt.Sprintf(spellings.Draw(r, "spelling"), rapid.SampledFrom([]int{scene.Dead, 0, -1, w.Stranger()}).Draw(r, "pid"))
-			w.adorn(w.Write(w.Service(fmt.Sprint("svc", i), scene.Trusting).Pidfile, content, 0o600), anyMode.Draw(r, "mode"))
+			content := fmt.Sprintf(spellings.Draw(r, "spelling"), rapid.SampledFrom([]int{scratch.Dead, 0, -1, w.Stranger()}).Draw(r, "pid"))
+			w.adorn(w.Write(w.Service(fmt.Sprint("svc", i), scratch.Trusting).Pidfile, content, 0o600), anyMode.Draw(r, "mode"))
 		}
 		original := w.unchanged()
 		found, _ := w.look(t.Context())
@@ -101,7 +101,7 @@ func TestPropertyASecondFixChangesNothingAndUndoAll(t *testing.T) {
 func TestPropertyAHealthySceneNeverWarns(t *testing.T) {
 	check(t, "15", func(r *rapid.T, w *workshop) {
 		for i := range rapid.IntRange(1, 4).Draw(r, "services") {
-			svc := w.Service(rapid.StringMatching(`[a-z][a-z0-9_-]{0,20}`).Draw(r, "name")+fmt.Sprint(i), scene.Honest)
+			svc := w.Service(rapid.StringMatching(`[a-z][a-z0-9_-]{0,20}`).Draw(r, "name")+fmt.Sprint(i), scratch.Honest)
 			if rapid.Bool().Draw(r, "running") {
 				pid := w.Daemon(svc.Daemon, rapid.SliceOfN(rapid.StringMatching(`[ -~]{0,12}`), 0, 3).Draw(r, "args")...)
 				w.Write(svc.Pidfile, fmt.Sprintf(spellings.Draw(r, "spelling"), pid), anyMode.Draw(r, "mode"))

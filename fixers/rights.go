@@ -8,7 +8,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/launchd"
+	"github.com/hostmend/hostmend/internal/macos/launchd"
 )
 
 // LacksRights reports whether Apply would refuse fix because this user is not

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sys/windows/svc"
 
-	"github.com/hostmend/hostmend/internal/account"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/unc"
+	"github.com/hostmend/hostmend/internal/windows/account"
+	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
 // ServeAttempt is the temporary service itself; args are a path and a time limit.

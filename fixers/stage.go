@@ -11,9 +11,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/hostmend/hostmend/internal/adminonly"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/windows/adminonly"
 )
 
 // stagedCopy puts a file from a share into a local folder of its own. The folder

@@ -3,7 +3,7 @@ package fixers
 import (
 	"errors"
 
-	"github.com/hostmend/hostmend/internal/msi"
+	"github.com/hostmend/hostmend/internal/windows/msi"
 )
 
 // cabinetsOf returns the files that an installer needs beside it.

@@ -11,10 +11,10 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/hostmend/hostmend/internal/account"
-	"github.com/hostmend/hostmend/internal/acl"
-	"github.com/hostmend/hostmend/internal/adminonly"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/windows/account"
+	"github.com/hostmend/hostmend/internal/windows/acl"
+	"github.com/hostmend/hostmend/internal/windows/adminonly"
 )
 
 func defaultStateDir() string {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/unc"
+	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
 // ServiceCommand is the hidden command under which the temporary service runs

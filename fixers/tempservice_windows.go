@@ -17,9 +17,9 @@ import (
 	"golang.org/x/sys/windows/svc"
 	"golang.org/x/sys/windows/svc/mgr"
 
-	"github.com/hostmend/hostmend/internal/account"
-	"github.com/hostmend/hostmend/internal/adminonly"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/windows/account"
+	"github.com/hostmend/hostmend/internal/windows/adminonly"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/scene"
+	"github.com/hostmend/hostmend/internal/testkit/scratch"
 )
 
 func (w *workshop) holds(file, want string) {
@@ -40,7 +40,7 @@ func TestRemovingAPidfileAndPuttingItBack(t *testing.T) {
 func TestAdoptingADaemonAndLettingItGo(t *testing.T) {
 	t.Parallel()
 	w := newWorkshop(t)
-	w.Track(w.app, scene.Dead)
+	w.Track(w.app, scratch.Dead)
 	w.adorn(w.app.Pidfile, 0o644)
 	req, pid := w.untracked()
 	unchanged := w.unchanged()
@@ -59,7 +59,7 @@ func TestMakingAFolderForEveryBootAndRemovingIt(t *testing.T) {
 	t.Parallel()
 	w := newWorkshop(t)
 	w.app.Pidfile = w.Dir + "/run/app/sub/app.pid"
-	w.Script(w.app, scene.Trusting)
+	w.Script(w.app, scratch.Trusting)
 	w.Declare(declared.Service{Name: "app", Ensure: declared.Running})
 	w.Write("/bin/systemd-tmpfiles", "", 0o755)
 	w.Write("/etc/tmpfiles.d/other.conf", "", 0o644)

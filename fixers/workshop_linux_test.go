@@ -18,31 +18,31 @@ import (
 	"github.com/hostmend/hostmend/fixers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/probe"
-	"github.com/hostmend/hostmend/internal/scene"
+	"github.com/hostmend/hostmend/internal/testkit/scratch"
 	"github.com/hostmend/hostmend/probes"
 	"github.com/hostmend/hostmend/probes/pidfile"
 )
 
 // A workshop is a scratch host with one stopped service, and a fixer for it.
 type workshop struct {
-	*scene.Scene
+	*scratch.Scene
 	*fixers.Fixer
 	t     testing.TB
-	app   scene.Service
+	app   scratch.Service
 	state string
 	// say hears what a fix says, and so can meddle between its steps.
 	say func(string)
 }
 
 func newWorkshop(t testing.TB) *workshop {
-	w := &workshop{Scene: scene.New(t), t: t, state: filepath.Join(t.TempDir(), "state"), say: func(string) {}}
-	w.Fixer, w.app = fixers.New(w.Host, w.state), w.Service("app", scene.Trusting)
+	w := &workshop{Scene: scratch.New(t), t: t, state: filepath.Join(t.TempDir(), "state"), say: func(string) {}}
+	w.Fixer, w.app = fixers.New(w.Host, w.state), w.Service("app", scratch.Trusting)
 	return w
 }
 
 func (w *workshop) must(errs ...error) {
 	w.t.Helper()
-	scene.Must(w.t, errors.Join(errs...))
+	scratch.Must(w.t, errors.Join(errs...))
 }
 
 // look runs the real pidfile probe.
@@ -64,7 +64,7 @@ func (w *workshop) preview(rule string) finding.Request {
 
 // stale leaves a dead PID in the pidfile, and returns the fix for that.
 func (w *workshop) stale() finding.Request {
-	w.Track(w.app, scene.Dead)
+	w.Track(w.app, scratch.Dead)
 	return w.preview("pidfile-stale")
 }
 

@@ -15,7 +15,7 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/hostmend/hostmend/internal/lab"
+	"github.com/hostmend/hostmend/internal/testkit/lab"
 )
 
 // The comparisons are benchmarks that need a disposable host, which only a test

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hostmend/hostmend/internal/lab"
+	"github.com/hostmend/hostmend/internal/testkit/lab"
 )
 
 // says runs a shell command, outside the checkout, and wants each pattern in its output.

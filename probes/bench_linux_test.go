@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/internal/probe"
-	"github.com/hostmend/hostmend/internal/scene"
+	"github.com/hostmend/hostmend/internal/testkit/scratch"
 )
 
 // BenchmarkScan scans healthy scratch hosts, half of whose services run, and
@@ -17,10 +17,10 @@ import (
 func BenchmarkScan(b *testing.B) {
 	for _, services := range []int{100, 1000} {
 		b.Run(fmt.Sprint(services), func(b *testing.B) {
-			s := scene.New(b)
+			s := scratch.New(b)
 			var scripts []string
 			for i := range services {
-				svc := s.Service(fmt.Sprintf("svc%04d", i), scene.Honest)
+				svc := s.Service(fmt.Sprintf("svc%04d", i), scratch.Honest)
 				if scripts = append(scripts, svc.Script+" status"); i%2 == 0 {
 					s.Track(svc, s.Daemon(svc.Daemon))
 				}

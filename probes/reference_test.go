@@ -5,8 +5,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/hostmend/hostmend/internal/render"
-	"github.com/hostmend/hostmend/internal/textfile"
+	"github.com/hostmend/hostmend/internal/report/render"
+	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
 var update = flag.Bool("update", false, "write docs/rules.md afresh")

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/render"
+	"github.com/hostmend/hostmend/internal/report/render"
 )
 
 // A bench shows one finding and one of its fixes, next to the list it came from.
@@ -48,7 +48,7 @@ func (b *bench) fix() (finding.Fix, bool) {
 
 func (b *bench) whyNoFix() string {
 	fix, ok := b.fix()
-	return firstOf(
+	return cmp.Or(
 		when(!ok, "No fix is known for this finding."),
 		when(fix.Risk == finding.Manual, "This is advice: the fix belongs somewhere else, and hostmend changes nothing."),
 		when(fix.Barred != "", "This fix "+fix.Barred),

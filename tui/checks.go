@@ -97,7 +97,7 @@ func (t *checksTab) row(i, width int) []string {
 	c := t.rows[i]
 	m := t.mark(c.verdict)
 	if width < 60 {
-		return []string{m.style.Render(m.sign) + " " + t.fitEnd(t.clean(firstOf(c.subject, c.probe)), width-2)}
+		return []string{m.style.Render(m.sign) + " " + t.fitEnd(t.clean(cmp.Or(c.subject, c.probe)), width-2)}
 	}
 	line := t.fit(m.String(), 15) + t.fit(t.clean(c.probe), 11) + " "
 	if c.subject != "" {
@@ -108,7 +108,7 @@ func (t *checksTab) row(i, width int) []string {
 
 func (t *checksTab) detail(c check, width int) []string {
 	return slices.Concat(
-		t.prose(t.bold, firstOf(c.subject, c.probe), width),
+		t.prose(t.bold, cmp.Or(c.subject, c.probe), width),
 		t.prose(t.plain, c.detail, width),
 		t.prose(t.aid, when(c.remedy != "", "To get it checked: "+c.remedy), width),
 	)

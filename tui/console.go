@@ -64,8 +64,8 @@ func openConsole(a *app, engine Engine, options Options) *console {
 }
 
 func openReport(a *app, report finding.Report, options Options) *console {
-	options.ReadOnly = firstOf(options.ReadOnly, "This is a saved report: run hostmend on "+firstOf(report.Host.Name, "its host")+" to change anything.")
-	options.Label = firstOf(options.Label, "saved report")
+	options.ReadOnly = cmp.Or(options.ReadOnly, "This is a saved report: run hostmend on "+cmp.Or(report.Host.Name, "its host")+" to change anything.")
+	options.Label = cmp.Or(options.Label, "saved report")
 	c := newConsole(a, options)
 	c.scanned = true
 	c.setReport(report)
@@ -148,13 +148,13 @@ func (c *console) takeScan(report finding.Report, err error) {
 
 // whyNoChange says why the host cannot be changed now; empty if it can.
 func (c *console) whyNoChange() string {
-	return firstOf(c.options.ReadOnly, when(c.changing != "", "Wait for the "+c.changing+" under way to end."))
+	return cmp.Or(c.options.ReadOnly, when(c.changing != "", "Wait for the "+c.changing+" under way to end."))
 }
 
 func (c *console) bindings() []binding {
 	rescan := binding{
 		keys: keys("r"), help: "Scan again", hint: "rescan", do: c.rescan,
-		why: firstOf(when(c.engine == nil, c.options.ReadOnly), when(c.changing != "", c.whyNoChange())),
+		why: cmp.Or(when(c.engine == nil, c.options.ReadOnly), when(c.changing != "", c.whyNoChange())),
 	}
 	return slices.Concat(
 		c.tabs[c.front].bindings(),
@@ -199,7 +199,7 @@ func (c *console) statusLine(width int) string {
 		}
 		scanned = c.dim.Render("scanned " + t.Local().Format(layout))
 	}
-	counts := firstOf(c.counts(c.total), c.dim.Render("nothing to check"))
+	counts := cmp.Or(c.counts(c.total), c.dim.Render("nothing to check"))
 	if ansi.StringWidth(counts+scanned) >= width {
 		scanned = ""
 	}

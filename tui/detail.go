@@ -8,7 +8,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/quote"
+	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
 // accounts sets declared, seen and actual side by side, and marks the odd one out.
@@ -190,7 +190,7 @@ func (t *theme) fixSnippet(fix finding.Fix, width int) []string {
 // outcome says how a fix ended. Its message says so in words.
 func (t *theme) outcome(o finding.Outcome, width int) []string {
 	m := t.status(o.Status)
-	return hang(m.style.Render(m.sign)+" ", t.prose(m.style, firstOf(o.Message, m.word), width-2))
+	return hang(m.style.Render(m.sign)+" ", t.prose(m.style, cmp.Or(o.Message, m.word), width-2))
 }
 
 // wholeFinding is everything that is known about f, with nothing cut short.

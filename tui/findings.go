@@ -9,7 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/render"
+	"github.com/hostmend/hostmend/internal/report/render"
 )
 
 // veilTime is how long no fix is offered after the list has changed under the
@@ -120,7 +120,7 @@ func (t *findingsTab) bindings() []binding {
 		probe, subject = f.Probe, f.Subject
 	}
 	return slices.Concat([]binding{
-		{keys: keys("f"), help: "Apply the fix on screen; a disruptive one asks first", hint: "fix", why: firstOf(t.whyNoChange(), none, t.whyNoFix()), do: t.fix},
+		{keys: keys("f"), help: "Apply the fix on screen; a disruptive one asks first", hint: "fix", why: cmp.Or(t.whyNoChange(), none, t.whyNoFix()), do: t.fix},
 		{keys: keys("F"), help: "Go through all the findings, in repair order", hint: when(len(t.report.Findings) > 1, "guided repair"), why: t.whyNoGuide(), do: t.openGuide},
 		t.undoKey(t.history.latest(f)),
 		t.bench.otherFixKey(),
@@ -137,7 +137,7 @@ func (t *findingsTab) whyNoFix() string {
 	if f == nil {
 		return ""
 	}
-	return firstOf(
+	return cmp.Or(
 		when(t.attempts[f.ID].settled(), "This one has been dealt with. Press r to look at it afresh."),
 		when(t.veiled, "The list has just changed, so nothing was applied. Read this fix, then press f."),
 		t.bench.whyNoFix(),
@@ -174,7 +174,7 @@ func (c *console) findingTitle(f finding.Finding) string {
 	if tried := c.findings.attempts[f.ID]; tried.mended() {
 		m = c.status(tried.outcome.Status)
 	}
-	return m.String() + " " + c.bold.Render(c.clean(firstOf(c.rule(f.Rule).Title, f.Rule)))
+	return m.String() + " " + c.bold.Render(c.clean(cmp.Or(c.rule(f.Rule).Title, f.Rule)))
 }
 
 func (t *findingsTab) view(a area) []string {

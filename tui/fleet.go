@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/fleet"
-	"github.com/hostmend/hostmend/internal/render"
+	"github.com/hostmend/hostmend/internal/report/fleet"
+	"github.com/hostmend/hostmend/internal/report/render"
 )
 
 // A fleetView is many saved reports: by finding, by host, and by what is missing.
@@ -44,7 +44,7 @@ func (v *fleetView) bindings() []binding {
 }
 
 func (v *fleetView) header(width int) string {
-	return v.titleBar(firstOf(v.title, render.Count(len(v.fleet.Hosts), "host")), "", "saved reports", width)
+	return v.titleBar(cmp.Or(v.title, render.Count(len(v.fleet.Hosts), "host")), "", "saved reports", width)
 }
 
 func (v *fleetView) statusLine(width int) string {

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/fleet"
-	"github.com/hostmend/hostmend/internal/render"
+	"github.com/hostmend/hostmend/internal/report/fleet"
+	"github.com/hostmend/hostmend/internal/report/render"
 )
 
 func TestAFleetIsGroupedByFindingDownToEachHost(t *testing.T) {

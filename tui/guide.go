@@ -37,7 +37,7 @@ func worthAStop(f finding.Finding) bool {
 }
 
 func (c *console) whyNoGuide() string {
-	return firstOf(c.whyNoChange(), when(c.scanned && !slices.ContainsFunc(c.report.Findings, worthAStop), "There is nothing to repair."), c.allBarred())
+	return cmp.Or(c.whyNoChange(), when(c.scanned && !slices.ContainsFunc(c.report.Findings, worthAStop), "There is nothing to repair."), c.allBarred())
 }
 
 // allBarred says why none of the fixes may be applied; empty if one may, or there is only advice.
@@ -48,7 +48,7 @@ func (c *console) allBarred() string {
 			if fix.Risk != finding.Manual && fix.Barred == "" {
 				return ""
 			}
-			barred = firstOf(barred, fix.Barred)
+			barred = cmp.Or(barred, fix.Barred)
 		}
 	}
 	return when(barred != "", "Every fix here "+barred)
@@ -116,7 +116,7 @@ func (g *guide) bindings() []binding {
 	copyKey.keys = keys("c")
 	return slices.Concat(
 		[]binding{
-			{keys: keys("y", "f"), help: "Apply the fix on screen", hint: "apply", why: firstOf(wait, g.bench.whyNoFix()), do: g.accept},
+			{keys: keys("y", "f"), help: "Apply the fix on screen", hint: "apply", why: cmp.Or(wait, g.bench.whyNoFix()), do: g.accept},
 			skip, g.bench.otherFixKey(), g.bench.previousFixKey(), copyKey, g.wholeKey(f),
 		},
 		detailKeys(&g.bench.scroll),
@@ -133,7 +133,7 @@ func (g *guide) accept() {
 	request := finding.Request{Finding: s.Finding, Fix: fix, Run: g.run}
 	apply := func() {
 		g.apply(request, func(tried *attempt) {
-			s.status, g.run = tried.outcome.Status, firstOf(tried.outcome.Run, g.run)
+			s.status, g.run = tried.outcome.Status, cmp.Or(tried.outcome.Run, g.run)
 			if g.ended {
 				g.end()
 				return

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/render"
+	"github.com/hostmend/hostmend/internal/report/render"
 )
 
 // historyTab lists the runs of fixes, newest first.
@@ -123,7 +123,7 @@ func (t *historyTab) bindings() []binding {
 }
 
 func (t *historyTab) view(a area) []string {
-	l := list{title: t.filtered("History", t.words), cursor: &t.cursor, rowHeight: 1, row: t.row, empty: firstOf(t.unread, emptyList(t.words, "No fix has been made here yet."))}
+	l := list{title: t.filtered("History", t.words), cursor: &t.cursor, rowHeight: 1, row: t.row, empty: cmp.Or(t.unread, emptyList(t.words, "No fix has been made here yet."))}
 	return t.listAndDetail(a, l, &t.scroll, func(width int) pane {
 		run := *t.chosen()
 		return pane{title: t.accent.Render("Run"), corner: t.dim.Render(when(run.Undoable(), "can be undone")), lines: t.runLines(run, width)}

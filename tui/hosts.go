@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/fleet"
+	"github.com/hostmend/hostmend/internal/report/fleet"
 )
 
 // hostsTab lists hosts of a fleet, worst first, and opens their reports.
@@ -35,7 +35,7 @@ func (t *hostsTab) refresh() {
 func (t *hostsTab) bindings() []binding {
 	enter := binding{
 		keys: keys("enter"), help: "Open the host's report", hint: "open", do: t.openReport,
-		why: firstOf(when(len(t.rows) == 0, "The list is empty."), when(t.loading, "A report is being read.")),
+		why: cmp.Or(when(len(t.rows) == 0, "The list is empty."), when(t.loading, "A report is being read.")),
 	}
 	return append([]binding{enter}, movingKeys(&t.cursor)...)
 }
@@ -76,6 +76,6 @@ func (t *hostsTab) row(i, width int) []string {
 		severities: map[finding.Severity]int{finding.Error: h.Errors, finding.Warning: h.Warnings, finding.Note: h.Notes},
 		unchecked:  h.Unchecked, leftOut: h.LeftOut, ignored: h.Ignored,
 	}
-	line += t.fit(t.clean(h.Label()), min(width/3, 48)) + " " + t.fit(t.dim.Render(t.clean(h.OS)), 8) + firstOf(t.counts(counts), m.style.Render(m.word))
+	line += t.fit(t.clean(h.Label()), min(width/3, 48)) + " " + t.fit(t.dim.Render(t.clean(h.OS)), 8) + cmp.Or(t.counts(counts), m.style.Render(m.word))
 	return []string{t.apart(line, t.dim.Render(when(width >= 100, minute(h.Time))), width)}
 }

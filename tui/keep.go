@@ -2,6 +2,7 @@ package tui
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -11,8 +12,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/quote"
-	"github.com/hostmend/hostmend/internal/render"
+	"github.com/hostmend/hostmend/internal/report/render"
+	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
 // These keys keep something for later: on the clipboard, in a file, or in the
@@ -47,7 +48,7 @@ func (c *console) ticket(f finding.Finding) string {
 func (c *console) saveKey() binding {
 	return binding{
 		keys: keys("s"), help: "Save the report: JSON, or text for a name ending in .txt", hint: "save",
-		why: firstOf(when(c.options.Save == nil, "Nothing can be saved from here."), when(!c.scanned, "Wait for the scan to end: half a report would look whole.")),
+		why: cmp.Or(when(c.options.Save == nil, "Nothing can be saved from here."), when(!c.scanned, "Wait for the scan to end: half a report would look whole.")),
 		do: func() {
 			c.ask(prompt{label: "Save as", verb: "save", needed: "Name a file.", accept: c.save}, reportName(c.report))
 		},
@@ -86,7 +87,7 @@ func (c *console) whyNoIgnore(f *finding.Finding) string {
 	if f == nil {
 		return "No finding is chosen."
 	}
-	return firstOf(
+	return cmp.Or(
 		c.whyNoChange(),
 		when(c.options.Ignore == nil, "There is no config file to record it in."),
 		c.options.NoIgnore,

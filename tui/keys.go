@@ -23,16 +23,6 @@ type binding struct {
 
 func keys(names ...string) []string { return names }
 
-// firstOf returns the first reason that is not empty.
-func firstOf(reasons ...string) string {
-	for _, reason := range reasons {
-		if reason != "" {
-			return reason
-		}
-	}
-	return ""
-}
-
 // when returns text if the condition holds.
 func when(condition bool, text string) string {
 	if condition {

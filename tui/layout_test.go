@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/fleet"
+	"github.com/hostmend/hostmend/internal/report/fleet"
 )
 
 // saying returns a report in which every string from the host is text.

@@ -3,7 +3,7 @@ package tui
 import (
 	"slices"
 
-	"github.com/hostmend/hostmend/internal/render"
+	"github.com/hostmend/hostmend/internal/report/render"
 )
 
 // A page is one text that fills the screen and scrolls: the help, a whole

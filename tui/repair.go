@@ -1,11 +1,12 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/render"
+	"github.com/hostmend/hostmend/internal/report/render"
 )
 
 // An attempt is a fix that was started from this console.
@@ -114,10 +115,10 @@ func (c *console) afterChange() {
 func (c *console) undoKey(run *finding.Run) binding {
 	key := binding{keys: keys("u"), help: "Undo the last run of fixes, or the chosen one", hint: "undo"}
 	if run == nil {
-		key.why = firstOf(c.whyNoChange(), c.history.unread, "There is nothing to undo.")
+		key.why = cmp.Or(c.whyNoChange(), c.history.unread, "There is nothing to undo.")
 		return key
 	}
-	key.why = firstOf(
+	key.why = cmp.Or(
 		c.whyNoChange(),
 		when(run.Damage != "", "This run's journal cannot be read: "+run.Damage),
 		when(!run.Undoable(), "Run "+run.ID+" holds nothing that can be undone."),

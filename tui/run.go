@@ -13,7 +13,7 @@ import (
 	"github.com/charmbracelet/colorprofile"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/fleet"
+	"github.com/hostmend/hostmend/internal/report/fleet"
 )
 
 // An Engine scans and repairs one host. Say gets a line for each step.

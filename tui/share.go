@@ -13,7 +13,7 @@ const shareProbe = "share"
 func (c *console) testKey(probe, path string) binding {
 	return binding{
 		keys: keys("t"), help: "Test a share as the agent's service, after asking", hint: "test as service",
-		why: firstOf(c.whyNoChange(), when(probe != shareProbe || path == "" || c.options.Shares == nil, "Only a share can be tested as the service.")),
+		why: cmp.Or(c.whyNoChange(), when(probe != shareProbe || path == "" || c.options.Shares == nil, "Only a share can be tested as the service.")),
 		do: func() {
 			c.background(func() func() {
 				step, err := c.options.Shares.ServiceTest(c.ctx, path)

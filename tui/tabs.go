@@ -104,5 +104,5 @@ func (t *theme) filtered(title, filter string) string {
 
 // emptyList is what a list says when it has no rows.
 func emptyList(filter, otherwise string) string {
-	return firstOf(when(filter != "", "Nothing matches the filter. Esc clears it."), otherwise)
+	return cmp.Or(when(filter != "", "Nothing matches the filter. Esc clears it."), otherwise)
 }

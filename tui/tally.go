@@ -9,7 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/render"
+	"github.com/hostmend/hostmend/internal/report/render"
 )
 
 // A tally counts what a scan, or one probe of it, had to say.
@@ -73,7 +73,7 @@ func (c *console) probeLines(width int) []string {
 	slices.Sort(names)
 	var lines, idle []string
 	for _, name := range slices.Compact(names) {
-		label := c.fit(c.clean(firstOf(name, "other")), 11) + " "
+		label := c.fit(c.clean(cmp.Or(name, "other")), 11) + " "
 		text := c.counts(c.byProbe[name])
 		switch {
 		case slices.Contains(c.running, name):

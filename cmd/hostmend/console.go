@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hostmend/hostmend/internal/atomicfile"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/report/atomicfile"
 	"github.com/hostmend/hostmend/probes"
 	"github.com/hostmend/hostmend/tui"
 )

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/hostmend/hostmend/internal/vterm"
+	"github.com/hostmend/hostmend/internal/testkit/vterm"
 )
 
 // A desk is the real command on a real terminal, with an image to repair and a

@@ -10,7 +10,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/demo"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/render"
+	"github.com/hostmend/hostmend/internal/report/render"
 	"github.com/hostmend/hostmend/tui"
 )
 

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hostmend/hostmend/internal/account"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/windows/account"
 )
 
 // These tests check what Wine cannot: a real LocalSystem token, and Windows' own

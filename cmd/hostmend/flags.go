@@ -14,8 +14,8 @@ import (
 	"github.com/hostmend/hostmend/fixers"
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/msi"
 	"github.com/hostmend/hostmend/internal/probe"
+	"github.com/hostmend/hostmend/internal/windows/msi"
 	"github.com/hostmend/hostmend/probes"
 )
 

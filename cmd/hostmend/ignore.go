@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/hostmend/hostmend/internal/atomicfile"
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/report/atomicfile"
 )
 
 // Ignore sets a finding aside from now on, and returns the config file that says so.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/lab"
+	"github.com/hostmend/hostmend/internal/testkit/lab"
 )
 
 const incidentRun = `--- !ruby/object:Puppet::Transaction::Report

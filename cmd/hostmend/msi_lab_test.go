@@ -15,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hostmend/hostmend/internal/lab"
-	"github.com/hostmend/hostmend/internal/vterm"
+	"github.com/hostmend/hostmend/internal/testkit/lab"
+	"github.com/hostmend/hostmend/internal/testkit/vterm"
 )
 
 // An installerHost is a Wine session with Wine's own msiexec.

@@ -15,10 +15,10 @@ import (
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/quote"
-	"github.com/hostmend/hostmend/internal/rehearsal"
-	"github.com/hostmend/hostmend/internal/render"
-	"github.com/hostmend/hostmend/internal/script"
+	"github.com/hostmend/hostmend/internal/linux/sysv/rehearsal"
+	"github.com/hostmend/hostmend/internal/linux/sysv/script"
+	"github.com/hostmend/hostmend/internal/report/render"
+	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
 func rehearseCommand() *cobra.Command {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hostmend/hostmend/internal/atomicfile"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/render"
+	"github.com/hostmend/hostmend/internal/report/atomicfile"
+	"github.com/hostmend/hostmend/internal/report/render"
 )
 
 // reportOptions say how a scan is printed and judged.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hostmend/hostmend/internal/lab"
+	"github.com/hostmend/hostmend/internal/testkit/lab"
 )
 
 func TestLabReportsAreSavedAndViewedUnderWine(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/render"
+	"github.com/hostmend/hostmend/internal/report/render"
 )
 
 func TestAScanKeepsToTheSchema(t *testing.T) {

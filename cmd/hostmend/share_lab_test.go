@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/lab"
+	"github.com/hostmend/hostmend/internal/testkit/lab"
 )
 
 // A shareHost is a Wine session, which is in a workgroup and has no agent service.

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/hostmend/hostmend/internal/quote"
-	"github.com/hostmend/hostmend/internal/render"
+	"github.com/hostmend/hostmend/internal/report/render"
+	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hostmend/hostmend/internal/fleet"
-	"github.com/hostmend/hostmend/internal/quote"
-	"github.com/hostmend/hostmend/internal/render"
+	"github.com/hostmend/hostmend/internal/report/fleet"
+	"github.com/hostmend/hostmend/internal/report/render"
+	"github.com/hostmend/hostmend/internal/text/quote"
 	"github.com/hostmend/hostmend/tui"
 )
 

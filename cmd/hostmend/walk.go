@@ -8,8 +8,8 @@ import (
 	"strconv"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/quote"
-	"github.com/hostmend/hostmend/internal/render"
+	"github.com/hostmend/hostmend/internal/report/render"
+	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
 // A walk is the guided repair in plain prompts. It ignores a failure to print:

@@ -11,7 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 
-	"github.com/hostmend/hostmend/internal/vterm"
+	"github.com/hostmend/hostmend/internal/testkit/vterm"
 )
 
 func main() {

@@ -13,7 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/hostmend/hostmend/internal/textfile"
+	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
 // maxCatalog bounds a JSON catalog, which is read as a stream.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/textfile"
+	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
 // configVersion is the only version of the config file so far.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hostmend/hostmend/internal/textfile"
+	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
 // `puppet apply` caches no catalog, and its report holds no parameters. But the

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hostmend/hostmend/internal/textfile"
+	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
 // settings are Puppet's, by name, before $variables are expanded.

@@ -19,8 +19,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/lab"
-	"github.com/hostmend/hostmend/internal/render"
+	"github.com/hostmend/hostmend/internal/report/render"
+	"github.com/hostmend/hostmend/internal/testkit/lab"
 )
 
 var update = flag.Bool("update", false, "record linux.json afresh")

@@ -13,8 +13,6 @@ import (
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
-
-	"github.com/hostmend/hostmend/internal/parallel"
 )
 
 const (
@@ -38,7 +36,7 @@ func readProcesses() (*Processes, error) {
 		all     = make([]Process, 0, len(procs))
 		partial bool
 	)
-	parallel.Each(procs, runtime.GOMAXPROCS(0), func(proc procfs.Proc) {
+	Each(procs, runtime.GOMAXPROCS(0), func(proc procfs.Proc) {
 		p, err := describe(proc, up)
 		mu.Lock()
 		defer mu.Unlock()

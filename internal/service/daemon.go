@@ -10,8 +10,8 @@ import (
 	"path"
 	"slices"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/program"
 )
 
 // sight works out whether a service's daemon runs, once its pidfiles are identified.
@@ -64,7 +64,7 @@ var ErrDisguised = errors.New("may be its daemon under another name")
 func (o *observer) disguised(svc *Service) error {
 	for _, p := range o.index.Disguised(svc.Program()) {
 		if !o.spawned(p) && !o.accounted(svc, p) && o.oneOff(svc, p) == "" && o.anothers(svc, p) == "" {
-			return fmt.Errorf("PID %d, %s, %w", p.PID, program.Describe(p), ErrDisguised)
+			return fmt.Errorf("PID %d, %s, %w", p.PID, daemon.Describe(p), ErrDisguised)
 		}
 	}
 	return nil
@@ -86,7 +86,7 @@ func (o *observer) elusive(svc *Service) bool {
 	if slices.ContainsFunc(svc.Pidfiles, func(p *Pidfile) bool { return p.Condition == Held }) {
 		return true
 	}
-	unmarked := program.IsUtility(svc.Program()) && len(svc.Args) == 0 && len(svc.Pidfiles) == 0
+	unmarked := daemon.IsUtility(svc.Program()) && len(svc.Args) == 0 && len(svc.Pidfiles) == 0
 	if svc.Removed || len(svc.Programs) > 0 && !svc.Launcher && !unmarked && !o.index.Elusive(svc.Program()) {
 		return false
 	}
@@ -99,7 +99,7 @@ func (o *observer) elusive(svc *Service) bool {
 // Mentioned reports whether some process other than ours bears a service's name.
 func (s *Survey) Mentioned(svc *Service) bool {
 	for p := range s.Others() {
-		if program.Mentions(p, svc.Name) {
+		if daemon.Mentions(p, svc.Name) {
 			return true
 		}
 	}
@@ -110,7 +110,7 @@ func (s *Survey) Mentioned(svc *Service) bool {
 // command line, and in no stranger's.
 func (s *Survey) MentionedOnlyByUs(svc *Service) bool {
 	mentions := func(p host.Process) bool {
-		return program.Mentions(p, svc.Name) || program.Mentions(p, path.Base(svc.Program()))
+		return daemon.Mentions(p, svc.Name) || daemon.Mentions(p, path.Base(svc.Program()))
 	}
 	return s.Table != nil && slices.ContainsFunc(s.Table.All(), mentions) && !slices.ContainsFunc(slices.Collect(s.Others()), mentions)
 }
@@ -125,7 +125,7 @@ func (s *Survey) Others() iter.Seq[host.Process] {
 		self, _ := s.Table.Get(os.Getpid())
 		ours := map[int]bool{self.PID: true}
 		for ancestor := range s.Table.Ancestors(self) {
-			ours[ancestor.PID] = program.Mentions(ancestor, "hostmend")
+			ours[ancestor.PID] = daemon.Mentions(ancestor, "hostmend")
 		}
 		for _, p := range s.Table.All() {
 			if !ours[p.PID] && !s.spawned(p) && !yield(p) {
@@ -175,7 +175,7 @@ func (o *observer) search(svc *Service) {
 			if svc.Native && o.mains[p.PID] != nil {
 				continue // hundreds of units may run one program
 			}
-			if program.IsUtility(p.Name) && !o.inUnit(svc, p) && !svc.wouldStart(p) {
+			if daemon.IsUtility(p.Name) && !o.inUnit(svc, p) && !svc.wouldStart(p) {
 				continue
 			}
 			if is := cmp.Or(o.oneOff(svc, p), o.anothers(svc, p)); is != "" {

@@ -13,9 +13,8 @@ import (
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/parallel"
-	"github.com/hostmend/hostmend/internal/script"
-	"github.com/hostmend/hostmend/internal/systemd"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/linux/sysv/script"
 )
 
 // readers is how many of the host's files are read at a time.
@@ -40,7 +39,7 @@ func (s *Survey) discover(ctx context.Context) {
 			s.addUnits(ctx, installed)
 		}
 	}
-	parallel.Each(s.Services, readers, func(svc *Service) {
+	host.Each(s.Services, readers, func(svc *Service) {
 		svc.ShipsUnit = installed.Has(systemd.UnitName(svc.Name))
 		s.learnDaemon(svc)
 	})
@@ -75,7 +74,7 @@ func (s *Survey) readScripts(ctx context.Context, native systemd.Files) {
 		readings[i] = &reading{name: file.Name()}
 	}
 	var traces sync.WaitGroup
-	parallel.Each(readings, runtime.GOMAXPROCS(0), func(r *reading) {
+	host.Each(readings, runtime.GOMAXPROCS(0), func(r *reading) {
 		if r.service, r.passed, r.err = s.readScript(path.Join(dir, r.name)); r.service == nil {
 			return
 		}

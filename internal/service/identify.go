@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/program"
 )
 
 const (
@@ -43,7 +43,7 @@ func (o *observer) identify(p *Pidfile) {
 func (o *observer) lookUp(p *Pidfile) {
 	// A file may list several workers, and outlive the first.
 	for _, pid := range p.PIDs[1:] {
-		if proc, ok := o.Table.Get(pid); ok && o.match(p.Service, proc) >= program.Likely {
+		if proc, ok := o.Table.Get(pid); ok && o.match(p.Service, proc) >= daemon.Likely {
 			p.PIDs[0] = pid
 			break
 		}
@@ -70,8 +70,8 @@ func (o *observer) lookUp(p *Pidfile) {
 }
 
 // match is the best match of a process to any of a service's programs.
-func (o *observer) match(svc *Service, proc host.Process) program.Match {
-	best := program.Stranger
+func (o *observer) match(svc *Service, proc host.Process) daemon.Match {
+	best := daemon.Stranger
 	if svc != nil {
 		for _, name := range svc.Programs {
 			best = max(best, o.index.Match(name, proc))
@@ -84,35 +84,35 @@ func (o *observer) match(svc *Service, proc host.Process) program.Match {
 func (o *observer) judgeKnown(p *Pidfile) {
 	svc, proc := p.Service, p.Process
 	match := o.match(svc, proc)
-	via := svc.Script != nil && svc.Script.Via != "" && o.index.Match(svc.Script.Via, proc) >= program.Likely
+	via := svc.Script != nil && svc.Script.Via != "" && o.index.Match(svc.Script.Via, proc) >= daemon.Likely
 	if svc.Launcher && !o.index.Scripted(svc.Program()) && !proc.Kernel && proc.PID != 1 {
-		match = max(match, program.Maybe)
+		match = max(match, daemon.Maybe)
 	}
 	switch {
-	case match >= program.Likely, via, o.inUnit(svc, proc), o.supervises(svc, proc), svc.leftBehind(proc):
+	case match >= daemon.Likely, via, o.inUnit(svc, proc), o.supervises(svc, proc), svc.leftBehind(proc):
 		p.alive()
-	case match == program.Hidden && !o.wrongOwner(p):
+	case match == daemon.Hidden && !o.wrongOwner(p):
 		p.undecided(fmt.Errorf("the executable of PID %d cannot be read: %w", proc.PID, fs.ErrPermission))
-	case match == program.Maybe && !o.wrongOwner(p) && (p.suggests(proc) || o.born(p) == inTime):
+	case match == daemon.Maybe && !o.wrongOwner(p) && (p.suggests(proc) || o.born(p) == inTime):
 		p.alive()
-	case match == program.Maybe && !o.wrongOwner(p):
-		p.undecided(fmt.Errorf("PID %d is %s, and it cannot be told whether %s launched it", proc.PID, program.Describe(proc), svc.Program()))
+	case match == daemon.Maybe && !o.wrongOwner(p):
+		p.undecided(fmt.Errorf("PID %d is %s, and it cannot be told whether %s launched it", proc.PID, daemon.Describe(proc), svc.Program()))
 	default:
 		o.judgeStranger(p, match)
 	}
 }
 
 // judgeStranger judges a process that does not look like the daemon, but may be what a launcher became.
-func (o *observer) judgeStranger(p *Pidfile, match program.Match) {
+func (o *observer) judgeStranger(p *Pidfile, match daemon.Match) {
 	svc, proc := p.Service, p.Process
 	launched := !o.wrongOwner(p) && slices.ContainsFunc(svc.Programs, func(name string) bool { return o.index.MayBecome(name, proc) })
 	if launched && o.born(p) == inTime {
 		p.alive()
 		return
 	}
-	p.is(Reused, "PID %d is %s, not %s", proc.PID, program.Describe(proc), svc.Program())
+	p.is(Reused, "PID %d is %s, not %s", proc.PID, daemon.Describe(proc), svc.Program())
 	o.addSigns(p)
-	p.Doubtful = launched || match != program.Stranger && (match != program.Namesake || o.born(p) != late)
+	p.Doubtful = launched || match != daemon.Stranger && (match != daemon.Namesake || o.born(p) != late)
 }
 
 // judgeUnknown does what it can for a pidfile whose program nothing names.
@@ -123,15 +123,15 @@ func (o *observer) judgeUnknown(p *Pidfile) {
 		return
 	}
 	if !proc.Kernel && !o.wrongOwner(p) && o.born(p) != late {
-		p.is(Alive, "PID %d is %s; nothing says which program it should be", proc.PID, program.Describe(proc))
+		p.is(Alive, "PID %d is %s; nothing says which program it should be", proc.PID, daemon.Describe(proc))
 		return
 	}
-	p.is(Reused, "PID %d is %s, which has nothing of the file's name", proc.PID, program.Describe(proc))
+	p.is(Reused, "PID %d is %s, which has nothing of the file's name", proc.PID, daemon.Describe(proc))
 	o.addSigns(p)
 	p.Doubtful = !proc.Kernel && (!o.wrongOwner(p) || o.born(p) != late)
 }
 
-func (p *Pidfile) alive() { p.is(Alive, "PID %d is %s", p.Process.PID, program.Describe(p.Process)) }
+func (p *Pidfile) alive() { p.is(Alive, "PID %d is %s", p.Process.PID, daemon.Describe(p.Process)) }
 
 func (o *observer) addSigns(p *Pidfile) {
 	if o.born(p) == late {
@@ -152,7 +152,7 @@ func (p *Pidfile) suggests(proc host.Process) bool {
 		names = append(names, p.Service.Name)
 	}
 	return slices.ContainsFunc(names, func(name string) bool {
-		return !slices.Contains([]string{"run", "pid", "pids", "lock", "tmp", "var"}, name) && len(name) > 2 && program.Mentions(proc, name)
+		return !slices.Contains([]string{"run", "pid", "pids", "lock", "tmp", "var"}, name) && len(name) > 2 && daemon.Mentions(proc, name)
 	})
 }
 
@@ -214,7 +214,7 @@ func (o *observer) supervises(svc *Service, proc host.Process) bool {
 // as a loop that restarts the daemon. It keeps the command line that started it.
 func (s *Service) leftBehind(proc host.Process) bool {
 	file, acts := scriptRun(proc)
-	return s.Script != nil && acts && program.IsInterpreter(proc.Exe) && bootLink.ReplaceAllString(path.Base(file), "") == s.Script.Name
+	return s.Script != nil && acts && daemon.IsInterpreter(proc.Exe) && bootLink.ReplaceAllString(path.Base(file), "") == s.Script.Name
 }
 
 // bootLink matches what a runlevel's folder puts before a script's name.
@@ -227,13 +227,13 @@ func (o *observer) excuse(p *Pidfile) {
 	}
 	holders := o.openFiles().Holders(cmp.Or(p.Target, p.Path))
 	if p.Condition == Reused && slices.Contains(holders, p.Process.PID) {
-		p.is(Alive, "PID %d is %s, and holds the file", p.Process.PID, program.Describe(p.Process))
+		p.is(Alive, "PID %d is %s, and holds the file", p.Process.PID, daemon.Describe(p.Process))
 		return
 	}
 	for _, proc := range o.Table.All() {
 		inner := len(p.PIDs) > 0 && proc.InnerPID == p.PIDs[0]
 		if inner && (slices.Contains(holders, proc.PID) || o.mayOwn(p, proc) && o.host.Shares(proc.PID, p.Path)) {
-			p.undecided(fmt.Errorf("it was written in another PID namespace, where %s is PID %d", program.Describe(proc), proc.InnerPID))
+			p.undecided(fmt.Errorf("it was written in another PID namespace, where %s is PID %d", daemon.Describe(proc), proc.InnerPID))
 			return
 		}
 	}
@@ -246,5 +246,5 @@ func (o *observer) excuse(p *Pidfile) {
 }
 
 func (o *observer) mayOwn(p *Pidfile, proc host.Process) bool {
-	return p.Service == nil || len(p.Service.Programs) == 0 || o.match(p.Service, proc) != program.Stranger
+	return p.Service == nil || len(p.Service.Programs) == 0 || o.match(p.Service, proc) != daemon.Stranger
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/script"
+	"github.com/hostmend/hostmend/internal/linux/sysv/script"
 )
 
 // wouldStart reports whether p has just the arguments that the service gives its daemon.

@@ -7,15 +7,14 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/parallel"
-	"github.com/hostmend/hostmend/internal/program"
 )
 
 // An observer holds the services up against one process table.
 type observer struct {
 	*Survey
-	index *program.Index
+	index *daemon.Index
 	// named maps a PID to the pidfiles that rightly name it.
 	named map[int][]*Pidfile
 	// mains maps a unit's main PID to its service.
@@ -37,15 +36,15 @@ func (s *Survey) observe() {
 		table = host.NewProcesses()
 	}
 	o := &observer{
-		Survey: s, index: program.NewIndex(s.host, table), busy: busyScripts(table),
+		Survey: s, index: daemon.NewIndex(s.host, table), busy: busyScripts(table),
 		named: map[int][]*Pidfile{}, mains: map[int]*Service{}, byProgram: map[string][]host.Process{},
 		openFiles: sync.OnceValue(func() host.OpenFiles { return s.host.OpenFiles(table) }),
 		runLock:   sync.OnceValue(s.runLockHolder),
 	}
 
 	s.Pidfiles = s.readPidfiles()
-	parallel.Each(s.Pidfiles, readers, o.identify)
-	parallel.Each(s.Services, readers, func(svc *Service) { o.index.Elusive(svc.Program()) }) // which reads each program, once
+	host.Each(s.Pidfiles, readers, o.identify)
+	host.Each(s.Services, readers, func(svc *Service) { o.index.Elusive(svc.Program()) }) // which reads each program, once
 	for _, p := range s.Pidfiles {
 		if p.Condition == Alive {
 			o.named[p.Process.PID] = append(o.named[p.Process.PID], p)
@@ -104,7 +103,7 @@ func (s *Survey) readPidfiles() []*Pidfile {
 
 	// A link and its target are one file, known by the name that is claimed.
 	twins := map[*Pidfile]bool{}
-	parallel.Each(all, readers, func(p *Pidfile) { p.read(s.host.Files) })
+	host.Each(all, readers, func(p *Pidfile) { p.read(s.host.Files) })
 	for _, p := range all {
 		if target := byPath[p.Target]; target != nil && p.Service == nil {
 			twins[p] = true

@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/program"
-	"github.com/hostmend/hostmend/internal/script"
-	"github.com/hostmend/hostmend/internal/systemd"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/linux/sysv/script"
 )
 
 // A Service is known by any of a script, a unit, a declaration and a line of the
@@ -80,7 +80,7 @@ const (
 // A Daemon is a process that is a service's daemon.
 type Daemon struct {
 	host.Process
-	Match program.Match
+	Match daemon.Match
 	// Tracked says that the service's pidfile names it.
 	Tracked bool
 	// Elsewhere is another pidfile that names it, and that no service claims.
@@ -162,7 +162,7 @@ func (s *Service) Actual() string {
 		for _, d := range s.Daemons {
 			pids = append(pids, fmt.Sprint(d.PID))
 		}
-		return fmt.Sprintf("running: %s is PID %s", program.Describe(s.Daemons[0].Process), strings.Join(pids, ", "))
+		return fmt.Sprintf("running: %s is PID %s", daemon.Describe(s.Daemons[0].Process), strings.Join(pids, ", "))
 	case s.State == Changing:
 		return "starting or stopping just now"
 	case s.State == Unknown && s.Doubt != nil:

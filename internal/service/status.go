@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hostmend/hostmend/internal/guard"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/script"
+	"github.com/hostmend/hostmend/internal/linux/sysv/guard"
+	"github.com/hostmend/hostmend/internal/linux/sysv/script"
 )
 
 // A Status is what a command answered when asked about a service.

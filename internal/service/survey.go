@@ -9,7 +9,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/systemd"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
 )
 
 const (

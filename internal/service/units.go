@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hostmend/hostmend/internal/program"
-	"github.com/hostmend/hostmend/internal/script"
-	"github.com/hostmend/hostmend/internal/systemd"
+	"github.com/hostmend/hostmend/internal/daemon"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/linux/sysv/script"
 )
 
 // addUnits gives each unit to the service of its name, or of one of its aliases. Names
@@ -110,7 +110,7 @@ func (s *Survey) idleUnits(installed systemd.Files) (names []string) {
 		}
 	}
 	for _, unit := range installed.Stopped(s.host) {
-		if unit.PIDFile != "" || unit.Local() && running[path.Base(unit.Program)] && !program.IsUtility(unit.Program) {
+		if unit.PIDFile != "" || unit.Local() && running[path.Base(unit.Program)] && !daemon.IsUtility(unit.Program) {
 			names = append(names, unit.ID)
 		}
 	}

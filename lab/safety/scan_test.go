@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/lab"
+	"github.com/hostmend/hostmend/internal/testkit/lab"
 )
 
 // unsure wants no warning, and exactly these subjects unchecked, each with a reason.

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/program"
 )
 
 const (
@@ -125,7 +125,7 @@ func (t tree) table() finding.Table {
 	table := finding.Table{Title: "The run's processes", Header: []string{"process", "PID", "running for"}}
 	for i, m := range t {
 		if i < maxRows || m.stuck {
-			name := strings.Repeat("  ", min(m.depth, maxRows)) + program.Describe(m.Process)
+			name := strings.Repeat("  ", min(m.depth, maxRows)) + daemon.Describe(m.Process)
 			table.Rows = append(table.Rows, finding.Row{Cells: []string{name, strconv.Itoa(m.PID), roughly(m.Age)}, Wrong: m.stuck})
 		}
 	}
@@ -154,7 +154,7 @@ func (f facts) ending(t tree) finding.Fix {
 	for _, m := range commands {
 		fix.Title, last.Patience = "End the stuck command, so that the run can finish", f.patience
 		end := finding.EndProcess{PID: m.PID, Start: m.Start, Name: m.Name}
-		if !m.stuck && program.IsInterpreter(m.Exe) {
+		if !m.stuck && daemon.IsInterpreter(m.Exe) {
 			scripts = slices.Insert(scripts, 0, finding.Step(finding.EndProcess{PID: m.PID, Start: m.Start, Name: m.Name, Patience: f.patience}))
 			end.NoWait = true
 		}

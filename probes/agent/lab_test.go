@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/lab"
+	"github.com/hostmend/hostmend/internal/testkit/lab"
 )
 
 const (
@@ -189,7 +189,7 @@ echo "package { 'tool': provider => forgetful }" >site.pp`)
 }
 
 func TestLabWindowsLocks(t *testing.T) {
-	w := lab.Wine(t, "./cmd/hostmend", "./internal/lab/standin")
+	w := lab.Wine(t, "./cmd/hostmend", "./internal/testkit/lab/standin")
 	if w == nil {
 		return
 	}

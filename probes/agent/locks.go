@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/program"
-	"github.com/hostmend/hostmend/internal/textfile"
+	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
 func cannotCheck(result *finding.Result, subject, reason string, err error) {
@@ -78,7 +78,7 @@ func (f facts) stale(l lock, severity finding.Severity, risk finding.Risk) findi
 	case l.holder == nil:
 		stale.Actual = fmt.Sprintf("no holder: PID %d has ended", l.pid)
 	default:
-		stale.Actual = fmt.Sprintf("no holder: PID %d is now %s", l.pid, program.Describe(*l.holder))
+		stale.Actual = fmt.Sprintf("no holder: PID %d is now %s", l.pid, daemon.Describe(*l.holder))
 	}
 	if l.age > 0 {
 		stale.Evidence = append(stale.Evidence, "The lock was written "+roughly(l.age)+" ago.")

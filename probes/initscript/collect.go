@@ -8,13 +8,13 @@ import (
 	"path"
 	"slices"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/linux/sysv/patch"
+	"github.com/hostmend/hostmend/internal/linux/sysv/rehearsal"
+	"github.com/hostmend/hostmend/internal/linux/sysv/script"
 	"github.com/hostmend/hostmend/internal/probe"
-	"github.com/hostmend/hostmend/internal/program"
-	"github.com/hostmend/hostmend/internal/rehearsal"
-	"github.com/hostmend/hostmend/internal/repair"
-	"github.com/hostmend/hostmend/internal/script"
 	"github.com/hostmend/hostmend/internal/service"
 )
 
@@ -55,7 +55,7 @@ type facts struct {
 
 // An edit is a script's new content, and what may undo it.
 type edit struct {
-	*repair.Proposal
+	*patch.Proposal
 	path   string // with links resolved
 	before []byte
 	// undoneBy says what will put the old script back; empty if nothing is known to.
@@ -116,10 +116,10 @@ func (c collector) ownsScript(f *facts) bool {
 // tryCheck holds the check that a repair would add up against a daemon that does
 // not look like its program. A rehearsal cannot: its stand-in always does.
 func (c collector) tryCheck(ctx context.Context, f *facts) {
-	if f.Script == nil || f.Native || !slices.ContainsFunc(f.Daemons, func(d service.Daemon) bool { return d.Tracked && d.Match != program.Sure }) {
+	if f.Script == nil || f.Native || !slices.ContainsFunc(f.Daemons, func(d service.Daemon) bool { return d.Tracked && d.Match != daemon.Sure }) {
 		return
 	}
-	if command, err := repair.StatusCommand(f.Script); err == nil {
+	if command, err := patch.StatusCommand(f.Script); err == nil {
 		status := c.survey.Ask(ctx, "/bin/sh", "-c", command)
 		f.blindCheck = status.Answered() && status.Code != 0
 	}
@@ -144,13 +144,13 @@ func (c collector) rehearse(ctx context.Context, f *facts) {
 	}
 	f.played = &played
 	if faulty := f.faultyStates(); len(faulty) > 0 && f.blindCheck {
-		f.editErr = repair.Declined("the check that it would add does not recognise the daemon that runs now")
+		f.editErr = patch.Declined("the check that it would add does not recognise the daemon that runs now")
 	} else if len(faulty) > 0 {
 		f.edit, f.editErr = c.propose(ctx, f, faulty, play)
 	}
 }
 
-func (c collector) propose(ctx context.Context, f *facts, faulty []rehearsal.State, play repair.Rehearser) (*edit, error) {
+func (c collector) propose(ctx context.Context, f *facts, faulty []rehearsal.State, play patch.Rehearser) (*edit, error) {
 	file, err := c.Host.Files.ResolveTrusted(f.Script.Path)
 	if err != nil {
 		return nil, err
@@ -159,7 +159,7 @@ func (c collector) propose(ctx context.Context, f *facts, faulty []rehearsal.Sta
 	if err != nil {
 		return nil, err
 	}
-	proposal, err := repair.Propose(ctx, f.Script, before, play, faulty...)
+	proposal, err := patch.Propose(ctx, f.Script, before, play, faulty...)
 	if err != nil {
 		return nil, err
 	}
@@ -175,7 +175,7 @@ func (c collector) undoneBy(ctx context.Context, paths ...string) string {
 		}
 	}
 	for _, file := range paths {
-		if owner, ok := repair.Owner(ctx, c.Host, file); ok && owner.Conffile {
+		if owner, ok := patch.Owner(ctx, c.Host, file); ok && owner.Conffile {
 			return fmt.Sprintf("The script belongs to the package %s: an upgrade will ask whether to replace it, which undoes the edit.", owner.Name)
 		} else if ok {
 			return fmt.Sprintf("The script belongs to the package %s: an upgrade may undo the edit.", owner.Name)

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/guard"
+	"github.com/hostmend/hostmend/internal/linux/sysv/guard"
 	"github.com/hostmend/hostmend/internal/service"
 )
 

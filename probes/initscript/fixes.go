@@ -8,9 +8,9 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/quote"
-	"github.com/hostmend/hostmend/internal/rehearsal"
-	"github.com/hostmend/hostmend/internal/repair"
+	"github.com/hostmend/hostmend/internal/linux/sysv/patch"
+	"github.com/hostmend/hostmend/internal/linux/sysv/rehearsal"
+	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
 // attach gives a finding about the script its rehearsal and its fixes.
@@ -78,7 +78,7 @@ func (f *facts) manifestFixes() []finding.Fix {
 		return []finding.Fix{finding.Advice("Let Puppet ask the script", "Its own `status` answers rightly. Take `pattern` and `status` out of the resource.").
 			WithSnippet("puppet", f.resource("hasstatus", "true"))}
 	}
-	command, err := repair.StatusCommand(f.Script)
+	command, err := patch.StatusCommand(f.Script)
 	if err != nil || f.blindCheck {
 		return nil
 	}

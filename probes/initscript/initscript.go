@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/parallel"
+	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/service"
 )
@@ -38,7 +38,7 @@ func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {
 	}
 
 	c := collector{Scan: scan, survey: survey}
-	parallel.Each(all, service.MaxOpen, func(f *facts) { c.ask(ctx, f) })
+	host.Each(all, service.MaxOpen, func(f *facts) { c.ask(ctx, f) })
 
 	// A wrong answer may be a daemon that started meanwhile, or a script that took
 	// one of its neighbours for its daemon. Ask those again, with nothing else running.
@@ -55,7 +55,7 @@ func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {
 	}
 
 	// Rehearsals come last: a script on the host could see their stand-ins.
-	parallel.Each(all, runtime.NumCPU(), func(f *facts) {
+	host.Each(all, runtime.NumCPU(), func(f *facts) {
 		c.tryCheck(ctx, f)
 		c.rehearse(ctx, f)
 	})

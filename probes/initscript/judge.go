@@ -10,7 +10,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/script"
+	"github.com/hostmend/hostmend/internal/linux/sysv/script"
 	"github.com/hostmend/hostmend/internal/service"
 )
 

@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/program"
 	"github.com/hostmend/hostmend/internal/service"
 )
 
@@ -169,7 +169,7 @@ func (f *facts) judgeSearch(r *finding.Result) {
 		found.Seen = "running: the pattern matches Puppet's own command line"
 	case f.search.wrong(f.truth()) && len(matches) > 0:
 		found.Summary = fmt.Sprintf("%s and finds another process, so %s.", how, f.consequence(readsRunning))
-		found.Seen = fmt.Sprintf("running: the pattern matches PID %d, %s", matches[0].PID, program.Describe(matches[0]))
+		found.Seen = fmt.Sprintf("running: the pattern matches PID %d, %s", matches[0].PID, daemon.Describe(matches[0]))
 	case f.search.wrong(f.truth()):
 		found.Summary = fmt.Sprintf("%s, which the daemon does not match, so %s.", how, f.consequence(readsStopped))
 		found.Seen = "stopped: the pattern matches no line of `ps`"

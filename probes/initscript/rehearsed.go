@@ -8,7 +8,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/rehearsal"
+	"github.com/hostmend/hostmend/internal/linux/sysv/rehearsal"
 	"github.com/hostmend/hostmend/internal/service"
 )
 

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/hostmend/hostmend/internal/launchd"
-	"github.com/hostmend/hostmend/internal/parallel"
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/macos/launchd"
 )
 
 // A domain is the system's, or all of one user's: these share one store.
@@ -92,7 +92,7 @@ func (c *collector) readDomains(ctx context.Context, wishes []wish) {
 	for _, uid := range slices.Sorted(maps.Keys(uids)) {
 		c.users = append(c.users, newDomain(uid))
 	}
-	parallel.Each(c.domains(), atOnce, func(d *domain) {
+	host.Each(c.domains(), atOnce, func(d *domain) {
 		if c.live {
 			c.readLoaded(ctx, d)
 		} else if d.exact, d.noEdit = c.host.Files.ResolveTrusted(d.store.Path); d.noEdit == nil {

@@ -12,9 +12,8 @@ import (
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/launchd"
-	"github.com/hostmend/hostmend/internal/parallel"
-	"github.com/hostmend/hostmend/internal/plist"
+	"github.com/hostmend/hostmend/internal/macos/launchd"
+	"github.com/hostmend/hostmend/internal/macos/plist"
 )
 
 // A place says whose jobs a folder holds. A label is unique within one.
@@ -159,7 +158,7 @@ func (c *collector) readJobFiles(ctx context.Context, wishes []wish) {
 			}
 		}
 	}
-	parallel.Each(all, atOnce, func(f *jobFile) { c.readJobFile(ctx, f) })
+	host.Each(all, atOnce, func(f *jobFile) { c.readJobFile(ctx, f) })
 
 	named := map[string]bool{}
 	for _, w := range wishes {

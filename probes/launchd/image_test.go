@@ -11,7 +11,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/launchd/launchdtest"
+	"github.com/hostmend/hostmend/internal/macos/launchd/launchdtest"
 )
 
 const legacyStore = "/var/db/launchd.db/com.apple.launchd/overrides.plist"

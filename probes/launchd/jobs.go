@@ -9,8 +9,7 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/launchd"
-	"github.com/hostmend/hostmend/internal/parallel"
+	"github.com/hostmend/hostmend/internal/macos/launchd"
 )
 
 // A job is one label in one domain that is installed, or declared, or both.
@@ -205,7 +204,7 @@ func (j *job) suspect() bool {
 }
 
 func (c *collector) questionSuspects(ctx context.Context) {
-	parallel.Each(slices.DeleteFunc(slices.Clone(c.jobs), func(j *job) bool { return !j.suspect() }), atOnce, func(j *job) {
+	host.Each(slices.DeleteFunc(slices.Clone(c.jobs), func(j *job) bool { return !j.suspect() }), atOnce, func(j *job) {
 		service, err := c.launchctl.Service(ctx, j.Target)
 		if j.serviceErr = err; err == nil {
 			j.service, j.listed.PID = &service, service.PID

@@ -9,9 +9,9 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/launchd"
-	"github.com/hostmend/hostmend/internal/plist"
-	"github.com/hostmend/hostmend/internal/quote"
+	"github.com/hostmend/hostmend/internal/macos/launchd"
+	"github.com/hostmend/hostmend/internal/macos/plist"
+	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
 // judgeFile gives each of a file's faults a finding, as each outlives the others' fixes.

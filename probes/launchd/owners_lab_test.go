@@ -12,8 +12,8 @@ import (
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/lab"
-	"github.com/hostmend/hostmend/internal/launchd/launchdtest"
+	"github.com/hostmend/hostmend/internal/macos/launchd/launchdtest"
+	"github.com/hostmend/hostmend/internal/testkit/lab"
 )
 
 func (s *scene) chown(top string, uid int) {

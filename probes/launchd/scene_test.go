@@ -14,7 +14,7 @@ import (
 	"github.com/hostmend/hostmend/fixers"
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/launchd/launchdtest"
+	"github.com/hostmend/hostmend/internal/macos/launchd/launchdtest"
 	"github.com/hostmend/hostmend/internal/probe"
 )
 

@@ -13,9 +13,8 @@ import (
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/launchd"
-	"github.com/hostmend/hostmend/internal/parallel"
-	"github.com/hostmend/hostmend/internal/quote"
+	"github.com/hostmend/hostmend/internal/macos/launchd"
+	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
 // An obstacle is one reason why launchd cannot start a job's program.
@@ -62,7 +61,7 @@ func (j *job) provenToStart() bool {
 func (c *collector) findObstacles(ctx context.Context) {
 	files := slices.DeleteFunc(slices.Clone(c.files), func(f *jobFile) bool { return f.rejected != nil || f.RootDirectory != "" })
 	processor := c.processor(ctx)
-	parallel.Each(files, atOnce, func(f *jobFile) {
+	host.Each(files, atOnce, func(f *jobFile) {
 		program := c.programObstacles(ctx, f, processor)
 		if !f.dormant() {
 			f.obstacles = slices.Concat(program, c.accountObstacles(ctx, f), c.folderObstacles(ctx, f))

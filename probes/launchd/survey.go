@@ -12,8 +12,8 @@ import (
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/launchd"
-	"github.com/hostmend/hostmend/internal/plist"
+	"github.com/hostmend/hostmend/internal/macos/launchd"
+	"github.com/hostmend/hostmend/internal/macos/plist"
 	"github.com/hostmend/hostmend/internal/probe"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
-	"github.com/hostmend/hostmend/internal/launchd"
+	"github.com/hostmend/hostmend/internal/macos/launchd"
 )
 
 // A wish is what the manager was told about one job. The zero wish declares nothing.

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hostmend/hostmend/internal/account"
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/msi"
+	"github.com/hostmend/hostmend/internal/windows/account"
+	"github.com/hostmend/hostmend/internal/windows/msi"
 )
 
 // A computer answers the probe's questions, each within the time limit.

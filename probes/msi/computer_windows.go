@@ -9,11 +9,11 @@ import (
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
 
-	"github.com/hostmend/hostmend/internal/account"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/msi"
 	"github.com/hostmend/hostmend/internal/probe"
-	"github.com/hostmend/hostmend/internal/staging"
+	"github.com/hostmend/hostmend/internal/windows/account"
+	"github.com/hostmend/hostmend/internal/windows/msi"
+	"github.com/hostmend/hostmend/internal/windows/staging"
 )
 
 type windowsHost struct {

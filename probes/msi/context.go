@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/msi"
-	"github.com/hostmend/hostmend/internal/quote"
+	"github.com/hostmend/hostmend/internal/text/quote"
+	"github.com/hostmend/hostmend/internal/windows/msi"
 )
 
 // judgeContext asks for whom the package is installed.

@@ -9,12 +9,12 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/hostmend/hostmend/internal/account"
-	"github.com/hostmend/hostmend/internal/acl"
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/msi"
-	"github.com/hostmend/hostmend/internal/render"
+	"github.com/hostmend/hostmend/internal/report/render"
+	"github.com/hostmend/hostmend/internal/windows/account"
+	"github.com/hostmend/hostmend/internal/windows/acl"
+	"github.com/hostmend/hostmend/internal/windows/msi"
 	"github.com/hostmend/hostmend/probes/share"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/msi"
-	"github.com/hostmend/hostmend/internal/quote"
+	"github.com/hostmend/hostmend/internal/text/quote"
+	"github.com/hostmend/hostmend/internal/windows/msi"
 )
 
 // judgeName looks for a package that nothing answers to under another name.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
-	"github.com/hostmend/hostmend/internal/msi"
+	"github.com/hostmend/hostmend/internal/windows/msi"
 )
 
 // An install is one application, installed for the machine or for one user.

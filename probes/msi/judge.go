@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hostmend/hostmend/internal/account"
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/msi"
+	"github.com/hostmend/hostmend/internal/windows/account"
+	"github.com/hostmend/hostmend/internal/windows/msi"
 )
 
 // A hearing is the judging of one declared package.

@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/program"
-	"github.com/hostmend/hostmend/internal/quote"
 	"github.com/hostmend/hostmend/internal/service"
+	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
 // handsOff returns advice, if the file is one that hostmend neither removes nor writes.
@@ -67,7 +67,7 @@ func (f facts) adoption() finding.Fix {
 		doubt = fmt.Sprintf("PID %d was started with other arguments than the service gives its daemon, so it may be another instance.", d.PID)
 	case d.Respawned:
 		doubt = fmt.Sprintf("PID %d runs below PID %d, a part of the script that may restart it, and `stop` may have to end that one.", d.PID, d.Parent)
-	case d.Match != program.Sure || d.ExeDenied:
+	case d.Match != daemon.Sure || d.ExeDenied:
 		doubt = fmt.Sprintf("Only its name or command line says that PID %d is the daemon.", d.PID)
 	case d.PID == 1:
 		doubt = "The daemon is PID 1, which `stop` must never signal."

@@ -10,11 +10,11 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/hostmend/hostmend/internal/account"
-	"github.com/hostmend/hostmend/internal/acl"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/staging"
-	"github.com/hostmend/hostmend/internal/unc"
+	"github.com/hostmend/hostmend/internal/windows/account"
+	"github.com/hostmend/hostmend/internal/windows/acl"
+	"github.com/hostmend/hostmend/internal/windows/staging"
+	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
 func (f *Facts) collect(ctx context.Context, limit time.Duration) error {

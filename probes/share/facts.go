@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hostmend/hostmend/internal/account"
-	"github.com/hostmend/hostmend/internal/acl"
 	"github.com/hostmend/hostmend/internal/declared"
-	"github.com/hostmend/hostmend/internal/msi"
-	"github.com/hostmend/hostmend/internal/unc"
+	"github.com/hostmend/hostmend/internal/windows/account"
+	"github.com/hostmend/hostmend/internal/windows/acl"
+	"github.com/hostmend/hostmend/internal/windows/msi"
+	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
 // Facts are all that judging needs. Off Windows there are only Sources, and only

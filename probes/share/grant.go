@@ -5,10 +5,10 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/hostmend/hostmend/internal/account"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/quote"
-	"github.com/hostmend/hostmend/internal/unc"
+	"github.com/hostmend/hostmend/internal/text/quote"
+	"github.com/hostmend/hostmend/internal/windows/account"
+	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
 var adminShare = regexp.MustCompile(`(?i)^([a-z]|admin)\$$`)

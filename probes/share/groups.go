@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hostmend/hostmend/internal/account"
-	"github.com/hostmend/hostmend/internal/acl"
+	"github.com/hostmend/hostmend/internal/windows/account"
+	"github.com/hostmend/hostmend/internal/windows/acl"
 )
 
 // usualGroups are in the token of every domain account that logs on over the

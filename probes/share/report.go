@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/unc"
+	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
 const notNeededNow = "Its package is installed, so the agent does not need this source now."

@@ -9,7 +9,7 @@ import (
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/probe"
-	"github.com/hostmend/hostmend/internal/unc"
+	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
 // Probe checks each declared source that is on a share or a drive.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/unc"
+	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
 // A network is how shares are reached. Its first two calls may hang.

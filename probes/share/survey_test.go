@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
-	"github.com/hostmend/hostmend/internal/unc"
+	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
 func sourcesOn(servers ...string) (sources []Source) {

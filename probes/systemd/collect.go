@@ -12,8 +12,8 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/service"
-	"github.com/hostmend/hostmend/internal/systemd"
 )
 
 // facts are what is judged of one unit.

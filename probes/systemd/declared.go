@@ -8,7 +8,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/quote"
+	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
 // This file judges declarations that the unit can never meet.

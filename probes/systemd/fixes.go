@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/quote"
 	"github.com/hostmend/hostmend/internal/service"
+	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
 // restartSteps restart the unit, after the steps between. Its stop action goes by the pidfile, so

@@ -13,8 +13,8 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/service"
-	"github.com/hostmend/hostmend/internal/systemd"
 )
 
 // This file judges a PIDFile= whose folder will not be there after a reboot.

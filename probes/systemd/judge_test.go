@@ -6,14 +6,14 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/guard"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/program"
-	"github.com/hostmend/hostmend/internal/script"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/linux/sysv/guard"
+	"github.com/hostmend/hostmend/internal/linux/sysv/script"
 	"github.com/hostmend/hostmend/internal/service"
-	"github.com/hostmend/hostmend/internal/systemd"
 )
 
 // running returns the facts of a healthy native unit.
@@ -26,7 +26,7 @@ func running() facts {
 			Began: time.Minute, Started: time.Minute, Entered: time.Minute, Changed: time.Minute,
 		},
 		Sighting: service.Sighting{State: service.Running, Daemons: []service.Daemon{{
-			Process: host.Process{PID: 70, Start: 9, Args: []string{"/usr/sbin/appd", "-f"}}, Match: program.Sure, Cgroup: "/system.slice/app.service",
+			Process: host.Process{PID: 70, Start: 9, Args: []string{"/usr/sbin/appd", "-f"}}, Match: daemon.Sure, Cgroup: "/system.slice/app.service",
 		}}},
 	}}
 	f.starts = f.Service

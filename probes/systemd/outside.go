@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/program"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/service"
-	"github.com/hostmend/hostmend/internal/systemd"
 )
 
 // This file judges daemons that run outside their units.
@@ -50,7 +50,7 @@ func (f facts) stray(d service.Daemon) bool {
 	sameCommand := len(d.Args) > 0 && strings.HasSuffix(strings.Join(d.Args, " "), f.Unit.CommandLine)
 	ofInterest := f.Declared != nil || f.Script != nil || f.Unit.PIDFile != "" || f.Unit.Local() || f.Unit.UnitFileState == "enabled" || f.Unit.ActiveState == "failed"
 	name := path.Base(f.Program())
-	return ofInterest && (sameCommand || d.Match == program.Sure && f.Declared != nil && strings.HasPrefix(name, f.Name))
+	return ofInterest && (sameCommand || d.Match == daemon.Sure && f.Declared != nil && strings.HasPrefix(name, f.Name))
 }
 
 // wrapperOf returns the other unit that started d, by running this one's script; nil if none did.
@@ -69,7 +69,7 @@ func (f facts) homecoming(strays []service.Daemon) finding.Fix {
 	if wrapper := f.wrapperOf(d); wrapper != nil {
 		return finding.Advice("Declare "+wrapper.ID+" instead", "That unit runs the script, and holds the daemon.")
 	}
-	if len(strays) > 1 || d.Match != program.Sure || d.Orphan {
+	if len(strays) > 1 || d.Match != daemon.Sure || d.Orphan {
 		return finding.Advice("End the daemon as it was started, then use systemctl", "It is not certain enough which process to end.")
 	}
 	end := finding.EndProcess{PID: d.PID, Start: d.Start, Name: d.Name, Gently: true}

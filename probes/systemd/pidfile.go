@@ -7,8 +7,8 @@ import (
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/service"
-	"github.com/hostmend/hostmend/internal/systemd"
 )
 
 // This file judges a PIDFile= that systemd cannot use.

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/fixers"
-	"github.com/hostmend/hostmend/internal/account"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/windows/account"
 )
 
 func main() {

@@ -1,0 +1,131 @@
+package daemon
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"slices"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/hostmend/hostmend/internal/host"
+)
+
+// binaryLimit is the largest compiled program that is searched for another's name. A launcher is small.
+const binaryLimit = 32 << 20
+
+// disguises are the ways in which a script may come to run under another name.
+type disguises struct {
+	// execs says that a script in a language other than sh only hands over to another program,
+	// and computes that it does not spell out which.
+	execs, computes bool
+	// retitles says that it rewrites its own command line.
+	retitles bool
+	// files are the absolute paths that a script spells out, if it hands over at all.
+	files []string
+}
+
+var (
+	commentLine  = regexp.MustCompile(`(?m)^[ \t]*#.*`)
+	titleSetting = regexp.MustCompile(`(\$0|\$PROGRAM_NAME|\bprocess\.title)\s*=[^=~]|setproctitle|cli_set_process_title`)
+	absolutePath = regexp.MustCompile(`(/[\w.+-]+){2,}`)
+
+	bareExec = execStatement(`(?:Kernel\.|Process\.)?exec[ \t(]`)
+	// execCalls are how each language spells execve(2). Python's own exec runs Python, and PHP's waits.
+	execCalls = map[string]*regexp.Regexp{
+		"perl": bareExec, "ruby": bareExec, "python": execStatement(`(?:os\.)?exec[lv]p?e?\(`), "php": execStatement(`pcntl_exec\(`),
+	}
+	itself  = regexp.MustCompile(`^(\$0|\$\^X|\$PROGRAM_NAME|__FILE__|__file__|sys\.argv\[0\]|sys\.executable, *(\[sys\.executable\] *\+ *)?sys\.argv)`)
+	literal = regexp.MustCompile(`^['"][\w/.-]+['" ]`)
+	stays   = regexp.MustCompile(`\b(fork|while|until|loop|sleep|serve_forever|run_forever)\b`)
+)
+
+// execStatement matches a line that begins with call, and gives its indentation and its arguments.
+func execStatement(call string) *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^([ \t]*)` + call + `[ \t(]*(.*)`)
+}
+
+// execTargets returns what a script in a language other than sh hands over to, as it spells them.
+// In one that forks or stays, an exec that is indented is a child's, or a rare event.
+func execTargets(interpreter string, text []byte) (targets [][]byte) {
+	call := execCalls[interpreter]
+	if call == nil {
+		return nil
+	}
+	lasts := sync.OnceValue(func() bool { return stays.Match(text) })
+	for _, match := range call.FindAllSubmatch(text, -1) {
+		if indented, target := len(match[1]) > 0, match[2]; !itself.Match(target) && (!indented || !lasts()) {
+			targets = append(targets, target)
+		}
+	}
+	return targets
+}
+
+// HandsOver reports whether a script in a language other than sh is only a launcher.
+func HandsOver(text []byte) bool {
+	return len(execTargets(interpreterOf(text), commentLine.ReplaceAll(text, nil))) > 0
+}
+
+func (p *program) readDisguises(text []byte) (d disguises) {
+	if p.interpreter == "sh" && !p.launches.unknown && !p.launches.replaces {
+		return d
+	}
+	text = commentLine.ReplaceAll(text, nil)
+	for _, target := range execTargets(p.interpreter, text) {
+		d.execs, d.computes = true, d.computes || !literal.Match(target)
+	}
+	d.retitles = p.interpreter != "sh" && titleSetting.Match(text)
+	if p.interpreter == "sh" || d.execs {
+		d.files = absolutePath.FindAllString(string(text), -1)
+	}
+	return d
+}
+
+// MayBecome reports whether the program could have started p in its own place,
+// as a launcher in any language does: it holds the name of what p runs, or computes what to run.
+func (ix *Index) MayBecome(name string, p host.Process) bool {
+	prog, file := ix.program(name), runs(p)
+	if file == "" || p.PID == 1 || prog.interpreter == "sh" {
+		return false // what a shell script may become is known to Match
+	}
+	if prog.disguises.computes {
+		return true
+	}
+	content, _ := ix.host.Files.ReadFile(prog.resolved, binaryLimit) // unread, it names nothing
+	word := regexp.MustCompile(`(^|[^\w.-])` + regexp.QuoteMeta(base(file)) + `($|[^\w.-])`)
+	return bytes.Contains(content, []byte(file)) || bytes.Contains(content, []byte(base(file))) && word.Match(content)
+}
+
+// Disguised returns the processes that could be the program, a script, though
+// Running does not find them: under a title of its own, or as a file that it hands over to.
+func (ix *Index) Disguised(name string) (found []host.Process) {
+	prog := ix.program(name)
+	for _, p := range ix.retitled[prog.interpreter] {
+		if prog.disguises.retitles || Mentions(p, prog.name) {
+			found = append(found, p)
+		}
+	}
+	for _, file := range prog.disguises.files {
+		for _, pid := range ix.byName[cut(base(file))] {
+			p, _ := ix.table.Get(pid)
+			if running := runs(p); running != "" && (running == file || title(p) == file) {
+				found = append(found, p)
+			}
+		}
+	}
+	return found
+}
+
+// runs returns the file that tells p from other processes: its executable, or
+// what its interpreter was given. It is empty for one that any script might run.
+func runs(p host.Process) string {
+	switch file := executable(p); {
+	case p.Kernel, p.Zombie, !utf8.ValidString(file + script(p)):
+		return ""
+	case IsInterpreter(file) && path.IsAbs(script(p)):
+		return script(p)
+	case family(file) == "java" || !IsInterpreter(file) && !slices.Contains(passing, base(file)):
+		return file
+	}
+	return ""
+}

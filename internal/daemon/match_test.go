@@ -1,0 +1,132 @@
+package daemon
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hostmend/hostmend/internal/host"
+)
+
+func TestMatch(t *testing.T) {
+	root := t.TempDir()
+	for name, content := range map[string]string{
+		"appd": "\x7fELF", "agent": "#!/usr/bin/env ruby\n", "app.jar": "PK",
+		"loop": "#!/bin/sh\nwhile :; do sleep 1; done\n", "wrap": "#!/bin/sh\nexec $JAVA Main\n",
+		"fork": "#!/bin/sh\nsleep 900 &\necho $! >/run/p\n", "trap": "#!/bin/sh\nwhile :; do sleep 9 & wait $!; done\n",
+		"glob": "#!/bin/sh\nexec tail -f /log/*\n",
+		"idle": "#!/bin/sh\nexec sleep 900\n",
+	} {
+		if err := os.WriteFile(filepath.Join(root, name), []byte(content), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	h, err := host.Image(root, time.Minute)
+	if err != nil {
+		t.Fatal(err)
+	}
+	runs := func(exe, name, command string) host.Process {
+		return host.Process{PID: 9, Exe: exe, ExeDenied: exe == "", Name: name, Args: strings.Split(command, "|")}
+	}
+	for _, tt := range []struct {
+		name, program string
+		process       host.Process
+		want          Match
+	}{
+		{"a binary", "/appd", runs("/appd", "appd", "appd: master process"), Sure},
+		{"replaced by dpkg", "/appd", runs("/appd.dpkg-new", "appd", "/appd"), Sure},
+		{"replaced by rpm", "/appd", runs("/appd;5f3a9c01", "appd", "/appd"), Sure},
+		{"a namesake", "/appd", runs("/opt/appd", "appd", "/opt/appd"), Namesake},
+		{"a pager of its log", "/appd", runs("/bin/tail", "tail", "tail|/var/log/appd"), Stranger},
+		{"another user's, by name", "/appd", runs("", "appd", "appd"), Likely},
+		{"another user's, by no sign", "/appd", runs("", "sleep", "sleep"), Hidden},
+		{"a script", "/agent", runs("/usr/bin/ruby3.1", "ruby", "ruby|-w|/agent"), Sure},
+		{"a retitled script", "/agent", runs("/usr/bin/ruby3.1", "ruby", "agent: applying"), Likely},
+		{"a script retitled beyond knowing", "/agent", runs("/usr/bin/ruby3.1", "ruby", "master"), Maybe},
+		{"another script", "/agent", runs("/usr/bin/ruby3.1", "ruby", "ruby|/other"), Stranger},
+		{"an editor of the script", "/agent", runs("/usr/bin/vim", "vim", "vim|/agent"), Stranger},
+		{"a jar", "/app.jar", runs("/jvm/bin/java", "java", "java|-Xmx1g|-jar|/app.jar"), Sure},
+		{"a shell that was told to run it", "/loop", runs("/bin/dash", "sh", "sh|-c|/loop"), Stranger},
+		{"a sleep like the one it runs", "/loop", runs("/bin/sleep", "sleep", "sleep|1"), Stranger},
+		{"what a wrapper may have launched", "/wrap", runs("/jvm/bin/java", "java", "java|Main"), Maybe},
+		{"the very command that a wrapper becomes", "/idle", runs("/bin/sleep", "sleep", "sleep|900"), Likely},
+		{"that utility with other arguments", "/idle", runs("/bin/sleep", "sleep", "sleep|5"), Stranger},
+		{"that utility, where the shell expands its arguments", "/glob", runs("/bin/tail", "tail", "tail|-f|/log/a"), Maybe},
+		{"what a script left running, and noted the PID of", "/fork", runs("/bin/sleep", "sleep", "sleep|900"), Maybe},
+		{"what a script only waits for", "/trap", runs("/bin/sleep", "sleep", "sleep|9"), Stranger},
+		{"a script by its bare name", "worker", runs("/bin/bash", "bash", "bash|/opt/worker"), Sure},
+		{"a bare name and a rewritten title", "worker", runs("/usr/bin/perl", "busy", "busy"), Maybe},
+		{"a bare name and another script", "worker", runs("/bin/bash", "bash", "bash|/opt/backup"), Stranger},
+		{"a Windows program by its bare name", "App.exe", runs(`C:\Tools\APP.EXE`, "APP.EXE", ""), Sure},
+	} {
+		index := NewIndex(h, host.NewProcesses(tt.process))
+		if got := index.Match(tt.program, tt.process); got != tt.want {
+			t.Errorf("%s: got %d, want %d", tt.name, got, tt.want)
+		}
+		if found := len(index.Running(tt.program)) == 1; found != (tt.want >= Likely) {
+			t.Errorf("%s: Running finds it: %v", tt.name, found)
+		}
+	}
+}
+
+func TestDisguises(t *testing.T) {
+	engine := host.Process{PID: 9, Exe: "/opt/engine", Name: "engine", Args: []string{"/opt/engine"}}
+	sleep := host.Process{PID: 9, Exe: "/bin/sleep", Name: "sleep", Args: []string{"sleep", "9"}}
+	interpreted := func(args ...string) host.Process {
+		return host.Process{PID: 9, Exe: "/usr/bin/perl", Name: "perl", Args: args}
+	}
+	for _, tt := range []struct {
+		name, content      string
+		process            host.Process
+		becomes, disguised bool
+	}{
+		{"Perl's exec", "#!/usr/bin/perl\nexec '/opt/engine', @ARGV;\n", engine, true, true},
+		{"Ruby's exec of a setting", "#!/usr/bin/ruby\nKernel.exec(ENV['BIN'])\n", engine, true, false},
+		{"Python's execv", "#!/usr/bin/python3\nos.execv('/opt/engine', sys.argv)\n", engine, true, true},
+		{"Python's own exec", "#!/usr/bin/python3\nexec(code)\n", engine, false, false},
+		{"a launcher of something else", "#!/usr/bin/perl\nexec '/opt/other';\n", engine, false, false},
+		{"a daemon that runs itself again", "#!/usr/bin/perl\n$SIG{HUP} = sub {\n  exec($0, @ARGV);\n};\n", engine, false, false},
+		{"a daemon whose children exec", "#!/usr/bin/perl\nunless (fork) {\n  exec $plugin;\n}\n", engine, false, false},
+		{"exec in a string", "#!/usr/bin/perl\nwarn \"cannot exec $it\";\n", engine, false, false},
+		{"exec in a comment", "#!/usr/bin/perl\n# exec it later\n", engine, false, false},
+		{"a sleep is anybody's", "#!/usr/bin/perl\nexec '/opt/engine';\n", sleep, false, false},
+		{"a compiled launcher", "\x7fELF\x00%s/engine\x00", engine, true, false},
+		{"a binary with a longer word", "\x7fELF\x00engineer\x00", engine, false, false},
+		{"a binary that sleeps", "\x7fELF\x00sleep\x00", sleep, false, false},
+		{"a wrapper's variable", "#!/bin/sh\nBIN=/opt/engine\nexec \"$BIN\"\n", engine, false, true},
+		{"a script that only runs it", "#!/bin/sh\nwhile :; do /opt/engine; done\n", engine, false, false},
+		{"a title of its own", "#!/usr/bin/perl\n$0 = 'master';\n", interpreted("master"), false, true},
+		{"a title that begins with the interpreter", "#!/usr/bin/perl\n$0 = 'perl master';\n", interpreted("perl master"), false, true},
+		{"somebody else's title", "#!/usr/bin/perl\nsleep;\n", interpreted("master"), false, false},
+		{"another script of its interpreter", "#!/usr/bin/perl\n$0 = 'master';\n", interpreted("/usr/bin/perl", "/opt/backup"), false, false},
+	} {
+		root := t.TempDir()
+		if err := os.WriteFile(filepath.Join(root, "appd"), []byte(tt.content), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		h, err := host.Image(root, time.Minute)
+		if err != nil {
+			t.Fatal(err)
+		}
+		index := NewIndex(h, host.NewProcesses(tt.process))
+		if becomes, disguised := index.MayBecome("/appd", tt.process), len(index.Disguised("/appd")) > 0; becomes != tt.becomes || disguised != tt.disguised {
+			t.Errorf("%s: may become it: %v, is disguised as it: %v", tt.name, becomes, disguised)
+		}
+	}
+}
+
+func TestHandsOver(t *testing.T) {
+	for text, want := range map[string]bool{
+		"#!/usr/bin/perl\nfork and exit;\nexec '/opt/engine';\n":              true,
+		"#!/usr/bin/env python3\ndef main():\n  os.execv(engine, args)\n":     true,
+		"#!/usr/bin/perl\nwhile (1) {\n  fork or exec '/opt/plugin';\n}\n":    false,
+		"#!/usr/bin/python3\ndef hup():\n  os.execv(sys.argv[0], sys.argv)\n": false,
+		"#!/usr/bin/ruby\nsleep\n":                                            false,
+	} {
+		if got := HandsOver([]byte(text)); got != want {
+			t.Errorf("got %v for %q", got, text)
+		}
+	}
+}

@@ -1,0 +1,123 @@
+// Package patch mends an init script's status action, and proves the edit
+// before it offers it.
+//
+// It changes no file: a Proposal is the script's new content.
+package patch
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/hostmend/hostmend/internal/linux/sysv/rehearsal"
+	"github.com/hostmend/hostmend/internal/linux/sysv/script"
+)
+
+// Declined is the error for a script that gets advice instead of an edit. It
+// says why, as a clause about the script: "it starts several daemons".
+type Declined string
+
+func (d Declined) Error() string { return string(d) }
+
+// A Proposal is an edit that rehearsal has proven.
+type Proposal struct {
+	// Title says what the edit does, as an instruction.
+	Title   string
+	Content []byte
+	// Before and After are what status answers without the edit and with it.
+	Before, After rehearsal.Result
+	// Caveat is a sentence to show with the edit; empty if there is none.
+	Caveat string
+}
+
+// A Rehearser rehearses the script with content in place of its own.
+type Rehearser func(ctx context.Context, content []byte) (rehearsal.Result, error)
+
+// Propose returns an edit of content, the text of s, after which status answers
+// rightly in the faulty states, still sees a running daemon, and does no worse
+// in any other state. With no faulty state given, all that it lies in are meant.
+//
+// It prefers the least intrusive edit that leaves no lie at all, and otherwise
+// the one that leaves fewest. If there is none, the error is a Declined; any
+// other error is rehearse's own.
+func Propose(ctx context.Context, s *script.Script, content []byte, rehearse Rehearser, faulty ...rehearsal.State) (*Proposal, error) {
+	if err := editable(s, content); err != nil {
+		return nil, err
+	}
+	candidates, err := edits(s, content)
+	if err != nil {
+		return nil, err
+	}
+	before, err := rehearse(ctx, content)
+	if err != nil {
+		return nil, err
+	}
+	if len(faulty) == 0 {
+		faulty = before.Lies()
+	}
+	if !slices.ContainsFunc(faulty, func(state rehearsal.State) bool { return before.Answers[state].Verdict == rehearsal.Wrong }) {
+		return nil, Declined("rehearsal does not show the fault, so it could not prove a repair")
+	}
+
+	var best *Proposal
+	failure := "there is no place for one"
+	for _, e := range candidates {
+		if best != nil && (e.fallback || len(best.After.Lies()) == 0) {
+			break
+		}
+		after, err := rehearse(ctx, e.content)
+		if err != nil {
+			return nil, err
+		}
+		if why := shortfall(s, before, after, faulty); why != "" {
+			failure = why
+		} else if best == nil || len(after.Lies()) < len(best.After.Lies()) {
+			best = &Proposal{Title: e.title, Content: e.content, Before: before, After: after}
+			if e.fixedPidfile {
+				best.Caveat = "The edit names " + s.Pidfile + " outright: change it too if the pidfile moves or an instance is added."
+			}
+		}
+	}
+	if best == nil {
+		return nil, Declined("no edit passed rehearsal: " + failure)
+	}
+	return best, nil
+}
+
+// editable returns why a script is not to be edited, or nil.
+func editable(s *script.Script, content []byte) error {
+	switch {
+	case s.Flavour == script.NotShell:
+		return Declined("it is not a shell script")
+	case s.Flavour == script.OpenRC:
+		return Declined("OpenRC answers for it, from its own record of what it started")
+	case s.IgnoresAction:
+		return Declined("it does its work whatever the action")
+	case s.LeavesEarly && s.Missing != "" && !s.Disabled:
+		return Declined("it leaves at once for want of " + s.Missing)
+	case bytes.Contains(content, []byte(checkName)):
+		return Declined("hostmend has already edited it")
+	}
+	return checkable(s)
+}
+
+// shortfall says what is wrong with an edit; empty if nothing is.
+func shortfall(s *script.Script, before, after rehearsal.Result, faulty []rehearsal.State) string {
+	for _, state := range rehearsal.States {
+		was, is := before.Answers[state], after.Answers[state]
+		mustBeRight := state == rehearsal.Running || slices.Contains(faulty, state) || was.Verdict == rehearsal.Right
+		switch {
+		case is.Verdict == rehearsal.Right:
+		case is.Verdict == rehearsal.NotApplicable && was.Verdict == rehearsal.NotApplicable:
+		case state == rehearsal.Untracked && s.PidfileDoubtful && is.Given() && is.Code == 0 && !slices.Contains(faulty, state):
+			// This may be how the healthy daemon runs.
+		case !is.Given() && (mustBeRight || was.Given()):
+			return fmt.Sprintf("the state %q would be unproven, since %s", state, is.Why)
+		// A manager asks only whether the code is 0, so a wrong code may not turn into that.
+		case is.Given() && (mustBeRight || !was.Given() || is.Code == 0 && was.Code != 0):
+			return fmt.Sprintf("status would exit %d in the state %q", is.Code, state)
+		}
+	}
+	return ""
+}

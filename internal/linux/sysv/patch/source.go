@@ -1,0 +1,121 @@
+package patch
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// A change puts text in the place of the bytes from start up to end.
+type change struct {
+	start, end int
+	text       string
+}
+
+// A source is a script's text. Changes leave the rest of it byte for byte.
+type source []byte
+
+func offset(pos syntax.Pos) int { return int(pos.Offset()) }
+
+func (s source) with(changes ...change) []byte {
+	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Compare(a.start, b.start) })
+	var out []byte
+	done := 0
+	for _, c := range changes {
+		out = append(append(out, s[done:c.start]...), c.text...)
+		done = c.end
+	}
+	return append(out, s[done:]...)
+}
+
+// indent returns the blanks that open the line, and whether only they precede at.
+func (s source) indent(at int) (blanks string, opensLine bool) {
+	before := s[bytes.LastIndexByte(s[:at], '\n')+1 : at]
+	rest := bytes.TrimLeft(before, " \t")
+	return string(before[:len(before)-len(rest)]), len(rest) == 0
+}
+
+// separator returns what parts a command put at this offset from the next, in the style of its line.
+func (s source) separator(at int) string {
+	if blanks, opensLine := s.indent(at); opensLine {
+		return "\n" + blanks
+	}
+	return "; "
+}
+
+// before inserts lines above a statement and the comment that introduces it.
+func (s source) before(stmt *syntax.Stmt, text string) change {
+	at := offset(stmt.Pos())
+	blanks, opensLine := s.indent(at)
+	if !opensLine {
+		return change{at, at, "\n" + text}
+	}
+	for at -= len(blanks); at > 0; {
+		previous := bytes.LastIndexByte(s[:at-1], '\n') + 1
+		// The #! line and the LSB header stay on top.
+		if !bytes.HasPrefix(s[previous:], []byte("# ")) {
+			break
+		}
+		at = previous
+	}
+	return change{at, at, text}
+}
+
+func (s source) atEnd(text string) change {
+	if !bytes.HasSuffix(s, []byte("\n")) {
+		text = "\n" + text
+	}
+	return change{len(s), len(s), "\n" + text}
+}
+
+// endOf returns where a branch's commands end: before the blanks ahead of its ;; or esac.
+func (s source) endOf(item *syntax.CaseItem) int {
+	if item.OpPos.IsValid() {
+		return len(bytes.TrimRight(s[:offset(item.OpPos)], " \t\n"))
+	}
+	if len(item.Stmts) > 0 {
+		return offset(item.Stmts[len(item.Stmts)-1].End())
+	}
+	last := offset(item.Patterns[len(item.Patterns)-1].End())
+	return last + bytes.IndexByte(s[last:], ')') + 1
+}
+
+// appendTo adds commands at the end of a branch.
+func (s source) appendTo(item *syntax.CaseItem, commands ...string) change {
+	blanks, _ := s.indent(offset(item.Pos()))
+	blanks += "\t"
+	if len(item.Stmts) > 0 {
+		if own, opensLine := s.indent(offset(item.Stmts[0].Pos())); opensLine {
+			blanks = own
+		}
+	}
+	end := s.endOf(item)
+	return change{end, end, "\n" + blanks + strings.Join(commands, "\n"+blanks)}
+}
+
+// newBranch adds a branch for status, ahead of the one that takes it now.
+func (s source) newBranch(clause *syntax.CaseClause, body []string) change {
+	item := clause.Items[max(slices.IndexFunc(clause.Items, takesStatus), 0)]
+	at := offset(item.Pos())
+	if open := bytes.TrimRight(s[:at], " \t"); bytes.HasSuffix(open, []byte("(")) {
+		at = len(open) - 1
+	}
+	blanks, opensLine := s.indent(at)
+	text := block(blanks, "status)", append(slices.Clip(body), ";;"), "")
+	if opensLine {
+		at -= len(blanks)
+	}
+	return change{at, at, text}
+}
+
+// block returns whole lines: open, the body indented, and closing if there is one.
+func block(blanks, open string, body []string, closing string) string {
+	text := blanks + open + "\n" + blanks + "\t" + strings.Join(body, "\n"+blanks+"\t") + "\n"
+	if closing != "" {
+		text += blanks + closing + "\n"
+	}
+	return text
+}

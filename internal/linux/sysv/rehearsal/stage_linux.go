@@ -1,0 +1,191 @@
+package rehearsal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hostmend/hostmend/internal/linux/sysv/guard"
+)
+
+// Everything in this file and in standin_linux.go runs inside the sandbox.
+
+const searchPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+
+// A stage puts the service into one state after another.
+type stage struct {
+	*plan
+	standIns *standIns
+}
+
+func rehearseStates(p *plan) (map[State]observation, error) {
+	// This thread starts the stand-ins.
+	if err := dropCapabilities(); err != nil {
+		return nil, err
+	}
+	standIns, err := newStandIns(p)
+	if err != nil {
+		return nil, err
+	}
+	s := stage{p, standIns}
+	seen := map[State]observation{}
+	hung := ""
+	for _, state := range p.States {
+		if hung != "" {
+			seen[state] = observation{Failure: hung}
+			continue
+		}
+		o, err := s.observe(state)
+		switch {
+		case errors.Is(err, errTimedOut):
+			hung = fmt.Sprintf("status gave no answer within %v when %s, which ended the rehearsal", p.Timeout, state)
+			o = observation{Failure: hung}
+		case errors.Is(err, errNoStandIn):
+			o = observation{Failure: err.Error()}
+		case err != nil:
+			return nil, err
+		}
+		seen[state] = o
+	}
+	return seen, nil
+}
+
+var errTimedOut = errors.New("status gave no answer")
+
+// A take is one way to run a state.
+type take struct{ standInFails, traced bool }
+
+// observe runs a state, and looks further into a wrong answer.
+func (s stage) observe(state State) (observation, error) {
+	result, asked, err := s.run(state, take{})
+	o := observation{Code: result.Code, Output: result.Output, Asked: asked}
+	if err != nil || state.Right(o.Code, s.Pidfile.Name != "") {
+		return o, err
+	}
+	if asked {
+		again, _, err := s.run(state, take{standInFails: true})
+		o.Swayed = err != nil || again.Code != o.Code
+	}
+	if (state == Stopped || state == Running) && guard.Available() == nil {
+		if again, _, err := s.run(state, take{traced: true}); err == nil {
+			o.Trace = &again.Trace
+		}
+	}
+	return o, nil
+}
+
+func (s stage) run(state State, how take) (result guard.Result, asked bool, err error) {
+	if err := cmp.Or(s.standIns.place(how.standInFails), put(s.Script, s.Content, 0o755)); err != nil {
+		return result, false, err
+	}
+	end, err := s.enter(state)
+	defer end()
+	if err != nil {
+		return result, false, err
+	}
+	wasAsked := s.standIns.watch()
+	result, err = guard.Run(context.Background(), guard.Command{
+		Path: s.Command[0], Args: s.Command[1:], Env: []string{"PATH=" + searchPath}, Timeout: s.Timeout,
+		Unguarded: !how.traced, Trace: how.traced, Confine: dropCapabilities,
+	})
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		line, _, _ := strings.Cut(string(s.Content), "\n")
+		err = fmt.Errorf("its interpreter is missing: the first line is %.80q", line)
+	case result.TimedOut:
+		err = errTimedOut
+	}
+	return result, wasAsked(), err
+}
+
+// enter sets the scene. The function that it returns, even with an error, ends the scene's process.
+func (s stage) enter(state State) (end func(), err error) {
+	end = func() {}
+	for _, leftover := range append([]file{s.Pidfile, {Name: s.Lock}}, s.Leftovers...) {
+		_ = unix.Unlink(leftover.Name)
+	}
+	var process *os.Process
+	switch {
+	case state.hasDaemon() && len(s.Daemons) > 0:
+		process, err = s.standIns.startDaemon()
+	case state != Stopped && state != Empty:
+		process, err = s.standIns.startStranger()
+	}
+	if err != nil {
+		return end, err
+	}
+	var content []byte
+	if process != nil {
+		content, end = fmt.Appendln(nil, process.Pid), func() { stop(process) }
+	}
+	if state == Stale {
+		end()
+	}
+	if state == Running && s.Lock != "" {
+		err = put(file{s.Lock, s.Lock}, nil, 0o644)
+	}
+	switch {
+	case s.Pidfile.Name == "" || err != nil:
+	case state == Stopped || state == Untracked:
+		err = makeFolderFor(s.Pidfile)
+	default:
+		err = put(file{s.Pidfile.Name, s.Pidfile.Name}, content, 0o644)
+	}
+	return end, err
+}
+
+// makeFolderFor also makes what a link on the way leads to, such as a folder in the empty /run.
+func makeFolderFor(f file) error {
+	return cmp.Or(os.MkdirAll(path.Dir(f.Real), 0o755), os.MkdirAll(path.Dir(f.Name), 0o755))
+}
+
+// put writes a new file in f's place.
+func put(f file, content []byte, mode fs.FileMode) error {
+	if err := makeFolderFor(f); err != nil {
+		return err
+	}
+	_ = unix.Unlink(f.Real)
+	if err := os.WriteFile(f.Real, content, mode); err != nil {
+		return err
+	}
+	if f.Name != f.Real {
+		_ = os.Symlink(f.Real, f.Name) // if the link was in a folder that the sandbox empties
+	}
+	return nil
+}
+
+// kept are the capabilities for acting as any user on the sandbox's own files and processes.
+var kept = []int{
+	unix.CAP_CHOWN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_FSETID, unix.CAP_KILL,
+	unix.CAP_SETGID, unix.CAP_SETUID, unix.CAP_SYS_PTRACE,
+}
+
+// dropCapabilities keeps the calling thread's children from mounting, making
+// devices, loading modules, setting the clock and the like.
+func dropCapabilities() error {
+	for capability := 0; ; capability++ {
+		if slices.Contains(kept, capability) {
+			continue
+		}
+		if err := unix.Prctl(unix.PR_CAPBSET_DROP, uintptr(capability), 0, 0, 0); errors.Is(err, unix.EINVAL) {
+			break // past the last that this kernel knows
+		} else if err != nil {
+			return fmt.Errorf("dropping capabilities: %w", err)
+		}
+	}
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var sets [2]unix.CapUserData
+	if err := unix.Capget(&header, &sets[0]); err != nil {
+		return os.NewSyscallError("capget", err)
+	}
+	sets[0].Inheritable, sets[1].Inheritable = 0, 0
+	return os.NewSyscallError("capset", unix.Capset(&header, &sets[0]))
+}

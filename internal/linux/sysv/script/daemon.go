@@ -1,0 +1,240 @@
+package script
+
+import (
+	"os"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hostmend/hostmend/internal/daemon"
+)
+
+// concludeDaemons returns the launches that start the daemons, directly or not.
+func (e *evaluator) concludeDaemons(s survey) []launch {
+	watched := slices.Concat(s.status.watched, s.stop.watched, s.start.watched)
+	isWatched := func(l launch) bool {
+		program, _ := e.identify(l)
+		return slices.ContainsFunc(watched, func(w string) bool { return e.same(w, program) })
+	}
+	launches := pick(s.start.launches, func(l launch) bool { return l.detached })
+	if others := pick(launches, func(l launch) bool { return !idles(l.program) }); len(others) > 0 || len(s.start.written) == 0 {
+		launches = pick(launches, func(l launch) bool { return !idles(l.program) || l.pidfile != "" || isWatched(l) })
+	}
+	// A daemon that forks by itself is just run. So are its helpers, so it takes a second sign.
+	if len(launches) == 0 {
+		launches = pick(s.start.launches, isWatched)
+	}
+	if len(launches) == 0 {
+		launches = e.plainLaunches(s)
+	}
+	confirmed := pick(launches, isWatched)
+	if len(confirmed) > 0 {
+		// Beside a confirmed daemon, only what has a pidfile of its own is another.
+		launches = slices.Concat(confirmed, pick(launches, func(l launch) bool { return l.pidfile != "" && !isWatched(l) }))
+	}
+	if len(confirmed) == 0 && e.concludeFromWatched(s, watched, launches) {
+		return launches
+	}
+	// Beside a launcher, stop may hunt down mere workers: the daemon is the one in the pidfile.
+	if len(launches) == 1 && e.isLauncher(launches[0].program, s, true) &&
+		e.concludeFromWatched(s, slices.Concat(s.status.holders, s.stop.holders, s.start.holders), launches) {
+		return launches
+	}
+	for _, l := range launches {
+		program, interpreter := e.identify(l)
+		if len(e.script.Daemons) == 0 && e.script.Interpreter == "" {
+			e.script.Interpreter = interpreter
+			e.script.User, e.script.Via = account(l.user), l.supervisor
+			if interpreter == "" && len(l.args) > 0 && subcommand.MatchString(l.args[0]) && l.args[0] != "start" {
+				e.script.Subcommand = l.args[0]
+			}
+		}
+		if program != "" && e.settled(program) && !slices.ContainsFunc(e.script.Daemons, func(d string) bool { return e.same(d, program) }) {
+			e.script.Daemons = append(e.script.Daemons, program)
+		}
+	}
+	if len(e.script.Daemons) > 0 {
+		e.script.Daemon = e.script.Daemons[0]
+		e.script.Launcher = e.isLauncher(e.script.Daemon, s, isWatched(launches[0]))
+		e.script.Tool = !isWatched(launches[0]) && s.onlyRuns(e.script.Daemon)
+		if first := launches[0]; first.program == e.script.Daemon && known(strings.Join(first.args, " ")) {
+			e.script.Args = first.args
+		}
+	}
+	return launches
+}
+
+var subcommand = regexp.MustCompile(`^[a-z][a-z-]{1,19}$`)
+
+func account(user string) string {
+	if user, _, _ = strings.Cut(user, ":"); !known(user) || user == "root" || user == "0" {
+		return ""
+	}
+	return user
+}
+
+func pick[T any](list []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !keep(item) })
+}
+
+// plainLaunches picks, among programs that start simply runs, the one that stays.
+func (e *evaluator) plainLaunches(s survey) []launch {
+	all := s.start.launches
+	if given := pick(all, func(l launch) bool { return pidfileOption(l.args) != "" }); len(given) > 0 {
+		return given
+	}
+	if named := pick(all, func(l launch) bool { return l.program == e.vars["DAEMON"].text }); len(named) > 0 &&
+		(s.launched() || len(s.stop.removed) > 0 || slices.ContainsFunc(s.stop.launches, func(l launch) bool { return l.program == named[0].program })) {
+		return named
+	}
+	if controlled := pick(all, func(l launch) bool { return l.controls("start") }); len(controlled) > 0 || !s.launched() {
+		return controlled
+	}
+	if required := pick(all, func(l launch) bool { return slices.Contains(s.start.required, l.program) }); len(required) > 0 {
+		all = required
+	}
+	if slices.ContainsFunc(all, func(l launch) bool { return l.program != all[0].program }) {
+		return nil
+	}
+	return all
+}
+
+// concludeFromWatched takes the daemon from what stop and status look for,
+// when start runs something else: a control program or a wrapper.
+func (e *evaluator) concludeFromWatched(s survey, watched []string, launches []launch) bool {
+	direct := slices.ContainsFunc(launches, func(l launch) bool {
+		program, interpreter := e.identify(l)
+		return known(program) && (l.detached || interpreter != "") && !e.isLauncher(program, s, false)
+	})
+	named := e.vars["DAEMON"].text
+	if !path.IsAbs(named) || !known(named) || !e.isFile(named) {
+		named = ""
+	}
+	if len(s.start.launches) == 0 { // only status has anything to say
+		watched = s.status.watched
+	}
+	if slices.ContainsFunc(launches, func(l launch) bool { return slices.Contains(l.args, named) }) ||
+		len(s.start.launches) == 0 && !s.start.works && (len(s.status.pidfiles)+len(s.status.mentioned) > 0 || e.vars["PIDFILE"].text != "") {
+		watched = appendNew(slices.Clip(watched), named)
+	}
+	for _, w := range watched {
+		program := e.which(w)
+		passedOn := slices.ContainsFunc(launches, func(l launch) bool { return slices.Contains(l.args, program) })
+		isLaunched := slices.ContainsFunc(launches, func(l launch) bool { return e.same(w, l.program) })
+		if !known(program) || program == "" || isInterpreter(program) || isLaunched || direct && !passedOn && (!path.IsAbs(w) || !e.isFile(program)) {
+			continue
+		}
+		if !slices.ContainsFunc(e.script.Daemons, func(d string) bool { return e.same(d, program) }) && e.settled(program) &&
+			(len(e.script.Daemons) == 0 || path.IsAbs(w)) {
+			e.script.Daemons = append(e.script.Daemons, program)
+		}
+	}
+	if len(e.script.Daemons) == 0 {
+		return false
+	}
+	e.script.Daemon = e.script.Daemons[0]
+	e.script.Launcher = e.isLauncher(e.script.Daemon, s, e.script.Daemon != named || !slices.ContainsFunc(s.stop.launches, func(l launch) bool {
+		return slices.Contains(l.args, named)
+	}))
+	if len(launches) > 0 {
+		e.script.User = account(launches[0].user)
+		if via, _ := e.identify(launches[0]); known(via) && path.IsAbs(via) {
+			e.script.Via = via
+		}
+	}
+	return true
+}
+
+// same reports whether a watched path or name means program.
+func (e *evaluator) same(watched, program string) bool {
+	if !known(watched) || !known(program) || program == "" {
+		return false
+	}
+	if watched == program || watched == path.Base(program) || len(watched) == 15 && strings.HasPrefix(path.Base(program), watched) {
+		return true
+	}
+	if !path.IsAbs(watched) {
+		return false
+	}
+	a, errA := e.stat(watched)
+	b, errB := e.stat(program)
+	return errA == nil && errB == nil && os.SameFile(a, b)
+}
+
+// isInterpreter also counts two that no process is named for: they become java and beam.
+func isInterpreter(file string) bool {
+	name := strings.TrimRight(path.Base(file), "0123456789.")
+	return daemon.IsInterpreter(file) || name == "jruby" || name == "erl"
+}
+
+// identify returns the file that tells a launch's process from others, and the interpreter that runs it, if start names one.
+func (e *evaluator) identify(l launch) (program, interpreter string) {
+	if !isInterpreter(l.program) {
+		return l.program, ""
+	}
+	if path.Base(l.program) == "java" {
+		return e.absolute(valueOf(l.args, "-jar")), l.program
+	}
+	for i, arg := range l.args {
+		switch {
+		case arg == "-m", arg == "-c", arg == "-e", arg == "-S":
+			return "", l.program
+		case !strings.HasPrefix(arg, "-") && (i == 0 || !slices.Contains([]string{"-I", "-r", "-W", "-X", "-d"}, l.args[i-1])):
+			return e.absolute(arg), l.program
+		}
+	}
+	return "", l.program
+}
+
+var (
+	launcherName = regexp.MustCompile(`(ctl|_safe|-client|-admin|ctlcluster)(\.sh)?$|^(safe_|start[-_.]|startup|run\.sh$)|^(screen|tmux|forever|pm2|jsvc|spawn-fcgi|bundle|npm|docker)$`)
+	handsOver    = regexp.MustCompile(`(?m)^[^#\n]*(\bexec +[^ <>0-9]|\bnohup |\bstart-stop-daemon |[^&|]& *$)`)
+	staysItself  = regexp.MustCompile(`(?m)^[^#\n]*(\bwhile +(:|true|sleep)|\bwait\b)`)
+	lingers      = regexp.MustCompile(`(?m)^[^#\n]*\b(while|until|sleep|tail -f)\b`)
+)
+
+// onlyRuns reports whether start and stop both just run a file, with no process
+// signalled or looked for, and with no word that a control program would be given.
+func (s survey) onlyRuns(file string) bool {
+	inPlace := func(l launch) bool {
+		return l.program == file && !l.detached && l.pidfile == "" && !slices.Contains(l.args, "start")
+	}
+	return !s.stop.signals && len(s.status.pidfiles)+len(s.stop.pidfiles) == 0 &&
+		slices.ContainsFunc(s.start.launches, inPlace) && slices.ContainsFunc(s.stop.launches, inPlace)
+}
+
+// isLauncher reports whether file is likely to leave the work to another process.
+func (e *evaluator) isLauncher(file string, s survey, watched bool) bool {
+	if path.Ext(file) == ".jar" {
+		return false
+	}
+	if launcherName.MatchString(path.Base(file)) {
+		return true
+	}
+	if !watched && slices.ContainsFunc(s.stop.launches, func(l launch) bool {
+		return (l.program == file || slices.Contains(l.args, file)) && slices.Contains(l.args, "stop")
+	}) {
+		return true
+	}
+	if !watched && s.onlyRuns(file) {
+		return true
+	}
+	// `tool start`, where stop knows the process only by its interpreter.
+	if slices.ContainsFunc(s.stop.watched, isInterpreter) &&
+		slices.ContainsFunc(s.start.launches, func(l launch) bool { return l.program == file && slices.Contains(l.args, "start") }) {
+		return true
+	}
+	// A wrapper is small; a binary is not worth reading.
+	if info, err := e.stat(file); err != nil || info.Size() > 64<<10 {
+		return false
+	}
+	text, _ := e.read(file)
+	if !strings.HasPrefix(text, "#!") {
+		return false
+	}
+	if _, flavour := shebang([]byte(text)); flavour != Plain {
+		return daemon.HandsOver([]byte(text))
+	}
+	return !staysItself.MatchString(text) && (handsOver.MatchString(text) || !lingers.MatchString(text))
+}

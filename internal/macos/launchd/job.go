@@ -1,0 +1,142 @@
+package launchd
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"html"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hostmend/hostmend/internal/macos/plist"
+	"github.com/hostmend/hostmend/internal/text/textfile"
+)
+
+// A Job is what hostmend needs of a job file; see launchd.plist(5). It holds
+// neither the arguments nor the environment, where secrets are kept.
+type Job struct {
+	Label string
+	// Program is the Program key, or else the first of ProgramArguments. It is
+	// empty for a BundleProgram. By mistake it may hold arguments too.
+	Program string
+	// OnPath says that Program came from ProgramArguments, and so may be a bare name.
+	OnPath bool
+	// Arguments counts those after the program's own name.
+	Arguments int
+
+	// Disabled is the file's own key. Conditional is its dictionary form, which
+	// Apple's jobs use and only launchd can work out.
+	Disabled, Conditional bool
+	// KeptAlive jobs always have a process. Others may be idle.
+	KeptAlive bool
+	// RunsAtLoad jobs start at once, and may then end.
+	RunsAtLoad bool
+	// Triggered jobs have a timer, an event or a condition that starts them again.
+	Triggered bool
+	// Throttled jobs set their own pause between runs, and may use it as a timer.
+	Throttled bool
+	// Globbed jobs have ~ and wildcards in their arguments expanded, up to 10.9.
+	Globbed bool
+	// Selective jobs are loaded only on certain hosts or hardware.
+	Selective bool
+	// Sessions is LimitLoadToSessionType; empty for the default.
+	Sessions []string
+
+	User, Group                     string
+	RootDirectory, WorkingDirectory string
+	Logs                            []string
+	// ExitTimeout is how long launchd waits before it kills the job.
+	ExitTimeout time.Duration
+	// Repeated lists the keys that are given twice.
+	Repeated []string
+}
+
+// ErrPlaceholder is a job file with no keys, which some updaters leave on purpose.
+var ErrPlaceholder = errors.New("an empty dictionary")
+
+// ErrPairedBool is a form that plutil passes and launchd rejects.
+var ErrPairedBool = errors.New("written with <true></true> or <false></false> in place of <true/> or <false/>")
+
+var triggers = []string{
+	"StartInterval", "StartCalendarInterval", "StartOnMount", "WatchPaths", "QueueDirectories", "Sockets", "MachServices", "LaunchEvents",
+}
+
+// defaultExitTimeout is the longest default of any release.
+const defaultExitTimeout = 20 * time.Second
+
+// ParseJob reads a job file. The error says why launchd would reject it, and
+// then the Job holds whatever could still be made out.
+func ParseJob(data []byte) (Job, error) {
+	doc, err := plist.Decode(data)
+	if err != nil {
+		return Job{Label: salvageLabel(data)}, err
+	}
+	keys := doc.Root
+	text := func(key string) string { s, _ := keys[key].(string); return s }
+	isSet := func(key string) bool { _, ok := keys[key]; return ok }
+	job := Job{
+		Label: text("Label"), Program: text("Program"), Disabled: keys["Disabled"] == true,
+		KeptAlive: (keys["KeepAlive"] == true || !isSet("KeepAlive") && keys["OnDemand"] == false) && keys["LaunchOnlyOnce"] != true,
+		Throttled: isSet("ThrottleInterval"), Globbed: keys["EnableGlobbing"] == true,
+		Selective: slices.ContainsFunc([]string{"LimitLoadToHosts", "LimitLoadFromHosts", "LimitLoadToHardware", "LimitLoadFromHardware"}, isSet),
+		Sessions:  texts(keys["LimitLoadToSessionType"]),
+		User:      text("UserName"), Group: text("GroupName"),
+		RootDirectory: text("RootDirectory"), WorkingDirectory: text("WorkingDirectory"),
+		Logs:        slices.Compact(texts([]any{keys["StandardOutPath"], keys["StandardErrorPath"]})),
+		ExitTimeout: defaultExitTimeout, Repeated: doc.Repeated,
+	}
+	_, job.Conditional = keys["Disabled"].(plist.Dict)
+	_, conditions := keys["KeepAlive"].(plist.Dict)
+	job.Triggered = conditions || slices.ContainsFunc(triggers, isSet)
+	job.RunsAtLoad = job.KeptAlive || keys["RunAtLoad"] == true
+	if seconds, ok := keys["ExitTimeOut"].(uint64); ok && seconds > 0 {
+		job.ExitTimeout = time.Duration(min(seconds, 3600)) * time.Second
+	}
+	arguments, isList := keys["ProgramArguments"].([]any)
+	if len(arguments) > 0 {
+		first, _ := arguments[0].(string)
+		job.Program, job.OnPath, job.Arguments = cmp.Or(job.Program, first), job.Program == "", len(arguments)-1
+	}
+
+	switch {
+	case len(keys) == 0:
+		err = ErrPlaceholder
+	case doc.PairedBool > 0:
+		err = fmt.Errorf("%w (line %d)", ErrPairedBool, doc.PairedBool)
+	case strings.TrimSpace(job.Label) == "":
+		job.Label, err = "", errors.New("missing its Label, which must be a string")
+	case job.Program == "" && isSet("ProgramArguments") && !isList:
+		err = errors.New("written with ProgramArguments as one value, where launchd needs an array")
+	case job.Program == "" && text("BundleProgram") == "":
+		err = errors.New("missing both Program and ProgramArguments")
+	}
+	return job, err
+}
+
+// texts reads a key that takes a string or an array of them.
+func texts(value any) []string {
+	values, ok := value.([]any)
+	if !ok {
+		values = []any{value}
+	}
+	var all []string
+	for _, v := range values {
+		if s, _ := v.(string); s != "" {
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+var labelKey = regexp.MustCompile(`<key>Label</key>\s*<string>([^<]+)</string>|\bLabel"?\s*[:=]\s*"?([\w.-]+)"?\s*[;,}]`)
+
+// salvageLabel looks for the label near the start of a file that does not parse.
+func salvageLabel(data []byte) string {
+	match := labelKey.FindSubmatch(textfile.Decode(data[:min(len(data), 64<<10)]))
+	if match == nil {
+		return ""
+	}
+	return strings.TrimSpace(html.UnescapeString(string(match[1]) + string(match[2])))
+}

@@ -1,0 +1,72 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/text/quote"
+)
+
+// Prometheus writes r in the text exposition format, for a textfile collector.
+// Totals are there even at zero, so that an alert can tell "none" from "no data".
+func Prometheus(w io.Writer, r finding.Report) error {
+	m := metrics{written: map[string]bool{}}
+	m.gauge("findings", "Findings, by severity.")
+	for _, s := range worstFirst {
+		m.sample(int64(r.Count(s)), "severity", s.String())
+	}
+	m.gauge("finding", "One for each finding that is not ignored.")
+	for _, f := range r.Findings {
+		m.sample(1, "rule", f.Rule, "subject", f.Subject, "severity", f.Severity.String())
+	}
+	m.gauge("ignored_findings", "Findings that the config file sets aside.")
+	m.sample(int64(len(r.Ignored)))
+	m.gauge("unchecked_subjects", "Subjects that apply here but could not be checked.")
+	m.sample(int64(len(r.Unchecked)))
+	m.gauge("left_out_probes", "Probes for this system that --probe kept from running.")
+	m.sample(int64(len(r.LeftOut)))
+	m.gauge("healthy_subjects", "Subjects that were checked and gave no finding.")
+	m.sample(int64(len(r.Checked)))
+	if !r.Time.IsZero() {
+		m.gauge("last_scan_timestamp_seconds", "When the scan ran, in seconds since 1970.")
+		m.sample(r.Time.Unix())
+	}
+	m.gauge("build_info", "The version of hostmend that scanned.")
+	m.sample(1, "version", r.Version)
+
+	_, err := io.WriteString(w, m.out.String())
+	return err
+}
+
+type metrics struct {
+	out  strings.Builder
+	name string
+	// written keeps out a second series of one name, for which a collector
+	// would drop the whole file. Two subjects can be spelled out alike.
+	written map[string]bool
+}
+
+func (m *metrics) gauge(name, help string) {
+	m.name = "hostmend_" + name
+	fmt.Fprintf(&m.out, "# HELP %s %s\n# TYPE %[1]s gauge\n", m.name, help)
+}
+
+var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// sample adds a series to the last gauge. Labels come as name, value, name, value.
+func (m *metrics) sample(value int64, labels ...string) {
+	var pairs []string
+	for i := 0; i < len(labels); i += 2 {
+		pairs = append(pairs, labels[i]+`="`+labelEscaper.Replace(quote.Lines(labels[i+1]))+`"`)
+	}
+	series := m.name
+	if pairs != nil {
+		series += "{" + strings.Join(pairs, ",") + "}"
+	}
+	if !m.written[series] {
+		m.written[series] = true
+		fmt.Fprintln(&m.out, series, value)
+	}
+}
