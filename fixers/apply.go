@@ -196,7 +196,7 @@ func explain(err error) string {
 	if err == context.Canceled { //nolint:errorlint // a wrapped one says more
 		return "hostmend was told to stop"
 	}
-	if remedy := host.Remedy(err); remedy != "" && !host.Privileged() {
+	if remedy := (host.Self{}).Remedy(err); remedy != "" && !host.Privileged() {
 		return fmt.Sprintf("%v (%s)", err, remedy)
 	}
 	return err.Error()

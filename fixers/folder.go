@@ -121,7 +121,7 @@ func (d folder) get(name string) (*snapshot, error) {
 	if owner, ok := host.OwnerOf(info); ok {
 		s.Owner = &owner
 	}
-	if s.Content, err = host.ReadAll(file, fileLimit); err != nil {
+	if s.Content, err = host.ReadAll(file, file.Name(), fileLimit); err != nil {
 		return nil, err
 	}
 	return s, getAttributes(file, s)

@@ -140,7 +140,7 @@ func (j journal) read(id string) (*run, error) {
 	if err := checkPrivate(j.dir()); err != nil {
 		return nil, err
 	}
-	data, err := host.ReadAll(file, runLimit)
+	data, err := host.ReadAll(file, file.Name(), runLimit)
 	if err != nil {
 		return nil, err
 	}

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -25,7 +24,7 @@ import (
 // frozenRuns returns the runs in testdata, by id. They are what hosts keep from
 // an earlier release: add to them, but never change one.
 func frozenRuns(t testing.TB) map[string]string {
-	files, _ := filepath.Glob("testdata/journal-v1/*.json")
+	files, _ := filepath.Glob("../testdata/formats/journal-v1/*.json")
 	runs := map[string]string{}
 	for _, file := range files {
 		data, err := os.ReadFile(file)
@@ -38,7 +37,7 @@ func frozenRuns(t testing.TB) map[string]string {
 }
 
 func TestVersion1IsReadWholeAndHoldsEveryKind(t *testing.T) {
-	kinds := map[string]bool{}
+	frozen := map[string]bool{}
 	for id, stored := range frozenRuns(t) {
 		r, err := parseRun([]byte(stored))
 		if err != nil {
@@ -50,17 +49,13 @@ func TestVersion1IsReadWholeAndHoldsEveryKind(t *testing.T) {
 		}
 		for _, e := range r.Fixes {
 			for _, s := range e.Steps {
-				kinds[s.Kind] = true
+				frozen[s.Kind] = true
 			}
 		}
 	}
-	source, err := os.ReadFile("kinds.go")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, kind := range regexp.MustCompile(`case "(.*)":`).FindAllStringSubmatch(string(source), -1) {
-		if !kinds[kind[1]] {
-			t.Errorf("no run in testdata has a step of the kind %s", kind[1])
+	for _, k := range kinds {
+		if !frozen[k.name] {
+			t.Errorf("no run in testdata has a step of the kind %s", k.name)
 		}
 	}
 }

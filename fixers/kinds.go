@@ -6,82 +6,86 @@ import (
 	"github.com/hostmend/hostmend/internal/finding"
 )
 
-// plan returns the action for a step, and the name under which the journal
-// stores it. Those names are permanent.
-func plan(step finding.Step) (kind string, a action, err error) {
-	switch step := step.(type) {
-	case finding.WriteFile:
-		return "file", writeFile(step), nil
-	case finding.RemoveFile:
-		return "file", removeFile(step.Path, step.Was), nil
-	case finding.EndProcess:
-		return "process", &processEnd{step: step}, nil
-	case finding.MakeFolder:
-		return "folder", makeFolder(step), nil
-	case finding.RemovePidfile:
-		return "pidfile", removePidfile(step), nil
-	case finding.WritePidfile:
-		return "pidfile", writePidfile(step), nil
-	case finding.AddDropIn:
-		return "systemd-drop-in", addDropIn(step), nil
-	case finding.RestartUnit:
-		return "systemd-restart", &unitRestart{Unit: step.Unit}, nil
-	case finding.ReloadSystemd:
-		return "systemd-reload", new(systemdReload), nil
-	case finding.EnableInStore:
-		return "file", enableInStore(step), nil
-	case finding.SetPermissions:
-		return "file", setPermissions(step), nil
-	case finding.RemoveAttribute:
-		return "file", removeAttribute(step), nil
-	case finding.SetOverride:
-		return "launchd-override", setOverride(step), nil
-	case finding.StartJob:
-		return "launchd-start", startJob(step), nil
-	case finding.RestartJob:
-		return "launchd-restart", restartJob(step), nil
-	case finding.InstallPerMachine:
-		return "msi", installPerMachine(step, windowsInstaller{}), nil
-	case finding.StageFile:
-		return "stage", stageFile(step), nil
+// kinds has every step that can be carried out. The names are those under which
+// the journal stores the actions, and are permanent.
+var kinds = []kind{
+	kindOf("file", writeFile),
+	kindOf("file", func(s finding.RemoveFile) *fileChange { return removeFile(s.Path, s.Was) }),
+	kindOf("folder", makeFolder),
+	kindOf("pidfile", removePidfile),
+	kindOf("pidfile", writePidfile),
+	kindOf("process", func(s finding.EndProcess) *processEnd { return &processEnd{step: s} }),
 
-	default:
-		// A report read from a file holds only previews, and so ends here.
-		return "", nil, fmt.Errorf("%q is no step that can be carried out", step.Preview().Text)
+	// Linux
+	kindOf("systemd-drop-in", addDropIn),
+	kindOf("systemd-restart", func(s finding.RestartUnit) *unitRestart { return &unitRestart{Unit: s.Unit} }),
+	kindOf("systemd-reload", func(finding.ReloadSystemd) *systemdReload { return new(systemdReload) }),
+
+	// macOS
+	kindOf("file", enableInStore),
+	kindOf("file", setPermissions),
+	kindOf("file", removeAttribute),
+	kindOf("launchd-override", setOverride),
+	kindOf("launchd-start", startJob),
+	kindOf("launchd-restart", restartJob),
+
+	// Windows
+	kindOf("msi", func(s finding.InstallPerMachine) *machineInstall { return installPerMachine(s, windowsInstaller{}) }).
+		readInto(func() action { return &machineInstall{system: windowsInstaller{}} }),
+	kindOf("stage", stageFile),
+	{name: temporaryServiceKind, blank: func() action { return new(temporaryService) }}, // no fix has this step
+}
+
+// A kind ties a step to its action.
+type kind struct {
+	name string
+	// plan returns nil for a step of another type.
+	plan func(finding.Step) action
+	// blank returns an action for the journal to fill in.
+	blank func() action
+}
+
+func kindOf[S finding.Step, T any, A interface {
+	*T
+	action
+}](name string, plan func(S) A) kind {
+	return kind{
+		name:  name,
+		blank: func() action { return A(new(T)) },
+		plan: func(step finding.Step) action {
+			if step, ok := step.(S); ok {
+				return plan(step)
+			}
+			return nil
+		},
 	}
 }
 
-// blank returns an empty action of a kind that the journal names.
-func blank(kind string) (action, error) {
-	switch kind {
-	case "file":
-		return new(fileChange), nil
-	case "process":
-		return new(processEnd), nil
-	case "folder":
-		return new(newFolder), nil
-	case "pidfile":
-		return new(pidfileChange), nil
-	case "systemd-drop-in":
-		return new(dropIn), nil
-	case "systemd-restart":
-		return new(unitRestart), nil
-	case "systemd-reload":
-		return new(systemdReload), nil
-	case "launchd-override":
-		return new(overrideChange), nil
-	case "launchd-start":
-		return new(jobStart), nil
-	case "launchd-restart":
-		return new(jobRestart), nil
-	case "msi":
-		return &machineInstall{system: windowsInstaller{}}, nil
-	case "stage":
-		return new(stagedCopy), nil
-	case temporaryServiceKind:
-		return new(temporaryService), nil
+func (k kind) readInto(blank func() action) kind {
+	k.blank = blank
+	return k
+}
 
-	default:
-		return nil, fmt.Errorf("unknown kind of step %q", kind)
+// plan returns the action for a step, and the name of its kind.
+func plan(step finding.Step) (string, action, error) {
+	for _, k := range kinds {
+		if k.plan == nil {
+			continue
+		}
+		if a := k.plan(step); a != nil {
+			return k.name, a, nil
+		}
 	}
+	// A report read from a file holds only previews, and so ends here.
+	return "", nil, fmt.Errorf("%q is no step that can be carried out", step.Preview().Text)
+}
+
+// blank returns an empty action of a kind that the journal names.
+func blank(name string) (action, error) {
+	for _, k := range kinds {
+		if k.name == name {
+			return k.blank(), nil
+		}
+	}
+	return nil, fmt.Errorf("unknown kind of step %q", name)
 }

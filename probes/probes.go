@@ -23,18 +23,11 @@ import (
 // All returns every probe.
 func All() []probe.Probe {
 	return []probe.Probe{
-		// Linux
 		pidfile.Probe,
 		initscript.Probe,
 		systemd.Probe,
-
-		// macOS
 		launchd.Probe,
-
-		// Windows
 		msi.Probe,
-
-		// everywhere
 		share.Probe,
 		agent.Probe,
 	}
@@ -52,17 +45,11 @@ func Named(names ...string) ([]probe.Probe, error) {
 	return slices.DeleteFunc(all, func(p probe.Probe) bool { return len(names) > 0 && !slices.Contains(names, p.Name) }), nil
 }
 
-// onlyFor gives the system of each probe that has nothing to say on another.
-var onlyFor = map[string]string{
-	pidfile.Probe.Name: "linux", initscript.Probe.Name: "linux", systemd.Probe.Name: "linux",
-	launchd.Probe.Name: "darwin", msi.Probe.Name: "windows",
-}
-
 // LeftOut names the probes that apply to a system and are not among those chosen.
 func LeftOut(chosen []probe.Probe, system string) []string {
-	return slices.DeleteFunc(namesOf(All()), func(name string) bool {
-		return slices.Contains(namesOf(chosen), name) || cmp.Or(onlyFor[name], system) != system
-	})
+	return namesOf(slices.DeleteFunc(All(), func(p probe.Probe) bool {
+		return slices.Contains(namesOf(chosen), p.Name) || cmp.Or(p.System, system) != system
+	}))
 }
 
 // Rule returns the rule with this code, and the probe that owns it.

@@ -5,6 +5,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/report/render"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
@@ -13,7 +14,7 @@ var update = flag.Bool("update", false, "write docs/rules.md afresh")
 
 func TestRuleReferenceIsCurrent(t *testing.T) {
 	const page = "../docs/rules.md"
-	want := render.RuleReference(All())
+	want := render.RuleReference(probe.Topics(All()))
 	if *update {
 		if err := os.WriteFile(page, []byte(want), 0o644); err != nil {
 			t.Fatal(err)

@@ -1,6 +1,7 @@
 package probes
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -42,7 +43,7 @@ func Run(ctx context.Context, scan *probe.Scan, probes []probe.Probe, finished f
 	all := combine()
 	for _, p := range probes {
 		if p.Review != nil && len(probes) == len(All()) {
-			all.Add(signed(p, finding.Result{Findings: p.Review(scan, all.Findings)}))
+			all.Add(signed(scan, p, finding.Result{Findings: p.Review(scan, all.Findings)}))
 			all.Sort()
 		}
 	}
@@ -55,17 +56,18 @@ func runOne(ctx context.Context, scan *probe.Scan, p probe.Probe) (result findin
 		if crash := recover(); crash != nil {
 			result.CannotCheck(p.Name, fmt.Sprintf("the probe crashed: %v", crash), "this is a bug in hostmend: please report it")
 		}
-		result = signed(p, result)
+		result = signed(scan, p, result)
 	}()
 	return p.Run(ctx, scan)
 }
 
-func signed(p probe.Probe, r finding.Result) finding.Result {
+func signed(scan *probe.Scan, p probe.Probe, r finding.Result) finding.Result {
 	for i := range r.Findings {
-		r.Findings[i].Probe = p.Name
+		r.Findings[i].Probe, r.Findings[i].Stage = p.Name, p.Stage
 	}
 	for i := range r.Unchecked {
-		r.Unchecked[i].Probe = p.Name
+		u := &r.Unchecked[i]
+		u.Probe, u.Remedy, u.Err = p.Name, cmp.Or(u.Remedy, scan.Host.Self.Remedy(u.Err)), nil
 	}
 	for _, checks := range [][]finding.Check{r.Checked, r.Skipped} {
 		for i := range checks {

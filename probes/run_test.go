@@ -7,12 +7,14 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/probe"
 )
 
 func finds(code string, severity finding.Severity, cause string) probe.Probe {
 	return probe.Probe{Name: code, Run: func(context.Context, *probe.Scan) (r finding.Result) {
-		f := finding.Rule{Code: code}.On("app", severity)
+		rule, _, _ := Rule(code)
+		f := rule.On("app", severity)
 		f.Cause, f.Summary = cause, "why"
 		r.Found(f)
 		return r
@@ -20,7 +22,7 @@ func finds(code string, severity finding.Severity, cause string) probe.Probe {
 }
 
 func TestOneCauseGivesOneFinding(t *testing.T) {
-	got := Run(t.Context(), &probe.Scan{Declared: &declared.State{}}, []probe.Probe{
+	got := Run(t.Context(), &probe.Scan{Host: &host.Host{}, Declared: &declared.State{}}, []probe.Probe{
 		finds("init-false-running", finding.Error, "app"),
 		finds("pidfile-stale", finding.Warning, "app"),
 		finds("pidfile-untracked", finding.Note, "app"),
@@ -37,7 +39,7 @@ func TestOneCauseGivesOneFinding(t *testing.T) {
 
 func TestAProbeThatCrashesIsNotChecked(t *testing.T) {
 	crashes := probe.Probe{Name: "bad", Run: func(context.Context, *probe.Scan) finding.Result { panic("oops") }}
-	got := Run(t.Context(), &probe.Scan{Declared: &declared.State{}}, []probe.Probe{crashes, finds("pidfile-stale", finding.Note, "")}, nil)
+	got := Run(t.Context(), &probe.Scan{Host: &host.Host{}, Declared: &declared.State{}}, []probe.Probe{crashes, finds("pidfile-stale", finding.Note, "")}, nil)
 	if len(got.Unchecked) != 1 || got.Unchecked[0].Probe != "bad" || len(got.Findings) != 1 {
 		t.Errorf("got %+v", got)
 	}

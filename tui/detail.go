@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -50,7 +51,7 @@ func (t *theme) evidence(f finding.Finding, width int) []string {
 	for _, fact := range f.Evidence {
 		facts = append(facts, hang(t.dim.Render(t.dot)+" ", t.prose(t.plain, fact, width-2))...)
 	}
-	for _, line := range f.ScreenOnly {
+	for _, line := range f.Log {
 		facts = append(facts, hang("  ", t.verbatim(t.dim, line, width-2))...)
 	}
 	var blocks [][]string

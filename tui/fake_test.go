@@ -147,6 +147,7 @@ func (h *fakeHost) with(f func()) {
 func stranger(name string) finding.Finding {
 	path := "/run/" + name + ".pid"
 	f := finding.Rule{Code: "pidfile-reused"}.On(path, finding.Error)
+	f.Stage = finding.MendPidfiles
 	f.Probe, f.Resource, f.Wrong = "pidfile", "Service["+name+"]", finding.Seen
 	f.Summary = name + " is dead, but its pidfile names a stranger, so status says that it runs and stop would kill the wrong process."
 	f.Declared = "running (Service[" + name + "], site.pp:12)"
@@ -161,13 +162,14 @@ const snippet = "service { 'puppet':\n  status => '/usr/local/bin/puppet-status'
 
 func incident() finding.Finding {
 	f := finding.Rule{Code: "init-matches-by-name"}.On("puppet", finding.Warning)
+	f.Stage = finding.MendScripts
 	f.Probe, f.Resource, f.Wrong = "initscript", "Service[puppet]", finding.Seen
 	f.Summary = "With no pidfile, status takes any process named puppet for the daemon, so every Puppet run finds itself and stops a service that was not running."
 	f.Declared = "stopped (Service[puppet], site.pp:12)"
 	f.Seen = "running: status exits 0 during a Puppet run"
 	f.Actual = "stopped: no pidfile; the process it matches is the one-off run"
 	f.Evidence = []string{"the last run logged: ensure changed 'running' to 'stopped'"}
-	f.ScreenOnly = []string{"journal: token=hunter2"}
+	f.Log = []string{"journal: token=hunter2"}
 	f.Tables = []finding.Table{{Title: "Rehearsal", Header: []string{"state", "exit", "should be"}, Rows: []finding.Row{
 		{Cells: []string{"stopped", "3", "3"}}, {Cells: []string{"running", "0", "0"}}, {Cells: []string{"a namesake runs", "0", "3"}, Wrong: true},
 	}}}
@@ -184,6 +186,7 @@ func incident() finding.Finding {
 
 func fromProbe(probe, subject string, fix finding.Fix) finding.Finding {
 	f := finding.Rule{Code: probe + "-fault"}.On(subject, finding.Error)
+	f.Stage = map[string]finding.Stage{"share": finding.MendSources, "msi": finding.MendPackages, "agent": finding.MendManager}[probe]
 	f.Probe, f.Summary, f.Actual, f.Fixes = probe, subject+" is amiss.", "amiss", []finding.Fix{fix}
 	return f
 }

@@ -19,7 +19,7 @@ import (
 func saying(text string) finding.Report {
 	f := finding.Finding{
 		ID: text, Rule: text, Subject: text, Probe: text, Severity: finding.Error, Summary: text, Resource: text,
-		Declared: text, Seen: text, Actual: text, Wrong: finding.Seen, Evidence: []string{text}, ScreenOnly: []string{text},
+		Declared: text, Seen: text, Actual: text, Wrong: finding.Seen, Evidence: []string{text}, Log: []string{text},
 		Tables: []finding.Table{{Title: text, Header: []string{text}, Rows: []finding.Row{{Cells: []string{text, text}, Wrong: true}, {}}}},
 		Fixes: []finding.Fix{{
 			Title: text, Risk: finding.Risk(text), Detail: text, Snippet: text,

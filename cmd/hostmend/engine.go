@@ -22,6 +22,8 @@ type engine struct {
 	probes  []probe.Probe
 	options probe.Options
 	sources declared.Sources
+	// withLogs puts log lines in every output.
+	withLogs bool
 	// flags are those of the command line that chose the above.
 	flags []string
 	// tested holds what temporary services found, by path, which no scan can see again.
@@ -46,6 +48,8 @@ func (e *engine) Scan(ctx context.Context, progress func(finding.Progress)) (fin
 			Host:    finding.Host{Name: e.host.Name, OS: e.host.OS, Root: e.host.Root()},
 			LeftOut: probes.LeftOut(e.probes, e.host.OS), Flags: e.flags,
 		}
+		r.Sources = append(finding.List[finding.Source]{}, scan.Declared.Sources...)
+		r.Services = append(finding.List[finding.Service]{}, r.Services...)
 		scan.Declared.SetAside(&r, started.Local())
 		return r
 	}
@@ -70,7 +74,10 @@ func (e *engine) Scan(ctx context.Context, progress func(finding.Progress)) (fin
 	}
 	result := probes.Run(ctx, scan, e.probes, finished)
 	for i, f := range result.Findings {
-		result.Findings[i].Fixes = e.marked(ctx, f.Fixes)
+		if f.Fixes = e.marked(ctx, f.Fixes); e.withLogs {
+			f = f.WithLog()
+		}
+		result.Findings[i] = f
 	}
 	return report(result), ctx.Err()
 }

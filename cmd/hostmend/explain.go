@@ -18,6 +18,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/report/explain"
 	"github.com/hostmend/hostmend/probes"
 )
@@ -43,7 +44,7 @@ checked.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			text := strings.TrimSpace(strings.Join(args, " "))
 			if len(args) == 0 && isTerminal(os.Stdin) {
-				return textFor(os.Stdout).Rules(os.Stdout, probes.All())
+				return textFor(os.Stdout).Rules(os.Stdout, probe.Topics(probes.All()))
 			}
 			if named, err := explainRule(text); named {
 				return err
@@ -59,7 +60,7 @@ checked.`,
 func explainRule(text string) (named bool, err error) {
 	code, _, _ := strings.Cut(strings.ToLower(text), ":")
 	if rule, owner, ok := probes.Rule(code); ok {
-		return true, textFor(os.Stdout).Rule(os.Stdout, rule, owner)
+		return true, textFor(os.Stdout).Rule(os.Stdout, rule, owner.Topic())
 	}
 	family, _, dashed := strings.Cut(code, "-")
 	if _, err := os.Stat(text); err == nil || !dashed || strings.ContainsAny(text, " \t\n") {
@@ -92,7 +93,7 @@ func explainLog(cmd *cobra.Command, flags *scanFlags, args []string, text string
 	out := textFor(os.Stdout)
 	out.Flags = slices.Clone(e.flags)
 	if log.Lines == 0 && len(args) == 0 {
-		return out.Rules(os.Stdout, probes.All())
+		return out.Rules(os.Stdout, probe.Topics(probes.All()))
 	}
 	if err := out.Log(os.Stdout, log); err != nil || len(log.Sightings) == 0 {
 		return err

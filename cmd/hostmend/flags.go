@@ -27,6 +27,7 @@ type scanFlags struct {
 	installers []string
 	timeout    time.Duration
 	root       string
+	withLogs   bool
 	options    probe.Options
 	sources    declared.Sources
 }
@@ -41,6 +42,7 @@ func (s *scanFlags) addTo(cmd *cobra.Command) {
 	flags.StringArrayVar(&s.installers, "source", nil, "have a fix install a package from this .msi: `NAME=FILE`; may be repeated")
 	flags.DurationVar(&s.timeout, "timeout", host.DefaultTimeout, "time limit for one check")
 	flags.StringVar(&s.root, "root", "", "judge the Linux or macOS image mounted at `DIR`")
+	flags.BoolVar(&s.withLogs, "with-logs", false, "put log lines, which may hold secrets, in saved and piped output too")
 	flags.BoolVar(&s.options.Unguarded, "unguarded", false, "run status scripts even where the kernel cannot guard them")
 	flags.BoolVar(&s.options.LoginItems, "login-items", false, "ask macOS which jobs are off under Login Items; may raise a password dialog")
 	s.set = flags
@@ -83,6 +85,7 @@ func (s *scanFlags) engine() (*engine, error) {
 	}
 	e := newEngine(h, fixers.StateDir())
 	e.probes, e.options, e.sources, e.flags = selected, s.options, s.sources, s.repeated()
+	e.withLogs = s.withLogs
 	return e, nil
 }
 

@@ -95,7 +95,7 @@ func (ix *Index) interprets(p host.Process, prog *program) bool {
 		case !isAbs(prog.path):
 			return named && arg == script(p)
 		case named && !path.IsAbs(arg) && ix.host.OS == "linux":
-			arg = path.Join(ix.host.WorkingFolder(p.PID), arg)
+			arg = path.Join(ix.host.Kernel.WorkingFolder(p.PID), arg)
 		}
 		return ix.same(arg, prog)
 	}

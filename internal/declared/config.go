@@ -106,7 +106,7 @@ func (l *loader) configUnread(file source, err error) error {
 	if m, ok := errors.AsType[mistake](err); ok {
 		return fmt.Errorf("%s:%d: %s", file.name, m.line, m.problem)
 	}
-	remedy := host.Remedy(err)
+	remedy := l.host.Self.Remedy(err)
 	switch {
 	case file.named || remedy == "" && !absent(err):
 		return fmt.Errorf("the config file %s: %w", file.name, host.Cause(err))

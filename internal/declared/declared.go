@@ -25,6 +25,8 @@ type State struct {
 	Agent *Agent
 	// AgentErr says why a place where an agent may keep state could not be read.
 	AgentErr error
+	// Sources are the files that all this was read from.
+	Sources []finding.Source
 	// Unread lists the sources that exist but could not be read.
 	Unread []finding.Unchecked
 	// Unused lists the sources that were found and passed over, with the reason.

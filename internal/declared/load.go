@@ -120,7 +120,7 @@ func (l *loader) cannotRead(kind, name string, err error) {
 	if slices.ContainsFunc(l.Unread, func(u finding.Unchecked) bool { return u.Subject == name }) {
 		return
 	}
-	remedy := host.Remedy(err)
+	remedy := l.host.Self.Remedy(err)
 	if remedy == "" && (kind == "catalog" || kind == "run report") {
 		remedy = "let a Puppet run write it afresh, or say what is wanted with --expect or --config"
 	}

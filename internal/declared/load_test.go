@@ -47,7 +47,7 @@ func load(t testing.TB, h *host.Host, sources Sources) *State {
 // sample returns a file of testdata, whose manifest is then one that no machine has.
 func sample(t testing.TB, name string) string {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join("testdata", name))
+	data, err := os.ReadFile(filepath.Join("../../testdata/managers/puppet", name))
 	must(t, err)
 	return strings.ReplaceAll(string(data), "/tmp/s.pp", "/nowhere/s.pp")
 }

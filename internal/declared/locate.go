@@ -151,7 +151,7 @@ func (l *loader) modified(name string) time.Time {
 
 // join makes a path as h spells it, which for an image is not as this system does.
 func join(h *host.Host, elem ...string) string {
-	if h.Live() {
+	if h.OS == "windows" {
 		return filepath.Join(elem...)
 	}
 	return path.Join(elem...)

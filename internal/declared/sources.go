@@ -88,7 +88,7 @@ func parseFile[T any](h *host.Host, file source, limit int64, parse func(io.Read
 	}
 	open := h.Files.Open
 	if file.named {
-		open = os.Open
+		open = func(name string) (host.File, error) { return os.Open(name) }
 	}
 	f, err := open(file.name)
 	if err != nil {
@@ -104,7 +104,7 @@ func parseFile[T any](h *host.Host, file source, limit int64, parse func(io.Read
 // A patient reader gives each read the host's time limit, as a mount may hang
 // after the file was opened.
 type patient struct {
-	file *os.File
+	file host.File
 	host *host.Host
 }
 

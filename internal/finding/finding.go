@@ -6,30 +6,9 @@
 package finding
 
 import (
-	"strconv"
+	"slices"
 	"strings"
-	"unicode/utf8"
 )
-
-// A Rule is one kind of fault. It is declared once, beside its probe.
-type Rule struct {
-	// Code is permanent, and starts with its probe's prefix: "pidfile-stale".
-	Code string
-	// Title names the fault in a few words, with no full stop.
-	Title string
-	// Explanation is the rule's page: what is wrong, whom it misleads and what
-	// mends it. Blank lines part its paragraphs; other line breaks are spaces.
-	Explanation string
-}
-
-// On starts a finding of this rule about subject.
-func (r Rule) On(subject string, severity Severity) Finding {
-	if !utf8.ValidString(subject) {
-		// JSON would mangle the bytes, and the ID could not be given back to us.
-		subject = strings.Trim(strconv.Quote(subject), `"`)
-	}
-	return Finding{ID: r.Code + ":" + subject, Rule: r.Code, Subject: subject, Severity: severity}
-}
 
 // A Finding is one disagreement between the accounts of a subject.
 type Finding struct {
@@ -51,14 +30,16 @@ type Finding struct {
 	Actual string `json:"actual"`
 	// Wrong names the account that is at odds with the others; empty if no one is.
 	Wrong Account `json:"wrong,omitempty"`
+	// Because is the cause of a failed start; empty for any other fault.
+	Because Because `json:"because,omitempty"`
 	// Resource is the declared resource that this explains: "Service[puppet]".
 	Resource string `json:"resource,omitempty"`
 
 	Evidence List[string] `json:"evidence"`
 	Tables   []Table      `json:"tables,omitempty"`
-	// ScreenOnly is evidence that may hold secrets, such as journal lines. It is
-	// shown on a terminal and never saved or piped.
-	ScreenOnly []string `json:"-"`
+	// Log holds lines from a log, which may hold secrets. They are shown on a
+	// terminal, and saved or piped only by [Finding.WithLog].
+	Log []string `json:"-"`
 
 	// Fixes come best first. The first is the one that `fix` applies.
 	Fixes List[Fix] `json:"fixes"`
@@ -66,6 +47,9 @@ type Finding struct {
 	// Cause is shared by findings that are symptoms of one thing, which the
 	// runner merges into one. Empty stands alone.
 	Cause string `json:"-"`
+	// Depth is its rule's, and Stage its probe's.
+	Depth Depth `json:"-"`
+	Stage Stage `json:"-"`
 }
 
 // An Account is one of the three that every finding shows side by side.
@@ -99,6 +83,16 @@ func (f Finding) IDs() []string {
 		return []string{f.ID, f.Rule + ":/var" + f.Subject}
 	}
 	return []string{f.ID}
+}
+
+// WithLog returns f with its log lines among the evidence, where every format has them.
+func (f Finding) WithLog() Finding {
+	f.Evidence = slices.Clip(f.Evidence)
+	for _, line := range f.Log {
+		f.Evidence = append(f.Evidence, "Logged: "+line)
+	}
+	f.Log = nil
+	return f
 }
 
 // Matters reports whether f is a warning or an error.

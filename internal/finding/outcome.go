@@ -74,15 +74,26 @@ func (r Run) Undoable() bool {
 	})
 }
 
-// InRepairOrder returns findings in the order to repair them: a share before
-// the install that reads from it, a pidfile before the restart that trusts it,
-// and the agent last, so that its next run meets a mended host.
+// A Stage is when a probe's findings are repaired: what others rest on comes first.
+type Stage int
+
+// The stages.
+const (
+	MendSources  Stage = iota // a share, before the install that reads from it
+	MendPackages              // a package, before its service
+	MendPidfiles              // a pidfile, before the restart that trusts it
+	MendScripts
+	MendUnits
+	MendServices // a start, once nothing stands in its way
+	MendManager  // last, so that its next run meets a mended host
+)
+
+// InRepairOrder returns findings in the order to repair them.
 func InRepairOrder(findings []Finding) []Finding {
-	order := []string{"share", "msi", "pidfile", "initscript", "systemd", "launchd", "agent"}
 	return slices.SortedStableFunc(slices.Values(findings), func(a, b Finding) int {
 		return cmp.Or(
 			cmp.Compare(min(b.Severity, Warning), min(a.Severity, Warning)), // notes last
-			cmp.Compare(slices.Index(order, a.Probe), slices.Index(order, b.Probe)),
+			cmp.Compare(a.Stage, b.Stage),
 			cmp.Compare(b.Severity, a.Severity),
 		)
 	})

@@ -19,6 +19,9 @@ type Report struct {
 	Version string    `json:"version,omitempty"`
 	Time    time.Time `json:"time,omitzero"`
 	Result
+	// Sources are the files that declarations were read from. Like Services,
+	// it is nil in a report from a release that did not tell.
+	Sources List[Source] `json:"sources,omitzero"`
 	// Ignored holds the findings that the config file set aside.
 	Ignored List[Ignored] `json:"ignored"`
 	// LeftOut names the probes for this system that --probe kept from running.
@@ -50,6 +53,8 @@ type Result struct {
 	Checked List[Check] `json:"checked"`
 	// Skipped is what does not apply here. It never makes a scan incomplete.
 	Skipped List[Check] `json:"skipped"`
+	// Services has a verdict on each that is declared, or that starts at boot.
+	Services List[Service] `json:"services,omitzero"`
 }
 
 // Unchecked is a subject that could not be inspected, which is never "fine".
@@ -60,6 +65,9 @@ type Unchecked struct {
 	Reason  string `json:"reason"`
 	// Remedy says how to get it checked; empty if nothing is known to help.
 	Remedy string `json:"remedy,omitempty"`
+	// Err is what stood in the way. The runner turns it into the Remedy, which
+	// depends on who is asking.
+	Err error `json:"-"`
 }
 
 // A Check is a subject that gave no finding, and why.
@@ -97,12 +105,18 @@ func (r *Result) CannotCheck(subject, reason, remedy string) {
 	r.Unchecked = append(r.Unchecked, Unchecked{Subject: subject, Reason: reason, Remedy: remedy})
 }
 
+// Blocked records that err kept subject from being inspected.
+func (r *Result) Blocked(subject, reason string, err error) {
+	r.Unchecked = append(r.Unchecked, Unchecked{Subject: subject, Reason: reason, Err: err})
+}
+
 // Add appends all that other says.
 func (r *Result) Add(other Result) {
 	r.Found(other.Findings...)
 	r.Unchecked = append(r.Unchecked, other.Unchecked...)
 	r.Checked = append(r.Checked, other.Checked...)
 	r.Skipped = append(r.Skipped, other.Skipped...)
+	r.Services = append(r.Services, other.Services...)
 }
 
 // Find returns the finding with this ID.

@@ -22,6 +22,8 @@ var (
 // Files reads a host's files by the host's own absolute paths. In an image,
 // links resolve inside the image, and errors name paths as the image would.
 type Files struct {
+	disk    Disk
+	self    Owner
 	root    string // empty for the running system
 	owner   Owner  // of root, who is trusted as an image's root user is
 	timeout time.Duration
@@ -33,7 +35,13 @@ type Files struct {
 }
 
 func newFiles(root string, timeout time.Duration) *Files {
-	return &Files{root: root, timeout: timeout}
+	return NewFiles(realDisk{}, root, thisProcess().Owner, timeout)
+}
+
+// NewFiles returns the files of disk, as the user self sees them. Root is the
+// folder in which an image is mounted, or "" for a running system.
+func NewFiles(disk Disk, root string, self Owner, timeout time.Duration) *Files {
+	return &Files{disk: disk, self: self, root: root, timeout: timeout}
 }
 
 // OnDisk returns where this process finds a path that holds no links.
@@ -45,35 +53,49 @@ func (f *Files) OnDisk(resolved string) string {
 }
 
 // Stat describes the file at path, following links.
-func (f *Files) Stat(path string) (fs.FileInfo, error) { return at(f, path, true, os.Stat) }
+func (f *Files) Stat(path string) (fs.FileInfo, error) { return at(f, path, true, f.disk.Stat) }
 
 // Lstat describes the file or link at path.
-func (f *Files) Lstat(path string) (fs.FileInfo, error) { return at(f, path, false, os.Lstat) }
+func (f *Files) Lstat(path string) (fs.FileInfo, error) { return at(f, path, false, f.disk.Lstat) }
 
 // Readlink returns what the link at path says.
-func (f *Files) Readlink(path string) (string, error) { return at(f, path, false, os.Readlink) }
+func (f *Files) Readlink(path string) (string, error) { return at(f, path, false, f.disk.Readlink) }
 
 // ReadDir lists a folder, by name.
-func (f *Files) ReadDir(path string) ([]fs.DirEntry, error) { return at(f, path, true, os.ReadDir) }
+func (f *Files) ReadDir(path string) ([]fs.DirEntry, error) { return at(f, path, true, f.disk.ReadDir) }
 
 // Open opens a regular file, for reading as a stream. It never waits on a FIFO
 // and never opens a device.
-func (f *Files) Open(path string) (*os.File, error) { return at(f, path, true, openRegular) }
+func (f *Files) Open(path string) (File, error) { return at(f, path, true, f.openRegular) }
+
+// Locked reports whether some process, in any PID namespace, has a lock on a file.
+func (f *Files) Locked(path string) bool {
+	locked, _ := at(f, path, true, func(name string) (bool, error) {
+		info, err := f.disk.Stat(name)
+		return err == nil && info.Mode().IsRegular() && f.disk.Locked(name), err
+	})
+	return locked
+}
+
+// Remote reports whether a file lies on a server, where other hosts may use it too.
+func (f *Files) Remote(path string) bool {
+	return len(f.disk.RemoteMount(f.OnDisk(path))) > len(f.root)
+}
 
 // ReadFile reads a regular file of at most limit bytes.
 func (f *Files) ReadFile(path string, limit int64) ([]byte, error) {
 	return at(f, path, true, func(name string) ([]byte, error) {
-		file, err := openRegular(name)
+		file, err := f.openRegular(name)
 		if err != nil {
 			return nil, err
 		}
 		defer file.Close()
-		return ReadAll(file, limit)
+		return ReadAll(file, name, limit)
 	})
 }
 
 // ReadAll reads an open file of at most limit bytes.
-func ReadAll(file *os.File, limit int64) ([]byte, error) {
+func ReadAll(file fs.File, name string, limit int64) ([]byte, error) {
 	info, err := file.Stat()
 	if err != nil {
 		return nil, err
@@ -93,7 +115,7 @@ func ReadAll(file *os.File, limit int64) ([]byte, error) {
 			return data, err
 		}
 	}
-	return nil, &fs.PathError{Op: "read", Path: file.Name(), Err: fmt.Errorf("%w: the limit is %s", ErrTooLarge, size(limit))}
+	return nil, &fs.PathError{Op: "read", Path: name, Err: fmt.Errorf("%w: the limit is %s", ErrTooLarge, size(limit))}
 }
 
 func size(n int64) string {
@@ -106,15 +128,15 @@ func size(n int64) string {
 	return fmt.Sprintf("%d bytes", n)
 }
 
-func openRegular(name string) (*os.File, error) {
-	info, err := os.Stat(name)
+func (f *Files) openRegular(name string) (File, error) {
+	info, err := f.disk.Stat(name)
 	if err != nil {
 		return nil, err
 	}
 	if !info.Mode().IsRegular() {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: ErrNotRegular}
 	}
-	return os.OpenFile(name, os.O_RDONLY|NoWait, 0)
+	return f.disk.Open(name)
 }
 
 // at calls op with the place on disk of the host's path, within the time limit.

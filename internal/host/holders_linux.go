@@ -12,36 +12,32 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// OpenFiles is who has which file open.
-type OpenFiles map[string][]descriptor
+// openFiles lists descriptors by what they lead to: a path, or "socket:[INODE]".
+type openFiles map[string][]descriptor
 
 type descriptor struct {
 	pid int
 	fd  string
 }
 
-// OpenFiles lists, by path, the processes that have a file open, as far as they
-// let us see. It reads every descriptor, so a scan asks only when in doubt.
-func (h *Host) OpenFiles(table *Processes) OpenFiles {
-	open, _ := bounded(h.Files, "open files", func() (OpenFiles, error) {
-		open := OpenFiles{}
-		for _, p := range table.All() {
-			dir := fmt.Sprintf("/proc/%d/fd/", p.PID)
-			descriptors, _ := os.ReadDir(dir)
-			for _, fd := range descriptors {
-				if path, err := os.Readlink(dir + fd.Name()); err == nil && strings.HasPrefix(path, "/") && !strings.HasPrefix(path, "/dev/") {
-					open[path] = append(open[path], descriptor{pid: p.PID, fd: fd.Name()})
-				}
+func descriptors() openFiles {
+	open := openFiles{}
+	procs, _ := procfs.AllProcs() // without /proc, nobody is seen to hold anything
+	for _, p := range procs {
+		dir := fmt.Sprintf("/proc/%d/fd/", p.PID)
+		entries, _ := os.ReadDir(dir)
+		for _, fd := range entries {
+			if target, err := os.Readlink(dir + fd.Name()); err == nil && !strings.HasPrefix(target, "/dev/") {
+				open[target] = append(open[target], descriptor{pid: p.PID, fd: fd.Name()})
 			}
 		}
-		return open, nil
-	})
+	}
 	return open
 }
 
-// Holders returns the processes that have a file locked, or open for writing.
-// One that only reads it, as a pager does, is no holder.
-func (open OpenFiles) Holders(path string) []int {
+func (realKernel) Holders() Holders { return descriptors().holders }
+
+func (open openFiles) holders(path string) []int {
 	var pids []int
 	for _, d := range open[path] {
 		info, _ := os.ReadFile(fmt.Sprintf("/proc/%d/fdinfo/%s", d.pid, d.fd))
@@ -67,8 +63,7 @@ func flocked(file *os.File) bool {
 	return strings.Contains(string(locks), fmt.Sprintf(" %02x:%02x:%d ", unix.Major(device), unix.Minor(device), stat.Ino))
 }
 
-// Cgroup returns a process's control group in systemd's hierarchy; "" if unknown.
-func (h *Host) Cgroup(pid int) string {
+func (realKernel) Cgroup(pid int) string {
 	proc, err := procfs.NewProc(pid)
 	if err != nil {
 		return ""
@@ -85,15 +80,13 @@ func (h *Host) Cgroup(pid int) string {
 	return unified
 }
 
-// WorkingFolder returns what a process's relative paths start from; "" if unknown.
-func (h *Host) WorkingFolder(pid int) string {
+func (realKernel) WorkingFolder(pid int) string {
 	dir, _ := os.Readlink(fmt.Sprintf("/proc/%d/cwd", pid))
 	return dir
 }
 
-// Shares reports whether a container's process may see the host's file at path:
-// whether the file's folder, or one above it, is mounted anywhere in its view.
-func (h *Host) Shares(pid int, path string) bool {
+// Shares looks for the file's folder, or one above it, among the process's mounts.
+func (realKernel) Shares(pid int, path string) bool {
 	ours, _ := procfs.GetMounts()
 	theirs, err := procfs.GetProcMounts(pid)
 	var home *procfs.MountInfo

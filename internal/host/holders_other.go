@@ -2,20 +2,12 @@
 
 package host
 
-// OpenFiles is who has which file open.
-type OpenFiles map[string]struct{}
+import "errors"
 
-// OpenFiles lists nothing: only Linux tells who has a file open.
-func (h *Host) OpenFiles(*Processes) OpenFiles { return nil }
+// Only Linux has control groups and containers, and tells who has a file or a socket open.
 
-// Holders returns nothing; see [Files.Locked].
-func (OpenFiles) Holders(string) []int { return nil }
-
-// Cgroup returns "": only Linux has control groups.
-func (h *Host) Cgroup(int) string { return "" }
-
-// WorkingFolder is known only on Linux.
-func (h *Host) WorkingFolder(int) string { return "" }
-
-// Shares is true: only Linux has containers that see other files than the host does.
-func (h *Host) Shares(int, string) bool { return true }
+func (realKernel) Holders() Holders               { return func(string) []int { return nil } }
+func (realKernel) Listeners() ([]Listener, error) { return nil, errors.ErrUnsupported }
+func (realKernel) Cgroup(int) string              { return "" }
+func (realKernel) WorkingFolder(int) string       { return "" }
+func (realKernel) Shares(int, string) bool        { return true }

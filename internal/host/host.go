@@ -1,6 +1,7 @@
-// Package host is a read-only view of a machine: its files under a root, its
-// processes, and the answers of its own query commands. Everything here gives up
-// within the host's time limit.
+// Package host is all that a scan may learn of a machine: its files, processes and
+// sockets, the answers of its commands, its clock, and the scan's own rights. Each is
+// a small interface, so a test can describe a host in place of building one.
+// Everything here gives up within the host's time limit.
 package host
 
 import (
@@ -28,12 +29,21 @@ type Host struct {
 	Prefix string
 	// Run runs one of the system's own programs; see [Command].
 	Run func(ctx context.Context, limit time.Duration, program string, args ...string) (Answer, error)
+
+	Kernel  Kernel
+	Sockets Sockets
+	Guard   Guard
+	Clock   Clock
+	Self    Self
 }
 
 // Running returns the machine that hostmend runs on.
 func Running(timeout time.Duration) *Host {
 	name, _ := os.Hostname() // a report with no name is still a report
-	return &Host{Name: name, OS: runtime.GOOS, Files: newFiles("", timeout), Timeout: timeout, Run: Command}
+	return &Host{
+		Name: name, OS: runtime.GOOS, Files: newFiles("", timeout), Timeout: timeout, Run: Command,
+		Kernel: realKernel{}, Sockets: realKernel{}, Guard: realGuard{}, Clock: wallClock{}, Self: thisProcess(),
+	}
 }
 
 // Scratch returns a running host whose init scripts, pidfiles and settings lie
@@ -65,7 +75,8 @@ func Image(dir string, timeout time.Duration) (*Host, error) {
 		return nil, fmt.Errorf("--root: %s is the running system; leave --root out", dir)
 	}
 
-	h := &Host{Name: filepath.Base(root), OS: "linux", Files: newFiles(root, timeout), Timeout: timeout, Run: Command}
+	h := Running(timeout)
+	h.Name, h.OS, h.Files = filepath.Base(root), "linux", newFiles(root, timeout)
 	h.Files.owner, _ = OwnerOf(info)
 	for _, sign := range []string{
 		"/System/Library", "/Library/LaunchDaemons", "/Library/LaunchAgents", "/private/var",

@@ -22,8 +22,7 @@ const Elevate = "run it as root: sudo hostmend"
 // NeedsElevation is why something is not offered to an ordinary user.
 const NeedsElevation = "needs root: run sudo hostmend"
 
-// OwnerOf returns a file's owner, on systems where that is a number.
-func OwnerOf(info fs.FileInfo) (Owner, bool) {
+func ownerOf(info fs.FileInfo) (Owner, bool) {
 	stat, ok := info.Sys().(*syscall.Stat_t)
 	if !ok {
 		return Owner{}, false
@@ -31,8 +30,7 @@ func OwnerOf(info fs.FileInfo) (Owner, bool) {
 	return Owner{UID: int(stat.Uid), GID: int(stat.Gid)}, true
 }
 
-// hasACL reports whether a file has a POSIX access control list.
-func hasACL(name string) bool {
+func (realDisk) HasACL(name string) bool {
 	size, err := unix.Lgetxattr(name, "system.posix_acl_access", nil)
 	return err == nil && size > 0
 }
@@ -44,19 +42,15 @@ func Privileged() bool { return os.Geteuid() == 0 }
 // the middle of a fix.
 func detach(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
 
-// Locked reports whether some process, in any PID namespace, has a lock on a file.
-func (f *Files) Locked(path string) bool {
-	locked, _ := at(f, path, true, func(name string) (bool, error) {
-		file, err := openRegular(name)
-		if err != nil {
-			return false, err
-		}
-		defer file.Close()
-		lock := syscall.Flock_t{Type: syscall.F_WRLCK}
-		err = syscall.FcntlFlock(file.Fd(), syscall.F_GETLK, &lock)
-		return err == nil && lock.Type != syscall.F_UNLCK || flocked(file), nil
-	})
-	return locked
+func (realDisk) Locked(name string) bool {
+	file, err := os.OpenFile(name, os.O_RDONLY|NoWait, 0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	lock := syscall.Flock_t{Type: syscall.F_WRLCK}
+	err = syscall.FcntlFlock(file.Fd(), syscall.F_GETLK, &lock)
+	return err == nil && lock.Type != syscall.F_UNLCK || flocked(file)
 }
 
 // MayCreate reports whether this user may make a local file, and any folders above it.

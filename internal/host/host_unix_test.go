@@ -103,7 +103,7 @@ func TestLimits(t *testing.T) {
 	endless, err := os.Open("/dev/zero")
 	must(t, err)
 	defer endless.Close()
-	if _, err := ReadAll(endless, 1<<10); !errors.Is(err, ErrTooLarge) || !strings.Contains(err.Error(), "1 KiB") {
+	if _, err := ReadAll(endless, endless.Name(), 1<<10); !errors.Is(err, ErrTooLarge) || !strings.Contains(err.Error(), "1 KiB") {
 		t.Errorf("a file that is longer than it says: %v", err)
 	}
 }

@@ -19,11 +19,10 @@ const Elevate = "run it from an elevated prompt"
 // NeedsElevation is why something is not offered to an ordinary user.
 const NeedsElevation = "needs an administrator: run hostmend elevated"
 
-// OwnerOf returns a file's owner, on systems where that is a number.
-func OwnerOf(fs.FileInfo) (Owner, bool) { return Owner{}, false }
+func ownerOf(fs.FileInfo) (Owner, bool) { return Owner{}, false }
 
-// hasACL is about POSIX's lists, which Windows lacks.
-func hasACL(string) bool { return false }
+// HasACL is about POSIX's lists, which Windows lacks.
+func (realDisk) HasACL(string) bool { return false }
 
 // Privileged reports whether hostmend runs as root, or elevated.
 func Privileged() bool { return windows.GetCurrentProcessToken().IsElevated() }
@@ -34,20 +33,17 @@ func detach(cmd *exec.Cmd) {
 }
 
 // Locked reports whether some process has a file open in a way that forbids its removal.
-func (f *Files) Locked(path string) bool {
-	locked, _ := at(f, path, true, func(name string) (bool, error) {
-		wide, err := windows.UTF16PtrFromString(name)
-		if err != nil {
-			return false, err
-		}
-		const shareAll = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
-		handle, err := windows.CreateFile(wide, windows.DELETE, shareAll, nil, windows.OPEN_EXISTING, 0, 0)
-		if err != nil {
-			return errors.Is(err, windows.ERROR_SHARING_VIOLATION), nil
-		}
-		return false, windows.CloseHandle(handle)
-	})
-	return locked
+func (realDisk) Locked(name string) bool {
+	wide, err := windows.UTF16PtrFromString(name)
+	if err != nil {
+		return false
+	}
+	const shareAll = windows.FILE_SHARE_READ | windows.FILE_SHARE_WRITE | windows.FILE_SHARE_DELETE
+	handle, err := windows.CreateFile(wide, windows.DELETE, shareAll, nil, windows.OPEN_EXISTING, 0, 0)
+	if err == nil {
+		_ = windows.CloseHandle(handle) // it was opened only to ask
+	}
+	return errors.Is(err, windows.ERROR_SHARING_VIOLATION)
 }
 
 // MayCreate reports whether this user may make a local file. Short of trying, only

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -74,10 +73,10 @@ func (f *Files) anyHung() bool {
 func (f *Files) hungPart(path string) string {
 	var reached atomic.Pointer[string]
 	reached.Store(&path)
-	scout := &Files{root: f.root, reaching: func(name string) { reached.Store(&name) }}
+	scout := &Files{disk: f.disk, root: f.root, reaching: func(name string) { reached.Store(&name) }}
 	_, err := Await(context.Background(), f.timeout/10, func() (string, error) { return scout.walk(path, true, nil) })
 	place := *reached.Load()
-	if mount := remoteMount(f.OnDisk(place)); len(mount) > len(f.root) {
+	if mount := f.disk.RemoteMount(f.OnDisk(place)); len(mount) > len(f.root) {
 		return mount[len(f.root):] // its top may still answer, from a cache
 	} else if errors.Is(err, ErrNoAnswer) {
 		return place
@@ -93,5 +92,5 @@ func (f *Files) lstat(name string) (fs.FileInfo, error) {
 	if f.reaching != nil {
 		f.reaching(name)
 	}
-	return os.Lstat(f.OnDisk(name))
+	return f.disk.Lstat(f.OnDisk(name))
 }

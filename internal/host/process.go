@@ -11,6 +11,30 @@ import (
 // gives another error: denied access never means dead.
 var ErrGone = errors.New("no such process")
 
+// A Kernel knows a host's processes.
+type Kernel interface {
+	Processes() (*Processes, error)
+	Process(pid int) (Process, error)
+	// Cgroup returns a process's control group in systemd's hierarchy; "" if unknown.
+	Cgroup(pid int) string
+	// WorkingFolder returns what a process's relative paths start from; "" if unknown.
+	WorkingFolder(pid int) string
+	// Holders reads every descriptor, so a scan asks only when in doubt.
+	Holders() Holders
+	// Shares reports whether a container's process may see the host's file at path.
+	Shares(pid int, path string) bool
+}
+
+// Holders returns the processes that have a file locked, or open for writing.
+// One that only reads it, as a pager does, is no holder.
+type Holders func(path string) []int
+
+// realKernel is this machine's own.
+type realKernel struct{}
+
+func (realKernel) Processes() (*Processes, error)   { return readProcesses() }
+func (realKernel) Process(pid int) (Process, error) { return readProcess(pid) }
+
 // A Process is one row of the process table.
 type Process struct {
 	PID, Parent int
@@ -37,7 +61,12 @@ type Process struct {
 	// InnerPID is what it calls itself in a container's PID namespace; 0 if it
 	// lives in ours.
 	InnerPID int
+	// OwnRoot says that its paths lead to other files than ours do, as in a container.
+	OwnRoot bool
 }
+
+// Contained reports whether p runs in a container.
+func (p Process) Contained() bool { return p.InnerPID != 0 || p.OwnRoot }
 
 // Processes is the process table at one moment.
 type Processes struct {
@@ -61,7 +90,7 @@ func (h *Host) Processes() (*Processes, error) {
 	if !h.Live() {
 		return NewProcesses(), nil
 	}
-	return bounded(h.Files, "the process table", readProcesses)
+	return bounded(h.Files, "the process table", h.Kernel.Processes)
 }
 
 // Process looks at one PID afresh. For the id of a thread it gives its process.
@@ -69,7 +98,16 @@ func (h *Host) Process(pid int) (Process, error) {
 	if !h.Live() || pid <= 0 {
 		return Process{}, ErrGone
 	}
-	return bounded(h.Files, "the process table", func() (Process, error) { return readProcess(pid) })
+	return bounded(h.Files, "the process table", func() (Process, error) { return h.Kernel.Process(pid) })
+}
+
+// Holders tells who holds which file, as far as they let us see.
+func (h *Host) Holders() Holders {
+	holders, err := bounded(h.Files, "open files", func() (Holders, error) { return h.Kernel.Holders(), nil })
+	if err != nil {
+		return func(string) []int { return nil }
+	}
+	return holders
 }
 
 // All returns every process, by PID. The caller must not change the slice.

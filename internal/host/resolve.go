@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"runtime"
@@ -54,13 +53,13 @@ func (f *Files) Trusted(path string) error {
 
 // Trusting returns a view of the same files in which one more account counts as root.
 func (f *Files) Trusting(account Owner) *Files {
-	return &Files{root: f.root, owner: account, timeout: f.timeout}
+	return &Files{disk: f.disk, self: f.self, root: f.root, owner: account, timeout: f.timeout}
 }
 
 // foreign reports whether a file belongs to somebody other than root or us.
 func (f *Files) foreign(info fs.FileInfo) bool {
 	owner, ok := OwnerOf(info)
-	return ok && owner.UID != 0 && owner.UID != os.Geteuid() && owner.UID != f.owner.UID
+	return ok && owner.UID != 0 && owner.UID != f.self.UID && owner.UID != f.owner.UID
 }
 
 // writable reports whether somebody else can change a file, or replace what is
@@ -77,13 +76,13 @@ func (f *Files) writable(name string, info fs.FileInfo) bool {
 		return false
 	}
 	// With an ACL, the group's bits are the most that it grants to anybody named in it.
-	return mode&0o002 != 0 || mode&0o020 != 0 && (owner.GID != 0 && owner.GID != os.Getegid() || hasACL(f.OnDisk(name)))
+	return mode&0o002 != 0 || mode&0o020 != 0 && (owner.GID != 0 && owner.GID != f.self.GID || f.disk.HasACL(f.OnDisk(name)))
 }
 
 // walk resolves name one element at a time, never leaving the root, and shows
 // each file on the way to visit, if that is not nil.
 func (f *Files) walk(name string, followLast bool, visit func(name string, info, parent fs.FileInfo) error) (string, error) {
-	if runtime.GOOS == "windows" && f.root == "" {
+	if runtime.GOOS == "windows" && f.root == "" && f.disk == (realDisk{}) {
 		return resolveWindows(name)
 	}
 	done, todo := "/", strings.Split(name, "/")
@@ -103,7 +102,7 @@ func (f *Files) walk(name string, followLast bool, visit func(name string, info,
 		if visit != nil {
 			var parent fs.FileInfo // only a link's parent is of interest
 			if isLink {
-				parent, err = os.Lstat(f.OnDisk(done))
+				parent, err = f.disk.Lstat(f.OnDisk(done))
 			}
 			if err == nil {
 				err = visit(next, info, parent)
@@ -119,7 +118,7 @@ func (f *Files) walk(name string, followLast bool, visit func(name string, info,
 		if links++; links > maxLinks {
 			return "", &fs.PathError{Op: "resolve", Path: name, Err: syscall.ELOOP}
 		}
-		target, err := os.Readlink(f.OnDisk(next))
+		target, err := f.disk.Readlink(f.OnDisk(next))
 		if err != nil {
 			return "", err
 		}

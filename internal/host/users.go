@@ -2,8 +2,6 @@ package host
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
 	"strconv"
 	"strings"
 
@@ -43,19 +41,4 @@ func (h *Host) accounts(yield func(string, Owner) bool) {
 			}
 		}
 	}
-}
-
-// Remedy says how to get past err, for a "not checked" line; "" if nothing is known to.
-func Remedy(err error) string {
-	switch {
-	case errors.Is(err, fs.ErrPermission) && Privileged():
-		return "run it where root has all its rights (in a container: CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH)"
-	case errors.Is(err, fs.ErrPermission):
-		return Elevate
-	case errors.Is(err, ErrNoAnswer):
-		return "look for a hung mount or daemon, or raise --timeout"
-	case errors.Is(err, ErrUntrusted):
-		return "review it, then let root alone write it"
-	}
-	return ""
 }

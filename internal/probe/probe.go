@@ -9,6 +9,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/linux/sysv/rehearsal"
 	"github.com/hostmend/hostmend/internal/service"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 )
@@ -20,12 +21,29 @@ type Probe struct {
 	// Title says what it inspects, in a few words.
 	Title string
 	Rules []finding.Rule
+	// System is the one that it is for, as GOOS spells it; empty is all of them.
+	System string
+	// Stage is when its findings are repaired.
+	Stage finding.Stage
 	// Run collects facts and judges them. Where the probe does not apply, it
 	// says so with [finding.Result.Skip].
 	Run func(context.Context, *Scan) finding.Result
 	// Review, if not nil, may add findings once it has seen those of every
 	// probe. It is not called when some probes were left out.
 	Review func(*Scan, []finding.Finding) []finding.Finding
+}
+
+// Topic returns what help and the rule reference say of p.
+func (p Probe) Topic() finding.Topic {
+	return finding.Topic{Name: p.Name, Title: p.Title, Rules: p.Rules}
+}
+
+// Topics returns the topic of each probe.
+func Topics(probes []Probe) (topics []finding.Topic) {
+	for _, p := range probes {
+		topics = append(topics, p.Topic())
+	}
+	return topics
 }
 
 // Options are the user's choices for a scan.
@@ -46,6 +64,10 @@ type Scan struct {
 	Declared *declared.State
 	// Processes returns the process table, which is empty for an image.
 	Processes func() (*host.Processes, error)
+	// Listeners returns the listening sockets.
+	Listeners func() ([]host.Listener, error)
+	// Rehearse tries an init script in a sandbox.
+	Rehearse func(context.Context, rehearsal.Subject) (rehearsal.Result, error)
 	// Subject, if not empty, is the only one that is of interest: a fix is being
 	// checked. A probe may spare itself the others.
 	Subject string
@@ -60,7 +82,10 @@ type Scan struct {
 
 // NewScan prepares a scan. It reads nothing yet.
 func NewScan(h *host.Host, d *declared.State, options Options) *Scan {
-	return &Scan{Options: options, Host: h, Declared: d, Processes: sync.OnceValues(h.Processes)}
+	return &Scan{
+		Options: options, Host: h, Declared: d,
+		Processes: sync.OnceValues(h.Processes), Listeners: sync.OnceValues(h.Listeners), Rehearse: rehearsal.Run,
+	}
 }
 
 // Services returns the survey of the host's services and pidfiles.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
-	"os"
 	"path"
 	"slices"
 
@@ -32,7 +31,7 @@ func (o *observer) sight(svc *Service) {
 	}
 	if o.Systemd {
 		for i := range svc.Daemons {
-			svc.Daemons[i].Cgroup = o.host.Cgroup(svc.Daemons[i].PID)
+			svc.Daemons[i].Cgroup = o.host.Kernel.Cgroup(svc.Daemons[i].PID)
 		}
 	}
 
@@ -122,7 +121,7 @@ func (s *Survey) Others() iter.Seq[host.Process] {
 		if s.Table == nil {
 			return
 		}
-		self, _ := s.Table.Get(os.Getpid())
+		self, _ := s.Table.Get(s.host.Self.PID)
 		ours := map[int]bool{self.PID: true}
 		for ancestor := range s.Table.Ancestors(self) {
 			ours[ancestor.PID] = daemon.Mentions(ancestor, "hostmend")
@@ -141,7 +140,7 @@ func (s *Survey) spawned(p host.Process) bool {
 		return false
 	}
 	for ancestor := range s.Table.Ancestors(p) {
-		if ancestor.PID == os.Getpid() {
+		if ancestor.PID == s.host.Self.PID {
 			return true
 		}
 	}

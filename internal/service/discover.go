@@ -269,5 +269,5 @@ func (s *Survey) canonical(file string) string {
 }
 
 func unchecked(subject string, err error) finding.Unchecked {
-	return finding.Unchecked{Subject: subject, Reason: err.Error(), Remedy: host.Remedy(err)}
+	return finding.Unchecked{Subject: subject, Reason: err.Error(), Err: err}
 }

@@ -191,7 +191,7 @@ func (o *observer) born(p *Pidfile) birth {
 }
 
 func (o *observer) inUnit(svc *Service, proc host.Process) bool {
-	return svc != nil && svc.Unit != nil && !proc.Kernel && svc.Unit.Holds(o.host.Cgroup(proc.PID))
+	return svc != nil && svc.Unit != nil && !proc.Kernel && svc.Unit.Holds(o.host.Kernel.Cgroup(proc.PID))
 }
 
 // supervises reports whether proc is a wrapper, such as daemon(1), su or `sh -c`,
@@ -225,14 +225,14 @@ func (o *observer) excuse(p *Pidfile) {
 	if p.Digest == (finding.Digest{}) && p.Target == "" {
 		return // a FIFO or a giant is wrong whoever holds it
 	}
-	holders := o.openFiles().Holders(cmp.Or(p.Target, p.Path))
+	holders := o.holders()(cmp.Or(p.Target, p.Path))
 	if p.Condition == Reused && slices.Contains(holders, p.Process.PID) {
 		p.is(Alive, "PID %d is %s, and holds the file", p.Process.PID, daemon.Describe(p.Process))
 		return
 	}
 	for _, proc := range o.Table.All() {
 		inner := len(p.PIDs) > 0 && proc.InnerPID == p.PIDs[0]
-		if inner && (slices.Contains(holders, proc.PID) || o.mayOwn(p, proc) && o.host.Shares(proc.PID, p.Path)) {
+		if inner && (slices.Contains(holders, proc.PID) || o.mayOwn(p, proc) && o.host.Kernel.Shares(proc.PID, p.Path)) {
 			p.undecided(fmt.Errorf("it was written in another PID namespace, where %s is PID %d", daemon.Describe(proc), proc.InnerPID))
 			return
 		}

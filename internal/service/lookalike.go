@@ -3,7 +3,6 @@ package service
 import (
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -111,7 +110,7 @@ func (o *observer) anothers(svc *Service, p host.Process) string {
 	if p.InnerPID != 0 {
 		return "in a container"
 	}
-	if person := p.UID >= 1000 && p.UID < 60000; person && p.UID != os.Geteuid() && !o.runsAs(svc, p.UID) {
+	if person := p.UID >= 1000 && p.UID < 60000; person && p.UID != o.host.Self.UID && !o.runsAs(svc, p.UID) {
 		return fmt.Sprintf("user %d's own", p.UID)
 	}
 	if svc.User != nil && p.UID > 0 && p.UID != svc.User.UID {

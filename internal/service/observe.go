@@ -25,8 +25,8 @@ type observer struct {
 	busy map[string]bool
 
 	// These cost more, and are rarely needed.
-	openFiles func() host.OpenFiles
-	runLock   func() int
+	holders func() host.Holders
+	runLock func() int
 }
 
 // observe sets every pidfile's condition and every service's sighting.
@@ -38,8 +38,8 @@ func (s *Survey) observe() {
 	o := &observer{
 		Survey: s, index: daemon.NewIndex(s.host, table), busy: busyScripts(table),
 		named: map[int][]*Pidfile{}, mains: map[int]*Service{}, byProgram: map[string][]host.Process{},
-		openFiles: sync.OnceValue(func() host.OpenFiles { return s.host.OpenFiles(table) }),
-		runLock:   sync.OnceValue(s.runLockHolder),
+		holders: sync.OnceValue(s.host.Holders),
+		runLock: sync.OnceValue(s.runLockHolder),
 	}
 
 	s.Pidfiles = s.readPidfiles()
@@ -62,7 +62,7 @@ func (o *observer) findMains(table *host.Processes) {
 	eldest := map[string]host.Process{}
 	for _, p := range table.All() {
 		if o.Systemd && p.Parent == 1 {
-			unit := path.Base(o.host.Cgroup(p.PID))
+			unit := path.Base(o.host.Kernel.Cgroup(p.PID))
 			if known, ok := eldest[unit]; !ok || p.Start < known.Start {
 				eldest[unit] = p
 			}

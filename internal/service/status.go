@@ -92,7 +92,7 @@ func (r *runner) run(ctx context.Context, c guard.Command) Status {
 	if !r.host.Live() {
 		return Status{Err: errors.New("an image's scripts run only in rehearsal")}
 	}
-	if err := guard.Available(); err != nil && !r.unguarded {
+	if err := r.host.Guard.Available(); err != nil && !r.unguarded {
 		return Status{Err: fmt.Errorf("%w: %w", ErrNoGuard, err)}
 	} else if err != nil {
 		c.Unguarded = true
@@ -109,7 +109,7 @@ func (r *runner) run(ctx context.Context, c guard.Command) Status {
 	defer release()
 	defer time.AfterFunc(slow, release).Stop()
 
-	result, err := guard.Run(ctx, c)
+	result, err := r.host.Guard.Run(ctx, c)
 	return Status{Result: result, Err: err}
 }
 

@@ -12,12 +12,8 @@ import (
 	"github.com/hostmend/hostmend/internal/linux/systemd"
 )
 
-const (
-	// grace is how long a daemon is given to write its pidfile.
-	grace = 5 * time.Second
-	// pause is the time between two looks at something that may be in motion.
-	pause = 100 * time.Millisecond
-)
+// grace is how long a daemon is given to write its pidfile.
+const grace = 5 * time.Second
 
 // A Survey is every service of a host, and every pidfile.
 type Survey struct {
@@ -47,23 +43,22 @@ type Survey struct {
 // Take surveys h. Table is the scan's process table, which it reads before it
 // runs any script. Unguarded lets `status` run where the kernel cannot guard it.
 func Take(ctx context.Context, h *host.Host, d *declared.State, table func() (*host.Processes, error), unguarded bool) *Survey {
-	s := &Survey{host: h, declared: d, runner: newRunner(h, unguarded), began: time.Now()}
+	s := &Survey{host: h, declared: d, runner: newRunner(h, unguarded), began: h.Clock.Now()}
 	s.Table, s.TableErr = table()
 	s.discover(ctx)
 	s.observe()
 
 	// A fault may be a daemon caught in the act of starting or stopping.
 	patience := min(grace, h.Timeout/2)
-	deadline := time.Now().Add(patience)
 	young := func(svc *Service) bool {
 		return svc.Untracked() && !svc.Native && slices.ContainsFunc(svc.Daemons, func(d Daemon) bool { return d.Age < patience })
 	}
-	for again := h.Live() && slices.ContainsFunc(s.Services, (*Service).suspect); again && ctx.Err() == nil; {
-		time.Sleep(pause)
-		inTime := time.Now().Before(deadline) // the last look must begin after it, however slow the one before
-		s.Table, s.TableErr = h.Processes()
-		s.observe()
-		again = slices.ContainsFunc(s.Services, young) && inTime
+	if slices.ContainsFunc(s.Services, (*Service).suspect) {
+		h.LookAgain(ctx, patience, func() bool {
+			s.Table, s.TableErr = h.Processes()
+			s.observe()
+			return !slices.ContainsFunc(s.Services, young)
+		})
 	}
 	for _, svc := range s.Services {
 		if young(svc) {

@@ -15,6 +15,7 @@ import (
 var Probe = probe.Probe{
 	Name:   "agent",
 	Title:  "Puppet's locks, hung runs and endless changes",
+	Stage:  finding.MendManager,
 	Rules:  []finding.Rule{runHung, lockStale, disabled, changeUnexplained},
 	Run:    run,
 	Review: unexplained,
@@ -74,10 +75,10 @@ is the default for "puppet apply", and a scan with every probe.`,
 	}
 )
 
-func run(_ context.Context, scan *probe.Scan) (result finding.Result) {
+func run(ctx context.Context, scan *probe.Scan) (result finding.Result) {
 	switch err := scan.Declared.AgentErr; {
 	case scan.Declared.Agent != nil:
-		return judge(collect(scan))
+		return judge(collect(ctx, scan))
 	case err != nil:
 		cannotCheck(&result, "locks", "the agent's state cannot be read", err)
 	default:

@@ -2,9 +2,9 @@ package agent
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -46,14 +46,14 @@ type lock struct {
 	holderErr error
 }
 
-func collect(scan *probe.Scan) facts {
+func collect(ctx context.Context, scan *probe.Scan) facts {
 	h, agent := scan.Host, scan.Declared.Agent
 	f := facts{
-		os: h.OS, live: h.Live(), self: os.Getpid(), runTimeout: agent.RunTimeout, patience: 3 * h.Timeout,
-		run: readHeld(h, agent.RunLock), disabled: readLock(h, agent.DisabledLock),
+		os: h.OS, live: h.Live(), self: h.Self.PID, runTimeout: agent.RunTimeout, patience: 3 * h.Timeout,
+		run: readHeld(ctx, h, agent.RunLock), disabled: readLock(h, agent.DisabledLock),
 	}
 	if h.OS == "windows" { // on other systems the upgrade script clears its own
-		f.upgrade = readHeld(h, filepath.Join(agent.StateDir, "puppet_agent_upgrade.pid"))
+		f.upgrade = readHeld(ctx, h, filepath.Join(agent.StateDir, "puppet_agent_upgrade.pid"))
 	}
 	if f.run.present || f.upgrade.present {
 		f.table, f.tableErr = scan.Processes()
@@ -70,7 +70,7 @@ func readLock(h *host.Host, path string) lock {
 	}
 	info, err := h.Files.Stat(l.path)
 	if err == nil {
-		l.age = time.Since(info.ModTime())
+		l.age = h.Since(info.ModTime())
 		l.content, err = h.Files.ReadFile(l.path, service.PidfileLimit)
 	}
 	if l.present = err == nil; !errors.Is(err, fs.ErrNotExist) {
@@ -81,22 +81,17 @@ func readLock(h *host.Host, path string) lock {
 
 // readHeld reads a lock and looks at the process that it names. A run may start
 // or end in between, so a lock with no holder counts only if it stays the same.
-func readHeld(h *host.Host, path string) lock {
+func readHeld(ctx context.Context, h *host.Host, path string) lock {
 	l := readLock(h, path)
 	l.findHolder(h)
-	for range 3 {
-		if !l.present || l.holder != nil || !h.Live() {
-			break
-		}
-		if l.pid == 0 && l.age.Abs() < time.Second {
-			time.Sleep(200 * time.Millisecond) // the agent creates the file first, and writes to it second
-		}
-		again := readLock(h, path)
-		if again.present && bytes.Equal(again.content, l.content) {
-			break
-		}
-		l = again
-		l.findHolder(h)
+	if l.present && l.holder == nil {
+		h.LookAgain(ctx, time.Second, func() bool {
+			before := l.content
+			l = readLock(h, path)
+			l.findHolder(h)
+			unwritten := l.pid == 0 && l.age.Abs() < time.Second // the agent creates the file first, and writes to it second
+			return !l.present || l.holder != nil || bytes.Equal(before, l.content) && !unwritten
+		})
 	}
 	return l
 }

@@ -15,7 +15,7 @@ import (
 )
 
 func cannotCheck(result *finding.Result, subject, reason string, err error) {
-	result.CannotCheck(subject, fmt.Sprintf("%s: %v", reason, host.Cause(err)), host.Remedy(err))
+	result.Blocked(subject, fmt.Sprintf("%s: %v", reason, host.Cause(err)), err)
 }
 
 func (f facts) judgeRun(result *finding.Result) {

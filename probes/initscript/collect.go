@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"slices"
 
@@ -79,7 +78,7 @@ func (c collector) ask(ctx context.Context, f *facts) {
 	if !f.live {
 		return
 	}
-	f.asManager = host.Privileged() || c.ownsScript(f)
+	f.asManager = c.Host.Self.Privileged || c.ownsScript(f)
 	if errors.Is(f.Doubt, service.ErrElusive) {
 		f.mentioned = c.survey.Mentioned(f.Service)
 	}
@@ -110,7 +109,7 @@ func (c collector) ownsScript(f *facts) bool {
 		return false
 	}
 	owner, _ := host.OwnerOf(info)
-	return owner.UID == os.Geteuid()
+	return owner.UID == c.Host.Self.UID
 }
 
 // tryCheck holds the check that a repair would add up against a daemon that does
@@ -132,7 +131,7 @@ func (c collector) rehearse(ctx context.Context, f *facts) {
 		return
 	}
 	play := func(ctx context.Context, content []byte) (rehearsal.Result, error) {
-		return rehearsal.Run(ctx, rehearsal.Subject{
+		return c.Rehearse(ctx, rehearsal.Subject{
 			Root: c.Host.Root(), Script: f.Script.Path, Content: content,
 			Daemon: f.Script.Daemon, Pidfile: f.Script.Pidfile, Timeout: c.Host.Timeout,
 		})
@@ -185,9 +184,9 @@ func (c collector) undoneBy(ctx context.Context, paths ...string) string {
 }
 
 func cannotCheck(r *finding.Result, name string, err error) {
-	remedy := host.Remedy(err)
 	if errors.Is(err, service.ErrNoGuard) {
-		remedy = "pass --unguarded to run them all the same; some signal processes or delete files"
+		r.CannotCheck(name, err.Error(), "pass --unguarded to run them all the same; some signal processes or delete files")
+		return
 	}
-	r.CannotCheck(name, err.Error(), remedy)
+	r.Blocked(name, err.Error(), err)
 }

@@ -15,8 +15,10 @@ import (
 
 // Probe finds status actions that lie, hang or change the host.
 var Probe = probe.Probe{
-	Name:  "initscript",
-	Title: "what init scripts' status actions answer",
+	Name:   "initscript",
+	Title:  "what init scripts' status actions answer",
+	System: "linux",
+	Stage:  finding.MendScripts,
 	Rules: []finding.Rule{
 		falseRunning, falseStopped, matchesByName, noStatus, wrongCode, statusHangs, statusFloods, sideEffect,
 		patternMisleads, enableUnreachable, serviceMissing,

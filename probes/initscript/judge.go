@@ -118,7 +118,7 @@ func (f *facts) judgeStatus(r *finding.Result) {
 	case code == 0:
 		r.Found(f.falseRunning())
 	case f.daemonHidden():
-		r.CannotCheck(f.Name, fmt.Sprintf("`status` exits %d though it is running, but %s", code, shortOfRights), host.Remedy(fs.ErrPermission))
+		r.Blocked(f.Name, fmt.Sprintf("`status` exits %d though it is running, but %s", code, shortOfRights), fs.ErrPermission)
 	default:
 		r.Found(f.falseStopped())
 	}

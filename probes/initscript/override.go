@@ -126,7 +126,7 @@ func (f *facts) judgeCommand(r *finding.Result) {
 			return
 		}
 		if seen != readsRunning && f.daemonHidden() {
-			r.CannotCheck(f.Name, "its status command says stopped though it is running, but "+shortOfRights, host.Remedy(fs.ErrPermission))
+			r.Blocked(f.Name, "its status command says stopped though it is running, but "+shortOfRights, fs.ErrPermission)
 			return
 		}
 		rule := falseStopped

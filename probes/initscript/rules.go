@@ -5,6 +5,7 @@ import "github.com/hostmend/hostmend/internal/finding"
 var (
 	falseRunning = finding.Rule{
 		Code: "init-false-running", Title: "Status says running, but the daemon is not",
+		Depth: finding.InAnswer,
 		Explanation: `The status check exits 0 while no process is the daemon. Puppet, Chef and goss ask
 nothing else, so they never start a service that is declared running, and stop one that is
 declared stopped on every run.
@@ -15,6 +16,7 @@ so the manifest's status command is given as the lasting alternative.`,
 	}
 	falseStopped = finding.Rule{
 		Code: "init-false-stopped", Title: "Status says stopped, but the daemon runs",
+		Depth: finding.InAnswer,
 		Explanation: `The status check fails while the daemon is alive. A manager then starts the service
 on every run, which may make a second daemon, and never stops one that is declared stopped.
 
@@ -31,6 +33,7 @@ The fix adds a status action, proven in a rehearsal first.`,
 	}
 	wrongCode = finding.Rule{
 		Code: "init-wrong-code", Title: "Status answers with the wrong code or words",
+		Depth: finding.InWording,
 		Explanation: `The LSB gives 0 for running, 1 for dead with a pidfile, 2 for dead with a lock file,
 3 for stopped and 4 for unknown. Puppet and Chef only ask whether the code is zero, so they are
 not misled by another. Pacemaker takes anything but 3 from a stopped service for a failure.
@@ -39,6 +42,7 @@ one-line answer too. It is a note until it misleads the manager in use.`,
 	}
 	matchesByName = finding.Rule{
 		Code: "init-matches-by-name", Title: "Status takes any process of that name for the daemon",
+		Depth: finding.InCheck,
 		Explanation: `With no pidfile, the script looks for the program by name, so a one-off run or a
 container's copy counts as the service. When the program is the manager itself, every run finds
 itself: Puppet logs "ensure changed 'running' to 'stopped'" each time, yet status by hand exits 3.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -173,9 +172,9 @@ func (c *collector) readJobFile(ctx context.Context, f *jobFile) {
 		info       fs.FileInfo
 		quarantine string
 	}
-	got, err := inspect(ctx, c.host, f.path, func(file *os.File) (s snapshot, err error) {
+	got, err := inspect(ctx, c.host, f.path, func(file host.File) (s snapshot, err error) {
 		if s.info, err = file.Stat(); err == nil {
-			s.content, err = host.ReadAll(file, plist.MaxSize)
+			s.content, err = host.ReadAll(file, f.path, plist.MaxSize)
 		}
 		s.quarantine = quarantineOf(file)
 		return s, err

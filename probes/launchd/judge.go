@@ -24,7 +24,7 @@ func (s *survey) judge() (result finding.Result) {
 		result.Found(found...)
 		faulty[f] = len(found) > 0 || f.programErr != nil
 		if f.programErr != nil {
-			result.CannotCheck(f.subject(), f.programErr.Error(), host.Remedy(f.programErr))
+			result.Blocked(f.subject(), f.programErr.Error(), f.programErr)
 		} else if len(found) == 0 && len(f.jobs) == 0 && !f.apples {
 			result.Healthy(f.subject(), "a valid agent, with no user to run for")
 		}
@@ -58,7 +58,7 @@ func (s *survey) judgeDomain(d *domain, result *finding.Result) {
 	if damage, ok := errors.AsType[*launchd.Damage](d.diskErr); ok {
 		result.Found(s.damagedStore(d, damage))
 	} else if d.diskErr != nil {
-		result.CannotCheck(d.store.Path, d.diskErr.Error(), host.Remedy(d.diskErr))
+		result.Blocked(d.store.Path, d.diskErr.Error(), d.diskErr)
 	} else if len(d.disk) > 0 {
 		result.Healthy(string(d.name()), "its override store is whole")
 	}
@@ -67,11 +67,11 @@ func (s *survey) judgeDomain(d *domain, result *finding.Result) {
 		failures[d.name()] = d.memoryErr
 	}
 	for name, err := range failures {
-		remedy := host.Remedy(err)
 		if launchd.CodeOf(err) == launchd.NotPermitted {
-			remedy = host.Elevate
+			result.CannotCheck(string(name), err.Error(), host.Elevate)
+		} else {
+			result.Blocked(string(name), err.Error(), err)
 		}
-		result.CannotCheck(string(name), err.Error(), remedy)
 	}
 }
 

@@ -11,8 +11,10 @@ import (
 
 // Probe inspects a running Mac, or the files of a macOS image on any system.
 var Probe = probe.Probe{
-	Name:  "launchd",
-	Title: "launchd jobs and their overrides",
+	Name:   "launchd",
+	Title:  "launchd jobs and their overrides",
+	System: "darwin",
+	Stage:  finding.MendUnits,
 	Rules: []finding.Rule{
 		leftDisabled, storeUnreadable, overrideDrift, notRunning, crashLoop, outdatedProcess, jobMissing, wrongDomain,
 		cannotSpawn, plistInvalid, plistPermissions, plistQuarantined, labelDuplicate, labelMisread, loginItemBlocked,

@@ -1,6 +1,6 @@
 package launchd
 
-import "os"
+import "github.com/hostmend/hostmend/internal/host"
 
 // quarantineOf finds nothing: a copy on Windows has lost its extended attributes.
-func quarantineOf(*os.File) string { return "" }
+func quarantineOf(host.File) string { return "" }

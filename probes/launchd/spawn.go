@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -192,7 +191,7 @@ func (c *collector) shouldHold(name string) bool {
 
 // contentObstacles reads the start of the program, for its interpreter or its processors.
 func (c *collector) contentObstacles(ctx context.Context, f *jobFile, program string, processor func() processor) []obstacle {
-	head, err := inspect(ctx, c.host, c.locate(program), func(file *os.File) ([]byte, error) {
+	head, err := inspect(ctx, c.host, c.locate(program), func(file host.File) ([]byte, error) {
 		return io.ReadAll(io.LimitReader(file, 512))
 	})
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"runtime"
 	"strconv"
 	"strings"
@@ -111,7 +110,7 @@ func isMissing(err error) bool {
 }
 
 func (c *collector) cannotCheck(subject string, err error) {
-	c.gaps.CannotCheck(subject, err.Error(), host.Remedy(err))
+	c.gaps.Blocked(subject, err.Error(), err)
 }
 
 // list returns a folder's entries; one that does not exist has none.
@@ -125,7 +124,7 @@ func (c *collector) list(folder string) (entries []fs.DirEntry, ok bool) {
 }
 
 // inspect opens a regular file for look, and gives up on a mount that hangs at either.
-func inspect[T any](ctx context.Context, h *host.Host, path string, look func(*os.File) (T, error)) (result T, err error) {
+func inspect[T any](ctx context.Context, h *host.Host, path string, look func(host.File) (T, error)) (result T, err error) {
 	file, err := h.Files.Open(path)
 	if err != nil {
 		return result, err

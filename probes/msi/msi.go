@@ -6,14 +6,15 @@ import (
 	"context"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/probe"
 )
 
 // Probe compares declared packages with what Windows Installer holds.
 var Probe = probe.Probe{
-	Name:  "msi",
-	Title: "Windows Installer packages",
+	Name:   "msi",
+	Title:  "Windows Installer packages",
+	System: "windows",
+	Stage:  finding.MendPackages,
 	Rules: []finding.Rule{
 		perUser, bothContexts, defaultsPerUser, nameMismatch, nameShared, versionMismatch,
 		unlisted, installFailed, cacheMissing, busy, rebootPending,
@@ -28,7 +29,7 @@ func run(ctx context.Context, scan *probe.Scan) (result finding.Result) {
 	}
 	facts, err := collect(ctx, thisComputer(scan), scan.Declared, scan.Sources)
 	if err != nil {
-		result.CannotCheck("msi", err.Error(), host.Remedy(err))
+		result.Blocked("msi", err.Error(), err)
 		return result
 	}
 	return judge(facts, scan.Declared)

@@ -19,7 +19,7 @@ func judge(f facts) (r finding.Result) {
 	svc := f.Service
 	switch {
 	case f.Condition == service.Undecided:
-		r.CannotCheck(f.Path, f.Why, host.Remedy(f.Err))
+		r.Blocked(f.Path, f.Why, f.Err)
 	case svc != nil && svc.State == service.Changing:
 		r.Healthy(f.Path, svc.Name+" is starting or stopping just now")
 	case f.Condition == service.Held, f.Condition == service.Alive:
@@ -31,15 +31,15 @@ func judge(f facts) (r finding.Result) {
 	case f.Database && f.Empty():
 		r.Healthy(f.Path, "it is empty, as after a clean shutdown")
 	case f.Faulty() && svc != nil && !f.allVisible && svc.State != service.Stopped && svc.Doubt != nil:
-		r.CannotCheck(f.Path, f.Why+", and whether the daemon runs is unknown: "+svc.Doubt.Error(), host.Remedy(svc.Doubt))
+		r.Blocked(f.Path, f.Why+", and whether the daemon runs is unknown: "+svc.Doubt.Error(), svc.Doubt)
 	case f.Faulty():
 		r.Found(f.wrong())
 	case f.main() && svc.Script != nil && svc.Script.DaemonPidfile != "" && !svc.Removed:
 		r.Found(f.mismatch(svc.Script.DaemonPidfile))
 	case f.homeless():
 		r.Found(f.folderMissing())
-	case svc.State == service.Unknown && svc.Doubt != nil && host.Remedy(svc.Doubt) != "":
-		r.CannotCheck(f.Path, "it is missing, and whether the daemon runs is unknown: "+svc.Doubt.Error(), host.Remedy(svc.Doubt))
+	case svc.State == service.Unknown && svc.Doubt != nil && host.Obstructed(svc.Doubt):
+		r.Blocked(f.Path, "it is missing, and whether the daemon runs is unknown: "+svc.Doubt.Error(), svc.Doubt)
 	case errors.Is(svc.Doubt, service.ErrDisguised):
 		r.CannotCheck(f.Path, "it is missing, and "+svc.Doubt.Error(), "if that is the daemon, write its PID into the file")
 	case svc.State == service.Stopped:

@@ -18,10 +18,12 @@ import (
 
 // Probe finds pidfiles that are stale, reused, invalid or missing.
 var Probe = probe.Probe{
-	Name:  "pidfile",
-	Title: "pidfiles against processes",
-	Rules: []finding.Rule{stale, reused, invalid, untracked, pathMismatch, folderMissing},
-	Run:   run,
+	Name:   "pidfile",
+	Title:  "pidfiles against processes",
+	System: "linux",
+	Stage:  finding.MendPidfiles,
+	Rules:  []finding.Rule{stale, reused, invalid, untracked, pathMismatch, folderMissing},
+	Run:    run,
 }
 
 // facts are what is judged of one pidfile.

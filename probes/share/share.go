@@ -7,7 +7,6 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/windows/unc"
 )
@@ -16,6 +15,7 @@ import (
 var Probe = probe.Probe{
 	Name:  "share",
 	Title: "package sources on Windows shares",
+	Stage: finding.MendSources,
 	Rules: []finding.Rule{denied, noIdentity, logonRefused, mappedDrive, malformed, unreachable, fileMissing},
 	Run: func(ctx context.Context, scan *probe.Scan) finding.Result {
 		sources := declaredSources(scan.Host.OS, scan.Declared.Packages)
@@ -56,7 +56,7 @@ func check(ctx context.Context, scan *probe.Scan, sources []Source) (result find
 	if scan.Host.OS == "windows" {
 		if err := facts.collect(ctx, scan.Host.Timeout); err != nil {
 			for _, s := range sources {
-				result.CannotCheck(s.Source, err.Error(), host.Remedy(err))
+				result.Blocked(s.Source, err.Error(), err)
 			}
 			return result
 		}

@@ -68,7 +68,7 @@ func newCollector(ctx context.Context, h *host.Host, survey *service.Survey) *co
 	c := &collector{host: h, survey: survey, populated: map[string]bool{}, wrapped: map[*systemd.Unit]*service.Service{}}
 	for _, p := range survey.Table.All() {
 		if !p.Kernel && !p.Zombie {
-			for unit := range strings.SplitSeq(h.Cgroup(p.PID), "/") {
+			for unit := range strings.SplitSeq(h.Kernel.Cgroup(p.PID), "/") {
 				c.populated[unit] = true
 			}
 		}

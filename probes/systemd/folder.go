@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -72,7 +71,7 @@ func (c *collector) othersAt(unit *systemd.Unit, folder string) []string {
 	top, _, _ := strings.Cut(folder, "/")
 	var others []string
 	// Whatever names only the pidfile just reads it, and the unit that runs this scan is no neighbour.
-	pidfile, ours := strings.TrimPrefix(strings.TrimPrefix(unit.PIDFile, c.host.Prefix), "/var"), c.host.Cgroup(os.Getpid())
+	pidfile, ours := strings.TrimPrefix(strings.TrimPrefix(unit.PIDFile, c.host.Prefix), "/var"), c.host.Kernel.Cgroup(c.host.Self.PID)
 	for _, m := range c.mentions()[top] {
 		if m.Path != pidfile && m.By != path.Base(ours) {
 			others = append(others, m.By)

@@ -6,7 +6,6 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/service"
 )
 
@@ -44,7 +43,7 @@ func (f facts) account(r *finding.Result) {
 	unit := f.Unit
 	switch exited := unit.Active() && !f.populated && len(f.starts.Programs)+len(f.Pidfiles) > 0; {
 	case exited && f.starts.Doubt != nil && !errors.Is(f.starts.Doubt, service.ErrElusive):
-		r.CannotCheck(unit.ID, "it is "+unit.State()+", and whether its daemon runs is unknown: "+f.starts.Doubt.Error(), host.Remedy(f.starts.Doubt))
+		r.Blocked(unit.ID, "it is "+unit.State()+", and whether its daemon runs is unknown: "+f.starts.Doubt.Error(), f.starts.Doubt)
 	case f.mayHaveLostDaemon():
 		r.CannotCheck(unit.ID, "it is "+unit.State()+" with no process, and whether it is a one-shot or has lost a daemon cannot be told",
 			"name a daemon's pidfile and program under `pidfiles` in the config file; give a one-shot's script a `status` that exits 0")
@@ -68,7 +67,7 @@ func (f facts) accountForAbsence(r *finding.Result) {
 	unit := f.Unit
 	switch {
 	case f.needsErr != nil:
-		r.CannotCheck(unit.ID, "it is declared running but is "+unit.State()+", and the units that it needs are unknown: "+f.needsErr.Error(), host.Remedy(f.needsErr))
+		r.Blocked(unit.ID, "it is declared running but is "+unit.State()+", and the units that it needs are unknown: "+f.needsErr.Error(), f.needsErr)
 	case f.Declared.Status != "":
 		r.Skip(unit.ID, "it is "+unit.State()+", but the manager asks its own status command")
 	case unit.Changing():

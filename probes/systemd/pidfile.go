@@ -23,7 +23,7 @@ func (c *collector) realPidfile(svc *service.Service) string {
 	}
 	var guesses []string
 	for _, p := range c.leftovers {
-		if p.Condition == service.Alive && svc.Unit.Holds(c.host.Cgroup(p.Process.PID)) {
+		if p.Condition == service.Alive && svc.Unit.Holds(c.host.Kernel.Cgroup(p.Process.PID)) {
 			return p.Path
 		}
 		if p.Condition == service.Stale && strings.Contains(p.Path[len(c.host.Prefix):], svc.Name) {

@@ -5,6 +5,7 @@ import "github.com/hostmend/hostmend/internal/finding"
 var (
 	activeNoDaemon = finding.Rule{
 		Code: "systemd-active-no-daemon", Title: "Unit is active, but its daemon is dead",
+		Depth: finding.InInitSystem,
 		Explanation: `A unit that systemd generates from an init script has RemainAfterExit=yes, so it stays
 "active (exited)" when the daemon dies. Every manager asks systemd, sees a running service and
 never starts it. Even start by hand does nothing. A hand-written unit that only runs a script does the same.
@@ -18,6 +19,7 @@ and a unit that could be either is not checked.`,
 	}
 	partlyUp = finding.Rule{
 		Code: "systemd-partly-up", Title: "Unit is active, but one of its daemons is dead",
+		Depth: finding.InInitSystem,
 		Explanation: `The unit starts several daemons and stays active while any is left, so the manager
 sees nothing wrong. The script's own status knows better. The fix restarts the unit; skip it if
 the missing daemon is off by design.
@@ -27,6 +29,7 @@ failed. Declare the instance too.`,
 	}
 	outsideUnit = finding.Rule{
 		Code: "systemd-outside-unit", Title: "Daemon runs outside its unit",
+		Depth: finding.InInitSystem,
 		Explanation: `The daemon was started by hand, or by its script without systemd. The unit is
 inactive, so ensure => stopped misses the daemon, and ensure => running would start a second.
 
@@ -36,18 +39,21 @@ start: its last start failed, it needs a unit that has failed, or its conditions
 	}
 	pidfileWrong = finding.Rule{
 		Code: "systemd-pidfile-wrong", Title: "PIDFile= is not where the daemon writes",
+		Depth: finding.InInitSystem,
 		Explanation: `systemd waits for the file that PIDFile= names, and when that never appears it kills a
 daemon that had started well. Where the daemon's real pidfile is known, the fix points the unit at
 it with a drop-in and restarts it.`,
 	}
 	pidfileRefused = finding.Rule{
 		Code: "systemd-pidfile-refused", Title: "systemd does not trust the PIDFile=",
+		Depth: finding.InInitSystem,
 		Explanation: `The file is reached through a link that an ordinary user controls, so systemd takes no
 PID from it that lies outside the unit, and the start fails though the daemon came up. Have the
 daemon write its pidfile under /run. Do not chown the data folder.`,
 	}
 	pidfileFolder = finding.Rule{
 		Code: "systemd-pidfile-folder", Title: "PIDFile= lies in a folder that a reboot removes",
+		Depth: finding.InInitSystem,
 		Explanation: `/run is emptied at every boot, and neither RuntimeDirectory= nor a tmpfiles.d entry
 makes this folder again. A daemon that does not run as root cannot make it either. The fix adds
 RuntimeDirectory= in a drop-in, and has systemd keep the folder when the unit stops.
@@ -57,6 +63,7 @@ unit has failed. The advice then is a tmpfiles.d entry.`,
 	}
 	startFails = finding.Rule{
 		Code: "systemd-start-fails", Title: "Unit does not start, or does not stay up",
+		Depth: finding.InInitSystem,
 		Explanation: `The service is declared running, but it ends soon after it starts, or has done so often
 enough to hit its start limit. For a simple unit the start itself succeeds, so the manager reports
 a change on every run and no error. A program that puts itself in the background looks the same
@@ -70,29 +77,34 @@ The finding gives the exit status, and on a screen the last lines of the journal
 	}
 	masked = finding.Rule{
 		Code: "systemd-masked", Title: "A masked unit is declared running or enabled",
+		Depth: finding.InInitSystem,
 		Explanation: `Somebody masked the unit, which is the strongest way to say that it must not run.
 Ansible fails to start it, and Puppet unmasks it without a word. hostmend never unmasks anything:
 decide which of the two is meant.`,
 	}
 	enableUnreachable = finding.Rule{
 		Code: "systemd-enable-unreachable", Title: "The declared enable state cannot be reached",
+		Depth: finding.InInitSystem,
 		Explanation: `A static or indirect unit has nothing to enable or disable, and a unit whose own file
 lies in /etc/systemd/system cannot be masked. Older managers report a change on every run; newer
 ones report nothing and leave the unit as it is.`,
 	}
 	neverActive = finding.Rule{
 		Code: "systemd-never-active", Title: "A unit that never stays active is declared running",
+		Depth: finding.InInitSystem,
 		Explanation: `A one-shot unit without RemainAfterExit=yes, or a unit whose condition fails, is
 inactive again as soon as it has started. The manager starts it on every run.`,
 	}
 	settingIgnored = finding.Rule{
 		Code: "systemd-setting-ignored", Title: "pattern or hasstatus has no effect on systemd",
+		Depth: finding.InInitSystem,
 		Explanation: `Puppet's systemd provider always asks systemctl is-active, and ignores pattern and
 hasstatus. It is a note while systemd's answer is true, and a warning when the setting was
 meant to catch what systemd misses. A status command is honoured.`,
 	}
 	noUnit = finding.Rule{
 		Code: "systemd-no-unit", Title: "An init script has no unit",
+		Depth: finding.InInitSystem,
 		Explanation: `Managers reach an init script only through the unit that systemd generates from it.
 There is none if the script arrived after the last reload, or if this systemd no longer generates
 units, as from version 260. It is a note unless the service is declared.`,

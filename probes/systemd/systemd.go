@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/service"
@@ -17,8 +16,10 @@ import (
 
 // Probe finds units whose state is not their daemon's, or that can never be as declared.
 var Probe = probe.Probe{
-	Name:  "systemd",
-	Title: "systemd's units against their daemons",
+	Name:   "systemd",
+	Title:  "systemd's units against their daemons",
+	System: "linux",
+	Stage:  finding.MendUnits,
 	Rules: []finding.Rule{
 		activeNoDaemon, partlyUp, outsideUnit, pidfileWrong, pidfileRefused, pidfileFolder, startFails,
 		masked, enableUnreachable, neverActive, settingIgnored, noUnit,
@@ -37,7 +38,7 @@ func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {
 	}
 	survey := scan.Services(ctx)
 	if err := errors.Join(survey.UnitsErr, survey.TableErr); err != nil {
-		r.CannotCheck("systemd", err.Error(), host.Remedy(err))
+		r.Blocked("systemd", err.Error(), err)
 		return r
 	}
 
@@ -56,7 +57,7 @@ func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {
 	}
 	for i, f := range r.Findings {
 		if f.Rule == startFails.Code {
-			r.Findings[i].ScreenOnly = systemd.Journal(ctx, scan.Host, f.Subject)
+			r.Findings[i].Log = systemd.Journal(ctx, scan.Host, f.Subject)
 		}
 	}
 	return r

@@ -3,7 +3,6 @@ package systemd
 import (
 	"context"
 	"fmt"
-	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -24,8 +23,11 @@ func Boots(h *host.Host) bool {
 
 // Tool returns the path of one of systemd's own commands.
 func Tool(h *host.Host, name string) string {
-	if found, err := exec.LookPath(name); err == nil && h.Prefix == "" {
-		return found
+	// NixOS keeps them in the last of these.
+	for dir := range strings.SplitSeq(host.SystemPath+":/run/current-system/sw/bin", ":") {
+		if _, err := h.Files.Stat(h.System(dir + "/" + name)); err == nil {
+			return h.System(dir + "/" + name)
+		}
 	}
 	return h.System("/bin/" + name)
 }

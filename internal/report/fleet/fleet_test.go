@@ -20,7 +20,7 @@ import (
 // file: it is the check that later releases still open such reports.
 func frozen(t testing.TB) []byte {
 	t.Helper()
-	data, err := os.ReadFile("testdata/report-v1.json")
+	data, err := os.ReadFile("../../../testdata/formats/report-v1.json")
 	must(t, err)
 	return data
 }

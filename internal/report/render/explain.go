@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/report/explain"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
@@ -16,7 +15,7 @@ import (
 const subjectsInFull = 8
 
 // Rule writes a rule's page.
-func (t Text) Rule(w io.Writer, rule finding.Rule, owner probe.Probe) error {
+func (t Text) Rule(w io.Writer, rule finding.Rule, owner finding.Topic) error {
 	p := page{Text: t}
 	p.prose(p.paint(bold, rule.Code)+"  ", rule.Title)
 	for _, paragraph := range ruleParagraphs(rule) {
@@ -28,9 +27,9 @@ func (t Text) Rule(w io.Writer, rule finding.Rule, owner probe.Probe) error {
 }
 
 // Rules lists the probes' rules, a line each.
-func (t Text) Rules(w io.Writer, probes []probe.Probe) error {
+func (t Text) Rules(w io.Writer, topics []finding.Topic) error {
 	p := page{Text: t}
-	for _, owner := range probes {
+	for _, owner := range topics {
 		p.heading(owner.Name + ": " + owner.Title)
 		for _, rule := range owner.Rules {
 			p.prose("  "+pad(rule.Code, 28)+" ", rule.Title)
@@ -42,7 +41,7 @@ func (t Text) Rules(w io.Writer, probes []probe.Probe) error {
 }
 
 // RuleReference returns every rule's page, in Markdown.
-func RuleReference(probes []probe.Probe) string {
+func RuleReference(topics []finding.Topic) string {
 	// Outside backquotes, a rule's text is plain.
 	plain := strings.NewReplacer(`\`, `\\`, "<", "&lt;", "*", `\*`, "|", `\|`, "$", `\$`)
 	markdown := func(text string) string {
@@ -54,7 +53,7 @@ func RuleReference(probes []probe.Probe) string {
 	}
 	var b strings.Builder
 	b.WriteString("# Rules\n\n`hostmend explain RULE` prints the same pages. `go generate ./probes` makes this file from the rules' own text.\n")
-	for _, owner := range probes {
+	for _, owner := range topics {
 		fmt.Fprintf(&b, "\n## %s: %s\n\n| Rule | Fault |\n|---|---|\n", owner.Name, markdown(owner.Title))
 		for _, rule := range owner.Rules {
 			fmt.Fprintf(&b, "| [%s](#%[1]s) | %s |\n", rule.Code, markdown(rule.Title))

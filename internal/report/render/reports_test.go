@@ -47,7 +47,7 @@ func troubledHost() finding.Report {
 	reused.Declared, reused.Seen, reused.Actual = "running (Service[app], site.pp:12)", "running: `status` exits 0", "stopped: PID 812 is sleep"
 	reused.Wrong, reused.Resource = finding.Seen, "Service[app]"
 	reused.Evidence = []string{"PID 812 runs /usr/bin/sleep, and started after the pidfile was written", "No process runs /usr/sbin/app"}
-	reused.ScreenOnly = []string{"app[77]: password hunter2 refused"}
+	reused.Log = []string{"app[77]: password hunter2 refused"}
 	reused.Fixes = []finding.Fix{{
 		Title: "Remove /run/app.pid", Risk: finding.Safe, Undoable: true, Steps: finding.Steps{finding.RemovePidfile{Path: "/run/app.pid"}},
 	}}
@@ -112,7 +112,7 @@ const hostile = "1. <b>&amp; *x* [a](b) ]]> a|b \\| \"q\" `` `<i>` \x1b[2J\u009b
 func hostSaying(text string) finding.Report {
 	f := on("pidfile-stale", text, finding.Error, text)
 	f.Declared, f.Seen, f.Actual, f.Resource = text, text, text, text
-	f.Evidence, f.ScreenOnly = []string{text}, []string{text}
+	f.Evidence, f.Log = []string{text}, []string{text}
 	f.Tables = []finding.Table{{Title: text, Header: []string{text}, Rows: []finding.Row{{Cells: []string{text}}}}}
 	f.Fixes = []finding.Fix{{
 		Title: text, Risk: finding.Safe, Detail: strings.ReplaceAll(text, "\n", " "), Snippet: text, Language: "sh",

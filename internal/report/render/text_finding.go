@@ -68,7 +68,7 @@ func (p *page) finding(f finding.Finding) {
 		p.prose("  - ", fact)
 	}
 	if p.Screen {
-		for _, line := range f.ScreenOnly {
+		for _, line := range f.Log {
 			p.line("  | ", quote.Line(line))
 		}
 	}

@@ -1,0 +1,77 @@
+package finding
+
+import "time"
+
+// A Service is the verdict on one service that is declared, or that starts at boot.
+type Service struct {
+	Name string `json:"name"`
+	// Declared, Seen and Actual are as in a [Finding].
+	Declared string  `json:"declared"`
+	Seen     string  `json:"seen"`
+	Actual   string  `json:"actual"`
+	Verdict  Verdict `json:"verdict"`
+	// Findings are the IDs of those about it, worst first. The runner fills them
+	// in, and sets the Verdict by them and by what was not checked.
+	Findings List[string] `json:"findings"`
+	// Reason says why the Verdict is [NotChecked].
+	Reason string `json:"reason,omitempty"`
+
+	// Aliases are its other names: its unit, script, label or display name.
+	Aliases []string `json:"aliases,omitempty"`
+	// StartedBy says what starts it: "nginx.service, at boot". Empty is unknown.
+	StartedBy string `json:"started_by,omitempty"`
+	// Processes are its main ones, without their workers.
+	Processes []Process `json:"processes,omitempty"`
+	// Ports are those that it listens on, as "tcp 127.0.0.1:6379".
+	Ports    []string `json:"ports,omitempty"`
+	Pidfiles []string `json:"pidfiles,omitempty"`
+	// LastRun says what the manager's last run did to it; empty if no run is known.
+	LastRun string `json:"last_run,omitempty"`
+
+	// Resource and Cause are those that findings about it carry. They are also
+	// known by their subjects: its name, an alias or a pidfile.
+	Resource string `json:"resource,omitempty"`
+	Cause    string `json:"-"`
+}
+
+// A Verdict sums up a service.
+type Verdict string
+
+// The verdicts.
+const (
+	OK         Verdict = "ok"
+	Fault      Verdict = "fault"
+	NotChecked Verdict = "unchecked"
+)
+
+// A Process is all that is ever shown of one: its arguments may hold secrets.
+type Process struct {
+	PID     int    `json:"pid"`
+	Program string `json:"program"`
+}
+
+// A Source is a file from which declarations or a run were read.
+type Source struct {
+	// Manager is empty for the config file and --expect, unless they name one.
+	Manager string `json:"manager"`
+	File    string `json:"file"`
+	// Time is that of the run, or else when the file was written.
+	Time time.Time `json:"time,omitzero"`
+}
+
+// Because is why a start failed. The words are permanent.
+type Because string
+
+// The causes of a failed start.
+const (
+	PortTaken        Because = "port-taken"
+	ConfigRejected   Because = "config-rejected"
+	LockHeld         Because = "lock-held"
+	ProgramMissing   Because = "program-missing"
+	UserMissing      Because = "user-missing"
+	PermissionDenied Because = "permission-denied"
+	DiskFull         Because = "disk-full"
+	OutOfMemory      Because = "out-of-memory"
+	DependencyFailed Because = "dependency-failed"
+	UnknownCause     Because = "unknown"
+)
