@@ -163,7 +163,7 @@ func (o *observer) masters(name string) []host.Process {
 
 // search looks for a service's daemon without the help of its pidfile.
 func (o *observer) search(svc *Service) {
-	if svc.Native && svc.Unit != nil && len(svc.Programs) > 0 {
+	if svc.OwnUnit() != nil && len(svc.Programs) > 0 {
 		if main, ok := o.Table.Get(svc.mainPID); ok && !main.Zombie {
 			svc.Daemons = []Daemon{{Process: main, Match: o.match(svc, main)}}
 			return
@@ -171,7 +171,7 @@ func (o *observer) search(svc *Service) {
 	}
 	for _, name := range svc.Programs {
 		for _, p := range o.masters(name) {
-			if svc.Native && o.mains[p.PID] != nil {
+			if svc.OwnUnit() != nil && o.mains[p.PID] != nil {
 				continue // hundreds of units may run one program
 			}
 			if daemon.IsUtility(p.Name) && !o.inUnit(svc, p) && !svc.wouldStart(p) {

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -25,34 +26,22 @@ func (s *Survey) discover(ctx context.Context) {
 	var search sync.WaitGroup
 	search.Go(func() { s.found, s.UnreadFolders = findPidfiles(s.host) })
 
-	var installed systemd.Files
 	if s.host.OS == "linux" {
-		s.Systemd = systemd.Boots(s.host)
-		installed = systemd.Installed(s.host)
-		var native systemd.Files
-		if s.Systemd {
-			native = installed
-		}
-		s.readScripts(ctx, native)
-		s.addDeclared(native)
-		if s.Systemd && s.host.Live() {
-			s.addUnits(ctx, installed)
-		}
+		s.readScripts(ctx)
+		s.addDeclared()
+		s.init.addServices(ctx, s)
 	}
-	host.Each(s.Services, readers, func(svc *Service) {
-		svc.ShipsUnit = installed.Has(systemd.UnitName(svc.Name))
-		s.learnDaemon(svc)
-	})
+	host.Each(s.Services, readers, s.learnDaemon)
 	search.Wait()
 	claimed := s.claimedPidfiles()
 	s.claimDefaults(claimed)
-	if !s.Systemd || !s.host.Live() || s.UnitsErr != nil {
-		s.addUnitFiles(installed, claimed)
+	if !s.init.answered() {
+		s.addUnitFiles(claimed)
 	}
 	s.addConfigured()
 }
 
-func (s *Survey) readScripts(ctx context.Context, native systemd.Files) {
+func (s *Survey) readScripts(ctx context.Context) {
 	dir := s.host.System("/etc/init.d")
 	files, err := s.host.Files.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -78,8 +67,9 @@ func (s *Survey) readScripts(ctx context.Context, native systemd.Files) {
 		if r.service, r.passed, r.err = s.readScript(path.Join(dir, r.name)); r.service == nil {
 			return
 		}
-		r.service.Native = native.Has(systemd.UnitName(r.name))
-		if r.service.Script.Unresolved && !r.service.Native {
+		if !s.init.runsScript(r.name) {
+			r.service.useScript(false)
+		} else if r.service.Script.Unresolved {
 			traces.Go(func() { s.runner.trace(ctx, r.service) })
 		}
 	})
@@ -136,7 +126,7 @@ func (s *Survey) readScript(file string) (svc *Service, passed string, err error
 }
 
 // addDeclared gives each declaration its script, or a service of its own.
-func (s *Survey) addDeclared(native systemd.Files) {
+func (s *Survey) addDeclared() {
 	byUnit := s.byUnitName()
 	for i := range s.declared.Services {
 		d := &s.declared.Services[i]
@@ -144,8 +134,6 @@ func (s *Survey) addDeclared(native systemd.Files) {
 		svc := byUnit[unit]
 		if svc == nil {
 			svc = s.add(strings.TrimSuffix(d.Name, ".service"))
-			template, _, instance := strings.Cut(unit, "@")
-			svc.Native = native.Has(unit) || instance && native.Has(template+"@"+path.Ext(unit))
 			byUnit[unit] = svc
 		}
 		svc.Declared = d
@@ -169,22 +157,27 @@ func (s *Survey) add(name string) *Service {
 // learnDaemon takes a service's programs, account and pidfiles from whichever of
 // its script and its unit starts it.
 func (s *Survey) learnDaemon(svc *Service) {
+	svc.ShipsUnit = s.unitFiles.Provides(systemd.UnitName(svc.Name))
 	user := ""
-	switch sc, unit := svc.Script, svc.Unit; {
-	case svc.Native && unit != nil && unit.Program != "" && unit.Type != "oneshot":
-		svc.Programs, svc.Launcher, user = []string{unit.Program}, unit.Type == "forking", unit.User
-		_, args, _ := strings.Cut(unit.CommandLine, " ")
-		svc.Args = strings.Fields(args)
-		if sc != nil && sc.Daemon != "" && sc.Daemon != unit.Program {
-			svc.Programs = append(svc.Programs, sc.Daemon)
-		}
-	case sc != nil && !svc.Native:
+	switch sc, unit := svc.Script, svc.OwnUnit(); {
+	case sc != nil:
 		svc.Programs, svc.Args, svc.Launcher, user = sc.Daemons, sc.Args, sc.Launcher, sc.User
 		for _, file := range sc.Pidfiles {
 			svc.claim(s.canonical(file))
 		}
+		if path.IsAbs(sc.Daemon) {
+			_, err := s.host.Files.Stat(sc.Daemon)
+			svc.Removed = errors.Is(err, fs.ErrNotExist)
+		}
+	case unit != nil && unit.Program != "" && unit.Type != "oneshot":
+		svc.Programs, svc.Launcher, user = []string{unit.Program}, unit.Type == "forking", unit.User
+		_, args, _ := strings.Cut(unit.CommandLine, " ")
+		svc.Args = strings.Fields(args)
+		if sc := svc.UnusedScript; sc != nil && sc.Daemon != "" && sc.Daemon != unit.Program {
+			svc.Programs = append(svc.Programs, sc.Daemon)
+		}
 	}
-	if svc.Unit != nil && svc.Unit.PIDFile != "" && (svc.Native || len(svc.pidfilePaths) == 0) {
+	if svc.Unit != nil && svc.Unit.PIDFile != "" && len(svc.pidfilePaths) == 0 {
 		svc.claim(s.canonical(svc.Unit.PIDFile))
 	}
 	if user != "" {
@@ -192,9 +185,13 @@ func (s *Survey) learnDaemon(svc *Service) {
 			svc.User = &owner
 		}
 	}
-	if path.IsAbs(svc.Program()) && !svc.Native {
-		_, err := s.host.Files.Stat(svc.Program())
-		svc.Removed = errors.Is(err, fs.ErrNotExist)
+}
+
+// useScript settles whether the service is started by its init script, if it has one.
+func (s *Service) useScript(used bool) {
+	sc := cmp.Or(s.Script, s.UnusedScript)
+	if s.Script, s.UnusedScript = nil, sc; used {
+		s.Script, s.UnusedScript = sc, nil
 	}
 }
 
@@ -219,7 +216,7 @@ func (s *Survey) claimedPidfiles() map[string]bool {
 func (s *Survey) claimDefaults(claimed map[string]bool) {
 	isHelpers := func(file string) bool { return strings.HasSuffix(file, "functions") }
 	for _, svc := range s.Services {
-		if svc.Script == nil || svc.Native || svc.Program() == "" || len(svc.pidfilePaths) > 0 || !slices.ContainsFunc(svc.Script.Sourced, isHelpers) {
+		if svc.Script == nil || svc.Program() == "" || len(svc.pidfilePaths) > 0 || !slices.ContainsFunc(svc.Script.Sourced, isHelpers) {
 			continue
 		}
 		file := s.canonical(s.host.System("/var/run/" + path.Base(svc.Program()) + ".pid"))

@@ -23,7 +23,7 @@ func (o *observer) foreign(svc *Service, name string, p host.Process) bool {
 		return true
 	}
 	at := slices.IndexFunc(p.Args, func(arg string) bool { return path.Base(arg) == path.Base(name) })
-	if at < 0 || strings.Contains(p.Args[0], " ") || svc.Script == nil || svc.Native || svc.Launcher || svc.Script.Via != "" {
+	if at < 0 || strings.Contains(p.Args[0], " ") || svc.Script == nil || svc.Launcher || svc.Script.Via != "" {
 		return false // it has a title, or the script is not what gave it its arguments
 	}
 	given := pieces(p.Args[at+1:])
@@ -161,7 +161,7 @@ func ownedBy(info fs.FileInfo, uid int) bool {
 // given some file that the script never mentions.
 func (o *observer) startedOtherwise(svc *Service, p host.Process, pidfile string) bool {
 	if svc.Script == nil {
-		return !svc.Native || !o.inUnit(svc, p) && len(pathArguments(p.Args)) > 0
+		return svc.OwnUnit() == nil || !o.inUnit(svc, p) && len(pathArguments(p.Args)) > 0
 	}
 	if svc.Script.DaemonPidfile != "" {
 		return o.canonical(svc.Script.DaemonPidfile) != o.canonical(pidfile)

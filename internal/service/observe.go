@@ -2,7 +2,6 @@ package service
 
 import (
 	"maps"
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -37,7 +36,7 @@ func (s *Survey) observe() {
 	}
 	o := &observer{
 		Survey: s, index: daemon.NewIndex(s.host, table), busy: busyScripts(table),
-		named: map[int][]*Pidfile{}, mains: map[int]*Service{}, byProgram: map[string][]host.Process{},
+		named: map[int][]*Pidfile{}, mains: s.init.mainProcesses(s.Services, table), byProgram: map[string][]host.Process{},
 		holders: sync.OnceValue(s.host.Holders),
 		runLock: sync.OnceValue(s.runLockHolder),
 	}
@@ -50,31 +49,8 @@ func (s *Survey) observe() {
 			o.named[p.Process.PID] = append(o.named[p.Process.PID], p)
 		}
 	}
-	o.findMains(table)
 	for _, svc := range s.Services {
 		o.sight(svc)
-	}
-}
-
-// findMains notes each unit's main process. Where systemd was not asked, that is
-// the oldest of its own children in the unit.
-func (o *observer) findMains(table *host.Processes) {
-	eldest := map[string]host.Process{}
-	for _, p := range table.All() {
-		if o.Systemd && p.Parent == 1 {
-			unit := path.Base(o.host.Kernel.Cgroup(p.PID))
-			if known, ok := eldest[unit]; !ok || p.Start < known.Start {
-				eldest[unit] = p
-			}
-		}
-	}
-	for _, svc := range o.Services {
-		if unit := svc.Unit; unit != nil {
-			if svc.mainPID = unit.MainPID; unit.Brief && unit.SubState == "running" {
-				svc.mainPID = eldest[unit.ID].PID
-			}
-			o.mains[svc.mainPID] = svc
-		}
 	}
 }
 

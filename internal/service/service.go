@@ -21,15 +21,14 @@ import (
 // config file. Those that it lacks are nil.
 type Service struct {
 	// Name is the script's, or else the unit's without ".service".
-	Name       string
-	Script     *script.Script
-	Unit       *systemd.Unit
-	Declared   *declared.Service
-	Configured *declared.Pidfile
+	Name string
+	// Script is the init script that starts it, and UnusedScript one that the init system passes over.
+	Script, UnusedScript *script.Script
+	Unit                 *systemd.Unit
+	Declared             *declared.Service
+	Configured           *declared.Pidfile
 
-	// Native says that it has a unit file, so that systemd never runs its script.
-	Native bool
-	// ShipsUnit says that it has one, whether or not systemd runs here.
+	// ShipsUnit says that it has a unit file, whether or not systemd runs here.
 	ShipsUnit bool
 	// Unfit says why its script must not be run; nil if it may be.
 	Unfit error
@@ -110,6 +109,14 @@ func (s *Service) Program() string {
 	return s.Programs[0]
 }
 
+// OwnUnit returns the unit that starts it without an init script; nil if none does.
+func (s *Service) OwnUnit() *systemd.Unit {
+	if s.Script != nil || !s.Unit.Found() || s.Unit.Generated() {
+		return nil
+	}
+	return s.Unit
+}
+
 // Pidfile returns the main pidfile; nil if the service has none.
 func (s *Service) Pidfile() *Pidfile {
 	if len(s.Pidfiles) == 0 {
@@ -129,7 +136,7 @@ func (s *Service) Untracked() bool {
 
 // Partial reports whether a service of several daemons runs only some of them.
 func (s *Service) Partial() bool {
-	return s.State == Running && len(s.Daemons) < max(len(s.Programs), len(s.Pidfiles)) && !s.Native
+	return s.State == Running && len(s.Daemons) < max(len(s.Programs), len(s.Pidfiles)) && s.OwnUnit() == nil
 }
 
 // Wants returns the state that the service was declared to be in; "" if none.

@@ -1,7 +1,6 @@
 package service
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -33,11 +32,13 @@ type Survey struct {
 	Table    *host.Processes
 	TableErr error
 
-	host     *host.Host
-	declared *declared.State
-	runner   *runner
-	found    []string // the *.pid files under /run
-	began    time.Time
+	host      *host.Host
+	declared  *declared.State
+	runner    *runner
+	init      initSystem
+	unitFiles systemd.Files // whether or not systemd runs here
+	found     []string      // the *.pid files under /run
+	began     time.Time
 }
 
 // Take surveys h. Table is the scan's process table, which it reads before it
@@ -45,13 +46,14 @@ type Survey struct {
 func Take(ctx context.Context, h *host.Host, d *declared.State, table func() (*host.Processes, error), unguarded bool) *Survey {
 	s := &Survey{host: h, declared: d, runner: newRunner(h, unguarded), began: h.Clock.Now()}
 	s.Table, s.TableErr = table()
+	s.findInitSystem()
 	s.discover(ctx)
 	s.observe()
 
 	// A fault may be a daemon caught in the act of starting or stopping.
 	patience := min(grace, h.Timeout/2)
 	young := func(svc *Service) bool {
-		return svc.Untracked() && !svc.Native && slices.ContainsFunc(svc.Daemons, func(d Daemon) bool { return d.Age < patience })
+		return svc.Untracked() && svc.OwnUnit() == nil && slices.ContainsFunc(svc.Daemons, func(d Daemon) bool { return d.Age < patience })
 	}
 	if slices.ContainsFunc(s.Services, (*Service).suspect) {
 		h.LookAgain(ctx, patience, func() bool {
@@ -77,28 +79,13 @@ func (s *Service) suspect() bool {
 // forgets what their scripts said.
 func (s *Survey) Again(ctx context.Context) *Survey {
 	again := *s
-	units := map[string]*systemd.Unit{}
-	if s.Systemd && s.UnitsErr == nil && s.host.Live() {
-		var names []string
-		for _, svc := range s.Services {
-			if svc.Unit != nil && !svc.Unit.Brief {
-				names = append(names, svc.Unit.ID)
-			}
-		}
-		fresh, _ := systemd.Show(ctx, s.host, names...) // without an answer, the first one stands
-		for _, unit := range fresh {
-			units[unit.ID] = unit
-		}
-	}
 	again.Services = make([]*Service, len(s.Services))
 	for i, svc := range s.Services {
 		fresh := *svc
 		fresh.status = new(statusOnce)
-		if svc.Unit != nil {
-			fresh.Unit = cmp.Or(units[svc.Unit.ID], svc.Unit)
-		}
 		again.Services[i] = &fresh
 	}
+	s.init.refresh(ctx, again.Services)
 	again.Table, again.TableErr = s.host.Processes()
 	again.observe()
 	return &again

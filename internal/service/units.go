@@ -3,25 +3,85 @@ package service
 import (
 	"cmp"
 	"context"
+	"maps"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/daemon"
+	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/linux/sysv/script"
 )
 
-// addUnits gives each unit to the service of its name, or of one of its aliases. Names
-// are asked for besides those that systemd has loaded.
-func (s *Survey) addUnits(ctx context.Context, installed systemd.Files) {
-	names := s.idleUnits(installed)
-	byUnit := s.byUnitName()
-	for name := range byUnit {
-		names = append(names, name)
+// systemdInit starts services by their units.
+type systemdInit struct {
+	host  *host.Host
+	files systemd.Files
+	asked bool
+}
+
+func (i *systemdInit) runsScript(name string) bool { return !i.files.Has(systemd.UnitName(name)) }
+
+func (i *systemdInit) answered() bool { return i.asked }
+
+// addServices asks for the survey's services besides those that systemd has loaded.
+func (i *systemdInit) addServices(ctx context.Context, s *Survey) {
+	if !i.host.Live() {
+		return
 	}
+	names := slices.AppendSeq(s.idleUnits(), maps.Keys(s.byUnitName()))
 	var units []*systemd.Unit
-	units, s.UnitsErr = systemd.Survey(ctx, s.host, installed, names)
+	units, s.UnitsErr = systemd.Survey(ctx, i.host, i.files, names)
+	i.asked = s.UnitsErr == nil
+	s.addUnits(units)
+}
+
+func (i *systemdInit) refresh(ctx context.Context, services []*Service) {
+	var names []string
+	for _, svc := range services {
+		if i.asked && svc.Unit != nil && !svc.Unit.Brief {
+			names = append(names, svc.Unit.ID)
+		}
+	}
+	fresh, _ := systemd.Show(ctx, i.host, names...) // without an answer, the first one stands
+	units := map[string]*systemd.Unit{}
+	for _, unit := range fresh {
+		units[unit.ID] = unit
+	}
+	for _, svc := range services {
+		if svc.Unit != nil {
+			svc.Unit = cmp.Or(units[svc.Unit.ID], svc.Unit)
+		}
+	}
+}
+
+// mainProcesses takes the oldest of systemd's own children in a unit that was not asked after.
+func (i *systemdInit) mainProcesses(services []*Service, table *host.Processes) map[int]*Service {
+	eldest := map[string]host.Process{}
+	for _, p := range table.All() {
+		if p.Parent == 1 {
+			unit := path.Base(i.host.Kernel.Cgroup(p.PID))
+			if known, ok := eldest[unit]; !ok || p.Start < known.Start {
+				eldest[unit] = p
+			}
+		}
+	}
+	mains := map[int]*Service{}
+	for _, svc := range services {
+		if unit := svc.Unit; unit != nil {
+			if svc.mainPID = unit.MainPID; unit.Brief && unit.SubState == "running" {
+				svc.mainPID = eldest[unit.ID].PID
+			}
+			mains[svc.mainPID] = svc
+		}
+	}
+	return mains
+}
+
+// addUnits gives each unit to the service of its name, or of one of its aliases.
+func (s *Survey) addUnits(units []*systemd.Unit) {
+	byUnit := s.byUnitName()
 	for _, unit := range units {
 		var owner *Service
 		for _, name := range append([]string{unit.ID}, unit.Names...) {
@@ -30,7 +90,7 @@ func (s *Survey) addUnits(ctx context.Context, installed systemd.Files) {
 			switch {
 			case owner == nil:
 				owner = alias
-			case alias != nil && alias.Script == nil:
+			case alias != nil && alias.Script == nil && alias.UnusedScript == nil:
 				owner.Declared = cmp.Or(owner.Declared, alias.Declared)
 				s.Services = slices.DeleteFunc(s.Services, func(svc *Service) bool { return svc == alias })
 			}
@@ -40,10 +100,11 @@ func (s *Survey) addUnits(ctx context.Context, installed systemd.Files) {
 		} else if owner == nil {
 			owner = s.add(strings.TrimSuffix(unit.ID, ".service"))
 		}
-		owner.Unit, owner.Native = unit, unit.Found() && !unit.Generated()
+		owner.Unit = unit
+		owner.useScript(!unit.Found() || unit.Generated())
 	}
 	for _, svc := range s.Services {
-		if svc.Native && svc.Unit != nil && svc.Unit.RemainAfterExit && svc.Unit.MayWrap() {
+		if unit := svc.OwnUnit(); unit != nil && unit.RemainAfterExit && unit.MayWrap() {
 			s.unwrap(svc)
 		}
 	}
@@ -53,7 +114,7 @@ func (s *Survey) addUnits(ctx context.Context, installed systemd.Files) {
 func (s *Survey) unwrap(svc *Service) {
 	switch unit := svc.Unit; {
 	case s.Wrapped(unit) == svc:
-		svc.Native = false // systemd does run its script, as it would for a generated unit
+		svc.useScript(true) // systemd does run its script, as it would for a generated unit
 	case !unit.Active() || unit.PIDFile != "":
 	case unit.NamedPidfile() != "":
 		svc.claim(s.canonical(unit.NamedPidfile()))
@@ -73,7 +134,7 @@ func (s *Survey) Launcher(unit *systemd.Unit) *script.Script {
 		if svc.Unit != nil && svc.Unit != unit && svc.Unit.Active() {
 			return nil
 		}
-		return svc.Script
+		return cmp.Or(svc.Script, svc.UnusedScript)
 	}
 	if !unit.MayWrap() {
 		return nil
@@ -93,7 +154,7 @@ func (s *Survey) Wrapped(unit *systemd.Unit) *Service {
 		return nil
 	}
 	for _, svc := range s.Services {
-		if svc.Script != nil && svc.Name == name {
+		if svc.Name == name && cmp.Or(svc.Script, svc.UnusedScript) != nil {
 			return svc
 		}
 	}
@@ -102,14 +163,14 @@ func (s *Survey) Wrapped(unit *systemd.Unit) *Service {
 
 // idleUnits names the stopped units that may have left a pidfile, or whose daemon
 // may have been started by hand. systemd forgets a stopped unit that nothing wants.
-func (s *Survey) idleUnits(installed systemd.Files) (names []string) {
+func (s *Survey) idleUnits() (names []string) {
 	running := map[string]bool{}
 	for p := range s.Others() {
 		for _, word := range p.Args[:min(2, len(p.Args))] {
 			running[path.Base(word)] = true
 		}
 	}
-	for _, unit := range installed.Stopped(s.host) {
+	for _, unit := range s.unitFiles.Stopped(s.host) {
 		if unit.PIDFile != "" || unit.Local() && running[path.Base(unit.Program)] && !daemon.IsUtility(unit.Program) {
 			names = append(names, unit.ID)
 		}
@@ -118,18 +179,18 @@ func (s *Survey) idleUnits(installed systemd.Files) (names []string) {
 }
 
 // addUnitFiles lets a unit's file claim a leftover pidfile, where no systemd can be asked.
-func (s *Survey) addUnitFiles(installed systemd.Files, claimed map[string]bool) {
+func (s *Survey) addUnitFiles(claimed map[string]bool) {
 	if s.host.Live() && !slices.ContainsFunc(s.found, func(file string) bool { return !claimed[file] }) {
 		return
 	}
-	for _, unit := range installed.Services(s.host) {
+	for _, unit := range s.unitFiles.Services(s.host) {
 		if unit.PIDFile == "" {
 			continue
 		}
 		file := s.canonical(unit.PIDFile)
 		if _, err := s.host.Files.Lstat(file); err == nil && !claimed[file] {
 			svc := s.add(unit.ID)
-			svc.Unit, svc.Native, claimed[file] = unit, true, true
+			svc.Unit, claimed[file] = unit, true
 			s.learnDaemon(svc)
 		}
 	}

@@ -17,7 +17,7 @@ func (f *facts) judgeAbsent(r *finding.Result) {
 	d := f.Declared
 	failed := slices.ContainsFunc(d.Events, func(e declared.Event) bool { return e.Failed })
 	switch {
-	case f.systemd && (f.Native || f.Unit.Found()):
+	case f.systemd && (f.ShipsUnit || f.Unit.Found()):
 		return // the systemd probe's
 	case f.unread:
 		return // said already, with the reason

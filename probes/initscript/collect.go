@@ -82,7 +82,7 @@ func (c collector) ask(ctx context.Context, f *facts) {
 	if errors.Is(f.Doubt, service.ErrElusive) {
 		f.mentioned = c.survey.Mentioned(f.Service)
 	}
-	if f.Script != nil && !f.Native && (f.Script.HasStatus || !f.Script.OneShot || f.Wants() != "") {
+	if f.Script != nil && (f.Script.HasStatus || !f.Script.OneShot || f.Wants() != "") {
 		f.status = new(c.survey.Status(ctx, f.Service))
 		f.findsUs = f.Script.SearchesArgs && f.disputed() && c.survey.MentionedOnlyByUs(f.Service)
 	}
@@ -115,7 +115,7 @@ func (c collector) ownsScript(f *facts) bool {
 // tryCheck holds the check that a repair would add up against a daemon that does
 // not look like its program. A rehearsal cannot: its stand-in always does.
 func (c collector) tryCheck(ctx context.Context, f *facts) {
-	if f.Script == nil || f.Native || !slices.ContainsFunc(f.Daemons, func(d service.Daemon) bool { return d.Tracked && d.Match != daemon.Sure }) {
+	if f.Script == nil || !slices.ContainsFunc(f.Daemons, func(d service.Daemon) bool { return d.Tracked && d.Match != daemon.Sure }) {
 		return
 	}
 	if command, err := patch.StatusCommand(f.Script); err == nil {

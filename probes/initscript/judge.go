@@ -16,10 +16,10 @@ import (
 
 func judge(f *facts) (r finding.Result) {
 	switch {
+	case f.UnusedScript != nil:
+		r.Skip(f.Name, "systemd uses its own unit, and never this script")
 	case f.Script == nil:
 		f.judgeAbsent(&r)
-	case f.Native:
-		r.Skip(f.Name, "systemd uses its own unit, and never this script")
 	case f.live:
 		f.judgeStatus(&r)
 	}

@@ -15,7 +15,7 @@ import (
 // worthRehearsing reports whether the states that the host is not in matter to this script.
 func (f *facts) worthRehearsing() bool {
 	switch {
-	case f.Script == nil || f.Native || f.Script.Daemon == "" || f.Unfit != nil || f.dormant():
+	case f.Script == nil || f.Script.Daemon == "" || f.Unfit != nil || f.dormant():
 		return false
 	case !f.live:
 		return true // nothing else can be known of an image's script
@@ -136,7 +136,7 @@ func (f *facts) judgeUnrehearsed(r *finding.Result) {
 		cannotCheck(r, f.Name, fmt.Errorf("it could not be rehearsed: %w", f.playErr))
 	case f.playErr != nil:
 		r.Skip(f.Name, "it could not be rehearsed: "+f.playErr.Error())
-	case !f.live && f.Script != nil && !f.Native:
+	case !f.live && f.Script != nil:
 		r.Skip(f.Name, "an image's scripts run only in rehearsal, and this one has no daemon to stand in for")
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
@@ -53,7 +52,7 @@ func judge(f facts) (r finding.Result) {
 // main reports whether this is the one pidfile of a service that a script or the
 // config file describes. A native unit's is for the systemd probe to miss.
 func (f facts) main() bool {
-	return f.Service != nil && len(f.Service.Pidfiles) == 1 && (!f.Service.Native || f.Service.Configured != nil)
+	return f.Service != nil && len(f.Service.Pidfiles) == 1 && (f.Service.OwnUnit() == nil || f.Service.Configured != nil)
 }
 
 func (f facts) lost() bool { return f.main() && f.Service.Untracked() }
@@ -92,17 +91,20 @@ func (f facts) start(rule finding.Rule, severity finding.Severity) finding.Findi
 		severity = finding.Note
 	}
 	found := svc.Finding(rule, f.Path, severity)
-	found.Seen, found.Cause = f.seen, svc.Cause()
+	found.Cause = svc.Cause()
 	switch {
 	case svc.Configured != nil:
 		found.Declared = cmp.Or(found.Declared, fmt.Sprintf("the pidfile of %s (%s)", cmp.Or(svc.Program(), "a daemon"), svc.Configured.Origin))
-	case svc.Native:
+	case svc.OwnUnit() != nil:
 		found.Evidence = []string{"It is the PIDFile= of " + svc.Unit.ID + "."}
 	case svc.Script != nil:
 		found.Evidence = []string{"It is the pidfile of " + svc.Script.Path + "."}
 	}
-	if saysRunning := strings.HasPrefix(f.seen, "running"); f.seen != "" && saysRunning != (svc.State == service.Running) {
-		found.Wrong = finding.Seen
+	if f.status != nil {
+		found.Seen = f.status.Seen()
+		if (f.status.Code == 0) != (svc.State == service.Running) {
+			found.Wrong = finding.Seen
+		}
 	}
 	return found
 }

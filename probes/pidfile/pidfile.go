@@ -29,8 +29,8 @@ var Probe = probe.Probe{
 // facts are what is judged of one pidfile.
 type facts struct {
 	*service.Pidfile
-	// seen is what the service's `status` says; empty if it was not asked.
-	seen string
+	// status is what the service's script answers; nil if it was not asked, or gave no answer.
+	status *service.Status
 	// volatile says that the file lies where a boot clears it away.
 	volatile bool
 	// allVisible says that no process is hidden from us.
@@ -93,8 +93,10 @@ func (c collector) collect(ctx context.Context, p *service.Pidfile) facts {
 		volatile:   slices.ContainsFunc(c.runFolders, func(dir string) bool { return host.Within(p.Path, dir) }),
 		allVisible: c.survey.Table != nil && !c.survey.Table.Partial,
 	}
-	if svc := p.Service; suspect(p) && svc != nil && svc.Script != nil && !svc.Native {
-		f.seen = c.survey.Status(ctx, svc).Seen()
+	if svc := p.Service; suspect(p) && svc != nil && svc.Script != nil {
+		if status := c.survey.Status(ctx, svc); status.Answered() {
+			f.status = &status
+		}
 	}
 	if p.Condition == service.Missing && c.Host.Live() && c.Host.OS != "windows" {
 		f.folder = c.folderOf(p.Path, f.volatile)

@@ -78,8 +78,8 @@ func newCollector(ctx context.Context, h *host.Host, survey *service.Survey) *co
 		if svc.Unit == nil {
 			continue
 		}
-		if svc.Native {
-			if other := survey.Wrapped(svc.Unit); other != nil && !other.Native {
+		if svc.OwnUnit() != nil {
+			if other := survey.Wrapped(svc.Unit); other != nil && other.Script != nil {
 				c.wrapped[svc.Unit] = other
 			}
 		}

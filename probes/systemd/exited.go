@@ -28,7 +28,7 @@ func (f facts) pidfileOutlived() bool {
 }
 
 // scripted reports whether the unit runs an init script.
-func (f facts) scripted() bool { return f.starts.Script != nil && !f.starts.Native }
+func (f facts) scripted() bool { return f.starts.Script != nil }
 
 // oneShot reports whether the unit runs a script that plainly keeps no daemon.
 func (f facts) oneShot() bool { return f.scripted() && f.starts.Script.OneShot }

@@ -33,7 +33,7 @@ type runFolder struct {
 func (c *collector) runFolder(svc *service.Service) runFolder {
 	dir := path.Dir(svc.Pidfile().Path)
 	name, inRun := strings.CutPrefix(dir, c.host.System("/run/"))
-	if !inRun || !svc.Native || svc.Unit.Prepares || name == "lock" || c.madeAtBoot()[dir] || c.mayMake(svc, name) {
+	if !inRun || svc.OwnUnit() == nil || svc.Unit.Prepares || name == "lock" || c.madeAtBoot()[dir] || c.mayMake(svc, name) {
 		return runFolder{}
 	}
 	folder := runFolder{name: name, mode: 0o755, owner: account(svc)}
@@ -107,7 +107,7 @@ func (c *collector) findMadeAtBoot() map[string]bool {
 func (c *collector) findMentions() systemd.Mentions {
 	scripts := []string{c.host.System("/etc/rc.local"), c.host.System("/etc/rc.d/rc.local")}
 	for _, svc := range c.survey.Services {
-		if svc.Script != nil && !svc.Native {
+		if svc.Script != nil {
 			scripts = append(scripts, svc.Script.Path)
 		}
 	}

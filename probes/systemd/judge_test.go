@@ -19,7 +19,7 @@ import (
 // running returns the facts of a healthy native unit.
 func running() facts {
 	f := facts{uptime: 9 * time.Hour, populated: true, dropIns: dropInFolder{path: "/etc/systemd/system/app.service.d"}, Service: &service.Service{
-		Name: "app", Native: true, Programs: []string{"/usr/sbin/appd"},
+		Name: "app", Programs: []string{"/usr/sbin/appd"},
 		Unit: &systemd.Unit{
 			ID: "app.service", LoadState: "loaded", ActiveState: "active", SubState: "running", UnitFileState: "enabled",
 			Type: "simple", Result: "success", CommandLine: "/usr/sbin/appd -f",
@@ -110,7 +110,7 @@ func inFolder(f *facts) {
 }
 
 func generated(f *facts) {
-	f.Native, f.Script = false, &script.Script{Path: "/etc/init.d/app", HasStatus: true}
+	f.Script = &script.Script{Path: "/etc/init.d/app", HasStatus: true}
 	f.Unit.SourcePath, f.Unit.Type, f.Unit.RemainAfterExit = "/etc/init.d/app", "forking", true
 }
 

@@ -44,11 +44,11 @@ func (f facts) stray(d service.Daemon) bool {
 		return true
 	case strings.Contains(d.Cgroup, "/user@") || f.Unit.Triggered:
 		return false
-	case !f.Native:
+	case f.Script != nil:
 		return true
 	}
 	sameCommand := len(d.Args) > 0 && strings.HasSuffix(strings.Join(d.Args, " "), f.Unit.CommandLine)
-	ofInterest := f.Declared != nil || f.Script != nil || f.Unit.PIDFile != "" || f.Unit.Local() || f.Unit.UnitFileState == "enabled" || f.Unit.ActiveState == "failed"
+	ofInterest := f.Declared != nil || f.UnusedScript != nil || f.Unit.PIDFile != "" || f.Unit.Local() || f.Unit.UnitFileState == "enabled" || f.Unit.ActiveState == "failed"
 	name := path.Base(f.Program())
 	return ofInterest && (sameCommand || d.Match == daemon.Sure && f.Declared != nil && strings.HasPrefix(name, f.Name))
 }

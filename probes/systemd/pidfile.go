@@ -18,7 +18,7 @@ func (c *collector) realPidfile(svc *service.Service) string {
 	named, err := c.host.Files.Resolve(svc.Unit.PIDFile)
 	if p := svc.Pidfile(); err != nil || p.Path == named && p.Condition == service.Alive {
 		return ""
-	} else if p.Path != named && !svc.Native {
+	} else if p.Path != named && svc.Script != nil {
 		return p.Path // the script's own
 	}
 	var guesses []string
@@ -73,7 +73,7 @@ func (f facts) pidfileRefused() (finding.Finding, bool) {
 
 func (f facts) pidfileWrong() (finding.Finding, bool) {
 	failing := f.awaitsPidfile()
-	if !failing && (f.realPidfile == "" || !f.Unit.Active() && f.Native) {
+	if !failing && (f.realPidfile == "" || !f.Unit.Active() && f.Script == nil) {
 		return finding.Finding{}, false
 	}
 	found := f.start(pidfileWrong, finding.Warning)

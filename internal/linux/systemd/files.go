@@ -36,6 +36,12 @@ func Installed(h *host.Host) Files {
 // Has reports whether a unit has a file, or a link that masks it.
 func (f Files) Has(unit string) bool { return f[unit] != "" }
 
+// Provides is like Has, but also counts the template of an instance.
+func (f Files) Provides(unit string) bool {
+	template, _, instance := strings.Cut(unit, "@")
+	return f.Has(unit) || instance && f.Has(template+"@"+path.Ext(unit))
+}
+
 // Stopped is Services without those that a running systemd has started.
 func (f Files) Stopped(h *host.Host) []*Unit {
 	stopped := maps.Clone(f)
