@@ -1,0 +1,47 @@
+package scene
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hostmend/hostmend/internal/finding"
+)
+
+// Describe writes a result as a scene's "want" section has it.
+func Describe(r finding.Result) string {
+	var b strings.Builder
+	field := func(name, text string) {
+		if text != "" {
+			fmt.Fprintf(&b, "  %s: %s\n", name, text)
+		}
+	}
+	for _, f := range r.Findings {
+		fmt.Fprintf(&b, "%s %s\n  %s\n", f.Severity, f.ID, f.Summary)
+		field("because", string(f.Because))
+		field("actual", f.Actual)
+		for _, evidence := range f.Evidence {
+			field("evidence", evidence)
+		}
+		for _, fix := range f.Fixes {
+			field(string(fix.Risk), fix.Title)
+			for _, step := range fix.Steps.Previews() {
+				field("  step", step.Text)
+			}
+		}
+	}
+	for _, u := range r.Unchecked {
+		fmt.Fprintf(&b, "unchecked %s: %s\n", u.Subject, u.Reason)
+	}
+	for _, c := range r.Checked {
+		fmt.Fprintf(&b, "healthy %s: %s\n", c.Subject, c.Detail)
+	}
+	for _, c := range r.Skipped {
+		if c.Subject != "" {
+			fmt.Fprintf(&b, "skipped %s: %s\n", c.Subject, c.Detail)
+		}
+	}
+	for _, s := range r.Services {
+		fmt.Fprintf(&b, "service %s: %s\n", s.Name, s.Verdict)
+	}
+	return b.String()
+}

@@ -1,0 +1,103 @@
+package probes
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/tools/txtar"
+
+	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/testkit/scene"
+)
+
+const testdata = "../testdata"
+
+// TestScenes plays every described host: see testdata/README.md.
+func TestScenes(t *testing.T) {
+	files, err := filepath.Glob(testdata + "/scenes/*/*.txtar")
+	if err != nil || len(files) == 0 {
+		t.Fatal("no scenes", err)
+	}
+	for _, file := range files {
+		rule, name := filepath.Base(filepath.Dir(file)), strings.TrimSuffix(filepath.Base(file), ".txtar")
+		t.Run(rule+"/"+name, func(t *testing.T) {
+			t.Parallel()
+			result := play(t, file, rule)
+			if problem := belies(result, rule, name); problem != "" {
+				t.Fatalf("%s:\n%s", problem, scene.Describe(result))
+			}
+			compare(t, file, scene.Describe(result))
+		})
+	}
+}
+
+func play(t *testing.T, file, rule string) finding.Result {
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	_, owner, known := Rule(rule)
+	if !known {
+		t.Fatalf("there is no rule %s", rule)
+	}
+	s, err := scene.Read(file, testdata+"/hosts")
+	must(err)
+	chosen := All()
+	if !slices.Contains(s.Probes, "all") {
+		chosen, err = Named(append(s.Probes, owner.Name)...)
+		must(err)
+	}
+	scan, err := s.Scan()
+	must(err)
+	result := Run(t.Context(), scan, chosen, nil)
+	must(s.Err())
+	return result
+}
+
+// belies says how a result is at odds with its scene's name, which -update cannot change.
+func belies(r finding.Result, rule, name string) string {
+	found := slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Rule == rule })
+	kind, _, _ := strings.Cut(name, "-")
+	switch kind {
+	case "healthy":
+		if found || r.Reaches(finding.Warning) || len(r.Unchecked) > 0 {
+			return "a healthy scene must be quiet"
+		}
+	case "unchecked":
+		if found || len(r.Unchecked) == 0 {
+			return "an unchecked scene must leave something unchecked, and not find its rule"
+		}
+	default:
+		if !found {
+			return "a broken scene must find its rule"
+		}
+	}
+	return ""
+}
+
+func compare(t *testing.T, file, got string) {
+	archive, err := txtar.ParseFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	i := slices.IndexFunc(archive.Files, func(f txtar.File) bool { return f.Name == "want" })
+	if i < 0 {
+		i, archive.Files = len(archive.Files), append(archive.Files, txtar.File{Name: "want"})
+	}
+	switch diff := cmp.Diff(string(archive.Files[i].Data), got); {
+	case diff == "":
+	case *update:
+		archive.Files[i].Data = []byte(got)
+		if err := os.WriteFile(file, txtar.Format(archive), 0o644); err != nil {
+			t.Error(err)
+		}
+	default:
+		t.Errorf("%s (-want +got; -update rewrites it):\n%s", file, diff)
+	}
+}
