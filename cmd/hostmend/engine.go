@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/fixers"
-	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/probe"
@@ -21,7 +21,7 @@ type engine struct {
 	host    *host.Host
 	probes  []probe.Probe
 	options probe.Options
-	sources declared.Sources
+	sources managers.Sources
 	// withLogs puts log lines in every output.
 	withLogs bool
 	// flags are those of the command line that chose the above.
@@ -118,7 +118,7 @@ func (e *engine) look(ctx context.Context, f finding.Finding) (finding.Result, e
 }
 
 func (e *engine) newScan() (*probe.Scan, error) {
-	told, err := declared.Load(e.host, e.sources)
+	told, err := managers.Load(e.host, e.sources)
 	return probe.NewScan(e.host, told, e.options), err
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/probe"
@@ -98,7 +99,7 @@ func explainLog(cmd *cobra.Command, flags *scanFlags, args []string, text string
 	if err := out.Log(os.Stdout, log); err != nil || len(log.Sightings) == 0 {
 		return err
 	}
-	told, err := declared.Load(e.host, e.sources)
+	told, err := managers.Load(e.host, e.sources)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hostmend/hostmend/fixers"
-	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/windows/msi"
@@ -29,7 +29,7 @@ type scanFlags struct {
 	root       string
 	withLogs   bool
 	options    probe.Options
-	sources    declared.Sources
+	sources    managers.Sources
 }
 
 func (s *scanFlags) addTo(cmd *cobra.Command) {

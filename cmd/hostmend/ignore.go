@@ -8,13 +8,15 @@ import (
 	"path/filepath"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/config"
+	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/report/atomicfile"
 )
 
 // Ignore sets a finding aside from now on, and returns the config file that says so.
 func (e *engine) Ignore(id, reason string) (file string, err error) {
-	told, err := declared.Load(e.host, e.sources)
+	told, err := managers.Load(e.host, e.sources)
 	if err != nil {
 		return "", err
 	}
@@ -29,7 +31,7 @@ func (e *engine) Ignore(id, reason string) (file string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if content, err = declared.WithIgnore(content, declared.Ignore{ID: id, Reason: reason}); err != nil {
+	if content, err = config.WithIgnore(content, declared.Ignore{ID: id, Reason: reason}); err != nil {
 		return "", fmt.Errorf("%s: %w", file, err)
 	}
 	return file, atomicfile.Write(file, content, 0o644)
@@ -40,7 +42,7 @@ func (e *engine) whyNoIgnore() string {
 	if host.Privileged() {
 		return ""
 	}
-	told, err := declared.Load(e.host, e.sources)
+	told, err := managers.Load(e.host, e.sources)
 	if err != nil || told.ConfigFile == "" || host.MayCreate(told.ConfigFile) {
 		return ""
 	}

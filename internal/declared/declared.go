@@ -1,6 +1,6 @@
-// Package declared reads what the configuration manager was told, and what it
-// last did: Puppet's catalog and reports, and hostmend's own config file. It
-// runs nothing.
+// Package declared is the model of what configuration managers were told and what
+// their runs did, in no one manager's terms. Below it is a package for each manager,
+// and one for hostmend's own config file; package managers loads them all.
 package declared
 
 import (
@@ -10,14 +10,25 @@ import (
 	"github.com/hostmend/hostmend/internal/finding"
 )
 
+// Probe stands for the reading of declarations, where a report names a probe.
+const Probe = "declared"
+
 // State is everything declared for one host. The zero State declares nothing.
 type State struct {
+	// Services has every declaration, so a service that is declared under two names,
+	// or by two managers, is here twice. See [Service.Contradicts].
 	Services []Service
 	Packages []Package
 	Pidfiles []Pidfile
 	// Files holds the path of each File resource, and where it was declared.
 	Files map[string]Origin
-	// LastRun is nil if no report was found.
+	// Resources are the declarations of every type, as far as a source lists them.
+	Resources []Resource
+	// Refreshes are the ways by which a change to one resource reaches another.
+	Refreshes []Refresh
+	// Runs has the last run of each manager that left one.
+	Runs []*Run
+	// LastRun is the latest of them; nil if there is none.
 	LastRun *Run
 	// Repeats are the changes that stored reports show on every run.
 	Repeats []Repeat
@@ -54,7 +65,7 @@ const (
 type Origin struct {
 	// Manager is empty when only the config file or a flag spoke, naming none.
 	Manager Manager
-	// Resource is Puppet's reference, "Service[puppet]"; empty for other sources.
+	// Resource is the manager's reference, "Service[puppet]"; empty for the user's own.
 	Resource string
 	// Title is the resource's title, for a manifest snippet.
 	Title string
@@ -105,6 +116,15 @@ type Service struct {
 	// Ensure and Enable are also empty where a report alone does not prove them.
 	Ensure Ensure
 	Enable Enable
+	// Settled says that the manager has an Ensure for it, or may have, which no source
+	// tells, and that its last run found nothing to change. Ensure is then empty.
+	Settled bool
+	// Inferred says that Ensure was not read: the service is Settled, and Ensure is what
+	// the manager's own check sees. A scan fills it in once it has made that check.
+	Inferred bool
+	// Hearsay says that any user could have written the source, as with a plain syslog
+	// file. Such a declaration backs no automatic fix.
+	Hearsay bool
 	// Provider is the one declared, or else the one last used; empty if unknown.
 	// For Ansible it is the module: "service" or "sysvinit".
 	Provider string
@@ -159,36 +179,6 @@ type Pidfile struct {
 	Path string
 	// Program is the daemon that should own it; empty if not given.
 	Program string
-}
-
-// A Run is one report of the agent.
-type Run struct {
-	Time time.Time
-	Noop bool
-	// Errors holds the run's errors and warnings. They may quote commands and
-	// their secrets, so they are matched against, and never shown.
-	Errors []string
-}
-
-// An Event is one property that a run changed, would have changed, or failed on.
-type Event struct {
-	// Property is "ensure" or "enable"; empty when the whole resource failed or
-	// could not be refreshed.
-	Property string
-	From, To string
-	Failed   bool
-	Noop     bool
-	// Message may quote commands and their secrets: match it, never show it.
-	Message string
-}
-
-// A Repeat is a service or package that run after run changes in the same way.
-type Repeat struct {
-	Origin
-	// Changes are the last run's, with no Message.
-	Changes []Event
-	// Runs is how many in a row are known to have done so, the last one included.
-	Runs int
 }
 
 // Agent is where the Puppet agent keeps its state.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/internal/daemon"
-	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/puppet"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 )
@@ -64,7 +64,7 @@ func (f facts) timeoutOf(agent host.Process) time.Duration {
 		} else if !joined {
 			continue
 		}
-		if timeout, ok := declared.ParseDuration(text); ok {
+		if timeout, ok := puppet.ParseDuration(text); ok {
 			return timeout
 		}
 	}

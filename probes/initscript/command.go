@@ -11,6 +11,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/service"
 )
 
@@ -20,9 +21,7 @@ const notFound = 127
 // runStatusCommand runs the check that a manager was given in the script's place.
 func (c collector) runStatusCommand(ctx context.Context, d *declared.Service) service.Status {
 	files := c.Host.Files
-	// Debian gives Puppet's vardir to the account "puppet". Root's agent loads
-	// code from there, so that account is as good as root already.
-	if agent, ok := c.Host.User("puppet"); ok && agent.UID < 1000 && d.Manager == declared.Puppet {
+	if agent, ok := c.Host.User(managers.Of(d.Manager).Traits().Account); ok && agent.UID < 1000 {
 		files = files.Trusting(agent)
 	}
 	if err := files.Trusted(d.StatusFrom); err != nil {

@@ -2,11 +2,10 @@ package initscript
 
 import (
 	"cmp"
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/linux/sysv/patch"
 	"github.com/hostmend/hostmend/internal/linux/sysv/rehearsal"
@@ -74,43 +73,21 @@ func (f *facts) manifestFixes() []finding.Fix {
 	if f.Script == nil {
 		return []finding.Fix{finding.Advice("Give the service a check that finds only its daemon", "A test of its pidfile is surer than a search by name.")}
 	}
-	if f.bypassed() && f.honest() && f.Declared.Manager != declared.Ansible {
-		return []finding.Fix{finding.Advice("Let Puppet ask the script", "Its own `status` answers rightly. Take `pattern` and `status` out of the resource.").
-			WithSnippet("puppet", f.resource("hasstatus", "true"))}
+	d := *cmp.Or(f.Declared, &declared.Service{Name: f.Name})
+	manager, who := managers.Of(d.Manager), string(cmp.Or(d.Manager, "Puppet"))
+	if ask := manager.ServiceSnippet(d, declared.Change{AskScript: true}); f.bypassed() && f.honest() && ask.Text != "" {
+		return []finding.Fix{finding.Advice("Let "+who+" ask the script", "Its own `status` answers rightly. Take `pattern` and `status` out of the resource.").
+			WithSnippet(ask.Language, ask.Text)}
 	}
 	command, err := patch.StatusCommand(f.Script)
 	if err != nil || f.blindCheck {
 		return nil
 	}
-	if d := f.Declared; d != nil && d.Manager != "" && d.Manager != declared.Puppet {
-		return []finding.Fix{finding.Advice("Have "+string(d.Manager)+" ask this in the script's place",
+	own := manager.ServiceSnippet(d, declared.Change{Status: command})
+	if own.Text == "" {
+		return []finding.Fix{finding.Advice("Have "+who+" ask this in the script's place",
 			"It exits 0 only while the daemon runs.").WithSnippet("sh", command)}
 	}
-	return []finding.Fix{finding.Advice("Give Puppet a status command of its own",
-		"This lasts through upgrades, and reaches every host of the kind.").WithSnippet("puppet", f.resource("status", quote.Puppet(command)))}
-}
-
-// resource writes the service's resource, with one more parameter.
-func (f *facts) resource(name, value string) string {
-	d := cmp.Or(f.Declared, &declared.Service{Name: f.Name})
-	title := cmp.Or(d.Title, d.Name)
-	var parameters [][2]string
-	add := func(name, value string, given bool) {
-		if given {
-			parameters = append(parameters, [2]string{name, value})
-		}
-	}
-	add("ensure", string(d.Ensure), d.Ensure != "")
-	add("name", quote.Puppet(d.Name), d.Name != title)
-	add("enable", string(d.Enable), d.Enable != "")
-	add("provider", quote.Puppet(d.Provider), d.Provider != "" && d.Manager == declared.Puppet)
-	add(name, value, true)
-
-	widest := slices.MaxFunc(parameters, func(a, b [2]string) int { return len(a[0]) - len(b[0]) })
-	var b strings.Builder
-	fmt.Fprintf(&b, "service { %s:\n", quote.Puppet(title))
-	for _, p := range parameters {
-		fmt.Fprintf(&b, "  %-*s => %s,\n", len(widest[0]), p[0], p[1])
-	}
-	return b.String() + "}\n"
+	return []finding.Fix{finding.Advice("Give "+who+" a status command of its own",
+		"This lasts through upgrades, and reaches every host of the kind.").WithSnippet(own.Language, own.Text)}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/sysv/script"
@@ -249,14 +250,14 @@ func (f *facts) judgeCode(r *finding.Result) {
 	found := f.Finding(wrongCode, f.Name, finding.Note)
 	found.Seen = f.status.Seen()
 
-	module, read := f.ansible()
+	by, read := f.byWords()
 	switch {
 	case read != f.truth():
-		found.Summary = fmt.Sprintf("%s is %s, but Ansible's %s module reads its answer (exit %d, and its words) as %s.", f.Name, f.truth(), module, code, read)
+		found.Summary = fmt.Sprintf("%s is %s, but %s reads its answer (exit %d, and its words) as %s.", f.Name, f.truth(), by, code, read)
 		found.Evidence = []string{"Puppet and Chef only ask whether the code is zero, and are not misled."}
-		if f.relied() && (f.Declared.Manager == declared.Ansible || f.Declared.Manager == "") {
+		if f.relied() && (f.check().ReadsWords || f.Declared.Manager == "") {
 			found.Severity, found.Wrong = finding.Warning, finding.Seen
-			found.Seen = fmt.Sprintf("%s, to Ansible's %s module", read, module)
+			found.Seen = fmt.Sprintf("%s, to %s", read, by)
 		}
 	case f.State == service.Stopped && !f.rightWhenStopped(code):
 		found.Summary = fmt.Sprintf("%s is stopped, but its `status` exits %d where the LSB says 3.", f.Name, code)
@@ -282,24 +283,24 @@ func (f *facts) rightWhenStopped(code int) bool {
 	return false
 }
 
-// ansible returns how the Ansible module in use reads the answer. With none
-// named, it is whichever of the two gets it wrong.
-func (f *facts) ansible() (module string, read reading) {
-	modules := []string{"service", "sysvinit"}
-	if d := f.Declared; d != nil && d.Manager == declared.Ansible {
-		modules = []string{cmp.Or(d.Provider, "service")}
+// byWords returns a check that reads an answer's words, and what it makes of this one. That is
+// the service's own manager's if it reads words, or else whichever other gets it wrong.
+func (f *facts) byWords() (by string, read reading) {
+	checks := managers.WordReaders(f.Name)
+	if f.Declared != nil && f.check().ReadsWords {
+		checks = []declared.Check{f.check()}
 	}
-	for _, module = range modules {
-		if read = ansibleReads(module, f.Name, f.status.Code, f.status.Output); read != f.truth() {
+	for _, check := range checks {
+		if by, read = check.By, readBy(check, f.status); read != f.truth() {
 			break
 		}
 	}
-	return module, read
+	return by, read
 }
 
 func (f *facts) whoIsFooled() string {
-	if module, read := f.ansible(); read != f.truth() {
-		return fmt.Sprintf("Puppet and Chef go by the exit code and are fooled, and so is Ansible's %s module.", module)
+	if by, read := f.byWords(); read != f.truth() {
+		return fmt.Sprintf("Puppet and Chef go by the exit code and are fooled, and so is %s.", by)
 	}
 	return "Puppet and Chef go by the exit code and are fooled. Ansible reads the words too, and is not."
 }

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/service"
@@ -31,42 +31,34 @@ func (s *search) wrong(truth reading) bool {
 	return s.err == nil && truth != unsure && runningIf(len(s.matches) > 0) != truth
 }
 
-// searchesPS reports whether the manager looks through ps. On systemd neither does.
+// searchesPS reports whether the manager looks through ps.
 func (f *facts) searchesPS() bool {
 	d := f.Declared
-	if d == nil || d.Status != "" || d.Opaque || f.systemd && d.Provider != "base" && d.Provider != "init" {
-		return false
-	}
-	return d.NoStatus || d.Provider == "base" || d.Manager == declared.Ansible && d.Pattern != ""
+	return d != nil && d.Status == "" && !d.Opaque && f.check().Search != nil
 }
 
-// agentLines are how a run shows in ps, as Debian's and Puppet's own packages start it.
-var agentLines = []string{
-	"/usr/bin/ruby /usr/bin/puppet agent --onetime --no-daemonize",
-	"/usr/bin/ruby /usr/bin/puppet apply",
-	"/opt/puppetlabs/puppet/bin/ruby /opt/puppetlabs/puppet/bin/puppet agent --onetime --no-daemonize",
-	"puppet agent: applying configuration",
+// check is how the manager checks the service, which is declared.
+func (f *facts) check() declared.Check {
+	d := *f.Declared
+	d.Name = cmp.Or(d.Name, f.Name)
+	return managers.Of(d.Manager).Check(d, f.systemd)
 }
 
-// runLines adds the run that applies the service's own manifest, unless the last
+// ownRuns adds the run that applies the service's own manifest, unless the last
 // run found the service stopped, and so cannot have matched.
-func (c collector) runLines(f *facts) []string {
-	file := f.Declared.File
-	if path.Ext(file) != ".pp" || strings.Contains(file, "/modules/") || f.lastRunStarted() {
-		return agentLines
+func (c collector) ownRuns(f *facts, by *declared.Search) []string {
+	if by.Applying == "" || f.lastRunStarted() {
+		return by.OwnRuns
 	}
-	if _, err := c.Host.Files.Stat(file); err != nil {
-		return agentLines // it is on a server
+	if _, err := c.Host.Files.Stat(f.Declared.File); err != nil {
+		return by.OwnRuns // it is on a server
 	}
-	return append(slices.Clip(agentLines), "/usr/bin/ruby /usr/bin/puppet apply "+path.Base(file))
+	return append(slices.Clip(by.OwnRuns), by.Applying)
 }
 
 func (c collector) searchPS(f *facts) *search {
-	pattern := cmp.Or(f.Declared.Pattern, f.Declared.Name)
-	if f.Declared.Manager == declared.Ansible {
-		pattern = regexp.QuoteMeta(pattern)
-	}
-	matcher, err := regexp.Compile(pattern)
+	by := f.check().Search
+	matcher, err := regexp.Compile(by.Pattern)
 	if err != nil {
 		return &search{err: errPattern} // the error would quote it
 	}
@@ -76,10 +68,10 @@ func (c collector) searchPS(f *facts) *search {
 	line := func(user string, pid int, command string) string {
 		return fmt.Sprintf("%-8s %7d       1  0 00:00 ?        00:00:00 %s", user, pid, command)
 	}
-	s := &search{agent: f.Declared.Manager != declared.Ansible && slices.ContainsFunc(c.runLines(f), func(command string) bool {
+	s := &search{agent: slices.ContainsFunc(c.ownRuns(f, by), func(command string) bool {
 		return matcher.MatchString(line("root", 1, command))
 	})}
-	s.ranQuietly = c.Declared.LastRun != nil && len(f.Declared.Events) == 0
+	s.ranQuietly = c.Declared.RunOf(f.Declared.Manager) != nil && len(f.Declared.Events) == 0
 	users := c.Host.UserNames()
 	for p := range c.survey.Others() {
 		if matcher.MatchString(line(users[p.UID], p.PID, cmp.Or(strings.Join(p.Args, " "), "["+p.Name+"]"))) {
@@ -155,13 +147,9 @@ func (f *facts) judgeCommand(r *finding.Result) {
 func (f *facts) judgeSearch(r *finding.Result) {
 	found := f.Finding(patternMisleads, f.Name, finding.Warning)
 	found.Wrong = finding.Seen
-	how := "With `hasstatus => false`, Puppet searches `ps` for the service's pattern"
-	if f.Declared.Manager == declared.Ansible {
-		how = "Ansible searches `ps` for the service's pattern"
-	}
-	matches := f.search.matches
+	how, matches := f.check().Search.How, f.search.matches
 	// A run that left a stopped service alone shows that its own line does not match.
-	quietRun := f.Declared.Manager == declared.Puppet && f.search.ranQuietly && f.Wants() == declared.Stopped
+	quietRun := f.search.ranQuietly && f.Wants() == declared.Stopped
 
 	switch {
 	case f.search.agent && !quietRun && (f.State != service.Running || f.Wants() == declared.Stopped):

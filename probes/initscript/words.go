@@ -3,8 +3,9 @@ package initscript
 import (
 	"bytes"
 	"regexp"
-	"slices"
-	"strings"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/service"
 )
 
 // A reading is what somebody makes of an answer.
@@ -27,42 +28,13 @@ func runningIf(yes bool) reading {
 	return readsStopped
 }
 
-// ansibleReads follows the status logic of Ansible's service and sysvinit modules.
-// Both read words only in an answer of one line, with the service's name taken out.
-func ansibleReads(module, name string, code int, output []byte) reading {
-	words := ""
-	if bytes.Count(output, []byte("\n")) <= 1 {
-		words = strings.ReplaceAll(strings.ToLower(string(output)), strings.ToLower(name), "")
-	}
-	says := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(words, phrase) })
-	}
-	knownFailure := slices.Contains([]int{1, 2, 3, 4, 69}, code)
-
-	if module == "sysvinit" {
-		switch {
-		case says("stop", "is dead ", "dead but ", "could not access pid file", "inactive"):
-			return readsStopped
-		case says("run", "start", "active") && !says("not "):
-			return readsRunning
-		case knownFailure || code == 0:
-			return runningIf(code == 0)
-		}
+// readBy returns what a manager's check makes of an answer.
+func readBy(check declared.Check, status *service.Status) reading {
+	seen := check.Read(declared.Answer{Code: status.Code, Output: status.Output})
+	if seen == "" {
 		return unsure
 	}
-	switch {
-	case knownFailure, says("stop"):
-		return readsStopped
-	case says("run"):
-		return runningIf(!says("not "))
-	case says("start") && !says("not "):
-		return readsRunning
-	case says("could not access pid file", "is dead and pid file exists", "dead but subsys locked", "dead but pid file exists"):
-		return readsStopped
-	case code == 0:
-		return readsRunning
-	}
-	return unsure
+	return runningIf(seen == declared.Running)
 }
 
 var (

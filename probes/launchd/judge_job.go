@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
 	"github.com/hostmend/hostmend/internal/text/quote"
@@ -25,7 +24,7 @@ func (s *survey) judgeJob(j *job) (found []finding.Finding) {
 	case j.setting() == disabled && j.hasRow() && !j.wish.disabled() && j.file != nil && !j.file.apples:
 		found = append(found, s.leftDisabled(j))
 	}
-	if j.wish.Manager == declared.Puppet && j.wish.Ensure != "" && j.misread() {
+	if j.wish.listed() && j.wish.Ensure != "" && j.misread() {
 		found = append(found, s.misreadLabel(j))
 	}
 
@@ -108,7 +107,7 @@ func (s *survey) about(j *job, rule finding.Rule, otherwise finding.Severity) fi
 // seen follows Puppet's launchd provider: "running" is a label in `launchctl
 // list`, and "enabled" is read from the store on disk and then from the job file.
 func (s *survey) seen(j *job) string {
-	if j.Domain != launchd.System || j.wish.Manager != "" && j.wish.Manager != declared.Puppet {
+	if j.Domain != launchd.System || j.wish.Manager != "" && !j.wish.listed() {
 		return ""
 	}
 	if j.file == nil || j.file.puppets == nil {

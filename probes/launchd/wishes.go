@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
 )
 
@@ -53,11 +54,14 @@ func wishesIn(state *declared.State) []wish {
 	return wishes
 }
 
+// listed reports whether its manager goes by `launchctl list`, as Puppet does.
+func (w wish) listed() bool { return managers.Of(w.Manager).Traits().ListsLaunchd }
+
 func (w wish) exists() bool { return w.label != "" }
 
 // namesALabel is false where the name may be a mere title, or that of something launchd does not run.
 func (w wish) namesALabel() bool {
-	return !w.TitleOnly && (w.Manager != declared.Puppet || w.Provider == "" || w.Provider == "launchd")
+	return !w.TitleOnly && (!w.listed() || w.Provider == "" || w.Provider == "launchd")
 }
 
 func (w wish) running() bool { return w.Ensure == declared.Running }
@@ -75,7 +79,7 @@ func (w wish) wanted() bool { return w.running() || w.enabled() }
 
 // ofSystem reports whether the job is looked for in the system domain, whatever its file.
 func (w wish) ofSystem() bool {
-	return w.domain == launchd.System || w.domain == "" && w.Manager == declared.Puppet
+	return w.domain == launchd.System || w.domain == "" && w.listed()
 }
 
 // String gives the "declared" account: "running, enabled (Service[app], site.pp:3)".

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/text/quote"
 	"github.com/hostmend/hostmend/internal/windows/account"
@@ -79,7 +79,7 @@ func (c inquiry) judgeAccess() {
 		c.result = new(finding.Result)
 		c.infer(yours)
 		result.Found(c.result.Findings...)
-	case c.Manager == declared.Ansible, c.Manager == "" && c.Agent.Service == "" && c.secondHop(yours):
+	case managers.Of(c.Manager).Traits().LogsIn, c.Manager == "" && c.Agent.Service == "" && c.secondHop(yours):
 		c.judgeSession(yours)
 	case c.You.Is(c.Agent.Account) && !c.Remote:
 		c.judgeAttempt(c.Attempt)

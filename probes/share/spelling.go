@@ -3,7 +3,7 @@ package share
 import (
 	"strings"
 
-	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/windows/unc"
@@ -28,7 +28,7 @@ func (c inquiry) judgeSpelling() bool {
 		c.result.Skip("", "that path is "+err.Error()) // unnamed: a URL may hold a password
 	case parsed.Flaw == unc.OneBackslash && c.Local:
 		c.result.Skip(c.Source.Source, "it is on the system drive, so no share is involved")
-	case parsed.Flaw == unc.ForwardSlashes && c.Manager == declared.Puppet && c.Resource != "":
+	case parsed.Flaw == unc.ForwardSlashes && managers.Of(c.Manager).Traits().TurnsSlashes && c.Resource != "":
 		f := c.misspelt(parsed)
 		f.Severity, f.Summary = finding.Note, "The path has forward slashes. Puppet turns them round for msiexec, but other tools do not."
 		f.Wrong = ""

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/tools/txtar"
 
-	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/probe"
 )
@@ -28,7 +28,7 @@ type Scene struct {
 	os       string
 	image    bool
 	self     host.Self
-	sources  declared.Sources
+	sources  managers.Sources
 	subject  string
 	clock    clock
 	disk     disk
@@ -121,7 +121,7 @@ func (s *Scene) Host() *host.Host {
 // Scan prepares a scan of the host, with whatever its files declare.
 func (s *Scene) Scan() (*probe.Scan, error) {
 	h := s.Host()
-	told, err := declared.Load(h, s.sources)
+	told, err := managers.Load(h, s.sources)
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,6 @@
-package declared
+// Package yamlnode reads YAML from a host: within limits, with line numbers, and
+// with errors that quote no content.
+package yamlnode
 
 import (
 	"bytes"
@@ -24,42 +26,44 @@ const (
 // the library hundreds of bytes.
 const maxItems = 1_000_000
 
+// Why a document was not read.
 var (
-	errEmpty   = errors.New("it is empty")
-	errNotYAML = errors.New("it is not valid YAML")
+	ErrEmpty   = errors.New("it is empty")
+	ErrInvalid = errors.New("it is not valid YAML")
 	errTooDeep = fmt.Errorf("it is nested too deeply: the limit is %d levels", maxDepth)
 	errAliases = fmt.Errorf("its aliases expand too far: the limit is %d values", maxValues)
 )
 
-// A node is a YAML value with any alias followed. The zero node is one that is
+// A Node is a YAML value with any alias followed. The zero Node is one that is
 // absent. Ruby's tags mean nothing here, and so need no Ruby.
-type node struct{ *yaml.Node }
+type Node struct{ *yaml.Node }
 
-func nodeOf(n *yaml.Node) node {
+// Of returns n, or what it is an alias of.
+func Of(n *yaml.Node) Node {
 	if n.Kind == yaml.AliasNode {
-		return node{n.Alias}
+		return Node{n.Alias}
 	}
-	return node{n}
+	return Node{n}
 }
 
-// parseYAML reads one document, within the limits. Its errors quote no content.
-func parseYAML(text []byte) (node, error) {
+// Parse reads one document, within the limits. Its errors quote no content.
+func Parse(text []byte) (Node, error) {
 	if bytes.Count(text, []byte("\n"))+bytes.Count(text, []byte(",")) > maxItems {
-		return node{}, fmt.Errorf("it is too large: the limit is %d lines and list items", maxItems)
+		return Node{}, fmt.Errorf("it is too large: the limit is %d lines and list items", maxItems)
 	}
 	var doc, more yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	if err := decoder.Decode(&doc); err != nil {
-		return node{}, yamlError(err)
+		return Node{}, yamlError(err)
 	}
-	if err := decoder.Decode(&more); err == nil && !nodeOf(more.Content[0]).null() {
-		return node{}, fmt.Errorf("line %d starts a second YAML document", more.Line)
+	if err := decoder.Decode(&more); err == nil && !Of(more.Content[0]).Null() {
+		return Node{}, fmt.Errorf("line %d starts a second YAML document", more.Line)
 	} else if err != nil && !errors.Is(err, io.EOF) {
-		return node{}, yamlError(err)
+		return Node{}, yamlError(err)
 	}
-	root := nodeOf(doc.Content[0])
-	if root.null() {
-		return node{}, errEmpty
+	root := Of(doc.Content[0])
+	if root.Null() {
+		return Node{}, ErrEmpty
 	}
 	_, err := expandedSize(root.Node, 0, map[*yaml.Node]int{})
 	return root, err
@@ -69,7 +73,7 @@ func yamlError(err error) error {
 	problem := strings.TrimPrefix(err.Error(), "yaml: ")
 	switch {
 	case errors.Is(err, io.EOF):
-		return errEmpty
+		return ErrEmpty
 	case strings.Contains(problem, "exceeded max depth"):
 		return errTooDeep
 	case strings.Contains(problem, "unknown anchor"):
@@ -84,7 +88,7 @@ func yamlError(err error) error {
 	case strings.Contains(problem, "escape"), strings.Contains(problem, "hexdecimal"):
 		problem += ": put text with backslashes in single quotes"
 	}
-	return fmt.Errorf("%w: %s", errNotYAML, problem)
+	return fmt.Errorf("%w: %s", ErrInvalid, problem)
 }
 
 // expandedSize counts the values in n. An alias of something that encloses it
@@ -109,14 +113,16 @@ func expandedSize(n *yaml.Node, depth int, anchored map[*yaml.Node]int) (int, er
 	return size, nil
 }
 
-func (n node) is(kind yaml.Kind) bool { return n.Node != nil && n.Kind == kind }
+// Is reports whether n is there, and of this kind.
+func (n Node) Is(kind yaml.Kind) bool { return n.Node != nil && n.Kind == kind }
 
-func (n node) null() bool { return n.Node == nil || n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
+// Null reports whether n is absent or empty.
+func (n Node) Null() bool { return n.Node == nil || n.Kind == yaml.ScalarNode && n.Tag == "!!null" }
 
-// text returns a scalar as it was written, but a Ruby symbol without its colon
+// Text returns a scalar as it was written, but a Ruby symbol without its colon
 // and binary text decoded. Anything else gives "".
-func (n node) text() string {
-	if !n.is(yaml.ScalarNode) || n.null() {
+func (n Node) Text() string {
+	if !n.Is(yaml.ScalarNode) || n.Null() {
 		return ""
 	}
 	if strings.HasSuffix(n.Tag, "!binary") {
@@ -129,72 +135,43 @@ func (n node) text() string {
 	return n.Value
 }
 
-func (n node) number() int {
-	number, _ := strconv.Atoi(n.text()) // what is no number is unknown, which is 0
+// Number returns a whole number, or 0 for anything else.
+func (n Node) Number() int {
+	number, _ := strconv.Atoi(n.Text())
 	return number
 }
 
-// pairs yields a mapping's keys and values.
-func (n node) pairs() iter.Seq2[node, node] {
-	return func(yield func(node, node) bool) {
-		for i := 0; n.is(yaml.MappingNode) && i+1 < len(n.Content); i += 2 {
-			if !yield(nodeOf(n.Content[i]), nodeOf(n.Content[i+1])) {
+// Pairs yields a mapping's keys and values.
+func (n Node) Pairs() iter.Seq2[Node, Node] {
+	return func(yield func(Node, Node) bool) {
+		for i := 0; n.Is(yaml.MappingNode) && i+1 < len(n.Content); i += 2 {
+			if !yield(Of(n.Content[i]), Of(n.Content[i+1])) {
 				return
 			}
 		}
 	}
 }
 
-// items yields a list's members.
-func (n node) items() iter.Seq[node] {
-	return func(yield func(node) bool) {
-		for i := 0; n.is(yaml.SequenceNode) && i < len(n.Content); i++ {
-			if !yield(nodeOf(n.Content[i])) {
+// Items yields a list's members.
+func (n Node) Items() iter.Seq[Node] {
+	return func(yield func(Node) bool) {
+		for i := 0; n.Is(yaml.SequenceNode) && i < len(n.Content); i++ {
+			if !yield(Of(n.Content[i])) {
 				return
 			}
 		}
 	}
 }
 
-func (n node) get(key string) node {
-	for k, v := range n.pairs() {
-		if k.text() == key {
+// Get returns the value of a key in a mapping.
+func (n Node) Get(key string) Node {
+	for k, v := range n.Pairs() {
+		if k.Text() == key {
 			return v
 		}
 	}
-	return node{}
+	return Node{}
 }
 
-func (n node) has(key string) bool { return n.get(key).Node != nil }
-
-// value returns n as encoding/json would have read the same parameter.
-func (n node) value() value {
-	// Through a circular alias there is no end of values, and no parameter needs many.
-	budget := 1000
-	return n.valueWithin(&budget)
-}
-
-func (n node) valueWithin(budget *int) value {
-	if *budget--; n.null() {
-		return nil
-	}
-	switch {
-	case strings.HasSuffix(n.Tag, "::Sensitive"):
-		return map[string]any{typeKey: "Sensitive", valueKey: n.get("value").text()}
-	case *budget < 0, strings.HasPrefix(n.Tag, "!ruby/object"):
-		return unknown
-	case n.is(yaml.SequenceNode):
-		var list []any
-		for item := range n.items() {
-			list = append(list, item.valueWithin(budget))
-		}
-		return list
-	case n.is(yaml.MappingNode):
-		hash := map[string]any{}
-		for k, v := range n.pairs() {
-			hash[k.text()] = v.valueWithin(budget)
-		}
-		return hash
-	}
-	return n.text()
-}
+// Has reports whether a mapping has this key.
+func (n Node) Has(key string) bool { return n.Get(key).Node != nil }

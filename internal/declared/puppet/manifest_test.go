@@ -1,4 +1,4 @@
-package declared
+package puppet
 
 import (
 	"fmt"
@@ -9,6 +9,9 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/testkit/declaredtest"
 )
 
 const siteManifest = `# service { 'agent': ensure => running }
@@ -31,44 +34,44 @@ package { 'py': ensure => '3.10', source => 'C:\py.msi', install_options => ['/q
 `
 
 // applied loads a host where `puppet apply` ran siteManifest, as edited, at ranAt.
-func applied(t *testing.T, ranAt time.Time, manifest string, mode os.FileMode) *State {
+func applied(t *testing.T, ranAt time.Time, manifest string, mode os.FileMode) *declared.State {
 	t.Helper()
 	report := []string{"time: " + ranAt.Format(time.RFC3339), "resource_statuses:"}
 	for _, r := range []string{"Service[agent] 6", "Service[two] 13", "Service[dynamic] 14", "Service[splat] 16", "Package[py] 17"} {
 		reference, line, _ := strings.Cut(r, " ")
 		report = append(report, fmt.Sprintf("  %s: {file: 'ROOT/site.pp', line: %s}", reference, line))
 	}
-	h := files{debianReport: strings.Join(report, "\n"), "/site.pp": manifest}.host(t)
-	must(t, os.Chmod(h.System("/site.pp"), mode))
-	return load(t, h, Sources{})
+	h := declaredtest.Files{debianReport: strings.Join(report, "\n"), "/site.pp": manifest}.Host(t)
+	declaredtest.Must(t, os.Chmod(h.System("/site.pp"), mode))
+	return load(h)
 }
 
 func TestAnAppliedManifestGivesWhatIsLiteral(t *testing.T) {
 	state := applied(t, time.Now().Add(time.Hour), siteManifest, 0o644)
-	equal(t, state.Services, []Service{
-		{Name: "puppet", Ensure: Stopped, NoStatus: true, Pattern: "pup$pet 'd"},
-		{Name: "two", Ensure: Running},
+	declaredtest.Equal(t, state.Services, []declared.Service{
+		{Name: "puppet", Ensure: declared.Stopped, NoStatus: true, Pattern: "pup$pet 'd"},
+		{Name: "two", Ensure: declared.Running},
 		{Name: "dynamic", TitleOnly: true, Status: `it's \d`},
 		{Name: "splat", TitleOnly: true},
-	}, cmpopts.IgnoreFields(Service{}, "Origin", "StatusFrom"))
-	equal(t, state.Services[2].StatusFrom, state.Services[2].File)
-	equal(t, state.Packages, []Package{{Name: "py", Ensure: "3.10", Source: `C:\py.msi`, Options: []Option{
+	}, cmpopts.IgnoreFields(declared.Service{}, "Origin", "StatusFrom"))
+	declaredtest.Equal(t, state.Services[2].StatusFrom, state.Services[2].File)
+	declaredtest.Equal(t, state.Packages, []declared.Package{{Name: "py", Ensure: "3.10", Source: `C:\py.msi`, Options: []declared.Option{
 		{Name: "/qb"}, {Name: "ALLUSERS", Value: "1", HasValue: true}, {Name: "KEY", HasValue: true, Sensitive: true},
-	}}}, cmpopts.IgnoreFields(Package{}, "Origin"))
+	}}}, cmpopts.IgnoreFields(declared.Package{}, "Origin"))
 }
 
 func TestAManifestEditedSinceIsReadByTitle(t *testing.T) {
 	state := applied(t, time.Now().Add(-time.Hour), "\n\n\n"+siteManifest, 0o644)
-	equal(t, wanted(state), "puppet=stopped two=running dynamic= splat=")
-	equal(t, state.Services[0].Line, 9)
-	equal(t, state.Services[2].Status, "")
+	declaredtest.Equal(t, declaredtest.Wanted(state), "puppet=stopped two=running dynamic= splat=")
+	declaredtest.Equal(t, state.Services[0].Line, 9)
+	declaredtest.Equal(t, state.Services[2].Status, "")
 }
 
 func TestAManifestThatOthersCanWriteIsNotRead(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows has no modes")
 	}
-	equal(t, wanted(applied(t, time.Now().Add(time.Hour), siteManifest, 0o666)), "agent= two= dynamic= splat=")
+	declaredtest.Equal(t, declaredtest.Wanted(applied(t, time.Now().Add(time.Hour), siteManifest, 0o666)), "agent= two= dynamic= splat=")
 }
 
 func TestACheckLeftToAVariableOrADefaultIsUnknown(t *testing.T) {

@@ -1,4 +1,4 @@
-package declared
+package puppet
 
 import (
 	"cmp"
@@ -6,12 +6,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
 // `puppet apply` caches no catalog, and its report holds no parameters. But the
 // manifest that the report names is on this host, and what it spells out
 // literally needs no Puppet to read. Everything else there stays unknown.
+
+// maxDepth bounds the nesting of a value.
+const maxDepth = 100
 
 // A manifest is the service and package declarations of one file.
 type manifest struct {
@@ -32,9 +37,9 @@ type body struct {
 func (l *loader) readManifests(rep *report) {
 	manifests := map[string]manifest{}
 	checksAreSet := false // by a default, which reaches whatever its scope includes, in any file
-	find := func(kind string, o Origin) (r resource, edited, ok bool) {
+	find := func(kind string, o declared.Origin) (r resource, edited, ok bool) {
 		m, seen := manifests[o.File]
-		if !seen && absolutePath.MatchString(o.File) && l.host.Files.Trusted(o.File) == nil {
+		if !seen && source.IsAbs(o.File) && l.host.Files.Trusted(o.File) == nil {
 			data, _ := l.host.Files.ReadFile(o.File, maxSettings) // an agent's manifests are on its server
 			tokens := tokenize(string(textfile.Decode(data)))
 			m = manifest{parseManifest(tokens), l.modified(o.File).After(rep.Time)}
@@ -55,8 +60,8 @@ func (l *loader) readManifests(rep *report) {
 		if r, edited, ok := find("Service", ran.Origin); ok {
 			s := r.service(ran.File)
 			s.TitleOnly, s.Events = hides(r.Parameters.Name, r.Parameters.HasStatus), ran.Events
-			s.Ensure = Ensure(prefer(edited, string(s.Ensure), string(ran.Ensure)))
-			s.Enable = Enable(prefer(edited, string(s.Enable), string(ran.Enable)))
+			s.Ensure = declared.Ensure(prefer(edited, string(s.Ensure), string(ran.Ensure)))
+			s.Enable = declared.Enable(prefer(edited, string(s.Enable), string(ran.Enable)))
 			s.Provider = prefer(edited, s.Provider, ran.Provider)
 			s.CheckUnknown = hides(r.Parameters.HasStatus)
 			rep.services[i] = s
@@ -84,7 +89,7 @@ func hides(parameters ...value) bool {
 }
 
 // find returns the one declaration that can be o's.
-func (m manifest) find(kind string, o Origin) (resource, bool) {
+func (m manifest) find(kind string, o declared.Origin) (resource, bool) {
 	var candidates []body
 	for _, b := range m.bodies {
 		titles, ok := b.title.([]any)

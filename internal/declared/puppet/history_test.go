@@ -1,9 +1,12 @@
-package declared
+package puppet
 
 import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/testkit/declaredtest"
 )
 
 func TestRepeats(t *testing.T) {
@@ -18,7 +21,7 @@ func TestRepeats(t *testing.T) {
 	// Runs are oldest first: changed, clean, another change, noop, failed to get a catalog.
 	for runs, want := range map[string]int{"c": 0, "cc": 2, "-cc": 0, "-ccc": 3, "cccc-": 0, "ococ": 0, "ccnfc": 3, "cccccccc": maxRuns} {
 		for _, withLast := range []bool{true, false} {
-			scene := files{"/var/cache/puppet/reports/another.example.test/1.yaml": flapping, "/etc/puppet/puppet.conf": "certname=node1.example.test"}
+			scene := declaredtest.Files{"/var/cache/puppet/reports/another.example.test/1.yaml": flapping, "/etc/puppet/puppet.conf": "certname=node1.example.test"}
 			for i, run := range runs {
 				report := strings.Replace(reports[run], "time: '2026", fmt.Sprintf("time: '%d", 2000+i), 1)
 				scene[fmt.Sprintf("/var/cache/puppet/reports/node1.example.test/%d.yaml", i)] = report
@@ -27,9 +30,9 @@ func TestRepeats(t *testing.T) {
 				}
 			}
 			got := 0
-			for _, r := range load(t, scene.host(t), Sources{}).Repeats {
+			for _, r := range load(scene.Host(t)).Repeats {
 				got = r.Runs
-				equal(t, r.Changes, []Event{{Property: "ensure", From: "running", To: "stopped"}})
+				declaredtest.Equal(t, r.Changes, []declared.Event{{Property: "ensure", From: "running", To: "stopped"}})
 			}
 			if got != want {
 				t.Errorf("%s: %d runs in a row, want %d", runs, got, want)

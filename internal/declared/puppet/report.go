@@ -1,4 +1,4 @@
-package declared
+package puppet
 
 import (
 	"bytes"
@@ -13,7 +13,10 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/text/textfile"
+	"github.com/hostmend/hostmend/internal/text/yamlnode"
 )
 
 // maxYAML bounds a report or a YAML catalog, which is read whole.
@@ -24,19 +27,19 @@ const maxYAML = 64 << 20
 type report struct {
 	resources
 	compilation
-	Run
+	declared.Run
 }
 
 // readRubyYAML reads YAML as Puppet writes it. Old versions copy a command's
 // output into it byte for byte, whether or not YAML allows those bytes.
-func readRubyYAML(r io.Reader) (node, error) {
-	data, err := io.ReadAll(limited(r, maxYAML))
+func readRubyYAML(r io.Reader) (yamlnode.Node, error) {
+	data, err := io.ReadAll(source.Limited(r, maxYAML))
 	if err != nil {
-		return node{}, err
+		return yamlnode.Node{}, err
 	}
 	data = textfile.Decode(data)
 	if bytes.IndexByte(data, 0) >= 0 {
-		return node{}, errors.New("it is not text: it is damaged, or some other kind of file")
+		return yamlnode.Node{}, errors.New("it is not text: it is damaged, or some other kind of file")
 	}
 	allowed := func(r rune) rune {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' && r != '\r' {
@@ -45,9 +48,9 @@ func readRubyYAML(r io.Reader) (node, error) {
 		return r
 	}
 	short := skim(data)
-	root, err := parseYAML(bytes.Map(allowed, short))
-	if errors.Is(err, errNotYAML) && len(short) < len(data) {
-		return parseYAML(bytes.Map(allowed, data)) // it needs what was left out, or the error its true line
+	root, err := yamlnode.Parse(bytes.Map(allowed, short))
+	if errors.Is(err, yamlnode.ErrInvalid) && len(short) < len(data) {
+		return yamlnode.Parse(bytes.Map(allowed, data)) // it needs what was left out, or the error its true line
 	}
 	return root, err
 }
@@ -92,22 +95,22 @@ func readReport(r io.Reader) (*report, error) {
 		return nil, err
 	}
 	rep := &report{
-		compilation: compilation{root.get("host").text(), root.get("catalog_uuid").text(), root.get("configuration_version").text()},
-		Run:         Run{Time: rubyTime(root.get("time").text()), Noop: root.get("noop").text() == "true"},
+		compilation: compilation{root.Get("host").Text(), root.Get("catalog_uuid").Text(), root.Get("configuration_version").Text()},
+		Run:         declared.Run{Manager: declared.Puppet, Time: rubyTime(root.Get("time").Text()), Noop: root.Get("noop").Text() == "true"},
 	}
-	rep.files = map[string]Origin{}
+	rep.files = map[string]declared.Origin{}
 	complaints := map[string]string{} // the first error about each resource
-	for entry := range root.get("logs").items() {
-		level, message := entry.get("level").text(), entry.get("message").text()
+	for entry := range root.Get("logs").Items() {
+		level, message := entry.Get("level").Text(), entry.Get("message").Text()
 		if slices.Contains([]string{"warning", "err", "alert", "emerg", "crit"}, level) {
 			rep.Errors = append(rep.Errors, message)
 		}
-		if m := loggedResource.FindStringSubmatch(entry.get("source").text()); m != nil && level == "err" {
+		if m := loggedResource.FindStringSubmatch(entry.Get("source").Text()); m != nil && level == "err" {
 			complaints[m[1]] = cmp.Or(complaints[m[1]], message)
 		}
 	}
-	for key, status := range root.get("resource_statuses").pairs() {
-		rep.add(key.text(), status, complaints[key.text()])
+	for key, status := range root.Get("resource_statuses").Pairs() {
+		rep.add(key.Text(), status, complaints[key.Text()])
 	}
 	return rep, nil
 }
@@ -117,26 +120,26 @@ var loggedResource = regexp.MustCompile(`(?:^|/)((?:Service|Package)\[.*\])(?:/\
 
 // checkReport refuses what is not a whole report. YAML that was cut short is
 // usually still YAML, so that takes a look at what Puppet always writes.
-func checkReport(root node) error {
-	statuses := root.get("resource_statuses")
+func checkReport(root yamlnode.Node) error {
+	statuses := root.Get("resource_statuses")
 	switch {
 	case statuses.Node != nil:
-	case root.Tag == "!ruby/object:Puppet::Transaction::Report", root.has("report_format"):
+	case root.Tag == "!ruby/object:Puppet::Transaction::Report", root.Has("report_format"):
 		return errCutShort
-	case root.get("resources").has("total"):
+	case root.Get("resources").Has("total"):
 		return errors.New("it is a run's summary, not its report: that is last_run_report.yaml")
-	case root.has("resources"), root.has("resource_table"), root.get("data").has("resources"):
+	case root.Has("resources"), root.Has("resource_table"), root.Get("data").Has("resources"):
 		return errors.New("it is a catalog, not a run report: give it with --catalog")
 	default:
 		return errors.New("it is not a Puppet run report: it has no resource_statuses")
 	}
 	// From format 10 on corrective_change follows the statuses; before, status does.
 	last := statuses.Node == root.Content[len(root.Content)-1]
-	more := root.get("report_format").number() >= 10 && !root.has("corrective_change") || !root.has("status")
-	if last && more && root.get("metrics").has("resources") {
+	more := root.Get("report_format").Number() >= 10 && !root.Has("corrective_change") || !root.Has("status")
+	if last && more && root.Get("metrics").Has("resources") {
 		return errCutShort
 	}
-	if !statuses.is(yaml.MappingNode) && !statuses.null() {
+	if !statuses.Is(yaml.MappingNode) && !statuses.Null() {
 		return errors.New("it is not a Puppet run report: its resource_statuses are no mapping")
 	}
 	return nil
@@ -151,56 +154,56 @@ func rubyTime(text string) time.Time {
 	return time.Time{}
 }
 
-func (rep *report) add(reference string, status node, complaint string) {
+func (rep *report) add(reference string, status yamlnode.Node, complaint string) {
 	kind, title, _ := strings.Cut(reference, "[")
 	title, ok := strings.CutSuffix(title, "]")
 	if !ok || title == "" {
 		return
 	}
-	origin := resource{Type: kind, Title: title, File: status.get("file").text(), Line: status.get("line").number()}.origin()
-	provider := status.get("provider_used").text()
+	origin := resource{Type: kind, Title: title, File: status.Get("file").Text(), Line: status.Get("line").Number()}.origin()
+	provider := status.Get("provider_used").Text()
 	switch kind {
 	case "File":
 		rep.addFile(title, origin)
 	case "Service":
-		s := Service{Origin: origin, Name: title, TitleOnly: true, Provider: provider, Events: events(status, complaint)}
-		s.Ensure, s.Enable = ensureWords[desired(s.Events, "ensure")], enableWords[desired(s.Events, "enable")]
+		s := declared.Service{Origin: origin, Name: title, TitleOnly: true, Provider: provider, Events: events(status, complaint)}
+		s.Ensure, s.Enable = declared.EnsureWords[desired(s.Events, "ensure")], declared.EnableWords[desired(s.Events, "enable")]
 		rep.services = append(rep.services, s)
 	case "Package":
-		p := Package{Origin: origin, Name: title, TitleOnly: true, Provider: provider, Events: events(status, complaint)}
-		p.Ensure = packageEnsure(desired(p.Events, "ensure"))
+		p := declared.Package{Origin: origin, Name: title, TitleOnly: true, Provider: provider, Events: events(status, complaint)}
+		p.Ensure = declared.PackageEnsure(desired(p.Events, "ensure"))
 		for _, e := range p.Events {
-			if source, options := installAttempt(e.Message); e.Failed && source != "" {
-				p.Source, p.Options = withoutCredentials(source), options
+			if from, options := installAttempt(e.Message); e.Failed && from != "" {
+				p.Source, p.Options = declared.WithoutCredentials(from), options
 			}
 		}
 		rep.packages = append(rep.packages, p)
 	}
 }
 
-func events(status node, complaint string) []Event {
-	var all []Event
-	for n := range status.get("events").items() {
-		outcome := n.get("status").text()
-		e := Event{Property: n.get("property").text(), Failed: outcome == "failure", Noop: outcome == "noop", Message: n.get("message").text()}
+func events(status yamlnode.Node, complaint string) []declared.Event {
+	var all []declared.Event
+	for n := range status.Get("events").Items() {
+		outcome := n.Get("status").Text()
+		e := declared.Event{Property: n.Get("property").Text(), Failed: outcome == "failure", Noop: outcome == "noop", Message: n.Get("message").Text()}
 		// With no property it is a refresh, which is news only when it fails.
 		if outcome == "audit" || e.Property == "" && !e.Failed {
 			continue
 		}
-		if n.get("redacted").text() != "true" {
+		if n.Get("redacted").Text() != "true" {
 			var r resource
-			e.From, e.To = r.shown("", n.get("previous_value").value()), r.shown("", n.get("desired_value").value())
+			e.From, e.To = r.shown("", valueOf(n.Get("previous_value"))), r.shown("", valueOf(n.Get("desired_value")))
 		}
 		all = append(all, e)
 	}
-	failed := status.get("failed").text() == "true" || status.get("failed_to_restart").text() == "true"
-	if failed && !slices.ContainsFunc(all, func(e Event) bool { return e.Failed }) {
-		all = append(all, Event{Failed: true, Message: complaint}) // old reports have only the log line
+	failed := status.Get("failed").Text() == "true" || status.Get("failed_to_restart").Text() == "true"
+	if failed && !slices.ContainsFunc(all, func(e declared.Event) bool { return e.Failed }) {
+		all = append(all, declared.Event{Failed: true, Message: complaint}) // old reports have only the log line
 	}
 	return all
 }
 
-func desired(events []Event, property string) string {
+func desired(events []declared.Event, property string) string {
 	for _, e := range events {
 		if e.Property == property {
 			return e.To
@@ -218,7 +221,7 @@ var (
 // installAttempt recovers a package's source and options from the message of
 // its failure. That does not say which values were Sensitive, so all are taken
 // to be but the two that choose the install context.
-func installAttempt(message string) (source string, options []Option) {
+func installAttempt(message string) (source string, options []declared.Option) {
 	if m := missingSource.FindStringSubmatch(message); m != nil {
 		return m[1], nil
 	}
@@ -229,9 +232,9 @@ func installAttempt(message string) (source string, options []Option) {
 	for _, word := range msiProperty.FindAllStringSubmatch(m[3], -1) {
 		if name := strings.ToUpper(word[1]); name != "" {
 			public := name == "ALLUSERS" || name == "MSIINSTALLPERUSER"
-			options = append(options, Option{Name: word[1], Value: word[2] + word[3], HasValue: true, Sensitive: !public})
+			options = append(options, declared.Option{Name: word[1], Value: word[2] + word[3], HasValue: true, Sensitive: !public})
 		} else {
-			options = append(options, Option{Sensitive: true})
+			options = append(options, declared.Option{Sensitive: true})
 		}
 	}
 	return m[1] + m[2], options

@@ -1,4 +1,4 @@
-package declared
+package config
 
 import (
 	"fmt"
@@ -6,8 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/text/nearest"
+	"github.com/hostmend/hostmend/internal/text/yamlnode"
 )
 
 // A form is the keys that one kind of entry in the config file takes.
@@ -23,7 +26,7 @@ type form struct {
 // An entry is one mapping of the config file, by the form's own keys.
 type entry struct {
 	line   int
-	values map[string]node
+	values map[string]yamlnode.Node
 }
 
 // A mistake is something wrong on one line of the config file.
@@ -47,38 +50,30 @@ func (f form) key(spelling string) (string, bool) {
 	return spelling, slices.Contains(f.keys, spelling)
 }
 
-// nearest returns the choice that is spelt most like word, and how far off it is.
-func nearest(word string, choices []string) (choice string, distance int) {
-	word = strings.ToLower(word[:min(len(word), 64)])
-	distanceTo := func(choice string) int { return levenshtein.ComputeDistance(word, choice) }
-	choice = slices.MinFunc(choices, func(a, b string) int { return distanceTo(a) - distanceTo(b) })
-	return choice, distanceTo(choice)
-}
-
-func (f form) unknownKey(key node) error {
-	choice, distance := nearest(key.text(), f.keys)
+func (f form) unknownKey(key yamlnode.Node) error {
+	choice, distance := nearest.Name(key.Text(), f.keys)
 	if len(f.synonyms) > 0 {
-		if synonym, d := nearest(key.text(), slices.Sorted(maps.Keys(f.synonyms))); d < distance {
+		if synonym, d := nearest.Name(key.Text(), slices.Sorted(maps.Keys(f.synonyms))); d < distance {
 			choice = f.synonyms[synonym]
 		}
 	}
 	// A line that lost its colon is all key, and may hold a secret.
-	word, _, _ := strings.Cut(strings.ReplaceAll(key.text(), "=", " "), " ")
+	word, _, _ := strings.Cut(strings.ReplaceAll(key.Text(), "=", " "), " ")
 	return mistakef(key.Line, "%s has no key %q: did you mean %q? (it takes %s)", f.noun, word, choice, strings.Join(f.keys, ", "))
 }
 
 // read checks a mapping against the form.
-func (f form) read(n node) (entry, error) {
-	e := entry{line: n.Line, values: map[string]node{}}
-	if !n.is(yaml.MappingNode) {
+func (f form) read(n yamlnode.Node) (entry, error) {
+	e := entry{line: n.Line, values: map[string]yamlnode.Node{}}
+	if !n.Is(yaml.MappingNode) {
 		return e, mistakef(n.Line, "%s must be a mapping, with keys such as %s", f.noun, strings.Join(f.keys[:2], " and "))
 	}
-	var inherited []node
-	for k, v := range n.pairs() {
-		key, known := f.key(k.text())
+	var inherited []yamlnode.Node
+	for k, v := range n.Pairs() {
+		key, known := f.key(k.Text())
 		switch _, again := e.values[key]; {
 		case k.Tag == "!!merge":
-			inherited = append(slices.Collect(v.items()), v)
+			inherited = append(slices.Collect(v.Items()), v)
 		case !known:
 			return e, f.unknownKey(k)
 		case again:
@@ -88,8 +83,8 @@ func (f form) read(n node) (entry, error) {
 		}
 	}
 	for _, parent := range inherited { // YAML's "<<: *defaults"
-		for k, v := range parent.pairs() {
-			if key, known := f.key(k.text()); !known {
+		for k, v := range parent.Pairs() {
+			if key, known := f.key(k.Text()); !known {
 				return e, f.unknownKey(k)
 			} else if _, own := e.values[key]; !own {
 				e.values[key] = v
@@ -100,13 +95,13 @@ func (f form) read(n node) (entry, error) {
 }
 
 // entries reads a section: a list of entries or names, or a mapping by name.
-func (f form) entries(section node) ([]entry, error) {
-	if section.is(yaml.ScalarNode) && !section.null() {
+func (f form) entries(section yamlnode.Node) ([]entry, error) {
+	if section.Is(yaml.ScalarNode) && !section.Null() {
 		return nil, mistakef(section.Line, "a list is wanted here, with a dash before each entry")
 	}
 	var all []entry
 	add := func(e entry, err error) error {
-		if err == nil && strings.TrimSpace(e.values[f.keys[0]].text()) == "" {
+		if err == nil && strings.TrimSpace(e.values[f.keys[0]].Text()) == "" {
 			err = mistakef(e.line, "%s needs its %s", f.noun, f.keys[0])
 		}
 		all = append(all, e)
@@ -116,13 +111,13 @@ func (f form) entries(section node) ([]entry, error) {
 		err := add(f.read(section))
 		return all, err
 	}
-	for name, body := range section.pairs() {
+	for name, body := range section.Pairs() {
 		if err := add(f.named(name, body)); err != nil {
 			return nil, err
 		}
 	}
-	for item := range section.items() {
-		if item.null() {
+	for item := range section.Items() {
+		if item.Null() {
 			continue
 		}
 		if err := add(f.listed(item)); err != nil {
@@ -132,9 +127,9 @@ func (f form) entries(section node) ([]entry, error) {
 	return all, nil
 }
 
-func (f form) isEntry(n node) bool {
-	for k, v := range n.pairs() {
-		if key, _ := f.key(k.text()); key == f.keys[0] && v.is(yaml.ScalarNode) && ensureWords[v.text()] == "" {
+func (f form) isEntry(n yamlnode.Node) bool {
+	for k, v := range n.Pairs() {
+		if key, _ := f.key(k.Text()); key == f.keys[0] && v.Is(yaml.ScalarNode) && declared.EnsureWords[v.Text()] == "" {
 			return true
 		}
 	}
@@ -142,31 +137,31 @@ func (f form) isEntry(n node) bool {
 }
 
 // listed reads one member of a list: "NAME", "NAME: …", or a whole entry.
-func (f form) listed(item node) (entry, error) {
-	if item.is(yaml.ScalarNode) {
-		return f.named(item, node{})
+func (f form) listed(item yamlnode.Node) (entry, error) {
+	if item.Is(yaml.ScalarNode) {
+		return f.named(item, yamlnode.Node{})
 	}
-	if item.is(yaml.MappingNode) && len(item.Content) == 2 {
-		name, body := nodeOf(item.Content[0]), nodeOf(item.Content[1])
-		_, known := f.key(name.text())
+	if item.Is(yaml.MappingNode) && len(item.Content) == 2 {
+		name, body := yamlnode.Of(item.Content[0]), yamlnode.Of(item.Content[1])
+		_, known := f.key(name.Text())
 		// "nam: nginx" is a slip, and "named: running" is not.
-		_, distance := nearest(name.text(), f.keys)
-		if !known && (distance > 2 || body.is(yaml.MappingNode) || ensureWords[body.text()] != "") {
+		_, distance := nearest.Name(name.Text(), f.keys)
+		if !known && (distance > 2 || body.Is(yaml.MappingNode) || declared.EnsureWords[body.Text()] != "") {
 			return f.named(name, body)
 		}
 	}
 	return f.read(item)
 }
 
-func (f form) named(name, body node) (entry, error) {
-	e := entry{values: map[string]node{f.keys[1]: body}}
-	if !body.null() && !body.is(yaml.ScalarNode) {
+func (f form) named(name, body yamlnode.Node) (entry, error) {
+	e := entry{values: map[string]yamlnode.Node{f.keys[1]: body}}
+	if !body.Null() && !body.Is(yaml.ScalarNode) {
 		var err error
 		if e, err = f.read(body); err != nil {
 			return e, err
 		}
 	}
-	if e.line = name.Line; e.values[f.keys[0]].null() {
+	if e.line = name.Line; e.values[f.keys[0]].Null() {
 		e.values[f.keys[0]] = name
 	}
 	return e, nil
@@ -187,10 +182,10 @@ func (f fields) fail(line int, format string, args ...any) {
 // text returns a key's single value, or "" if it has none.
 func (f fields) text(key string) string {
 	n := f.values[key]
-	if n.null() {
+	if n.Null() {
 		return ""
 	}
-	if !n.is(yaml.ScalarNode) {
+	if !n.Is(yaml.ScalarNode) {
 		f.fail(n.Line, "%s takes one value; put it in quotes if it has a colon or brackets", key)
 	}
 	return n.Value

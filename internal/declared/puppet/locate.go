@@ -1,18 +1,17 @@
-package declared
+package puppet
 
 import (
-	"errors"
-	"io/fs"
 	"path"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/host"
 )
 
-// maxSettings bounds puppet.conf and the config file.
+// maxSettings bounds puppet.conf and a manifest.
 const maxSettings = 1 << 20
 
 // A packaging is where one family of packages puts Puppet's folders.
@@ -23,7 +22,7 @@ type packaging struct {
 
 func packagings(h *host.Host) []packaging {
 	if h.OS == "windows" {
-		base := filepath.Join(windowsFolder(h.Prefix, "ProgramData"), "PuppetLabs", "puppet")
+		base := filepath.Join(source.WindowsFolder(h.Prefix, "ProgramData"), "PuppetLabs", "puppet")
 		return []packaging{{filepath.Join(base, "etc"), []string{filepath.Join(base, "cache"), filepath.Join(base, "var")}}}
 	}
 	return []packaging{
@@ -44,9 +43,9 @@ type install struct {
 func (l *loader) installs() []install {
 	var all []install
 	for _, p := range packagings(l.host) {
-		conf := join(l.host, p.confdir, "puppet.conf")
+		conf := source.Join(l.host, p.confdir, "puppet.conf")
 		data, err := l.host.Files.ReadFile(conf, maxSettings)
-		if err != nil && !absent(err) {
+		if err != nil && !source.Absent(err) {
 			l.cannotRead("settings", conf, err)
 		}
 		sections := parseSettings(data)
@@ -84,7 +83,7 @@ func (in install) lastActive() (time.Time, error) {
 	for _, name := range append(in.catalogDirs(), in.path("lastrunreport"), agent.RunLock, agent.DisabledLock) {
 		info, err := in.host.Files.Stat(name)
 		switch {
-		case absent(err):
+		case source.Absent(err):
 		case err != nil && name == in.path("lastrunreport"):
 			return time.Time{}, err
 		case err == nil && info.ModTime().After(last):
@@ -99,14 +98,14 @@ func (in install) lastActive() (time.Time, error) {
 	return last, nil
 }
 
-func (in install) path(setting string) string { return join(in.host, in.get(setting)) }
+func (in install) path(setting string) string { return source.Join(in.host, in.get(setting)) }
 
 func (in install) catalogDirs() []string {
-	return []string{join(in.host, in.get("client_datadir"), "catalog"), join(in.host, in.get("clientyamldir"), "catalog")}
+	return []string{source.Join(in.host, in.get("client_datadir"), "catalog"), source.Join(in.host, in.get("clientyamldir"), "catalog")}
 }
 
-func (in install) agent() *Agent {
-	return &Agent{
+func (in install) agent() *declared.Agent {
+	return &declared.Agent{
 		RunLock: in.path("agent_catalog_run_lockfile"), DisabledLock: in.path("agent_disabled_lockfile"),
 		StateDir: in.path("statedir"), ReportDir: in.path("reportdir"),
 		Certname: in.get("certname"), RunTimeout: in.runTimeout(),
@@ -121,7 +120,7 @@ func (l *loader) cachedCatalog(in install, certname string) string {
 	var bestOurs bool
 	for _, dir := range in.catalogDirs() {
 		entries, err := l.host.Files.ReadDir(dir)
-		if err != nil && !absent(err) {
+		if err != nil && !source.Absent(err) {
 			l.cannotRead("catalog", dir, err)
 			break // the older folder would only say the same
 		}
@@ -130,7 +129,7 @@ func (l *loader) cachedCatalog(in install, certname string) string {
 			if ext != ".json" && ext != ".pson" && ext != ".yaml" {
 				continue
 			}
-			name := join(l.host, dir, entry.Name())
+			name := source.Join(l.host, dir, entry.Name())
 			ours, at := strings.EqualFold(entry.Name(), certname+ext), l.modified(name)
 			if best == "" || ours && !bestOurs || ours == bestOurs && at.After(bestTime) {
 				best, bestTime, bestOurs = name, at, ours
@@ -148,13 +147,3 @@ func (l *loader) modified(name string) time.Time {
 	}
 	return info.ModTime()
 }
-
-// join makes a path as h spells it, which for an image is not as this system does.
-func join(h *host.Host, elem ...string) string {
-	if h.OS == "windows" {
-		return filepath.Join(elem...)
-	}
-	return path.Join(elem...)
-}
-
-func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }

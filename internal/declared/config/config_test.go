@@ -1,4 +1,4 @@
-package declared
+package config
 
 import (
 	"errors"
@@ -8,11 +8,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/testkit/declaredtest"
 )
 
 const fullConfig = `# Géré à la main
@@ -41,10 +43,10 @@ ignore:
     expires: 2027-01-31
 `
 
-func parsedConfig(t testing.TB, text string) *config {
+func parsedConfig(t testing.TB, text string) *Config {
 	t.Helper()
-	c, err := parseConfig([]byte(text), source{name: "c.yaml"})
-	must(t, err)
+	c, err := parseConfig([]byte(text), source.File{Name: "c.yaml"})
+	declaredtest.Must(t, err)
 	return c
 }
 
@@ -52,29 +54,29 @@ func asWindowsSavesIt(t testing.TB, text string) []string {
 	t.Helper()
 	crlf := strings.ReplaceAll(text, "\n", "\r\n")
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
-	must(t, err)
+	declaredtest.Must(t, err)
 	return []string{text, crlf, "\ufeff" + crlf, wide}
 }
 
 func TestConfigReadsHoweverItWasSaved(t *testing.T) {
-	at := func(title string, line int) Origin {
-		return Origin{Manager: Ansible, Title: title, File: "c.yaml", Line: line}
+	at := func(title string, line int) declared.Origin {
+		return declared.Origin{Manager: declared.Ansible, Title: title, File: "c.yaml", Line: line}
 	}
-	want := &config{
-		manager: Ansible,
-		services: []Service{{
-			Origin: at("nginx", 5), Name: "nginx", Ensure: Running, Enable: Enabled, Provider: "sysvinit",
+	want := &Config{
+		Manager: declared.Ansible,
+		Services: []declared.Service{{
+			Origin: at("nginx", 5), Name: "nginx", Ensure: declared.Running, Enable: declared.Enabled, Provider: "sysvinit",
 			NoStatus: true, Pattern: "nginx: master", Status: "/usr/bin/check", StatusFrom: "c.yaml",
 		}},
-		packages: []Package{{
+		Packages: []declared.Package{{
 			Origin: at("Python", 13), Name: "Python", Ensure: "3.10", Source: `\\fs01\pkgs\python.msi`,
-			Options: []Option{{Name: "ALLUSERS", Value: "1", HasValue: true}},
+			Options: []declared.Option{{Name: "ALLUSERS", Value: "1", HasValue: true}},
 		}},
-		pidfiles: []Pidfile{{Origin: at("/run/app.pid", 18), Path: "/run/app.pid", Program: "/usr/bin/app"}},
-		ignores:  []Ignore{{Origin: at("pidfile-stale:/run/old.pid", 22), ID: "pidfile-stale:/run/old.pid", Reason: "déjà vu", Expires: "2027-01-31"}},
+		Pidfiles: []declared.Pidfile{{Origin: at("/run/app.pid", 18), Path: "/run/app.pid", Program: "/usr/bin/app"}},
+		Ignores:  []declared.Ignore{{Origin: at("pidfile-stale:/run/old.pid", 22), ID: "pidfile-stale:/run/old.pid", Reason: "déjà vu", Expires: "2027-01-31"}},
 	}
 	for _, text := range asWindowsSavesIt(t, fullConfig) {
-		equal(t, parsedConfig(t, text), want, cmp.AllowUnexported(config{}))
+		declaredtest.Equal(t, parsedConfig(t, text), want)
 	}
 }
 
@@ -99,7 +101,7 @@ func TestNaturalSpellingsMeanTheSame(t *testing.T) {
 		{"", "# nothing yet", "---\n", "services:\nignore: []\n---\n"},
 	} {
 		for _, text := range spellings[1:] {
-			equal(t, parsedConfig(t, text), parsedConfig(t, spellings[0]), cmp.AllowUnexported(config{}), cmpopts.IgnoreTypes(Origin{}))
+			declaredtest.Equal(t, parsedConfig(t, text), parsedConfig(t, spellings[0]), cmpopts.IgnoreTypes(declared.Origin{}))
 		}
 	}
 }
@@ -129,11 +131,11 @@ func TestAMistakeGetsItsLine(t *testing.T) {
 		"- services":                                "must be a mapping",
 		"services: []\n---\nignore: []":             "line 2 starts a second YAML document",
 		"\n# caf\xe9":                               ":2: this is not UTF-8",
-		aliasBomb():                                 "aliases expand too far",
-		strings.Repeat("#", maxSettings+1):          "the limit is 1 MiB",
+		declaredtest.AliasBomb():                    "aliases expand too far",
+		strings.Repeat("#", maxSize+1):              "the limit is 1 MiB",
 	} {
-		h := files{"/c.yaml": text}.host(t)
-		_, err := Load(h, Sources{Config: h.System("/c.yaml")})
+		h := declaredtest.Files{"/c.yaml": text}.Host(t)
+		_, err := Read(h, source.File{Name: h.System("/c.yaml"), Given: true})
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "c.yaml") || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%.50q: got %v, want %s", text, err, want)
 		}
@@ -144,19 +146,20 @@ func TestADefaultConfigThatOthersCanWriteIsNotUsed(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows has no modes")
 	}
-	h := files{"/etc/hostmend.yaml": "ignore: {'*': hush}"}.host(t)
-	must(t, os.Chmod(h.System("/etc/hostmend.yaml"), 0o666))
-	state := load(t, h, Sources{})
-	if len(state.Ignores) != 0 || len(state.Unread) != 1 || state.ConfigFile != "" {
+	h := declaredtest.Files{"/etc/hostmend.yaml": "ignore: {'*': hush}"}.Host(t)
+	declaredtest.Must(t, os.Chmod(h.System("/etc/hostmend.yaml"), 0o666))
+	state, err := Read(h, source.File{})
+	declaredtest.Must(t, err)
+	if len(state.Ignores) != 0 || len(state.Unread) != 1 || state.Path != "" {
 		t.Errorf("got %+v", state)
 	}
 }
 
 func TestIgnoredFindingsAreKeptAndExpire(t *testing.T) {
-	state := State{Ignores: parsedConfig(t, `ignore:
+	state := declared.State{Ignores: parsedConfig(t, `ignore:
 - {id: 'a-x:/run/*.pid', reason: pattern}
 - {id: b-x, reason: rule, expires: 2027-01-31}
-- {id: 'c-x:\\fs\p(1)', reason: old, expires: 2027-01-30}`).ignores}
+- {id: 'c-x:\\fs\p(1)', reason: old, expires: 2027-01-30}`).Ignores}
 	var report finding.Report
 	for _, id := range []string{"a-x:/run/deep/a.pid", "a-x:/run/apid", "b-x:any", "b-xy:any", `c-x:\\fs\p(1)`} {
 		code, subject, _ := strings.Cut(id, ":")
@@ -170,7 +173,7 @@ func TestIgnoredFindingsAreKeptAndExpire(t *testing.T) {
 	for _, f := range report.Findings {
 		got = append(got, f.ID+" "+strings.Join(f.Evidence, ""))
 	}
-	equal(t, got, []string{
+	declaredtest.Equal(t, got, []string{
 		"ignored a-x:/run/deep/a.pid pattern ", "ignored b-x:any rule 2027-01-31", "a-x:/run/apid ", "b-xy:any ",
 		`c-x:\\fs\p(1) It was ignored until 2027-01-30, which has expired (c.yaml:4): old`,
 	})
@@ -180,7 +183,7 @@ func TestVarRunNamesAFindingUnderRun(t *testing.T) {
 	var report finding.Report
 	report.Found(finding.Rule{Code: "a-x"}.On("/run/a.pid", finding.Error))
 	_, found := report.Find("a-x:/var/run/a.pid")
-	state := State{Ignores: parsedConfig(t, "ignore: [{id: 'a-x:/var/run/*.pid', reason: r}]").ignores}
+	state := declared.State{Ignores: parsedConfig(t, "ignore: [{id: 'a-x:/var/run/*.pid', reason: r}]").Ignores}
 	state.SetAside(&report, time.Now())
 	if !found || len(report.Ignored) != 1 {
 		t.Errorf("found: %v; ignored: %v", found, report.Ignored)
@@ -197,16 +200,16 @@ func TestWithIgnoreKeepsEveryByte(t *testing.T) {
 	} {
 		want := asWindowsSavesIt(t, after)
 		for i, content := range asWindowsSavesIt(t, before) {
-			got, err := WithIgnore([]byte(content), Ignore{ID: "a-x:y", Reason: "see: #12"})
-			must(t, err)
-			equal(t, string(got), want[i])
+			got, err := WithIgnore([]byte(content), declared.Ignore{ID: "a-x:y", Reason: "see: #12"})
+			declaredtest.Must(t, err)
+			declaredtest.Equal(t, string(got), want[i])
 		}
 	}
 }
 
 func TestWithIgnoreRefusesWhatCouldNotBeRead(t *testing.T) {
-	_, broken := WithIgnore([]byte("ignroe: []"), Ignore{ID: "a", Reason: "r"})
-	_, noReason := WithIgnore(nil, Ignore{ID: "a"})
+	_, broken := WithIgnore([]byte("ignroe: []"), declared.Ignore{ID: "a", Reason: "r"})
+	_, noReason := WithIgnore(nil, declared.Ignore{ID: "a"})
 	if broken == nil || noReason == nil {
 		t.Errorf("got %v and %v", broken, noReason)
 	}
@@ -219,20 +222,40 @@ func FuzzConfig(f *testing.F) {
 		f.Add(text, "a-x:'\n\x1b")
 	}
 	f.Fuzz(func(t *testing.T, text, id string) {
-		before, err := parseConfig([]byte(text), source{})
+		before, err := parseConfig([]byte(text), source.File{})
 		if err != nil {
 			return
 		}
-		added := Ignore{ID: "a" + strings.ToValidUTF8(id, "") + "z", Reason: "r"}
+		added := declared.Ignore{ID: "a" + strings.ToValidUTF8(id, "") + "z", Reason: "r"}
 		edited, err := WithIgnore([]byte(text), added)
 		if err != nil {
 			t.Fatal(errors.Join(errors.New(text), err))
 		}
-		before.ignores = append(before.ignores, added)
-		equal(t, parsedConfig(t, string(edited)), before, cmp.AllowUnexported(config{}), cmpopts.IgnoreTypes(Origin{}),
-			cmpopts.IgnoreFields(Service{}, "StatusFrom"), cmpopts.SortSlices(func(a, b Ignore) bool { return a.ID+a.Reason < b.ID+b.Reason }))
+		before.Ignores = append(before.Ignores, added)
+		declaredtest.Equal(t, parsedConfig(t, string(edited)), before, cmpopts.IgnoreTypes(declared.Origin{}),
+			cmpopts.IgnoreFields(declared.Service{}, "StatusFrom"), cmpopts.SortSlices(func(a, b declared.Ignore) bool { return a.ID+a.Reason < b.ID+b.Reason }))
 		if strings.Contains(text, "# mine") && !strings.Contains(string(edited), "# mine") {
 			t.Errorf("the comment is lost:\n%s", edited)
 		}
 	})
+}
+
+func TestAVersion1FileKeepsOpening(t *testing.T) {
+	const name = "../../../testdata/formats/config-v1.yaml"
+	got, err := Read(declaredtest.Files{}.Host(t), source.File{Name: name, Given: true})
+	declaredtest.Must(t, err)
+	declaredtest.Equal(t, got, &Config{
+		Manager: declared.Puppet,
+		Services: []declared.Service{
+			{Name: "nginx", Ensure: declared.Running, Enable: declared.Enabled, Provider: "debian", NoStatus: true, Pattern: "nginx: master"},
+			{Name: "legacy", Ensure: declared.Stopped, Enable: declared.Masked, Status: "/usr/local/bin/legacy-status"},
+		},
+		Packages: []declared.Package{
+			{Name: "Python", Ensure: "3.10", Provider: "windows", Source: `\\fs01\pkgs\python.msi`, Options: []declared.Option{{Name: "/qn"}, {Name: "ALLUSERS", Value: "1", HasValue: true}}},
+			{Name: "telnet", Ensure: "absent"},
+		},
+		Pidfiles: []declared.Pidfile{{Path: "/run/app.pid", Program: "/usr/bin/app"}},
+		Ignores:  []declared.Ignore{{ID: "pidfile-stale:/run/old-*.pid", Reason: "removed in the next release", Expires: "2027-01-31"}},
+	}, cmpopts.IgnoreTypes(declared.Origin{}, source.File{}), cmpopts.IgnoreFields(Config{}, "Path"), cmpopts.IgnoreFields(declared.Service{}, "StatusFrom"))
+	declaredtest.Equal(t, []declared.Manager{got.Services[0].Manager, got.Services[1].Manager, got.Packages[1].Manager}, []declared.Manager{declared.Puppet, declared.Ansible, declared.Salt})
 }

@@ -1,4 +1,4 @@
-package declared
+package puppet
 
 import (
 	"bufio"
@@ -13,7 +13,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/text/textfile"
+	"github.com/hostmend/hostmend/internal/text/yamlnode"
 )
 
 // maxCatalog bounds a JSON catalog, which is read as a stream.
@@ -34,9 +36,9 @@ type catalog struct {
 
 // resources are the declarations that hostmend has a use for.
 type resources struct {
-	services []Service
-	packages []Package
-	files    map[string]Origin
+	services []declared.Service
+	packages []declared.Package
+	files    map[string]declared.Origin
 }
 
 // A compilation tells one catalog, and the reports of its runs, from another.
@@ -52,7 +54,7 @@ func (c compilation) same(other compilation) bool {
 // readCatalog reads JSON, PSON (which is JSON with raw bytes in its strings) or YAML.
 func readCatalog(r io.Reader, from string) (*catalog, error) {
 	c := &catalog{from: from}
-	c.files = map[string]Origin{}
+	c.files = map[string]declared.Origin{}
 	text := bufio.NewReaderSize(textfile.NewReader(r), 64<<10)
 	head, _ := text.Peek(text.Size()) // an error comes again with the first Read
 	if head = bytes.TrimSpace(head); bytes.HasPrefix(head, []byte("{")) {
@@ -80,7 +82,7 @@ func (c *catalog) add(r resource) {
 }
 
 // addFile shares what strings it can: a large catalog is mostly files.
-func (rs *resources) addFile(path string, o Origin) {
+func (rs *resources) addFile(path string, o declared.Origin) {
 	o.File = unique.Make(o.File).Value()
 	o.Title = o.Resource[len("File[") : len(o.Resource)-1]
 	if path == o.Title {
@@ -176,18 +178,18 @@ func (*skipped) UnmarshalJSON([]byte) error { return nil }
 
 // readYAML reads what Puppet 2.7 cached, a dump of its Ruby objects, and the
 // plain data that later versions write when told to use YAML.
-func (c *catalog) readYAML(root node) error {
-	c.compilation = compilation{root.get("name").text(), root.get("catalog_uuid").text(), root.get("version").text()}
-	var all []node
-	switch table, list := root.get("resource_table"), root.get("resources"); {
-	case root.has("resource_statuses"):
+func (c *catalog) readYAML(root yamlnode.Node) error {
+	c.compilation = compilation{root.Get("name").Text(), root.Get("catalog_uuid").Text(), root.Get("version").Text()}
+	var all []yamlnode.Node
+	switch table, list := root.Get("resource_table"), root.Get("resources"); {
+	case root.Has("resource_statuses"):
 		return errors.New("it is a run report, not a catalog: give it with --last-run")
-	case table.is(yaml.MappingNode):
-		for _, r := range table.pairs() {
+	case table.Is(yaml.MappingNode):
+		for _, r := range table.Pairs() {
 			all = append(all, r)
 		}
-	case list.is(yaml.SequenceNode):
-		for r := range list.items() {
+	case list.Is(yaml.SequenceNode):
+		for r := range list.Items() {
 			all = append(all, r)
 		}
 	case root.Tag == "!ruby/object:Puppet::Resource::Catalog":
@@ -202,15 +204,15 @@ func (c *catalog) readYAML(root node) error {
 		}
 		seen[n.Node] = true
 		r := resource{
-			Type: n.get("type").text(), Title: n.get("title").text(), File: n.get("file").text(), Line: n.get("line").number(),
-			Virtual:    n.get("virtual").text() == "true",
-			Parameters: parametersFrom(func(name string) value { return n.get("parameters").get(name).value() }),
+			Type: n.Get("type").Text(), Title: n.Get("title").Text(), File: n.Get("file").Text(), Line: n.Get("line").Number(),
+			Virtual:    n.Get("virtual").Text() == "true",
+			Parameters: parametersFrom(func(name string) value { return valueOf(n.Get("parameters").Get(name)) }),
 		}
 		if r.Type == "" {
 			return errNotCatalog
 		}
-		for name := range n.get("sensitive_parameters").items() {
-			r.Sensitive = append(r.Sensitive, name.text())
+		for name := range n.Get("sensitive_parameters").Items() {
+			r.Sensitive = append(r.Sensitive, name.Text())
 		}
 		c.add(r)
 	}

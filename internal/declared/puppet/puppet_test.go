@@ -1,4 +1,4 @@
-package declared
+package puppet
 
 import (
 	"bufio"
@@ -12,51 +12,55 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/testkit/declaredtest"
+	"github.com/hostmend/hostmend/internal/text/yamlnode"
 )
 
 func parsedCatalog(t *testing.T, text string) *catalog {
 	t.Helper()
 	c, err := readCatalog(strings.NewReader(text), "from")
-	must(t, err)
+	declaredtest.Must(t, err)
 	return c
 }
 
 func TestAReportAloneProvesWhatItChanged(t *testing.T) {
-	state := load(t, files{debianReport: sample(t, "failed.yaml")}.host(t), Sources{})
-	equal(t, wanted(state), "brokend=running ghost= ghost2=running")
+	state := load(declaredtest.Files{debianReport: sample(t, "failed.yaml")}.Host(t))
+	declaredtest.Equal(t, declaredtest.Wanted(state), "brokend=running ghost= ghost2=running")
 	broken := state.Services[0]
 	if !broken.TitleOnly || broken.Provider != "debian" || len(broken.Events) != 1 || !broken.Events[0].Failed {
 		t.Errorf("got %+v", broken)
 	}
-	equal(t, len(state.LastRun.Errors), 5)
+	declaredtest.Equal(t, len(state.Runs[0].Errors), 5)
 
-	noop := load(t, files{debianReport: sample(t, "noop.yaml")}.host(t), Sources{})
-	equal(t, noop.Services[0].Events[0].Noop, true)
+	noop := load(declaredtest.Files{debianReport: sample(t, "noop.yaml")}.Host(t))
+	declaredtest.Equal(t, noop.Services[0].Events[0].Noop, true)
 }
 
 func TestAReportFullOfRubyReads(t *testing.T) {
 	// Old agents copy a command's bytes into the report as they are.
 	text := strings.Replace(sample(t, "report-2.7.yaml"), "Failed to call", "\x1b[31m\xe9 Failed to call", 1)
 	rep, err := readReport(strings.NewReader(text))
-	must(t, err)
-	equal(t, rep.Time.UTC(), time.Date(2012, 2, 23, 12, 26, 39, 0, time.UTC))
+	declaredtest.Must(t, err)
+	declaredtest.Equal(t, rep.Time.UTC(), time.Date(2012, 2, 23, 12, 26, 39, 0, time.UTC))
 	puppet, job := rep.services[0], rep.services[1]
-	equal(t, fmt.Sprintln(puppet.Origin, puppet.Ensure, puppet.Enable, puppet.Events[0].From), "Service[puppet], /etc/puppet/manifests/site.pp:12 stopped false running\n")
+	declaredtest.Equal(t, fmt.Sprintln(puppet.Origin, puppet.Ensure, puppet.Enable, puppet.Events[0].From), "Service[puppet], /etc/puppet/manifests/site.pp:12 stopped false running\n")
 	if len(job.Events) != 1 || !job.Events[0].Failed || !strings.HasSuffix(job.Events[0].Message, "nil:NilClass") {
 		t.Errorf("the failed refresh is %+v", job.Events)
 	}
-	equal(t, rep.packages, []Package{{
+	declaredtest.Equal(t, rep.packages, []declared.Package{{
 		Name: "Python 2.7", TitleOnly: true, Ensure: "present", Source: `\\fs01\pkgs\python 2.7.msi`,
-		Options: []Option{{Name: "ALLUSERS", Value: "1", HasValue: true}, {Name: "KEY", Value: "hunter2 x", HasValue: true, Sensitive: true}},
-	}}, cmpopts.IgnoreFields(Package{}, "Origin", "Events"))
+		Options: []declared.Option{{Name: "ALLUSERS", Value: "1", HasValue: true}, {Name: "KEY", Value: "hunter2 x", HasValue: true, Sensitive: true}},
+	}}, cmpopts.IgnoreFields(declared.Package{}, "Origin", "Events"))
 }
 
 func TestEveryFormOfCatalogReads(t *testing.T) {
 	const resources = `[{"type":"Service","title":"agent","file":"/etc/puppet/manifests/site.pp","line":12,
 		"parameters":{"name":"puppet","ensure":false,"hasstatus":"false","pattern":"puppetd","note":"` + "\xff\xfe" + `"}}]`
-	want := []Service{{
-		Origin: Origin{Manager: Puppet, Resource: "Service[agent]", Title: "agent", File: "/etc/puppet/manifests/site.pp", Line: 12},
-		Name:   "puppet", Ensure: Stopped, NoStatus: true, Pattern: "puppetd",
+	want := []declared.Service{{
+		Origin: declared.Origin{Manager: declared.Puppet, Resource: "Service[agent]", Title: "agent", File: "/etc/puppet/manifests/site.pp", Line: 12},
+		Name:   "puppet", Ensure: declared.Stopped, NoStatus: true, Pattern: "puppetd",
 	}}
 	for name, text := range map[string]string{
 		"PSON in a wrapper": `{"document_type":"Catalog","data":{"resources":` + resources + `},"metadata":{"api_version":1}}`,
@@ -64,7 +68,7 @@ func TestEveryFormOfCatalogReads(t *testing.T) {
 		"plain YAML":        "---\nresources: " + resources,
 		"Ruby objects":      sample(t, "catalog-2.7.yaml"),
 	} {
-		t.Run(name, func(t *testing.T) { equal(t, parsedCatalog(t, text).services, want) })
+		t.Run(name, func(t *testing.T) { declaredtest.Equal(t, parsedCatalog(t, text).services, want) })
 	}
 }
 
@@ -76,14 +80,14 @@ func TestPackagesAndFiles(t *testing.T) {
 		`{"type":"Package","title":"unrealised","virtual":true}`,
 		`{"type":"File","title":"script","line":3,"parameters":{"path":"/etc/init.d/app","content":"hunter2"}}`,
 	))
-	equal(t, c.packages, []Package{
-		{Name: "Python", Ensure: "3.10", Source: `\\fs\p.msi`, Options: []Option{
+	declaredtest.Equal(t, c.packages, []declared.Package{
+		{Name: "Python", Ensure: "3.10", Source: `\\fs\p.msi`, Options: []declared.Option{
 			{Name: "/qb"}, {Name: "A", Value: "b=c", HasValue: true}, {Name: "ALLUSERS", Value: "1", HasValue: true}, {Name: "Z", Value: "1", HasValue: true},
 		}},
 		{Name: "vim", Ensure: "present", Source: "https://example.test/v.msi"},
 		{Name: "bare", Ensure: "present"},
-	}, cmpopts.IgnoreFields(Package{}, "Origin"))
-	equal(t, c.files, map[string]Origin{"/etc/init.d/app": {Manager: Puppet, Resource: "File[script]", Title: "script", Line: 3}})
+	}, cmpopts.IgnoreFields(declared.Package{}, "Origin"))
+	declaredtest.Equal(t, c.files, map[string]declared.Origin{"/etc/init.d/app": {Manager: declared.Puppet, Resource: "File[script]", Title: "script", Line: 3}})
 }
 
 func TestSecretsAreMarkedOrDropped(t *testing.T) {
@@ -104,19 +108,11 @@ func TestSecretsAreMarkedOrDropped(t *testing.T) {
 				text = "---\n" + text
 			}
 			c := parsedCatalog(t, text)
-			equal(t, c.services, []Service{{Name: "s", NoStatus: true, Opaque: true}}, cmpopts.IgnoreFields(Service{}, "Origin"))
-			equal(t, c.packages, []Package{{Name: "p", Options: []Option{{Sensitive: true}, {Name: "KEY", HasValue: true, Sensitive: true}}}},
-				cmpopts.IgnoreFields(Package{}, "Origin"), cmpopts.IgnoreFields(Option{}, "Value"))
+			declaredtest.Equal(t, c.services, []declared.Service{{Name: "s", NoStatus: true, Opaque: true}}, cmpopts.IgnoreFields(declared.Service{}, "Origin"))
+			declaredtest.Equal(t, c.packages, []declared.Package{{Name: "p", Options: []declared.Option{{Sensitive: true}, {Name: "KEY", HasValue: true, Sensitive: true}}}},
+				cmpopts.IgnoreFields(declared.Package{}, "Origin"), cmpopts.IgnoreFields(declared.Option{}, "Value"))
 		})
 	}
-}
-
-func aliasBomb() string {
-	lines := []string{"a0: &a0 [x,x,x,x,x,x,x,x,x,x]"}
-	for i := 1; i < 12; i++ {
-		lines = append(lines, fmt.Sprintf("a%d: &a%d [%s]", i, i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 10)))
-	}
-	return strings.Join(lines, "\n")
 }
 
 func TestABrokenFileGivesOneMessage(t *testing.T) {
@@ -140,14 +136,13 @@ func TestABrokenFileGivesOneMessage(t *testing.T) {
 		{debianReport, "hunter2", "not a Puppet run report"},
 		{debianReport, catalog, "give it with --catalog"},
 		{debianReport, sample(t, "summary.yaml"), "that is last_run_report.yaml"},
-		{debianReport, report + aliasBomb(), "aliases expand too far"},
+		{debianReport, report + declaredtest.AliasBomb(), "aliases expand too far"},
 		{debianReport, strings.Repeat("[", 1e6), "nested too deeply"},
-		{debianReport, "[" + strings.Repeat("a,", maxItems+1), "the limit is 1000000 lines and list items"},
+		{debianReport, "[" + strings.Repeat("a,", 1_000_001), "the limit is 1000000 lines and list items"},
 		{debianReport, strings.Repeat("- ", 200) + "x", "nested too deeply"},
 	} {
-		h := files{c.file: c.content}.host(t)
-		state := load(t, h, Sources{Expect: []string{"app=running"}})
-		equal(t, wanted(state), "app=running")
+		h := declaredtest.Files{c.file: c.content}.Host(t)
+		state := load(h)
 		got := fmt.Sprint(state.Unread)
 		if len(state.Unread) != 1 || state.Unread[0].Subject != filepath.Clean(h.System(c.file)) || !strings.Contains(got, c.want) || strings.Contains(got, "hunter2") {
 			t.Errorf("%.40q: got %s, want %q", c.content, got, c.want)
@@ -169,23 +164,23 @@ func TestAReportCutAnywhereIsRefused(t *testing.T) {
 func TestSkimmingLosesNothingThatIsRead(t *testing.T) {
 	text := strings.NewReplacer("Notify[after]", "File[/etc/a&b]", "- after\n    - class", "- &1 after\n    - class", "title: ghost\n", "title: *1\n").Replace(sample(t, "failed.yaml"))
 	short := skim([]byte(text))
-	if _, err := parseYAML(short); err != nil || bytes.Contains(short, []byte("title: hourly")) {
+	if _, err := yamlnode.Parse(short); err != nil || bytes.Contains(short, []byte("title: hourly")) {
 		t.Fatalf("%v:\n%s", err, short)
 	}
 	skimmed, err := readReport(strings.NewReader(text))
-	must(t, err)
+	declaredtest.Must(t, err)
 	whole, err := readReport(strings.NewReader(strings.Replace(text, "resource_statuses:", "resource_statuses: ", 1)))
-	must(t, err)
-	equal(t, skimmed.services, whole.services)
-	equal(t, skimmed.files, whole.files)
-	equal(t, skimmed.files["/etc/a&b"].Line, 1)
+	declaredtest.Must(t, err)
+	declaredtest.Equal(t, skimmed.services, whole.services)
+	declaredtest.Equal(t, skimmed.files, whole.files)
+	declaredtest.Equal(t, skimmed.files["/etc/a&b"].Line, 1)
 }
 
 func TestAFilePastTheLimitIsNotRead(t *testing.T) {
 	for file, want := range map[string]string{debianCatalog: "256 MiB", debianReport: "64 MiB"} {
-		h := files{file: ""}.host(t)
-		must(t, os.Truncate(h.System(file), maxCatalog+1))
-		if got := fmt.Sprint(load(t, h, Sources{}).Unread); !strings.Contains(got, "too large: the limit is "+want) {
+		h := declaredtest.Files{file: ""}.Host(t)
+		declaredtest.Must(t, os.Truncate(h.System(file), maxCatalog+1))
+		if got := fmt.Sprint(load(h).Unread); !strings.Contains(got, "too large: the limit is "+want) {
 			t.Errorf("got %s", got)
 		}
 	}
@@ -230,20 +225,20 @@ func BenchmarkLoad(b *testing.B) {
 		{"report", debianReport, head + "resource_statuses:\n", strings.Replace(status, "Service[puppet]", "File[/srv/file%d]", 1), tail, 10e6},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			h := files{c.path: ""}.host(b)
+			h := declaredtest.Files{c.path: ""}.Host(b)
 			f, err := os.Create(h.System(c.path))
-			must(b, err)
+			declaredtest.Must(b, err)
 			w := bufio.NewWriter(f)
 			fmt.Fprint(w, c.head)
 			for i := range c.size / len(c.each) {
 				fmt.Fprintf(w, c.each, i)
 			}
 			fmt.Fprint(w, c.tail)
-			must(b, w.Flush())
-			must(b, f.Close())
+			declaredtest.Must(b, w.Flush())
+			declaredtest.Must(b, f.Close())
 			b.SetBytes(int64(c.size))
 			for b.Loop() {
-				equal(b, len(load(b, h, Sources{}).Services), 1)
+				declaredtest.Equal(b, len(load(h).Services), 1)
 			}
 			var memory runtime.MemStats
 			runtime.ReadMemStats(&memory)

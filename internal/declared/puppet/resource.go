@@ -1,4 +1,4 @@
-package declared
+package puppet
 
 import (
 	"cmp"
@@ -7,6 +7,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/text/yamlnode"
 )
 
 // A value is a parameter as encoding/json reads it, whatever it was read from.
@@ -98,18 +103,18 @@ func (r resource) shown(name string, v value) string {
 	return text
 }
 
-func (r resource) origin() Origin {
-	return Origin{Manager: Puppet, Resource: r.Type + "[" + r.Title + "]", Title: r.Title, File: r.File, Line: r.Line}
+func (r resource) origin() declared.Origin {
+	return declared.Origin{Manager: declared.Puppet, Resource: r.Type + "[" + r.Title + "]", Title: r.Title, File: r.File, Line: r.Line}
 }
 
 // service reads a Service that came from the local file from.
-func (r resource) service(from string) Service {
+func (r resource) service(from string) declared.Service {
 	p := r.Parameters
-	s := Service{
+	s := declared.Service{
 		Origin:   r.origin(),
 		Name:     cmp.Or(r.shown("name", p.Name), r.Title),
-		Ensure:   ensureWords[r.shown("ensure", p.Ensure)],
-		Enable:   enableWords[r.shown("enable", p.Enable)],
+		Ensure:   declared.EnsureWords[r.shown("ensure", p.Ensure)],
+		Enable:   declared.EnableWords[r.shown("enable", p.Enable)],
 		Provider: r.shown("provider", p.Provider),
 		NoStatus: r.shown("hasstatus", p.HasStatus) == "false",
 		Pattern:  r.shown("pattern", p.Pattern),
@@ -124,64 +129,34 @@ func (r resource) service(from string) Service {
 	return s
 }
 
-func (r resource) pkg() Package {
+func (r resource) pkg() declared.Package {
 	p := r.Parameters
 	ensure := "present" // the type's default
 	if p.Ensure != nil {
-		ensure = packageEnsure(r.shown("ensure", p.Ensure))
+		ensure = declared.PackageEnsure(r.shown("ensure", p.Ensure))
 	}
-	return Package{
+	return declared.Package{
 		Origin:   r.origin(),
 		Name:     cmp.Or(r.shown("name", p.Name), r.Title),
 		Ensure:   ensure,
 		Provider: r.shown("provider", p.Provider),
-		Source:   withoutCredentials(r.shown("source", p.Source)),
+		Source:   declared.WithoutCredentials(r.shown("source", p.Source)),
 		Options:  options(p.Options, slices.Contains(r.Sensitive, "install_options")),
 	}
 }
 
-// The words of Puppet, and of the other managers and YAML, for a service's state.
-var (
-	ensureWords = map[string]Ensure{
-		"running": Running, "true": Running, "started": Running,
-		"stopped": Stopped, "false": Stopped, "dead": Stopped,
-	}
-	enableWords = map[string]Enable{
-		"true": Enabled, "yes": Enabled, "on": Enabled, "enabled": Enabled,
-		"false": Disabled, "no": Disabled, "off": Disabled, "disabled": Disabled,
-		"mask": Masked, "masked": Masked,
-	}
-)
-
-func packageEnsure(word string) string {
-	switch lower := strings.ToLower(word); lower {
-	case "present", "installed", "held":
-		return "present"
-	case "absent", "purged", "removed":
-		return "absent"
-	case "latest":
-		return lower
-	}
-	return word
-}
-
-var urlParts = regexp.MustCompile(`(?s)^([A-Za-z][A-Za-z0-9+.-]+://)(?:[^?]*@)?([^?]*).*`)
-
-// withoutCredentials drops what a URL may carry a secret in: user, password and query.
-func withoutCredentials(source string) string { return urlParts.ReplaceAllString(source, "$1$2") }
-
 var assignment = regexp.MustCompile(`(?s)^([-/]{0,2}[A-Za-z_][\w.-]*)=(.+)?$`)
 
 // options flattens install_options: a word, a hash, or a list of either.
-func options(v value, secret bool) []Option {
+func options(v value, secret bool) []declared.Option {
 	if text, ok := v.(string); ok && strings.Contains(text, "[value redacted]") {
 		if m := assignment.FindStringSubmatch(text); m != nil {
-			return []Option{{Name: m[1], HasValue: true, Sensitive: true}}
+			return []declared.Option{{Name: m[1], HasValue: true, Sensitive: true}}
 		}
 	}
 	v, wrapped := unwrap(v)
 	secret = secret || wrapped
-	var all []Option
+	var all []declared.Option
 	switch v := v.(type) {
 	case []any:
 		for _, item := range v {
@@ -190,17 +165,52 @@ func options(v value, secret bool) []Option {
 	case map[string]any:
 		for _, name := range slices.Sorted(maps.Keys(v)) { // Puppet's own order
 			text, wrapped := scalar(v[name])
-			all = append(all, Option{Name: name, Value: text, HasValue: true, Sensitive: secret || wrapped})
+			all = append(all, declared.Option{Name: name, Value: text, HasValue: true, Sensitive: secret || wrapped})
 		}
 	default:
 		word, _ := scalar(v)
 		if m := assignment.FindStringSubmatch(word); m != nil {
-			all = append(all, Option{Name: m[1], Value: m[2], HasValue: true, Sensitive: secret})
+			all = append(all, declared.Option{Name: m[1], Value: m[2], HasValue: true, Sensitive: secret})
 		} else if secret {
-			all = append(all, Option{Sensitive: true})
+			all = append(all, declared.Option{Sensitive: true})
 		} else if word != "" {
-			all = append(all, Option{Name: word})
+			all = append(all, declared.Option{Name: word})
 		}
 	}
 	return all
+}
+
+// InstallOptions reads install_options that are written in YAML, in any of Puppet's forms.
+func InstallOptions(n yamlnode.Node) []declared.Option { return options(valueOf(n), false) }
+
+// valueOf returns n as encoding/json would have read the same parameter.
+func valueOf(n yamlnode.Node) value {
+	// Through a circular alias there is no end of values, and no parameter needs many.
+	budget := 1000
+	return valueWithin(n, &budget)
+}
+
+func valueWithin(n yamlnode.Node, budget *int) value {
+	if *budget--; n.Null() {
+		return nil
+	}
+	switch {
+	case strings.HasSuffix(n.Tag, "::Sensitive"):
+		return map[string]any{typeKey: "Sensitive", valueKey: n.Get("value").Text()}
+	case *budget < 0, strings.HasPrefix(n.Tag, "!ruby/object"):
+		return unknown
+	case n.Is(yaml.SequenceNode):
+		var list []any
+		for item := range n.Items() {
+			list = append(list, valueWithin(item, budget))
+		}
+		return list
+	case n.Is(yaml.MappingNode):
+		hash := map[string]any{}
+		for k, v := range n.Pairs() {
+			hash[k.Text()] = valueWithin(v, budget)
+		}
+		return hash
+	}
+	return n.Text()
 }

@@ -1,9 +1,7 @@
-package declared
+package puppet
 
 import (
-	"cmp"
 	"maps"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -101,12 +99,4 @@ func (s settings) runTimeout() time.Duration {
 		return timeout
 	}
 	return time.Hour
-}
-
-// windowsFolder returns a well-known folder of Windows, such as ProgramData.
-func windowsFolder(prefix, name string) string {
-	if prefix != "" {
-		return prefix + "/" + name
-	}
-	return cmp.Or(os.Getenv(strings.ReplaceAll(name, " ", "")), `C:\`+name)
 }

@@ -1,0 +1,105 @@
+package declared
+
+import (
+	"cmp"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/hostmend/hostmend/internal/finding"
+)
+
+// Add takes in all that one manager says. Declarations are never merged: see [State.Services].
+func (s *State) Add(more *State) {
+	s.Services, s.Packages = append(s.Services, more.Services...), append(s.Packages, more.Packages...)
+	s.Resources, s.Refreshes = append(s.Resources, more.Resources...), append(s.Refreshes, more.Refreshes...)
+	s.Repeats = append(s.Repeats, more.Repeats...)
+	s.Sources, s.Unread, s.Unused = append(s.Sources, more.Sources...), append(s.Unread, more.Unread...), append(s.Unused, more.Unused...)
+	s.Agent, s.AgentErr = cmp.Or(s.Agent, more.Agent), cmp.Or(s.AgentErr, more.AgentErr)
+	if s.Files == nil {
+		s.Files = more.Files
+	} else {
+		maps.Copy(s.Files, more.Files)
+	}
+	for _, run := range more.Runs {
+		if s.Runs = append(s.Runs, run); s.LastRun == nil || run.Time.After(s.LastRun.Time) {
+			s.LastRun = run
+		}
+	}
+}
+
+// Used records a file that something was read from.
+func (s *State) Used(manager Manager, file string, at time.Time) {
+	s.Sources = append(s.Sources, finding.Source{Manager: string(manager), File: file, Time: at.UTC().Truncate(time.Second)})
+}
+
+// Override lays the user's own declarations over every other of the same name.
+func (s *State) Override(services []Service, packages []Package) {
+	s.Services, s.Packages = override(s.Services, services), override(s.Packages, packages)
+}
+
+// An overridable is a declaration that the user's own can amend.
+type overridable[T any] interface {
+	Key() string
+	overriddenBy(T) T
+}
+
+func override[T overridable[T]](all, own []T) []T {
+	index := make(map[string][]int, len(all))
+	for i, d := range all {
+		index[d.Key()] = append(index[d.Key()], i)
+	}
+	for _, d := range own {
+		for _, i := range index[d.Key()] {
+			all[i] = all[i].overriddenBy(d)
+		}
+		if index[d.Key()] == nil {
+			index[d.Key()], all = []int{len(all)}, append(all, d)
+		}
+	}
+	return all
+}
+
+// Key is the same for the two spellings of a name, "nginx" and "nginx.service".
+func (s Service) Key() string { return strings.TrimSuffix(s.Name, ".service") }
+
+// Key is the name.
+func (p Package) Key() string { return p.Name }
+
+// Contradicts reports whether no service could be as both s and other declare it.
+func (s Service) Contradicts(other Service) bool {
+	return differ(s.Ensure, other.Ensure) || differ(s.Enable, other.Enable)
+}
+
+func differ[T ~string](a, b T) bool { return a != "" && b != "" && a != b }
+
+func (s Service) overriddenBy(o Service) Service {
+	changes := o.Ensure != "" && o.Ensure != s.Ensure || o.Enable != "" && o.Enable != s.Enable
+	s.Origin = s.amendedBy(o.Origin, changes)
+	s.TitleOnly = false
+	s.Ensure, s.Enable, s.Provider = cmp.Or(o.Ensure, s.Ensure), cmp.Or(o.Enable, s.Enable), cmp.Or(o.Provider, s.Provider)
+	s.NoStatus, s.Pattern = s.NoStatus || o.NoStatus, cmp.Or(o.Pattern, s.Pattern)
+	if o.Status != "" {
+		s.Status, s.StatusFrom, s.Opaque = o.Status, o.StatusFrom, false
+	}
+	return s
+}
+
+func (p Package) overriddenBy(o Package) Package {
+	p.Origin = p.amendedBy(o.Origin, o.Ensure != p.Ensure || o.Source != "" && o.Source != p.Source)
+	p.TitleOnly = false
+	p.Ensure, p.Provider, p.Source = o.Ensure, cmp.Or(o.Provider, p.Provider), cmp.Or(o.Source, p.Source)
+	if o.Options != nil {
+		p.Options = o.Options
+	}
+	return p
+}
+
+// amendedBy credits other with a declaration if it changes what is wanted.
+func (o Origin) amendedBy(other Origin, changes bool) Origin {
+	o.Manager = cmp.Or(other.Manager, o.Manager)
+	if changes {
+		o.File, o.Line = other.File, other.Line
+	}
+	return o
+}

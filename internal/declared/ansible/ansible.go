@@ -1,0 +1,94 @@
+// Package ansible knows Ansible: how its modules check a service.
+package ansible
+
+import (
+	"bytes"
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/host"
+)
+
+// Manager is Ansible.
+type Manager struct{}
+
+// Traits describes Ansible.
+func (Manager) Traits() declared.Traits { return declared.Traits{Name: declared.Ansible, LogsIn: true} }
+
+// Recognises knows no file: only the config file declares for Ansible.
+func (Manager) Recognises([]byte) bool { return false }
+
+// Read finds nothing, as Ansible keeps no state on a host.
+func (Manager) Read(*host.Host, source.Given) *declared.State { return &declared.State{} }
+
+// ServiceSnippet is empty: no module takes a status command.
+func (Manager) ServiceSnippet(declared.Service, declared.Change) declared.Snippet {
+	return declared.Snippet{}
+}
+
+// PackageSnippet is empty.
+func (Manager) PackageSnippet(declared.Package, declared.Change) declared.Snippet {
+	return declared.Snippet{}
+}
+
+// Check follows the module that is the service's Provider.
+func (Manager) Check(s declared.Service, systemd bool) declared.Check {
+	module := cmp.Or(s.Provider, "service")
+	check := declared.Check{
+		By: "Ansible's " + module + " module", ReadsWords: true,
+		Read: func(a declared.Answer) declared.Ensure { return read(module, s.Name, a.Code, a.Output) },
+	}
+	if !systemd && (s.Pattern != "" || s.NoStatus) {
+		check.Search = &declared.Search{Pattern: regexp.QuoteMeta(cmp.Or(s.Pattern, s.Name)), How: "Ansible searches `ps` for the service's pattern"}
+	}
+	return check
+}
+
+// read follows the status logic of Ansible's service and sysvinit modules.
+// Both read words only in an answer of one line, with the service's name taken out.
+func read(module, name string, code int, output []byte) declared.Ensure {
+	words := ""
+	if bytes.Count(output, []byte("\n")) <= 1 {
+		words = strings.ReplaceAll(strings.ToLower(string(output)), strings.ToLower(name), "")
+	}
+	says := func(phrases ...string) bool {
+		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(words, phrase) })
+	}
+	knownFailure := slices.Contains([]int{1, 2, 3, 4, 69}, code)
+
+	if module == "sysvinit" {
+		switch {
+		case says("stop", "is dead ", "dead but ", "could not access pid file", "inactive"):
+			return declared.Stopped
+		case says("run", "start", "active") && !says("not "):
+			return declared.Running
+		case knownFailure || code == 0:
+			return runningIf(code == 0)
+		}
+		return ""
+	}
+	switch {
+	case knownFailure, says("stop"):
+		return declared.Stopped
+	case says("run"):
+		return runningIf(!says("not "))
+	case says("start") && !says("not "):
+		return declared.Running
+	case says("could not access pid file", "is dead and pid file exists", "dead but subsys locked", "dead but pid file exists"):
+		return declared.Stopped
+	case code == 0:
+		return declared.Running
+	}
+	return ""
+}
+
+func runningIf(yes bool) declared.Ensure {
+	if yes {
+		return declared.Running
+	}
+	return declared.Stopped
+}

@@ -1,0 +1,68 @@
+package declared
+
+// Traits are what sets one manager apart, beyond its files, checks and snippets.
+type Traits struct {
+	Name Manager
+	// Account is a system account that may own its state, and so is as good as root; empty if none.
+	Account string
+	// LogsIn says that it works through a remote login, with no agent on the host.
+	LogsIn bool
+	// TurnsSlashes says that it gives msiexec a path's forward slashes as backslashes.
+	TurnsSlashes bool
+	// ListsLaunchd says that it knows only launchd's system domain, where it finds a job by
+	// its label and takes any that `launchctl list` shows for running.
+	ListsLaunchd bool
+}
+
+// A Check is how a manager finds out whether one service is running.
+type Check struct {
+	// By names the part of the manager that makes it: "Ansible's sysvinit module".
+	By string
+	// Read returns what the manager makes of an init script's `status`; "" if it cannot tell.
+	Read func(Answer) Ensure
+	// ReadsWords says that Read goes by more than whether the exit code is zero.
+	ReadsWords bool
+	// Search is nil unless it looks through ps in place of asking.
+	Search *Search
+}
+
+// An Answer is what `status` gave.
+type Answer struct {
+	Code   int
+	Output []byte
+}
+
+// ByExitCode is the usual reading of an answer: zero is running, and all else is stopped.
+func ByExitCode(a Answer) Ensure {
+	if a.Code == 0 {
+		return Running
+	}
+	return Stopped
+}
+
+// A Search is a manager's look through the lines of `ps -ef`.
+type Search struct {
+	// Pattern is a regular expression. It may hold secrets.
+	Pattern string
+	// How starts a sentence: "Ansible searches `ps` for the service's pattern".
+	How string
+	// OwnRuns are the command lines that the manager's own run has meanwhile.
+	OwnRuns []string
+	// Applying is one more, for a run that is handed the declaration's own file on this
+	// host; empty if that file cannot be run so.
+	Applying string
+}
+
+// A Change is what a snippet sets in a declaration. What is empty stays as it is.
+type Change struct {
+	Name string
+	// Ensure is a service's state, or a package's state or version.
+	Ensure string
+	// Status is a shell command by which to check a service.
+	Status string
+	// AskScript has a service checked by its script's `status`, in place of a search or a command.
+	AskScript bool
+}
+
+// A Snippet is text to paste into a manifest. It is empty if the manager's language cannot say it.
+type Snippet struct{ Language, Text string }

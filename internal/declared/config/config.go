@@ -1,0 +1,220 @@
+// Package config reads hostmend's own config file, and adds ignore entries to it.
+package config
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/puppet"
+	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/textfile"
+	"github.com/hostmend/hostmend/internal/text/yamlnode"
+)
+
+// configVersion is the only version of the config file so far.
+const configVersion = "1"
+
+// maxSize bounds the file.
+const maxSize = 1 << 20
+
+// A Config is what the file says.
+type Config struct {
+	// Manager is the one that the file names for all its entries; empty if none.
+	Manager  declared.Manager
+	Services []declared.Service
+	Packages []declared.Package
+	Pidfiles []declared.Pidfile
+	Ignores  []declared.Ignore
+
+	// From is the file that was read; it has no name if there was none.
+	From source.File
+	// Path is as [declared.State.ConfigFile].
+	Path string
+	// Unread says why a default file that is there was not used.
+	Unread []finding.Unchecked
+}
+
+var (
+	configForm = form{
+		noun: "the config file", keys: []string{"services", "packages", "pidfiles", "ignore", "manager", "version"},
+		synonyms: map[string]string{"ignores": "ignore", "pid_files": "pidfiles", "schema": "version"},
+	}
+	serviceForm = form{
+		noun: "a service", keys: []string{"name", "ensure", "enable", "provider", "hasstatus", "pattern", "status", "manager"},
+		synonyms: map[string]string{
+			"service": "name", "label": "name", "state": "ensure", "expect": "ensure", "enabled": "enable",
+			"module": "provider", "has_status": "hasstatus", "status_command": "status",
+		},
+	}
+	packageForm = form{
+		noun: "a package", keys: []string{"name", "ensure", "version", "source", "install_options", "provider", "manager"},
+		synonyms: map[string]string{"package": "name", "state": "ensure", "options": "install_options"},
+	}
+	pidfileForm = form{
+		noun: "a pidfile", keys: []string{"path", "program"},
+		synonyms: map[string]string{
+			"file": "path", "pidfile": "path", "daemon": "program", "exe": "program", "executable": "program", "process": "program",
+		},
+	}
+	ignoreForm = form{
+		noun: "an ignore entry", keys: []string{"id", "reason", "expires"},
+		synonyms: map[string]string{"pattern": "id", "rule": "id", "match": "id", "expiry": "expires", "expire": "expires", "until": "expires"},
+	}
+
+	managerWords = map[string]declared.Manager{"puppet": declared.Puppet, "openvox": declared.Puppet, "ansible": declared.Ansible, "chef": declared.Chef, "cinc": declared.Chef, "salt": declared.Salt, "none": ""}
+	truthWords   = map[string]declared.Enable{"true": declared.Enabled, "yes": declared.Enabled, "on": declared.Enabled, "false": declared.Disabled, "no": declared.Disabled, "off": declared.Disabled}
+)
+
+// defaultConfig is where h keeps its config file. On Windows that is not under
+// ProgramData, where any user could put one.
+func defaultConfig(h *host.Host) string {
+	if h.OS == "windows" {
+		return filepath.Join(source.WindowsFolder(h.Prefix, "Program Files"), "hostmend", "hostmend.yaml")
+	}
+	return h.System("/etc/hostmend.yaml")
+}
+
+// Read returns the config file that the user gave, or else the default one if it
+// is there. Only a mistake of the user's is an error.
+func Read(h *host.Host, file source.File) (*Config, error) {
+	var path string
+	if file.Piped == nil {
+		path = file.Name
+	}
+	var err error
+	if !file.Given {
+		file = source.File{Name: defaultConfig(h)}
+		if resolved, err := h.Files.Resolve(file.Name); err == nil {
+			path = h.Files.OnDisk(resolved)
+		}
+		if _, err = h.Files.Stat(file.Name); err == nil {
+			err = h.Files.Trusted(file.Name) // whoever writes it can hide any finding
+		}
+	}
+	var c *Config
+	if err == nil {
+		c, err = source.Parse(h, file, maxSize, func(r io.Reader) (*Config, error) {
+			data, err := io.ReadAll(r)
+			if err != nil {
+				return nil, err
+			}
+			return parseConfig(data, file)
+		})
+	}
+
+	m, mistaken := errors.AsType[mistake](err)
+	switch remedy := h.Self.Remedy(err); {
+	case err == nil:
+		c.Path, c.From = path, file
+		return c, nil
+	case mistaken:
+		return nil, fmt.Errorf("%s:%d: %s", file.Name, m.line, m.problem)
+	case !file.Given && source.Absent(err):
+		return &Config{Path: path}, nil
+	case !file.Given && remedy != "":
+		reason := fmt.Sprintf("the config file was not used: %v", host.Cause(err))
+		return &Config{Unread: []finding.Unchecked{{Probe: declared.Probe, Subject: file.Name, Reason: reason, Remedy: remedy}}}, nil
+	}
+	return nil, fmt.Errorf("the config file %s: %w", file.Name, host.Cause(err))
+}
+
+func parseConfig(data []byte, file source.File) (*Config, error) {
+	text := textfile.Decode(data)
+	for i, line := range bytes.Split(text, []byte("\n")) {
+		if !utf8.Valid(line) {
+			return nil, mistakef(i+1, "this is not UTF-8 or UTF-16: save the file as one of those")
+		}
+	}
+	c := &Config{}
+	root, err := yamlnode.Parse(text)
+	if errors.Is(err, yamlnode.ErrEmpty) {
+		return c, nil
+	} else if err != nil {
+		return nil, err
+	}
+	top, err := configForm.read(root)
+	if err != nil {
+		return nil, err
+	}
+	settings := fields{top, &err}
+	if version := settings.text("version"); version != "" && version != configVersion {
+		settings.fail(top.values["version"].Line, "this hostmend reads version %s of the config file, and no other", configVersion)
+	}
+	c.Manager = settings.manager()
+
+	each := func(section string, f form, read func(fields, declared.Origin)) {
+		entries, failed := f.entries(top.values[section])
+		err = cmp.Or(err, failed)
+		lines := map[string]int{}
+		for _, e := range entries {
+			fields := fields{e, &err}
+			name := strings.TrimSpace(fields.text(f.keys[0]))
+			if first, again := lines[name]; again && section != "ignore" {
+				fields.fail(e.line, "%s is already declared on line %d", name, first)
+			}
+			lines[name] = e.line
+			read(fields, declared.Origin{Manager: cmp.Or(fields.manager(), c.Manager), Title: name, File: file.Name, Line: e.line})
+		}
+	}
+	each("services", serviceForm, func(f fields, o declared.Origin) { c.Services = append(c.Services, f.service(o, file)) })
+	each("packages", packageForm, func(f fields, o declared.Origin) { c.Packages = append(c.Packages, f.pkg(o)) })
+	each("pidfiles", pidfileForm, func(f fields, o declared.Origin) { c.Pidfiles = append(c.Pidfiles, f.pidfile(o)) })
+	each("ignore", ignoreForm, func(f fields, o declared.Origin) { c.Ignores = append(c.Ignores, f.ignore(o)) })
+	return c, err
+}
+
+func (f fields) manager() declared.Manager {
+	return choice(f, "manager", managerWords, "puppet, ansible, chef or salt")
+}
+
+func (f fields) service(o declared.Origin, file source.File) declared.Service {
+	s := declared.Service{
+		Origin: o, Name: o.Title,
+		Ensure:   choice(f, "ensure", declared.EnsureWords, "running or stopped"),
+		Enable:   choice(f, "enable", declared.EnableWords, "true, false or mask"),
+		Provider: strings.TrimPrefix(strings.ToLower(f.text("provider")), "ansible.builtin."),
+		NoStatus: choice(f, "hasstatus", truthWords, "true or false") == declared.Disabled,
+		Pattern:  f.text("pattern"),
+		Status:   f.text("status"),
+	}
+	if name, word, ok := strings.Cut(s.Name, "="); ok && s.Ensure == "" && declared.EnsureWords[word] != "" { // as --expect has it
+		s.Name, s.Title, s.Ensure = name, name, declared.EnsureWords[word]
+	}
+	if state := declared.Ensure(strings.ToLower(s.Status)); state == declared.Running || state == declared.Stopped {
+		f.fail(f.values["status"].Line, "status is a command that checks the service: did you mean \"ensure: %s\"?", state)
+	}
+	if s.Status != "" {
+		s.StatusFrom = file.Absolute()
+	}
+	return s
+}
+
+func (f fields) pkg(o declared.Origin) declared.Package {
+	ensure, version := declared.PackageEnsure(f.text("ensure")), f.text("version")
+	if version != "" && ensure != "" && ensure != "present" && ensure != version {
+		f.fail(f.values["version"].Line, "version and ensure disagree: keep one of them")
+	}
+	return declared.Package{
+		Origin: o, Name: f.text("name"),
+		Ensure:   cmp.Or(declared.PackageEnsure(version), ensure, "present"),
+		Provider: strings.ToLower(f.text("provider")),
+		Source:   declared.WithoutCredentials(f.text("source")),
+		Options:  puppet.InstallOptions(f.values["install_options"]),
+	}
+}
+
+func (f fields) pidfile(o declared.Origin) declared.Pidfile {
+	if !source.IsAbs(o.Title) {
+		f.fail(f.line, "a pidfile's path must be absolute, such as /run/app.pid")
+	}
+	return declared.Pidfile{Origin: o, Path: o.Title, Program: f.text("program")}
+}

@@ -1,0 +1,119 @@
+// Package managers lists the configuration managers, and loads all that is declared for a host.
+package managers
+
+import (
+	"io"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/ansible"
+	"github.com/hostmend/hostmend/internal/declared/puppet"
+	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/textfile"
+)
+
+// A Manager is all that hostmend knows of one configuration manager.
+type Manager interface {
+	Traits() declared.Traits
+	// Recognises reports whether a file given with --last-run is this manager's, by
+	// its first 64 KiB as UTF-8 with plain line ends.
+	Recognises(head []byte) bool
+	// Read returns what it was told and what it last did, from its files on the host and
+	// those given. It never returns nil: what cannot be read is in [declared.State.Unread].
+	Read(*host.Host, source.Given) *declared.State
+	// Check says how it finds out whether a service with no status command is
+	// running, on a host with or without systemd.
+	Check(s declared.Service, systemd bool) declared.Check
+	// ServiceSnippet and PackageSnippet write a changed declaration in its language.
+	ServiceSnippet(declared.Service, declared.Change) declared.Snippet
+	PackageSnippet(declared.Package, declared.Change) declared.Snippet
+}
+
+// all has every manager. The first also gets --catalog, and a --last-run that none recognises.
+var all = []Manager{
+	puppet.Manager{},
+	ansible.Manager{},
+}
+
+// Of returns the manager of this name, which may be empty.
+func Of(name declared.Manager) Manager {
+	for _, m := range all {
+		if m.Traits().Name == name {
+			return m
+		}
+	}
+	return unlisted{name: name}
+}
+
+// WordReaders returns the checks that would go by the words of a service's `status`.
+func WordReaders(name string) []declared.Check {
+	check := func(module string) declared.Check {
+		return ansible.Manager{}.Check(declared.Service{Name: name, Provider: module}, false)
+	}
+	return []declared.Check{check("service"), check("sysvinit")}
+}
+
+// unlisted stands for no manager, or one that only the config file names. That file
+// has Puppet's parameters, so Puppet's check applies.
+type unlisted struct {
+	puppet.Manager
+	name declared.Manager
+}
+
+func (u unlisted) Traits() declared.Traits { return declared.Traits{Name: u.name} }
+
+func (u unlisted) ServiceSnippet(s declared.Service, change declared.Change) declared.Snippet {
+	if u.name != "" {
+		return declared.Snippet{}
+	}
+	return u.Manager.ServiceSnippet(s, change)
+}
+
+func (unlisted) PackageSnippet(declared.Package, declared.Change) declared.Snippet {
+	return declared.Snippet{}
+}
+
+// Load reads what h's managers were told. The config file overrides their files, and
+// Expect overrides both. Only a mistake of the user's is an error: what cannot be read
+// of a manager's is listed in [declared.State.Unread].
+func Load(h *host.Host, sources Sources) (*declared.State, error) {
+	own, expected, err := sources.usersOwn(h)
+	if err != nil {
+		return nil, err
+	}
+	state := &declared.State{Pidfiles: own.Pidfiles, Ignores: own.Ignores, ConfigFile: own.Path, Unread: own.Unread}
+	given := make([]source.Given, len(all))
+	given[0].Catalog = sources.file(sources.Catalog)
+	if lastRun := sources.file(sources.LastRun); lastRun.Given {
+		given[writerOf(h, lastRun)].LastRun = lastRun
+	}
+	for i, m := range all {
+		state.Add(m.Read(h, given[i]))
+	}
+
+	state.Override(own.Services, own.Packages)
+	if own.From.Name != "" {
+		state.Used(own.Manager, own.From.Name, own.From.Modified(h))
+	}
+	for i := range expected {
+		expected[i].Manager = own.Manager
+	}
+	state.Override(expected, nil)
+	if len(expected) > 0 {
+		state.Used(own.Manager, "--expect", time.Time{})
+	}
+	return state, nil
+}
+
+// writerOf returns the place in all of the manager that wrote a file.
+func writerOf(h *host.Host, file source.File) int {
+	// Whoever is handed the file says why it cannot be read.
+	head, _ := source.Parse(h, file, math.MaxInt64, func(r io.Reader) ([]byte, error) {
+		return io.ReadAll(io.LimitReader(r, 64<<10))
+	})
+	head = textfile.Decode(head)
+	return max(0, slices.IndexFunc(all, func(m Manager) bool { return m.Recognises(head) }))
+}

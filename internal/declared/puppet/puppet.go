@@ -1,0 +1,95 @@
+// Package puppet knows Puppet and OpenVox: their files, how they check a service, and their language.
+package puppet
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/text/quote"
+)
+
+// Manager is Puppet.
+type Manager struct{}
+
+// Traits describes Puppet. Debian gives its vardir, from which root's agent loads code, to the account "puppet".
+func (Manager) Traits() declared.Traits {
+	return declared.Traits{Name: declared.Puppet, Account: "puppet", TurnsSlashes: true, ListsLaunchd: true}
+}
+
+var reportSigns = regexp.MustCompile(`(?m)^--- !ruby/object:Puppet::|^ *(report_format|resource_statuses):`)
+
+// Recognises reports whether head is the start of a run's report.
+func (Manager) Recognises(head []byte) bool { return reportSigns.Match(head) }
+
+// ownRuns are how a run shows in ps, as Debian's and Puppet's own packages start it.
+var ownRuns = []string{
+	"/usr/bin/ruby /usr/bin/puppet agent --onetime --no-daemonize",
+	"/usr/bin/ruby /usr/bin/puppet apply",
+	"/opt/puppetlabs/puppet/bin/ruby /opt/puppetlabs/puppet/bin/puppet agent --onetime --no-daemonize",
+	"puppet agent: applying configuration",
+}
+
+// Check follows the service providers. Under systemd only base and init search ps.
+func (Manager) Check(s declared.Service, systemd bool) declared.Check {
+	check := declared.Check{By: "Puppet", Read: declared.ByExitCode}
+	asksSystemd := systemd && s.Provider != "base" && s.Provider != "init"
+	if asksSystemd || !s.NoStatus && s.Provider != "base" {
+		return check
+	}
+	check.Search = &declared.Search{
+		Pattern: cmp.Or(s.Pattern, s.Name), OwnRuns: ownRuns,
+		How: "With `hasstatus => false`, Puppet searches `ps` for the service's pattern",
+	}
+	if path.Ext(s.File) == ".pp" && !strings.Contains(s.File, "/modules/") {
+		check.Search.Applying = "/usr/bin/ruby /usr/bin/puppet apply " + path.Base(s.File)
+	}
+	return check
+}
+
+// ServiceSnippet writes the service's resource, as changed.
+func (Manager) ServiceSnippet(s declared.Service, change declared.Change) declared.Snippet {
+	title, name := cmp.Or(s.Title, s.Name), cmp.Or(change.Name, s.Name)
+	var r attributes
+	r.add("ensure", cmp.Or(change.Ensure, string(s.Ensure)), change.Ensure != "" || s.Ensure != "")
+	r.add("name", quote.Puppet(name), name != title)
+	r.add("enable", string(s.Enable), s.Enable != "")
+	r.add("provider", quote.Puppet(s.Provider), s.Provider != "" && s.Manager == declared.Puppet)
+	r.add("hasstatus", "true", change.AskScript)
+	r.add("status", quote.Puppet(change.Status), change.Status != "")
+	return r.snippet("service", title)
+}
+
+// PackageSnippet writes the package's resource, as changed.
+func (Manager) PackageSnippet(p declared.Package, change declared.Change) declared.Snippet {
+	title, name := cmp.Or(p.Title, p.Name), cmp.Or(change.Name, p.Name)
+	var r attributes
+	r.add("ensure", quote.Puppet(cmp.Or(change.Ensure, p.Ensure, "present")), true)
+	r.add("name", quote.Puppet(name), name != title)
+	return r.snippet("package", title)
+}
+
+// attributes are those of a resource that is being written, each value already quoted.
+type attributes []struct{ name, value string }
+
+func (a *attributes) add(name, value string, wanted bool) {
+	if wanted {
+		*a = append(*a, attributes{{name, value}}...)
+	}
+}
+
+func (a attributes) snippet(kind, title string) declared.Snippet {
+	width := 0
+	for _, attribute := range a {
+		width = max(width, len(attribute.name))
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s { %s:\n", kind, quote.Puppet(title))
+	for _, attribute := range a {
+		fmt.Fprintf(&b, "  %-*s => %s,\n", width, attribute.name, attribute.value)
+	}
+	return declared.Snippet{Language: "puppet", Text: b.String() + "}\n"}
+}
