@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/service/failure"
 )
 
 // Apply carries out a fix as it was previewed, or changes nothing and says why.
@@ -61,7 +63,11 @@ func (f *Fixer) Apply(ctx context.Context, req finding.Request, look Look, say f
 	}
 
 	ctx = context.WithoutCancel(ctx)
-	e.carryOut(ctx, at, req, before, look)
+	cause := e.carryOut(ctx, at, req, before, look)
+	if cause.Known() {
+		e.Message = strings.TrimSuffix(e.Message, ".") + ". The cause: " + cause.Clause + "."
+	}
+	outcome.Because, outcome.Log = cause.Because, cause.Log
 	e.sayWhatAwaits()
 	outcome.Run, outcome.Undoable = r.ID, e.Undoable && e.Status.Changed()
 	if err := at.record(); err != nil {
@@ -131,17 +137,18 @@ func prepare(ctx context.Context, at site, req finding.Request) (*entry, error) 
 }
 
 // carryOut applies e's steps and checks them, or rolls back, and sets its status.
-func (e *entry) carryOut(ctx context.Context, at site, req finding.Request, before finding.Result, look Look) {
+// If a start failed, it returns the cause.
+func (e *entry) carryOut(ctx context.Context, at site, req finding.Request, before finding.Result, look Look) (cause failure.Cause) {
 	err := e.apply(ctx, at)
 	if err == nil && req.Fix.NeedsManifest {
 		e.Status, e.Message = finding.Waiting, "Applied, waiting for the manifest."
-		return
+		return cause
 	}
 	var after finding.Result
 	if err == nil {
 		at.say("Checking the result")
 		after, err = look(ctx)
-		err = held(req.Finding, before, after, err)
+		err = cmp.Or(e.stayedUp(ctx, at, after), held(req.Finding, before, after, err))
 	}
 	if err == nil {
 		e.Status, e.Message = finding.Fixed, "Fixed: a fresh check no longer finds the fault."
@@ -150,7 +157,10 @@ func (e *entry) carryOut(ctx context.Context, at site, req finding.Request, befo
 				e.Message += " It now finds " + next.ID + "."
 			}
 		}
-		return
+		return cause
+	}
+	if attempt, tried := e.attempt(ctx, at); tried {
+		cause = failure.Diagnose(at.host, at.host.Listeners, attempt)
 	}
 	e.Status, e.Message = finding.RolledBack, "Rolled back: "+explain(err)
 	if stuck := e.revert(ctx, at); stuck != nil {
@@ -158,6 +168,7 @@ func (e *entry) carryOut(ctx context.Context, at site, req finding.Request, befo
 	} else if left := e.remains(); left != "" {
 		e.Message += "; " + left
 	}
+	return cause
 }
 
 func (e *entry) apply(ctx context.Context, at site) error {

@@ -18,7 +18,11 @@ var kinds = []kind{
 
 	// Linux
 	kindOf("systemd-drop-in", addDropIn),
-	kindOf("systemd-restart", func(s finding.RestartUnit) *unitRestart { return &unitRestart{Unit: s.Unit} }),
+	kindOf("systemd-restart", func(s finding.RestartUnit) *unitRestart { return &unitRestart{Unit: s.Unit, verb: "restart"} }),
+	kindOf("systemd-restart", func(s finding.StartUnit) *unitRestart { return &unitRestart{Unit: s.Unit, verb: "start"} }),
+	kindOf("systemd-stop", func(s finding.StopUnit) *unitStop { return &unitStop{Unit: s.Unit} }),
+	kindOf("init-script", runScript),
+	kindOf("boot", setBoot),
 	kindOf("systemd-reload", func(finding.ReloadSystemd) *systemdReload { return new(systemdReload) }),
 
 	// macOS

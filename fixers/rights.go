@@ -28,8 +28,8 @@ func rightsFor(ctx context.Context, at site, step finding.Step) error {
 	switch step := step.(type) {
 	case finding.InstallPerMachine:
 		return fs.ErrPermission
-	case finding.RestartUnit:
-		return mayCommandSystemd(at)
+	case finding.RestartUnit, finding.StartUnit:
+		return mayCommandInit(at)
 	case finding.StartJob:
 		return control(step.LaunchdJob)
 	case finding.RestartJob:

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io/fs"
 	"path"
 	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/service/failure"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
@@ -31,17 +30,10 @@ func systemctl(ctx context.Context, at site, args ...string) error {
 	return err
 }
 
-func mayCommandSystemd(at site) error {
-	if !host.Privileged() && at.host.Prefix == "" {
-		return fmt.Errorf("systemd takes orders from root: %w", fs.ErrPermission)
-	}
-	return nil
-}
-
 // A systemdReload has nothing to take back: it changes only what systemd knows.
 type systemdReload struct{}
 
-func (*systemdReload) prepare(_ context.Context, at site) error { return mayCommandSystemd(at) }
+func (*systemdReload) prepare(_ context.Context, at site) error { return mayCommandInit(at) }
 func (*systemdReload) canUndo(context.Context, site) error      { return nil }
 func (*systemdReload) revert(context.Context, site) error       { return nil }
 
@@ -66,7 +58,7 @@ func addDropIn(step finding.AddDropIn) *dropIn {
 }
 
 func (d *dropIn) prepare(ctx context.Context, at site) error {
-	err := mayCommandSystemd(at)
+	err := mayCommandInit(at)
 	if err == nil && d.Folder != nil {
 		err = d.Folder.prepare(ctx, at)
 	}
@@ -138,6 +130,9 @@ type unitRestart struct {
 	// Up says that the restart worked.
 	Up bool `json:"up"`
 
+	// verb is "restart" or "start", and tried says that it was given.
+	verb  string
+	tried bool
 	// begun, revived and left are what taking it back has learnt: that the restart had been
 	// tried, that the unit had to be started again, and how that stands in the end.
 	begun, revived bool
@@ -153,7 +148,7 @@ func (u *unitRestart) look(ctx context.Context, at site) (*systemd.Unit, error) 
 }
 
 func (u *unitRestart) prepare(ctx context.Context, at site) error {
-	if err := mayCommandSystemd(at); err != nil {
+	if err := mayCommandInit(at); err != nil {
 		return err
 	}
 	unit, err := u.look(ctx, at)
@@ -162,7 +157,8 @@ func (u *unitRestart) prepare(ctx context.Context, at site) error {
 }
 
 func (u *unitRestart) apply(ctx context.Context, at site) error {
-	if err := u.command(ctx, at, "restart"); err != nil {
+	u.tried = true
+	if err := u.command(ctx, at, u.verb); err != nil {
 		return err
 	}
 	time.Sleep(unitSettles)
@@ -176,6 +172,17 @@ func (u *unitRestart) apply(ctx context.Context, at site) error {
 	}
 	u.Up = true
 	return nil
+}
+
+func (u *unitRestart) attempt(ctx context.Context, at site) (failure.Attempt, bool) {
+	if !u.tried || u.Up {
+		return failure.Attempt{}, false
+	}
+	unit, err := u.look(ctx, at)
+	if err != nil {
+		return failure.Attempt{}, false
+	}
+	return systemd.LastAttempt(ctx, at.host, unit), true
 }
 
 // command starts or restarts the unit, whatever its start limit says.
@@ -203,11 +210,11 @@ func (u *unitRestart) restore(ctx context.Context, at site) (err error) {
 	}
 	at.say("Starting " + u.Unit + " again")
 	u.revived = true
-	failure := u.command(ctx, at, "start")
+	unstarted := u.command(ctx, at, "start")
 	if u.left, err = u.look(ctx, at); err == nil && !u.left.Active() {
 		err = fmt.Errorf("%s was active, and does not start again", u.Unit)
 	}
-	return cmp.Or(err, failure)
+	return cmp.Or(err, unstarted)
 }
 
 func (u *unitRestart) remains() string {

@@ -22,6 +22,10 @@ func merge(findings []finding.Finding) []finding.Finding {
 		}
 		seen[f.ID] = true
 		i, lost := winners[f.Cause]
+		if f.Depth == finding.Symptom {
+			i = slices.IndexFunc(merged, func(other finding.Finding) bool { return explains(other, f) })
+			lost = i >= 0
+		}
 		if !lost {
 			if f.Cause != "" {
 				winners[f.Cause] = len(merged)
@@ -38,4 +42,10 @@ func merge(findings []finding.Finding) []finding.Finding {
 		winner.Evidence = append(slices.Clip(winner.Evidence), f.ID+": "+f.Summary)
 	}
 	return merged
+}
+
+// explains reports whether f gives the cause of a bare symptom. A note is harmless, and so gives none.
+func explains(f, symptom finding.Finding) bool {
+	related := f.Cause == symptom.Cause || slices.Contains(f.Explains, symptom.Cause)
+	return related && symptom.Cause != "" && f.Severity >= min(symptom.Severity, finding.Warning)
 }

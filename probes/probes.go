@@ -14,6 +14,7 @@ import (
 	"github.com/hostmend/hostmend/probes/launchd"
 	"github.com/hostmend/hostmend/probes/msi"
 	"github.com/hostmend/hostmend/probes/pidfile"
+	"github.com/hostmend/hostmend/probes/service"
 	"github.com/hostmend/hostmend/probes/share"
 	"github.com/hostmend/hostmend/probes/systemd"
 )
@@ -29,6 +30,7 @@ func All() []probe.Probe {
 		launchd.Probe,
 		msi.Probe,
 		share.Probe,
+		service.Probe,
 		agent.Probe,
 	}
 }

@@ -30,6 +30,7 @@ func Run(ctx context.Context, scan *probe.Scan, probes []probe.Probe, finished f
 		}
 		all.Findings = merge(all.Findings)
 		all.Sort()
+		giveVerdicts(&all, probes)
 		return all
 	}
 	for range probes {
@@ -45,6 +46,7 @@ func Run(ctx context.Context, scan *probe.Scan, probes []probe.Probe, finished f
 		if p.Review != nil && len(probes) == len(All()) {
 			all.Add(signed(scan, p, finding.Result{Findings: p.Review(scan, all.Findings)}))
 			all.Sort()
+			giveVerdicts(&all, probes)
 		}
 	}
 	return all

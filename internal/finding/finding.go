@@ -47,6 +47,9 @@ type Finding struct {
 	// Cause is shared by findings that are symptoms of one thing, which the
 	// runner merges into one. Empty stands alone.
 	Cause string `json:"-"`
+	// Explains lists Causes whose bare symptoms this accounts for, while it stays
+	// apart from their other findings: a masked unit is why its service is down.
+	Explains []string `json:"-"`
 	// Depth is its rule's, and Stage its probe's.
 	Depth Depth `json:"-"`
 	Stage Stage `json:"-"`

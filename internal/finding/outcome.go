@@ -49,6 +49,12 @@ type Outcome struct {
 	// Run is the journal's run that holds this fix, or the request's if none does.
 	Run      string `json:"run,omitempty"`
 	Undoable bool   `json:"undoable"`
+	// Next is the ID of the finding to go on to, when the fix has left its service with a fault.
+	Next string `json:"next,omitempty"`
+	// Because is the cause, if the fix tried a start that failed, and Log what the
+	// service said then. That may hold secrets, as a [Finding]'s may.
+	Because Because  `json:"because,omitempty"`
+	Log     []string `json:"-"`
 }
 
 // A Run is the fixes that one undo takes back.

@@ -32,6 +32,7 @@ const (
 	InPidfile                     // a pidfile names no daemon
 	InProcesses                   // the daemon is not where it is looked for
 	InInitSystem                  // a unit or job is not what it seems, or cannot start
+	InTheWay                      // what an earlier run left keeps the service from starting
 	InManager                     // the declaration or the manager's own run
 )
 

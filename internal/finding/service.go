@@ -1,6 +1,9 @@
 package finding
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Service is the verdict on one service that is declared, or that starts at boot.
 type Service struct {
@@ -32,7 +35,15 @@ type Service struct {
 	// known by their subjects: its name, an alias or a pidfile.
 	Resource string `json:"resource,omitempty"`
 	Cause    string `json:"-"`
+	// Down says that it is known not to run, whether or not it should.
+	Down bool `json:"-"`
 }
+
+// Names returns every subject that a finding or a check about s may have.
+func (s Service) Names() []string { return slices.Concat([]string{s.Name}, s.Aliases, s.Pidfiles) }
+
+// BootCause is the Cause of the findings about whether a service starts at boot, given its own.
+func BootCause(cause string) string { return "boot:" + cause }
 
 // A Verdict sums up a service.
 type Verdict string

@@ -122,7 +122,7 @@ func (s *Survey) readScript(file string) (svc *Service, passed string, err error
 	if read.IgnoresAction {
 		return nil, "it does its work whatever it is asked, so it is never run", nil
 	}
-	return &Service{Name: name, Script: read, Unfit: s.runner.unfit(read), status: new(statusOnce)}, "", nil
+	return &Service{Name: name, Script: read, Unfit: s.runner.unfit(read), status: new(statusOnce), command: new(statusOnce)}, "", nil
 }
 
 // addDeclared gives each declaration its script, or a service of its own.
@@ -149,7 +149,7 @@ func (s *Survey) byUnitName() map[string]*Service {
 }
 
 func (s *Survey) add(name string) *Service {
-	svc := &Service{Name: name, status: new(statusOnce)}
+	svc := &Service{Name: name, status: new(statusOnce), command: new(statusOnce)}
 	s.Services = append(s.Services, svc)
 	return svc
 }

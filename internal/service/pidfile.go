@@ -70,6 +70,11 @@ func (p *Pidfile) Faulty() bool { return p.Condition >= Stale }
 // Empty reports whether it is a regular file of no bytes.
 func (p *Pidfile) Empty() bool { return p.Digest == finding.DigestOf(nil) }
 
+// Misdirects reports whether a stop that goes by the file would signal a stranger, or every process.
+func (p *Pidfile) Misdirects() bool {
+	return p.Condition == Reused || p.Condition == Invalid && !p.Empty()
+}
+
 // Removable reports whether a Faulty file may be removed with no second thought.
 func (p *Pidfile) Removable() bool { return !p.Database && !p.Doubtful && p.Digest != finding.Digest{} }
 

@@ -48,6 +48,7 @@ type Service struct {
 	pidfilePaths []string
 	mainPID      int
 	status       *statusOnce
+	command      *statusOnce
 
 	Sighting
 }

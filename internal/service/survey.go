@@ -82,7 +82,7 @@ func (s *Survey) Again(ctx context.Context) *Survey {
 	again.Services = make([]*Service, len(s.Services))
 	for i, svc := range s.Services {
 		fresh := *svc
-		fresh.status = new(statusOnce)
+		fresh.status, fresh.command = new(statusOnce), new(statusOnce)
 		again.Services[i] = &fresh
 	}
 	s.init.refresh(ctx, again.Services)

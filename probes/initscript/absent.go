@@ -9,9 +9,6 @@ import (
 	"github.com/hostmend/hostmend/internal/service"
 )
 
-// scriptProviders are those that need an init script or a unit.
-var scriptProviders = []string{"", "debian", "redhat", "init", "openrc", "gentoo", "systemd", "service", "sysvinit"}
-
 // judgeAbsent judges a declared service for which no script was read.
 func (f *facts) judgeAbsent(r *finding.Result) {
 	d := f.Declared
@@ -21,7 +18,7 @@ func (f *facts) judgeAbsent(r *finding.Result) {
 		return // the systemd probe's
 	case f.unread:
 		return // said already, with the reason
-	case !slices.Contains(scriptProviders, d.Provider):
+	case !service.NeedsScript(d):
 		r.Skip(f.Name, fmt.Sprintf("the provider %s uses no init script", d.Provider))
 		return
 	case f.unitsErr != nil:
@@ -35,6 +32,7 @@ func (f *facts) judgeAbsent(r *finding.Result) {
 	}
 
 	found := f.Finding(serviceMissing, f.Name, finding.Note)
+	found.Explains = []string{f.Cause(), finding.BootCause(f.Cause())}
 	found.Summary = fmt.Sprintf("%s is declared, but this host has no init script or unit of that name.", f.Name)
 	found.Seen, found.Actual, found.Wrong = "stopped: there is nothing to ask", "no such service is installed", finding.Declared
 	if f.passed != "" {
@@ -57,7 +55,7 @@ func (f *facts) judgeAbsent(r *finding.Result) {
 func (f *facts) programMissing() finding.Finding {
 	found := f.Finding(serviceMissing, f.Name, finding.Error)
 	found.Summary = fmt.Sprintf("%s is declared running, but its program %s is not installed, so no start can succeed.", f.Name, f.Program())
-	found.Seen, found.Wrong = f.status.Seen(), finding.Declared
+	found.Seen, found.Wrong, found.Explains = f.status.Seen(), finding.Declared, []string{f.Cause()}
 	found.Fixes = []finding.Fix{finding.Advice("Install it, or stop declaring the service", "A removed package leaves its init script behind.")}
 	return found
 }

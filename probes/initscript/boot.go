@@ -63,7 +63,7 @@ func (f *facts) judgeBoot(r *finding.Result) {
 	}
 	found := f.Finding(enableUnreachable, f.Name, finding.Warning)
 	found.Declared = fmt.Sprintf("enable => %s (%s)", f.Declared.Enable, f.Declared.Origin)
-	found.Wrong = finding.Seen
+	found.Wrong, found.Explains = finding.Seen, []string{finding.BootCause(f.Cause())}
 	if want {
 		found.Summary = fmt.Sprintf("%s is enabled, but Puppet wants four start links when invoke-rc.d will not say yes, so it enables it on every run.", f.Name)
 		found.Seen = fmt.Sprintf("disabled: `invoke-rc.d --query` exits %d", b.query.Code)

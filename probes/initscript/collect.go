@@ -91,7 +91,7 @@ func (c collector) ask(ctx context.Context, f *facts) {
 	case d == nil:
 		return
 	case d.Status != "":
-		f.command = new(c.runStatusCommand(ctx, d))
+		f.command = new(c.survey.DeclaredStatus(ctx, f.Service))
 	case f.searchesPS():
 		f.search = c.searchPS(f)
 	}

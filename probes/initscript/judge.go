@@ -196,7 +196,7 @@ func (f *facts) lie(rule finding.Rule) finding.Finding {
 		found.Evidence = append(found.Evidence, "The guard held back a change that the script tried to make, which may have swayed its answer.")
 	}
 	found.Evidence = append(found.Evidence, f.whoIsFooled())
-	if !f.outlivesPidfile() {
+	if found.Explains = []string{f.Cause()}; !f.outlivesPidfile() {
 		found.Cause = f.Cause()
 	}
 	return found
@@ -234,7 +234,7 @@ func (f *facts) noStatus() finding.Finding {
 	seen := runningIf(f.status.Code == 0)
 	wrong := f.truth() != unsure && seen != f.truth()
 	if wrong {
-		found.Wrong = finding.Seen
+		found.Wrong, found.Explains = finding.Seen, []string{f.Cause()}
 	}
 	if f.relied() && (wrong || string(f.Wants()) != seen.String()) || wrong && seen == readsRunning && !f.unasked() {
 		found.Severity = finding.Warning

@@ -131,7 +131,7 @@ func (f *facts) judgeCommand(r *finding.Result) {
 		if f.keptWrong() {
 			found.Severity = finding.Error
 		}
-		found.Fixes = f.manifestFixes()
+		found.Fixes, found.Explains = f.manifestFixes(), []string{f.Cause()}
 		if p := f.Pidfile(); p != nil && p.Faulty() || f.Untracked() {
 			found.Cause = f.Cause()
 		}
@@ -146,7 +146,7 @@ func (f *facts) judgeCommand(r *finding.Result) {
 
 func (f *facts) judgeSearch(r *finding.Result) {
 	found := f.Finding(patternMisleads, f.Name, finding.Warning)
-	found.Wrong = finding.Seen
+	found.Wrong, found.Explains = finding.Seen, []string{f.Cause()}
 	how, matches := f.check().Search.How, f.search.matches
 	// A run that left a stopped service alone shows that its own line does not match.
 	quietRun := f.search.ranQuietly && f.Wants() == declared.Stopped

@@ -89,7 +89,7 @@ func (f facts) fell() bool {
 		return false
 	case unit.ActiveState == "inactive":
 		// A signal that leaves it inactive is one that asks a daemon to end. Units of these kinds end by design.
-		byDesign := unit.Triggered || unit.RemainAfterExit || unit.Type == "oneshot" || unit.Type == "dbus"
+		byDesign := len(unit.TriggeredBy) > 0 || unit.RemainAfterExit || unit.Type == "oneshot" || unit.Type == "dbus"
 		return unit.Exited > 0 && strings.HasPrefix(unit.Exit, "exit") && !byDesign
 	default:
 		return unit.ActiveState == "failed"

@@ -221,7 +221,7 @@ func TestJudge(t *testing.T) {
 			[]change{dead, failed, wantsRunning, ended(time.Second, "signal 15"), stopped, unit(func(u *systemd.Unit) { u.Result = "start-limit-hit" })}},
 		{"Java, stopped", "skipped", []change{dead, failed, wantsRunning, ended(time.Second, "exit status 143"), stopped}},
 		{"stopped at once, and cleanly", "skipped", []change{dead, inactive, wantsRunning, ended(time.Second/2, "exit status 0"), stopped}},
-		{"idle behind its socket", "skipped", []change{dead, inactive, wantsRunning, ended(time.Minute, "exit status 0"), unit(func(u *systemd.Unit) { u.Triggered = true })}},
+		{"idle behind its socket", "skipped", []change{dead, inactive, wantsRunning, ended(time.Minute, "exit status 0"), unit(func(u *systemd.Unit) { u.TriggeredBy = []string{"app.socket"} })}},
 		{"not started yet", "skipped", []change{dead, inactive, wantsRunning}},
 		{"failed, and nobody wants it", "skipped", []change{dead, failed, ended(time.Second, "exit status 1")}},
 

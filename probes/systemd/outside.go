@@ -42,7 +42,7 @@ func (f facts) stray(d service.Daemon) bool {
 		return f.Wants() != "" // otherwise nobody asks this unit
 	case d.Tracked:
 		return true
-	case strings.Contains(d.Cgroup, "/user@") || f.Unit.Triggered:
+	case strings.Contains(d.Cgroup, "/user@") || len(f.Unit.TriggeredBy) > 0:
 		return false
 	case f.Script != nil:
 		return true

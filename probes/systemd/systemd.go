@@ -57,7 +57,7 @@ func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {
 	}
 	for i, f := range r.Findings {
 		if f.Rule == startFails.Code {
-			r.Findings[i].Log = systemd.Journal(ctx, scan.Host, f.Subject)
+			r.Findings[i].Log = systemd.LastAttempt(ctx, scan.Host, &systemd.Unit{ID: f.Subject}).Log
 		}
 	}
 	return r

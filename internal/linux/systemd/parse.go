@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-const properties = "Id,Names,LoadState,ActiveState,SubState,UnitFileState,Result,TriggeredBy,RefuseManualStart," +
+const properties = "Id,Names,LoadState,ActiveState,SubState,UnitFileState,Result,TriggeredBy,Job,RefuseManualStart," +
 	"ConditionResult,ConditionTimestampMonotonic,AssertResult,AssertTimestampMonotonic,Requires,BindsTo,Requisite,Wants,After," +
-	"FragmentPath,SourcePath,DropInPaths,Type,RemainAfterExit,User,PIDFile,RuntimeDirectory," +
+	"FragmentPath,SourcePath,DropInPaths,Type,RemainAfterExit,User,PIDFile,RuntimeDirectory,WorkingDirectory,RootDirectory,RootImage," +
 	"ExecStartPre,ExecStart,ExecStartPost,ExecReload,ExecStop,MainPID,ControlPID,NRestarts," +
 	"ExecMainCode,ExecMainStatus,ExecMainStartTimestampMonotonic,ExecMainExitTimestampMonotonic," +
 	"InactiveExitTimestampMonotonic,ActiveEnterTimestampMonotonic,ActiveExitTimestampMonotonic,StateChangeTimestampMonotonic"
@@ -78,7 +78,7 @@ func (b block) unit() *Unit {
 		LoadState: b.text("LoadState"), ActiveState: b.text("ActiveState"), SubState: b.text("SubState"),
 		UnitFileState: b.text("UnitFileState"), Result: b.text("Result"),
 		ConditionFailed: b.failed("Condition") || b.text("Result") == "exec-condition", AssertFailed: b.failed("Assert"),
-		RefusesStart: b.text("RefuseManualStart") == "yes", Triggered: b.text("TriggeredBy") != "",
+		RefusesStart: b.text("RefuseManualStart") == "yes", TriggeredBy: b.list("TriggeredBy"), Queued: b.number("Job") != 0,
 
 		Requires: slices.Concat(b.list("Requires"), b.list("BindsTo")), Requisite: b.list("Requisite"),
 		Wants: b.list("Wants"), After: b.list("After"),
@@ -86,14 +86,16 @@ func (b block) unit() *Unit {
 		FragmentPath: b.text("FragmentPath"), SourcePath: b.text("SourcePath"), DropInPaths: b.list("DropInPaths"),
 		Type: b.text("Type"), RemainAfterExit: b.text("RemainAfterExit") == "yes", User: b.text("User"),
 		PIDFile: b.text("PIDFile"), RuntimeDirectory: b.list("RuntimeDirectory"),
+		WorkingDirectory: strings.TrimLeft(b.text("WorkingDirectory"), "!-"), OwnRoot: b.text("RootDirectory")+b.text("RootImage") != "",
 		Program: start.field("path"), CommandLine: start.field("argv[]"), Prepares: b.text("ExecStartPre") != "",
 		Reloads: b.text("ExecReload") != "", Reloaded: command(b.text("ExecReload")).exit() != "",
 
 		MainPID: b.number("MainPID"), Commanding: b.number("ControlPID") != 0, Restarts: b.number("NRestarts"),
-		Exit: start.exit(), FailedCommand: b.failedCommand(),
+		Exit:    start.exit(),
 		Started: b.when("ExecMainStart"), Exited: b.when("ExecMainExit"),
 		Began: b.when("InactiveExit"), Entered: b.when("ActiveEnter"), Left: b.when("ActiveExit"), Changed: b.when("StateChange"),
 	}
+	u.FailedCommand, u.FailedProgram = b.failedCommand()
 	u.ConditionsMet = b.when("Condition") > 0 && !u.ConditionFailed && !u.AssertFailed
 
 	const exited, killed, dumped = 1, 2, 3 // waitid(2)'s CLD_ values
@@ -106,15 +108,15 @@ func (b block) unit() *Unit {
 	return u
 }
 
-func (b block) failedCommand() string {
+func (b block) failedCommand() (failure, program string) {
 	for _, setting := range []string{"ExecStartPre", "ExecStartPost", "ExecStop"} {
 		for _, value := range b[setting] {
 			if c := command(value); c.exit() != "" && c.exit() != CleanExit && c.field("ignore_errors") != "yes" {
-				return fmt.Sprintf("%s=%s ended with %s", setting, c.field("path"), c.exit())
+				return fmt.Sprintf("%s=%s ended with %s", setting, c.field("path"), c.exit()), c.field("path")
 			}
 		}
 	}
-	return ""
+	return "", ""
 }
 
 // CleanExit is the [Unit.Exit] of a process that ended well.

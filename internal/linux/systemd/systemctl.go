@@ -108,9 +108,3 @@ func validName(name string) bool {
 	const allowed = `abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:-_.\@`
 	return len(name) < 256 && strings.Trim(name, allowed) == "" && !strings.Contains(name, "@.") && !strings.HasPrefix(name, "@") && !strings.HasPrefix(name, ".")
 }
-
-// Journal returns a unit's last lines in this boot. They may hold secrets.
-func Journal(ctx context.Context, h *host.Host, unit string) []string {
-	answer, _ := h.Query(ctx, Tool(h, "journalctl"), "--boot", "--lines=12", "--output=cat", "--quiet", "--no-pager", "--unit="+unit)
-	return strings.FieldsFunc(string(answer.Stdout), func(r rune) bool { return r == '\n' })
-}

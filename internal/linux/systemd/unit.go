@@ -24,8 +24,10 @@ type Unit struct {
 	ConditionFailed, AssertFailed, ConditionsMet bool
 	// RefusesStart says that only another unit may start it.
 	RefusesStart bool
-	// Triggered says that a socket, timer or path starts it when it is needed.
-	Triggered bool
+	// TriggeredBy are the sockets, timers and paths that start it when it is needed.
+	TriggeredBy []string
+	// Queued says that a job is waiting to start or stop it, as during a boot.
+	Queued bool
 
 	// Requires holds what it is bound to as well.
 	Requires, Requisite, Wants, After []string
@@ -37,7 +39,10 @@ type Unit struct {
 	RemainAfterExit          bool
 	User                     string
 	PIDFile                  string
-	RuntimeDirectory         []string
+	WorkingDirectory         string
+	// OwnRoot says that its paths lie in a RootDirectory= or a RootImage=.
+	OwnRoot          bool
+	RuntimeDirectory []string
 	// Program is ExecStart's first word, and CommandLine all of it. That may hold
 	// secrets: it is matched against, and never shown.
 	Program, CommandLine string
@@ -55,7 +60,7 @@ type Unit struct {
 	Started, Exited time.Duration
 	// FailedCommand is one of those around ExecStart that failed, and how:
 	// "ExecStartPre=/bin/check ended with exit status 3". It has no arguments.
-	FailedCommand string
+	FailedCommand, FailedProgram string
 	// Began is when its last start began, Entered and Left when it last became and
 	// ceased to be active, and Changed when it came to its SubState; all since boot.
 	Began, Entered, Left, Changed time.Duration
@@ -79,6 +84,9 @@ func (u *Unit) Active() bool { return u.ActiveState == "active" || u.ActiveState
 func (u *Unit) Changing() bool {
 	return u.ActiveState == "activating" || u.ActiveState == "deactivating" || u.ActiveState == "reloading"
 }
+
+// AwaitsRestart reports whether systemd is waiting out the unit's RestartSec=.
+func (u *Unit) AwaitsRestart() bool { return strings.HasPrefix(u.SubState, "auto-restart") }
 
 // State is the unit's state as `systemctl status` words it: "active (exited)".
 func (u *Unit) State() string { return u.ActiveState + " (" + u.SubState + ")" }

@@ -1,4 +1,4 @@
-package initscript
+package service
 
 import (
 	"context"
@@ -12,24 +12,28 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/managers"
-	"github.com/hostmend/hostmend/internal/service"
 )
 
 // notFound is the shell's exit code for a program that it cannot find.
 const notFound = 127
 
-// runStatusCommand runs the check that a manager was given in the script's place.
-func (c collector) runStatusCommand(ctx context.Context, d *declared.Service) service.Status {
-	files := c.Host.Files
-	if agent, ok := c.Host.User(managers.Of(d.Manager).Traits().Account); ok && agent.UID < 1000 {
+// DeclaredStatus runs the check that a manager was given in the script's place, once for all who ask.
+func (s *Survey) DeclaredStatus(ctx context.Context, svc *Service) Status {
+	svc.command.Do(func() { svc.command.Status = s.runStatusCommand(ctx, svc.Declared) })
+	return svc.command.Status
+}
+
+func (s *Survey) runStatusCommand(ctx context.Context, d *declared.Service) Status {
+	files := s.host.Files
+	if agent, ok := s.host.User(managers.Of(d.Manager).Traits().Account); ok && agent.UID < 1000 {
 		files = files.Trusting(agent)
 	}
 	if err := files.Trusted(d.StatusFrom); err != nil {
-		return service.Status{Err: fmt.Errorf("its status command was not run: %w", err)}
+		return Status{Err: fmt.Errorf("its status command was not run: %w", err)}
 	}
 	for _, file := range commandFiles(d.Status) {
-		if err := c.Host.Files.Trusted(file); err != nil {
-			return service.Status{Err: fmt.Errorf("its status command was not run: %w", err)}
+		if err := s.host.Files.Trusted(file); err != nil {
+			return Status{Err: fmt.Errorf("its status command was not run: %w", err)}
 		}
 	}
 	command := strings.TrimSpace(d.Status)
@@ -38,7 +42,7 @@ func (c collector) runStatusCommand(ctx context.Context, d *declared.Service) se
 	if plain { // Puppet and Chef start no shell for it, and `pgrep -f NAME` would find ours
 		command = "exec " + command
 	}
-	status := c.survey.Ask(ctx, "/bin/sh", "-c", command)
+	status := s.Ask(ctx, "/bin/sh", "-c", command)
 	if status.Answered() && status.Code == notFound && searchesPath {
 		status.Err = fmt.Errorf("its status command exits %d: a program is missing, or is only on the manager's own PATH", notFound)
 	}

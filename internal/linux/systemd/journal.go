@@ -1,0 +1,109 @@
+package systemd
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/service/failure"
+)
+
+// LastAttempt returns what is on record of a unit's last failed run in this boot.
+func LastAttempt(ctx context.Context, h *host.Host, u *Unit) failure.Attempt {
+	// Without an answer, systemd's codes are still known.
+	answer, _ := h.Query(ctx, Tool(h, "journalctl"), "--boot", "--lines=150", "--output=short-iso", "--quiet", "--no-pager", "--unit="+u.ID)
+	attempt := failure.Attempt{
+		Name: strings.TrimSuffix(u.ID, ".service"), Reported: u.reportedCause(), Program: u.Program, User: u.User, Folder: u.WorkingDirectory,
+	}
+	if u.FailedProgram != "" {
+		attempt.Program = u.FailedProgram
+	}
+	if u.OwnRoot {
+		attempt.Program, attempt.Folder = "", ""
+	}
+	var log strings.Builder
+	for i, e := range lastFailure(parseJournal(string(answer.Stdout))) {
+		if i == 0 {
+			attempt.Began = e.time
+		}
+		log.WriteString(e.message + "\n")
+	}
+	attempt.Log = failure.Lines([]byte(log.String()))
+	return attempt
+}
+
+// reportedCause reads the unit's result, and the exit codes of systemd.exec(5).
+func (u *Unit) reportedCause() finding.Because {
+	switch {
+	case u.Result == "oom-kill":
+		return finding.OutOfMemory
+	case u.exitedWith("203"):
+		return finding.ProgramMissing
+	case u.exitedWith("216"), u.exitedWith("217"):
+		return finding.UserMissing
+	}
+	return ""
+}
+
+func (u *Unit) exitedWith(status string) bool {
+	return u.Exit == "exit status "+status || strings.HasSuffix(u.FailedCommand, "exit status "+status)
+}
+
+// An entry is one message of the journal.
+type entry struct {
+	time time.Time
+	// own says that systemd itself wrote it.
+	own     bool
+	message string
+}
+
+var journalLine = regexp.MustCompile(`^(\d{4}-\S+) \S+ (.*?): (.*)`)
+
+// parseJournal reads journalctl's short-iso format, in which a message's further lines are indented.
+func parseJournal(output string) (entries []entry) {
+	for line := range strings.Lines(output) {
+		if field := journalLine.FindStringSubmatch(line); field != nil {
+			at, err := time.Parse(time.RFC3339, field[1])
+			if err != nil {
+				at, _ = time.Parse("2006-01-02T15:04:05-0700", field[1]) // before systemd 255
+			}
+			entries = append(entries, entry{time: at, own: field[2] == "systemd[1]", message: field[3]})
+		} else if len(entries) > 0 && strings.HasPrefix(line, " ") {
+			entries[len(entries)-1].message += "\n" + line
+		}
+	}
+	return entries
+}
+
+var endOfRun = regexp.MustCompile(`(?i)process exited|Failed with result|entered failed state|^Failed to start|Scheduled restart|scheduling restart`)
+
+func (e entry) begins() bool {
+	return e.own && (strings.HasPrefix(e.message, "Starting ") || strings.HasPrefix(e.message, "Started "))
+}
+
+// lastFailure returns the entries of the last run that has ended badly, or else of the last one.
+// A unit that is being restarted may be in a new run, which has said nothing yet.
+func lastFailure(entries []entry) []entry {
+	last := len(entries) - 1
+	for i, e := range entries {
+		if e.own && endOfRun.MatchString(e.message) {
+			last = i
+		}
+	}
+	first := last
+	for first > 0 && !entries[first].begins() {
+		first--
+	}
+	// "Started" may be logged after the daemon's first words.
+	for first > 0 && !entries[first-1].own && strings.HasPrefix(entries[first].message, "Started ") == entries[first].own {
+		first--
+	}
+	if next := slices.IndexFunc(entries[last+1:], entry.begins); next >= 0 {
+		entries = entries[:last+1+next]
+	}
+	return entries[max(first, 0):]
+}

@@ -1,0 +1,105 @@
+package failure
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hostmend/hostmend/internal/finding"
+)
+
+var (
+	rejected = words(
+		`syntax error`, `pars(e|er|ing) (error|failed)`, `(failed|unable) to (parse|(load|read) (the )?config)`, `error (parsing|(in|loading|reading) (the )?config)`,
+		`(unknown|unrecogni[sz]ed|invalid|bad|unsupported|illegal) (\w+ )?(directive|option|keyword|parameter|setting|variable|config)`,
+		`config(uration)?( file)?( \S+)? (error|test failed|check failed|is invalid|contains errors)`,
+	)
+	// lineOf is a line's number in words; one after a file's name and a colon is found by that name.
+	lineOf      = words(`\blines?:? (\d+)`)
+	aboutConfig = words(`config`, `yaml`, `toml`, `json`)
+	// A stack trace gives files and lines too.
+	sourceCode = strings.Fields(".c .cc .cpp .go .java .js .lua .php .pl .pm .py .rb .rs")
+)
+
+// lineRejected looks for the first error that has a line of a configuration file:
+// those after it often only follow from it.
+func (q inquiry) lineRejected() (Cause, bool) {
+	q = q.errorsOnly()
+	for i, line := range q.Log {
+		if denied.MatchString(line) {
+			continue
+		}
+		file, number := q.position(line)
+		complains := slices.ContainsFunc(q.around(i), rejected.MatchString)
+		switch {
+		case number == "":
+		case file != "" && (complains || isConfig(file)):
+			return rejection(file + ", line " + number), true
+		case file == "" && complains && aboutConfig.MatchString(line):
+			if file = q.configFile(q.around(i)); file != "" {
+				return rejection(file + ", line " + number), true
+			}
+			return rejection("line " + number), true
+		}
+	}
+	return Cause{}, false
+}
+
+// position returns the file and the line that a message points at. Of
+// several, the last is the file that the others included.
+func (q inquiry) position(line string) (file, number string) {
+	paths := pathsIn(line)
+	if slices.ContainsFunc(paths, func(file string) bool { return slices.Contains(sourceCode, path.Ext(file)) }) {
+		return "", ""
+	}
+	numbers := captured(lineOf, line)
+	for _, candidate := range paths {
+		if q.isFile(candidate) && candidate != q.Program {
+			file = candidate
+		}
+	}
+	if file != "" {
+		numbers = append(numbers, captured(regexp.MustCompile(regexp.QuoteMeta(file)+`["']?[:(](\d+)`), line)...)
+	}
+	if len(numbers) == 0 {
+		return "", ""
+	}
+	return file, numbers[len(numbers)-1]
+}
+
+func (q inquiry) configRejected() (Cause, bool) {
+	q = q.errorsOnly()
+	at := q.complaint(rejected)
+	if at < 0 {
+		return Cause{}, false
+	}
+	return rejection(q.configFile(q.around(at))), true
+}
+
+// configFile returns the first that some lines name; "" if none.
+func (q inquiry) configFile(lines []string) string {
+	for _, line := range lines {
+		for _, file := range pathsIn(line) {
+			if isConfig(file) && q.isFile(file) {
+				return file
+			}
+		}
+	}
+	return ""
+}
+
+func isConfig(file string) bool {
+	inEtc := strings.Contains(file, "/etc/") && !strings.Contains(file, "/init.d/")
+	return inEtc || slices.Contains(strings.Fields(".cfg .cnf .conf .ini .json .properties .toml .xml .yaml .yml"), path.Ext(file))
+}
+
+func rejection(where string) Cause {
+	cause := because(finding.ConfigRejected, "it rejects its configuration", "Correct its configuration",
+		"Its log says what is wrong. If a manager writes the file, correct it there.")
+	if where != "" {
+		cause.Clause += " at " + where
+		cause.Advice.Title += " at " + where
+	}
+	return cause
+}

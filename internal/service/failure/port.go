@@ -1,0 +1,104 @@
+package failure
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hostmend/hostmend/internal/daemon"
+	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
+)
+
+var (
+	addressInUse = words(`address (already )?in use`, `EADDRINUSE`, `port \d+ (is|was) already (in use|allocated)`, `only one usage of each socket address`)
+	// A colon alone is not enough: times and source lines have one too.
+	portNumber = words(
+		`\bport["']?[ =:]*["']?(\d{1,5})\b`,
+		`(?:\d+\.\d+\.\d+\.\d+|\]|\*|::|localhost|tcp6? |udp6? )[:#](\d{1,5})\b`,
+		`\(['"][^'"]*['"], (\d{1,5})[,)]`,
+	)
+)
+
+func (q inquiry) portTaken() (Cause, bool) {
+	at := q.complaint(addressInUse)
+	if at < 0 {
+		return Cause{}, false
+	}
+	cause := because(finding.PortTaken, "an address that it listens on is in use", "Free the address, or give the service another", "")
+	ports := portsIn(q.around(at))
+	if len(ports) == 0 {
+		return cause, true
+	}
+	listeners, err := q.listeners()
+	on := func(port uint16) []host.Listener {
+		return slices.DeleteFunc(slices.Clone(listeners), func(l host.Listener) bool { return l.Address.Port() != port })
+	}
+	held := slices.IndexFunc(ports, func(port uint16) bool { return len(on(port)) > 0 })
+	cause.Port = ports[max(held, 0)]
+	cause.Holders = q.holders(on(cause.Port))
+	cause.Advice.Title = fmt.Sprintf("Free port %d, or give the service another", cause.Port)
+	switch {
+	case len(cause.Holders) > 0:
+		cause.Clause = fmt.Sprintf("port %d is held by %s", cause.Port, q.describe(cause.Holders...))
+		cause.Advice.Detail = "Only one of the two can listen there. hostmend does not choose between them."
+	case held >= 0 || err != nil:
+		cause.Clause = fmt.Sprintf("port %d is taken, by a process that cannot be seen from here", cause.Port)
+	default:
+		cause.Clause, cause.Over = fmt.Sprintf("port %d was taken, and is free now", cause.Port), true
+	}
+	return cause, true
+}
+
+func portsIn(lines []string) (ports []uint16) {
+	for _, number := range captured(portNumber, lines...) {
+		if port, err := strconv.ParseUint(number, 10, 16); err == nil && port > 0 {
+			ports = append(ports, uint16(port))
+		}
+	}
+	return ports
+}
+
+// holders returns the processes that have some sockets open, without their workers.
+func (q inquiry) holders(listeners []host.Listener) (holders []host.Process) {
+	var pids []int
+	for _, l := range listeners {
+		pids = append(pids, l.PIDs...)
+	}
+	for _, pid := range slices.Compact(slices.Sorted(slices.Values(pids))) {
+		if p, err := q.host.Process(pid); err == nil && (p.Parent == 1 || !slices.Contains(pids, p.Parent)) {
+			holders = append(holders, p)
+		}
+	}
+	return holders
+}
+
+// describe gives "PID 412 (/usr/bin/ruby, in app.service)" for each of the first few.
+func (q inquiry) describe(processes ...host.Process) string {
+	const few = 3
+	var described []string
+	for _, p := range processes[:min(len(processes), few)] {
+		what := cmp.Or(daemon.Describe(p), "unknown")
+		if unit := unitOf(q.host.Kernel.Cgroup(p.PID)); unit != "" {
+			what += ", in " + unit
+		}
+		described = append(described, fmt.Sprintf("PID %d (%s)", p.PID, what))
+	}
+	if more := len(processes) - few; more > 0 {
+		described = append(described, fmt.Sprintf("%d more", more))
+	}
+	return strings.Join(described, " and ")
+}
+
+// unitOf returns the innermost systemd unit of a control group; "" if it has none.
+func unitOf(cgroup string) string {
+	for _, name := range slices.Backward(strings.Split(cgroup, "/")) {
+		if ext := path.Ext(name); ext == ".service" || ext == ".scope" {
+			return name
+		}
+	}
+	return ""
+}

@@ -1,0 +1,132 @@
+package failure
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/quote"
+)
+
+// This file has the causes that are a lack: of a program, an account, a right, space or memory.
+
+var (
+	notFound = words(`([\w./+-]+): (?:command )?not found$`, `(/[\w./+-]+): bad interpreter`, `error while loading shared libraries: ([\w.+-]+)`,
+		`(?:exec:|env:|line \d+:|unable to stat) ['‘]?([\w./+-]+?)['’]?:? \(?No such file`)
+	noAccount = words(
+		`getpwnam\(["']?`+account, `(?:unknown|invalid|bad|no such) user(?: ?name| or group)?:? ['"]?`+account,
+		`user ['"]?`+account+`['"]? (?:does not exist|doesn't exist|not found|is unknown)`,
+		`(?:can't|cannot|could not|unable to) (?:find|get) (?:the )?(?:user id for|user/group id of|uid of|user) ['"]?`+account,
+	)
+	denied   = words(`permission denied`, `EACCES`, `read-only file system`, `access is denied`, `has (invalid|wrong) (permissions|ownership)`)
+	noSpace  = words(`no space left`, `ENOSPC`, `disk (is )?full`, `quota exceeded`, `not enough space on the disk`)
+	noMemory = words(`out of memory`, `cannot allocate memory`, `OutOfMemoryError`, `\bMemoryError`, `ENOMEM`, `bad_alloc`, `insufficient memory`, `could not reserve enough space`)
+)
+
+const account = `([a-z_][a-z0-9_-]{0,31})\b`
+
+// cannotExecute looks at the program itself.
+func (q inquiry) cannotExecute() (Cause, bool) {
+	info, err := q.host.Files.Stat(q.Program)
+	switch {
+	case path.IsAbs(q.Program) && errors.Is(err, fs.ErrNotExist):
+		return missing("its program " + q.Program), true
+	case q.Reported != finding.ProgramMissing:
+		return Cause{}, false
+	case err != nil:
+		return missing(strings.TrimSpace("its program " + q.Program)), true
+	case info.Mode()&0o111 == 0 || info.IsDir() || q.complaint(denied) >= 0:
+		return q.denial("it may not execute", q.Program), true
+	}
+	return because(finding.ProgramMissing, q.Program+" cannot be executed: its interpreter is missing, or it is no program for this system",
+		"See to the first line of "+q.Program, "A Windows line ending there has the same effect."), true
+}
+
+// helperMissing is for a wrapper script, or the dynamic linker, that lacks something.
+func (q inquiry) helperMissing() (Cause, bool) {
+	// A script goes on after such a line, so only its last words count.
+	names := captured(notFound, q.Log[max(len(q.Log)-3, 0):]...)
+	names = slices.DeleteFunc(names, func(name string) bool { return path.IsAbs(name) && q.exists(name) })
+	if len(names) == 0 {
+		return Cause{}, false
+	}
+	// A bare word may be part of a password that a shell took for a command.
+	if name := names[len(names)-1]; path.IsAbs(name) && strings.Count(name, "/") > 1 || strings.Contains(name, ".so") {
+		return missing(name), true
+	}
+	return missing("a program that it runs"), true
+}
+
+func missing(what string) Cause {
+	return because(finding.ProgramMissing, what+" is not installed", "Install what is missing, or correct its path", "")
+}
+
+func (q inquiry) userMissing() (Cause, bool) {
+	names := captured(noAccount, q.errorsOnly().Log...)
+	if q.Reported == finding.UserMissing {
+		names = []string{q.User}
+	}
+	for _, name := range names {
+		if _, exists := q.host.User(name); !exists {
+			return because(finding.UserMissing, "the account "+cmp.Or(name, "that it runs as")+" does not exist",
+				"Create the account, or run the service as another", "If it comes from a directory service, see that this answers."), true
+		}
+	}
+	return because(finding.UserMissing, "the group that it runs as does not exist, or its account did not", "See to its account and its group", ""),
+		q.Reported == finding.UserMissing
+}
+
+func (q inquiry) permissionDenied() (Cause, bool) {
+	q = q.errorsOnly()
+	at := q.complaint(denied)
+	if at < 0 {
+		return q.denial("it is denied access to", q.Folder), q.Reported == finding.PermissionDenied
+	}
+	return q.denial("it is denied access to", q.place(q.Log[at])), true
+}
+
+// denial names a path with its owner and mode, or those of its folder.
+func (q inquiry) denial(what, file string) Cause {
+	if file == "" {
+		return because(finding.PermissionDenied, "it is denied something that it needs", "Give its account the right that it lacks", "Its log says which.")
+	}
+	cause := because(finding.PermissionDenied, what+" "+file, "Give its account access to "+file,
+		"A folder above it, a read-only mount, the service's own sandbox or a security module may be what denies it.")
+	cause.Advice = cause.Advice.WithSnippet("sh", quote.Shell("ls", "-ld", path.Dir(file), file))
+	for _, name := range []string{file, path.Dir(file)} {
+		info, err := q.host.Files.Stat(name)
+		if err != nil {
+			continue
+		}
+		if owner, ok := host.OwnerOf(info); ok {
+			cause.Clause += fmt.Sprintf(" (%s belongs to %s, with mode %04o)", path.Base(name), cmp.Or(q.host.UserNames()[owner.UID], fmt.Sprint(owner.UID)), info.Mode().Perm())
+		}
+		break
+	}
+	return cause
+}
+
+func (q inquiry) diskFull() (Cause, bool) {
+	at := q.complaint(noSpace)
+	if at < 0 {
+		return Cause{}, false
+	}
+	cause := because(finding.DiskFull, "a disk is full", "Free some space", "A file system can run out of inodes too.")
+	command := []string{"df", "-h"}
+	if file := q.place(q.Log[at]); file != "" {
+		cause.Clause, command = "there is no space for "+file, append(command, path.Dir(file))
+	}
+	cause.Advice = cause.Advice.WithSnippet("sh", quote.Shell(command...))
+	return cause, true
+}
+
+func (q inquiry) outOfMemory() (Cause, bool) {
+	cause := because(finding.OutOfMemory, "it ran out of memory", "Give it more memory, or have it ask for less", "The limit may be its own, and not the host's.")
+	return cause, q.Reported == finding.OutOfMemory || q.errorsOnly().complaint(noMemory) >= 0
+}
