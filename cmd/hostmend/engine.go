@@ -12,6 +12,7 @@ import (
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/windows/unc"
 	"github.com/hostmend/hostmend/probes"
+	"github.com/hostmend/hostmend/probes/service"
 )
 
 // An engine scans and repairs one host. It is the one place where probes meet
@@ -46,7 +47,7 @@ func (e *engine) Scan(ctx context.Context, progress func(finding.Progress)) (fin
 		r := finding.Report{
 			Schema: finding.Schema, Version: version(), Time: started, Result: result,
 			Host:    finding.Host{Name: e.host.Name, OS: e.host.OS, Root: e.host.Root()},
-			LeftOut: probes.LeftOut(e.probes, e.host.OS), Flags: e.flags,
+			LeftOut: e.leftOut(), Flags: e.flags,
 		}
 		r.Sources = append(finding.List[finding.Source]{}, scan.Declared.Sources...)
 		r.Services = append(finding.List[finding.Service]{}, r.Services...)
@@ -80,6 +81,11 @@ func (e *engine) Scan(ctx context.Context, progress func(finding.Progress)) (fin
 		result.Findings[i] = f
 	}
 	return report(result), ctx.Err()
+}
+
+// leftOut names the probes that --probe kept from running, and that would have had something to say.
+func (e *engine) leftOut() []string {
+	return slices.DeleteFunc(probes.LeftOut(e.probes, e.host.OS), func(name string) bool { return name == service.Probe.Name && !e.host.Live() })
 }
 
 // marked returns a copy of fixes in which those that this user has no right to
