@@ -16,6 +16,7 @@ require (
 	github.com/creack/pty v1.1.24
 	github.com/gofrs/flock v0.13.2
 	github.com/google/go-cmp v0.7.0
+	github.com/knqyf263/go-rpm-version v0.0.0-20260811110310-1815e1f1b790
 	github.com/prometheus/procfs v0.23.0
 	github.com/rogpeppe/go-internal v1.16.0
 	github.com/santhosh-tekuri/jsonschema/v6 v6.0.3
@@ -30,6 +31,7 @@ require (
 	golang.org/x/tools v0.52.0
 	howett.net/plist v1.0.1
 	mvdan.cc/sh/v3 v3.14.1
+	pault.ag/go/debian v0.21.4
 	pgregory.net/rapid v1.3.0
 )
 

@@ -13,6 +13,7 @@ import (
 	"github.com/hostmend/hostmend/probes/initscript"
 	"github.com/hostmend/hostmend/probes/launchd"
 	"github.com/hostmend/hostmend/probes/msi"
+	"github.com/hostmend/hostmend/probes/packages"
 	"github.com/hostmend/hostmend/probes/pidfile"
 	"github.com/hostmend/hostmend/probes/service"
 	"github.com/hostmend/hostmend/probes/share"
@@ -31,6 +32,7 @@ func All() []probe.Probe {
 		msi.Probe,
 		share.Probe,
 		service.Probe,
+		packages.Probe,
 		agent.Probe,
 	}
 }

@@ -9,6 +9,8 @@ type Traits struct {
 	LogsIn bool
 	// TurnsSlashes says that it gives msiexec a path's forward slashes as backslashes.
 	TurnsSlashes bool
+	// NeedsRealPackageName says that with dpkg it does not see a package that only provides the declared name.
+	NeedsRealPackageName bool
 	// ListsLaunchd says that it knows only launchd's system domain, where it finds a job by
 	// its label and takes any that `launchctl list` shows for running.
 	ListsLaunchd bool

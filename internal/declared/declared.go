@@ -156,6 +156,8 @@ type Package struct {
 	// "present". It is empty if unknown, as for a package that a report shows in sync.
 	Ensure   string
 	Provider string
+	// AllowVirtual says whether a package that only provides the name will do; empty leaves it to the provider.
+	AllowVirtual Enable
 	// Source is empty if it is Sensitive or Deferred. A URL has lost its password and query.
 	Source  string
 	Options []Option

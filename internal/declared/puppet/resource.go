@@ -32,13 +32,14 @@ type parameters struct {
 	Name, Path, Ensure, Enable, Provider value
 	HasStatus, Pattern, Status, Source   value
 	Options                              value `json:"install_options"`
+	AllowVirtual                         value `json:"allow_virtual"`
 }
 
 func parametersFrom(get func(name string) value) parameters {
 	return parameters{
 		Name: get("name"), Path: get("path"), Ensure: get("ensure"), Enable: get("enable"), Provider: get("provider"),
 		HasStatus: get("hasstatus"), Pattern: get("pattern"), Status: get("status"), Source: get("source"),
-		Options: get("install_options"),
+		Options: get("install_options"), AllowVirtual: get("allow_virtual"),
 	}
 }
 
@@ -136,12 +137,13 @@ func (r resource) pkg() declared.Package {
 		ensure = declared.PackageEnsure(r.shown("ensure", p.Ensure))
 	}
 	return declared.Package{
-		Origin:   r.origin(),
-		Name:     cmp.Or(r.shown("name", p.Name), r.Title),
-		Ensure:   ensure,
-		Provider: r.shown("provider", p.Provider),
-		Source:   declared.WithoutCredentials(r.shown("source", p.Source)),
-		Options:  options(p.Options, slices.Contains(r.Sensitive, "install_options")),
+		Origin:       r.origin(),
+		Name:         cmp.Or(r.shown("name", p.Name), r.Title),
+		Ensure:       ensure,
+		Provider:     r.shown("provider", p.Provider),
+		Source:       declared.WithoutCredentials(r.shown("source", p.Source)),
+		AllowVirtual: declared.EnableWords[r.shown("allow_virtual", p.AllowVirtual)],
+		Options:      options(p.Options, slices.Contains(r.Sensitive, "install_options")),
 	}
 }
 

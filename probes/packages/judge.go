@@ -1,0 +1,230 @@
+package packages
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/managers"
+	"github.com/hostmend/hostmend/internal/finding"
+)
+
+// facts are all that is known of one declared package.
+type facts struct {
+	declared.Package
+	record
+	db database
+	// ran says that its manager's last run is known.
+	ran bool
+}
+
+func (f facts) judge(r *finding.Result) {
+	installed := len(f.versions) > 0
+	switch {
+	case f.skip != "":
+		r.Skip(f.Name, f.skip)
+	case f.unfinished != "":
+		r.Found(f.halfInstalled())
+	case !installed:
+		f.judgeAbsent(r)
+	case f.release != "" && f.wantsChange():
+		r.Found(f.held())
+	case f.Ensure == "absent":
+		found := f.finding(notRemoved, "%s is declared absent, but is installed.", f.Name)
+		found.Fixes = []finding.Fix{finding.Advice("Find what needs it", "If a run removes it and it comes back, another declared package depends on it: declare only one of the two.")}
+		r.Found(found)
+	case f.wantsChange():
+		r.Found(f.versionDiffers())
+	default:
+		r.Healthy(f.Name, f.actual())
+	}
+}
+
+func (f facts) judgeAbsent(r *finding.Result) {
+	switch {
+	case f.Ensure == "absent":
+		r.Healthy(f.Name, f.actual())
+	case len(f.providers) > 0 && f.needsRealName():
+		r.Found(f.virtualName())
+	case len(f.providers) > 0:
+		r.Healthy(f.Name, f.actual())
+	case f.Ensure == "":
+		r.Skip(f.Name, "it is not installed, and no source says whether it is to be")
+	case f.TitleOnly && !f.failed():
+		r.Skip(f.Name, "only a report names it, by a title that need not be the system's name")
+	default:
+		r.Found(f.missing())
+	}
+}
+
+// needsRealName reports whether the manager is blind to a provider. One whose last run was content is not.
+func (f facts) needsRealName() bool {
+	byDefault := f.exactNames && managers.Of(f.Manager).Traits().NeedsRealPackageName
+	blind := f.AllowVirtual == declared.Disabled || f.AllowVirtual == "" && byDefault
+	return blind && (!f.ran || len(f.Events) > 0)
+}
+
+func (f facts) failed() bool {
+	return slices.ContainsFunc(f.Events, func(e declared.Event) bool { return e.Failed })
+}
+
+// succeeded reports whether the last run believed that it had brought the package in line.
+func (f facts) succeeded() bool {
+	return slices.ContainsFunc(f.Events, func(e declared.Event) bool { return !e.Failed && !e.Noop })
+}
+
+// wantsChange reports whether the package, which is installed, is not as declared.
+func (f facts) wantsChange() bool {
+	switch f.Ensure {
+	case "", "present":
+		return false
+	case "absent":
+		return true
+	case "latest":
+		order, ok := f.db.compare(f.versions[0], f.candidate)
+		return f.candidate != "" && ok && order < 0 || f.release != "" && f.failed()
+	}
+	// A run that set out from the version that is still there did not take it for the declared one.
+	inVain := slices.ContainsFunc(f.Events, func(e declared.Event) bool { return e.To == f.Ensure && slices.Contains(f.versions, e.From) })
+	return inVain || !slices.ContainsFunc(f.versions, f.satisfies)
+}
+
+var bound = regexp.MustCompile(`([<>]?=?)\s*([^\s,<>=]+)`)
+
+// satisfies reports whether a version is the declared one, fits its pattern, or lies in its range: ">=1.2 <2".
+func (f facts) satisfies(version string) bool {
+	if fits, _ := path.Match(f.Ensure, version); fits {
+		return true
+	}
+	for _, m := range bound.FindAllStringSubmatch(f.Ensure, -1) {
+		order, ok := f.db.compare(version, m[2])
+		if relation := [...]string{"<", "=", ">"}[cmp.Compare(order, 0)+1]; !ok || !strings.Contains(cmp.Or(m[1], "="), relation) {
+			return false
+		}
+	}
+	return true
+}
+
+func (f facts) actual() string {
+	switch {
+	case f.unfinished != "":
+		return fmt.Sprintf("%s: %s", f.unfinished, f.versions[0])
+	case f.release != "":
+		return "held at " + strings.Join(f.versions, ", ")
+	case len(f.versions) > 0:
+		return "installed: " + strings.Join(f.versions, ", ")
+	case len(f.providers) > 0:
+		return "provided by " + strings.Join(f.providers, ", ")
+	}
+	return "not installed"
+}
+
+func (f facts) manager() string { return string(cmp.Or(f.Manager, "the manager")) }
+
+func (f facts) finding(rule finding.Rule, summary string, args ...any) finding.Finding {
+	found := rule.On(f.Name, finding.Warning)
+	if f.failed() {
+		found.Severity = finding.Error
+	}
+	found.Summary, found.Resource, found.Cause = fmt.Sprintf(summary, args...), f.Resource, "package:"+f.Name
+	found.Declared, found.Actual, found.Wrong = fmt.Sprintf("%s (%s)", cmp.Or(f.Ensure, "managed"), f.Origin), f.actual(), finding.Actual
+	for _, e := range f.Events {
+		if e.Property == "ensure" && e.From != "" {
+			found.Seen = e.From + ", at the start of the last run"
+		}
+	}
+	return found
+}
+
+// redeclare is the advice to change the declaration.
+func (f facts) redeclare(title, detail string, change declared.Change) finding.Fix {
+	snippet := managers.Of(f.Manager).PackageSnippet(f.Package, change)
+	return finding.Advice(title, detail).WithSnippet(snippet.Language, snippet.Text)
+}
+
+func (f facts) virtualName() finding.Finding {
+	provider := f.providers[0]
+	found := f.finding(virtualName, "%s is only a name that %s provides, so %s never finds it, and installs it on every run.", f.Name, provider, f.manager())
+	found.Seen, found.Wrong = fmt.Sprintf("absent: %s has no package of that name", f.db), finding.Declared
+	found.Fixes = []finding.Fix{f.redeclare("Declare "+provider, "Keep the resource's other attributes.", declared.Change{Name: provider})}
+	return found
+}
+
+func (f facts) missing() finding.Finding {
+	found := f.finding(missing, "%s is declared, but is not installed.", f.Name)
+	advice := finding.Advice("Have "+f.manager()+" run, or install it", "If it was removed on purpose, declare it absent.")
+	switch {
+	case f.failed():
+		found.Summary = fmt.Sprintf("%s is not installed, and the last run failed to install it.", f.Name)
+		advice = finding.Advice("Install it by hand, to see why that fails",
+			"Check what this distribution calls it, and that its repository is set up and its lists are updated before the package is managed.")
+	case f.succeeded():
+		found.Summary = fmt.Sprintf("The last run installed %s, and yet no package of that name is there.", f.Name)
+		advice = finding.Advice("Declare it by its real name, or find what removes it",
+			"A package file may install under another name. And of two declared packages that conflict, each removes the other.")
+	}
+	found.Fixes = []finding.Fix{advice}
+	return found
+}
+
+func (f facts) versionDiffers() finding.Finding {
+	version := f.versions[len(f.versions)-1]
+	found := f.finding(versionDiffers, "%s is declared at %s, but %s is installed.", f.Name, f.Ensure, version)
+	pin := f.redeclare("Declare the version in full", "Keep the resource's other attributes.", declared.Change{Ensure: version})
+	if part := leftOut(f.Ensure, version); part != "" {
+		found.Summary = fmt.Sprintf("%s is declared at %s, which leaves out the %s of the installed %s, so the two never match.", f.Name, f.Ensure, part, version)
+		found.Wrong, found.Fixes = finding.Declared, []finding.Fix{pin}
+		return found
+	}
+	pin.Title, pin.Detail = "Declare the installed version, or make the declared one available", "A repository often keeps only its newest version."
+	found.Fixes = []finding.Fix{pin}
+	return found
+}
+
+// leftOut names the part of the full version that a declared one lacks; "" if it is another version.
+func leftOut(wanted, full string) string {
+	withoutEpoch := func(v string) string { return v[strings.IndexByte(v, ':')+1:] }
+	withoutRelease := full
+	if i := strings.LastIndexByte(full, '-'); i >= 0 {
+		withoutRelease = full[:i]
+	}
+	switch wanted {
+	case withoutEpoch(full):
+		return "epoch"
+	case withoutRelease:
+		return "release"
+	case withoutEpoch(withoutRelease):
+		return "epoch and release"
+	}
+	if fits, _ := path.Match(wanted, full); fits {
+		return "end"
+	}
+	return ""
+}
+
+func (f facts) held() finding.Finding {
+	if leftOut(f.Ensure, f.versions[0]) != "" {
+		return f.versionDiffers() // the hold keeps the very version that is meant
+	}
+	found := f.finding(held, "%s is held at %s, but is declared %s.", f.Name, f.versions[0], f.Ensure)
+	if f.candidate != "" {
+		found.Evidence = []string{f.candidate + " is on offer."}
+	}
+	found.Fixes = []finding.Fix{
+		f.redeclare("Declare the held version", "Somebody set the hold on purpose. A run either fails on it, or lifts it.", declared.Change{Ensure: f.versions[0]}),
+		finding.Advice("Lift the hold", "Ask whoever set it first.").WithSnippet("sh", f.release),
+	}
+	return found
+}
+
+func (f facts) halfInstalled() finding.Finding {
+	found := f.finding(halfInstalled, "%s is %s: its install or removal stopped half way.", f.Name, f.unfinished)
+	found.Severity = finding.Error
+	found.Fixes = []finding.Fix{finding.Advice("Finish the install",
+		"If one of its scripts fails, this shows why. Until it is finished, installs of other packages may fail too.").WithSnippet("sh", f.finish)}
+	return found
+}

@@ -1,0 +1,110 @@
+// Package packages compares each declared package with the system's package database.
+package packages
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/probe"
+)
+
+// Probe is the package probe.
+var Probe = probe.Probe{
+	Name:  "package",
+	Title: "Declared packages",
+	Stage: finding.MendManager,
+	Rules: []finding.Rule{virtualName, versionDiffers, missing, held, halfInstalled, notRemoved},
+	Run:   run,
+}
+
+// A database is where one package manager records what is installed.
+type database interface {
+	// String is its name: "dpkg".
+	String() string
+	// keeps reports whether, on h, it has the packages of a provider. An empty provider is the system's default.
+	keeps(h *host.Host, provider string) bool
+	// look returns a record for each package, in order.
+	look(context.Context, *host.Host, []declared.Package) ([]record, error)
+	// compare orders an installed version and a declared one. It is not ok if either is no version.
+	compare(installed, wanted string) (order int, ok bool)
+}
+
+// databases has them all. The first that keeps a package answers for it.
+var databases = []database{
+	dpkg{},
+	rpm{},
+}
+
+// A record is what a database says of one declared name.
+type record struct {
+	// versions are those installed; none if it is not.
+	versions []string
+	// providers are the installed packages that answer to the name, where none has it.
+	providers []string
+	// exactNames says that a manager must be told to accept a provider.
+	exactNames bool
+	// release is the command that lifts its hold; empty if it is not held.
+	release string
+	// candidate is the version on offer. It is asked only of a held package that is to be the latest.
+	candidate string
+	// unfinished is the state of an install that stopped half way, and finish the command that ends it.
+	unfinished, finish string
+	// skip says why the name is not judged; empty if it is.
+	skip string
+}
+
+func run(ctx context.Context, scan *probe.Scan) (result finding.Result) {
+	h := scan.Host
+	if len(scan.Declared.Packages) == 0 {
+		result.Skip("", "no package is declared")
+		return result
+	}
+	byProvider := map[string][]declared.Package{}
+	for _, p := range scan.Declared.Packages {
+		byProvider[p.Provider] = append(byProvider[p.Provider], p)
+	}
+	kept := make([][]declared.Package, len(databases))
+	for _, provider := range slices.Sorted(maps.Keys(byProvider)) {
+		switch i := slices.IndexFunc(databases, func(db database) bool { return db.keeps(h, provider) }); {
+		case i >= 0:
+			kept[i] = append(kept[i], byProvider[provider]...)
+		case h.OS == "windows" && slices.Contains([]string{"", "windows", "msi"}, provider): // the msi probe's
+		default:
+			result.Skip("provider "+cmp.Or(provider, "default"), notExamined(byProvider[provider]))
+		}
+	}
+
+	for i, db := range databases {
+		if len(kept[i]) == 0 {
+			continue
+		}
+		records, err := db.look(ctx, h, kept[i])
+		if err != nil {
+			result.Blocked(db.String(), fmt.Sprintf("its database cannot be read: %v", err), err)
+			continue
+		}
+		for j, p := range kept[i] {
+			facts{Package: p, record: records[j], db: db, ran: scan.Declared.RunOf(p.Manager) != nil}.judge(&result)
+		}
+	}
+	return result
+}
+
+func notExamined(packages []declared.Package) string {
+	const most = 5
+	var names []string
+	for _, p := range packages[:min(most, len(packages))] {
+		names = append(names, p.Name)
+	}
+	if len(packages) > most {
+		names = append(names, "and more")
+	}
+	return fmt.Sprintf("hostmend does not examine its packages: %d declared (%s)", len(packages), strings.Join(names, ", "))
+}
