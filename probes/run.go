@@ -71,6 +71,11 @@ func signed(scan *probe.Scan, p probe.Probe, r finding.Result) finding.Result {
 		u := &r.Unchecked[i]
 		u.Probe, u.Remedy, u.Err = p.Name, cmp.Or(u.Remedy, scan.Host.Self.Remedy(u.Err)), nil
 	}
+	for i, c := range r.Skipped {
+		if c.Subject == "" && cmp.Or(p.System, scan.Host.OS) != scan.Host.OS {
+			r.Skipped[i].Detail = finding.OtherSystem
+		}
+	}
 	for _, checks := range [][]finding.Check{r.Checked, r.Skipped} {
 		for i := range checks {
 			checks[i].Probe = p.Name

@@ -56,9 +56,8 @@ func giveVerdicts(r *finding.Result, probes []probe.Probe) {
 	for i := range r.Services {
 		r.Services[i].Verdict = cmp.Or(r.Services[i].Verdict, finding.OK)
 	}
-	worstFirst := []finding.Verdict{finding.Fault, finding.NotChecked, finding.OK}
 	slices.SortStableFunc(r.Services, func(a, b finding.Service) int {
-		return cmp.Or(slices.Index(worstFirst, a.Verdict)-slices.Index(worstFirst, b.Verdict), strings.Compare(a.Name, b.Name))
+		return cmp.Or(slices.Index(finding.Verdicts, a.Verdict)-slices.Index(finding.Verdicts, b.Verdict), strings.Compare(a.Name, b.Name))
 	})
 }
 

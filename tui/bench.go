@@ -11,15 +11,15 @@ import (
 // A bench shows one finding and one of its fixes, next to the list it came from.
 type bench struct {
 	finding *finding.Finding
-	// tried is the attempt at its fix, if any. Veiled hides that fix.
-	tried  *attempt
-	veiled bool
+	// tried is the attempt at its fix, if any. FixHidden keeps that fix off the screen.
+	tried     *attempt
+	fixHidden bool
 	// guided says that one key applies a disruptive fix too.
 	guided bool
 	// choice is the index of the fix.
 	choice int
 	scroll scroll
-	// head is how many lines the summary and the accounts take.
+	// head is how many lines the summary and the first part of the proof take.
 	head int
 	// inSight says that the last frame showed every step of that fix.
 	inSight bool
@@ -51,7 +51,7 @@ func (b *bench) whyNoFix() string {
 	fix, ok := b.fix()
 	return cmp.Or(
 		when(!ok, "No fix is known for this finding."),
-		when(fix.Risk == finding.Manual, "This is advice: the fix belongs somewhere else, and hostmend changes nothing."),
+		when(fix.Risk == finding.Manual, "This is advice, for you to follow: hostmend changes nothing."),
 		when(fix.Barred != "", "This fix "+fix.Barred),
 	)
 }
@@ -109,8 +109,11 @@ func (b *bench) view(c *console, a area, l list) []string {
 	return beside(lists, c.stack(right.width, b.scrolled(c, about), repair, page))
 }
 
+// mostTellingLines is how much of a finding's proof gets its room before the list does.
+const mostTellingLines = 8
+
 // panes shares room among the finding, its fix and a list of this many rows.
-// The accounts and the fix's steps come first; the evidence scrolls.
+// The first part of the proof and the fix's steps come first; the rest scrolls.
 func (b *bench) panes(c *console, room area, listed int) (about, repair pane, rows, spare int) {
 	f, width := *b.finding, min(room.width, readable)
 	about = pane{title: c.findingTitle(f), corner: c.dim.Render(c.clean(f.Resource))}
@@ -118,8 +121,10 @@ func (b *bench) panes(c *console, room area, listed int) (about, repair pane, ro
 	if b.tried.mended() {
 		f.Wrong, style, about.corner = "", c.dim, c.dim.Render("as it was found")
 	}
-	summary, accounts, evidence := c.prose(style, f.Summary, width), c.accounts(f, width), c.evidence(f, room.width)
-	about.lines = spaced(summary, accounts, evidence)
+	summary := c.prose(style, f.Summary, width)
+	first, second := c.proof(f, width, room.width)
+	about.lines = spaced(summary, first, second)
+	telling := min(len(first), mostTellingLines)
 	repair, steps := b.fixPane(c, width)
 
 	spare = room.height
@@ -127,10 +132,10 @@ func (b *bench) panes(c *console, room area, listed int) (about, repair pane, ro
 		more := max(min(wanted-*height, spare), 0)
 		*height, spare = *height+more, spare-more
 	}
-	head := len(summary) + len(accounts)
+	head := len(summary) + telling
 	grant(&rows, min(listed, 1))
 	grant(&repair.height, 1)
-	grant(&about.height, min(len(accounts)+1, room.height*2/3))
+	grant(&about.height, min(telling+1, room.height*2/3))
 	grant(&repair.height, min(steps, 4))
 	grant(&about.height, head)
 	grant(&repair.height, min(steps, 7))
@@ -150,11 +155,11 @@ func (b *bench) panes(c *console, room area, listed int) (about, repair pane, ro
 
 	if about.height <= head+1 && about.height < len(about.lines) {
 		// No room for blank lines, and perhaps not for the whole summary.
-		if n := max(about.height-len(accounts), 1); n < len(summary) && b.scroll.top == 0 {
+		if n := max(about.height-telling, 1); n < len(summary) && b.scroll.top == 0 {
 			summary = append(summary[:n-1], c.fit(summary[n-1]+" "+c.more, width))
-			evidence = append(evidence, "") // something to scroll to, which brings the rest back
+			second = append(second, "") // something to scroll to, which brings the rest back
 		}
-		about.lines = slices.Concat(summary, accounts, evidence)
+		about.lines = slices.Concat(summary, first, second)
 	}
 	switch hidden := len(repair.lines) - repair.height; {
 	case hidden > 0 && b.tried.showing():
@@ -172,7 +177,7 @@ func (b *bench) scrolled(c *console, about pane) pane {
 	about = b.scroll.over(about)
 	last := about.top + about.height - 1
 	if hidden := len(about.lines) - last; hidden > 1 && about.top == 0 && about.height > b.head {
-		about.lines[last] = c.dim.Render(c.more + " " + render.Count(hidden, "more line") + " of evidence: J scrolls, enter shows all")
+		about.lines[last] = c.dim.Render(c.more + " " + render.Count(hidden, "more line") + ": J scrolls, enter shows all")
 	}
 	return about
 }
@@ -186,7 +191,7 @@ func (b *bench) fixPane(c *console, width int) (p pane, steps int) {
 		p.corner = c.terms(b.tried.Fix)
 		p.lines = b.tried.lines(c.app, width)
 		return p, len(p.lines)
-	case b.veiled:
+	case b.fixHidden:
 		p.lines = c.prose(c.dim, "The list has just changed"+c.more, width)
 		return p, 1
 	case !known:

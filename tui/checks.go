@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/report/render"
 )
 
 // checksTab lists all that gave no finding, so that an empty list of findings
@@ -53,7 +54,7 @@ func (t *checksTab) refresh() {
 	for _, c := range t.report.Checked {
 		add(check{healthy, c.Probe, c.Subject, c.Detail, ""})
 	}
-	for _, c := range t.report.Skipped {
+	for _, c := range render.ShareLines(t.report.Skipped) {
 		add(check{inapplicable, c.Probe, c.Subject, c.Detail, ""})
 	}
 	t.cursor.reset(t.cursor.index, len(t.rows))
@@ -100,7 +101,7 @@ func (t *checksTab) row(i, width int) []string {
 	if width < 60 {
 		return []string{m.style.Render(m.sign) + " " + t.fitEnd(t.clean(cmp.Or(c.subject, c.probe)), width-2)}
 	}
-	line := t.fit(m.String(), 15) + t.fit(t.clean(c.probe), 11) + " "
+	line := t.fit(m.String(), 15) + t.fit(t.clean(c.probe), max(11, len(c.probe))) + " "
 	if c.subject != "" {
 		line += t.fitEnd(t.clean(c.subject), max(min(t.subjectWidth, (width-27)/2), 1)) + "  "
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/hostmend/hostmend/internal/finding"
 )
 
-// A console is one host: its findings, what was checked, and its history.
+// A console is one host: its findings, its services, what was checked, and its history.
 type console struct {
 	tabSet
 	options Options
@@ -40,6 +40,7 @@ type console struct {
 	tested map[string]finding.Result
 
 	findings findingsTab
+	services servicesTab
 	checks   checksTab
 	history  historyTab
 }
@@ -47,9 +48,10 @@ type console struct {
 func newConsole(a *app, options Options) *console {
 	c := &console{tabSet: tabSet{app: a}, options: options, tested: map[string]finding.Result{}}
 	c.findings = findingsTab{console: c, attempts: map[string]*attempt{}}
+	c.services = servicesTab{console: c}
 	c.checks = checksTab{console: c}
 	c.history = historyTab{console: c}
-	c.tabs = []tab{&c.findings, &c.checks}
+	c.tabs = []tab{&c.findings, &c.services, &c.checks}
 	a.open(c)
 	return c
 }
@@ -159,7 +161,7 @@ func (c *console) bindings() []binding {
 	}
 	return slices.Concat(
 		c.tabs[c.front].bindings(),
-		c.tabKeys(c.screens[0] != screen(c), func() { c.findings.veiled = false }), // the user moved the list
+		c.tabKeys(c.screens[0] != screen(c), func() { c.findings.fixHidden = false }), // the user moved the list
 		[]binding{rescan, c.saveKey(), c.helpKey(c), c.quitKey()},
 	)
 }

@@ -23,7 +23,7 @@ func TestOneKeyFixesAndAnotherTakesItBack(t *testing.T) {
 
 	u.presses("u")
 	u.sees("Undone: the fault is back.", "✗ error", "f fix")
-	u.presses("3")
+	u.presses("4")
 	u.sees("undone", "Remove /run/app.pid")
 }
 
@@ -205,7 +205,7 @@ func TestAnEmptyListSaysWhatItMeans(t *testing.T) {
 	h.with(func() { h.result.CannotCheck("/run/secret", "permission denied", "run sudo hostmend") })
 	u.presses("r")
 	u.sees("No findings, but 1 thing could not be checked")
-	u.presses("tab")
+	u.presses("3")
 	u.sees("? not checked", "permission denied", "run sudo hostmend", "✓ healthy", "cron")
 }
 
@@ -256,13 +256,13 @@ func TestAdviceIsCopiedAndNeverApplied(t *testing.T) {
 	h := hostWith(incident())
 	u := atConsole(t, h, Options{})
 	u.sees("Fix 1 of 2")
-	u.presses("y")
+	u.presses("c")
 	if ticket := u.copied(); !strings.Contains(ticket, "node1") || !strings.Contains(ticket, "init-matches-by-name:puppet") || strings.Contains(ticket, "hunter2") {
 		t.Errorf("the ticket is:\n%s", ticket)
 	}
 	u.presses("right", "f")
 	u.sees("Fix 2 of 2", "This is advice")
-	u.presses("y")
+	u.presses("c")
 	if got := u.copied(); got != snippet {
 		t.Errorf("copied %q, want %q", got, snippet)
 	}
@@ -367,6 +367,6 @@ func TestProbesThatWereLeftOutAreNotChecked(t *testing.T) {
 	report.LeftOut = []string{"systemd"}
 	u := sit(t, standard, func(a *app) { openReport(a, report, Options{}) })
 	u.sees("No findings, with 1 probe left out.")
-	u.presses("2")
+	u.presses("3")
 	u.sees("not checked", "systemd", "left out with --probe")
 }

@@ -46,6 +46,16 @@ func (t *theme) labelled(label string, text []string) []string {
 	return lines
 }
 
+// proof returns f's accounts and its evidence, the more telling first: the
+// accounts of a failed start only repeat its summary, and the cause is in the evidence.
+func (t *theme) proof(f finding.Finding, width, tableWidth int) (first, second []string) {
+	accounts, evidence := t.accounts(f, width), t.evidence(f, tableWidth)
+	if f.Because != "" {
+		return evidence, accounts
+	}
+	return accounts, evidence
+}
+
 func (t *theme) evidence(f finding.Finding, width int) []string {
 	var facts []string
 	for _, fact := range f.Evidence {
@@ -55,7 +65,9 @@ func (t *theme) evidence(f finding.Finding, width int) []string {
 		facts = append(facts, hang("  ", t.verbatim(t.dim, line, width-2))...)
 	}
 	var blocks [][]string
-	if len(facts) > 0 {
+	if f.Because != "" {
+		blocks = append(blocks, append([]string{t.accent.Render("Because ") + t.bad.Render(t.clean(string(f.Because)))}, facts...))
+	} else if len(facts) > 0 {
 		blocks = append(blocks, append([]string{t.accent.Render("Evidence")}, facts...))
 	}
 	for _, table := range f.Tables {
@@ -117,7 +129,7 @@ func (t *theme) table(table finding.Table, width int) []string {
 func (t *theme) terms(fix finding.Fix) string {
 	switch {
 	case fix.Risk == finding.Manual:
-		return t.dotted(t.risk(fix.Risk), t.dim.Render("belongs elsewhere"))
+		return t.dotted(t.risk(fix.Risk), t.dim.Render("for you to do"))
 	case fix.Barred != "":
 		return t.dotted(t.risk(fix.Risk), t.warn.Render(fix.Barred))
 	case fix.Undoable:
@@ -196,11 +208,8 @@ func (t *theme) outcome(o finding.Outcome, width int) []string {
 
 // wholeFinding is everything that is known about f, with nothing cut short.
 func (t *theme) wholeFinding(f finding.Finding, rule finding.Rule, width int) []string {
-	blocks := [][]string{
-		append(t.prose(t.bold, f.Summary, width), t.prose(t.dim, f.ID, width)...),
-		t.accounts(f, width),
-		t.evidence(f, width),
-	}
+	first, second := t.proof(f, width, width)
+	blocks := [][]string{append(t.prose(t.bold, f.Summary, width), t.prose(t.dim, f.ID, width)...), first, second}
 	for i, fix := range f.Fixes {
 		heading := t.dotted(t.accent.Render(fixHeading(i, len(f.Fixes))), t.terms(fix))
 		blocks = append(blocks, slices.Concat([]string{heading}, t.prose(t.bold, fix.Title, width), t.fixSteps(fix, width), t.fixDetail(fix, width), t.fixSnippet(fix, width)))

@@ -12,9 +12,9 @@ import (
 	"github.com/hostmend/hostmend/internal/report/render"
 )
 
-// veilTime is how long no fix is offered after the list has changed under the
+// hideTime is how long no fix is offered after the list has changed under the
 // user's hand: longer than a key takes to follow from what the eye saw.
-const veilTime = 600 * time.Millisecond
+const hideTime = 600 * time.Millisecond
 
 // findingsTab is the list of findings, with the chosen one and its fix.
 type findingsTab struct {
@@ -29,9 +29,9 @@ type findingsTab struct {
 
 	// opening is the first moment, in which a worse finding takes the cursor.
 	opening bool
-	// veiled hides the fix, and so disarms its key. veils tells timers apart.
-	veiled bool
-	veils  int
+	// fixHidden also disarms the key that applies it. Hidings tells timers apart.
+	fixHidden bool
+	hidings   int
 }
 
 func (*findingsTab) name() string { return "Findings" }
@@ -76,7 +76,7 @@ func (t *findingsTab) refresh() {
 		t.choose(before.ID)
 	}
 	if now := t.chosen(); now.ID != before.ID || !reflect.DeepEqual(now.Fixes, before.Fixes) {
-		t.veil()
+		t.hideFix()
 	}
 }
 
@@ -86,11 +86,11 @@ func (t *findingsTab) choose(id string) {
 	}
 }
 
-func (t *findingsTab) veil() {
-	t.veiled = true
-	t.veils++
-	this := t.veils
-	t.after(veilTime, func() { t.veiled = t.veiled && t.veils != this })
+func (t *findingsTab) hideFix() {
+	t.fixHidden = true
+	t.hidings++
+	this := t.hidings
+	t.after(hideTime, func() { t.fixHidden = t.fixHidden && t.hidings != this })
 }
 
 // forgetReturned drops the record of a fix whose fault a new scan has found again.
@@ -139,7 +139,7 @@ func (t *findingsTab) whyNoFix() string {
 	}
 	return cmp.Or(
 		when(t.attempts[f.ID].settled(), "This one has been dealt with. Press r to look at it afresh."),
-		when(t.veiled, "The list has just changed, so nothing was applied. Read this fix, then press f."),
+		when(t.fixHidden, "The list has just changed, so nothing was applied. Read this fix, then press f."),
 		t.bench.whyNoFix(),
 	)
 }
@@ -195,7 +195,7 @@ func (t *findingsTab) view(a area) []string {
 	if f != nil {
 		tried = t.attempts[f.ID]
 	}
-	t.bench.tried, t.bench.veiled = tried, t.veiled
+	t.bench.tried, t.bench.fixHidden = tried, t.fixHidden
 	return t.bench.view(t.console, a, t.findingList(l, a, standing))
 }
 
@@ -237,24 +237,45 @@ func (c *console) findingList(l list, a area, standing func(index int) (*finding
 	return l
 }
 
+// whatWasRead says which services and declarations a healthy screen vouches for.
+func (c *console) whatWasRead(width int) []string {
+	const mostSources = 4
+	if !c.scanned {
+		return nil
+	}
+	var lines []string
+	row := func(label, text string) {
+		lines = append(lines, hang(c.fit(c.dim.Render(label), 12), c.prose(c.plain, text, width-12))...)
+	}
+	row("Services", render.ServiceCounts(c.report.Result))
+	sources := render.Sources(c.report)
+	for i, source := range sources[:min(len(sources), mostSources)] {
+		row(when(i == 0, "Read"), source)
+	}
+	if rest := len(sources) - mostSources; rest > 0 {
+		row("", "and "+render.Count(rest, "more file"))
+	}
+	return lines
+}
+
 // noFindings says what an empty list means.
 func (t *findingsTab) noFindings(a area) []string {
 	r := t.report
 	verdict := mark{t.good, t.tick, "No findings: " + render.Count(len(r.Checked), "check") + " passed."}
-	hint := "Press 2 to see everything that was checked."
+	hint := "Press " + when(len(r.Services) > 0, "2 for each service, or ") + "3 to see everything that was checked."
 	switch {
 	case !t.scanned:
 		verdict, hint = t.busy("Scanning. Findings appear as they come."), ""
 	case len(r.Unchecked) > 0:
 		verdict = mark{t.warn, "?", "No findings, but " + render.Count(len(r.Unchecked), "thing") + " could not be checked."}
-		hint = "Press 2 to see why, and what would help."
+		hint = "Press 3 to see why, and what would help."
 	case len(r.LeftOut) > 0:
 		verdict = mark{t.warn, "?", "No findings, with " + render.Count(len(r.LeftOut), "probe") + " left out."}
 	case len(r.Checked)+len(r.Skipped) == 0 && t.engine == nil:
 		verdict, hint = mark{t.good, t.tick, "No findings."}, "This report does not list what was checked."
 	case len(r.Checked) == 0:
 		verdict = mark{t.aid, t.info, "No findings: there was nothing to check here."}
-		hint = "Press 2 to see why."
+		hint = "Press 3 to see why."
 	}
 	if a.tiny() {
 		return t.prose(verdict.style, verdict.word, a.width)
@@ -263,6 +284,7 @@ func (t *findingsTab) noFindings(a area) []string {
 	width := min(room.width, 72)
 	lines := spaced(
 		hang(verdict.style.Render(verdict.sign)+" ", t.prose(verdict.style.Bold(true), verdict.word, width-2)),
+		t.whatWasRead(width),
 		t.probeLines(width),
 		t.prose(t.dim, hint, width),
 	)

@@ -143,6 +143,7 @@ func (t *groupsTab) variants(g *fleet.Group, width int) []string {
 	var blocks [][]string
 	for _, v := range g.Variants[:min(len(g.Variants), most)] {
 		lines := hang(t.accent.Render(render.Count(len(v.Hosts), "host")+":")+" ", t.prose(t.bold, v.Summary, width-len(render.Count(len(v.Hosts), "host"))-2))
+		lines = append(lines, t.labelled(t.dim.Render("  because"), t.prose(t.bad, string(v.Because), width-labelWidth))...)
 		lines = append(lines, t.accounts(finding.Finding{Declared: v.Declared, Seen: v.Seen, Actual: v.Actual}, width)...)
 		if v.Fix != "" {
 			lines = append(lines, t.labelled(t.dim.Render("  fix"), t.prose(t.plain, v.Fix+" ("+string(v.Risk)+")", width-labelWidth))...)

@@ -69,19 +69,13 @@ func (g *guide) current() *stop {
 }
 
 // advance moves to the next finding that needs an answer, once the host has been
-// looked at afresh: one fix may have cured the next fault, or altered its fix.
+// looked at afresh: one fix may have cured the next fault, altered its fix, or brought
+// to light why its service is still down.
 func (g *guide) advance() {
 	if g.ended || g.pausing || g.scanning() || g.changing != "" {
 		return
 	}
-	if g.stops == nil {
-		for _, f := range finding.InRepairOrder(g.report.Findings) {
-			if worthAStop(f) {
-				g.stops = append(g.stops, stop{Finding: f})
-			}
-		}
-		g.cursor.reset(0, len(g.stops))
-	}
+	g.addStops()
 	for i := g.cursor.index; i < len(g.stops); i++ {
 		s := &g.stops[i]
 		if s.status != "" {
@@ -94,6 +88,22 @@ func (g *guide) advance() {
 		s.status = finding.Gone
 	}
 	g.end()
+}
+
+// addStops puts the findings that the walk does not have yet next in line.
+func (g *guide) addStops() {
+	known := make(map[string]bool, len(g.stops))
+	for _, s := range g.stops {
+		known[s.ID] = true
+	}
+	var fresh []stop
+	for _, f := range finding.InRepairOrder(g.report.Findings) {
+		if worthAStop(f) && !known[f.ID] {
+			fresh = append(fresh, stop{Finding: f})
+		}
+	}
+	g.stops = slices.Insert(g.stops, min(g.cursor.index+1, len(g.stops)), fresh...)
+	g.cursor.reset(g.cursor.index, len(g.stops))
 }
 
 func (g *guide) waiting() bool {
@@ -113,12 +123,10 @@ func (g *guide) bindings() []binding {
 	if g.bench.whyNoFix() != "" {
 		skip.hint = "next"
 	}
-	copyKey := g.copyKey(f, fix)
-	copyKey.keys = keys("c")
 	return slices.Concat(
 		[]binding{
 			{keys: keys("y", "f"), help: "Apply the fix on screen", hint: "apply", why: cmp.Or(wait, g.bench.whyNoFix()), do: g.accept},
-			skip, g.bench.otherFixKey(), g.bench.previousFixKey(), copyKey, g.wholeKey(f),
+			skip, g.bench.otherFixKey(), g.bench.previousFixKey(), g.copyKey(f, fix), g.wholeKey(f),
 		},
 		detailKeys(&g.bench.scroll),
 		[]binding{
@@ -140,7 +148,7 @@ func (g *guide) accept() {
 				return
 			}
 			g.pausing = true
-			g.after(veilTime, func() {
+			g.after(hideTime, func() {
 				g.pausing = false
 				g.advance()
 			})
@@ -205,7 +213,7 @@ func (g *guide) noFindingsYet(a area) []string {
 	return g.stack(a.width, pane{title: g.accent.Render("Guided repair"), lines: spaced(lines, g.probeLines(room.width)), height: room.height})
 }
 
-// summary says what was fixed, what failed, and what belongs elsewhere.
+// summary says what was fixed, what failed, and what is advice only.
 func (g *guide) summary(width int) []string {
 	sections := []struct {
 		heading  mark
@@ -214,7 +222,7 @@ func (g *guide) summary(width int) []string {
 		{mark{g.good, g.tick, "Fixed"}, []finding.Status{finding.Fixed, finding.Gone}},
 		{mark{g.bad, g.cross, "Failed"}, []finding.Status{finding.Failed, finding.RolledBack, finding.Refused}},
 		{mark{g.warn, g.alert, "Applied, waiting for the manifest"}, []finding.Status{finding.Waiting}},
-		{mark{g.aid, g.info, "Belongs elsewhere"}, []finding.Status{finding.Advised}},
+		{mark{g.aid, g.info, "For you to mend"}, []finding.Status{finding.Advised}},
 		{mark{g.dim, g.dot, "Skipped"}, []finding.Status{finding.Skipped}},
 		{mark{g.dim, g.dot, "Not reached"}, []finding.Status{""}},
 	}

@@ -34,7 +34,7 @@ func TestGuidedRepairWalksInOrderAndSumsUp(t *testing.T) {
 	u.presses("y")
 	u.sees("5 of 5", "n next")
 	u.presses("n")
-	u.sees("Fixed: 2", "Failed: 1", "Belongs elsewhere: 1", "ensure => stopped", "Skipped: 1")
+	u.sees("Fixed: 2", "Failed: 1", "For you to mend: 1", "ensure => stopped", "Skipped: 1")
 	u.hasApplied(h, "Stage a copy", "Reinstall from the copy", "Remove /run/stuck.pid")
 	if len(h.runs) != 1 {
 		t.Errorf("the walk made %d runs, want one for undo to take back", len(h.runs))

@@ -30,6 +30,8 @@ func saying(text string) finding.Report {
 	r.Host = finding.Host{Name: text, OS: text, Root: text}
 	r.Unchecked = []finding.Unchecked{{Probe: text, Subject: text, Reason: text, Remedy: text}}
 	r.Checked = []finding.Check{{Probe: text, Subject: text, Detail: text}}
+	r.Services = []finding.Service{{Name: text, Verdict: finding.Verdict(text), Actual: text, Resource: text, Ports: []string{text}, Findings: []string{text}}}
+	r.Sources = []finding.Source{{Manager: text, File: text}}
 	r.Ignored = []finding.Ignored{{Finding: f, Reason: text, Expires: text}}
 	return r
 }
@@ -76,7 +78,7 @@ func TestEveryFrameFitsAndHoldsOnlyText(t *testing.T) {
 			}}}
 			c.takeScan(saying(text), nil)
 		}
-		keys := rapid.SampledFrom(strings.Fields("j k G J K l f F n y u / ? enter esc tab tab space q"))
+		keys := rapid.SampledFrom(strings.Fields("j k G J K l f F n y c v 2 u / ? enter esc tab tab space q"))
 		for range 12 {
 			a.Update(tea.WindowSizeMsg{Width: rapid.IntRange(1, 170).Draw(t, "width"), Height: rapid.IntRange(1, 50).Draw(t, "height")})
 			if err := wellFormed(a); err != nil {
@@ -110,7 +112,7 @@ func wellFormed(a *app) error {
 func TestEscapeSequencesAreSpelledOut(t *testing.T) {
 	u := sit(t, standard, func(a *app) { openReport(a, saying("日本\x1b]0;owned\a"), Options{}) })
 	u.sees(`日本\x1b]0;owned\a`)
-	u.presses("y")
+	u.presses("c")
 	if got := u.copied(); strings.ContainsAny(got, "\x1b\a") {
 		t.Errorf("the clipboard got %q", got)
 	}

@@ -82,8 +82,11 @@ func (c *console) probeLines(width int) []string {
 		case text != "":
 			lines = append(lines, ansi.Truncate(label+text, width, c.more))
 		default:
-			idle = append(idle, c.dim.Render(label+c.dot+" nothing to check here"))
+			idle = append(idle, c.clean(name))
 		}
 	}
-	return append(lines, idle...)
+	if idle != nil {
+		lines = append(lines, c.dim.Render(ansi.Truncate("nothing to check: "+strings.Join(idle, ", "), width, c.more)))
+	}
+	return lines
 }

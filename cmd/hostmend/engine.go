@@ -42,6 +42,11 @@ func (e *engine) Scan(ctx context.Context, progress func(finding.Progress)) (fin
 	if err != nil {
 		return finding.Report{}, err
 	}
+	return e.run(ctx, scan, progress)
+}
+
+// run has the probes take a scan that is prepared.
+func (e *engine) run(ctx context.Context, scan *probe.Scan, progress func(finding.Progress)) (finding.Report, error) {
 	started := time.Now().UTC().Truncate(time.Second)
 	report := func(result finding.Result) finding.Report {
 		r := finding.Report{

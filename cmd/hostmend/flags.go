@@ -45,6 +45,9 @@ func (s *scanFlags) addTo(cmd *cobra.Command) {
 	flags.BoolVar(&s.withLogs, "with-logs", false, "put log lines, which may hold secrets, in saved and piped output too")
 	flags.BoolVar(&s.options.Unguarded, "unguarded", false, "run status scripts even where the kernel cannot guard them")
 	flags.BoolVar(&s.options.LoginItems, "login-items", false, "ask macOS which jobs are off under Login Items; may raise a password dialog")
+	onlyFor("linux", flags, "unguarded")
+	onlyFor("darwin", flags, "login-items")
+	onlyFor("windows", flags, "source")
 	s.set = flags
 	cmd.Flags().AddFlagSet(flags)
 }

@@ -7,6 +7,7 @@ import (
 )
 
 func rootCommand() *cobra.Command {
+	cobra.MousetrapHelpText = "" // or, started from Explorer, cobra would print a notice and exit
 	var flags scanFlags
 	root := &cobra.Command{
 		Use:   "hostmend",
@@ -31,6 +32,7 @@ failed; 3 nothing found, but something could not be checked.`,
 	})
 	root.AddCommand(
 		reportCommand(),
+		whyCommand(),
 		fixCommand(),
 		undoCommand(),
 		historyCommand(),
@@ -45,15 +47,4 @@ failed; 3 nothing found, but something could not be checked.`,
 	addCompletions(root)
 	addHelp(root)
 	return root
-}
-
-// addHelp makes help for an unknown command wrong usage. Cobra's own exits 0.
-func addHelp(root *cobra.Command) {
-	root.InitDefaultHelpCmd()
-	if help, _, err := root.Find([]string{"help"}); err == nil {
-		help.Args = func(_ *cobra.Command, names []string) error {
-			_, _, err := root.Find(names)
-			return err
-		}
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unique"
 
 	"golang.org/x/sync/errgroup"
 
@@ -26,6 +27,8 @@ type Fleet struct {
 	Hosts []*Host
 	// Groups come worst first, then by their number of hosts.
 	Groups []Group
+	// Services come worst first, then by their number of hosts.
+	Services []Service
 	// Gaps come by their number of hosts.
 	Gaps []Gap
 	// Skipped holds what should have been a report and is not.
@@ -62,6 +65,8 @@ type Host struct {
 	Unchecked int       `json:"unchecked"`
 	LeftOut   int       `json:"left_out,omitempty"`
 	Ignored   int       `json:"ignored"`
+	// Sources is nil for a report that does not tell what was read.
+	Sources []finding.Source `json:"sources,omitzero"`
 	// Namesake says that another report carries the same host name.
 	Namesake bool `json:"-"`
 
@@ -147,7 +152,7 @@ func Load(ctx context.Context, paths ...string) (*Fleet, error) {
 		}
 		f.Hosts = append(f.Hosts, o.host)
 	}
-	f.Groups, f.Gaps = groups(outlines), gaps(outlines)
+	f.Groups, f.Services, f.Gaps = groups(outlines), services(outlines), gaps(outlines)
 	return f, nil
 }
 
@@ -155,6 +160,7 @@ func Load(ctx context.Context, paths ...string) (*Fleet, error) {
 type outline struct {
 	host      *Host
 	sightings []sighting
+	services  []unique.Handle[serviceKey]
 	gaps      []gapKey
 	err       error
 }
@@ -167,7 +173,7 @@ func readOutline(file string) outline {
 	h := &Host{
 		Host: r.Host, File: file, Time: r.Time, Standing: Clean,
 		Errors: r.Count(finding.Error), Warnings: r.Count(finding.Warning), Notes: r.Count(finding.Note),
-		Unchecked: len(r.Unchecked), LeftOut: len(r.LeftOut), Ignored: len(r.Ignored),
+		Unchecked: len(r.Unchecked), LeftOut: len(r.LeftOut), Ignored: len(r.Ignored), Sources: r.Sources,
 	}
 	if h.Errors+h.Warnings > 0 {
 		h.Standing = Faulty
@@ -180,6 +186,9 @@ func readOutline(file string) outline {
 	o := outline{host: h}
 	for _, f := range r.Findings {
 		o.sightings = append(o.sightings, sightingOf(f))
+	}
+	for _, s := range r.Services {
+		o.services = append(o.services, unique.Make(serviceKey{s.Name, s.Verdict}))
 	}
 	for _, u := range r.Unchecked {
 		o.gaps = append(o.gaps, gapKey{u.Probe, withoutPIDs(u.Reason), u.Remedy})

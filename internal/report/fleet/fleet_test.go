@@ -149,7 +149,7 @@ func TestPaths(t *testing.T) {
 	if len(f.Skipped) != 3 || f.Skipped[0].Reason != "it holds no .json files" {
 		t.Fatalf("skipped: %v", f.Skipped)
 	}
-	if !strings.Contains(fmt.Sprint(f.Skipped), "huge.json it is larger than 32 MiB") {
+	if !strings.Contains(fmt.Sprint(f.Skipped), "huge.json it is larger than 512 MiB") {
 		t.Errorf("skipped: %v", f.Skipped)
 	}
 }

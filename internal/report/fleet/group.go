@@ -29,13 +29,16 @@ type Variant struct {
 	Hosts        []*Host
 }
 
-// Accounts are what a finding says of its subject.
-type Accounts struct{ Declared, Seen, Actual string }
+// Accounts are what a finding says of its subject, with the cause of a failed start.
+type Accounts struct {
+	Declared, Seen, Actual string
+	Because                finding.Because
+}
 
 // String is "declared 7.64.1.1; actual 7.64.1.0".
 func (a Accounts) String() string {
 	var parts []string
-	for _, part := range [][2]string{{"declared ", a.Declared}, {"seen ", a.Seen}, {"actual ", a.Actual}} {
+	for _, part := range [][2]string{{"because ", string(a.Because)}, {"declared ", a.Declared}, {"seen ", a.Seen}, {"actual ", a.Actual}} {
 		if part[1] != "" {
 			parts = append(parts, part[0]+part[1])
 		}
@@ -47,6 +50,18 @@ func (a Accounts) String() string {
 type Gap struct {
 	Probe, Reason, Remedy string
 	Hosts                 []*Host
+}
+
+// A Service is the hosts on which the service of one name has one verdict.
+type Service struct {
+	Name    string
+	Verdict finding.Verdict
+	Hosts   []*Host
+}
+
+type serviceKey struct {
+	name    string
+	verdict finding.Verdict
 }
 
 type gapKey struct{ probe, reason, remedy string }
@@ -65,7 +80,7 @@ type words struct {
 func sightingOf(f finding.Finding) sighting {
 	w := words{
 		id: f.ID, rule: f.Rule, subject: f.Subject, severity: f.Severity, summary: withoutPIDs(f.Summary),
-		accounts: Accounts{withoutPIDs(f.Declared), withoutPIDs(f.Seen), withoutPIDs(f.Actual)},
+		accounts: Accounts{withoutPIDs(f.Declared), withoutPIDs(f.Seen), withoutPIDs(f.Actual), f.Because},
 	}
 	if len(f.Fixes) > 0 {
 		w.fix, w.risk = withoutPIDs(f.Fixes[0].Title), f.Fixes[0].Risk
@@ -125,6 +140,27 @@ func gaps(outlines []outline) []Gap {
 		}
 	}
 	slices.SortStableFunc(all, func(a, b Gap) int { return cmp.Compare(len(b.Hosts), len(a.Hosts)) })
+	return all
+}
+
+func services(outlines []outline) []Service {
+	var all []Service
+	at := map[unique.Handle[serviceKey]]int{}
+	for _, o := range outlines {
+		for _, key := range o.services {
+			s := entry(&all, at, key, Service{Name: key.Value().name, Verdict: key.Value().verdict})
+			if len(s.Hosts) == 0 || s.Hosts[len(s.Hosts)-1] != o.host {
+				s.Hosts = append(s.Hosts, o.host)
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b Service) int {
+		return cmp.Or(
+			cmp.Compare(slices.Index(finding.Verdicts, a.Verdict), slices.Index(finding.Verdicts, b.Verdict)),
+			cmp.Compare(len(b.Hosts), len(a.Hosts)),
+			cmp.Compare(a.Name, b.Name),
+		)
+	})
 	return all
 }
 

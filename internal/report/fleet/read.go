@@ -16,8 +16,8 @@ import (
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
-// largestReport is a hundred times the report of a host with 1000 scripts.
-const largestReport = 32 << 20
+// largestReport is ten times the report of a host with 50,000 faulty pidfiles.
+const largestReport = 512 << 20
 
 var (
 	errTooLarge = fmt.Errorf("it is larger than %d MiB, the limit for a report", largestReport>>20)
@@ -74,19 +74,28 @@ func readFile(path string, d depth) (r finding.Report, again bool, err error) {
 func parse(data []byte, d depth) (finding.Report, error) {
 	data = textfile.Decode(data)
 	var r finding.Report
-	var into any = &r
+	type saved struct {
+		*finding.Report
+		// Verdict is only on a page of `hostmend why`.
+		Verdict finding.Verdict `json:"verdict"`
+	}
+	all := saved{Report: &r}
+	var into any = &all
 	if d == faultsOnly {
 		into = &struct {
-			*finding.Report
+			*saved
 			Checked unread `json:"checked"`
 			Skipped unread `json:"skipped"`
-		}{Report: &r}
+		}{saved: &all}
 	}
 	if err := json.Unmarshal(data, into); err != nil {
 		return r, explain(data, err)
 	}
 	if err := checkSchema(r.Schema); err != nil {
 		return r, err
+	}
+	if all.Verdict != "" {
+		return r, errors.New("it is from `hostmend why`, and says nothing of the rest of its host: save reports with `hostmend report --format json`")
 	}
 	// A list that is absent, unlike an empty one, says nothing about the host.
 	if r.Findings == nil || r.Host == (finding.Host{}) {
@@ -151,5 +160,5 @@ func explain(data []byte, err error) error {
 
 // fieldName drops the Go types that the decoder puts before a field's JSON name.
 func fieldName(path string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(path, "Report."), "Result.")
+	return strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(path, "saved."), "Report."), "Result.")
 }

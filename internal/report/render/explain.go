@@ -118,23 +118,12 @@ func (t Text) Causes(w io.Writer, r finding.Report) error {
 	default:
 		p.prose("", lead+"there is nothing of that kind to check. If the log is another host's, run this there.")
 	}
-	var mendable []string
 	for _, f := range r.Findings {
 		p.gap()
 		p.findingWithFixes(f)
-		if _, ok := f.Recommended(); ok && (f.Matters() || !r.Reaches(finding.Warning)) {
-			mendable = append(mendable, f.ID)
-		}
 	}
 	p.unchecked(r.Unchecked)
-	if len(r.Ignored) > 0 {
-		p.heading("Ignored")
-	}
-	for _, i := range r.Ignored {
-		p.prose("  ", i.ID+": "+ignoredBecause(i))
-	}
-	if mendable != nil {
-		p.next("Next, go through the fixes; each asks before it changes anything:", slices.Concat([]string{"hostmend", "fix"}, mendable, t.Flags))
-	}
+	p.ignoredByID(r.Ignored)
+	p.nextFixes(r.Result, t.Flags)
 	return p.writeTo(w)
 }

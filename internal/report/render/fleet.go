@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,6 +27,7 @@ func (t Text) Fleet(w io.Writer, f *fleet.Fleet) error {
 	for _, g := range f.Groups {
 		p.group(g, len(f.Hosts))
 	}
+	p.fleetServices(f.Services)
 	if len(f.Gaps) > 0 {
 		p.heading("Not checked")
 	}
@@ -60,6 +62,12 @@ func (t Text) Fleet(w io.Writer, f *fleet.Fleet) error {
 		p.gap()
 		p.prose("", "Over a week older than the newest, and counted all the same: "+Count(len(old), "report")+".")
 		p.hosts(old)
+	}
+	undeclared := slices.DeleteFunc(slices.Clone(f.Hosts), func(h *fleet.Host) bool { return h.Sources == nil || len(h.Sources) > 0 })
+	if len(undeclared) > 0 {
+		p.gap()
+		p.prose("", "No declarations were read on "+Count(len(undeclared), "host")+".")
+		p.hosts(undeclared)
 	}
 	if f.PassedOver > 0 {
 		p.gap()
@@ -106,10 +114,32 @@ func (p *page) group(g fleet.Group, total int) {
 	}
 }
 
-func (p *page) hosts(hosts []*fleet.Host) {
-	labels := make([]string, len(hosts))
-	for i, h := range hosts {
-		labels[i] = h.Label()
+func (p *page) fleetServices(services []fleet.Service) {
+	if len(services) > 0 {
+		p.heading("Services")
 	}
-	p.prose("    "+p.paint(faint, "on "), some(labels, hostsInFull))
+	var well []string
+	lead := func(v finding.Verdict) string { return "  " + p.verdictWord(v, len("not checked ")) + " " }
+	for _, s := range services {
+		if s.Verdict == finding.OK {
+			well = append(well, fmt.Sprintf("%s (%d)", s.Name, len(s.Hosts)))
+		} else {
+			p.prose(lead(s.Verdict), s.Name+" on "+some(labels(s.Hosts), hostsInFull))
+		}
+	}
+	if well != nil {
+		p.prose(lead(finding.OK), some(well, namesInFull))
+	}
+}
+
+func (p *page) hosts(hosts []*fleet.Host) {
+	p.prose("    "+p.paint(faint, "on "), some(labels(hosts), hostsInFull))
+}
+
+func labels(hosts []*fleet.Host) []string {
+	all := make([]string, len(hosts))
+	for i, h := range hosts {
+		all[i] = h.Label()
+	}
+	return all
 }

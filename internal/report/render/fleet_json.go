@@ -19,6 +19,7 @@ type fleetJSON struct {
 		Clean      int `json:"clean"`
 	} `json:"counts"`
 	Groups    finding.List[groupJSON]     `json:"groups"`
+	Services  finding.List[serviceJSON]   `json:"services"`
 	Unchecked finding.List[gapJSON]       `json:"unchecked"`
 	Hosts     finding.List[*fleet.Host]   `json:"hosts"`
 	Skipped   finding.List[fleet.Skipped] `json:"skipped"`
@@ -42,12 +43,19 @@ type groupJSON struct {
 }
 
 type variantJSON struct {
-	Summary  string       `json:"summary"`
-	Declared string       `json:"declared"`
-	Seen     string       `json:"seen"`
-	Actual   string       `json:"actual"`
-	Fix      string       `json:"fix,omitempty"`
-	Risk     finding.Risk `json:"risk,omitempty"`
+	Summary  string          `json:"summary"`
+	Declared string          `json:"declared"`
+	Seen     string          `json:"seen"`
+	Actual   string          `json:"actual"`
+	Because  finding.Because `json:"because,omitempty"`
+	Fix      string          `json:"fix,omitempty"`
+	Risk     finding.Risk    `json:"risk,omitempty"`
+	hostsJSON
+}
+
+type serviceJSON struct {
+	Name    string          `json:"name"`
+	Verdict finding.Verdict `json:"verdict"`
 	hostsJSON
 }
 
@@ -66,9 +74,12 @@ func FleetJSON(w io.Writer, f *fleet.Fleet) error {
 	for _, g := range f.Groups {
 		group := groupJSON{ID: g.ID, Rule: g.Rule, Subject: g.Subject, Severity: g.Severity, Count: len(g.Hosts), Hosts: listHosts(g.Hosts).Hosts}
 		for _, v := range g.Variants {
-			group.Variants = append(group.Variants, variantJSON{v.Summary, v.Declared, v.Seen, v.Actual, v.Fix, v.Risk, listHosts(v.Hosts)})
+			group.Variants = append(group.Variants, variantJSON{v.Summary, v.Declared, v.Seen, v.Actual, v.Because, v.Fix, v.Risk, listHosts(v.Hosts)})
 		}
 		out.Groups = append(out.Groups, group)
+	}
+	for _, s := range f.Services {
+		out.Services = append(out.Services, serviceJSON{s.Name, s.Verdict, listHosts(s.Hosts)})
 	}
 	for _, g := range f.Gaps {
 		out.Unchecked = append(out.Unchecked, gapJSON{g.Probe, g.Reason, g.Remedy, listHosts(g.Hosts)})

@@ -34,7 +34,7 @@ func TestFleetText(t *testing.T) {
 	for i := range 60 {
 		r := healthyHost()
 		r.Host.Name = fmt.Sprintf("win%02d", i)
-		f := on("msi-version", "App", finding.Warning, "The manifest's version is not the one that the installer registers.")
+		f := on("msi-version-mismatch", "App", finding.Warning, "The manifest's version is not the one that the installer registers.")
 		f.Declared, f.Actual = "7.64.1.1", fmt.Sprint("7.64.", max(1, i-39), ".0")
 		f.Fixes = []finding.Fix{finding.Advice("Declare the registered version", "")}
 		if i < 46 {

@@ -140,7 +140,7 @@ func FuzzHostTextStaysText(f *testing.F) {
 		if err := xml.Unmarshal([]byte(written(t, JUnit{FailOn: finding.Error}.Report, r)), &suites); err != nil {
 			t.Fatal(err)
 		}
-		if want := (junitCounts{Tests: 6, Failures: 1, Errors: 1, Skipped: 2}); suites.junitCounts != want || suites.Suites[0].Hostname != quote.Line(said) {
+		if want := (junitCounts{Tests: 7, Failures: 2, Errors: 1, Skipped: 2}); suites.junitCounts != want || suites.Suites[0].Hostname != quote.Line(said) {
 			t.Errorf("the JUnit reads as %+v", suites)
 		}
 

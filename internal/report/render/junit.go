@@ -11,7 +11,8 @@ import (
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
-// JUnit is a report as test results: a suite for each probe, a case for each subject.
+// JUnit is a report as test results: a suite for each probe, a case for each
+// subject, and the suite "verdicts" with a case for each service.
 type JUnit struct {
 	// FailOn is the least severity that fails a case.
 	FailOn finding.Severity
@@ -95,6 +96,25 @@ func (j JUnit) cases(r finding.Report) []junitCase {
 		} else {
 			add(f.Probe, f.ID, junitCase{Output: text})
 		}
+	}
+	failing := map[string]bool{}
+	for _, f := range r.Findings {
+		failing[f.ID] = f.Severity >= j.FailOn
+	}
+	for _, s := range r.Services {
+		said := outcome(VerdictWord(s.Verdict)+": "+serviceState(s), string(s.Verdict), "")
+		var c junitCase
+		switch {
+		case slices.ContainsFunc(s.Findings, func(id string) bool { return failing[id] }):
+			c.Failure = said
+		case s.Verdict == finding.NotChecked:
+			c.Error = said
+		case s.Verdict == finding.Fault: // ignored, or less than FailOn
+			c.Skipped = outcome(said.Message, "", "")
+		default:
+			c.Output = said.Message
+		}
+		add("verdicts", s.Name, c)
 	}
 	for _, u := range r.Unchecked {
 		add(u.Probe, u.Subject, junitCase{Error: outcome("not checked: "+u.Reason, "unchecked", quote.Line(u.Remedy))})

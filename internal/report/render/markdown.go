@@ -50,6 +50,15 @@ func (m Markdown) Report(w io.Writer, r finding.Report) error {
 		d.list("## "+leftOutTitle, []string{inline(some(r.LeftOut, namesInFull))})
 	}
 	d.list("## Ignored", ignored)
+	var services, sources []string
+	for _, line := range verdictLines(r) {
+		services = append(services, "**"+inline(VerdictWord(line.verdict))+":** "+inline(line.text))
+	}
+	for _, line := range Sources(r) {
+		sources = append(sources, inline(line))
+	}
+	d.list("## Services: "+ServiceCounts(r.Result), services)
+	d.list("## "+sourcesTitle, sources)
 	d.list("## Checked", tallyItems(checked))
 	d.list("## Does not apply here", tallyItems(inapplicable))
 

@@ -23,7 +23,7 @@ const (
 func (s NagiosState) String() string { return [...]string{"OK", "WARNING", "CRITICAL", "UNKNOWN"}[s] }
 
 // nagiosLongest leaves room for the performance data in NRPE's 1024 bytes.
-const nagiosLongest = 850
+const nagiosLongest = 780
 
 // Nagios is a monitoring plugin's one line.
 type Nagios struct {
@@ -38,17 +38,21 @@ func (n Nagios) State(r finding.Report) NagiosState {
 		return NagiosCritical
 	case r.Reaches(n.FailOn):
 		return NagiosWarning
-	case len(r.Unchecked) > 0:
+	case len(r.Unchecked) > 0, r.CountServices(finding.NotChecked) > 0:
 		return NagiosUnknown
 	}
 	return NagiosOK
 }
 
-// Report writes the state, the worst findings' IDs and performance data.
+// Report writes the state, the worst findings' IDs and causes, the services' verdicts and performance data.
 func (n Nagios) Report(w io.Writer, r finding.Report) error {
 	var worst []string
 	for _, f := range r.Findings {
-		if f.Severity >= min(n.FailOn, finding.Warning) {
+		switch {
+		case f.Severity < min(n.FailOn, finding.Warning):
+		case f.Because != "":
+			worst = append(worst, f.ID+" ("+string(f.Because)+")")
+		default:
 			worst = append(worst, f.ID)
 		}
 	}
@@ -61,9 +65,13 @@ func (n Nagios) Report(w io.Writer, r finding.Report) error {
 	default:
 		text += fmt.Sprintf(", %d checked", len(r.Checked))
 	}
-	_, err := fmt.Fprintf(w, "%s | errors=%d;;;0 warnings=%d;;;0 notes=%d;;;0 unchecked=%d;;;0 ignored=%d;;;0 checked=%d;;;0\n",
+	if len(r.Services) > 0 {
+		text += "; services: " + ServiceCounts(r.Result)
+	}
+	_, err := fmt.Fprintf(w, "%s | errors=%d;;;0 warnings=%d;;;0 notes=%d;;;0 unchecked=%d;;;0 ignored=%d;;;0 checked=%d;;;0 services=%d;;;0 faults=%d;;;0\n",
 		nagiosLine(n.State(r), text),
-		r.Count(finding.Error), r.Count(finding.Warning), r.Count(finding.Note), len(r.Unchecked), len(r.Ignored), len(r.Checked))
+		r.Count(finding.Error), r.Count(finding.Warning), r.Count(finding.Note), len(r.Unchecked), len(r.Ignored), len(r.Checked),
+		len(r.Services), r.CountServices(finding.Fault))
 	return err
 }
 

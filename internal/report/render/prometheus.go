@@ -21,6 +21,26 @@ func Prometheus(w io.Writer, r finding.Report) error {
 	for _, f := range r.Findings {
 		m.sample(1, "rule", f.Rule, "subject", f.Subject, "severity", f.Severity.String())
 	}
+	m.gauge("failed_start", "One for each finding about a failed start, with its cause.")
+	for _, f := range r.Findings {
+		if f.Because != "" {
+			m.sample(1, "subject", f.Subject, "because", string(f.Because))
+		}
+	}
+	m.gauge("services", "Services that are declared or start at boot, by verdict.")
+	for _, v := range finding.Verdicts {
+		m.sample(int64(r.CountServices(v)), "verdict", string(v))
+	}
+	m.gauge("service", "One for each service, with its verdict.")
+	for _, s := range r.Services {
+		m.sample(1, "name", s.Name, "verdict", string(s.Verdict))
+	}
+	m.gauge("source_timestamp_seconds", "When each source of declarations was written, in seconds since 1970.")
+	for _, s := range r.Sources {
+		if !s.Time.IsZero() {
+			m.sample(s.Time.Unix(), "manager", s.Manager, "file", s.File)
+		}
+	}
 	m.gauge("ignored_findings", "Findings that the config file sets aside.")
 	m.sample(int64(len(r.Ignored)))
 	m.gauge("unchecked_subjects", "Subjects that apply here but could not be checked.")

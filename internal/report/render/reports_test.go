@@ -35,8 +35,14 @@ func healthyHost() finding.Report {
 	r.Checked = append(r.Checked, finding.Check{Probe: "pidfile", Subject: "/run/crond.pid", Detail: "names cron"})
 	r.Skipped = finding.List[finding.Check]{
 		{Probe: "initscript", Subject: "halt", Detail: "a shutdown script"},
-		{Probe: "launchd", Detail: "this is not macOS"},
+		{Probe: "launchd", Detail: finding.OtherSystem},
+		{Probe: "msi", Detail: finding.OtherSystem},
 	}
+	r.Services = []finding.Service{{
+		Name: "cron", Actual: "running", Verdict: finding.OK, Aliases: []string{"crond"}, StartedBy: "cron.service, at boot",
+		Processes: []finding.Process{{PID: 402, Program: "/usr/sbin/cron"}}, Ports: []string{"tcp 127.0.0.1:99"}, Pidfiles: []string{"/run/crond.pid"},
+	}}
+	r.Sources = []finding.Source{}
 	return r
 }
 
@@ -70,8 +76,19 @@ func troubledHost() finding.Report {
 		finding.Advice("Tell its packager", "").WithSnippet("sh", "mail packager <<EOF\nstatus always exits 0\nEOF\n"),
 	}
 
+	failed := on("systemd-start-fails", "web.service", finding.Error, "web cannot start: port 80 is held by PID 77, ruby.")
+	failed.Actual, failed.Because = "stopped: its last start failed", finding.PortTaken
+	failed.Fixes = []finding.Fix{{Title: "Start web", Risk: finding.Disruptive}}
+
 	r := healthyHost()
-	r.Found(reused, lying, on("pidfile-stale", "/run/old.pid", finding.Note, "A leftover that nothing claims."))
+	r.Sources = []finding.Source{{Manager: "Puppet", File: "/var/cache/puppet/catalog.json", Time: r.Time.Add(-12 * time.Minute)}}
+	r.Services = append(r.Services,
+		finding.Service{Name: "vault", Verdict: finding.NotChecked, Reason: "permission denied"},
+		finding.Service{
+			Name: "web", Declared: "running (Service[web], site.pp:3)", Seen: "stopped", Actual: "stopped", Verdict: finding.Fault,
+			Findings: []string{failed.ID}, LastRun: "failed to start it", Resource: "Service[web]",
+		})
+	r.Found(reused, failed, lying, on("pidfile-stale", "/run/old.pid", finding.Note, "A leftover that nothing claims."))
 	for _, name := range []string{"backup", "vault"} {
 		r.Unchecked = append(r.Unchecked, finding.Unchecked{Probe: "initscript", Subject: name, Reason: "permission denied", Remedy: "run as root"})
 	}
@@ -112,6 +129,7 @@ const hostile = "1. <b>&amp; *x* [a](b) ]]> a|b \\| \"q\" `` `<i>` \x1b[2J\u009b
 func hostSaying(text string) finding.Report {
 	f := on("pidfile-stale", text, finding.Error, text)
 	f.Declared, f.Seen, f.Actual, f.Resource = text, text, text, text
+	f.Because = finding.UnknownCause
 	f.Evidence, f.Log = []string{text}, []string{text}
 	f.Tables = []finding.Table{{Title: text, Header: []string{text}, Rows: []finding.Row{{Cells: []string{text}}}}}
 	f.Fixes = []finding.Fix{{
@@ -124,5 +142,7 @@ func hostSaying(text string) finding.Report {
 	r.Checked = []finding.Check{{Probe: "msi", Subject: text, Detail: text}}
 	r.Skipped = []finding.Check{{Probe: "share", Subject: text, Detail: text}}
 	r.Ignored = []finding.Ignored{{Finding: f, Reason: text}}
+	r.Services = []finding.Service{{Name: text, Actual: text, Verdict: finding.Fault, Findings: []string{f.ID}}}
+	r.Sources = []finding.Source{{Manager: text, File: text}}
 	return r
 }

@@ -102,14 +102,32 @@ func gaps(unchecked []finding.Unchecked) []gap {
 	return all
 }
 
+// ShareLines makes one entry of the whole probes that are skipped for one reason,
+// as those of other systems are. Its Probe lists their names.
+func ShareLines(skipped []finding.Check) []finding.Check {
+	var lines []finding.Check
+	lineOf := map[string]int{}
+	for _, c := range skipped {
+		if c.Subject == "" {
+			if i, shared := lineOf[c.Detail]; shared {
+				lines[i].Probe += ", " + c.Probe
+				continue
+			}
+			lineOf[c.Detail] = len(lines)
+		}
+		lines = append(lines, c)
+	}
+	return lines
+}
+
 // A tally says in one line what a probe looked at without a finding.
 type tally struct{ probe, text string }
 
 // tallies returns a line for each probe that passed or skipped single subjects,
-// and one for each that does not apply at all.
+// and those for the probes that do not apply at all.
 func tallies(r finding.Result) (checked, inapplicable []tally) {
 	passedBy := map[string]int{}
-	for _, c := range r.Skipped {
+	for _, c := range ShareLines(r.Skipped) {
 		if c.Subject == "" {
 			inapplicable = append(inapplicable, tally{c.Probe, c.Detail})
 		} else {

@@ -80,6 +80,8 @@ func (p *page) report(r finding.Report) {
 		p.prose("  ", some(r.LeftOut, namesInFull))
 	}
 	p.ignored(r.Ignored)
+	p.services(r)
+	p.sources(r)
 	checked, inapplicable := tallies(r.Result)
 	p.tallies("Checked", checked)
 	p.tallies("Does not apply here", inapplicable)
@@ -136,6 +138,28 @@ func (p *page) ignored(ignored []finding.Ignored) {
 	}
 	for _, group := range groupBy(ignored, ignoredBecause) {
 		p.prose("  "+Count(len(group), "finding")+": ", ignoredBecause(group[0]))
+	}
+}
+
+func (p *page) ignoredByID(ignored []finding.Ignored) {
+	if len(ignored) > 0 {
+		p.heading("Ignored")
+	}
+	for _, i := range ignored {
+		p.prose("  ", i.ID+": "+ignoredBecause(i))
+	}
+}
+
+// nextFixes ends a page on a few findings in the command that repairs just those.
+func (p *page) nextFixes(r finding.Result, flags []string) {
+	var ids []string
+	for _, f := range r.Findings {
+		if _, ok := f.Recommended(); ok && (f.Matters() || !r.Reaches(finding.Warning)) {
+			ids = append(ids, f.ID)
+		}
+	}
+	if ids != nil {
+		p.next("Next, go through the fixes; each asks before it changes anything:", slices.Concat([]string{"hostmend", "fix"}, ids, flags))
 	}
 }
 

@@ -84,10 +84,10 @@ type account struct {
 	says string
 }
 
-// accounts returns those of the three that have something to say.
+// accounts returns those of the three that have something to say, after the cause of a failed start.
 func accounts(f finding.Finding) []account {
 	var given []account
-	for _, a := range []account{{finding.Declared, f.Declared}, {finding.Seen, f.Seen}, {finding.Actual, f.Actual}} {
+	for _, a := range []account{{"because", string(f.Because)}, {finding.Declared, f.Declared}, {finding.Seen, f.Seen}, {finding.Actual, f.Actual}} {
 		if a.says != "" {
 			given = append(given, a)
 		}

@@ -46,7 +46,7 @@ func TestABigHostStaysShort(t *testing.T) {
 		r.Unchecked = append(r.Unchecked, finding.Unchecked{Probe: "systemd", Subject: name, Reason: "denied"})
 		r.Found(on("init-no-status", name, finding.Note, "It has no status action."))
 	}
-	if out := written(t, Text{}.Report, r); strings.Count(out, "\n") > 35 || !strings.Contains(out, "1007 healthy") {
+	if out := written(t, Text{}.Report, r); strings.Count(out, "\n") > 42 || !strings.Contains(out, "1007 healthy") {
 		t.Errorf("want a short report that counts 1007 healthy scripts, got:\n%s", out)
 	}
 }

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<testsuites name="hostmend" tests="16" failures="2" errors="2" skipped="3">
+<testsuites name="hostmend" tests="21" failures="4" errors="3" skipped="4">
   <testsuite name="initscript" hostname="node1" timestamp="2026-03-01T12:00:00" tests="12" failures="1" errors="2" skipped="2">
     <testcase name="init-false-running:queue" classname="node1.initscript">
       <failure message="The script says running whatever the daemon does." type="warning"><![CDATA[WARNING  init-false-running:queue
@@ -71,7 +71,12 @@ EOF]]></failure>
   </testsuite>
   <testsuite name="launchd" hostname="node1" timestamp="2026-03-01T12:00:00" tests="1" failures="0" errors="0" skipped="1">
     <testcase name="launchd" classname="node1.launchd">
-      <skipped message="this is not macOS"></skipped>
+      <skipped message="for another system"></skipped>
+    </testcase>
+  </testsuite>
+  <testsuite name="msi" hostname="node1" timestamp="2026-03-01T12:00:00" tests="1" failures="0" errors="0" skipped="1">
+    <testcase name="msi" classname="node1.msi">
+      <skipped message="for another system"></skipped>
     </testcase>
   </testsuite>
   <testsuite name="pidfile" hostname="node1" timestamp="2026-03-01T12:00:00" tests="3" failures="1" errors="0" skipped="0">
@@ -95,6 +100,28 @@ EOF]]></failure>
     </testcase>
     <testcase name="/run/crond.pid" classname="node1.pidfile">
       <system-out>names cron</system-out>
+    </testcase>
+  </testsuite>
+  <testsuite name="systemd" hostname="node1" timestamp="2026-03-01T12:00:00" tests="1" failures="1" errors="0" skipped="0">
+    <testcase name="systemd-start-fails:web.service" classname="node1.systemd">
+      <failure message="web cannot start: port 80 is held by PID 77, ruby." type="error"><![CDATA[ERROR  systemd-start-fails:web.service
+  web cannot start: port 80 is held by PID 77, ruby.
+
+    because   port-taken
+    actual    stopped: its last start failed
+
+  Fix (disruptive, cannot be undone): Start web]]></failure>
+    </testcase>
+  </testsuite>
+  <testsuite name="verdicts" hostname="node1" timestamp="2026-03-01T12:00:00" tests="3" failures="1" errors="1" skipped="0">
+    <testcase name="cron" classname="node1.verdicts">
+      <system-out>ok: running</system-out>
+    </testcase>
+    <testcase name="vault" classname="node1.verdicts">
+      <error message="not checked: permission denied" type="unchecked"></error>
+    </testcase>
+    <testcase name="web" classname="node1.verdicts">
+      <failure message="fault: stopped (systemd-start-fails:web.service)" type="fault"></failure>
     </testcase>
   </testsuite>
 </testsuites>
