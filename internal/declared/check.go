@@ -9,6 +9,8 @@ type Traits struct {
 	LogsIn bool
 	// TurnsSlashes says that it gives msiexec a path's forward slashes as backslashes.
 	TurnsSlashes bool
+	// QuotesOptions says that it puts quotes round each install option that holds a space.
+	QuotesOptions bool
 	// NeedsRealPackageName says that with dpkg it does not see a package that only provides the declared name.
 	NeedsRealPackageName bool
 	// ListsLaunchd says that it knows only launchd's system domain, where it finds a job by
@@ -64,6 +66,9 @@ type Change struct {
 	Status string
 	// AskScript has a service checked by its script's `status`, in place of a search or a command.
 	AskScript bool
+	// Source is a package's. Option is one install option to add, which holds no secret.
+	Source string
+	Option Option
 }
 
 // A Snippet is text to paste into a manifest. It is empty if the manager's language cannot say it.

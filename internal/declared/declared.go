@@ -173,6 +173,8 @@ type Option struct {
 	// Sensitive marks a value that is never shown, and that the catalog may not
 	// hold. A sensitive bare word is dropped, leaving Name empty.
 	Sensitive bool
+	// Unsplit says that it was declared as one string with a space in it, not as a hash.
+	Unsplit bool
 }
 
 // A Pidfile is one that the config file names.

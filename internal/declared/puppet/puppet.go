@@ -17,7 +17,7 @@ type Manager struct{}
 
 // Traits describes Puppet. Debian gives its vardir, from which root's agent loads code, to the account "puppet".
 func (Manager) Traits() declared.Traits {
-	return declared.Traits{Name: declared.Puppet, Account: "puppet", TurnsSlashes: true, NeedsRealPackageName: true, ListsLaunchd: true}
+	return declared.Traits{Name: declared.Puppet, Account: "puppet", TurnsSlashes: true, QuotesOptions: true, NeedsRealPackageName: true, ListsLaunchd: true}
 }
 
 var reportSigns = regexp.MustCompile(`(?m)^--- !ruby/object:Puppet::|^ *(report_format|resource_statuses):`)
@@ -69,6 +69,12 @@ func (Manager) PackageSnippet(p declared.Package, change declared.Change) declar
 	var r attributes
 	r.add("ensure", quote.Puppet(cmp.Or(change.Ensure, p.Ensure, "present")), true)
 	r.add("name", quote.Puppet(name), name != title)
+	r.add("source", quote.Puppet(change.Source), change.Source != "")
+	option := quote.Puppet(change.Option.Name)
+	if change.Option.HasValue {
+		option = "{" + option + " => " + quote.Puppet(change.Option.Value) + "}"
+	}
+	r.add("install_options", "["+option+"]", change.Option.Name != "")
 	return r.snippet("package", title)
 }
 

@@ -171,12 +171,13 @@ func options(v value, secret bool) []declared.Option {
 		}
 	default:
 		word, _ := scalar(v)
+		unsplit := strings.Contains(word, " ")
 		if m := assignment.FindStringSubmatch(word); m != nil {
-			all = append(all, declared.Option{Name: m[1], Value: m[2], HasValue: true, Sensitive: secret})
+			all = append(all, declared.Option{Name: m[1], Value: m[2], HasValue: true, Sensitive: secret, Unsplit: unsplit})
 		} else if secret {
 			all = append(all, declared.Option{Sensitive: true})
 		} else if word != "" {
-			all = append(all, declared.Option{Name: word})
+			all = append(all, declared.Option{Name: word, Unsplit: unsplit})
 		}
 	}
 	return all
