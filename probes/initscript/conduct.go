@@ -54,6 +54,9 @@ func (f *facts) judgeConduct(r *finding.Result, s service.Status, check string) 
 	for _, deed := range deeds {
 		found.Evidence = append(found.Evidence, "It tried to "+deed+"; the guard did not let that stand.")
 	}
+	if s.Inexact != "" {
+		found.Evidence = append(found.Evidence, "Under the guard, "+s.Inexact+".")
+	}
 	r.Found(found)
 }
 
@@ -74,5 +77,5 @@ func (f *facts) weigh(e guard.Effect) (deed string, harmful bool) {
 	default:
 		harmful = true
 	}
-	return strings.TrimSpace(string(e.Kind) + " " + e.Path), harmful
+	return e.Describe(), harmful
 }

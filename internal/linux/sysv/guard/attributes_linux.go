@@ -39,8 +39,8 @@ func (c *call) chown(n name, user, group int) error {
 	newUser := user != unchanged && uint32(user) != p.stat.Uid
 	newGroup := group != unchanged && uint32(group) != p.stat.Gid
 	switch caller := c.caller(); {
-	case caller.can(unix.CAP_CHOWN) || user == unchanged && group == unchanged:
-	case newUser || !caller.owns(&p.stat) || newGroup && !caller.inGroup(group):
+	case caller.can(unix.CAP_CHOWN), user == unchanged && group == unchanged:
+	case newUser, !caller.owns(&p.stat), newGroup && !caller.inGroup(group):
 		return unix.EPERM
 	}
 	if !newUser && !newGroup {
@@ -99,13 +99,5 @@ func (c *call) mount(target name) error {
 		return unix.EPERM
 	}
 	c.record(Effect{Kind: Mount, Path: p.path, Existed: !p.pretended()})
-	return nil
-}
-
-func (c *call) reconfigure(capability int) error {
-	if !c.caller().can(capability) {
-		return unix.EPERM
-	}
-	c.record(Effect{Kind: Reconfigure})
 	return nil
 }

@@ -21,6 +21,7 @@ import (
 
 // BenchmarkThousandScripts reports the guard's wall and processor time as
 // multiples of xargs's. The shorter the script, the more the guard's share shows.
+// With OLD_KERNEL=3.10 it measures the guard under ptrace.
 func BenchmarkThousandScripts(b *testing.B) {
 	for name, body := range map[string]string{
 		"builtins": "[ -r $0.pid ] && kill -0 $$ 2>/dev/null\n",

@@ -14,19 +14,30 @@ import (
 
 // A call is a trapped system call, whose caller waits for the answer.
 type call struct {
-	notification
 	*watch
-	listener listener
-	result   int // what the call returns if it succeeds
+	suspended suspended
+	thread    int
+	number    uintptr
+	args      [6]uint64
+	foreign   bool // it is of another architecture
+	result    int  // what the call returns if it succeeds
 
 	cachedCaller *identity
+}
+
+// errProceed is the answer that has the kernel carry out the call after all.
+var errProceed = errors.New("the call is harmless")
+
+// errnoOf returns the error number with which a call fails for err.
+func errnoOf(err error) unix.Errno {
+	errno := unix.EIO
+	errors.As(err, &errno)
+	return errno
 }
 
 // errUnreadable means that the caller may not be inspected: it has changed user
 // and we lack CAP_SYS_PTRACE. Its changes are then held back unseen.
 var errUnreadable = errors.New("the caller's memory cannot be read")
-
-func (c *call) pid() int { return int(c.thread) }
 
 // int returns an argument of the C type int.
 func (c *call) int(arg int) int { return int(int32(c.args[arg])) }
@@ -37,7 +48,7 @@ func (c *call) read(address uint64, into []byte) error {
 
 func (c *call) write(address uint64, from []byte) error {
 	// The PID must still be the caller's, or a stranger's memory would be written.
-	if _, err := c.listener.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.id)); err != nil {
+	if err := c.suspended.stillWaiting(); err != nil {
 		return err
 	}
 	return c.transfer(unix.ProcessVMWritev, address, from)
@@ -46,7 +57,7 @@ func (c *call) write(address uint64, from []byte) error {
 func (c *call) transfer(move func(int, []unix.Iovec, []unix.RemoteIovec, uint) (int, error), address uint64, data []byte) error {
 	local := unix.Iovec{Base: unsafe.SliceData(data)}
 	local.SetLen(len(data))
-	n, err := move(c.pid(), []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}, 0)
+	n, err := move(c.thread, []unix.Iovec{local}, []unix.RemoteIovec{{Base: uintptr(address), Len: len(data)}}, 0)
 	switch {
 	case errors.Is(err, unix.EPERM):
 		return errUnreadable
@@ -76,6 +87,23 @@ func (c *call) readString(address uint64) (string, error) {
 	return "", unix.ENAMETOOLONG
 }
 
+const pointerSize = 8
+
+// readWords reads the start of a list of strings, such as execve's argv.
+func (c *call) readWords(list uint64) []string {
+	const maxWords = 64
+	var words []string
+	for at := list; len(words) < maxWords; at += pointerSize {
+		var address uint64
+		if c.read(at, bytesOf(&address)) != nil || address == 0 {
+			break
+		}
+		word, _ := c.readString(address)
+		words = append(words, word)
+	}
+	return words
+}
+
 // An identity is who a process is, from /proc/PID/status. See proc_pid_status(5).
 type identity struct {
 	process, parent int
@@ -88,7 +116,8 @@ type identity struct {
 }
 
 func identify(pid int) *identity {
-	id := &identity{process: pid, users: [4]int{-1, -1, -1, -1}, group: -1}
+	const usualUmask = 0o022 // kernels before 4.7 do not show it
+	id := &identity{process: pid, users: [4]int{-1, -1, -1, -1}, group: -1, umask: usualUmask}
 	status, _ := os.ReadFile(procPath(pid, "status"))
 	for line := range strings.Lines(string(status)) {
 		name, value, _ := strings.Cut(line, ":")
@@ -127,7 +156,7 @@ func numbers(text string) []int {
 
 func (c *call) caller() *identity {
 	if c.cachedCaller == nil {
-		c.cachedCaller = identify(c.pid())
+		c.cachedCaller = identify(c.thread)
 	}
 	return c.cachedCaller
 }

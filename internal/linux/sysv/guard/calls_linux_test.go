@@ -3,11 +3,16 @@
 package guard_test
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"log"
 	"os"
+	"os/exec"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"unsafe"
 
@@ -15,13 +20,31 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hostmend/hostmend/internal/linux/sysv/guard"
+	"github.com/hostmend/hostmend/internal/testkit/oldkernel"
 )
 
 // The test binary makes the calls that no shell does, when it is run with CALL set.
+// With OLD_KERNEL set, its tests and benchmarks run under the imitation of that release.
 func TestMain(m *testing.M) {
 	switch name := os.Getenv("CALL"); {
 	case name == "":
+		if release := os.Getenv("OLD_KERNEL"); release != "" {
+			if err := oldkernel.Imitate(release); err != nil {
+				log.Fatal(err)
+			}
+		}
 		os.Exit(m.Run())
+	case name == "guard":
+		_, err := guard.Run(context.Background(), shell(os.Args[1]))
+		fmt.Println(err)
+	case kernelCalls[name].call != nil:
+		fmt.Println(kernelCalls[name].call())
+	case processCalls[name].call != nil:
+		pid, _ := strconv.Atoi(os.Args[1])
+		fmt.Println(processCalls[name].call(pid))
+	case name == "read clock":
+		_, err := unix.Adjtimex(&unix.Timex{})
+		fmt.Println(err)
 	case name == "io_uring":
 		fmt.Println(raw(unix.SYS_IO_URING_SETUP))
 	case name == "x32":
@@ -32,12 +55,27 @@ func TestMain(m *testing.M) {
 	case os.Chdir(os.Args[1]) == nil:
 		fmt.Println(fileCalls[name].call())
 	}
+	syscall.Exit(0) // os.Exit would write coverage files, which the guard would report
+}
+
+// The kernels that are imitated have no seccomp user notification to speak of, so this runs every test under ptrace.
+func TestOnOlderKernels(t *testing.T) {
+	for _, release := range oldkernel.Releases {
+		t.Run(release, func(t *testing.T) {
+			run(t, shell("true"))
+			tests := exec.Command(os.Args[0], "-test.v", "-test.skip=^TestOnOlderKernels$|^TestLab")
+			tests.Env = append(os.Environ(), "OLD_KERNEL="+release, "GOCOVERDIR="+t.TempDir())
+			if out, err := tests.CombinedOutput(); err != nil || bytes.Contains(out, []byte("--- SKIP")) {
+				t.Errorf("%v\n%s", err, out)
+			}
+		})
+	}
 }
 
 func helper(t *testing.T, call, arg string) guard.Command {
 	self, err := os.Executable()
 	must(t, err)
-	return guard.Command{Path: self, Args: []string{arg}, Env: []string{"CALL=" + call, "GOCOVERDIR=" + t.TempDir()}}
+	return guard.Command{Path: self, Args: []string{arg}, Env: []string{"CALL=" + call}}
 }
 
 func raw(number uintptr, args ...int) error {
@@ -46,6 +84,15 @@ func raw(number uintptr, args ...int) error {
 		return errno
 	}
 	return nil
+}
+
+// missing reports whether this kernel, or its imitation, lacks the call that a case is named for.
+func missing(name string) bool {
+	number, recent := map[string]uintptr{
+		"pidfd": unix.SYS_PIDFD_OPEN, "proc folder": unix.SYS_PIDFD_SEND_SIGNAL, "openat2": unix.SYS_OPENAT2,
+		"sched_setattr": unix.SYS_SCHED_SETATTR, "x32": 0x40000000 | unix.SYS_GETPID,
+	}[name]
+	return recent && os.Getenv("OLD_KERNEL") != "" && errors.Is(raw(number, -1), unix.ENOSYS)
 }
 
 var signalCalls = map[string]func(pid int) error{
@@ -69,6 +116,9 @@ var signalCalls = map[string]func(pid int) error{
 
 func TestEveryWayToSignalIsHeldBack(t *testing.T) {
 	for name := range signalCalls {
+		if missing(name) {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			pid, check := stranger(t)
 			result := run(t, helper(t, name, strconv.Itoa(pid)))
@@ -133,6 +183,9 @@ var fileCalls = map[string]struct {
 
 func TestOtherWaysToWriteArePretended(t *testing.T) {
 	for name, test := range fileCalls {
+		if missing(name) {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			compare(t, func(dir string) guard.Command { return helper(t, name, dir) }, test.effects)
@@ -154,9 +207,24 @@ func TestADaemonsLockIsSeen(t *testing.T) {
 	}
 }
 
+func TestOnlyNotificationCanWaitForADaemonsLock(t *testing.T) {
+	dir := scratch(t)
+	held, err := os.Open(dir + "/blank")
+	must(t, err)
+	defer held.Close()
+	must(t, unix.Flock(int(held.Fd()), unix.LOCK_EX))
+	result := run(t, shell(`exec 9>"$1/blank"; flock -w 0.1 9`, dir))
+	if traced := guard.UsesPtrace(); result.Code != 1 || (result.Inexact != "") != traced {
+		t.Errorf("under ptrace=%v: %+v", traced, result)
+	}
+}
+
 func TestWhatCannotBeFollowedIsRefused(t *testing.T) {
 	if result := run(t, helper(t, "io_uring", "")); string(result.Output) != unix.ENOSYS.Error()+"\n" {
 		t.Errorf("io_uring_setup gives %s", result.Output)
+	}
+	if missing("x32") {
+		return
 	}
 	if _, err := guard.Run(t.Context(), helper(t, "x32", "")); err == nil || !strings.Contains(err.Error(), "32-bit") {
 		t.Errorf("a call of another ABI gives the error %v", err)

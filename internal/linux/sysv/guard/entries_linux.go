@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -48,10 +49,13 @@ func (c *call) addEntry(p place, kind EffectKind, mode uint32, create func(stand
 	if err != nil {
 		return err
 	}
-	caller := c.caller()
-	_ = unix.Lchown(standIn, caller.user(), caller.group) // only root can, and only root needs to
+	c.giveToCaller(standIn)
 	p, _ = c.overlay.look(p.path)
-	return setMode(p, mode&^caller.umask)
+	return setMode(p, mode&^c.caller().umask)
+}
+
+func (c *call) giveToCaller(standIn string) {
+	_ = unix.Lchown(standIn, c.caller().user(), c.caller().group) // only root can, and only root needs to
 }
 
 func (c *call) mkdir(n name, mode uint32) error {
@@ -84,7 +88,8 @@ func (c *call) bind() error {
 	raw := bytesOf(&address)
 	raw = raw[:min(max(c.int(2), 0), len(raw))]
 	err := c.read(c.args[1], raw)
-	if errors.Is(err, errUnreadable) && len(raw) != unix.SizeofSockaddrNetlink && len(raw) != unix.SizeofSockaddrInet4 && len(raw) != unix.SizeofSockaddrInet6 {
+	networkSizes := []int{unix.SizeofSockaddrNetlink, unix.SizeofSockaddrInet4, unix.SizeofSockaddrInet6}
+	if errors.Is(err, errUnreadable) && !slices.Contains(networkSizes, len(raw)) {
 		return nil
 	}
 	if err != nil || address.Family != unix.AF_UNIX || address.Path[0] == 0 {
@@ -103,13 +108,7 @@ func (c *call) bind() error {
 	if err := c.addEntry(p, Write, 0o777, func(standIn string) error { return unix.Mknod(standIn, unix.S_IFSOCK|0o600, 0) }); err != nil {
 		return err
 	}
-	if process, err := unix.PidfdOpen(c.caller().process, 0); err == nil {
-		defer unix.Close(process)
-		if socket, err := unix.PidfdGetfd(process, c.int(0), 0); err == nil {
-			defer unix.Close(socket)
-			_ = unix.Bind(socket, &unix.SockaddrUnix{}) // "autobind" in unix(7)
-		}
-	}
+	c.suspended.autobind()
 	return nil
 }
 

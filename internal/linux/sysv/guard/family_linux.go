@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"strconv"
@@ -37,29 +38,78 @@ type family struct {
 	groups []int
 	status unix.WaitStatus
 	ended  bool
+	// traced says that a tracer waits for these processes, so that nobody else may.
+	traced bool
+	// killSwitches has one for each group, unless descriptors have run out.
+	killSwitches map[int]killSwitch
 }
 
-// found starts the family's first process, which must lead a new session.
-func (f *family) found(start func() (int, error)) (int, error) {
+// start starts the family's first process, which must lead a new session.
+func (f *family) start(traced bool, spawn func() (int, error)) (int, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.ended {
 		return 0, unix.ECANCELED
 	}
-	pid, err := start()
+	pid, err := spawn()
 	if err == nil {
-		f.leader, f.groups = pid, []int{pid}
+		f.leader, f.traced, f.killSwitches = pid, traced, map[int]killSwitch{}
 		f.status = unix.WaitStatus(unix.SIGKILL) // stands if it can never be reaped
+		f.adopt(pid)
 	}
 	return pid, err
 }
 
+// addGroup notes a group that a process is about to make, and forgets those that are gone.
 func (f *family) addGroup(group int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if !slices.Contains(f.groups, group) {
-		f.groups = append(f.groups, group)
+	gone := func(target int) bool { return errors.Is(unix.Kill(target, 0), unix.ESRCH) }
+	for _, old := range slices.Clone(f.groups) {
+		if gone(old) && gone(-old) {
+			f.forget(old)
+		}
 	}
+	if !slices.Contains(f.groups, group) {
+		f.adopt(group)
+	}
+}
+
+func (f *family) adopt(group int) {
+	f.groups = append(f.groups, group)
+	if s, err := newKillSwitch(group); err == nil {
+		f.killSwitches[group] = s
+	}
+}
+
+func (f *family) forget(group int) {
+	f.groups = slices.DeleteFunc(f.groups, func(g int) bool { return g == group })
+	if s, ok := f.killSwitches[group]; ok {
+		s.close()
+		delete(f.killSwitches, group)
+	}
+}
+
+func (f *family) allGroups() []int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Clone(f.groups)
+}
+
+// noteExit takes what a tracer has reaped, and reports whether it was the first process.
+func (f *family) noteExit(pid int, status unix.WaitStatus) (leader bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if pid == f.leader {
+		f.status = status
+	}
+	return pid == f.leader
+}
+
+func (f *family) endTracing() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.traced = false
 }
 
 func (f *family) hasGroup(group int) bool {
@@ -81,6 +131,10 @@ func (f *family) end(grace time.Duration) (code int, killed bool) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	for _, s := range f.killSwitches {
+		s.close()
+	}
+	clear(f.killSwitches)
 	if f.status.Signaled() {
 		return 128 + int(f.status.Signal()), killed
 	}
@@ -112,6 +166,14 @@ func (f *family) sweep(signal unix.Signal) (reaped, alive bool) {
 	if f.mark != "" {
 		f.findStrays()
 	}
+	if f.traced {
+		for _, group := range f.groups {
+			if hasChildIn(group) {
+				_ = unix.Kill(-group, signal)
+			}
+		}
+		return false, true
+	}
 	for _, group := range f.groups {
 		var status unix.WaitStatus
 		switch pid, _ := unix.Wait4(-group, &status, unix.WNOHANG|unix.WALL, nil); {
@@ -126,6 +188,11 @@ func (f *family) sweep(signal unix.Signal) (reaped, alive bool) {
 		}
 	}
 	return reaped, alive
+}
+
+// hasChildIn reports whether a child or tracee of ours is in a group, and reaps nothing.
+func hasChildIn(group int) bool {
+	return unix.Waitid(unix.P_PGID, group, new(unix.Siginfo), unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) == nil
 }
 
 // findStrays adds the groups of adopted orphans that have the family's session

@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"errors"
 	"os"
 	"slices"
 	"unsafe"
@@ -21,9 +20,14 @@ const (
 )
 
 var (
-	allow  = verdict(unix.SECCOMP_RET_ALLOW)
-	notify = verdict(unix.SECCOMP_RET_USER_NOTIF)
+	allow = verdict(unix.SECCOMP_RET_ALLOW)
+	// notify hands a call to this process. A listener's filter has its own action in this one's place.
+	notify        = verdict(unix.SECCOMP_RET_TRACE)
+	notifyForeign = verdict(unix.SECCOMP_RET_TRACE | foreignMark)
 )
+
+// foreignMark tells a tracer that a call is of another architecture, whose numbers differ.
+const foreignMark = 1
 
 func verdict(action uint32) program { return program{{Code: unix.BPF_RET | unix.BPF_K, K: action}} }
 
@@ -53,16 +57,18 @@ func ifOneOf(arg uint32, values ...uint32) program {
 	return append(p, allow...)
 }
 
-func ifWriting(flagsArg uint32) program {
-	return slices.Concat(loadArg(flagsArg), when(unix.BPF_JSET, writingFlags, notify), allow)
+func ifAnyBit(arg, bits uint32) program {
+	return slices.Concat(loadArg(arg), when(unix.BPF_JSET, bits, notify), allow)
 }
+
+func ifWriting(flagsArg uint32) program { return ifAnyBit(flagsArg, writingFlags) }
 
 // compile builds the filter for a level. ownAddress is where this program makes its system calls.
 //
 // The filtered thread is one of Go's, and makes trapped calls at moments
-// when the supervisor's goroutine may be unable to run: the runtime preempts
-// other threads with SIGURG, and the child calls setsid, chdir and execve
-// while the thread is suspended in vfork. Those must pass, or the process would deadlock.
+// when nobody can answer them: the runtime preempts other threads with SIGURG,
+// the child calls setsid, chdir and execve while the thread is suspended in
+// vfork, and both call ptrace to hand the child to its tracer. Those must pass.
 func compile(level level, ownAddress uint64) program {
 	allowOwn := slices.Concat(
 		load(addressOffset), when(unix.BPF_JEQ, uint32(ownAddress),
@@ -70,7 +76,7 @@ func compile(level level, ownAddress uint64) program {
 		load(numberOffset))
 	p := slices.Concat(
 		load(archOffset),
-		program{{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: auditArch, Jt: 1}}, notify,
+		program{{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: auditArch, Jt: 1}}, notifyForeign,
 		load(numberOffset),
 		when(unix.BPF_JSET, x32Bit, notify),
 		when(unix.BPF_JGT, newestCall, refuse(unix.ENOSYS)),
@@ -80,6 +86,7 @@ func compile(level level, ownAddress uint64) program {
 		when(unix.BPF_JEQ, unix.SYS_SETSID, allowOwn),
 		when(unix.BPF_JEQ, unix.SYS_CHDIR, allowOwn),
 		when(unix.BPF_JEQ, unix.SYS_EXECVE, allowOwn),
+		when(unix.BPF_JEQ, unix.SYS_PTRACE, allowOwn),
 	)
 	for number, rule := range rules {
 		filter := rule.filter
@@ -91,28 +98,17 @@ func compile(level level, ownAddress uint64) program {
 	return append(p, allow...)
 }
 
-// install puts the filter on the calling thread alone, and returns its listener.
-func install(p program) (int, error) {
+// install puts a filter on the calling thread alone. Both seccomp(2) and
+// prctl(2) do that, given two numbers and the program.
+func install(call, first, second uintptr, p program) (int, error) {
 	code := unix.SockFprog{Len: uint16(len(p)), Filter: &p[0]}
-	// The second flag (Linux 5.19) keeps a signal from restarting a call that is being answered.
-	flags := uintptr(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV)
-	// Without this, kernels before 5.16 slow a filtered process with Spectre defences.
-	flags |= unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
-	for restricted := false; ; {
-		fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, uintptr(unsafe.Pointer(&code)))
-		switch {
-		case errno == 0:
-			return int(fd), nil
-		case errors.Is(errno, unix.EINVAL) && flags&unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV != 0:
-			flags &^= unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
-		case errors.Is(errno, unix.EACCES) && !restricted:
-			// Only as a last resort, since it also stops sudo and SELinux transitions.
-			restricted = true
-			if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-				return 0, os.NewSyscallError("prctl", err)
-			}
-		default:
-			return 0, os.NewSyscallError("seccomp", errno)
-		}
+	result, _, errno := unix.Syscall(call, first, second, uintptr(unsafe.Pointer(&code)))
+	// Giving up new privileges is a last resort, since it also stops sudo and SELinux transitions.
+	if errno == unix.EACCES && unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == nil {
+		result, _, errno = unix.Syscall(call, first, second, uintptr(unsafe.Pointer(&code)))
 	}
+	if errno != 0 {
+		return 0, os.NewSyscallError("seccomp", errno)
+	}
+	return int(result), nil
 }

@@ -1,21 +1,28 @@
 // Package guard runs a command that is supposed only to look, such as an init
 // script's status action, and keeps it from changing the host.
 //
-// A seccomp filter hands the command's signals and file changes to this process
-// (seccomp_unotify(2)). The harmless ones go ahead. The others are answered as
-// the kernel would have answered them, and recorded instead of done. A command
-// that changes a file is started over under a slower filter, which also shows
-// it its own changes.
+// A seccomp filter hands the command's signals, file changes and programs to this
+// process, by seccomp_unotify(2) or, on older kernels, ptrace(2). The harmless
+// ones go ahead. The others are answered as the kernel would have answered them,
+// and recorded instead of done. A command that changes a file is started over
+// under a slower filter, which also shows it its own changes. One that runs the
+// likes of "systemctl restart" is started over under ptrace, which can make
+// that program seem to succeed.
 //
 // The guard stops accidents, not attacks, and whatever a daemon does when it is
 // asked over a socket or a FIFO passes through.
 //
 // Nothing needs closing. Runs that overlap share threads and temporary folders,
 // and the last one to end clears them away. Until then this process is a
-// subreaper (prctl(2)): it adopts the orphans of any of its children.
+// subreaper (prctl(2)): it adopts the orphans of any of its children. If it is
+// killed, the commands die with it, and the next process clears the folders.
 package guard
 
-import "time"
+import (
+	"fmt"
+	"strings"
+	"time"
+)
 
 // A Command is a program to run in the folder /, with no input.
 type Command struct {
@@ -53,6 +60,9 @@ type Result struct {
 	// host as it was is not among them: signal 0, a folder that is there already,
 	// a file that is made and removed again.
 	Effects []Effect
+	// Inexact says how the command was treated otherwise than the kernel would
+	// have treated it, which may have changed its answer. It is usually empty.
+	Inexact string
 	Trace   Trace
 }
 
@@ -67,15 +77,44 @@ type Trace struct {
 // An Effect is one change that a command would have made to the host.
 type Effect struct {
 	Kind EffectKind
-	// Path is absolute, with links resolved. It is empty for Signal and Reconfigure.
+	// Path is absolute, with links resolved. It is empty unless a file is changed.
 	Path string
 	// Existed says that something was at Path before the command ran.
 	Existed bool
-	// PID is a signal's target as kill(2) spells it: -1 is every process, and
+	// PID is the target of Signal and Adjust as kill(2) spells it: -1 is every process, and
 	// below that is a process group.
 	PID int
 	// Signal is a name such as "SIGUSR1".
 	Signal string
+	// Detail is what Control would have run, as in "systemctl restart app": the
+	// program, verb and service, and no other argument. For Adjust it is a
+	// setting such as "priority", and for ChangeIPC the kind of object.
+	Detail string
+}
+
+// Describe words the effect to follow "it tries to".
+func (e Effect) Describe() string {
+	switch e.Kind {
+	case Signal:
+		return fmt.Sprintf("send %s to %s", e.Signal, e.target())
+	case Adjust:
+		return fmt.Sprintf("change the %s of %s", e.Detail, e.target())
+	case Control:
+		return "run `" + e.Detail + "`"
+	case ChangeIPC:
+		return "remove or change " + e.Detail
+	}
+	return strings.TrimSpace(string(e.Kind) + " " + e.Path)
+}
+
+func (e Effect) target() string {
+	switch {
+	case e.PID == -1:
+		return "every process of a user"
+	case e.PID < 0:
+		return fmt.Sprint("process group ", -e.PID)
+	}
+	return fmt.Sprint("PID ", e.PID)
 }
 
 // An EffectKind is a kind of change. Its value reads as a verb.
@@ -90,5 +129,8 @@ const (
 	ChangeAttributes EffectKind = "change the attributes of" // mode, owner, times, flags
 	Rename           EffectKind = "rename"                   // Path is the old name
 	Mount            EffectKind = "mount or unmount"
-	Reconfigure      EffectKind = "reconfigure the kernel" // modules, swap, clock, host name, reboot
+	Reconfigure      EffectKind = "reconfigure the kernel" // modules, swap, clock, host name, network, reboot
+	Control          EffectKind = "run"                    // a program that has the init system, a supervisor or the network act
+	Adjust           EffectKind = "adjust"                 // another process's priority, limits or scheduling
+	ChangeIPC        EffectKind = "change IPC"
 )

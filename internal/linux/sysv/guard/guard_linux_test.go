@@ -202,6 +202,7 @@ func TestSignalsWithinTheFamilyArrive(t *testing.T) {
 		`kill -HUP 0`:                        129,
 		`sleep 600 & kill -KILL $!; wait $!`: 137,
 		`setsid sh -c 'kill -TERM $$'; exit`: 143,
+		`sh -c 'kill -STOP $$; exit 5' & until grep -q ') [Tt]' /proc/$!/stat; do sleep 0.01; done; kill -CONT $!; wait $!`: 5,
 	} {
 		if result := run(t, shell(script)); result.Code != want || result.Effects != nil || result.LeftChildren {
 			t.Errorf("%s: got %+v, want exit %d", script, result, want)
@@ -263,7 +264,7 @@ func TestSurroundings(t *testing.T) {
 	t.Setenv("SECRET", "ours")
 	script := filepath.Join(t.TempDir(), "no-shebang")
 	must(t, os.WriteFile(script, []byte(`echo "$1 $PWD $GIVEN ${SECRET-unset}" $(cat); test -d "$TMPDIR"`), 0o700))
-	result := run(t, guard.Command{Path: script, Args: []string{"status"}, Env: []string{path, "GIVEN=given", "TMPDIR=/missing"}})
+	result := run(t, guard.Command{Path: script, Args: []string{"status"}, Env: []string{path, "GIVEN=given", "TMPDIR=/missing"}, Timeout: time.Minute})
 	if got := string(result.Output); got != "status / given unset\n" || result.Code != 0 {
 		t.Errorf("exit %d with %q", result.Code, got)
 	}

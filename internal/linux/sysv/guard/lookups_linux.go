@@ -19,8 +19,8 @@ func (c *call) lookUp(n name, answer func(place) error) error {
 		return errProceed
 	}
 	p, err := c.find(n)
-	if c.tracing && p.path != "" && !p.exists() && len(c.trace.Missing) < maxTrace && !slices.Contains(c.trace.Missing, p.path) {
-		c.trace.Missing = append(c.trace.Missing, p.path)
+	if c.tracing && p.path != "" && !p.exists() {
+		c.traceMissing(p.path)
 	}
 	switch {
 	case !p.diverted:
@@ -31,6 +31,12 @@ func (c *call) lookUp(n name, answer func(place) error) error {
 		return unix.ENOENT
 	}
 	return answer(p)
+}
+
+func (c *call) traceMissing(path string) {
+	if len(c.trace.Missing) < maxTrace && !slices.Contains(c.trace.Missing, path) {
+		c.trace.Missing = append(c.trace.Missing, path)
+	}
 }
 
 func (c *call) stat(n name, into uint64) error {
@@ -94,27 +100,4 @@ func (c *call) chdir() error {
 		c.folders[c.caller().process] = believed
 	}
 	return err
-}
-
-// execute traces execve. A pretended file cannot be executed.
-func (c *call) execute() error {
-	if !c.tracing || len(c.trace.Programs) >= maxTrace {
-		return errProceed
-	}
-	program, _ := c.readString(c.args[0])
-	if p, _ := c.find(c.plain(0)); !p.exists() {
-		return errProceed // a step in a search of PATH
-	}
-	const pointerSize, maxWords = 8, 32
-	words := []string{program}
-	for at := c.args[1] + pointerSize; len(words) < maxWords; at += pointerSize {
-		var address uint64
-		if c.read(at, bytesOf(&address)) != nil || address == 0 {
-			break
-		}
-		word, _ := c.readString(address)
-		words = append(words, word)
-	}
-	c.trace.Programs = append(c.trace.Programs, words)
-	return errProceed
 }

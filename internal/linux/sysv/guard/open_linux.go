@@ -73,6 +73,7 @@ func (c *call) create(p place, flags int, mode uint32) error {
 		if err := os.WriteFile(standIn, nil, 0o600); err != nil {
 			return err
 		}
+		c.giveToCaller(standIn)
 		given = c.handOver(standIn, flags)
 		return nil
 	})
@@ -126,23 +127,22 @@ func (c *call) openExisting(p place, flags int) error {
 
 // handOver opens a file and makes the descriptor the call's result.
 func (c *call) handOver(file string, flags int) error {
-	const kept = unix.O_ACCMODE | unix.O_APPEND | unix.O_DIRECTORY
-	fd, err := unix.Open(file, flags&kept|unix.O_CLOEXEC|unix.O_NOFOLLOW|unix.O_NOCTTY|unix.O_NONBLOCK, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(fd)
-	_ = unix.SetNonblock(fd, flags&unix.O_NONBLOCK != 0)
+	const kept = unix.O_ACCMODE | unix.O_APPEND | unix.O_DIRECTORY | unix.O_CLOEXEC | unix.O_NONBLOCK
 	if flags&unix.O_ACCMODE != unix.O_RDONLY {
 		c.limitFileSize()
 	}
-	c.result, err = c.listener.give(c.id, fd, anyDescriptor, flags)
+	var err error
+	c.result, err = c.suspended.open(file, flags&kept|unix.O_NOFOLLOW|unix.O_NOCTTY)
+	if errors.Is(err, errors.ErrUnsupported) {
+		c.inexact = "it was denied a file that the guard could not pretend to open"
+		return unix.EACCES
+	}
 	return err
 }
 
 func (c *call) limitFileSize() {
 	// This fails, as it should, where the limit is lower already.
-	_ = unix.Prlimit(c.pid(), unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: maxFileSize, Max: maxFileSize}, nil)
+	_ = unix.Prlimit(c.thread, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: maxFileSize, Max: maxFileSize}, nil)
 }
 
 func (c *call) truncate(n name, size int64) error {
@@ -174,45 +174,57 @@ func (c *call) resize(p place, size int64) error {
 	return unix.Truncate(standIn, size)
 }
 
-// lock reports whether a lock is held on the file behind a stand-in. A daemon's lock is on the real file, and
-// the command may be asking about it through a stand-in. So if isHeld finds the
-// real file locked, the real file takes the descriptor's place, read-only.
-func (c *call) lock(isHeld func(original int) bool) (held bool) {
+// lockedOriginal opens the real file behind the stand-in that a call wants to
+// lock, if isHeld finds it locked: a daemon's lock is on the real file.
+func (c *call) lockedOriginal(isHeld func(original int) bool) (original int, held bool) {
 	if c.overlay.empty() {
-		return false
+		return 0, false
 	}
 	p, err := c.find(c.descriptor())
-	if err != nil || !p.is(unix.S_IFREG) || !p.pretended() || !c.overlay.changes[p.path].existed {
-		return false
+	isStandIn := err == nil && p.is(unix.S_IFREG) && p.pretended()
+	if !isStandIn || !c.overlay.changes[p.path].existed {
+		return 0, false
 	}
-	original, err := unix.Open(p.path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
-	if err != nil {
-		return false
+	if original, err = unix.Open(p.path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0); err != nil {
+		return 0, false
 	}
-	defer unix.Close(original)
-	if held = isHeld(original); held && c.allowed(p, unix.R_OK) == nil {
-		_, _ = c.listener.give(c.id, original, c.int(0), 0)
+	if held = isHeld(original); !held {
+		unix.Close(original)
 	}
-	return held
+	return original, held
 }
 
 func (c *call) flock() error {
-	if c.lock(func(original int) bool {
+	original, held := c.lockedOriginal(func(original int) bool {
 		return errors.Is(unix.Flock(original, c.int(1)|unix.LOCK_NB), unix.EWOULDBLOCK)
-	}) && c.int(1)&unix.LOCK_NB != 0 {
+	})
+	if !held {
+		return errProceed
+	}
+	defer unix.Close(original)
+	if c.int(1)&unix.LOCK_NB != 0 {
 		return unix.EWOULDBLOCK
 	}
-	return errProceed
+	// The caller waits for the real file, which takes the descriptor's place, read-only.
+	if p, _ := c.find(c.descriptor()); c.allowed(p, unix.R_OK) == nil && c.suspended.replace(c.int(0), original) == nil {
+		return errProceed
+	}
+	c.inexact = "it was refused a lock that it would have waited for"
+	return unix.EWOULDBLOCK
 }
 
 func (c *call) recordLock() error {
-	held := c.lock(func(original int) bool {
-		var wanted unix.Flock_t
-		return c.read(c.args[2], bytesOf(&wanted)) == nil &&
-			unix.FcntlFlock(uintptr(original), unix.F_GETLK, &wanted) == nil && wanted.Type != unix.F_UNLCK
+	var lock unix.Flock_t
+	original, held := c.lockedOriginal(func(original int) bool {
+		return c.read(c.args[2], bytesOf(&lock)) == nil &&
+			unix.FcntlFlock(uintptr(original), unix.F_GETLK, &lock) == nil && lock.Type != unix.F_UNLCK
 	})
-	if command := c.int(1); held && command != unix.F_GETLK && command != unix.F_OFD_GETLK {
-		return unix.EAGAIN
+	if !held {
+		return errProceed
 	}
-	return errProceed
+	unix.Close(original)
+	if command := c.int(1); command == unix.F_GETLK || command == unix.F_OFD_GETLK {
+		return c.write(c.args[2], bytesOf(&lock))
+	}
+	return unix.EAGAIN
 }

@@ -1,13 +1,13 @@
 package guard
 
 import (
+	"crypto/rand"
 	"errors"
 	"io"
 	"maps"
 	"os"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -21,9 +21,10 @@ const (
 )
 
 // An overlay holds a command's pretended changes to files. Stand-ins lie side by
-// side under numbers, so that no link made by the command is ever followed.
+// side, so that no link made by the command is ever followed. Their names are
+// random: a traced command opens them itself, as whichever user it has become.
 type overlay struct {
-	dir       string // made on first use
+	folder    *tempFolder // made on first use
 	changes   map[string]*change
 	originals map[string]string // from a stand-in to the path that it stands for
 	made      int
@@ -78,12 +79,12 @@ func (o *overlay) add(p place, kind EffectKind, create func(standIn string) erro
 	if o.made++; o.made > maxChanges {
 		return "", unix.ENOSPC
 	}
-	if o.dir == "" {
-		if o.dir, o.broken = makeTemp(); o.broken != nil {
+	if o.folder == nil {
+		if o.folder, o.broken = makeTemp(0o711); o.broken != nil {
 			return "", o.broken
 		}
 	}
-	standIn := path.Join(o.dir, strconv.Itoa(o.made))
+	standIn := path.Join(o.folder.path, rand.Text())
 	if o.broken = create(standIn); o.broken != nil {
 		return "", o.broken
 	}

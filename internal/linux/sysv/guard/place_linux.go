@@ -103,7 +103,7 @@ func (c *call) walk(root string, here place, rest string, follow bool) (place, e
 		case part == ".." && folder == root:
 			part = "."
 		case folder == "/proc" && (part == "self" || part == "thread-self"):
-			part = strconv.Itoa(c.pid())
+			part = strconv.Itoa(c.thread)
 		}
 		move(path.Join(folder, part))
 		switch {
@@ -149,7 +149,7 @@ func processOf(path string) (pid int, rest string) {
 
 // procLink follows one of the caller's links in /proc. Only the path is filled in.
 func (c *call) procLink(elem ...string) (place, error) {
-	target, err := os.Readlink(procPath(c.pid(), elem...))
+	target, err := os.Readlink(procPath(c.thread, elem...))
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return place{}, errUnreadable
@@ -241,7 +241,8 @@ func (c *call) mayChangeEntry(p place) error {
 	if err = cmp.Or(err, c.allowed(folder, unix.W_OK|unix.X_OK)); err != nil {
 		return err
 	}
-	if p.exists() && folder.stat.Mode&unix.S_ISVTX != 0 && !c.caller().owns(&p.stat) && !c.caller().owns(&folder.stat) {
+	onlyOwnersMay := p.exists() && folder.stat.Mode&unix.S_ISVTX != 0
+	if onlyOwnersMay && !c.caller().owns(&p.stat) && !c.caller().owns(&folder.stat) {
 		return unix.EPERM
 	}
 	return nil

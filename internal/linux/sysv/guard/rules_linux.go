@@ -4,6 +4,7 @@ package guard
 
 import (
 	"maps"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,6 +20,18 @@ func lookUp(answer func(*call) error) rule { return rule{filter: allow, looksUp:
 
 func privileged(capability int) rule {
 	return trap(func(c *call) error { return c.reconfigure(capability) })
+}
+
+// adjusts is the rule for a call that changes a setting of the process in its first argument.
+func adjusts(setting string) rule {
+	return rule{filter: unlessZero(0), answer: func(c *call) error { return c.adjust(c.int(0), setting) }}
+}
+
+func (c *call) ioctl() error {
+	if slices.Contains(networkRequests, uint32(c.args[1])) {
+		return c.reconfigure(unix.CAP_NET_ADMIN)
+	}
+	return c.touch(c.descriptor())
 }
 
 // mode returns an argument of the C type mode_t.
@@ -37,6 +50,27 @@ var rules = func() map[uintptr]rule {
 		unix.SYS_SETPGID:           trap(func(c *call) error { return c.newGroup(c.int(0)) }),
 		unix.SYS_CHROOT:            trap((*call).changeRoot),
 		unix.SYS_SETNS:             trap((*call).changeRoot),
+
+		unix.SYS_EXECVE:   trap(func(c *call) error { return c.execute(c.plain(0), c.args[1]) }),
+		unix.SYS_EXECVEAT: trap(func(c *call) error { return c.execute(c.at(0).with(c.int(4)), c.args[2]) }),
+		unix.SYS_CONNECT:  trap((*call).connect),
+
+		unix.SYS_SETPRIORITY:        trap(func(c *call) error { return c.adjustMany(c.int(0), "priority") }),
+		unix.SYS_IOPRIO_SET:         trap(func(c *call) error { return c.adjustMany(c.int(0)-1, "I/O priority") }),
+		unix.SYS_PRLIMIT64:          {filter: unlessZero(0), answer: (*call).prlimit},
+		unix.SYS_SCHED_SETPARAM:     adjusts("scheduling"),
+		unix.SYS_SCHED_SETSCHEDULER: adjusts("scheduling"),
+		unix.SYS_SCHED_SETATTR:      adjusts("scheduling"),
+		unix.SYS_SCHED_SETAFFINITY:  adjusts("CPU affinity"),
+		unix.SYS_MIGRATE_PAGES:      adjusts("memory placement"),
+		unix.SYS_MOVE_PAGES:         {filter: unlessZero(0), answer: (*call).movePages},
+
+		unix.SYS_SHMGET: {filter: ifAnyBit(2, unix.IPC_CREAT), answer: sharedMemory.create},
+		unix.SYS_SEMGET: {filter: ifAnyBit(2, unix.IPC_CREAT), answer: semaphores.create},
+		unix.SYS_MSGGET: {filter: ifAnyBit(1, unix.IPC_CREAT), answer: messageQueue.create},
+		unix.SYS_SHMCTL: {filter: ifOneOf(1, unix.IPC_RMID, unix.IPC_SET), answer: sharedMemory.change},
+		unix.SYS_SEMCTL: {filter: ifOneOf(2, unix.IPC_RMID, unix.IPC_SET, setSemaphore, setAllSemaphores), answer: semaphores.change},
+		unix.SYS_MSGCTL: {filter: ifOneOf(1, unix.IPC_RMID, unix.IPC_SET), answer: messageQueue.change},
 
 		unix.SYS_OPENAT:   {filter: ifWriting(2), looksUp: true, answer: func(c *call) error { return c.open(c.at(0), c.int(2), c.mode(3)) }},
 		unix.SYS_OPENAT2:  trap((*call).openat2),
@@ -71,7 +105,7 @@ var rules = func() map[uintptr]rule {
 		unix.SYS_SETXATTRAT:    trap(func(c *call) error { return c.touchAt(c.int(2)) }),
 		unix.SYS_REMOVEXATTRAT: trap(func(c *call) error { return c.touchAt(c.int(2)) }),
 		unix.SYS_FILE_SETATTR:  trap(func(c *call) error { return c.touchAt(c.int(4)) }),
-		unix.SYS_IOCTL:         {filter: ifOneOf(1, setFlags, setAttributes), answer: func(c *call) error { return c.touch(c.descriptor()) }},
+		unix.SYS_IOCTL:         {filter: ifOneOf(1, append(networkRequests, setFlags, setAttributes)...), answer: (*call).ioctl},
 
 		unix.SYS_MOUNT:           trap(func(c *call) error { return c.mount(c.plain(1)) }),
 		unix.SYS_UMOUNT2:         trap(func(c *call) error { return c.mount(c.plain(0)) }),
@@ -86,6 +120,9 @@ var rules = func() map[uintptr]rule {
 		unix.SYS_DELETE_MODULE:   privileged(unix.CAP_SYS_MODULE),
 		unix.SYS_SETTIMEOFDAY:    privileged(unix.CAP_SYS_TIME),
 		unix.SYS_CLOCK_SETTIME:   privileged(unix.CAP_SYS_TIME),
+		unix.SYS_ADJTIMEX:        trap(func(c *call) error { return c.adjustClock(c.args[0]) }),
+		unix.SYS_CLOCK_ADJTIME:   trap(func(c *call) error { return c.adjustClock(c.args[1]) }),
+		unix.SYS_SYSLOG:          {filter: ifOneOf(0, kernelLogChanges...), answer: func(c *call) error { return c.reconfigure(unix.CAP_SYSLOG) }},
 		unix.SYS_REBOOT:          privileged(unix.CAP_SYS_BOOT),
 		unix.SYS_KEXEC_LOAD:      privileged(unix.CAP_SYS_BOOT),
 		unix.SYS_KEXEC_FILE_LOAD: privileged(unix.CAP_SYS_BOOT),
@@ -101,6 +138,7 @@ var rules = func() map[uintptr]rule {
 		unix.SYS_OPEN_BY_HANDLE_AT: {filter: refuse(unix.EPERM)},
 		unix.SYS_PTRACE:            {filter: refuse(unix.EPERM)},
 		unix.SYS_PROCESS_VM_WRITEV: {filter: refuse(unix.EPERM)},
+		unix.SYS_PROCESS_MADVISE:   {filter: refuse(unix.EPERM)},
 		unix.SYS_PIDFD_GETFD:       {filter: refuse(unix.EPERM)},
 
 		unix.SYS_NEWFSTATAT: lookUp(func(c *call) error { return c.stat(c.at(0).with(c.int(3)), c.args[2]) }),
@@ -112,7 +150,6 @@ var rules = func() map[uintptr]rule {
 		unix.SYS_LISTXATTR:  lookUp(func(c *call) error { return c.noAttributes(c.plain(0)) }),
 		unix.SYS_LGETXATTR:  lookUp(func(c *call) error { return c.noAttributes(c.plain(0).itself()) }),
 		unix.SYS_LLISTXATTR: lookUp(func(c *call) error { return c.noAttributes(c.plain(0).itself()) }),
-		unix.SYS_EXECVE:     lookUp((*call).execute),
 		unix.SYS_CHDIR:      lookUp((*call).chdir),
 	}
 	maps.Copy(all, olderRules)

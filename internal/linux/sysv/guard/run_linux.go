@@ -22,61 +22,81 @@ const (
 	lookups         // also every open and stat, so that pretended changes can be seen
 )
 
-var errStartOver = errors.New("the command must see its own changes")
+// A setup is how one attempt at a command is guarded.
+type setup struct {
+	level     level
+	transport transport
+	// noPtrace says that starting over under ptrace has been found impossible.
+	noPtrace bool
+}
+
+func (s setup) traced() bool { return s.level != unguarded && s.transport == byPtrace }
+
+// Reasons to start a command over.
+var (
+	errNeedsLookups = errors.New("the command must see its own changes")
+	errNeedsPtrace  = errors.New("a program that is held back must seem to succeed")
+)
 
 // Run runs c and ends whatever it leaves behind. It is safe for concurrent use.
 // An error means that there is no answer: the command could not be started or
 // guarded, or ctx ended.
 func Run(ctx context.Context, c Command) (Result, error) {
-	level := unguarded
+	var s setup
 	if !c.Unguarded {
-		if err := Available(); err != nil {
+		var err error
+		if s.transport, err = bestTransport(); err != nil {
 			return Result{}, err
 		}
-		if level = changes; c.Trace {
-			level = lookups
+		if s.level = changes; c.Trace {
+			s.level = lookups
 		}
 	}
-	stations.enter()
-	defer stations.leave()
+	launchers.enter()
+	defer launchers.leave()
 
 	deadline := time.Now().Add(cmp.Or(c.Timeout, defaultTimeout))
-	result, err := attempt(ctx, c, level, deadline)
-	if errors.Is(err, errStartOver) {
-		result, err = attempt(ctx, c, lookups, deadline)
+	for {
+		result, err := attempt(ctx, c, s, deadline)
+		switch {
+		case err == nil:
+			return result, nil
+		case errors.Is(err, errNeedsLookups):
+			s.level = lookups
+		case !errors.Is(err, errNeedsPtrace):
+			return Result{}, fmt.Errorf("run %s: %w", c.Path, err)
+		case tryPtrace() == nil:
+			s.transport = byPtrace
+		default:
+			s.noPtrace = true
+		}
 	}
-	if err != nil {
-		return Result{}, fmt.Errorf("run %s: %w", c.Path, err)
-	}
-	return result, nil
 }
 
-func attempt(ctx context.Context, c Command, level level, deadline time.Time) (Result, error) {
+func attempt(ctx context.Context, c Command, s setup, deadline time.Time) (Result, error) {
 	if err := ctx.Err(); err != nil {
 		return Result{}, err
 	}
-	station, err := stations.take(level)
+	launcher, err := launchers.take(s)
 	if err != nil {
 		return Result{}, err
 	}
 	reusable := false
-	defer func() { stations.giveBack(station, reusable) }()
+	defer func() { launchers.giveBack(launcher, reusable) }()
 
 	output, err := newCapture(cmp.Or(max(c.OutputLimit, 0), defaultOutputLimit))
 	if err != nil {
 		return Result{}, err
 	}
 	family := &family{}
-	if level == unguarded {
-		family.mark = station.tempVariable()
+	if s.level == unguarded {
+		family.mark = launcher.tempVariable()
 	}
-	watch := newWatch(family, station.temp)
+	watch := newWatch(family, s, launcher.temp.name())
 	watch.tracing, watch.mayHaveOwnRoot = c.Trace, c.Confine != nil
-	if level == changes {
-		// Any later, and a second attempt could be mistaken for a hang.
-		watch.startOverBefore = time.Now().Add(time.Until(deadline) / 3)
-	}
-	exited := station.start(c, watch, output.input)
+	// Any later, and a second attempt could be mistaken for a hang.
+	watch.startOverBefore = time.Now().Add(time.Until(deadline) / 3)
+	exited := launcher.start(c, watch, output.input)
 
 	var result Result
 	timeout := time.NewTimer(time.Until(deadline))
@@ -97,6 +117,8 @@ func attempt(ctx context.Context, c Command, level level, deadline time.Time) (R
 	result.Output, result.Flooded = output.finish()
 
 	spotless := watch.finish(&result)
-	reusable = level == changes && c.Confine == nil && spotless && !killed && !result.TimedOut && err == nil
+	endedByItself := err == nil && !killed && !result.TimedOut
+	ordinary := s.level == changes && c.Confine == nil
+	reusable = ordinary && endedByItself && spotless
 	return result, err
 }

@@ -14,23 +14,34 @@ import (
 // target gets the answer that signal 0 would get. The target is as in kill(2).
 func (c *call) signal(target, number int) error {
 	const lastSignal = 64
-	switch {
-	case number < 0 || number > lastSignal:
+	if number < 0 || number > lastSignal {
 		return unix.EINVAL
+	}
+	if err := c.reach(target, unix.CAP_KILL); err != nil {
+		return err
+	}
+	name := cmp.Or(unix.SignalName(unix.Signal(number)), "signal "+strconv.Itoa(number))
+	c.record(Effect{Kind: Signal, PID: target, Signal: name})
+	return nil
+}
+
+// reach returns errProceed for a target in the command's own family, nil for
+// another that the caller could act on, or else the kernel's refusal. The target
+// is as in kill(2), and the capability is the one for other users' processes.
+func (c *call) reach(target, capability int) error {
+	switch {
 	case target == 0, target > 0 && c.family.has(target), target < -1 && c.family.hasGroup(-target):
 		return errProceed
 	}
 	if err := unix.Kill(target, 0); err != nil {
 		return err
 	}
-	if caller := c.caller(); target > 0 && !caller.can(unix.CAP_KILL) {
+	if caller := c.caller(); target > 0 && !caller.can(capability) {
 		users := identify(target).users
 		if !slices.Contains(caller.users[:2], users[0]) && !slices.Contains(caller.users[:2], users[2]) {
 			return unix.EPERM
 		}
 	}
-	name := cmp.Or(unix.SignalName(unix.Signal(number)), "signal "+strconv.Itoa(number))
-	c.record(Effect{Kind: Signal, PID: target, Signal: name})
 	return nil
 }
 
@@ -53,7 +64,7 @@ func (c *call) signalDescriptor() error {
 		return err
 	}
 	target, _ := processOf(opened.path)
-	info, _ := os.ReadFile(procPath(c.pid(), "fdinfo", fd))
+	info, _ := os.ReadFile(procPath(c.thread, "fdinfo", fd))
 	for line := range strings.Lines(string(info)) {
 		if value, ok := strings.CutPrefix(line, "Pid:"); ok {
 			target, _ = strconv.Atoi(strings.TrimSpace(value))

@@ -19,10 +19,11 @@ var (
 	errAborted = errors.New("the attempt is over")
 )
 
-// A watch is what the supervisor knows about one attempt at a command.
+// A watch is what the guard knows about one attempt at a command.
 type watch struct {
 	family *family
-	// startOverBefore is until when a pretended change aborts the attempt with errStartOver.
+	setup  setup
+	// startOverBefore is until when the attempt may be aborted for one with a better setup.
 	startOverBefore time.Time
 	aborted         chan error
 
@@ -39,14 +40,21 @@ type watch struct {
 	mayHaveOwnRoot bool
 	// folders holds the working folders of processes that moved into a pretended one.
 	folders map[int]pretendedFolder
+	// unseenPrograms are the processes whose last execve could not be read.
+	unseenPrograms map[int]bool
+	// hostIPC has, for each kind of System V object that the command has made, the IDs from before that.
+	hostIPC map[ipcKind][]int
+	inexact string
 
 	mu      sync.Mutex
 	effects []Effect
 }
 
-func newWatch(f *family, temp string) *watch {
-	return &watch{family: f, temp: temp, aborted: make(chan error, 1), turn: make(chan struct{}, 1)}
+func newWatch(f *family, s setup, temp string) *watch {
+	return &watch{family: f, setup: s, temp: temp, aborted: make(chan error, 1), turn: make(chan struct{}, 1)}
 }
+
+func (w *watch) mayStartOver() bool { return time.Now().Before(w.startOverBefore) }
 
 func (w *watch) abort(why error) error {
 	select {
@@ -64,7 +72,7 @@ func (w *watch) record(e Effect) {
 	}
 }
 
-// finish adds what was seen to r, and reports whether the station is as good as new.
+// finish adds what was seen to r, and reports whether the launcher is as good as new.
 func (w *watch) finish(r *Result) (spotless bool) {
 	select {
 	case w.turn <- struct{}{}:
@@ -72,14 +80,14 @@ func (w *watch) finish(r *Result) (spotless bool) {
 		for _, e := range w.overlay.effects() {
 			w.record(e)
 		}
-		removeTemp(w.overlay.dir)
-		r.Trace, spotless = w.trace, !w.usedTemp
+		w.overlay.folder.remove()
+		r.Trace, r.Inexact, spotless = w.trace, w.inexact, !w.usedTemp
 		<-w.turn
 	case <-time.After(killPatience):
 		go func() {
 			w.turn <- struct{}{}
 			w.finished = true
-			removeTemp(w.overlay.dir)
+			w.overlay.folder.remove()
 			<-w.turn
 		}()
 	}
@@ -93,11 +101,11 @@ func (w *watch) finish(r *Result) (spotless bool) {
 func (c *call) answer() error {
 	c.turn <- struct{}{}
 	defer func() { <-c.turn }()
-	rule, known := rules[uintptr(c.number)]
+	rule, known := rules[c.number]
 	switch {
 	case c.finished:
 		return unix.ENOSYS
-	case c.arch != auditArch || !known:
+	case c.foreign || !known:
 		return c.abort(errForeignABI)
 	}
 	err := rule.answer(c)
@@ -106,8 +114,11 @@ func (c *call) answer() error {
 		return nil
 	case c.overlay.broken != nil:
 		return c.abort(fmt.Errorf("it changes files, and there is no room to pretend that it did: %w", c.overlay.broken))
-	case !c.overlay.empty() && time.Now().Before(c.startOverBefore):
-		return c.abort(errStartOver)
+	case c.overlay.empty() || c.setup.level == lookups:
+	case c.mayStartOver():
+		return c.abort(errNeedsLookups)
+	default:
+		c.inexact = "it changed a file too late to be shown its own changes"
 	}
 	return err
 }

@@ -17,7 +17,7 @@ func judge(p *plan, known *script.Script, seen map[State]observation, onHost fun
 	if len(p.Daemons) > 0 {
 		r.Daemon = p.Daemons[0].File.Name
 	}
-	j := jury{p, known, onHost}
+	d := doubts{p, known, onHost}
 	stopped := seen[Stopped]
 	running, ran := seen[Running]
 	// A script that gives one answer to both may never have got as far as looking.
@@ -25,10 +25,10 @@ func judge(p *plan, known *script.Script, seen map[State]observation, onHost fun
 
 	var doubtAll, doubtDaemon string
 	if running.Failure == "" && running.Code != 0 {
-		doubtDaemon = j.standInFallsShort(running)
+		doubtDaemon = d.standInFallsShort(running)
 	}
 	if blind {
-		doubtAll = cmp.Or(j.sandboxFallsShort(stopped), doubtDaemon)
+		doubtAll = cmp.Or(d.sandboxFallsShort(stopped), doubtDaemon)
 	}
 	for _, state := range States {
 		o := seen[state]
@@ -75,26 +75,27 @@ func hint(known *script.Script) string {
 
 const asksDaemon = "status runs the daemon's own program, and a stand-in cannot answer for it"
 
-// A jury looks for reasons, other than a fault in the script, for a wrong answer.
-type jury struct {
+// doubts looks for reasons, other than a fault in the script, for a wrong answer.
+type doubts struct {
 	plan   *plan
 	known  *script.Script
 	onHost func(string) bool
 }
 
 // sandboxFallsShort says why a script might do better outside the sandbox, if it might.
-func (j jury) sandboxFallsShort(o observation) string {
+func (d doubts) sandboxFallsShort(o observation) string {
 	switch {
-	case o.Asked && j.known.HasStatus:
+	case o.Asked && d.known.HasStatus:
 		return asksDaemon
-	case j.plan.Unprivileged && mentions(o.Output, "Permission denied", "Operation not permitted", "Invalid argument"):
+	case d.plan.Unprivileged && mentions(o.Output, "Permission denied", "Operation not permitted", "Invalid argument"):
 		return "status was denied something that root would have; rehearse it as root"
 	case o.Trace == nil:
 		return ""
 	}
 	for _, missing := range o.Trace.Missing {
-		state := strings.Contains(path.Base(missing), "pid") || strings.Contains(missing, "/lock/") || slices.Contains(j.plan.replaced(), missing)
-		if j.known.HasStatus && !state && !within(missing, "/proc", "/run/systemd") && j.onHost(missing) {
+		state := strings.Contains(path.Base(missing), "pid") || strings.Contains(missing, "/lock/") || slices.Contains(d.plan.replaced(), missing)
+		missingOnPurpose := state || within(missing, "/proc", "/run/systemd")
+		if d.known.HasStatus && !missingOnPurpose && d.onHost(missing) {
 			return "status looks for " + missing + ", which the sandbox lacks"
 		}
 	}
@@ -102,29 +103,29 @@ func (j jury) sandboxFallsShort(o observation) string {
 }
 
 // standInFallsShort says why a script that missed the stand-in might find the real daemon, if it might.
-func (j jury) standInFallsShort(o observation) string {
+func (d doubts) standInFallsShort(o observation) string {
 	switch {
-	case !j.known.HasStatus:
+	case !d.known.HasStatus:
 		return ""
 	case o.Asked:
 		return asksDaemon
-	case len(j.plan.Daemons) == 0:
+	case len(d.plan.Daemons) == 0:
 		return "the script does not show which program is its daemon"
-	case j.known.Launcher:
-		return j.plan.Daemons[0].File.Name + " only launches the real process, for which there is no stand-in"
-	case len(j.plan.Daemons) > 1:
+	case d.known.Launcher:
+		return d.plan.Daemons[0].File.Name + " only launches the real process, for which there is no stand-in"
+	case len(d.plan.Daemons) > 1:
 		return "the script has several daemons, and only one stand-in runs"
-	case j.known.Flavour == script.OpenRC:
+	case d.known.Flavour == script.OpenRC:
 		return "OpenRC goes by its own record of what it started"
 	case mentions(o.Output, "not found") || o.Code == 127:
 		return "status needs something that is not installed here"
-	case bytes.Contains(j.plan.Content, []byte("/dev/tcp/")):
+	case bytes.Contains(d.plan.Content, []byte("/dev/tcp/")):
 		return "status may call the daemon's port, where a stand-in does not listen"
 	case o.Trace == nil:
 		return "status does not recognise the stand-in, and this kernel cannot show why"
 	}
 	for _, words := range o.Trace.Programs {
-		if why := j.needsRealDaemon(words); why != "" {
+		if why := d.needsRealDaemon(words); why != "" {
 			return why
 		}
 	}
@@ -133,7 +134,7 @@ func (j jury) standInFallsShort(o observation) string {
 			return "status looks for " + missing + ", which a stand-in does not make"
 		}
 	}
-	return j.sandboxFallsShort(o)
+	return d.sandboxFallsShort(o)
 }
 
 // plainTools see no difference between a stand-in and the daemon.
@@ -141,7 +142,7 @@ var plainTools = strings.Fields(`[ awk basename bash busybox cat chgrp chmod cho
 	expr false fgrep gawk getconf getent grep head hostname id init-d-script install kill ln locale logger ls mawk mkdir pidof printf
 	readlink realpath rm run-parts runlevel sed sh sleep sort start-stop-daemon stat stty tail test timeout touch tput tr true tty uname wc which xargs`)
 
-func (j jury) needsRealDaemon(words []string) string {
+func (d doubts) needsRealDaemon(words []string) string {
 	name := path.Base(words[0])
 	switch {
 	case name == "ps", name == "pgrep", name == "pkill":
@@ -152,7 +153,7 @@ func (j jury) needsRealDaemon(words []string) string {
 		return ""
 	}
 	byUser := slices.ContainsFunc(words, func(word string) bool { return word == "-u" || strings.HasPrefix(word, "--user") })
-	if byUser && (j.plan.Unprivileged || j.known.User == "") {
+	if byUser && (d.plan.Unprivileged || d.known.User == "") {
 		return "status wants the daemon to run as a user that the stand-in is not"
 	}
 	return ""

@@ -1,4 +1,4 @@
-//go:build lab && linux
+//go:build lab && linux && (amd64 || arm64)
 
 package rehearsal_test
 
@@ -16,6 +16,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/linux/sysv/rehearsal"
 	"github.com/hostmend/hostmend/internal/testkit/lab"
+	"github.com/hostmend/hostmend/internal/testkit/oldkernel"
 )
 
 func TestLabRehearsalEqualsTheRealCodes(t *testing.T) {
@@ -125,6 +126,16 @@ func TestLabPlainTestsRunAsRootAndWithout(t *testing.T) {
 		if out := lab.Run(t, as(exec.Command(os.Args[0], "-test.v", "-test.skip=^TestLab"))); strings.Contains(out, "SKIP") {
 			t.Error(out)
 		}
+	}
+}
+
+func TestLabOnLinux310(t *testing.T) {
+	if !(lab.Host{}).Enter(t) {
+		return
+	}
+	must(t, oldkernel.Imitate("3.10"))
+	if out := lab.Run(t, exec.Command(os.Args[0], "-test.v", "-test.run=^TestAnswers$")); strings.Contains(out, "SKIP") {
+		t.Error(out)
 	}
 }
 

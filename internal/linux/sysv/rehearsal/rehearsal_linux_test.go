@@ -83,12 +83,12 @@ func wantCodes(t testing.TB, s rehearsal.Subject, want string) {
 func TestAnswers(t *testing.T) {
 	for name, test := range map[string]struct{ status, want string }{
 		"honest":                 {honest, "3 1 1 3 0 3"},
-		"B01 always 0":           {`exit 0`, "0! 0! 0! 0! 0 0!"},
-		"B03 1 when stopped":     {`(` + honest + `) || exit 1`, "1! 1 1 1 0 1"},
+		"always 0":               {`exit 0`, "0! 0! 0! 0! 0 0!"},
+		"1 when stopped":         {`(` + honest + `) || exit 1`, "1! 1 1 1 0 1"},
 		"always 3":               {`exit 3`, "3 3 3 3 3! 3"},
 		"trusts any PID":         {`[ -s $PIDFILE ] || exit 3; kill -0 $(cat $PIDFILE) || exit 1`, "3 1 0! 3 0 3"},
 		"trusts the file":        {`[ -e $PIDFILE ] || exit 3`, "3 0! 0! 3 0 0!"},
-		"B09 matches by name":    {`grep -qx appd /proc/[0-9]*/comm || exit 3`, "3 3 3 0! 0 3"},
+		"matches by name":        {`grep -qx appd /proc/[0-9]*/comm || exit 3`, "3 3 3 0! 0 3"},
 		"checks its config":      {`$DAEMON --test || exit 6; ` + honest, "3 1 1 3 0 3"},
 		"asks its daemon":        {`$DAEMON --ping || exit 3`, "? ? ? ? ? ?"},
 		"asks past the pidfile":  {`[ -s $PIDFILE ] && $DAEMON --ping || exit 3`, "3 ? ? 3 0 3"},

@@ -2,11 +2,8 @@ package guard
 
 import (
 	"errors"
-	"fmt"
 	"os"
-	"runtime"
-	"strconv"
-	"strings"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -67,21 +64,16 @@ func (l listener) receive() (notification, bool) {
 	}
 }
 
-// errProceed is the answer that has the kernel carry out the call after all.
-var errProceed = errors.New("the call is harmless")
-
 // respond ends a call with a value, an error number or errProceed.
 func (l listener) respond(id uint64, value int, err error) {
 	r := response{id: id}
-	errno := unix.EIO
 	switch {
 	case err == nil:
 		r.value = int64(value)
 	case errors.Is(err, errProceed):
 		r.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
 	default:
-		errors.As(err, &errno)
-		r.errno = -int32(errno)
+		r.errno = -int32(errnoOf(err))
 	}
 	_, _ = l.ioctl(unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&r)) // fails only if the caller has gone
 }
@@ -101,33 +93,75 @@ func (l listener) give(id uint64, fd, as, openFlags int) (int, error) {
 	return l.ioctl(unix.SECCOMP_IOCTL_NOTIF_ADDFD, unsafe.Pointer(&request))
 }
 
-// A supervisor answers the calls of whichever command its station is running.
-type supervisor struct{ watch atomic.Pointer[watch] }
-
-func superviseThisThread(level level) (*supervisor, error) {
-	ownAddress, err := tryKernel()
-	if err != nil {
-		return nil, err
-	}
-	fd, err := install(compile(level, ownAddress))
-	if err != nil {
-		return nil, err
-	}
-	// Caller and supervisor take turns, so they may as well share a processor (Linux 6.6).
-	_ = unix.IoctlSetInt(fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	s := &supervisor{}
-	go s.serve(listener(fd))
-	return s, nil
+// A notified thread is one that a listener holds.
+type notified struct {
+	listener listener
+	notification
 }
 
-func (s *supervisor) serve(l listener) {
+func (n notified) stillWaiting() error {
+	_, err := n.listener.ioctl(unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&n.id))
+	return err
+}
+
+func (n notified) open(file string, flags int) (int, error) {
+	fd, err := unix.Open(file, flags|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+	if err != nil {
+		return 0, err
+	}
+	defer unix.Close(fd)
+	_ = unix.SetNonblock(fd, flags&unix.O_NONBLOCK != 0)
+	return n.listener.give(n.id, fd, anyDescriptor, flags)
+}
+
+func (n notified) replace(theirs, ours int) error {
+	_, err := n.listener.give(n.id, ours, theirs, 0)
+	return err
+}
+
+func (n notified) autobind() {
+	process, err := unix.PidfdOpen(identify(int(n.thread)).process, 0)
+	if err != nil {
+		return
+	}
+	defer unix.Close(process)
+	if socket, err := unix.PidfdGetfd(process, int(int32(n.args[0])), 0); err == nil {
+		defer unix.Close(socket)
+		_ = unix.Bind(socket, &unix.SockaddrUnix{})
+	}
+}
+
+// exit is beyond a listener, which can answer a call but not turn it into another.
+func (notified) exit() error { return errors.ErrUnsupported }
+
+// filterForNotification puts the filter on this thread, and answers the calls
+// of its children on behalf of whichever watch is current.
+func filterForNotification(level level, current *atomic.Pointer[watch]) error {
+	ownAddress, err := tryNotification()
+	if err != nil {
+		return err
+	}
+	fd, err := installWithListener(compile(level, ownAddress))
+	if err != nil {
+		return err
+	}
+	// Caller and listener take turns, so they may as well share a processor (Linux 6.6).
+	_ = unix.IoctlSetInt(fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+	go listener(fd).serve(current)
+	return nil
+}
+
+func (l listener) serve(current *atomic.Pointer[watch]) {
 	defer unix.Close(int(l))
 	for {
 		n, ok := l.receive()
 		if !ok {
 			return
 		}
-		c := &call{notification: n, listener: l, watch: s.watch.Load()}
+		c := &call{
+			watch: current.Load(), suspended: notified{l, n},
+			thread: int(n.thread), number: uintptr(n.number), args: n.args, foreign: n.arch != auditArch,
+		}
 		if c.watch == nil {
 			l.respond(n.id, 0, unix.ENOSYS)
 		} else if err := c.answer(); !errors.Is(err, errAborted) {
@@ -136,37 +170,33 @@ func (s *supervisor) serve(l listener) {
 	}
 }
 
-// Available returns nil, or why this kernel cannot give the guard. Only the first call costs anything.
-func Available() error {
-	_, err := tryKernel()
-	return err
+// installWithListener puts a filter on the calling thread alone, and returns its listener.
+func installWithListener(p program) (int, error) {
+	p = slices.Clone(p)
+	for i, instruction := range p {
+		if instruction == notify[0] || instruction == notifyForeign[0] {
+			p[i].K = unix.SECCOMP_RET_USER_NOTIF
+		}
+	}
+	// Without SPEC_ALLOW, kernels before 5.16 slow a filtered process with Spectre defences.
+	const flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_SPEC_ALLOW
+	// This (Linux 5.19) keeps a signal from restarting a call that is being answered.
+	fd, err := install(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, p)
+	if errors.Is(err, unix.EINVAL) {
+		return install(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, p)
+	}
+	return fd, err
 }
 
-// tryKernel traps one call of our own, and returns the address that it came from.
-var tryKernel = sync.OnceValues(func() (uint64, error) {
-	if len(rules) == 0 {
-		return 0, fmt.Errorf("the guard does not know the system calls of %s", runtime.GOARCH)
-	}
-	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
-		return 0, errors.New("the guard needs /proc, mounted for this PID namespace")
-	}
-	scope, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
-	if scope := strings.TrimSpace(string(scope)); scope == "3" || scope == "2" && os.Geteuid() != 0 {
-		return 0, fmt.Errorf("the guard must read a script's memory, which kernel.yama.ptrace_scope=%s forbids", scope)
-	}
-	address, err := trapOwnCall()
-	if err != nil {
-		return 0, fmt.Errorf("the guard needs seccomp user notification (Linux 5.9 or later), which is missing, forbidden or taken here: %w", err)
-	}
-	return address, nil
-})
+// tryNotification traps one call of our own, and returns the address that it came from.
+var tryNotification = sync.OnceValues(trapOwnCall)
 
 func trapOwnCall() (uint64, error) {
 	var fd int
 	installed := make(chan error)
 	onDisposableThread(func() {
 		var err error
-		fd, err = install(append(load(numberOffset), append(when(unix.BPF_JEQ, unix.SYS_GETSID, notify), allow...)...))
+		fd, err = installWithListener(slices.Concat(load(numberOffset), when(unix.BPF_JEQ, unix.SYS_GETSID, notify), allow))
 		installed <- err
 		if err == nil {
 			_, _, _ = unix.Syscall(unix.SYS_GETSID, 0, 0, 0)
@@ -188,7 +218,7 @@ func trapOwnCall() (uint64, error) {
 	}
 	unix.Close(given)
 	// A container's own filter may forbid this.
-	if err := (&call{notification: n}).read(n.address, make([]byte, 1)); err != nil {
+	if err := (&call{thread: int(n.thread)}).read(n.address, make([]byte, 1)); err != nil {
 		return 0, os.NewSyscallError("process_vm_readv", err)
 	}
 	return n.address, nil

@@ -1,0 +1,6 @@
+package guard
+
+func UsesPtrace() bool {
+	transport, _ := bestTransport()
+	return transport == byPtrace
+}

@@ -1,0 +1,198 @@
+package guard
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A launcher runs one command at a time. It is a thread that carries the filter,
+// which its children inherit, and a private temporary folder.
+type launcher struct {
+	setup setup
+	jobs  chan func()
+	watch atomic.Pointer[watch] // of the command that it is running
+	temp  *tempFolder           // nil if none could be made
+}
+
+func newLauncher(s setup) (*launcher, error) {
+	if _, err := noInput(); err != nil { // a filtered thread could not open it
+		return nil, &fs.PathError{Op: "open", Path: os.DevNull, Err: err}
+	}
+	l := &launcher{setup: s, jobs: make(chan func())}
+	ready := make(chan error)
+	onDisposableThread(func() {
+		var err error
+		if s.traced() {
+			err = filterForPtrace(s.level)
+		} else if s.level != unguarded {
+			err = filterForNotification(s.level, &l.watch)
+		}
+		ready <- err
+		if err == nil {
+			for job := range l.jobs {
+				job()
+			}
+		}
+	})
+	if err := <-ready; err != nil {
+		return nil, err
+	}
+	// Its mode is that of /tmp, for scripts that change user. Few commands need
+	// it, so a host with nowhere to write is no reason to stop.
+	l.temp, _ = makeTemp(fs.ModeSticky | 0o777)
+	return l, nil
+}
+
+// onDisposableThread runs f on a thread that ends with it. Go never schedules
+// other work on a locked thread, nor clones new threads from it.
+func onDisposableThread(f func()) {
+	go func() {
+		runtime.LockOSThread()
+		if unix.Gettid() != os.Getpid() {
+			f()
+			return
+		}
+		// The main thread cannot end. Keep it occupied until f has found another.
+		placed := make(chan struct{})
+		onDisposableThread(func() { close(placed); f() })
+		<-placed
+		runtime.UnlockOSThread()
+	}()
+}
+
+func (l *launcher) tempVariable() string {
+	if l.temp == nil {
+		return ""
+	}
+	return "TMPDIR=" + l.temp.path
+}
+
+// start starts c and closes output. The channel tells why c could not be
+// started, or gives nil once it has exited; its exit code is left to the family.
+func (l *launcher) start(c Command, w *watch, output int) <-chan error {
+	l.watch.Store(w)
+	if l.temp != nil {
+		c.Env = slices.DeleteFunc(slices.Clone(c.Env), func(entry string) bool { return strings.HasPrefix(entry, "TMPDIR=") })
+		c.Env = append(c.Env, l.tempVariable())
+	}
+	exited := make(chan error, 1)
+	l.jobs <- func() {
+		traced := l.setup.traced()
+		pid, err := w.family.start(traced, func() (int, error) { return spawn(c, output, traced) })
+		unix.Close(output)
+		switch {
+		case err != nil:
+			exited <- err
+		case traced:
+			handToTracer(pid, w, exited)
+		default:
+			for errors.Is(unix.Waitid(unix.P_PID, pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
+				continue
+			}
+			exited <- nil
+		}
+	}
+	return exited
+}
+
+func (l *launcher) close() {
+	close(l.jobs) // a listener ends when the thread and its children have
+	l.temp.remove()
+}
+
+var noInput = sync.OnceValues(func() (int, error) {
+	return unix.Open(os.DevNull, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+})
+
+// spawn uses ForkExec because package os tries out pidfd_send_signal, which the filter traps.
+func spawn(c Command, output int, traced bool) (int, error) {
+	if c.Confine != nil {
+		if err := c.Confine(); err != nil {
+			return 0, err
+		}
+	}
+	input, _ := noInput()
+	attributes := &syscall.ProcAttr{
+		Dir:   "/",
+		Env:   c.Env,
+		Files: []uintptr{uintptr(input), uintptr(output), uintptr(output)},
+		Sys:   &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL, Ptrace: traced},
+	}
+	argv := append([]string{c.Path}, c.Args...)
+	for tries := 0; ; tries++ {
+		pid, err := syscall.ForkExec(argv[0], argv, attributes)
+		switch {
+		case errors.Is(err, unix.ENOEXEC) && argv[0] != "/bin/sh": // as execvp(3) does
+			argv = append([]string{"/bin/sh"}, argv...)
+		case errors.Is(err, unix.ETXTBSY) && tries < 20: // just written: go.dev/issue/22315
+			time.Sleep(10 * time.Millisecond)
+		default:
+			return pid, err
+		}
+	}
+}
+
+// launchers keeps idle launchers for as long as any run is under way, since
+// setting one up costs as much as a short script.
+var launchers pool
+
+type pool struct {
+	mu   sync.Mutex
+	runs int
+	idle []*launcher // all at the level "changes"
+}
+
+func (p *pool) enter() {
+	removeAbandonedOnce()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.runs++; p.runs == 1 {
+		_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) // before Linux 3.4, orphans go to init
+	}
+}
+
+func (p *pool) leave() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.runs--; p.runs > 0 {
+		return
+	}
+	// A daemon that a fix starts later must not become our child.
+	_ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+	for _, l := range p.idle {
+		l.close()
+	}
+	p.idle = nil
+}
+
+func (p *pool) take(s setup) (*launcher, error) {
+	p.mu.Lock()
+	if i := slices.IndexFunc(p.idle, func(l *launcher) bool { return l.setup == s }); i >= 0 {
+		defer p.mu.Unlock()
+		l := p.idle[i]
+		p.idle = slices.Delete(p.idle, i, i+1)
+		return l, nil
+	}
+	p.mu.Unlock()
+	return newLauncher(s)
+}
+
+func (p *pool) giveBack(l *launcher, reusable bool) {
+	if !reusable {
+		l.close()
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.idle = append(p.idle, l)
+}

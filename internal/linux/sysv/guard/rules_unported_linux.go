@@ -1,7 +1,0 @@
-//go:build !amd64 && !arm64
-
-package guard
-
-const auditArch = 0
-
-var rules map[uintptr]rule
