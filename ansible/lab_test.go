@@ -124,7 +124,7 @@ func TestLabPlaybook(t *testing.T) {
 		return
 	}
 	sh(t, prepare)
-	inventory := startNode(t, "reused", 2201, "(sleep 600 & echo $! >/run/app.pid); echo 99999 >'"+oddPidfile+"'") +
+	inventory := startNode(t, "reused", 2201, "(sleep 600 & echo $! >/run/app.pid); touch -d yesterday /run/app.pid; echo 99999 >'"+oddPidfile+"'") +
 		startNode(t, "unreviewed", 2202, "echo '{{ 6 * 7 }}' >/run/app.pid") +
 		startNode(t, "untracked", 2203, "/etc/init.d/app start; until pidof app; do sleep .05; done; rm /run/app.pid") +
 		inventoryLine("vanished", 2204)

@@ -25,7 +25,7 @@ func TestTheHostChangesBetweenPreviewAndApply(t *testing.T) {
 		why    string
 	}{
 		{"the daemon starts", func(w *workshop) { w.Track(w.app, w.Daemon(w.app.Daemon)) }, finding.Gone, "no longer there"},
-		{"the PID is a stranger's", func(w *workshop) { w.Track(w.app, w.Stranger()) }, finding.Refused, "is now pidfile-reused"},
+		{"the PID is a stranger's", func(w *workshop) { w.Reuse(w.app) }, finding.Refused, "is now pidfile-reused"},
 		{"the file is edited", func(w *workshop) { w.Track(w.app, scratch.Dead+1) }, finding.Refused, "has changed since the preview"},
 		{"the file is removed", func(w *workshop) { w.must(os.Remove(w.app.Pidfile)) }, finding.Gone, "no longer there"},
 		{"the file becomes a link", func(w *workshop) {

@@ -18,6 +18,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/interrupt"
 )
 
 const (
@@ -75,7 +76,11 @@ func (j journal) lock(ctx context.Context) (unlock func(), err error) {
 			_ = os.Remove(filepath.Join(j.dir(), file.Name()))
 		}
 	}
-	return func() { _ = lock.Unlock() }, nil // it ends with the process in any case
+	release := interrupt.Hold()
+	return func() {
+		_ = lock.Unlock() // it ends with the process in any case
+		release()
+	}, nil
 }
 
 // elsewhere adds the way round a disk that takes no journal: a host in trouble often has one.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -76,7 +77,9 @@ func TestPropertyASecondFixChangesNothingAndUndoAll(t *testing.T) {
 	check(t, "4", func(r *rapid.T, w *workshop) {
 		for i := range rapid.IntRange(1, 2).Draw(r, "services") {
 			content := fmt.Sprintf(spellings.Draw(r, "spelling"), rapid.SampledFrom([]int{scratch.Dead, 0, -1, w.Stranger()}).Draw(r, "pid"))
-			w.adorn(w.Write(w.Service(fmt.Sprint("svc", i), scratch.Trusting).Pidfile, content, 0o600), anyMode.Draw(r, "mode"))
+			pidfile := w.Write(w.Service(fmt.Sprint("svc", i), scratch.Trusting).Pidfile, content, 0o600)
+			w.adorn(pidfile, anyMode.Draw(r, "mode"))
+			w.must(os.Chtimes(pidfile, time.Time{}, time.Now().Add(-time.Hour))) // from before the stranger
 		}
 		original := w.unchanged()
 		found, _ := w.look(t.Context())

@@ -61,7 +61,7 @@ type fault struct {
 }
 
 var faultsToPlant = []fault{
-	{name: "stranger", status: usualStatus, plant: `setsid sleep 9999 >/dev/null 2>&1 & echo $! >/run/stranger.pid`},
+	{name: "stranger", status: usualStatus, plant: `setsid sleep 9999 >/dev/null 2>&1 & echo $! >/run/stranger.pid; touch -d yesterday /run/stranger.pid`},
 	{name: "lost", status: usualStatus, running: true, plant: `/etc/init.d/lost start; until [ -s /run/lost.pid ]; do sleep .1; done; rm /run/lost.pid`},
 	{name: "always", status: `echo "$NAME is not running"`, plant: ":"},
 	{name: "silent", status: `:`, plant: ":"},

@@ -31,7 +31,7 @@ func says(t *testing.T, command string, patterns ...string) {
 func findsAPlantedFault(t *testing.T, hostmend string) {
 	t.Helper()
 	says(t, hostmend+" report", "no errors or warnings(,|$)")
-	says(t, `sleep 600 >/dev/null 2>&1 & echo $! >/run/app.pid
+	says(t, `sleep 600 >/dev/null 2>&1 & echo $! >/run/app.pid; touch -d yesterday /run/app.pid
 		printf '#!/bin/sh\n. /lib/lsb/init-functions\nDAEMON=/usr/sbin/app\nPIDFILE=/run/app.pid\n%s\n' \
 			'case $1 in start) start-stop-daemon --start --pidfile $PIDFILE --exec $DAEMON ;; status) status_of_proc -p $PIDFILE $DAEMON app ;; esac' >/etc/init.d/app
 		chmod +x /etc/init.d/app; cp /bin/cat /usr/sbin/app; touch -d '1 hour ago' /run/app.pid

@@ -13,6 +13,7 @@ import (
 	"github.com/charmbracelet/colorprofile"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/interrupt"
 	"github.com/hostmend/hostmend/internal/report/fleet"
 )
 
@@ -115,6 +116,7 @@ func run(ctx context.Context, options Options, start func(*app)) error {
 	defer stop()
 	defer context.AfterFunc(ctx, func() { program.Send(called(a.quit)) })()
 
+	defer interrupt.Hold()() // the terminal has to be put back
 	_, err := program.Run()
 	closeScreens()
 	a.jobs.Lock() // the screens may have gone with the terminal, half way through a fix

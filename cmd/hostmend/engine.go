@@ -124,7 +124,7 @@ func (e *engine) look(ctx context.Context, f finding.Finding) (finding.Result, e
 	if err != nil {
 		return finding.Result{}, err
 	}
-	scan.Subject = f.Subject
+	scan.Subject, scan.Service = f.Subject, f.Service
 	return probes.Run(ctx, scan, own, nil), ctx.Err()
 }
 

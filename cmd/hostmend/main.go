@@ -7,9 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"syscall"
 
+	"github.com/hostmend/hostmend/internal/interrupt"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
@@ -27,16 +27,12 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 func main() { os.Exit(run()) }
 
 func run() int {
-	// None of these may cut a fix short: it finishes or rolls back, and then we stop.
-	stops := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		stops = append(stops, syscall.SIGHUP)
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), stops...)
-	defer stop()
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx := interrupt.Context(func() { os.Exit(conclude(context.Canceled)) })
+	return conclude(rootCommand().ExecuteContext(ctx))
+}
 
-	err := rootCommand().ExecuteContext(ctx)
+// conclude says what went wrong, if anything, and returns the exit code.
+func conclude(err error) int {
 	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
 		return int(code)
 	}

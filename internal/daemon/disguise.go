@@ -61,10 +61,20 @@ func execTargets(interpreter string, text []byte) (targets [][]byte) {
 	return targets
 }
 
-// HandsOver reports whether a script in a language other than sh is only a launcher.
+// HandsOver reports whether a script leaves the work to another process, and is only a launcher.
 func HandsOver(text []byte) bool {
-	return len(execTargets(interpreterOf(text), commentLine.ReplaceAll(text, nil))) > 0
+	interpreter, text := interpreterOf(text), commentLine.ReplaceAll(text, nil)
+	if interpreter != "sh" {
+		return len(execTargets(interpreter, text)) > 0
+	}
+	return !staysItself.Match(text) && (leavesRunning.Match(text) || !lingers.Match(text))
 }
+
+var (
+	leavesRunning = regexp.MustCompile(`(?m)^[^#\n]*(\bexec +[^ <>0-9]|\bnohup |\bstart-stop-daemon |[^&|]& *$)`)
+	staysItself   = regexp.MustCompile(`(?m)^[^#\n]*(\bwhile +(:|true|sleep)|\bwait\b)`)
+	lingers       = regexp.MustCompile(`(?m)^[^#\n]*\b(while|until|sleep|tail -f)\b`)
+)
 
 func (p *program) readDisguises(text []byte) (d disguises) {
 	if p.interpreter == "sh" && !p.launches.unknown && !p.launches.replaces {
@@ -81,12 +91,12 @@ func (p *program) readDisguises(text []byte) (d disguises) {
 	return d
 }
 
-// MayBecome reports whether the program could have started p in its own place,
+// mayBecome reports whether the program could have started p in its own place,
 // as a launcher in any language does: it holds the name of what p runs, or computes what to run.
-func (ix *Index) MayBecome(name string, p host.Process) bool {
-	prog, file := ix.program(name), runs(p)
+func (ix *Index) mayBecome(prog *program, p host.Process) bool {
+	file := runs(p)
 	if file == "" || p.PID == 1 || prog.interpreter == "sh" {
-		return false // what a shell script may become is known to Match
+		return false // what a shell script may become is in its launches
 	}
 	if prog.disguises.computes {
 		return true

@@ -42,9 +42,6 @@ func NewIndex(h *host.Host, table *host.Processes) *Index {
 	return ix
 }
 
-// Match says how sure it is that p runs the program, which is a path or a bare name.
-func (ix *Index) Match(name string, p host.Process) Match { return ix.match(ix.program(name), p) }
-
 // Running returns the processes that surely or likely run the program, by PID.
 // A bare interpreter identifies nothing, so it has none.
 func (ix *Index) Running(name string) []host.Process {
@@ -59,7 +56,7 @@ func (ix *Index) Running(name string) []host.Process {
 	slices.Sort(pids)
 	var running []host.Process
 	for _, pid := range slices.Compact(pids) {
-		if p, _ := ix.table.Get(pid); ix.match(prog, p) >= Likely {
+		if p, _ := ix.table.Get(pid); ix.Match(name, p) >= Likely {
 			running = append(running, p)
 		}
 	}
@@ -70,13 +67,6 @@ func (ix *Index) Running(name string) []host.Process {
 // nothing: it is a bare interpreter, or a wrapper that launches something else.
 func (ix *Index) Elusive(name string) bool {
 	return IsInterpreter(name) || ix.program(name).launches.unknown || ix.program(name).launches.replaces
-}
-
-// Scripted reports whether the program is a script from which Match and MayBecome
-// can tell what it may launch.
-func (ix *Index) Scripted(name string) bool {
-	prog := ix.program(name)
-	return prog.interpreter == "sh" || prog.disguises.execs
 }
 
 func (ix *Index) program(name string) *program {

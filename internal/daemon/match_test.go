@@ -38,26 +38,26 @@ func TestMatch(t *testing.T) {
 		{"a binary", "/appd", runs("/appd", "appd", "appd: master process"), Sure},
 		{"replaced by dpkg", "/appd", runs("/appd.dpkg-new", "appd", "/appd"), Sure},
 		{"replaced by rpm", "/appd", runs("/appd;5f3a9c01", "appd", "/appd"), Sure},
-		{"a namesake", "/appd", runs("/opt/appd", "appd", "/opt/appd"), Namesake},
+		{"a namesake", "/appd", runs("/opt/appd", "appd", "/opt/appd"), Doubtful},
 		{"a pager of its log", "/appd", runs("/bin/tail", "tail", "tail|/var/log/appd"), Stranger},
 		{"another user's, by name", "/appd", runs("", "appd", "appd"), Likely},
 		{"another user's, by no sign", "/appd", runs("", "sleep", "sleep"), Hidden},
 		{"a script", "/agent", runs("/usr/bin/ruby3.1", "ruby", "ruby|-w|/agent"), Sure},
 		{"a retitled script", "/agent", runs("/usr/bin/ruby3.1", "ruby", "agent: applying"), Likely},
-		{"a script retitled beyond knowing", "/agent", runs("/usr/bin/ruby3.1", "ruby", "master"), Maybe},
+		{"a script retitled beyond knowing", "/agent", runs("/usr/bin/ruby3.1", "ruby", "master"), Unproven},
 		{"another script", "/agent", runs("/usr/bin/ruby3.1", "ruby", "ruby|/other"), Stranger},
 		{"an editor of the script", "/agent", runs("/usr/bin/vim", "vim", "vim|/agent"), Stranger},
 		{"a jar", "/app.jar", runs("/jvm/bin/java", "java", "java|-Xmx1g|-jar|/app.jar"), Sure},
 		{"a shell that was told to run it", "/loop", runs("/bin/dash", "sh", "sh|-c|/loop"), Stranger},
 		{"a sleep like the one it runs", "/loop", runs("/bin/sleep", "sleep", "sleep|1"), Stranger},
-		{"what a wrapper may have launched", "/wrap", runs("/jvm/bin/java", "java", "java|Main"), Maybe},
+		{"what a wrapper may have launched", "/wrap", runs("/jvm/bin/java", "java", "java|Main"), Unproven},
 		{"the very command that a wrapper becomes", "/idle", runs("/bin/sleep", "sleep", "sleep|900"), Likely},
 		{"that utility with other arguments", "/idle", runs("/bin/sleep", "sleep", "sleep|5"), Stranger},
-		{"that utility, where the shell expands its arguments", "/glob", runs("/bin/tail", "tail", "tail|-f|/log/a"), Maybe},
-		{"what a script left running, and noted the PID of", "/fork", runs("/bin/sleep", "sleep", "sleep|900"), Maybe},
+		{"that utility, where the shell expands its arguments", "/glob", runs("/bin/tail", "tail", "tail|-f|/log/a"), Unproven},
+		{"what a script left running, and noted the PID of", "/fork", runs("/bin/sleep", "sleep", "sleep|900"), Unproven},
 		{"what a script only waits for", "/trap", runs("/bin/sleep", "sleep", "sleep|9"), Stranger},
 		{"a script by its bare name", "worker", runs("/bin/bash", "bash", "bash|/opt/worker"), Sure},
-		{"a bare name and a rewritten title", "worker", runs("/usr/bin/perl", "busy", "busy"), Maybe},
+		{"a bare name and a rewritten title", "worker", runs("/usr/bin/perl", "busy", "busy"), Unproven},
 		{"a bare name and another script", "worker", runs("/bin/bash", "bash", "bash|/opt/backup"), Stranger},
 		{"a Windows program by its bare name", "App.exe", runs(`C:\Tools\APP.EXE`, "APP.EXE", ""), Sure},
 	} {
@@ -111,7 +111,7 @@ func TestDisguises(t *testing.T) {
 			t.Fatal(err)
 		}
 		index := NewIndex(h, host.NewProcesses(tt.process))
-		if becomes, disguised := index.MayBecome("/appd", tt.process), len(index.Disguised("/appd")) > 0; becomes != tt.becomes || disguised != tt.disguised {
+		if becomes, disguised := index.mayBecome(index.program("/appd"), tt.process), len(index.Disguised("/appd")) > 0; becomes != tt.becomes || disguised != tt.disguised {
 			t.Errorf("%s: may become it: %v, is disguised as it: %v", tt.name, becomes, disguised)
 		}
 	}

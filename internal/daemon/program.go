@@ -1,4 +1,5 @@
-// Package daemon tells whether a process is running a given program.
+// Package daemon tells which process is a service's daemon, by one ordered table of
+// signs (signs.go).
 //
 // No one sign is enough. An interpreted daemon's executable is its interpreter,
 // a title can be rewritten, a name is cut to 15 bytes, an upgrade replaces the
@@ -36,7 +37,9 @@ type program struct {
 
 func read(files *host.Files, name string) *program {
 	p := &program{path: name, resolved: name, name: base(name)}
-	if !isAbs(name) {
+	if name == "" {
+		return p
+	} else if !isAbs(name) {
 		if name = lookUp(files, name); name == "" {
 			return p
 		}
@@ -49,7 +52,7 @@ func read(files *host.Files, name string) *program {
 		return p
 	}
 	defer file.Close()
-	head := make([]byte, 256)
+	head := make([]byte, shebangLimit)
 	n, _ := file.Read(head) // unread, it is matched as a binary
 	if p.interpreter = interpreterOf(head[:n]); p.interpreter == "" {
 		return p
@@ -64,16 +67,10 @@ func read(files *host.Files, name string) *program {
 }
 
 // interpreterOf returns the family of the program that a #! line names; "" if there is none.
-func interpreterOf(text []byte) string {
-	line, _, _ := bytes.Cut(text, []byte("\n"))
-	command, isScript := bytes.CutPrefix(line, []byte("#!"))
-	for word := range strings.FieldsSeq(string(command)) {
-		if isScript && base(word) != "env" && word[0] != '-' && !strings.Contains(word, "=") {
-			return family(word)
-		}
-	}
-	return ""
-}
+func interpreterOf(text []byte) string { return family(ParseShebang(text).Interpreter()) }
+
+// readable reports whether the program is a script from which can be told what it may launch.
+func (p *program) readable() bool { return p.interpreter == "sh" || p.disguises.execs }
 
 // lookUp finds a bare name as an init script's shell would; "" if it does not.
 func lookUp(files *host.Files, name string) string {
@@ -120,20 +117,6 @@ func base(file string) string {
 }
 
 func isAbs(file string) bool { return strings.ContainsAny(file, `/\`) }
-
-// upgraded matches what package managers add to a binary's name as they replace it.
-var upgraded = regexp.MustCompile(`(\.dpkg-(new|tmp)|;[0-9a-f]{8}|\.#prelink#.*|\.old|\.bak|~)$`)
-
-func executable(p host.Process) string { return upgraded.ReplaceAllString(p.Exe, "") }
-
-// title is the first word of what a process calls itself: "nginx" in "nginx: master process".
-func title(p host.Process) string {
-	if len(p.Args) == 0 {
-		return ""
-	}
-	word, _, _ := strings.Cut(p.Args[0], " ")
-	return strings.Trim(word, "-@:()[]")
-}
 
 // cut shortens a name as Linux does. macOS keeps one byte more.
 func cut(name string) string { return name[:min(len(name), 15)] }

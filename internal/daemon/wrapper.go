@@ -108,3 +108,8 @@ func execs(words []*syntax.Word) []string {
 func (l launches) became(p host.Process) bool {
 	return slices.ContainsFunc(l.commands, func(command []string) bool { return slices.Equal(command, p.Args) })
 }
+
+// mayInclude reports whether p could be something that the script launches.
+func (l launches) mayInclude(p host.Process) bool {
+	return l.unknown || slices.Contains(l.names, family(executable(p))) || slices.Contains(l.names, family(p.Name))
+}

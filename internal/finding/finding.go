@@ -50,6 +50,8 @@ type Finding struct {
 	// Explains lists Causes whose bare symptoms this accounts for, while it stays
 	// apart from their other findings: a masked unit is why its service is down.
 	Explains []string `json:"-"`
+	// Service names the one that it is about, so that a fix can be checked by looking at that alone.
+	Service string `json:"-"`
 	// Depth is its rule's, and Stage its probe's.
 	Depth Depth `json:"-"`
 	Stage Stage `json:"-"`

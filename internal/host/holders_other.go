@@ -2,7 +2,14 @@
 
 package host
 
-import "errors"
+import (
+	"errors"
+	"io/fs"
+	"time"
+)
+
+// ChangeTime is read only on Linux; elsewhere it is when the file was written.
+func ChangeTime(info fs.FileInfo) time.Time { return info.ModTime() }
 
 // Only Linux has control groups and containers, and tells who has a file or a socket open.
 

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -104,7 +105,35 @@ func describe(proc procfs.Proc, up time.Duration) (Process, error) {
 	}
 	exe, err := proc.Executable()
 	p.Exe, p.ExeDenied = strings.TrimSuffix(exe, " (deleted)"), errors.Is(err, fs.ErrPermission)
+	p.OwnRoot = ownRoot(proc, p.Exe)
 	return p, nil
+}
+
+// ownRoot reports whether a process was started from a root other than ours. A daemon
+// that changes root by itself, for safety, keeps an executable that lies outside it.
+func ownRoot(proc procfs.Proc, exe string) bool {
+	root, err := proc.RootDir()
+	if err != nil || root == "" {
+		return false
+	} else if root != "/" {
+		return Within(exe, root)
+	}
+	// A root that cannot be reached from ours is shown as "/" too.
+	theirs, err := os.Stat(fmt.Sprintf("/proc/%d/root", proc.PID))
+	return err == nil && ourRoot() != nil && !os.SameFile(theirs, ourRoot())
+}
+
+var ourRoot = sync.OnceValue(func() fs.FileInfo {
+	info, _ := os.Stat("/") // without it, no process is taken to have another
+	return info
+})
+
+// ChangeTime returns when a file's inode last changed, which no program can set.
+func ChangeTime(info fs.FileInfo) time.Time {
+	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
+		return time.Unix(stat.Ctim.Unix())
+	}
+	return info.ModTime()
 }
 
 func uptime() time.Duration {

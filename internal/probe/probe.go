@@ -2,8 +2,12 @@
 package probe
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"github.com/hostmend/hostmend/internal/declared"
@@ -69,11 +73,15 @@ type Scan struct {
 	// Rehearse tries an init script in a sandbox.
 	Rehearse func(context.Context, rehearsal.Subject) (rehearsal.Result, error)
 	// Subject, if not empty, is the only one that is of interest: a fix is being
-	// checked. A probe may spare itself the others.
+	// checked, or one service asked after. A probe may spare itself the others.
 	Subject string
+	// Service names the one that Subject belongs to, if an earlier scan has told.
+	Service string
 
 	survey   sync.Once
 	services *service.Survey
+	// aliases are the other names of the Subject, once the survey has found it.
+	aliases atomic.Pointer[[]string]
 
 	listing      sync.Once
 	inventory    msi.Inventory
@@ -90,7 +98,16 @@ func NewScan(h *host.Host, d *declared.State, options Options) *Scan {
 
 // Services returns the survey of the host's services and pidfiles.
 func (s *Scan) Services(ctx context.Context) *service.Survey {
-	s.survey.Do(func() { s.services = service.Take(ctx, s.Host, s.Declared, s.Processes, s.Unguarded) })
+	s.survey.Do(func() {
+		options := service.Options{Unguarded: s.Unguarded, Focus: cmp.Or(s.Service, s.Subject), Confirming: s.Service != ""}
+		if strings.ContainsAny(options.Focus, `/\`) {
+			options.Focus = "" // any service may claim a pidfile
+		}
+		s.services = service.Take(ctx, s.Host, s.Declared, s.Processes, options)
+		if svc := s.services.Find(s.Subject); svc != nil && s.Subject != "" {
+			s.aliases.Store(new(svc.Names()))
+		}
+	})
 	return s.services
 }
 
@@ -100,7 +117,11 @@ func (s *Scan) Inventory(ctx context.Context) (msi.Inventory, error) {
 	return s.inventory, s.inventoryErr
 }
 
-// Wants reports whether the scan is about subject.
+// Wants reports whether the scan is about subject. Once [Scan.Services] has
+// returned, any name of a service stands for all of them.
 func (s *Scan) Wants(subject string) bool {
+	if aliases := s.aliases.Load(); aliases != nil && slices.Contains(*aliases, subject) {
+		return true
+	}
 	return s.Subject == "" || s.Subject == subject || !utf8.ValidString(subject)
 }

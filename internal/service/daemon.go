@@ -23,7 +23,7 @@ func (o *observer) sight(svc *Service) {
 	}
 	for _, p := range svc.Pidfiles {
 		if p.Condition == Alive {
-			svc.Daemons = append(svc.Daemons, Daemon{Process: p.Process, Match: o.match(svc, p.Process), Tracked: true})
+			svc.Daemons = append(svc.Daemons, Daemon{Process: p.Process, Match: p.Sign.Match, Tracked: true})
 		}
 	}
 	if len(svc.Daemons) == 0 {
@@ -35,18 +35,22 @@ func (o *observer) sight(svc *Service) {
 		}
 	}
 
-	undecided := slices.IndexFunc(svc.Pidfiles, func(p *Pidfile) bool { return p.Condition == Undecided || p.Doubtful })
+	o.settleUnproven(svc)
+
+	undecided := slices.IndexFunc(svc.Pidfiles, func(p *Pidfile) bool { return p.Condition == Undecided || p.Doubtful() && len(svc.Daemons) == 0 })
+	launching := slices.IndexFunc(svc.Pidfiles, func(p *Pidfile) bool { return p.Condition == Starting })
 	switch {
-	case svc.Script != nil && o.busy[svc.Script.Path], svc.Unit != nil && svc.Unit.Changing():
+	case o.changing(svc):
 		svc.State = Changing
 	case undecided >= 0:
 		svc.Doubt = cmp.Or(svc.Pidfiles[undecided].Err, errors.New(svc.Pidfiles[undecided].Why))
+	case launching >= 0:
+		svc.Doubt = fmt.Errorf("%s, and %w", svc.Pidfiles[launching].Why, ErrNotLaunched)
 	case len(svc.Daemons) > 0:
 		svc.State = Running
 	case o.Table.Partial:
 		svc.Doubt = fmt.Errorf("/proc hides other users' processes: %w", fs.ErrPermission)
-	case len(svc.Programs) == 0 && len(svc.Pidfiles) == 0 && (svc.Script == nil || svc.Script.OneShot):
-		// There is no daemon to look for.
+	case svc.keepsNoDaemon():
 	case o.elusive(svc):
 		svc.Doubt = ErrElusive
 	default:
@@ -56,13 +60,44 @@ func (o *observer) sight(svc *Service) {
 	}
 }
 
+// ErrNotLaunched says that a launcher has waited for longer than any start should last.
+var ErrNotLaunched = errors.New("it has still not started that")
+
+// changing reports whether a service is being started or stopped just now.
+func (o *observer) changing(svc *Service) bool {
+	switch {
+	case svc.Script != nil && o.busy[svc.Script.Path], svc.Unit != nil && svc.Unit.Changing():
+		return true
+	case len(svc.Daemons) == 0 && slices.ContainsFunc(o.launchers, svc.Launches):
+		return true
+	}
+	return slices.ContainsFunc(svc.Pidfiles, func(p *Pidfile) bool { return p.Condition == Starting && p.Process.Age < daemon.StartLimit })
+}
+
+// settleUnproven decides against a pidfile's process once the daemon proper has been
+// found apart from it, as when a script notes the PID of the logger in its pipeline.
+func (o *observer) settleUnproven(svc *Service) {
+	p := svc.Pidfile()
+	if p == nil || svc.Guessed || svc.Launcher || !errors.Is(p.Err, ErrUnproven) {
+		return
+	}
+	if slices.ContainsFunc(svc.Daemons, func(d Daemon) bool { return d.Match == daemon.Sure && !d.Tracked && !d.Foreign }) {
+		p.Err = nil
+		p.judge(daemon.Sign{Match: daemon.Doubtful, Says: "not the daemon, which runs apart from it"})
+	}
+}
+
+func (s *Service) keepsNoDaemon() bool {
+	return len(s.Programs)+len(s.Pidfiles) == 0 && (s.Script == nil || s.Script.OneShot)
+}
+
 // ErrDisguised says that a process which nothing else accounts for could be a service's daemon.
 var ErrDisguised = errors.New("may be its daemon under another name")
 
 // disguised returns ErrDisguised, with the process, or nil.
 func (o *observer) disguised(svc *Service) error {
 	for _, p := range o.index.Disguised(svc.Program()) {
-		if !o.spawned(p) && !o.accounted(svc, p) && o.oneOff(svc, p) == "" && o.anothers(svc, p) == "" {
+		if !o.spawned(p) && !o.accounted(svc, p) && o.signOfSearched(svc, p).Match != daemon.Lookalike {
 			return fmt.Errorf("PID %d, %s, %w", p.PID, daemon.Describe(p), ErrDisguised)
 		}
 	}
@@ -85,8 +120,14 @@ func (o *observer) elusive(svc *Service) bool {
 	if slices.ContainsFunc(svc.Pidfiles, func(p *Pidfile) bool { return p.Condition == Held }) {
 		return true
 	}
-	unmarked := daemon.IsUtility(svc.Program()) && len(svc.Args) == 0 && len(svc.Pidfiles) == 0
-	if svc.Removed || len(svc.Programs) > 0 && !svc.Launcher && !unmarked && !o.index.Elusive(svc.Program()) {
+	unmarked := daemon.IsUtility(svc.Program()) && len(svc.Args)+len(svc.Pidfiles) == 0
+	recognisable := len(svc.Programs) > 0 && !svc.Launcher && !unmarked && !o.index.Elusive(svc.Program())
+	switch {
+	case svc.Uninstalled():
+		return false
+	case svc.Guessed && (recognisable || svc.Removed):
+		return !slices.ContainsFunc(svc.Pidfiles, (*Pidfile).Faulty) && o.Mentioned(svc)
+	case recognisable:
 		return false
 	}
 	if len(svc.Pidfiles) == 0 {
@@ -95,10 +136,10 @@ func (o *observer) elusive(svc *Service) bool {
 	return !svc.Pidfile().Faulty() && o.Mentioned(svc)
 }
 
-// Mentioned reports whether some process other than ours bears a service's name.
+// Mentioned reports whether some process other than ours bears a service's name, or that of its guessed program.
 func (s *Survey) Mentioned(svc *Service) bool {
 	for p := range s.Others() {
-		if daemon.Mentions(p, svc.Name) {
+		if daemon.Mentions(p, svc.Name) || svc.Guessed && daemon.Mentions(p, svc.Program()) {
 			return true
 		}
 	}
@@ -177,17 +218,17 @@ func (o *observer) search(svc *Service) {
 			if daemon.IsUtility(p.Name) && !o.inUnit(svc, p) && !svc.wouldStart(p) {
 				continue
 			}
-			if is := cmp.Or(o.oneOff(svc, p), o.anothers(svc, p)); is != "" {
-				svc.Lookalikes = append(svc.Lookalikes, Lookalike{Process: p, Is: is})
+			sign := o.signOfSearched(svc, p)
+			if sign.Match == daemon.Lookalike {
+				svc.Lookalikes = append(svc.Lookalikes, Lookalike{Process: p, Is: sign.Says})
 				continue
 			}
-			daemon := Daemon{Process: p, Match: o.index.Match(name, p), Orphan: o.orphan(svc, p), Foreign: o.foreign(svc, name, p)}
 			parent, _ := o.Table.Get(p.Parent)
-			daemon.Respawned = svc.leftBehind(parent)
+			found := Daemon{Process: p, Match: sign.Match, Orphan: o.orphan(svc, p), Foreign: o.foreign(svc, name, p), Respawned: svc.IsSubshell(parent)}
 			if others := o.named[p.PID]; len(others) > 0 {
-				daemon.Elsewhere = others[0].Path
+				found.Elsewhere = others[0].Path
 			}
-			svc.Daemons = append(svc.Daemons, daemon)
+			svc.Daemons = append(svc.Daemons, found)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
@@ -24,13 +25,16 @@ var readers = 2 * runtime.NumCPU()
 // discover learns what the host's files and systemd say about its services.
 func (s *Survey) discover(ctx context.Context) {
 	var search sync.WaitGroup
-	search.Go(func() { s.found, s.UnreadFolders = findPidfiles(s.host) })
+	if s.focus == "" {
+		search.Go(func() { s.found, s.UnreadFolders = findPidfiles(s.host) })
+	}
 
 	if s.host.OS == "linux" {
 		s.readScripts(ctx)
 		s.addDeclared()
 		s.init.addServices(ctx, s)
 	}
+	s.Services = slices.DeleteFunc(s.Services, func(svc *Service) bool { return svc.Unit == nil && !s.inFocus(svc.Name) })
 	host.Each(s.Services, readers, s.learnDaemon)
 	search.Wait()
 	claimed := s.claimedPidfiles()
@@ -51,6 +55,8 @@ func (s *Survey) readScripts(ctx context.Context) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.UnreadScripts = append(s.UnreadScripts, unchecked(dir, err))
 	}
+
+	files = slices.DeleteFunc(files, func(file fs.DirEntry) bool { return !s.inFocus(file.Name()) })
 
 	type reading struct {
 		name    string
@@ -122,7 +128,9 @@ func (s *Survey) readScript(file string) (svc *Service, passed string, err error
 	if read.IgnoresAction {
 		return nil, "it does its work whatever it is asked, so it is never run", nil
 	}
-	return &Service{Name: name, Script: read, Unfit: s.runner.unfit(read), status: new(statusOnce), command: new(statusOnce)}, "", nil
+	svc = newService(name)
+	svc.Script, svc.Unfit = read, s.runner.unfit(read)
+	return svc, "", nil
 }
 
 // addDeclared gives each declaration its script, or a service of its own.
@@ -148,8 +156,12 @@ func (s *Survey) byUnitName() map[string]*Service {
 	return byUnit
 }
 
+func newService(name string) *Service {
+	return &Service{Spec: daemon.Spec{Name: name}, status: new(statusOnce), command: new(statusOnce)}
+}
+
 func (s *Survey) add(name string) *Service {
-	svc := &Service{Name: name, status: new(statusOnce), command: new(statusOnce)}
+	svc := newService(name)
 	s.Services = append(s.Services, svc)
 	return svc
 }
@@ -169,6 +181,8 @@ func (s *Survey) learnDaemon(svc *Service) {
 			_, err := s.host.Files.Stat(sc.Daemon)
 			svc.Removed = errors.Is(err, fs.ErrNotExist)
 		}
+		svc.ScriptName, svc.Via, svc.Subcommand = sc.Name, sc.Via, sc.Subcommand
+		svc.Guessed, svc.Confined = sc.Guessed || svc.Removed, sc.Confines
 	case unit != nil && unit.Program != "" && unit.Type != "oneshot":
 		svc.Programs, svc.Launcher, user = []string{unit.Program}, unit.Type == "forking", unit.User
 		_, args, _ := strings.Cut(unit.CommandLine, " ")
@@ -220,7 +234,7 @@ func (s *Survey) claimDefaults(claimed map[string]bool) {
 			continue
 		}
 		file := s.canonical(s.host.System("/var/run/" + path.Base(svc.Program()) + ".pid"))
-		if !claimed[file] && slices.Contains(s.found, file) {
+		if _, err := s.host.Files.Lstat(file); err == nil && !claimed[file] {
 			svc.claim(file)
 			claimed[file] = true
 		}
@@ -246,7 +260,7 @@ func (s *Survey) addConfigured() {
 		}
 		svc.Configured = configured
 		if configured.Program != "" {
-			svc.Programs, svc.Launcher, svc.Removed = []string{configured.Program}, false, false
+			svc.Programs, svc.Launcher, svc.Removed, svc.Guessed = []string{configured.Program}, false, false, false
 		}
 	}
 }

@@ -1,12 +1,12 @@
 package service
 
 import (
-	"fmt"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/sysv/script"
 )
@@ -23,8 +23,9 @@ func (o *observer) foreign(svc *Service, name string, p host.Process) bool {
 		return true
 	}
 	at := slices.IndexFunc(p.Args, func(arg string) bool { return path.Base(arg) == path.Base(name) })
-	if at < 0 || strings.Contains(p.Args[0], " ") || svc.Script == nil || svc.Launcher || svc.Script.Via != "" {
-		return false // it has a title, or the script is not what gave it its arguments
+	retitled := at < 0 || strings.Contains(p.Args[0], " ")
+	if startedByScript := svc.Script != nil && !svc.Launcher && svc.Via == ""; retitled || !startedByScript {
+		return false
 	}
 	given := pieces(p.Args[at+1:])
 	if ours := pieces(svc.Args); len(ours) > 0 && name == svc.Program() {
@@ -69,53 +70,15 @@ func (s *Service) givesOtherFiles(p host.Process) bool {
 	return beyond(ours, theirs) && beyond(theirs, ours)
 }
 
-var (
-	schedulers  = []string{"cron", "crond", "CRON", "anacron", "atd", "fcron"}
-	logins      = []string{"login", "sshd", "sshd-session", "dropbear"}
-	supervisors = []string{"runsv", "supervise", "s6-supervise", "supervisord", "inetd", "xinetd"}
-	// onceOptions make a program that can be a daemon do its work once and end.
-	onceOptions = []string{"--onetime", "--once", "--oneshot", "--one-shot", "--test"}
-)
-
-// oneOff says what kind of passing run p is; "" if it is none.
-func (o *observer) oneOff(svc *Service, p host.Process) string {
-	if p.PID == o.runLock() {
-		return "an agent's run, which holds the run lock"
-	}
-	for ancestor := range o.Table.Ancestors(p) {
-		switch {
-		case ancestor.PID == 1: // in a container that may be anything, and it adopts every daemon
-		case slices.Contains(schedulers, ancestor.Name):
-			return "a one-off run under " + ancestor.Name
-		case slices.Contains(logins, ancestor.Name):
-			return "a one-off run in somebody's login"
-		case slices.Contains(supervisors, ancestor.Name):
-			return "an instance that " + ancestor.Name + " runs"
-		}
-	}
-	words := strings.Fields(strings.ReplaceAll(strings.Join(p.Args, " "), ":", " "))
-	switch {
-	case p.Terminal && p.Parent != 1:
-		return "a one-off run on a terminal"
-	case slices.ContainsFunc(words, func(word string) bool { return slices.Contains(onceOptions, word) }):
-		return "a one-off run"
-	case svc.Script != nil && svc.Script.Subcommand != "" && !slices.Contains(words, svc.Script.Subcommand):
-		return "another of its commands"
-	}
-	return ""
+// signOfSearched gathers what ties a process that runs a service's program, or may, to anything.
+func (o *observer) signOfSearched(svc *Service, p host.Process) daemon.Sign {
+	return o.index.Identify(&svc.Spec, p, daemon.Ties{
+		InUnit: o.inUnit(svc, p), HoldsRunLock: p.PID == o.runLock(), OwnsFolder: o.ownsFolder(svc, p.UID), Other: o.whose(svc, p),
+	})
 }
 
-// anothers says whose instance p is, if not this service's.
-func (o *observer) anothers(svc *Service, p host.Process) string {
-	if p.InnerPID != 0 {
-		return "in a container"
-	}
-	if person := p.UID >= 1000 && p.UID < 60000; person && p.UID != o.host.Self.UID && !o.runsAs(svc, p.UID) {
-		return fmt.Sprintf("user %d's own", p.UID)
-	}
-	if svc.User != nil && p.UID > 0 && p.UID != svc.User.UID {
-		return fmt.Sprintf("user %d's own", p.UID)
-	}
+// whose says whose instance p is, if it is known to be another service's.
+func (o *observer) whose(svc *Service, p host.Process) string {
 	if main := o.mains[p.PID]; main != nil && main != svc {
 		return "the main process of " + main.Unit.ID
 	}
@@ -140,11 +103,8 @@ func (o *observer) anothers(svc *Service, p host.Process) string {
 	return ""
 }
 
-// runsAs reports whether anything ties an account to a service.
-func (o *observer) runsAs(svc *Service, uid int) bool {
-	if svc.User != nil {
-		return svc.User.UID == uid
-	}
+// ownsFolder reports whether a user owns one of a service's pidfiles, or its folder.
+func (o *observer) ownsFolder(svc *Service, uid int) bool {
 	return slices.ContainsFunc(svc.Pidfiles, func(p *Pidfile) bool {
 		dir, err := o.host.Files.Stat(path.Dir(p.Path))
 		return err == nil && ownedBy(dir, uid) || p.Info != nil && ownedBy(p.Info, uid)

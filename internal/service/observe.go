@@ -23,6 +23,9 @@ type observer struct {
 	// busy holds the scripts that are being run to start or stop something.
 	busy map[string]bool
 
+	// launchers are the young ones that a start has left in the background.
+	launchers []host.Process
+
 	// These cost more, and are rarely needed.
 	holders func() host.Holders
 	runLock func() int
@@ -39,6 +42,12 @@ func (s *Survey) observe() {
 		named: map[int][]*Pidfile{}, mains: s.init.mainProcesses(s.Services, table), byProgram: map[string][]host.Process{},
 		holders: sync.OnceValue(s.host.Holders),
 		runLock: sync.OnceValue(s.runLockHolder),
+	}
+
+	for p := range s.Others() {
+		if p.Parent == 1 && p.Age < daemon.StartLimit && daemon.IsLauncher(p) {
+			o.launchers = append(o.launchers, p)
+		}
 	}
 
 	s.Pidfiles = s.readPidfiles()
@@ -94,20 +103,11 @@ func (s *Survey) readPidfiles() []*Pidfile {
 func busyScripts(table *host.Processes) map[string]bool {
 	busy := map[string]bool{}
 	for _, p := range table.All() {
-		if file, acts := scriptRun(p); acts && p.Age < startLimit {
+		if file, acts := daemon.ScriptRun(p); acts && p.Age < daemon.StartLimit {
 			busy[file] = true
 		}
 	}
 	return busy
-}
-
-// scriptRun returns the script that p was told to start or stop something with.
-func scriptRun(p host.Process) (file string, ok bool) {
-	n := len(p.Args)
-	if n < 2 || !slices.Contains([]string{"start", "stop", "restart", "force-reload"}, p.Args[n-1]) {
-		return "", false
-	}
-	return p.Args[n-2], true
 }
 
 // runLockHolder returns the PID in the agent's run lock, or 0.

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/text/textfile"
@@ -28,12 +30,12 @@ type Pidfile struct {
 	// Why gives the reason for the Condition, as a clause: "PID 812 is gone".
 	// It never quotes the file, which could be anything.
 	Why string
-	// Signs are the further facts that it rests on.
-	Signs []string
+	// Sign is what decided whether its Process is the daemon.
+	Sign daemon.Sign
 	// Err is set for Undecided.
 	Err error
 
-	// Info describes the file itself, link or not; nil if it is Missing.
+	// Info describes the file, or what it links to; nil if it is Missing.
 	Info fs.FileInfo
 	// Digest is zero unless it is a regular file that was read whole.
 	Digest finding.Digest
@@ -41,13 +43,16 @@ type Pidfile struct {
 	PIDs []int
 	// Process is the one that it names, if that exists.
 	Process host.Process
-	// Doubtful marks a Reused file whose process might be a daemon all the same.
-	Doubtful bool
+	// Remote marks a Faulty file on a server, where it may name another host's process.
+	Remote bool
 	// Target is where a link leads; empty for any other file.
 	Target string
 	// Database marks what may be all that keeps two servers off one set of data,
 	// or tells the next one to recover. It is never removed or written.
 	Database bool
+
+	// numbers are those anywhere in a file that starts with none.
+	numbers []int
 }
 
 // A Condition is how a pidfile stands.
@@ -58,6 +63,7 @@ const (
 	Undecided Condition = iota // it could not be read, or its process could not be told
 	Missing                    // there is no such file
 	Alive                      // it names its daemon
+	Starting                   // it names a launcher that has yet to become its daemon
 	Held                       // it names nothing alive, but a process holds it
 	Stale                      // its process is gone or a zombie
 	Reused                     // it names a stranger
@@ -75,8 +81,13 @@ func (p *Pidfile) Misdirects() bool {
 	return p.Condition == Reused || p.Condition == Invalid && !p.Empty()
 }
 
+// Doubtful reports whether a Reused file's process might be a daemon all the same.
+func (p *Pidfile) Doubtful() bool { return p.Condition == Reused && p.Sign.Match != daemon.Stranger }
+
 // Removable reports whether a Faulty file may be removed with no second thought.
-func (p *Pidfile) Removable() bool { return !p.Database && !p.Doubtful && p.Digest != finding.Digest{} }
+func (p *Pidfile) Removable() bool {
+	return !p.Database && !p.Doubtful() && !p.Remote && p.Digest != finding.Digest{}
+}
 
 func (p *Pidfile) is(c Condition, format string, args ...any) {
 	p.Condition, p.Why = c, fmt.Sprintf(format, args...)
@@ -98,6 +109,10 @@ func (p *Pidfile) read(files *host.Files) {
 			p.Target = filepath.ToSlash(resolved)
 		}
 		content, err = files.ReadFile(resolved, PidfileLimit)
+		// Its time is taken after its content, which a restart may just have replaced.
+		if info, err := files.Stat(resolved); err == nil {
+			p.Info = info
+		}
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -117,8 +132,20 @@ func (p *Pidfile) read(files *host.Files) {
 		p.Condition = Alive
 		if p.PIDs, err = ParsePIDs(content); err != nil {
 			p.is(Invalid, "%v", err)
+			p.numbers = numbersIn(content)
 		}
 	}
+}
+
+var number = regexp.MustCompile(`\b\d{1,7}\b`)
+
+func numbersIn(content []byte) (numbers []int) {
+	const most = 16
+	for _, digits := range number.FindAll(content, most) {
+		n, _ := strconv.Atoi(string(digits)) // seven digits always fit
+		numbers = append(numbers, n)
+	}
+	return numbers
 }
 
 var (

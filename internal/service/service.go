@@ -20,8 +20,10 @@ import (
 // A Service is known by any of a script, a unit, a declaration and a line of the
 // config file. Those that it lacks are nil.
 type Service struct {
-	// Name is the script's, or else the unit's without ".service".
-	Name string
+	// Spec has its name, which is the script's or else the unit's without ".service",
+	// and what is known of its daemon.
+	daemon.Spec
+
 	// Script is the init script that starts it, and UnusedScript one that the init system passes over.
 	Script, UnusedScript *script.Script
 	Unit                 *systemd.Unit
@@ -33,17 +35,11 @@ type Service struct {
 	// Unfit says why its script must not be run; nil if it may be.
 	Unfit error
 
-	// Programs are its daemons' files, the main one first; empty if unknown.
-	Programs []string
 	// Args are what the main program is started with; empty if none or unknown.
 	// They are matched against, and never shown.
 	Args []string
-	// Launcher says that the main program only starts the daemon proper.
-	Launcher bool
 	// Removed says that the main program is not installed.
 	Removed bool
-	// User is the account that it is started as; nil for root or if unknown.
-	User *host.Owner
 
 	pidfilePaths []string
 	mainPID      int
@@ -118,6 +114,12 @@ func (s *Service) OwnUnit() *systemd.Unit {
 	return s.Unit
 }
 
+// Uninstalled reports whether the script itself finds that its program is gone. A path
+// that is merely not on disk may have been misread.
+func (s *Service) Uninstalled() bool {
+	return s.Removed && (s.Script.LeavesEarly || s.Script.Missing != "")
+}
+
 // Pidfile returns the main pidfile; nil if the service has none.
 func (s *Service) Pidfile() *Pidfile {
 	if len(s.Pidfiles) == 0 {
@@ -129,7 +131,8 @@ func (s *Service) Pidfile() *Pidfile {
 // Untracked reports whether the daemon runs while its pidfile does not say so.
 func (s *Service) Untracked() bool {
 	p := s.Pidfile()
-	if p == nil || p.Condition == Missing && s.Script != nil && s.Script.PidfileDoubtful && s.Configured == nil {
+	optional := s.Script != nil && s.Script.PidfileDoubtful && s.Configured == nil
+	if p == nil || p.Condition == Missing && optional {
 		return false
 	}
 	return s.State == Running && !slices.ContainsFunc(s.Daemons, func(d Daemon) bool { return d.Tracked })
@@ -151,7 +154,7 @@ func (s *Service) Wants() declared.Ensure {
 // Finding starts a finding about the service, with what was declared and what is true.
 func (s *Service) Finding(rule finding.Rule, subject string, severity finding.Severity) finding.Finding {
 	f := rule.On(subject, severity)
-	f.Actual = s.Actual()
+	f.Actual, f.Service = s.Actual(), s.Name
 	if d := s.Declared; d != nil {
 		f.Declared, f.Resource = fmt.Sprintf("%s (%s)", cmp.Or(string(d.Ensure), "managed"), d.Origin), d.Resource
 	}

@@ -38,24 +38,38 @@ type Survey struct {
 	init      initSystem
 	unitFiles systemd.Files // whether or not systemd runs here
 	found     []string      // the *.pid files under /run
+	focus     string
 	began     time.Time
 }
 
-// Take surveys h. Table is the scan's process table, which it reads before it
-// runs any script. Unguarded lets `status` run where the kernel cannot guard it.
-func Take(ctx context.Context, h *host.Host, d *declared.State, table func() (*host.Processes, error), unguarded bool) *Survey {
-	s := &Survey{host: h, declared: d, runner: newRunner(h, unguarded), began: h.Clock.Now()}
+// Options say how a survey is taken.
+type Options struct {
+	// Unguarded lets `status` run where the kernel cannot guard it.
+	Unguarded bool
+	// Focus, if not empty, names the only service that is of interest. Others are
+	// left out, unless it cannot be judged without them.
+	Focus string
+	// Confirming says that a scan has already seen how the Focus stands, so that one more look is enough.
+	Confirming bool
+}
+
+// Take surveys h. Table is the scan's process table, which it reads before it runs any script.
+func Take(ctx context.Context, h *host.Host, d *declared.State, table func() (*host.Processes, error), options Options) *Survey {
+	s := &Survey{host: h, declared: d, runner: newRunner(h, options.Unguarded), began: h.Clock.Now(), focus: options.Focus}
 	s.Table, s.TableErr = table()
 	s.findInitSystem()
 	s.discover(ctx)
 	s.observe()
+	if s.focus != "" && !s.selfContained() {
+		return Take(ctx, h, d, table, Options{Unguarded: options.Unguarded})
+	}
 
 	// A fault may be a daemon caught in the act of starting or stopping.
 	patience := min(grace, h.Timeout/2)
 	young := func(svc *Service) bool {
 		return svc.Untracked() && svc.OwnUnit() == nil && slices.ContainsFunc(svc.Daemons, func(d Daemon) bool { return d.Age < patience })
 	}
-	if slices.ContainsFunc(s.Services, (*Service).suspect) {
+	if !options.Confirming && slices.ContainsFunc(s.Services, (*Service).suspect) {
 		h.LookAgain(ctx, patience, func() bool {
 			s.Table, s.TableErr = h.Processes()
 			s.observe()

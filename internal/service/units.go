@@ -30,9 +30,12 @@ func (i *systemdInit) addServices(ctx context.Context, s *Survey) {
 	if !i.host.Live() {
 		return
 	}
-	names := slices.AppendSeq(s.idleUnits(), maps.Keys(s.byUnitName()))
 	var units []*systemd.Unit
-	units, s.UnitsErr = systemd.Survey(ctx, i.host, i.files, names)
+	if s.focus != "" {
+		units, s.UnitsErr = systemd.Show(ctx, i.host, systemd.UnitName(s.focus))
+	} else {
+		units, s.UnitsErr = systemd.Survey(ctx, i.host, i.files, slices.AppendSeq(s.idleUnits(), maps.Keys(s.byUnitName())))
+	}
 	i.asked = s.UnitsErr == nil
 	s.addUnits(units)
 }

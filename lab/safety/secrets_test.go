@@ -67,7 +67,7 @@ func TestLabSecretsAppearInNoOutput(t *testing.T) {
 		export TOKEN=SECRET-environment
 		setsid -f /usr/sbin/lostd -c 'sleep 1d; :' SECRET-argument >/dev/null 2>&1
 		bystander -c 'sleep 1d; :' SECRET-stranger liard >/dev/null 2>&1 &
-		echo $! >/run/reused.pid
+		echo $! >/run/reused.pid; touch -d yesterday /run/reused.pid
 		echo SECRET-content >/run/junk.pid`)
 	a.mac()
 	a.write("mac/Library/LaunchDaemons/app.plist", `<plist version="1.0"><dict><key>Label</key><string>app</string>

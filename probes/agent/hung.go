@@ -54,7 +54,7 @@ func (f facts) judgeLiveRun(result *finding.Result) {
 // timeoutOf prefers a --runtimeout that the run, or the daemon that forked it, was given.
 func (f facts) timeoutOf(agent host.Process) time.Duration {
 	args := agent.Args
-	if parent, ok := f.table.Get(agent.Parent); ok && identify(f.os, parent) == realAgent {
+	if parent, ok := f.table.Get(agent.Parent); ok && daemon.PuppetAgent(f.os, parent) == daemon.Sure {
 		args = slices.Concat(args, parent.Args)
 	}
 	for i, arg := range args {
@@ -84,7 +84,7 @@ type member struct {
 func (f facts) treeOf(agent host.Process, lasting time.Duration) tree {
 	children := map[int][]host.Process{}
 	for _, p := range f.table.All() {
-		if !p.Zombie && !named(p, "conhost") { // every console program of Windows has one
+		if !p.Zombie && !daemon.Named(p, "conhost") { // every console program of Windows has one
 			children[p.Parent] = append(children[p.Parent], p)
 		}
 	}
@@ -143,7 +143,7 @@ func (f facts) ending(t tree) finding.Fix {
 	fix := finding.Fix{Title: "End the stuck run", Risk: finding.Disruptive, Detail: "This cannot be undone. The next run takes up what this one left unfinished."}
 	last := finding.EndProcess{PID: agent.PID, Start: agent.Start, Name: "the Puppet run"}
 	installing := t.has(func(p host.Process) bool {
-		return named(p, "dpkg", "apt", "apt-get", "rpm", "yum", "dnf", "zypper", "msiexec", "installer", "choco")
+		return daemon.Named(p, "dpkg", "apt", "apt-get", "rpm", "yum", "dnf", "zypper", "msiexec", "installer", "choco")
 	})
 	commands := t.waiting()
 	if installing {

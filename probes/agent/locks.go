@@ -20,25 +20,30 @@ func cannotCheck(result *finding.Result, subject, reason string, err error) {
 
 func (f facts) judgeRun(result *finding.Result) {
 	l := f.run
-	who := stranger
+	who := daemon.Stranger
 	if l.holder != nil && l.holder.PID == l.pid { // or else the number is one of its threads'
-		who = identify(f.os, *l.holder)
+		who = daemon.PuppetAgent(f.os, *l.holder)
 	}
-	contained := func(p host.Process) bool { return l.pid > 0 && p.InnerPID == l.pid && identify(f.os, p) == realAgent }
+	contained := func(p host.Process) bool {
+		return l.pid > 0 && p.InnerPID == l.pid && daemon.PuppetAgent(f.os, p) == daemon.Sure
+	}
 	switch err := cmp.Or(l.holderErr, f.tableErr); {
 	case err != nil:
 		cannotCheck(result, l.path, "its holder cannot be inspected", err)
-	case who == hidden:
+	case who == daemon.Hidden:
 		cannotCheck(result, l.path, "its holder cannot be inspected", fs.ErrPermission)
-	case who == realAgent:
+	case who == daemon.Sure:
 		f.judgeLiveRun(result)
 	case slices.ContainsFunc(f.table.All(), contained):
 		result.CannotCheck(l.path, fmt.Sprintf("an agent in a container knows itself as PID %d, and may be the holder", l.pid), "run hostmend in that container")
-	case who == lookalike:
+	case who == daemon.Lookalike:
 		stale := f.stale(l, finding.Error, finding.Disruptive)
 		stale.Summary = "The run lock names a process that is no agent but looks like one to Puppet, so every run is skipped."
 		stale.Seen = "a run is in progress: the holder's name passes Puppet's own test"
 		result.Found(stale)
+	case l.mayBeMeant():
+		result.CannotCheck(l.path, fmt.Sprintf("PID %d is %s, which may be an agent under another name", l.pid, daemon.Describe(*l.holder)),
+			"if it is not, remove the lock")
 	default:
 		stale := f.stale(l, finding.Warning, finding.Safe)
 		stale.Summary = "The run lock was left by a Puppet run that did not finish."
@@ -52,19 +57,27 @@ func (f facts) judgeUpgrade(result *finding.Result) {
 	switch err := cmp.Or(l.holderErr, f.tableErr); {
 	case err != nil:
 		cannotCheck(result, l.path, "its holder cannot be inspected", err)
-	case l.holder != nil && named(*l.holder, "powershell", "pwsh", "cmd"):
+	case l.holder != nil && daemon.Named(*l.holder, "powershell", "pwsh", "cmd"):
 		result.Healthy(l.path, fmt.Sprintf("an upgrade of the agent is in progress (PID %d)", l.pid))
 	default:
 		stale := f.stale(l, finding.Warning, finding.Safe)
 		stale.Summary = "An upgrade of the agent left its lock behind, so every later upgrade fails."
 		stale.Seen = "an upgrade is in progress: the lock exists"
-		if slices.ContainsFunc(f.table.All(), func(p host.Process) bool { return named(p, "msiexec") }) {
+		if slices.ContainsFunc(f.table.All(), func(p host.Process) bool { return daemon.Named(p, "msiexec") }) {
 			stale.Fixes = []finding.Fix{finding.Advice("Wait for Windows Installer to finish",
 				"msiexec is running, and may be this upgrade. Without the lock a second installer could start beside it. "+
 					"The installer's service stays for about ten minutes after its work: scan again then.")}
 		}
 		result.Found(stale)
 	}
+}
+
+
+
+// mayBeMeant reports whether the holder could have written the lock, whatever it is
+// called. An agent writes its own PID, and stays a Ruby for as long as it runs.
+func (l lock) mayBeMeant() bool {
+	return l.holder != nil && daemon.RunsRuby(*l.holder) && !daemon.StartedAfter(*l.holder, l.age)
 }
 
 func (f facts) stale(l lock, severity finding.Severity, risk finding.Risk) finding.Finding {

@@ -142,9 +142,13 @@ func (c collector) rehearse(ctx context.Context, f *facts) {
 		return
 	}
 	f.played = &played
-	if faulty := f.faultyStates(); len(faulty) > 0 && f.blindCheck {
+	switch faulty := f.faultyStates(); {
+	case len(faulty) == 0:
+	case f.blindCheck:
 		f.editErr = patch.Declined("the check that it would add does not recognise the daemon that runs now")
-	} else if len(faulty) > 0 {
+	case f.Guessed && f.State != service.Running:
+		f.editErr = patch.Declined("the script is never seen to launch " + f.Program() + ", so that may not be its daemon")
+	default:
 		f.edit, f.editErr = c.propose(ctx, f, faulty, play)
 	}
 }

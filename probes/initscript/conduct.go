@@ -79,3 +79,14 @@ func (f *facts) weigh(e guard.Effect) (deed string, harmful bool) {
 	}
 	return e.Describe(), harmful
 }
+
+// withholdVerdict is for an answer that seems wrong, but that the guard may have brought about.
+func (f *facts) withholdVerdict(r *finding.Result, s service.Status, check string) {
+	r.CannotCheck(f.Name, fmt.Sprintf("%s exits %d after the guard held back a change, which may have swayed its answer", check, s.Code),
+		"run it by hand, if what it changes does no harm")
+	if len(s.Effects) == 0 && !s.LeftChildren { // otherwise judgeConduct has said more
+		found := f.Finding(sideEffect, f.Name, finding.Note)
+		found.Summary = check + " does more than look: it makes files of its own, and clears them away."
+		r.Found(found)
+	}
+}

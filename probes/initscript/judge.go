@@ -103,6 +103,8 @@ func (f *facts) judgeStatus(r *finding.Result) {
 		r.Healthy(f.Name, "it is switched off, or its program is not installed")
 	case f.lacksStatus() && !f.dormant():
 		r.Found(f.noStatus())
+	case f.dormant() && !f.Script.LeavesEarly && !f.Uninstalled():
+		r.CannotCheck(f.Name, fmt.Sprintf("`status` exits 0, and %s, which seems to be its daemon, is not installed", f.Program()), nameTheDaemon)
 	case code == 0 && truth != readsRunning && f.leftNoProcess():
 		f.judgeVacant(r)
 	case truth == unsure:
@@ -113,6 +115,8 @@ func (f *facts) judgeStatus(r *finding.Result) {
 		r.Healthy(f.Name, fmt.Sprintf("only some of its daemons run, and `status` exits %d", code))
 	case !f.asManager:
 		r.CannotCheck(f.Name, fmt.Sprintf("`status` exits %d for this user though it is %s; root may be told otherwise", code, truth), host.Elevate)
+	case f.status.HeldBack && f.plays(f.stateNow()) != runningIf(code == 0):
+		f.withholdVerdict(r, *f.status, "`"+f.Script.Path+" status`")
 	case code == 0 && f.findsUs && !f.outlivesPidfile() && !slices.ContainsFunc(f.Pidfiles, (*service.Pidfile).Faulty):
 		r.CannotCheck(f.Name, "`status` searches command lines and finds hostmend's own, which names the service",
 			"leave that name out of hostmend's arguments; --config can declare the service")
@@ -166,12 +170,16 @@ func (f *facts) judgeBlind(r *finding.Result) {
 		r.Found(found)
 	case code == 0 && f.mentioned:
 		r.Healthy(f.Name, "running: `status` exits 0, and a process bears its name")
+	case code != 0 && f.status.HeldBack && f.Wants() != "":
+		f.withholdVerdict(r, *f.status, "`"+f.Script.Path+" status`")
 	case code != 0 && (!f.mentioned || f.Wants() == ""):
 		r.Healthy(f.Name, fmt.Sprintf("stopped, on the script's word: `status` exits %d, and the script names no process to look for", code))
 	default:
-		r.CannotCheck(f.Name, fmt.Sprintf("`status` exits %d, but %v", code, f.Doubt), "name its pidfile and program under `pidfiles` in the config file")
+		r.CannotCheck(f.Name, fmt.Sprintf("`status` exits %d, but %v", code, f.Doubt), nameTheDaemon)
 	}
 }
+
+const nameTheDaemon = "name its pidfile and program under `pidfiles` in the config file"
 
 // keptWrong reports whether the service is not as declared, which a wrong answer then keeps up.
 func (f *facts) keptWrong() bool {
@@ -192,9 +200,6 @@ func (f *facts) lie(rule finding.Rule) finding.Finding {
 	case f.keptWrong():
 		found.Severity = finding.Error
 	}
-	if len(f.status.Effects) > 0 {
-		found.Evidence = append(found.Evidence, "The guard held back a change that the script tried to make, which may have swayed its answer.")
-	}
 	found.Evidence = append(found.Evidence, f.whoIsFooled())
 	if found.Explains = []string{f.Cause()}; !f.outlivesPidfile() {
 		found.Cause = f.Cause()
@@ -205,7 +210,7 @@ func (f *facts) lie(rule finding.Rule) finding.Finding {
 func (f *facts) falseRunning() finding.Finding {
 	found := f.lie(falseRunning)
 	found.Summary = fmt.Sprintf("%s is not running, but its `status` exits 0, so %s.", f.Name, f.consequence(readsRunning))
-	if f.dormant() {
+	if f.dormant() && f.Script.LeavesEarly {
 		why := cmp.Or(f.Script.Missing, f.Program()) + " is missing"
 		if !f.Removed && f.Script.Missing == "" {
 			why = cmp.Or(f.Script.Switch, "a setting") + " switches it off"
@@ -252,6 +257,8 @@ func (f *facts) judgeCode(r *finding.Result) {
 
 	by, read := f.byWords()
 	switch {
+	case f.status.HeldBack:
+		return
 	case read != f.truth():
 		found.Summary = fmt.Sprintf("%s is %s, but %s reads its answer (exit %d, and its words) as %s.", f.Name, f.truth(), by, code, read)
 		found.Evidence = []string{"Puppet and Chef only ask whether the code is zero, and are not misled."}

@@ -121,6 +121,11 @@ func (f *facts) judgeCommand(r *finding.Result) {
 			r.Blocked(f.Name, "its status command says stopped though it is running, but "+shortOfRights, fs.ErrPermission)
 			return
 		}
+		if f.command.HeldBack {
+			f.withholdVerdict(&own, *f.command, "The declared status command")
+			r.Add(own)
+			return
+		}
 		rule := falseStopped
 		if seen == readsRunning {
 			rule = falseRunning

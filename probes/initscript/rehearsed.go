@@ -53,6 +53,25 @@ func (f *facts) plays(state rehearsal.State) reading {
 	return runningIf(f.played.Answers[state].Code == 0)
 }
 
+// stateNow returns the state of a rehearsal that is most like the host's.
+func (f *facts) stateNow() rehearsal.State {
+	switch p := f.Pidfile(); {
+	case f.Untracked():
+		return rehearsal.Untracked
+	case f.State == service.Running:
+		return rehearsal.Running
+	case p != nil && p.Condition == service.Stale:
+		return rehearsal.Stale
+	case p != nil && p.Condition == service.Reused:
+		return rehearsal.Foreign
+	case p != nil && p.Condition == service.Invalid:
+		return rehearsal.Empty
+	case len(f.Lookalikes) > 0:
+		return rehearsal.Untracked
+	}
+	return rehearsal.Stopped
+}
+
 // byName reports whether the script takes any process of its program for the daemon.
 func (f *facts) byName() bool {
 	return f.plays(rehearsal.Untracked) == readsRunning && f.plays(rehearsal.Stopped) == readsStopped &&

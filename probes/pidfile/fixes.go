@@ -22,6 +22,8 @@ func (f facts) handsOff() (finding.Fix, bool) {
 		return finding.Advice("Leave it to the database", "This is a database's lock. It keeps a second server off the same data, "+
 			"perhaps one in another container, and may mark an unclean shutdown. Back up the data folder, make sure that no server "+
 			"uses it, and follow the vendor's recovery steps. Most servers clear the lock themselves when they start."), true
+	case f.Remote:
+		return finding.Advice("Look on the other hosts first", "It lies on a file server, so it may name a daemon that runs on another host."), true
 	case f.Target != "":
 		return finding.Advice("Look at where the link leads", "It is a link to "+f.Target+", and hostmend changes nothing through a link."), true
 	case f.Condition != service.Missing && f.Digest == (finding.Digest{}):
@@ -36,7 +38,7 @@ func (f facts) removal() finding.Fix {
 	if advice, ok := f.handsOff(); ok {
 		return advice
 	}
-	if f.Doubtful {
+	if f.Doubtful() {
 		return finding.Advice("Look at the process before removing the file", fmt.Sprintf(
 			"The signs are not conclusive. If PID %d is not the daemon, remove the file; do not signal the process.", f.Process.PID))
 	}
@@ -67,7 +69,7 @@ func (f facts) adoption() finding.Fix {
 		doubt = fmt.Sprintf("PID %d was started with other arguments than the service gives its daemon, so it may be another instance.", d.PID)
 	case d.Respawned:
 		doubt = fmt.Sprintf("PID %d runs below PID %d, a part of the script that may restart it, and `stop` may have to end that one.", d.PID, d.Parent)
-	case d.Match != daemon.Sure || d.ExeDenied:
+	case d.Match != daemon.Sure || d.ExeDenied || f.Service.Guessed:
 		doubt = fmt.Sprintf("Only its name or command line says that PID %d is the daemon.", d.PID)
 	case d.PID == 1:
 		doubt = "The daemon is PID 1, which `stop` must never signal."

@@ -17,10 +17,14 @@ import (
 func judge(f facts) (r finding.Result) {
 	svc := f.Service
 	switch {
-	case f.Condition == service.Undecided:
-		r.Blocked(f.Path, f.Why, f.Err)
 	case svc != nil && svc.State == service.Changing:
 		r.Healthy(f.Path, svc.Name+" is starting or stopping just now")
+	case errors.Is(f.Err, service.ErrUnproven):
+		r.CannotCheck(f.Path, f.Why, "if that is the daemon, name its program under `pidfiles` in the config file; if not, remove the file")
+	case f.Condition == service.Undecided:
+		r.Blocked(f.Path, f.Why, f.Err)
+	case f.Condition == service.Starting:
+		r.CannotCheck(f.Path, f.Why+", and "+service.ErrNotLaunched.Error(), "see what it is waiting for")
 	case f.Condition == service.Held, f.Condition == service.Alive:
 		r.Healthy(f.Path, f.Why)
 	case f.lost() && svc.Daemons[0].Elsewhere != "":
@@ -119,7 +123,7 @@ func (f facts) wrong() finding.Finding {
 	case service.Reused:
 		found = f.start(reused, finding.Error)
 		found.Summary = fmt.Sprintf("%s names an unrelated process, which `stop` would signal: %s.", f.Path, f.Why)
-		if f.Doubtful {
+		if f.Doubtful() {
 			found.Severity = min(found.Severity, finding.Warning)
 			found.Summary = fmt.Sprintf("%s seems to name an unrelated process: %s.", f.Path, f.Why)
 		}
@@ -134,8 +138,8 @@ func (f facts) wrong() finding.Finding {
 	if found.Seen == "" && len(f.PIDs) > 0 {
 		found.Seen, found.Wrong = fmt.Sprintf("running: the pidfile says PID %d", f.PIDs[0]), finding.Seen
 	}
-	for _, sign := range f.Signs {
-		found.Evidence = append(found.Evidence, sign+".")
+	if f.Condition == service.Reused {
+		found.Evidence = append(found.Evidence, fmt.Sprintf("PID %d is %s.", f.Process.PID, f.Sign.Says))
 	}
 	found.Evidence = append(found.Evidence, lookalikes(f.Service)...)
 	if !f.volatile && f.Condition != service.Invalid && filepath.VolumeName(f.Path) == "" {

@@ -21,9 +21,10 @@ is a note.`,
 actions only ask whether the number is alive, so the manager sees a running service and never
 starts it, and stop would signal the stranger.
 
-The process is identified by its executable, its interpreter and script, its owner, its control
-group and whether it holds the file. Its start time only ever adds to those, so a stepped clock
-raises no alarm. The safe fix removes the file and leaves the process alone.`,
+A name that does not match proves nothing: the process may be a launcher, or what the daemon has
+become. So the safe fix, which removes the file and leaves the process alone, is offered only when
+the process also cannot be the one that was meant, as when it started after the file was written.
+Where the script leaves the daemon to a guess, there is only advice.`,
 	}
 	invalid = finding.Rule{
 		Code: "pidfile-invalid", Title: "Pidfile holds no usable PID",

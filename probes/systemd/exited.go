@@ -20,7 +20,7 @@ func (f facts) scriptSaysRunning() bool {
 }
 
 func (f facts) scriptSaysStopped() bool {
-	return f.status != nil && f.status.Answered() && f.status.Code != 0
+	return f.status != nil && f.status.Answered() && f.status.Code != 0 && !f.status.HeldBack
 }
 
 func (f facts) pidfileOutlived() bool {

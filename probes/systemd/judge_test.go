@@ -19,7 +19,7 @@ import (
 // running returns the facts of a healthy native unit.
 func running() facts {
 	f := facts{uptime: 9 * time.Hour, populated: true, dropIns: dropInFolder{path: "/etc/systemd/system/app.service.d"}, Service: &service.Service{
-		Name: "app", Programs: []string{"/usr/sbin/appd"},
+		Spec: daemon.Spec{Name: "app", Programs: []string{"/usr/sbin/appd"}},
 		Unit: &systemd.Unit{
 			ID: "app.service", LoadState: "loaded", ActiveState: "active", SubState: "running", UnitFileState: "enabled",
 			Type: "simple", Result: "success", CommandLine: "/usr/sbin/appd -f",

@@ -41,6 +41,7 @@ func (s *Scene) readCommand(name, content string) error {
 		pid, err := strconv.Atoi(target)
 		a.mistakes, c.Effects = append(a.mistakes, err), append(c.Effects, guard.Effect{Kind: guard.Signal, Signal: signal, PID: pid})
 	}
+	c.HeldBack = a.flag("held-back") || len(c.Effects) > 0
 	s.commands = append(s.commands, c)
 	return a.err()
 }

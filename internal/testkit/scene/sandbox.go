@@ -25,12 +25,12 @@ func (s *Scene) readRehearsal(name, content string) error {
 	return a.err()
 }
 
-func (s sandbox) rehearse(_ context.Context, subject rehearsal.Subject) (rehearsal.Result, error) {
+func (s *Scene) rehearse(_ context.Context, subject rehearsal.Subject) (rehearsal.Result, error) {
 	name := subject.Script
-	if subject.Content != nil {
+	if original, err := s.disk.open(name); err == nil && subject.Content != nil && string(subject.Content) != original.content {
 		name += " edited"
 	}
-	codes, described := s[name]
+	codes, described := s.sandbox[name]
 	if !described {
 		return rehearsal.Result{}, rehearsal.ErrNoSandbox
 	}

@@ -126,7 +126,7 @@ func (s *Scene) Scan() (*probe.Scan, error) {
 		return nil, err
 	}
 	scan := probe.NewScan(h, told, probe.Options{})
-	scan.Subject, scan.Rehearse = s.subject, s.sandbox.rehearse
+	scan.Subject, scan.Rehearse = s.subject, s.rehearse
 	for _, adjust := range s.adjust {
 		adjust(scan)
 	}

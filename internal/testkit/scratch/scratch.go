@@ -184,6 +184,14 @@ esac
 // Track writes a PID into a service's pidfile.
 func (s *Scene) Track(svc Service, pid int) { s.Write(svc.Pidfile, fmt.Sprintln(pid), 0o644) }
 
+// Reuse leaves a service an old pidfile, whose number a stranger has got since. It returns that number.
+func (s *Scene) Reuse(svc Service) int {
+	pid := s.Stranger()
+	s.Track(svc, pid)
+	Must(s.t, os.Chtimes(svc.Pidfile, time.Time{}, time.Now().Add(-time.Hour)))
+	return pid
+}
+
 // Declare adds a declaration by Puppet, unless d names another manager.
 func (s *Scene) Declare(d declared.Service) {
 	if d.Manager == "" {

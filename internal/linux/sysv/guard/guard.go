@@ -60,6 +60,8 @@ type Result struct {
 	// host as it was is not among them: signal 0, a folder that is there already,
 	// a file that is made and removed again.
 	Effects []Effect
+	// HeldBack says that anything at all was, so that the answer may not be the true one.
+	HeldBack bool
 	// Inexact says how the command was treated otherwise than the kernel would
 	// have treated it, which may have changed its answer. It is usually empty.
 	Inexact string

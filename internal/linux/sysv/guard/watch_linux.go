@@ -33,6 +33,7 @@ type watch struct {
 	finished bool
 	temp     string
 	usedTemp bool
+	heldBack bool
 	overlay  overlay
 	tracing  bool
 	trace    Trace
@@ -82,6 +83,7 @@ func (w *watch) finish(r *Result) (spotless bool) {
 		}
 		w.overlay.folder.remove()
 		r.Trace, r.Inexact, spotless = w.trace, w.inexact, !w.usedTemp
+		r.HeldBack = w.heldBack || w.inexact != ""
 		<-w.turn
 	case <-time.After(killPatience):
 		go func() {
@@ -93,7 +95,7 @@ func (w *watch) finish(r *Result) (spotless bool) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	r.Effects = slices.Clone(w.effects)
+	r.Effects, r.HeldBack = slices.Clone(w.effects), r.HeldBack || len(w.effects) > 0
 	return spotless
 }
 
@@ -109,6 +111,7 @@ func (c *call) answer() error {
 		return c.abort(errForeignABI)
 	}
 	err := rule.answer(c)
+	c.heldBack = c.heldBack || !c.overlay.empty() || errors.Is(err, errUnreadable)
 	switch {
 	case errors.Is(err, errUnreadable):
 		return nil

@@ -89,7 +89,9 @@ func (e *evaluator) settled(name string) bool {
 	if !known(name) || e.isGuess(name) {
 		e.script.Unresolved = true
 	}
-	return known(name) && path.IsAbs(name) && name != "/" && !strings.ContainsAny(name, "*?") && !strings.ContainsFunc(name, unicode.IsControl)
+	isOption := strings.Contains(name, "/-") || strings.Contains(name, "=") // as where the variable before it is empty
+	isPattern := strings.ContainsAny(name, "*?") || strings.ContainsFunc(name, unicode.IsControl)
+	return known(name) && path.IsAbs(name) && name != "/" && !isOption && !isPattern
 }
 
 // isGuess reports whether a path came only from guessed values, and not also from a sure one.

@@ -122,8 +122,17 @@ func (e *evaluator) concludeFromWatched(s survey, watched []string, launches []l
 		program := e.which(w)
 		passedOn := slices.ContainsFunc(launches, func(l launch) bool { return slices.Contains(l.args, program) })
 		isLaunched := slices.ContainsFunc(launches, func(l launch) bool { return e.same(w, l.program) })
-		if !known(program) || program == "" || isInterpreter(program) || isLaunched || direct && !passedOn && (!path.IsAbs(w) || !e.isFile(program)) {
+		if !known(program) || program == "" || isInterpreter(program) || isLaunched {
 			continue
+		}
+		// What it searches for may be no program at all, but a pattern or an option.
+		installed := path.IsAbs(w) && e.isFile(program)
+		vouchedFor := passedOn || slices.Contains(s.status.required, program) || program == e.vars["DAEMON"].text
+		if direct && !passedOn && !installed || !vouchedFor && !e.isFile(program) {
+			continue
+		}
+		if len(e.script.Daemons) == 0 {
+			e.script.Guessed = !passedOn && !slices.Contains(slices.Concat(s.status.holders, s.stop.holders, s.start.holders), w)
 		}
 		if !slices.ContainsFunc(e.script.Daemons, func(d string) bool { return e.same(d, program) }) && e.settled(program) &&
 			(len(e.script.Daemons) == 0 || path.IsAbs(w)) {
@@ -187,12 +196,7 @@ func (e *evaluator) identify(l launch) (program, interpreter string) {
 	return "", l.program
 }
 
-var (
-	launcherName = regexp.MustCompile(`(ctl|_safe|-client|-admin|ctlcluster)(\.sh)?$|^(safe_|start[-_.]|startup|run\.sh$)|^(screen|tmux|forever|pm2|jsvc|spawn-fcgi|bundle|npm|docker)$`)
-	handsOver    = regexp.MustCompile(`(?m)^[^#\n]*(\bexec +[^ <>0-9]|\bnohup |\bstart-stop-daemon |[^&|]& *$)`)
-	staysItself  = regexp.MustCompile(`(?m)^[^#\n]*(\bwhile +(:|true|sleep)|\bwait\b)`)
-	lingers      = regexp.MustCompile(`(?m)^[^#\n]*\b(while|until|sleep|tail -f)\b`)
-)
+var launcherName = regexp.MustCompile(`(ctl|_safe|-client|-admin|ctlcluster)(\.sh)?$|^(safe_|start[-_.]|startup|run\.sh$)|^(screen|tmux|forever|pm2|jsvc|spawn-fcgi|bundle|npm|docker)$`)
 
 // onlyRuns reports whether start and stop both just run a file, with no process
 // signalled or looked for, and with no word that a control program would be given.
@@ -230,11 +234,5 @@ func (e *evaluator) isLauncher(file string, s survey, watched bool) bool {
 		return false
 	}
 	text, _ := e.read(file)
-	if !strings.HasPrefix(text, "#!") {
-		return false
-	}
-	if _, flavour := shebang([]byte(text)); flavour != Plain {
-		return daemon.HandsOver([]byte(text))
-	}
-	return !staysItself.MatchString(text) && (handsOver.MatchString(text) || !lingers.MatchString(text))
+	return len(daemon.ParseShebang([]byte(text))) > 0 && daemon.HandsOver([]byte(text))
 }

@@ -5,21 +5,18 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/hostmend/hostmend/internal/daemon"
 )
 
 var shells = set("sh bash dash ash ksh mksh zsh posh busybox")
 
 // shebang reads the #! line. Without one, a script is run by sh.
 func shebang(content []byte) (shell []string, flavour Flavour) {
-	line, _, _ := bytes.Cut(bytes.TrimPrefix(content, []byte(byteOrderMark)), []byte("\n"))
-	line, found := bytes.CutPrefix(line, []byte("#!"))
-	if !found && bytes.IndexByte(content, 0) >= 0 {
+	shell = daemon.ParseShebang(bytes.TrimPrefix(content, []byte(byteOrderMark)))
+	if len(shell) == 0 && bytes.IndexByte(content, 0) >= 0 {
 		return nil, NotShell
-	}
-	if found {
-		shell = strings.Fields(string(line[:min(len(line), 256)]))
-	}
-	if len(shell) == 0 {
+	} else if len(shell) == 0 {
 		return []string{"/bin/sh"}, Plain
 	}
 	flavour = NotShell

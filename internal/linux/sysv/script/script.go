@@ -12,10 +12,13 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/hostmend/hostmend/internal/daemon"
 )
 
 // MaxSize limits a script, and each file that it sources or takes a setting from.
@@ -57,6 +60,11 @@ type Script struct {
 	Daemon string
 	// Daemons is every such program, Daemon first.
 	Daemons []string
+	// Guessed says that Daemon is only what the script searches for: nothing is seen
+	// to launch it, or to hold a pidfile up against it.
+	Guessed bool
+	// Confines says that the script may give its daemon a root or PID namespace of its own.
+	Confines bool
 	// Interpreter is the java, python or the like that start runs itself. With
 	// no Daemon it was given a class or a module, or something unknown.
 	Interpreter string
@@ -151,10 +159,13 @@ func analyse(files Files, name string, content []byte, seen *trace) (*Script, er
 	if err != nil {
 		return nil, err
 	}
+	s.Confines = confinement.Match(content)
 	e := newEvaluator(files, s, seen)
 	e.conclude(e.survey(file))
 	return s, nil
 }
+
+var confinement = regexp.MustCompile(`(?m)^[^#\n]*\b(chroot|unshare|firejail|bwrap|nsenter|docker|podman|runc)\b`)
 
 // RunBy returns the program whose process the daemon is, if the daemon is a
 // script or a jar: Interpreter, or what its #! line names. It may lack a folder.
@@ -162,17 +173,8 @@ func (s *Script) RunBy() string {
 	if s.Interpreter != "" || s.Daemon == "" {
 		return s.Interpreter
 	}
-	content, err := s.files.ReadFile(s.Daemon, MaxSize)
-	if err != nil || !bytes.HasPrefix(content, []byte("#!")) {
-		return ""
-	}
-	words, _ := shebang(content)
-	for _, word := range words {
-		if path.Base(word) != "env" && !strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
-			return word
-		}
-	}
-	return ""
+	content, _ := s.files.ReadFile(s.Daemon, MaxSize) // unread, it is taken for a binary
+	return daemon.ParseShebang(content).Interpreter()
 }
 
 // Parse returns a script's syntax tree, whose offsets are those of content.

@@ -288,7 +288,7 @@ var cases = map[string]struct {
 		text: "case $1 in stop) ;; start|*) /sbin/load-rules ;; esac",
 		want: Script{OneShot: true, IgnoresAction: true, HasStatus: true},
 	},
-	"it only answers": {text: "#!/bin/sh\npidof appd || exit 3", want: Script{Daemon: appd}},
+	"it only answers": {text: "#!/bin/sh\npidof appd || exit 3", want: Script{Daemon: appd, Guessed: true}},
 	"a pidfile that only start's helper is given": {
 		text: dispatch("", "start_daemon -p /run/app.pid /usr/sbin/appd", "killall appd", "pidof appd"),
 		want: Script{Daemon: appd, Pidfile: appPid, PidfileDoubtful: true},

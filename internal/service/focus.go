@@ -1,0 +1,52 @@
+package service
+
+import (
+	"slices"
+
+	"github.com/hostmend/hostmend/internal/linux/systemd"
+)
+
+// Names returns all that a service is known by: its own name, its unit's, the declared one and its pidfiles.
+func (s *Service) Names() []string {
+	names := append([]string{s.Name, systemd.UnitName(s.Name)}, s.pidfilePaths...)
+	if s.Unit != nil {
+		names = append(append(names, s.Unit.ID), s.Unit.Names...)
+	}
+	if s.Declared != nil {
+		names = append(names, s.Declared.Name, s.Declared.Title)
+	}
+	return names
+}
+
+// Find returns the service that is known by name; nil if there is none.
+func (s *Survey) Find(name string) *Service {
+	unit := systemd.UnitName(name)
+	for _, svc := range s.Services {
+		if names := svc.Names(); slices.Contains(names, name) || slices.Contains(names, unit) {
+			return svc
+		}
+	}
+	return nil
+}
+
+// inFocus reports whether the script, declaration or unit of this name is to be surveyed.
+func (s *Survey) inFocus(name string) bool {
+	return s.focus == "" || systemd.UnitName(name) == systemd.UnitName(s.focus)
+}
+
+// selfContained reports whether the service in focus stands as it would in a survey of the whole host.
+func (s *Survey) selfContained() bool {
+	svc := s.Find(s.focus)
+	switch {
+	case svc == nil, !s.inFocus(svc.Name):
+		return false // it goes by another name, under which there may be a script or a declaration
+	case svc.Script == nil && !svc.Unit.Found():
+		return false // the nearest name may be wanted
+	case svc.Doubt != nil, len(svc.Lookalikes) > 0, svc.Untracked():
+		return false // a process may be another service's
+	case slices.ContainsFunc(svc.Daemons, func(d Daemon) bool { return !d.Tracked && d.PID != svc.mainPID }):
+		return false
+	}
+	unit := svc.OwnUnit()
+	return unit == nil || unit.SubState == "running" // one that is not may be held up by others, or stand for them
+}
