@@ -1,15 +1,12 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,6 +16,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/report/explain"
 	"github.com/hostmend/hostmend/probes"
@@ -31,7 +29,8 @@ func explainCommand() *cobra.Command {
 		Short: "Print a rule's page, or say what a log's lines mean on this host",
 		Long: `explain says what each line that it knows means, then checks this host for
 those causes and shows the finding and its fix. It changes nothing. It reads
-logs of Puppet, launchctl, msiexec and systemd, from a file or standard input.
+the output and logs of Puppet, Ansible, Salt, Chef, systemd, launchctl and
+msiexec, from a file or standard input.
 
 Given a rule's code or a finding's ID it prints the rule's page, and given
 nothing it lists the rules.
@@ -87,12 +86,19 @@ func explainLog(cmd *cobra.Command, flags *scanFlags, args []string, text string
 		return err
 	}
 	// Reading may wait for ever, as on `tail -f`, and must still give way to Ctrl-C.
-	log, err := host.Await(cmd.Context(), math.MaxInt64, func() (explain.Log, error) { return readLog(text) })
+	in, err := host.Await(cmd.Context(), math.MaxInt64, func() (input, error) { return readInput(text) })
 	if err != nil {
 		return err
 	}
-	out := textFor(os.Stdout)
+	log, out := in.Log, textFor(os.Stdout)
 	out.Flags = slices.Clone(e.flags)
+	switch {
+	case !in.isRun || e.sources.LastRun != "":
+	case in.file != "":
+		e.sources.LastRun, out.Flags = in.file, append(out.Flags, "--last-run", in.file)
+	default:
+		e.sources.TakeRun(pipedRun, in.piped)
+	}
 	if log.Lines == 0 && len(args) == 0 {
 		return out.Rules(os.Stdout, probe.Topics(probes.All()))
 	}
@@ -105,7 +111,7 @@ func explainLog(cmd *cobra.Command, flags *scanFlags, args []string, text string
 	}
 	log.Relate(told.Packages)
 	e.probes = log.Probes(e.probes)
-	for _, expect := range e.provenBy(cmd.Context(), log, told) {
+	for _, expect := range append(e.provenBy(cmd.Context(), log, told), e.failedUnits(cmd.Context(), log, told)...) {
 		e.sources.Expect, out.Flags = append(e.sources.Expect, expect), append(out.Flags, "--expect", expect)
 	}
 	report, err := e.Scan(cmd.Context(), nil)
@@ -113,53 +119,51 @@ func explainLog(cmd *cobra.Command, flags *scanFlags, args []string, text string
 		return err
 	}
 	log.Narrow(&report, e.probes)
+	if e.sources.LastRun == pipedRun {
+		out.Flags = append(out.Flags, expectFlags(report, told)...)
+	}
 	if err := out.Causes(os.Stdout, report); err != nil {
 		return err
 	}
 	return verdict(report.Result)
 }
 
-// packedLogs are the first bytes of logs in which no line would be known, and what makes text of each.
-var packedLogs = map[string]string{
-	"\x1f\x8b":         "gzip -dc FILE",
-	"BZh":              "bzip2 -dc FILE",
-	"\xfd7zXZ":         "xz -dc FILE",
-	"\x28\xb5\x2f\xfd": "zstd -dc FILE",
-	"LPKSHHRH":         "journalctl --file FILE",
-	"ElfFile\x00":      "wevtutil qe FILE /lf:true /f:text",
-}
+// pipedRun is what a run that came through a pipe is called.
+const pipedRun = "standard input"
 
-func readLog(text string) (explain.Log, error) {
-	if log, ok := explain.Number(text); ok {
-		return log, nil
-	}
-	var r io.Reader = strings.NewReader(text)
-	if text == "" || text == "-" {
-		r = os.Stdin
-	} else if namesFile(text) {
-		file, err := os.Open(text)
-		if err != nil {
-			return explain.Log{}, err
-		}
-		defer file.Close()
-		r = file
-	}
-	buffered := bufio.NewReader(r)
-	head, _ := buffered.Peek(8) // an error comes again with the first Read
-	for magic, unpack := range packedLogs {
-		if strings.HasPrefix(string(head), magic) {
-			return explain.Log{}, fmt.Errorf("this log is not text; use `%s | hostmend explain`", unpack)
+// expectFlags declares the services that have findings, for a next command that
+// cannot read the pipe again.
+func expectFlags(r finding.Report, told *declared.State) (flags []string) {
+	for _, s := range told.Services {
+		about := func(f finding.Finding) bool { return f.Resource != "" && f.Resource == s.Resource }
+		if s.Ensure != "" && slices.ContainsFunc(r.Findings, about) {
+			flags = append(flags, "--expect", s.Name+"="+string(s.Ensure))
 		}
 	}
-	return explain.Read(buffered)
+	return flags
 }
 
-// namesFile tells a file, even one that is missing or out of reach, from a line of a log.
-func namesFile(text string) bool {
-	if _, err := os.Stat(text); err == nil {
-		return true
+// failedUnits returns, as for --expect, the units that a log names and that have
+// failed, of which a scan would say nothing: they are neither enabled nor declared.
+func (e *engine) failedUnits(ctx context.Context, log explain.Log, told *declared.State) (expect []string) {
+	names := log.Services()
+	if len(names) == 0 || !e.host.Live() || !systemd.Boots(e.host) {
+		return nil
 	}
-	return !strings.ContainsAny(text, " \t\n") && (strings.Contains(text, ".log") || filepath.Base(text) != text)
+	for i, name := range names {
+		names[i] = systemd.UnitName(name)
+	}
+	units, _ := systemd.Show(ctx, e.host, names...) // the scan tells of any failure
+	wanted := log.Wanted()
+	for _, unit := range units {
+		name := strings.TrimSuffix(unit.ID, ".service")
+		isDeclared := slices.ContainsFunc(told.Services, func(s declared.Service) bool { return s.Key() == name })
+		unwatched := unit.UnitFileState != "enabled" && !isDeclared
+		if unit.ActiveState == "failed" && unwatched && wanted[name] != declared.Stopped {
+			expect = append(expect, name+"=running")
+		}
+	}
+	return expect
 }
 
 // provenBy returns, as for --expect, what a log shows to be declared of this

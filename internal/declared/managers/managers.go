@@ -112,7 +112,7 @@ func Load(h *host.Host, sources Sources) (*declared.State, error) {
 func writerOf(h *host.Host, file source.File) int {
 	// Whoever is handed the file says why it cannot be read.
 	head, _ := source.Parse(h, file, math.MaxInt64, func(r io.Reader) ([]byte, error) {
-		return io.ReadAll(io.LimitReader(r, 64<<10))
+		return io.ReadAll(io.LimitReader(r, HeadSize))
 	})
 	head = textfile.Decode(head)
 	return max(0, slices.IndexFunc(all, func(m Manager) bool { return m.Recognises(head) }))

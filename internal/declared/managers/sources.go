@@ -14,8 +14,8 @@ import (
 	"github.com/hostmend/hostmend/internal/host"
 )
 
-// maxPiped bounds a file that comes through a pipe.
-const maxPiped = 64 << 20
+// MaxPiped bounds a file that comes through a pipe.
+const MaxPiped = 64 << 20
 
 // Sources are the user's own. The files are local, even for an image. One left
 // empty is looked for in its usual place on the host.
@@ -41,7 +41,7 @@ func (s *Sources) Prepare(h *host.Host) error {
 				return nil, err
 			}
 			defer pipe.Close()
-			return io.ReadAll(source.Limited(pipe, maxPiped))
+			return io.ReadAll(source.Limited(pipe, MaxPiped))
 		})
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, host.Cause(err))
@@ -63,7 +63,7 @@ func (s Sources) usersOwn(h *host.Host) (*config.Config, []declared.Service, err
 		return nil, nil, err
 	}
 	for _, file := range []struct{ flag, path string }{{"--catalog", s.Catalog}, {"--last-run", s.LastRun}} {
-		if _, err := s.file(file.path).Stat(h); file.path != "" && source.Absent(err) {
+		if _, err := s.file(file.path).Stat(h); file.path != "" && s.piped[file.path] == nil && source.Absent(err) {
 			return nil, nil, fmt.Errorf("%s: %s: %w", file.flag, file.path, host.Cause(err))
 		}
 	}

@@ -11,7 +11,8 @@ import (
 	"github.com/hostmend/hostmend/internal/probe"
 )
 
-// Probes returns those of all that could find a cause of the log's lines.
+// Probes returns those of all that could find a cause of the log's lines. Where
+// the log names a service, that includes every probe that judges one.
 func (l Log) Probes(all []probe.Probe) []probe.Probe {
 	return slices.DeleteFunc(slices.Clone(all), func(p probe.Probe) bool { return len(l.askedOf(p)) == 0 })
 }
@@ -35,6 +36,7 @@ func (l Log) Relate(packages []declared.Package) {
 
 // Narrow leaves in these probes' report only what bears on the log.
 func (l Log) Narrow(r *finding.Report, probes []probe.Probe) {
+	r.Services = slices.DeleteFunc(r.Services, func(service finding.Service) bool { return !l.claim(service) })
 	unrelated := func(f finding.Finding) bool {
 		return !slices.ContainsFunc(l.Sightings, func(s *Sighting) bool { return s.explainedBy(f) })
 	}
@@ -57,14 +59,52 @@ func (l Log) Narrow(r *finding.Report, probes []probe.Probe) {
 	})
 }
 
-// mayComeOf reports whether a rule is among the message's causes.
-func (m *Message) mayComeOf(rule string) bool {
-	return slices.ContainsFunc(m.Causes, func(cause string) bool { return strings.HasPrefix(rule, cause) })
+// claim has the lines that name a service stand for its other names and its
+// findings too, and reports whether any does.
+func (l Log) claim(service finding.Service) (named bool) {
+	names := append(service.Names(), service.Resource)
+	for _, s := range l.Sightings {
+		if len(s.Subjects) > 0 && slices.ContainsFunc(names, s.names) {
+			named, s.related, s.findings = true, append(s.related, service.Names()...), append(s.findings, service.Findings...)
+		}
+	}
+	return named
+}
+
+// mayComeOf reports whether a rule is among the causes of the lines. Whatever
+// they say of a service, any fault of that service bears on them.
+func (s *Sighting) mayComeOf(rule string) bool {
+	startsRule := func(cause string) bool { return strings.HasPrefix(rule, cause) }
+	return slices.ContainsFunc(s.Causes, startsRule) || slices.ContainsFunc(serviceFault, startsRule) && slices.ContainsFunc(s.Subjects, isService)
+}
+
+func isService(subject string) bool {
+	_, isResource := serviceTitle(subject)
+	return isResource || strings.HasSuffix(subject, ".service")
+}
+
+// serviceTitle returns that of Puppet's "Service[app]" or Chef's "service[app]".
+func serviceTitle(subject string) (title string, ok bool) {
+	kind, title, _ := strings.Cut(subject, "[")
+	return strings.TrimSuffix(title, "]"), strings.EqualFold(kind, "service") && title != ""
 }
 
 // explainedBy reports whether f is one of the message's causes, and about what the log names.
 func (s *Sighting) explainedBy(f finding.Finding) bool {
-	return s.mayComeOf(f.Rule) && (slices.Contains(hostWide, f.Rule) || slices.Contains(s.Subjects, f.Resource) || s.names(f.Subject))
+	switch {
+	case slices.Contains(s.findings, f.ID):
+		return true
+	case !s.mayComeOf(f.Rule):
+		return false
+	case len(s.Subjects) == 0 && s.Because != "": // a daemon's own line, which names no unit
+		return f.Because == s.Because
+	}
+	// A repeat is blamed on its root, and its evidence has the chain to what the line names.
+	inChain := func(subject string) bool {
+		return strings.HasSuffix(subject, "]") && strings.Contains(f.Summary+strings.Join(f.Evidence, "\n"), subject)
+	}
+	return slices.Contains(hostWide, f.Rule) || s.named[f.Resource] || s.names(f.Subject) ||
+		slices.Contains(repeats, f.Rule) && slices.ContainsFunc(s.Subjects, inChain)
 }
 
 // hostWide are the rules whose subject is what every job or package depends on.
@@ -83,6 +123,22 @@ func bare(subject string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(path.Base(subject), ".service"), ".pid")
 }
 
+// Services returns the names in the log that may be those of services or units.
+func (l Log) Services() []string {
+	var names []string
+	for _, s := range l.Sightings {
+		for _, subject := range s.Subjects {
+			if title, ok := serviceTitle(subject); ok {
+				names = append(names, title)
+			} else if !strings.ContainsAny(subject, "[/") {
+				names = append(names, subject)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
 // Wanted returns the services whose declared state the log proves, by title. One
 // that it shows declared both ways is left out.
 func (l Log) Wanted() map[string]declared.Ensure {
@@ -93,8 +149,11 @@ func (l Log) Wanted() map[string]declared.Ensure {
 			if s.restarted[subject] {
 				ensure = declared.Running // Puppet restarts only what it found running
 			}
-			if title, ok := strings.CutPrefix(subject, "Service["); ok && ensure != "" {
-				title = strings.TrimSuffix(title, "]")
+			title, ok := serviceTitle(subject)
+			if !strings.Contains(subject, "[") { // Salt names a service bare
+				title, ok = subject, s.Wanted != ""
+			}
+			if ok && ensure != "" {
 				if wanted[title] != "" && wanted[title] != ensure {
 					torn = append(torn, title)
 				}

@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
@@ -28,6 +29,8 @@ type Message struct {
 	Meaning string
 	// Causes are the rules that could be behind it, by code or the start of one.
 	Causes []string
+	// Because is the cause of a failed start that the line gives, if any.
+	Because finding.Because
 	// Wanted is the state that the line proves a service to be declared in, if any.
 	Wanted declared.Ensure
 }
@@ -43,6 +46,8 @@ type Sighting struct {
 
 	// related are further subjects that stand for those.
 	related []string
+	// findings are the IDs of those about the services that it names.
+	findings []string
 	// named holds Subjects as a set, and restarted those of them that failed in a restart.
 	named, restarted map[string]bool
 }
@@ -98,37 +103,4 @@ func Read(r io.Reader) (Log, error) {
 
 func inRestart(line []byte) bool {
 	return bytes.Contains(line, []byte("Failed to call refresh")) || bytes.Contains(line, []byte("Could not restart"))
-}
-
-// maxSubject is longer than any name, and shorter than most of what only looks like one.
-const maxSubject = 256
-
-// resourceIn finds the service or package of a line of Puppet's. The last wins,
-// since the path to it may lead through a Profile::Service[x].
-func resourceIn(line []byte) []byte {
-	var last []byte
-	for at := 0; ; {
-		open := bytes.IndexByte(line[at:], '[')
-		if open < 0 {
-			return last
-		}
-		at += open + 1
-		if kind := line[max(0, at-len("Service[")):at]; string(kind) == "Service[" || string(kind) == "Package[" {
-			if end := bytes.IndexByte(line[at:min(len(line), at+maxSubject)], ']'); end > 0 {
-				last = line[at-len(kind) : at+end+1]
-			}
-		}
-	}
-}
-
-// unitIn finds the unit that a line of systemd's is about, or else its pidfile.
-func unitIn(line []byte) []byte {
-	for _, ending := range []string{".service", ".pid"} {
-		if end := bytes.Index(line, []byte(ending)); end > 0 {
-			if start := bytes.LastIndexAny(line[:end], " \t\"'") + 1; end-start < maxSubject {
-				return line[start : end+len(ending)]
-			}
-		}
-	}
-	return nil
 }

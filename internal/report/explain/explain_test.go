@@ -76,6 +76,38 @@ var knownLines = map[string]string{
 	"already in progress": "already in progress",
 	"Notice: Skipping run of Puppet configuration client; administratively disabled (Reason: 'x');": "administratively disabled",
 
+	"nginx[60]: nginx: [emerg] bind() to 0.0.0.0:80 failed (98: Address already in use)": "Address already in use",
+	"systemd[1]: a.service: Main process exited, code=exited, status=203/EXEC":           "status=203/EXEC | a.service",
+	"systemd[1]: a.service: Control process exited, code=exited, status=1/FAILURE":       "process exited | a.service",
+	"systemd[1]: a.service: Failed with result 'exit-code'.":                             "Failed with result | a.service",
+	"systemd[1]: Failed to start a.service - A web server.":                              "Failed to start | a.service",
+	"Job for a.service failed because the control process exited with error code.":       "Job for | a.service",
+	"Failed to start a.service: Unit a.service is masked.":                               ".service is masked | a.service",
+
+	"Notice: /Stage[main]/Main/Exec[render]/returns: executed successfully (corrective)":                                                       "executed successfully | Exec[render]",
+	"puppet-agent[7]: (/Stage[main]/App::Site[x]/Service[web]) Triggered 'refresh' from 1 event":                                               "Triggered 'refresh' from | Service[web]",
+	"Notice: /Stage[main]/Main/Package[awk]/ensure: created (corrective)":                                                                      "a package was created or changed | Package[awk]",
+	"Package[x]/ensure: ensure changed '1.0-1' to '1.0'":                                                                                       "a package was created or changed | Package[x]",
+	"Notice: /Stage[main]/Main/File[/run/x]/ensure: created":                                                                                   "a resource was created or changed | File[/run/x]",
+	"Error: /Stage[main]/Main/Exec[x]/returns: change from 'notrun' to ['0'] failed: 'login hunter2' returned 1 instead of one of [0]":         "a resource failed | Exec[x]",
+	"Error: /Stage[main]/Main/Service[web]/ensure: change from 'stopped' to 'running' failed: Systemd start for web failed!":                   "change from 'stopped' to 'running' failed | Service[web]",
+	"Error: /Stage[main]/Main/Package[jq]/ensure: change from 'purged' to 'present' failed: E: Could not get lock /var/lib/dpkg/lock-frontend": "Could not get lock /var/ | Package[jq]",
+	"Error: Could not retrieve catalog from remote server: Error 500 on SERVER: Server Error: Evaluation Error: x":                             "Error 500 on SERVER",
+	"Error: certificate verify failed [certificate has expired for CN=Puppet CA: puppet]":                                                      "certificate has expired",
+	"Error: Could not retrieve catalog; skipping run":                                                                                          "Could not retrieve catalog",
+
+	`changed: [web1] => {"changed": true, "name": "liar", "state": "stopped"}`:                                                   "changed: [ | liar",
+	`changed: [web1] => {"changed": true, "name": "hunter2", "uid": 5}`:                                                          "changed: [",
+	`fatal: [web1]: FAILED! => {"changed": false, "msg": "Unable to start service nginx: Job for nginx.service failed because"}`: "Unable to start service | nginx",
+	`fatal: [web1]: FAILED! => {"changed": false, "msg": "No package matching 'jqq' is available"}`:                              "Unable to locate package | jqq",
+	"<14>Dec 27 05:43:42 ansible-sysvinit: Invoked with name=liar state=stopped sleep=1":                                         "Invoked with | liar",
+	"     Comment: Service liar failed to die":                                                                                   "failed to die | liar",
+	"     Comment: Service web failed to start":                                                                                  "failed to start | web",
+	`"comment": "Started service good",`:                                                                                         "Started service | good",
+	"chef-client[14]: INFO: service[liar] stopped":                                                                               "service stopped | service[liar]",
+	"    - restart service service[web]":                                                                                         "service restarted | service[web]",
+	"FATAL: Mixlib::ShellOut::ShellCommandFailed: service[web] (svc::default line 1) had an error: hunter2":                      "Error executing action | service[web]",
+
 	"systemd[1]: app.service: Can't open PID file /run/app.pid (yet?) after start: Operation not permitted": "Can't open PID file | app.service",
 	"systemd[1]: PID file /var/run/app.pid not readable (yet?) after start.":                                "Can't open PID file | /var/run/app.pid",
 	"systemd[1]: db.service: New main PID 7 does not belong to service, and PID file is not owned by root.": "does not belong to service | db.service",
@@ -95,7 +127,8 @@ var lookalikes = []string{
 	"", "Notice: Applied catalog in 1.603 seconds", "sshd[1619]: Accepted publickey", "Error: on line 1603 of site.pp", "exit code 16030",
 	"Execution of '/usr/bin/apt-get install x' returned 83", "MainEngineThread is returning 0", "print 24 pages",
 	"Get-Service: the service is disabled", "login: too many attempts from 192.0.2.1", "connect: Operation already in progress", "Download failed: 5: try again", "Bootstrap failed: 999: x",
-	"Package[x]/ensure: ensure changed '1.0' to '2.0'", "File[x]/ensure: ensure changed 'file' to 'link'", `C:\Windows\x: Access is denied`,
+	"app.service: Main process exited, code=exited, status=0/SUCCESS", "systemd[1]: Started Service for snap application", "cron[12]: job [4] started",
+	"worker[7]: the child was killed", "ansible-ansible.legacy.command: Invoked with _raw_params=x", "ok: [web1]", "Job for tomorrow", "File[x]/ensure: ensure changed 'file' to 'link'", `C:\Windows\x: Access is denied`,
 }
 
 func TestLookalikesAreNotKnown(t *testing.T) {
@@ -173,6 +206,27 @@ func TestALineLeadsToWhatItsSubjectDependsOn(t *testing.T) {
 		read(t, line).Narrow(&report, nil)
 		if diff := cmp.Diff(want, []finding.Finding(report.Findings)); diff != "" {
 			t.Errorf("%s: %s", line, diff)
+		}
+	}
+}
+
+func TestAnyFaultOfAServiceThatALineNamesIsShown(t *testing.T) {
+	failed := finding.Finding{ID: "a", Rule: "systemd-start-fails", Subject: "mariadb.service", Because: finding.PortTaken}
+	other := finding.Finding{ID: "b", Rule: "systemd-start-fails", Subject: "web.service", Because: finding.DiskFull}
+	repeat := finding.Finding{ID: "c", Rule: "run-exec-unguarded", Subject: "Exec[render]", Summary: "Exec[render] has no guard, so Service[cache] restarts."}
+	for line, want := range map[string]finding.Finding{
+		"mysql.service: PIDFile= references a path below legacy directory /var/run/": failed,
+		"Notice: /Stage[main]/Main/Service[db]: Triggered 'refresh' from 1 event":    failed,
+		"mysqld[9]: Bind on TCP/IP port: Address already in use":                     failed,
+		"Notice: /Stage[main]/Main/Service[cache]: Triggered 'refresh' from 1 event": repeat,
+	} {
+		report := finding.Report{Result: finding.Result{
+			Findings: []finding.Finding{failed, other, repeat},
+			Services: []finding.Service{{Name: "mariadb", Aliases: []string{"mysql.service"}, Resource: "Service[db]", Findings: []string{"a"}}},
+		}}
+		read(t, line).Narrow(&report, nil)
+		if len(report.Findings) != 1 || report.Findings[0].ID != want.ID {
+			t.Errorf("%s leads to %+v", line, report.Findings)
 		}
 	}
 }

@@ -10,7 +10,10 @@ import (
 
 // signs come most telling first: "Another installation is already in progress"
 // is msiexec's, and not the agent's.
-var signs = slices.Concat(installerSigns, launchdSigns, shareSigns, systemdSigns, puppetSigns)
+var signs = slices.Concat(
+	installerSigns, launchdSigns, shareSigns, systemdSigns, runSigns, startCauseSigns,
+	puppetSigns, resourceSigns, ansibleSigns, chefSigns, startSigns, saltSigns,
+)
 
 // says makes a sign whose keywords settle its meaning. The first is what is shown.
 func says(subject func([]byte) []byte, keywords, causes []string, meaning string) sign {
@@ -20,6 +23,18 @@ func says(subject func([]byte) []byte, keywords, causes []string, meaning string
 // among makes a sign count only on a line that has one of these words too.
 func (s sign) among(words ...string) sign {
 	s.needs = words
+	return s
+}
+
+// shownAs gives a sign other words to be shown by than its first keyword.
+func (s sign) shownAs(text string) sign {
+	s.message.Text = text
+	return s
+}
+
+// proving makes a sign show that its service is declared in this state.
+func (s sign) proving(wanted declared.Ensure) sign {
+	s.message.Wanted = wanted
 	return s
 }
 
@@ -35,10 +50,8 @@ func Number(text string) (Log, bool) {
 	return log, log.Sightings != nil
 }
 
-var (
-	misread      = []string{"init-", "pidfile-", "systemd-", "launchd-"}
-	pidfileFault = []string{"systemd-", "pidfile-"}
-)
+// serviceFault are the rules for a service that is not as it should be, or is misread.
+var serviceFault = []string{"service-", "init-", "pidfile-", "systemd-", "launchd-", "run-", "agent-stops-itself"}
 
 var puppetSigns = []sign{
 	{keywords: []string{"ensure changed", "enable changed", "current_value", "change from"}, ahead: 48, read: change, subject: resourceIn},
@@ -49,9 +62,9 @@ var puppetSigns = []sign{
 		"The agent skipped a run because somebody ran `puppet agent --disable`.").among("Skipping run", "uppet"),
 	says(nil, []string{"did not complete within"}, []string{"agent-run-hung", "agent-lock-stale"},
 		"A run took longer than runtimeout, and the agent aborted it. The command that it was waiting for may still be running.").among("uppet"),
-	says(resourceIn, []string{"Could not find init script", "Unable to find launchd plist for job"}, misread,
+	says(resourceIn, []string{"Could not find init script", "Unable to find launchd plist for job"}, serviceFault,
 		"A service is declared that has no script or job file by that name: the name is wrong, or its package is not installed yet."),
-	says(resourceIn, []string{"dead but pid file exists", "dead but subsys locked"}, []string{"pidfile-", "init-"},
+	says(resourceIn, []string{"dead but pid file exists", "dead but subsys locked"}, serviceFault,
 		"The script found its pidfile or lock but no daemon: the daemon crashed, or writes its PID somewhere else."),
 }
 
@@ -63,7 +76,7 @@ func change(_, keyword, after string) *Message {
 		return nil
 	}
 	from, to := words[0], words[1]
-	m := &Message{Text: "ensure changed '" + from + "' to '" + to + "'", Causes: misread, Wanted: declared.Ensure(to)}
+	m := &Message{Text: "ensure changed '" + from + "' to '" + to + "'", Causes: serviceFault, Wanted: declared.Ensure(to)}
 	switch from + " " + to {
 	case "running stopped":
 		m.Meaning = "Puppet took the service for running, and stopped it. If that happens on every run, its check is fooled: " +
@@ -95,25 +108,25 @@ func change(_, keyword, after string) *Message {
 
 // systemdSigns follow the messages in systemd's src/core/service.c and unit.c.
 var systemdSigns = []sign{
-	says(unitIn, []string{"Can't open PID file", "not readable (yet?)"}, pidfileFault,
+	says(unitIn, []string{"Can't open PID file", "not readable (yet?)"}, serviceFault,
 		"The file that PIDFile= names was not there when the start command ended. If the unit starts all the same, the daemon "+
 			"only writes it late. If the start times out, the daemon writes another path, or its folder under /run is gone."),
-	says(unitIn, []string{"Daemon never wrote its PID file", "never wrote its PID file", "Failed with result 'protocol'"}, pidfileFault,
+	says(unitIn, []string{"Daemon never wrote its PID file", "never wrote its PID file", "Failed with result 'protocol'"}, serviceFault,
 		"The unit's processes ended before systemd learnt the daemon's PID: it failed as it started, or could not write the file that PIDFile= names."),
-	says(unitIn, []string{"Failed to parse PID from file", "Failed to read PID from file"}, pidfileFault,
+	says(unitIn, []string{"Failed to parse PID from file", "Failed to read PID from file"}, serviceFault,
 		"The pidfile held no number when systemd read it: the daemon had created it and not yet written to it, or it is damaged."),
-	says(unitIn, []string{"does not exist or is a zombie", "does not exist. Your service or init script might be broken"}, pidfileFault,
+	says(unitIn, []string{"does not exist or is a zombie", "does not exist. Your service or init script might be broken"}, serviceFault,
 		"The pidfile names a process that has ended: it is left from an earlier start, or the daemon died at once."),
-	says(unitIn, []string{"does not belong to service", "Refusing to accept PID outside of service control group"}, pidfileFault,
+	says(unitIn, []string{"does not belong to service", "Refusing to accept PID outside of service control group"}, serviceFault,
 		"The pidfile names a process outside the unit: a daemon that was started by hand or through su, or a stranger that was given a stale file's PID."),
-	says(unitIn, []string{"unsafe symlink chain"}, pidfileFault,
+	says(unitIn, []string{"unsafe symlink chain"}, serviceFault,
 		"The path in PIDFile= leads through a link or folder of another user's, so systemd does not trust it. Move the pidfile under /run."),
-	says(unitIn, []string{"which is not our child"}, pidfileFault,
+	says(unitIn, []string{"which is not our child"}, serviceFault,
 		"The pidfile names a process whose parent still lives, so systemd may not notice its death, and the unit would stay active."),
-	says(unitIn, []string{"path below legacy directory /var/run"}, nil,
+	says(unitIn, []string{"path below legacy directory /var/run"}, serviceFault,
 		"PIDFile= says /var/run, and systemd reads that as /run. It is harmless."),
-	says(unitIn, []string{"Start request repeated too quickly", "start-limit-hit"}, []string{"systemd-"},
+	says(unitIn, []string{"Start request repeated too quickly", "start-limit-hit"}, serviceFault,
 		"The unit failed so often that systemd refuses to start it for now. The cause is in the journal above this line."),
-	says(unitIn, []string{"Found left-over process"}, pidfileFault,
+	says(unitIn, []string{"Found left-over process"}, serviceFault,
 		"A process of the unit's last life was still there at this start, so there may now be two daemons."),
 }

@@ -113,7 +113,7 @@ func (t Text) Causes(w io.Writer, r finding.Report) error {
 		p.prose("", lead+"this can be the cause:")
 	case len(r.Unchecked) > 0:
 		p.prose("", lead+"no cause was found, but not all could be checked.")
-	case len(r.Checked) > 0:
+	case len(r.Checked)+len(r.Services) > 0:
 		p.prose("", lead+"none of the causes that hostmend knows is there now.")
 	default:
 		p.prose("", lead+"there is nothing of that kind to check. If the log is another host's, run this there.")
@@ -121,6 +121,12 @@ func (t Text) Causes(w io.Writer, r finding.Report) error {
 	for _, f := range r.Findings {
 		p.gap()
 		p.findingWithFixes(f)
+	}
+	for _, s := range r.Services {
+		if len(s.Findings) == 0 {
+			p.gap()
+			p.prose("  ", s.Name+": "+serviceState(s))
+		}
 	}
 	p.unchecked(r.Unchecked)
 	p.ignoredByID(r.Ignored)

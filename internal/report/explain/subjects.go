@@ -1,0 +1,85 @@
+package explain
+
+import (
+	"bytes"
+	"regexp"
+)
+
+// maxSubject is longer than any name, and shorter than most of what only looks like one.
+const maxSubject = 256
+
+// resourceIn finds the service or package of a line of Puppet's. The last wins,
+// since the path to it may lead through a Profile::Service[x].
+func resourceIn(line []byte) []byte {
+	var last []byte
+	for at := 0; ; {
+		open := bytes.IndexByte(line[at:], '[')
+		if open < 0 {
+			return last
+		}
+		at += open + 1
+		if kind := line[max(0, at-len("Service[")):at]; string(kind) == "Service[" || string(kind) == "Package[" {
+			if end := bytes.IndexByte(line[at:min(len(line), at+maxSubject)], ']'); end > 0 {
+				last = line[at-len(kind) : at+end+1]
+			}
+		}
+	}
+}
+
+// unitIn finds the unit that a line of systemd's is about, or else its pidfile.
+func unitIn(line []byte) []byte {
+	for _, ending := range []string{".service", ".pid"} {
+		if end := bytes.Index(line, []byte(ending)); end > 0 {
+			if start := bytes.LastIndexAny(line[:end], " \t\"'") + 1; end-start < maxSubject {
+				return line[start : end+len(ending)]
+			}
+		}
+	}
+	return nil
+}
+
+// captured makes a finder of subjects: the first group of the first pattern that matches.
+func captured(patterns ...string) func(line []byte) []byte {
+	var compiled []*regexp.Regexp
+	for _, pattern := range patterns {
+		compiled = append(compiled, regexp.MustCompile(pattern))
+	}
+	return func(line []byte) []byte {
+		line = line[:min(len(line), 2*overlap)] // a name comes early, and the rest may be a command's whole output
+		for _, pattern := range compiled {
+			if match := pattern.FindSubmatch(line); match != nil && len(match[1]) < maxSubject {
+				return match[1]
+			}
+		}
+		return nil
+	}
+}
+
+// serviceName is a pattern that captures one, without the stop or colon after it.
+const serviceName = `([\w@+-]+(?:\.[\w@+-]+)*)`
+
+var (
+	// anyResourceIn finds the resource, of any type, that ends the path of a line of Puppet's.
+	anyResourceIn = captured(`([A-Z][\w:]*\[[^\]]+\])(?:/\w+)?[:)] `)
+	// chefResourceIn passes over a syslog tag, whose brackets hold a PID.
+	chefResourceIn = captured(`\b([a-z_]+\[[^\]]*[^\]\d][^\]]*\])`)
+	// moduleSubjectIn finds the service or package in an Ansible module's result or arguments.
+	moduleSubjectIn = captured(
+		`(?:Unable to \w+|find the requested) service `+serviceName,
+		`No package matching '`+serviceName,
+		`"name": "`+serviceName+`", .*"(?:state|status|enabled)"`,
+		`ansible-[\w.]*(?:service|systemd|sysvinit|launchd)\b.* name=`+serviceName,
+	)
+	// saltServiceIn finds the service in the comment of a Salt state.
+	saltServiceIn = captured(`\b[Ss]ervice ` + serviceName)
+)
+
+// serviceIn finds the service of a line that may be any manager's, or systemd's.
+func serviceIn(line []byte) []byte {
+	for _, find := range []func([]byte) []byte{resourceIn, unitIn} {
+		if subject := find(line); subject != nil {
+			return subject
+		}
+	}
+	return nil
+}
