@@ -193,3 +193,31 @@ func TestCompareUnits(t *testing.T) {
 	fmt.Printf("| 500 running units  hostmend %.2f s (its first scan %.2f s), %d MiB  systemctl list-units %.2f s\n",
 		ours.wall.Seconds(), first.wall.Seconds(), ours.memory>>10, list.wall.Seconds())
 }
+
+// TestCompareFixes gives the processor time of `fix --safe` for ten times the services, half of them stale.
+func TestCompareFixes(t *testing.T) {
+	if !(lab.Host{Programs: []string{"./cmd/hostmend"}}).Enter(t) {
+		return
+	}
+	cost := func(services int) time.Duration {
+		for i := range services {
+			if name := fmt.Sprintf("svc%04d", i); exec.Command("test", "-e", "/etc/init.d/"+name).Run() != nil {
+				addService(t, name, usualStatus)
+			}
+		}
+		shell(t, `for script in /etc/init.d/svc*[02468]; do $script start || :; done; sleep 1`)
+		var runs []time.Duration
+		for range 5 {
+			shell(t, `for script in /etc/init.d/svc*[13579]; do echo 4194300 >/run/${script##*/}.pid; done`)
+			fix := exec.Command("hostmend", "fix", "--safe", "--yes")
+			if fixed := strings.Count(lab.Run(t, fix), ": Fixed"); fixed != services/2 {
+				t.Fatalf("%d of %d were fixed", fixed, services/2)
+			}
+			runs = append(runs, fix.ProcessState.UserTime()+fix.ProcessState.SystemTime())
+		}
+		slices.Sort(runs)
+		return runs[len(runs)/2]
+	}
+	few, many := cost(10), cost(100)
+	fmt.Printf("| fix --safe  10 services %.2f s  100 services %.2f s  of processor time: %.1f times\n", few.Seconds(), many.Seconds(), many.Seconds()/few.Seconds())
+}
