@@ -18,7 +18,9 @@ const (
 	// jobLimit covers systemd's own default limits for a stop and a start.
 	jobLimit = 200 * time.Second
 	// unitSettles is how long a restarted unit has to stay up to count.
-	unitSettles = 1500 * time.Millisecond
+	unitSettles = 2500 * time.Millisecond
+	// longestWatch is the longest life that a new run is made to outlast.
+	longestWatch = 10 * time.Second
 )
 
 func systemctl(ctx context.Context, at site, args ...string) error {
@@ -133,6 +135,7 @@ type unitRestart struct {
 	// verb is "restart" or "start", and tried says that it was given.
 	verb  string
 	tried bool
+	watch time.Duration
 	// begun, revived and left are what taking it back has learnt: that the restart had been
 	// tried, that the unit had to be started again, and how that stands in the end.
 	begun, revived bool
@@ -152,8 +155,14 @@ func (u *unitRestart) prepare(ctx context.Context, at site) error {
 		return err
 	}
 	unit, err := u.look(ctx, at)
-	u.WasActive = err == nil && unit.Active()
-	return err
+	if err != nil {
+		return err
+	}
+	u.WasActive, u.watch = unit.Active(), unitSettles
+	if life := unit.Life(); !u.WasActive && !unit.WasStopped() && life < longestWatch {
+		u.watch += life // it must outlive its last run
+	}
+	return nil
 }
 
 func (u *unitRestart) apply(ctx context.Context, at site) error {
@@ -161,13 +170,17 @@ func (u *unitRestart) apply(ctx context.Context, at site) error {
 	if err := u.command(ctx, at, u.verb); err != nil {
 		return err
 	}
-	time.Sleep(unitSettles)
+	started, err := u.look(ctx, at)
+	if err != nil {
+		return err
+	}
+	time.Sleep(u.watch)
 	switch unit, err := u.look(ctx, at); {
 	case err != nil:
 		return err
 	case unit.ConditionFailed:
 		return fmt.Errorf("%s was not started, since one of its conditions is not met", u.Unit)
-	case !unit.Active() || unit.Restarts > 0:
+	case !unit.Active() || unit.Restarts > 0 || unit.Entered != started.Entered: // an old systemd counts no restarts
 		return fmt.Errorf("%s did not stay up", u.Unit)
 	}
 	u.Up = true
@@ -182,7 +195,7 @@ func (u *unitRestart) attempt(ctx context.Context, at site) (failure.Attempt, bo
 	if err != nil {
 		return failure.Attempt{}, false
 	}
-	return systemd.LastAttempt(ctx, at.host, unit), true
+	return systemd.ReadJournal(ctx, at.host, unit).LastAttempt(unit), true
 }
 
 // command starts or restarts the unit, whatever its start limit says.

@@ -34,11 +34,16 @@ func merge(findings []finding.Finding) []finding.Finding {
 			continue
 		}
 		winner := &merged[i]
-		winner.Severity = max(winner.Severity, f.Severity)
+		if winner.Cause == f.Cause { // one that only explains a symptom knows better how bad it is
+			winner.Severity = max(winner.Severity, f.Severity)
+		}
 		winner.Declared = cmp.Or(winner.Declared, f.Declared)
 		winner.Seen = cmp.Or(winner.Seen, f.Seen)
 		winner.Because = cmp.Or(winner.Because, f.Because)
 		winner.Resource = cmp.Or(winner.Resource, f.Resource)
+		if f.Depth == finding.Symptom {
+			winner.Symptoms = append(slices.Clip(winner.Symptoms), f.ID)
+		}
 		winner.Evidence = append(slices.Clip(winner.Evidence), f.ID+": "+f.Summary)
 	}
 	return merged

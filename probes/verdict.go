@@ -79,6 +79,6 @@ func doubt(s *finding.Service, reason string) {
 // blindsToServices reports whether u is the failure of a whole probe that judges services.
 func blindsToServices(u finding.Unchecked, probes []probe.Probe) bool {
 	return u.Subject == u.Probe && slices.ContainsFunc(probes, func(p probe.Probe) bool {
-		return p.Name == u.Probe && p.Stage >= finding.MendPidfiles && p.Stage <= finding.MendServices
+		return p.Name == u.Probe && p.Stage.OfServices()
 	})
 }

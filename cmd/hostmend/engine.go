@@ -108,7 +108,11 @@ func (e *engine) marked(ctx context.Context, fixes []finding.Fix) []finding.Fix 
 // Apply carries out a fix, and has its own probe confirm the fault before and the cure after.
 func (e *engine) Apply(ctx context.Context, req finding.Request, say func(string)) finding.Outcome {
 	look := func(ctx context.Context) (finding.Result, error) { return e.look(ctx, req.Finding) }
-	return e.Fixer.Apply(ctx, req, look, say)
+	outcome := e.Fixer.Apply(ctx, req, look, say)
+	if outcome.Status == finding.Fixed {
+		e.sayWhatIsLeft(ctx, req.Finding, &outcome)
+	}
+	return outcome
 }
 
 // look runs the probe that gave f again.

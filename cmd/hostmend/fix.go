@@ -126,6 +126,7 @@ func choose(report finding.Report, ids []string, safeOnly bool) (chosen []findin
 			f, found = report.Ignored[ignored].Finding, true
 		}
 		unchecked, hidden := report.Hides(owner.Name, subject)
+		cause := slices.IndexFunc(report.Findings, func(f finding.Finding) bool { return slices.Contains(f.Symptoms, id) })
 		switch {
 		case found && safeOnly && (ignored >= 0 || !wanted(f)):
 			absent = append(absent, finding.Outcome{ID: id, Status: finding.Refused,
@@ -133,6 +134,9 @@ func choose(report finding.Report, ids []string, safeOnly bool) (chosen []findin
 		case found && slices.ContainsFunc(chosen, func(c finding.Finding) bool { return c.ID == f.ID }):
 		case found:
 			chosen = append(chosen, f)
+		case cause >= 0:
+			absent = append(absent, finding.Outcome{ID: id, Status: finding.Refused, Next: &report.Findings[cause],
+				Message: "Nothing was changed: its cause is " + report.Findings[cause].ID + "; fix that first."})
 		case hidden:
 			absent = append(absent, finding.Outcome{ID: id, Status: finding.Refused,
 				Message: "Nothing was changed: it could not be checked: " + unchecked.Reason})

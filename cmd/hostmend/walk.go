@@ -49,7 +49,8 @@ func (w *walk) recover(ctx context.Context) error {
 
 func (w *walk) through(ctx context.Context, findings []finding.Finding) {
 	stopped := false
-	for i, f := range findings {
+	for i := 0; i < len(findings); i++ {
+		f := findings[i]
 		if stopped = stopped || ctx.Err() != nil; stopped {
 			w.outcomes = append(w.outcomes, finding.Outcome{ID: f.ID, Status: finding.Skipped, Message: "Not reached."})
 			continue
@@ -64,6 +65,12 @@ func (w *walk) through(ctx context.Context, findings []finding.Finding) {
 		var outcome finding.Outcome
 		outcome, stopped = w.visit(ctx, f)
 		w.end(outcome)
+		// Only where each fix is asked for may the walk take on one that was not chosen.
+		if next := outcome.Next; next != nil && !w.flags.yes && !w.flags.safe {
+			if !slices.ContainsFunc(findings, func(f finding.Finding) bool { return f.ID == next.ID }) {
+				findings = slices.Insert(findings, i+1, *next)
+			}
+		}
 	}
 }
 
@@ -145,6 +152,11 @@ func (w *walk) pick(ctx context.Context, f finding.Finding) (fix finding.Fix, ap
 func (w *walk) end(o finding.Outcome) {
 	w.outcomes = append(w.outcomes, o)
 	printOutcome(w.out, o)
+	if w.withLogs || isTerminal(w.out) {
+		for _, line := range o.Log {
+			fmt.Fprintf(w.out, "  | %s\n", quote.Line(line))
+		}
+	}
 }
 
 func printOutcome(out *os.File, o finding.Outcome) {

@@ -52,6 +52,8 @@ type Finding struct {
 	Explains []string `json:"-"`
 	// Service names the one that it is about, so that a fix can be checked by looking at that alone.
 	Service string `json:"-"`
+	// Symptoms are the IDs of the bare symptoms that the runner has merged into this.
+	Symptoms []string `json:"-"`
 	// Depth is its rule's, and Stage its probe's.
 	Depth Depth `json:"-"`
 	Stage Stage `json:"-"`

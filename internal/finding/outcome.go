@@ -49,8 +49,8 @@ type Outcome struct {
 	// Run is the journal's run that holds this fix, or the request's if none does.
 	Run      string `json:"run,omitempty"`
 	Undoable bool   `json:"undoable"`
-	// Next is the ID of the finding to go on to, when the fix has left its service with a fault.
-	Next string `json:"next,omitempty"`
+	// Next is the finding to go on to, when the fix has left its service with a fault.
+	Next *Finding `json:"next,omitempty"`
 	// Because is the cause, if the fix tried a start that failed, and Log what the
 	// service said then. That may hold secrets, as a [Finding]'s may.
 	Because Because  `json:"because,omitempty"`
@@ -93,6 +93,9 @@ const (
 	MendServices // a start, once nothing stands in its way
 	MendManager  // last, so that its next run meets a mended host
 )
+
+// OfServices reports whether the probes of this stage judge services.
+func (s Stage) OfServices() bool { return s >= MendPidfiles && s <= MendServices }
 
 // InRepairOrder returns findings in the order to repair them.
 func InRepairOrder(findings []Finding) []Finding {

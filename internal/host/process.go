@@ -50,6 +50,8 @@ type Process struct {
 	// Exe is its executable; empty for a kernel thread, or if ExeDenied.
 	Exe       string
 	ExeDenied bool
+	// ExeReplaced says that the file has been replaced or removed since it started; known on Linux.
+	ExeReplaced bool
 	// Args may be rewritten by the process and may hold secrets: they are
 	// matched against, and never shown. Nil on Windows.
 	Args []string

@@ -104,7 +104,8 @@ func describe(proc procfs.Proc, up time.Duration) (Process, error) {
 		return Process{}, err
 	}
 	exe, err := proc.Executable()
-	p.Exe, p.ExeDenied = strings.TrimSuffix(exe, " (deleted)"), errors.Is(err, fs.ErrPermission)
+	p.Exe, p.ExeReplaced = strings.CutSuffix(exe, " (deleted)")
+	p.ExeDenied = errors.Is(err, fs.ErrPermission)
 	p.OwnRoot = ownRoot(proc, p.Exe)
 	return p, nil
 }

@@ -1,11 +1,15 @@
 package service
 
 import (
+	"cmp"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/text/nearest"
 )
 
 // scriptProviders are those that need an init script or a unit.
@@ -22,4 +26,43 @@ func (s *Survey) MayHaveScript(d *declared.Service) bool {
 		return c.Subject == d.Name && c.Detail != NotExecutable && c.Detail != Dangling
 	}
 	return !NeedsScript(d) || slices.ContainsFunc(s.UnreadScripts, unread) || slices.ContainsFunc(s.Passed, neverRun)
+}
+
+// A NearName is an installed service that a missing one may have been meant to be.
+type NearName struct {
+	// Name is what to declare; empty if nothing comes near.
+	Name string
+	// Why says how the two are related, as a sentence.
+	Why string
+}
+
+// NearName looks for the service that was meant by a name which this host lacks.
+func (s *Survey) NearName(missing string) NearName {
+	missing = strings.TrimSuffix(missing, ".service")
+	var installed []string
+	if s.Systemd {
+		if unit := s.unitFiles.AliasedBy(s.host, systemd.UnitName(missing)); unit != "" {
+			return NearName{strings.TrimSuffix(unit, ".service"), "It is an Alias= of " + unit + ", and exists only while that is enabled."}
+		}
+		for file := range s.unitFiles {
+			if name, ok := strings.CutSuffix(file, ".service"); ok && !strings.HasSuffix(name, "@") {
+				installed = append(installed, name)
+			}
+		}
+	}
+	for _, svc := range s.Services {
+		if sc := cmp.Or(svc.Script, svc.UnusedScript); sc != nil && slices.Contains(sc.Provides, missing) {
+			return NearName{svc.Name, "The header of " + sc.Path + " provides that name, but managers go by the file's."}
+		} else if sc != nil {
+			installed = append(installed, svc.Name)
+		}
+	}
+	slices.Sort(installed)
+	// Distributions differ in what they add to a name: redis and redis-server, mysql and mysqld.
+	longer := slices.IndexFunc(installed, func(name string) bool { return strings.HasPrefix(name, missing+"-") })
+	name := nearest.Likely(missing, installed)
+	if name == "" && longer >= 0 {
+		name = installed[longer]
+	}
+	return NearName{name, "Did you mean " + name + "?"}
 }

@@ -48,6 +48,10 @@ func (f *facts) judgeAbsent(r *finding.Result) {
 	}
 	found.Fixes = []finding.Fix{finding.Advice("Install it, or declare it by the name it has here",
 		"Check that its package is installed before the service is managed, and what this distribution calls it.")}
+	if near := f.nearName; near.Name != "" && f.passed == "" {
+		found.Summary += " " + near.Why
+		found.Fixes = slices.Insert(found.Fixes, 0, finding.Advice("Declare it as "+near.Name, ""))
+	}
 	r.Found(found)
 }
 

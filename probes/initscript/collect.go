@@ -34,8 +34,9 @@ type facts struct {
 	findsUs bool
 	// For a declared service with no Script: unread says that there may be one that
 	// could not be read, and passed why a file of its name is none.
-	unread bool
-	passed string
+	unread   bool
+	passed   string
+	nearName service.NearName
 
 	// These are nil where they do not apply.
 	status  *service.Status // the script's own answer
@@ -74,6 +75,9 @@ func (c collector) ask(ctx context.Context, f *facts) {
 		if i := slices.IndexFunc(c.survey.Passed, func(c finding.Check) bool { return c.Subject == f.Name }); i >= 0 {
 			f.passed = c.survey.Passed[i].Detail
 		}
+	}
+	if f.Script == nil && f.Declared != nil && !f.ShipsUnit && !f.Unit.Found() {
+		f.nearName = c.survey.NearName(f.Name)
 	}
 	if !f.live {
 		return

@@ -59,7 +59,17 @@ func (f facts) main() bool {
 	return f.Service != nil && len(f.Service.Pidfiles) == 1 && (f.Service.OwnUnit() == nil || f.Service.Configured != nil)
 }
 
-func (f facts) lost() bool { return f.main() && f.Service.Untracked() }
+func (f facts) lost() bool { return (f.main() || f.readBySystemd()) && f.Service.Untracked() }
+
+// readBySystemd reports whether the file was there when a running unit started: systemd waits for a
+// forking unit's. It knows the PID by now, but a reload or a log rotation still reads the file.
+func (f facts) readBySystemd() bool {
+	if f.Service == nil || len(f.Service.Pidfiles) != 1 {
+		return false
+	}
+	unit := f.Service.OwnUnit()
+	return unit != nil && unit.Type == "forking" && unit.PIDFile != "" && unit.SubState == "running"
+}
 
 // homeless reports whether the folder is gone and nothing is known to make it.
 func (f facts) homeless() bool {
@@ -170,6 +180,10 @@ func (f facts) untracked() finding.Finding {
 	}
 	found.Summary = fmt.Sprintf("%s is running, but %s %s, so `stop` would miss it and `start` would make a second.",
 		cmp.Or(path.Base(f.Service.Program()), f.Service.Name), f.Path, about)
+	if f.readBySystemd() {
+		found.Severity = finding.Warning
+		found.Summary = fmt.Sprintf("%s is running, but %s %s, so whatever signals it by that file will miss it.", f.Service.Unit.ID, f.Path, about)
+	}
 	found.Seen = cmp.Or(found.Seen, "the pidfile "+about)
 	found.Evidence = append(found.Evidence, lookalikes(f.Service)...)
 	found.Fixes = []finding.Fix{f.adoption()}

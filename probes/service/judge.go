@@ -16,7 +16,7 @@ import (
 func judge(r record, lastRun *declared.Run) (result finding.Result) {
 	result.Services = append(result.Services, r.row(lastRun))
 	result.Found(r.findings...)
-	for _, check := range []func() (finding.Finding, bool){r.declaredTwice, r.leftover, r.down, r.unwanted, r.bootDiffers} {
+	for _, check := range []func() (finding.Finding, bool){r.declaredTwice, r.leftover, r.down, r.unwanted, r.bootDiffers, r.outdated} {
 		if found, ok := check(); ok {
 			result.Found(found)
 		}
@@ -37,7 +37,7 @@ func judge(r record, lastRun *declared.Run) (result finding.Result) {
 // finding begins a finding about the service, with its three accounts.
 func (r record) finding(rule finding.Rule, severity finding.Severity) finding.Finding {
 	found := rule.On(r.name, severity)
-	found.Seen, found.Actual, found.Cause = r.seen, r.actual, r.cause
+	found.Seen, found.Actual, found.Cause, found.Service = r.seen, r.actual, r.cause, r.name
 	if d := r.declared(); d != nil {
 		found.Declared, found.Resource = declaredState(d), d.Resource
 	}
@@ -138,6 +138,18 @@ func (r record) leftover() (finding.Finding, bool) {
 		fix.Steps = append(fix.Steps, r.start.Steps...)
 	}
 	found.Fixes = []finding.Fix{fix}
+	return found, true
+}
+
+func (r record) outdated() (finding.Finding, bool) {
+	i := slices.IndexFunc(r.processes, func(p host.Process) bool { return p.ExeReplaced })
+	if i < 0 || r.state != running {
+		return finding.Finding{}, false
+	}
+	p := r.processes[i]
+	found := r.finding(outdated, finding.Note)
+	found.Summary, found.Cause = fmt.Sprintf("%s still runs the old %s: that has been replaced since PID %d started.", r.name, p.Exe, p.PID), ""
+	found.Fixes = []finding.Fix{finding.Advice("Restart "+r.name+" when that suits you", "Have the package notify the service, and the manager does so after each upgrade.")}
 	return found, true
 }
 

@@ -26,13 +26,15 @@ func linuxRecords(ctx context.Context, scan *probe.Scan) ([]record, error) {
 	records := newLinuxHost(scan, survey).records(ctx)
 	if slices.ContainsFunc(records, func(r record) bool { return r.atOdds() || len(r.leftovers) > 0 }) {
 		// A restart may have been caught between its stop and its start.
-		again := newLinuxHost(scan, survey.Again(ctx)).records(ctx)
-		for i := range records {
-			if now := again[i]; now.state != records[i].state {
-				records[i] = now
-				records[i].state, records[i].leftovers = changing, nil
+		scan.Host.LookAgain(ctx, 0, func() bool {
+			for i, now := range newLinuxHost(scan, survey.Again(ctx)).records(ctx) {
+				if now.state != records[i].state {
+					records[i] = now
+					records[i].state, records[i].leftovers = changing, nil
+				}
 			}
-		}
+			return true
+		})
 	}
 	return records, nil
 }
@@ -114,6 +116,9 @@ func (l *linuxHost) identify(svc *service.Service) record {
 	}
 	if d := r.declared(); d != nil {
 		r.name = d.Name
+		if d.Title != "" && d.Title == l.Subject {
+			r.aliases = append(r.aliases, d.Title)
+		}
 	}
 	for _, p := range svc.Pidfiles {
 		r.pidfiles = append(r.pidfiles, p.Path)

@@ -33,6 +33,12 @@ even go on answering, but nothing can reload or stop them, and every start fails
 The fix ends just the processes that listen, and starts the service unless it is declared stopped.
 Users' sessions are spared.`,
 	}
+	outdated = finding.Rule{
+		Code: "service-outdated", Title: "A service still runs a program that has been replaced",
+		Explanation: `Its program was upgraded or removed after it started, and the process goes on with the old
+one. The manager sees a running service, and an upgrade that closed a hole has not closed it yet.
+It is a note: restart the service when that suits you.`,
+	}
 	declaredTwice = finding.Rule{
 		Code: "service-declared-twice", Title: "Two declarations of one service disagree",
 		Depth: finding.InManager,

@@ -19,7 +19,7 @@ var Probe = probe.Probe{
 	Name:  "service",
 	Title: "each service against what is declared",
 	Stage: finding.MendServices,
-	Rules: []finding.Rule{down, unwanted, bootDiffers, leftover, declaredTwice, nameAlias},
+	Rules: []finding.Rule{down, unwanted, bootDiffers, leftover, declaredTwice, nameAlias, outdated},
 	Run:   run,
 }
 

@@ -21,7 +21,8 @@ import (
 func (l *linuxHost) describeUnit(ctx context.Context, r *record, svc *service.Service) {
 	unit := svc.Unit
 	r.startedBy, r.trigger = unit.ID, strings.Join(unit.TriggeredBy, ", ")
-	r.startsAtBoot, r.enabled = l.wanted()[unit.ID] && unit.LoadState != "masked", enableOf(unit)
+	r.enabled = enableOf(unit)
+	r.startsAtBoot = r.enabled == declared.Enabled || l.wanted()[unit.ID] && unit.LoadState != "masked"
 	if unit.Generated() && svc.Script != nil {
 		l.readBoot(r, svc.Name) // systemd goes by the script's links
 	}
@@ -104,7 +105,7 @@ func (l *linuxHost) findUnitLeftovers(ctx context.Context, r *record, svc *servi
 	}
 	var asked uint16
 	if failing {
-		asked = failure.Diagnose(l.Host, l.Listeners, systemd.LastAttempt(ctx, l.Host, unit)).Port
+		asked = failure.Diagnose(l.Host, l.Listeners, systemd.ReadJournal(ctx, l.Host, unit).LastAttempt(unit)).Port
 	}
 	index := daemon.NewIndex(l.Host, l.survey.Table)
 	r.leftovers, r.ports = l.sockets().leftovers(listeners, func(p host.Process, listener host.Listener) bool {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -13,7 +14,9 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/service"
+	"github.com/hostmend/hostmend/internal/service/failure"
 )
 
 // facts are what is judged of one unit.
@@ -33,11 +36,24 @@ type facts struct {
 	// realPidfile is where the daemon writes, if that is known and is not PIDFile=.
 	realPidfile string
 	folder      runFolder
-	// failedInstances are the failed units of the template of its name: NAME@….service.
-	failedInstances []string
+	// downInstances are the units of the template of its name, NAME@….service, that should run and do not.
+	downInstances []*systemd.Unit
 	// generator says that this systemd makes units from init scripts.
 	generator bool
 	dropIns   dropInFolder
+
+	// startsAtBoot says that it is enabled, or that something else wants it.
+	startsAtBoot bool
+	// filesChanged says that its own files are newer than systemd's last reload.
+	filesChanged bool
+	// triggers are the active units that start it on demand; known only if it is declared.
+	triggers []string
+
+	// These are known only for a unit that has failed, or that may be looping.
+
+	journal systemd.Journal
+	loop    systemd.Loop
+	cause   failure.Cause
 
 	// These are known only for a unit that ought to be started.
 
@@ -50,8 +66,12 @@ type facts struct {
 }
 
 type collector struct {
-	host   *host.Host
-	survey *service.Survey
+	host      *host.Host
+	survey    *service.Survey
+	declared  *declared.State
+	listeners func() ([]host.Listener, error)
+	// due holds the units that ought to be started.
+	due map[*systemd.Unit]bool
 	// populated holds the units that have a process.
 	populated map[string]bool
 	leftovers []*service.Pidfile
@@ -59,13 +79,19 @@ type collector struct {
 	wrapped map[*systemd.Unit]*service.Service
 
 	// These cost more, and are rarely needed.
+	wanted     func() map[string]bool
 	madeAtBoot func() map[string]bool
 	mentions   func() systemd.Mentions
 	needs      func() (systemd.Needs, error)
 }
 
-func newCollector(ctx context.Context, h *host.Host, survey *service.Survey) *collector {
-	c := &collector{host: h, survey: survey, populated: map[string]bool{}, wrapped: map[*systemd.Unit]*service.Service{}}
+func newCollector(ctx context.Context, scan *probe.Scan, survey *service.Survey) *collector {
+	h := scan.Host
+	c := &collector{
+		host: h, survey: survey, declared: scan.Declared, listeners: scan.Listeners,
+		populated: map[string]bool{}, due: map[*systemd.Unit]bool{}, wrapped: map[*systemd.Unit]*service.Service{},
+		wanted: sync.OnceValue(func() map[string]bool { return systemd.Wanted(h) }),
+	}
 	for _, p := range survey.Table.All() {
 		if !p.Kernel && !p.Zombie {
 			for unit := range strings.SplitSeq(h.Kernel.Cgroup(p.PID), "/") {
@@ -73,7 +99,7 @@ func newCollector(ctx context.Context, h *host.Host, survey *service.Survey) *co
 			}
 		}
 	}
-	var due []*systemd.Unit
+	anyFailed := slices.ContainsFunc(survey.Services, func(svc *service.Service) bool { return svc.Unit != nil && svc.Unit.ActiveState == "failed" })
 	for _, svc := range survey.Services {
 		if svc.Unit == nil {
 			continue
@@ -83,19 +109,20 @@ func newCollector(ctx context.Context, h *host.Host, survey *service.Survey) *co
 				c.wrapped[svc.Unit] = other
 			}
 		}
-		if isDue(svc) {
-			due = append(due, svc.Unit)
+		// An enabled unit that is inactive may be waiting for the one that has failed.
+		expected := svc.Wants() == declared.Running || svc.State == service.Running
+		if !svc.Unit.Active() && (expected || anyFailed && c.startsAtBoot(svc.Unit)) {
+			c.due[svc.Unit] = true
 		}
 	}
 	c.leftovers = slices.DeleteFunc(slices.Clone(survey.Pidfiles), func(p *service.Pidfile) bool { return p.Service != nil })
 	c.madeAtBoot, c.mentions = sync.OnceValue(c.findMadeAtBoot), sync.OnceValue(c.findMentions)
-	c.needs = sync.OnceValues(func() (systemd.Needs, error) { return systemd.ShowNeeds(ctx, h, due) })
+	c.needs = sync.OnceValues(func() (systemd.Needs, error) { return systemd.ShowNeeds(ctx, h, slices.Collect(maps.Keys(c.due))) })
 	return c
 }
 
-// isDue reports whether a unit is not active, though it is declared so or its daemon runs.
-func isDue(svc *service.Service) bool {
-	return !svc.Unit.Active() && (svc.Wants() == declared.Running || svc.State == service.Running)
+func (c *collector) startsAtBoot(unit *systemd.Unit) bool {
+	return unit.LoadState != "masked" && (unit.UnitFileState == "enabled" || c.wanted()[unit.ID])
 }
 
 func (c *collector) collect(ctx context.Context, svc *service.Service) facts {
@@ -113,15 +140,17 @@ func (c *collector) collect(ctx context.Context, svc *service.Service) facts {
 		}
 	}
 	if svc.Declared != nil && unit.Type == "oneshot" {
-		f.failedInstances = c.failedInstances(svc)
+		f.downInstances = c.downInstances(svc)
 	}
 	suspect := f.starts.State != service.Running || svc.Partial()
-	if unit.Active() && suspect && f.scripted() && f.starts.Script.HasStatus && !f.oneShot() {
+	askable := f.scripted() && f.starts.Script.HasStatus && !f.oneShot()
+	if unit.Active() && suspect && askable {
 		f.status = new(c.survey.Status(ctx, f.starts))
 	}
-	if f.vacant() && !unit.Generated() {
+	if f.activeWithoutProcess() && !unit.Generated() {
 		sc := c.survey.Launcher(unit)
-		f.launchesDaemon = sc != nil && (sc.Daemon != "" || sc.Interpreter != "") && !sc.OneShot && !sc.Tool
+		startsProgram := sc != nil && (sc.Daemon != "" || sc.Interpreter != "")
+		f.launchesDaemon = startsProgram && !sc.OneShot && !sc.Tool
 	}
 	if unit.PIDFile != "" && svc.Pidfile() != nil {
 		f.realPidfile, f.folder = c.realPidfile(svc), c.runFolder(svc)
@@ -129,23 +158,48 @@ func (c *collector) collect(ctx context.Context, svc *service.Service) facts {
 	if suspect || unit.PIDFile != "" {
 		f.dropIns = c.dropInFolder(unit)
 	}
-	if isDue(svc) {
-		c.collectProspects(&f)
+	if c.due[unit] {
+		c.collectObstacles(&f)
 	}
+	if svc.Wants() != "" && len(unit.TriggeredBy) > 0 {
+		f.triggers = c.armedTriggers(ctx, svc)
+	}
+	if unit.NeedsReload {
+		f.filesChanged = systemd.Installed(c.host).ChangedSince(c.host, unit.ID, systemd.LastReload(c.host))
+	}
+	f.startsAtBoot = !unit.Brief && c.startsAtBoot(unit)
+	c.collectFailure(ctx, &f)
 	return f
 }
 
-func (c *collector) failedInstances(svc *service.Service) (failed []string) {
-	for _, other := range c.survey.Services {
-		if u := other.Unit; u != nil && u.ActiveState == "failed" && other.Declared == nil && strings.HasPrefix(u.ID, svc.Name+"@") {
-			failed = append(failed, u.ID)
-		}
+// collectFailure reads the journal of a unit that has failed or may be looping, and finds the cause.
+func (c *collector) collectFailure(ctx context.Context, f *facts) {
+	unit := f.Unit
+	justStarted := unit.Changing() || unit.Active() && f.uptime-unit.Entered < systemd.LongestPeriod
+	restartedOften := unit.Restarts > 2 || unit.Before235 && unit.Respawns
+	if !f.fell() && !f.awaitsPidfile() && (!justStarted || !restartedOften) {
+		return
 	}
-	return failed
+	f.journal = systemd.ReadJournal(ctx, c.host, unit)
+	f.loop, f.cause = f.journal.Loop(), failure.Diagnose(c.host, c.listeners, f.journal.LastAttempt(unit))
 }
 
-// collectProspects learns what stands in the way of a start.
-func (c *collector) collectProspects(f *facts) {
+func (c *collector) downInstances(group *service.Service) (down []*systemd.Unit) {
+	for _, svc := range c.survey.Services {
+		u := svc.Unit
+		if u == nil || svc.Declared != nil || !strings.HasPrefix(u.ID, group.Name+"@") {
+			continue
+		}
+		stopped := u.ActiveState == "inactive" && u.Type != "oneshot" && !u.ConditionFailed && !u.Queued
+		if u.ActiveState == "failed" || stopped && c.startsAtBoot(u) {
+			down = append(down, u)
+		}
+	}
+	return down
+}
+
+// collectObstacles learns what stands in the way of a start.
+func (c *collector) collectObstacles(f *facts) {
 	unit := f.Unit
 	needs, err := c.needs()
 	f.obstacle, f.needsErr = needs.Obstacle(unit), err

@@ -20,8 +20,16 @@ func (f facts) wantsEnable() declared.Enable {
 	return f.Declared.Enable
 }
 
+// wanted reports whether it is declared running, or enabled.
+func (f facts) wanted() bool {
+	return f.Wants() == declared.Running || f.wantsEnable() == declared.Enabled
+}
+
+// reliedOn reports whether it is declared running, to a manager that goes by systemd's answer.
+func (f facts) reliedOn() bool { return f.Wants() == declared.Running && f.Declared.Status == "" }
+
 func (f facts) masked() (finding.Finding, bool) {
-	if f.Unit.LoadState != "masked" || f.Wants() != declared.Running && f.wantsEnable() != declared.Enabled {
+	if f.Unit.LoadState != "masked" || !f.wanted() {
 		return finding.Finding{}, false
 	}
 	found := f.start(masked, finding.Warning)
@@ -36,6 +44,7 @@ func (f facts) masked() (finding.Finding, bool) {
 
 func (f facts) enableUnreachable() (finding.Finding, bool) {
 	want, state := f.wantsEnable(), f.Unit.UnitFileState
+	fixed := state == "static" || state == "indirect"
 	found := f.start(enableUnreachable, finding.Warning)
 	switch {
 	case want == declared.Masked && f.Unit.LoadState != "masked" && strings.HasSuffix(path.Dir(f.Unit.FragmentPath), "/etc/systemd/system"):
@@ -43,12 +52,12 @@ func (f facts) enableUnreachable() (finding.Finding, bool) {
 		found.Actual = "not masked: " + f.Unit.FragmentPath + " is the unit itself"
 		found.Fixes = []finding.Fix{finding.Advice("Move the unit's file to /usr/local/lib/systemd/system first",
 			"Do not force the mask: that destroys the only copy of the unit.")}
-	case want != "" && want != declared.Masked && (state == "static" || state == "indirect"):
+	case want != "" && want != declared.Masked && fixed:
 		found.Summary = fmt.Sprintf("%s is %s, so `enable => %s` can change nothing.", f.Unit.ID, state, want)
 		found.Actual = state + ": another unit starts it when it is needed"
 		flaps := slices.ContainsFunc(f.Declared.Events, func(e declared.Event) bool { return e.Property == "enable" })
-		if want == declared.Enabled && state == "static" && !flaps {
-			found.Severity = finding.Note // it counts as enabled
+		if !flaps {
+			found.Severity = finding.Note // the manager holds it in sync
 		}
 		found.Fixes = []finding.Fix{finding.Advice("Take `enable` out of the declaration",
 			"To keep it from starting, mask it, or disable the socket, timer or unit that wants it.")}
@@ -64,13 +73,17 @@ func (f facts) enableUnreachable() (finding.Finding, bool) {
 func (f facts) neverActive() (finding.Finding, bool) {
 	unit := f.Unit
 	once := unit.Type == "oneshot" && !unit.RemainAfterExit
-	if f.Wants() != declared.Running || f.Declared.Status != "" || unit.ActiveState != "inactive" || !once && !unit.ConditionFailed {
+	neverStays := once || unit.ConditionFailed
+	if !f.reliedOn() || unit.ActiveState != "inactive" || !neverStays {
 		return finding.Finding{}, false
 	}
 	found := f.start(neverActive, finding.Warning)
 	found.Wrong, found.Explains = finding.Declared, []string{f.Cause()}
 	found.Summary = fmt.Sprintf("%s does its work and ends, so the manager starts it on every run.", unit.ID)
 	found.Fixes = []finding.Fix{finding.Advice("Take `ensure` out of the declaration, or give the unit RemainAfterExit=yes", "")}
+	if len(f.triggers) > 0 {
+		found.Fixes = []finding.Fix{finding.Advice("Declare "+strings.Join(f.triggers, " and ")+" running in its place", "That is what starts it.")}
+	}
 	if unit.ConditionFailed {
 		found.Summary = fmt.Sprintf("A condition of %s is not met, so each start is skipped, and the manager tries again on every run.", unit.ID)
 		found.Fixes = []finding.Fix{finding.Advice("Meet the condition, or stop declaring the service here", "This names it.").
@@ -82,7 +95,11 @@ func (f facts) neverActive() (finding.Finding, bool) {
 // settingIgnored judges pattern and hasstatus. Misread says that systemd's own answer is wrong.
 func (f facts) settingIgnored(misread bool) (finding.Finding, bool) {
 	d := f.Declared
-	if d == nil || d.Status != "" || d.Pattern == "" && !d.NoStatus || d.Provider != "" && d.Provider != "systemd" {
+	if d == nil || d.Status != "" {
+		return finding.Finding{}, false
+	}
+	given, asksSystemd := d.Pattern != "" || d.NoStatus, d.Provider == "" || d.Provider == "systemd"
+	if !given || !asksSystemd {
 		return finding.Finding{}, false
 	}
 	found := f.start(settingIgnored, finding.Note)
@@ -97,17 +114,14 @@ func (f facts) settingIgnored(misread bool) (finding.Finding, bool) {
 
 func (f facts) noUnit() finding.Finding {
 	found := f.start(noUnit, finding.Note)
-	if f.Wants() == declared.Running || f.wantsEnable() == declared.Enabled || f.Wants() == declared.Stopped && len(f.Daemons) > 0 {
+	if f.wanted() || f.Wants() == declared.Stopped && len(f.Daemons) > 0 {
 		found.Severity = finding.Error
 	}
 	found.Summary = fmt.Sprintf("systemd has made no unit from %s, so no manager can start or stop it.", f.Script.Path)
 	found.Seen, found.Wrong = "stopped: systemd knows no such unit", finding.Seen
 	found.Explains = []string{f.Cause(), finding.BootCause(f.Cause())}
 	if f.generator {
-		found.Fixes = append(found.Fixes, finding.Fix{
-			Title: "Reload systemd", Risk: finding.Disruptive, Steps: finding.Steps{finding.ReloadSystemd{}},
-			Detail: "Every other change to a unit that is waiting for a reload takes effect too. Nothing is started.",
-		})
+		found.Fixes = append(found.Fixes, reloadSystemd)
 	} else {
 		found.Evidence = []string{"This systemd has no generator for init scripts."}
 	}

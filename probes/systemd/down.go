@@ -11,7 +11,7 @@ import (
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
-// This file judges units that are declared running, and do not start or do not stay up.
+// This file judges units that do not start or do not stay up.
 
 const (
 	// shortLife is how soon after its start a daemon's end counts as a failure to start.
@@ -22,29 +22,33 @@ const (
 )
 
 func (f facts) startFails() (finding.Finding, bool) {
-	if f.Wants() != declared.Running {
-		return finding.Finding{}, false
-	}
 	unit := f.Unit
 	found := f.start(startFails, finding.Error)
 	found.Cause = f.Cause()
 	switch {
+	case f.failedJob():
+		found.Severity = finding.Note
+		found.Summary = fmt.Sprintf("The one-shot %s failed on its last run: %s.", unit.ID, f.ending())
+		found.Fixes = []finding.Fix{finding.Advice("See why it failed", "").WithSnippet("sh", journalCommand(unit.ID))}
+		f.cause.Explain(&found)
+	case f.Wants() != declared.Running && !f.failsUndeclared():
+		return finding.Finding{}, false
 	case unit.Unloadable():
-		found.Summary = fmt.Sprintf("systemd cannot load %s, so no manager can start it.", unit.ID)
+		found.Summary, found.Because = fmt.Sprintf("systemd cannot load %s, so no manager can start it.", unit.ID), finding.ConfigRejected
 		found.Fixes = []finding.Fix{finding.Advice("Mend the unit's file, then reload systemd", "This says what is wrong.").
 			WithSnippet("sh", quote.Shell("systemd-analyze", "verify", "--", unit.ID))}
 		if unit.Active() {
-			found.Severity, found.Cause = finding.Warning, "" // it runs, for now
+			found.Severity, found.Cause, found.Because = finding.Warning, "", "" // it runs, for now
 		}
-	case unit.ActiveState == "inactive" && f.obstacle != nil:
-		found.Summary = fmt.Sprintf("%s cannot start: it %s.", unit.ID, f.lack())
+	case f.heldUp():
+		found.Summary, found.Because = fmt.Sprintf("%s cannot start: it %s.", unit.ID, f.lack()), finding.DependencyFailed
 		found.Fixes = []finding.Fix{finding.Advice("See to "+f.obstacle.ID+" first", "").WithSnippet("sh", statusCommand(f.obstacle.ID))}
 	case unit.ActiveState == "inactive" && unit.AssertFailed:
-		found.Summary = fmt.Sprintf("%s cannot start: one of its assertions is not met.", unit.ID)
+		found.Summary, found.Because = fmt.Sprintf("%s cannot start: one of its assertions is not met.", unit.ID), finding.UnknownCause
 		found.Fixes = []finding.Fix{finding.Advice("Meet the assertion", "This names it.").WithSnippet("sh", statusCommand(unit.ID))}
-	case f.restless():
-		found.Summary = fmt.Sprintf("%s keeps ending: systemd has restarted it %d times, and has just done so again.", unit.ID, unit.Restarts)
-		found.Fixes = []finding.Fix{f.mendTheCause()}
+	case f.crashLoops():
+		found.Summary = fmt.Sprintf("%s keeps ending: systemd has restarted it %d times, and has just done so again.", unit.ID, f.restarts())
+		f.explain(&found)
 	case f.fell():
 		f.describeFall(&found)
 	default:
@@ -52,6 +56,36 @@ func (f facts) startFails() (finding.Finding, bool) {
 	}
 	return found, true
 }
+
+// keepsNoDaemon reports whether the unit does its work and ends.
+func (f facts) keepsNoDaemon() bool { return f.Unit.Type == "oneshot" || f.oneShot() }
+
+// failedJob reports whether it is a one-shot that has failed, and that nobody declared running.
+func (f facts) failedJob() bool {
+	return f.keepsNoDaemon() && f.Unit.ActiveState == "failed" && f.Wants() != declared.Running && !f.Unit.WasStopped()
+}
+
+// failsUndeclared reports whether a daemon that only its being enabled speaks for has
+// gone wrong. One that ended cleanly may have done so by design, even over and over.
+func (f facts) failsUndeclared() bool {
+	unit := f.Unit
+	switch {
+	case f.Wants() != "" || !f.startsAtBoot || f.keepsNoDaemon():
+		return false
+	case unit.Unloadable():
+		return true
+	case f.heldUp():
+		return f.obstacle.ActiveState == "failed" && !unit.ConditionFailed
+	case unit.AwaitsRestart():
+		return unit.Result != "success"
+	case f.crashLoops():
+		return f.loop.Crashed || len(f.journal) == 0
+	}
+	return unit.ActiveState == "failed"
+}
+
+// heldUp reports whether it waits in vain for another unit.
+func (f facts) heldUp() bool { return f.Unit.ActiveState == "inactive" && f.obstacle != nil }
 
 // lack words the obstacle: "needs db.service, which has failed".
 func (f facts) lack() string {
@@ -69,46 +103,64 @@ func (f facts) lack() string {
 	return "needs " + f.obstacle.ID + ", which " + state
 }
 
-// awaitsRestart reports whether systemd is waiting out the unit's RestartSec=.
-func (f facts) awaitsRestart() bool { return strings.HasPrefix(f.Unit.SubState, "auto-restart") }
+// restarts is how often systemd has restarted it since anybody else started it.
+func (f facts) restarts() int {
+	if f.Unit.Before235 {
+		return f.loop.Restarts
+	}
+	return f.Unit.Restarts
+}
 
-// restless reports whether a unit is caught on its way up in a loop of restarts.
-func (f facts) restless() bool {
+// crashLoops reports whether a unit is caught on its way up in a loop of restarts: it
+// has not yet outlived its last run.
+func (f facts) crashLoops() bool {
 	unit := f.Unit
-	young := unit.Active() && f.uptime-unit.Entered < shortLife
-	neverUp := unit.Changing() && !f.awaitsRestart() && unit.Entered == 0
-	return unit.Restarts > 2 && (young || neverUp)
+	if f.restarts() <= 2 || unit.AwaitsRestart() {
+		return false
+	}
+	if unit.Changing() {
+		return unit.Entered == 0 || unit.ActiveState == "activating" && f.loop.Crashed
+	}
+	if f.loop.Restarts > 2 {
+		return unit.Active() && f.uptime-unit.Entered < max(shortLife, f.loop.Period)
+	}
+	return unit.Active() && f.uptime-unit.Entered < shortLife
 }
 
 // fell reports whether the unit is down by its own doing.
 func (f facts) fell() bool {
 	switch unit := f.Unit; {
-	case f.awaitsRestart(), unit.Result == "start-limit-hit":
+	case unit.AwaitsRestart(), unit.HitStartLimit():
 		return true
 	case unit.WasStopped():
 		return false
 	case unit.ActiveState == "inactive":
-		// A signal that leaves it inactive is one that asks a daemon to end. Units of these kinds end by design.
-		byDesign := len(unit.TriggeredBy) > 0 || unit.RemainAfterExit || unit.Type == "oneshot" || unit.Type == "dbus"
-		return unit.Exited > 0 && strings.HasPrefix(unit.Exit, "exit") && !byDesign
+		endsByDesign := unit.OnDemand() || unit.RemainAfterExit || unit.Type == "oneshot"
+		return f.endedByItself() && !endsByDesign
 	default:
 		return unit.ActiveState == "failed"
 	}
 }
 
+// endedByItself reports whether an inactive unit's daemon exited unasked. A signal
+// that leaves a unit inactive is one that asks a daemon to end.
+func (f facts) endedByItself() bool {
+	return f.Unit.Exited > 0 && strings.HasPrefix(f.Unit.Exit, "exit") && !f.Unit.WasStopped()
+}
+
 // startFailed reports whether the unit fell during its last start, or so soon that another would go the same way.
 func (f facts) startFailed() bool {
 	unit := f.Unit
-	if !f.fell() {
-		return false
-	}
-	killed := unit.Exit == "signal 9" && unit.Restarts == 0 // from outside, so its age says nothing
-	return f.neverCameUp() || unit.Result == "start-limit-hit" || unit.Life() < shortLife && !killed && !f.stopFailed()
+	killed := unit.Exit == "signal 9" && f.restarts() == 0 // from outside, so its age says nothing
+	diedYoung := unit.Life() < shortLife && !killed && !f.stopFailed()
+	return f.fell() && (f.neverCameUp() || unit.HitStartLimit() || diedYoung)
 }
 
 func (f facts) neverCameUp() bool {
 	unit := f.Unit
-	return unit.Entered == 0 || !unit.CameUp() && !f.awaitsRestart() && unit.Result != "start-limit-hit" || strings.HasPrefix(unit.FailedCommand, "ExecStart")
+	// While it is being restarted, the times are those of the next start.
+	lastStartFailed := !unit.CameUp() && !unit.AwaitsRestart() && !unit.HitStartLimit()
+	return unit.Entered == 0 || lastStartFailed || strings.HasPrefix(unit.FailedCommand, "ExecStart")
 }
 
 // stopFailed reports whether nothing is known to have gone wrong but the unit's stop command.
@@ -136,43 +188,62 @@ func (f facts) exit() string {
 	return "the result " + f.Unit.Result
 }
 
+// restartedTooOften reports whether it hit its start limit only through being stopped and started on request.
+func (f facts) restartedTooOften() bool {
+	unit := f.Unit
+	stoppedOnRequest := unit.Left > 0 && unit.Exited > unit.Left
+	return unit.HitStartLimit() && f.restarts() == 0 && stoppedOnRequest
+}
+
 func (f facts) describeFall(found *finding.Finding) {
 	unit := f.Unit
 	found.Actual = "stopped: " + f.ending()
-	found.Evidence = []string{fmt.Sprintf("systemd gives the result %s, after %d restarts of its own.", unit.Result, unit.Restarts)}
-	found.Fixes = []finding.Fix{f.mendTheCause(), f.restart("Start it again, once the cause is mended", "This also clears its start limit.")}
+	found.Evidence = []string{fmt.Sprintf("systemd gives the result %s, after %d restarts of its own.", unit.Result, f.restarts())}
+	startAgain := f.restart("Start "+unit.ID+" again", "This also clears its start limit.")
+	// Unless a start may well work, that is offered only after the advice.
+	worthATry := f.cause.Over
 	switch {
-	case unit.Result == "start-limit-hit" && unit.Restarts == 0 && unit.Exited > unit.Left && unit.Left > 0:
-		found.Summary = unit.ID + " was stopped and started too often."
-		found.Actual, found.Fixes = "stopped: systemd refused the last start", []finding.Fix{f.restart("Start "+unit.ID+" again", "This also clears its start limit.")}
+	case f.restartedTooOften():
+		found.Summary = unit.ID + " was stopped and started too often. It has hit its start limit."
+		found.Actual, found.Because, found.Fixes = "stopped: systemd refused the last start", finding.UnknownCause, []finding.Fix{startAgain}
+		return
 	case !f.startFailed():
 		found.Severity = finding.Warning
 		found.Summary = fmt.Sprintf("%s is down after running for %s: %s.", unit.ID, unit.Life().Round(time.Second/10), f.ending())
-		if !f.awaitsRestart() && !f.mayHaveForked() {
-			found.Fixes = []finding.Fix{f.restart("Start "+unit.ID+" again", "The manager's next run would do so too."), f.mendTheCause()}
-		}
+		worthATry = !unit.AwaitsRestart() && !f.mayHaveForked()
 	case f.neverCameUp():
 		found.Summary = fmt.Sprintf("%s fails to start: %s.", unit.ID, f.ending())
 	default:
 		found.Summary = fmt.Sprintf("%s ends soon after each start, with %s.", unit.ID, f.exit())
 	}
-	if unit.Result == "start-limit-hit" || unit.ActiveState == "failed" && unit.Restarts > 1 && f.startFailed() {
+	gaveUp := unit.ActiveState == "failed" && f.restarts() > 1 && f.startFailed()
+	if unit.HitStartLimit() || gaveUp {
 		found.Summary += " It has hit its start limit."
-	} else if f.awaitsRestart() {
+	} else if unit.AwaitsRestart() {
 		found.Summary += " systemd is waiting to restart it."
+	}
+	if f.explain(found); worthATry {
+		found.Fixes = append([]finding.Fix{startAgain}, found.Fixes...)
+	} else {
+		found.Fixes = append(found.Fixes, f.restart("Start it again, once the cause is mended", "This also clears its start limit."))
 	}
 }
 
 // mayHaveForked reports whether the unit ended as one does whose program puts itself in the background.
 func (f facts) mayHaveForked() bool {
-	return f.exit() == systemd.CleanExit && f.Unit.Type != "forking" && f.Unit.FailedCommand == "" && f.Unit.Life() < longStart
+	endedWell := f.exit() == systemd.CleanExit && f.Unit.FailedCommand == ""
+	return endedWell && f.Unit.Type != "forking" && f.Unit.Life() < longStart
 }
 
-func (f facts) mendTheCause() finding.Fix {
-	advice := finding.Advice("Mend what makes it end", "Until then it may end the same way again. Its journal says more.")
+// explain adds the cause and its advice, or else says where to look.
+func (f facts) explain(found *finding.Finding) {
+	if f.cause.Explain(found); f.cause.Known() && !f.cause.Over {
+		return
+	}
+	advice := finding.Advice("Find in its log what makes it end", "Until that is mended it may end the same way again.")
 	if f.mayHaveForked() {
 		advice = finding.Advice("Keep the program in the foreground, or give the unit Type=forking and a PIDFile=",
 			"A program that puts itself in the background looks as if it had ended, and systemd then kills what it left. RemainAfterExit= would only hide later crashes.")
 	}
-	return advice.WithSnippet("sh", journalCommand(f.Unit.ID))
+	found.Fixes = append(found.Fixes, advice.WithSnippet("sh", journalCommand(f.Unit.ID)))
 }

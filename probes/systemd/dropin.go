@@ -49,31 +49,31 @@ func (c *collector) dropInFolder(unit *systemd.Unit) dropInFolder {
 	return folder
 }
 
-// rival returns the drop-in that would have the last word on one of d's settings, or that
+// overridingDropIn returns the drop-in that would have the last word on one of d's settings, or that
 // has d's name; "" if none. They apply in the order of their names, whatever their folders.
 // Taking a later name is no way out: `systemctl edit` would then seem not to work.
-func (f facts) rival(d dropIn) (rival string) {
+func (f facts) overridingDropIn(d dropIn) (last string) {
 	for _, file := range f.Unit.DropInPaths {
 		contests := slices.ContainsFunc(d.settings, func(setting string) bool {
 			key, _, _ := strings.Cut(setting, "=")
 			return slices.Contains(f.dropIns.keys[file], key)
 		})
 		if name := path.Base(file); name == d.file() || name > d.file() && contests {
-			rival = file
+			last = file
 		}
 	}
-	return rival
+	return last
 }
 
 func (f facts) canAdd(d dropIn) bool {
-	return f.dropIns.path != "" && f.rival(d) == "" && !slices.ContainsFunc(d.settings, func(s string) bool { return quote.Shell(s) != s })
+	return f.dropIns.path != "" && f.overridingDropIn(d) == "" && !slices.ContainsFunc(d.settings, func(s string) bool { return quote.Shell(s) != s })
 }
 
 // suggest leaves d to the administrator.
 func (f facts) suggest(d dropIn) finding.Fix {
 	how := "Add this with `systemctl edit " + f.Unit.ID + "`."
-	if rival := f.rival(d); rival != "" {
-		how = "Put this in " + rival + ", which would override a new drop-in. Then run `systemctl daemon-reload`."
+	if file := f.overridingDropIn(d); file != "" {
+		how = "Put this in " + file + ", which would override a new drop-in. Then run `systemctl daemon-reload`."
 	}
 	return finding.Advice(d.title, how).WithSnippet("ini", d.text())
 }

@@ -37,12 +37,15 @@ func (f facts) oneShot() bool { return f.scripted() && f.starts.Script.OneShot }
 func (f facts) neverStops() bool { return f.scripted() && f.starts.Script.StopIdle }
 
 // idle reports whether the unit runs a script that is kept from starting anything.
-func (f facts) idle() bool {
-	return f.scripted() && (f.starts.Removed || f.starts.Script.Disabled || f.starts.Script.Missing != "") && !f.pidfileOutlived()
+func (f facts) startsNothing() bool {
+	if !f.scripted() || f.pidfileOutlived() {
+		return false
+	}
+	return f.starts.Removed || f.starts.Script.Disabled || f.starts.Script.Missing != ""
 }
 
-// vacant reports whether the unit stays active with no daemon, as a one-shot does too.
-func (f facts) vacant() bool {
+// activeWithoutProcess reports whether the unit stays active with no daemon, as a one-shot does too.
+func (f facts) activeWithoutProcess() bool {
 	switch svc := f.starts; {
 	case f.Unit.ActiveState != "active" || !f.Unit.RemainAfterExit:
 		return false
@@ -60,12 +63,16 @@ func (f facts) vacant() bool {
 // lingered reports whether systemd saw processes outlast the unit's start.
 func (f facts) lingered() bool { return f.Unit.SubState == "running" || f.Unit.Lingered() > 0 }
 
-// signOfDaemon says what shows that a vacant unit had a daemon; "" if nothing does. A script
+// signOfDaemon says what shows that an active unit with no process had a daemon; "" if nothing does. A script
 // is not enough: many that only load a firewall's rules were copied from a daemon's.
 func (f facts) signOfDaemon() string {
 	unit := f.Unit
 	// A one-shot may write its own PID, to mark its work as done.
 	mayBeMarker := f.scriptSaysRunning() && unit.Type == "forking" && !f.lingered()
+	changedState := f.lingered() || unit.Reloaded && f.scriptSaysStopped()
+	// The end of a reload, or of a short job, looks like the end of a daemon.
+	ranOn := unit.Lingered() > time.Second && !unit.Reloads && !f.neverStops()
+	seemsGone := f.starts.State == service.Stopped || !f.scriptSaysRunning()
 	switch {
 	case f.starts.Configured != nil:
 		return "The config file gives it a pidfile."
@@ -77,10 +84,9 @@ func (f facts) signOfDaemon() string {
 		return "Its main process ended with " + unit.Exit + "."
 	case unit.PIDFile != "" && unit.Type != "oneshot" && !f.scriptSaysRunning():
 		return "It has a PIDFile=."
-	case f.scripted() && f.starts.Script.StopSignals && (f.lingered() || unit.Reloaded && f.scriptSaysStopped()):
+	case f.scripted() && f.starts.Script.StopSignals && changedState:
 		return "Its script's stop signals a daemon, and the unit has changed state since its start."
-	case f.lingered() && f.scriptSaysStopped(),
-		unit.Lingered() > time.Second && !unit.Reloads && !f.neverStops() && (f.starts.State == service.Stopped || !f.scriptSaysRunning()):
+	case f.lingered() && f.scriptSaysStopped(), ranOn && seemsGone:
 		return "systemd saw a process outlast its start."
 	case f.scriptSaysStopped() && f.recordsPID():
 		return "Its script has the daemon's PID written to " + f.starts.Script.Pidfile + ", which is not there."
@@ -91,28 +97,34 @@ func (f facts) signOfDaemon() string {
 // recordsPID reports whether the script's start provides for a pidfile, which is missing.
 func (f facts) recordsPID() bool {
 	sc, p := f.starts.Script, f.starts.Pidfile()
-	return p != nil && p.Condition == service.Missing &&
-		(sc.WritesPidfile || slices.ContainsFunc(sc.Args, func(arg string) bool { return strings.HasSuffix(arg, sc.Pidfile) }))
+	handedOver := slices.ContainsFunc(sc.Args, func(arg string) bool { return strings.HasSuffix(arg, sc.Pidfile) })
+	missing := p != nil && p.Condition == service.Missing
+	return missing && (sc.WritesPidfile || handedOver)
 }
 
 // mayHaveLostDaemon reports whether a unit with no signOfDaemon cannot be taken for a one-shot either.
 func (f facts) mayHaveLostDaemon() bool {
 	switch {
-	case !f.vacant() || f.oneShot() || f.idle():
+	case !f.activeWithoutProcess() || f.oneShot() || f.startsNothing():
 		return false
 	case f.scriptSaysRunning():
 		return f.pidfileOutlived() || f.lingered() && len(f.Pidfiles) > 0
 	}
-	unwitnessed := f.Unit.Type != "forking" // systemd then takes no note of what the start leaves
-	return f.status != nil || f.lingered() || len(f.Pidfiles) > 0 || unwitnessed && f.launchesDaemon
+	// systemd takes note of what a start leaves only for a forking unit.
+	launchedUnwatched := f.Unit.Type != "forking" && f.launchesDaemon
+	return f.status != nil || f.lingered() || len(f.Pidfiles) > 0 || launchedUnwatched
 }
 
 func (f facts) activeNoDaemon() (finding.Finding, bool) {
-	if !f.vacant() {
+	if !f.activeWithoutProcess() {
 		return finding.Finding{}, false
 	}
-	sign, idle := f.signOfDaemon(), f.idle() && !f.oneShot()
-	if idle && f.Wants() != declared.Running || !idle && sign == "" {
+	sign, idle := f.signOfDaemon(), f.startsNothing() && !f.oneShot()
+	faulty := sign != ""
+	if idle {
+		faulty = f.Wants() == declared.Running
+	}
+	if !faulty {
 		return finding.Finding{}, false
 	}
 	found := f.misread(activeNoDaemon, finding.Error)
@@ -136,13 +148,13 @@ func (f facts) activeNoDaemon() (finding.Finding, bool) {
 		found.Summary = fmt.Sprintf("%s stays %s though its daemon is dead, so the manager takes it for running.", f.Unit.ID, f.Unit.State())
 		found.Fixes = []finding.Fix{finding.Advice("Let the manager stop it", "It is declared stopped, so it is not restarted here.")}
 	default:
-		found.Fixes = f.revival()
+		found.Fixes = f.restartFixes()
 	}
 	return found, true
 }
 
-// revival brings a dead daemon back, and has systemd notice its next death.
-func (f facts) revival() []finding.Fix {
+// restartFixes brings a dead daemon back, and has systemd notice its next death.
+func (f facts) restartFixes() []finding.Fix {
 	unit := f.Unit
 	watch := dropIn{name: "watch", title: "Have systemd notice the next death", settings: []string{"RemainAfterExit=no"}}
 	// Unless the daemon was the main process, a unit of another type would end with its launcher.
@@ -150,7 +162,8 @@ func (f facts) revival() []finding.Fix {
 	if retype {
 		watch.settings = append(watch.settings, "Type=forking")
 	}
-	if len(f.Pidfiles) == 1 && unit.PIDFile == "" && (retype || unit.Type == "forking") {
+	forks := retype || unit.Type == "forking"
+	if forks && len(f.Pidfiles) == 1 && unit.PIDFile == "" {
 		watch.settings = append(watch.settings, "PIDFile="+f.Pidfile().Path)
 	}
 
@@ -167,7 +180,8 @@ func (f facts) revival() []finding.Fix {
 }
 
 func (f facts) partlyUp() (finding.Finding, bool) {
-	if f.Unit.ActiveState != "active" || !f.Partial() || !f.scriptSaysStopped() && !f.pidfileOutlived() {
+	signOfDeath := f.scriptSaysStopped() || f.pidfileOutlived()
+	if f.Unit.ActiveState != "active" || !f.Partial() || !signOfDeath {
 		return finding.Finding{}, false
 	}
 	found := f.misread(partlyUp, finding.Warning)
@@ -177,17 +191,29 @@ func (f facts) partlyUp() (finding.Finding, bool) {
 	return found, true
 }
 
-// instanceFailed judges a unit that only groups others, as Debian's postgresql and
+// instanceDown judges a unit that only groups others, as Debian's postgresql and
 // postfix do: it stays active whatever becomes of them.
-func (f facts) instanceFailed() (finding.Finding, bool) {
-	if f.Wants() != declared.Running || f.Declared.Status != "" || !f.Unit.Active() || f.populated || len(f.failedInstances) == 0 {
+func (f facts) instanceDown() (finding.Finding, bool) {
+	if !f.reliedOn() || !f.Unit.Active() || f.populated || len(f.downInstances) == 0 {
 		return finding.Finding{}, false
 	}
-	failed := strings.Join(f.failedInstances, ", ")
+	var down []string
+	for _, instance := range f.downInstances {
+		if instance.ActiveState == "failed" {
+			down = append(down, instance.ID+" has failed")
+		} else {
+			down = append(down, instance.ID+" is stopped")
+		}
+	}
+	first, what := f.downInstances[0], strings.Join(down, " and ")
 	found := f.misread(partlyUp, finding.Warning)
-	found.Summary = fmt.Sprintf("%s stays %s though %s has failed, so no manager will bring that back.", f.Unit.ID, f.Unit.State(), failed)
-	found.Actual = "the unit only groups its instances, and " + failed + " has failed"
-	found.Fixes = []finding.Fix{finding.Advice("Declare the instance too, and see why it failed", "A manager asks only about the units that it was told of.").
-		WithSnippet("sh", journalCommand(f.failedInstances[0]))}
+	found.Summary = fmt.Sprintf("%s stays %s though %s, so no manager will bring that back.", f.Unit.ID, f.Unit.State(), what)
+	found.Actual = "the unit only groups its instances, and " + what
+	found.Fixes = []finding.Fix{finding.Advice("Declare the instance too, and see why it is down", "A manager asks only about the units that it was told of.").
+		WithSnippet("sh", journalCommand(first.ID))}
+	if first.ActiveState != "failed" && len(down) == 1 {
+		start := finding.Fix{Title: "Start " + first.ID, Risk: finding.Disruptive, Steps: finding.Steps{finding.StartUnit{Unit: first.ID}}}
+		found.Fixes = slices.Insert(found.Fixes, 0, start)
+	}
 	return found, true
 }

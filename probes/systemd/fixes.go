@@ -13,8 +13,8 @@ import (
 // one that names a stranger, or every process, is removed first. If it cannot be, ok is false.
 func (f facts) restartSteps(between ...finding.Step) (steps finding.Steps, ok bool) {
 	for _, p := range f.Pidfiles {
-		switch dangerous := p.Condition == service.Reused || p.Condition == service.Invalid && !p.Empty(); {
-		case p.Condition == service.Undecided, dangerous && !p.Removable():
+		switch {
+		case p.Condition == service.Undecided, p.Misdirects() && !p.Removable():
 			return nil, false
 		case p.Faulty() && p.Removable():
 			steps = append(steps, finding.RemovePidfile{Path: p.Path, Was: p.Digest, ForGood: true})

@@ -33,7 +33,10 @@ type runFolder struct {
 func (c *collector) runFolder(svc *service.Service) runFolder {
 	dir := path.Dir(svc.Pidfile().Path)
 	name, inRun := strings.CutPrefix(dir, c.host.System("/run/"))
-	if !inRun || svc.OwnUnit() == nil || svc.Unit.Prepares || name == "lock" || c.madeAtBoot()[dir] || c.mayMake(svc, name) {
+	if !inRun || svc.OwnUnit() == nil || name == "lock" {
+		return runFolder{}
+	}
+	if svc.Unit.Prepares || c.madeAtBoot()[dir] || c.mayMake(svc, name) {
 		return runFolder{}
 	}
 	folder := runFolder{name: name, mode: 0o755, owner: account(svc)}
@@ -79,7 +82,12 @@ func (c *collector) othersAt(unit *systemd.Unit, folder string) []string {
 	}
 	before := slices.Concat(unit.Requires, unit.Requisite, unit.Wants)
 	for _, svc := range c.survey.Services {
-		if u := svc.Unit; u != nil && (u.Type == "oneshot" || u.Generated()) && slices.Contains(before, u.ID) && (u.Local() || slices.Contains(unit.Requires, u.ID)) {
+		u := svc.Unit
+		if u == nil || !slices.Contains(before, u.ID) {
+			continue
+		}
+		mayPrepare, deliberate := u.Type == "oneshot" || u.Generated(), u.Local() || slices.Contains(unit.Requires, u.ID)
+		if mayPrepare && deliberate {
 			others = append(others, u.ID)
 		}
 	}
@@ -116,9 +124,12 @@ func (c *collector) findMentions() systemd.Mentions {
 
 func (f facts) pidfileFolder() (finding.Finding, bool) {
 	folder := f.folder
-	failed := folder.missing && (f.Unit.ActiveState == "failed" || f.awaitsPidfile()) && f.realPidfile == ""
+	stuck := f.Unit.ActiveState == "failed" || f.awaitsPidfile()
+	otherCause := f.realPidfile != "" || f.cause.Known() && f.cause.Because != finding.PermissionDenied
+	failed := folder.missing && stuck && !otherCause
 	// A daemon that starts as root often makes the folder itself.
-	if folder.name == "" || !failed && (f.User == nil || len(folder.others) > 0) {
+	willFail := f.User != nil && len(folder.others) == 0
+	if folder.name == "" || !failed && !willFail {
 		return finding.Finding{}, false
 	}
 	dir := "/run/" + folder.name
@@ -152,16 +163,20 @@ func (r runFolder) suits(account host.Owner) bool {
 func (f facts) folderFix(restart bool) finding.Fix {
 	folder := f.folder
 	dir := "/run/" + folder.name
-	if len(folder.others) > 0 || !folder.suits(account(f.Service)) || folder.mode != folder.mode.Perm() || len(f.Unit.RuntimeDirectory) > 0 {
+	itsAlone := len(folder.others) == 0 && folder.suits(account(f.Service)) && folder.mode == folder.mode.Perm()
+	rejected := f.Unit.Before235 && strings.Contains(folder.name, "/")
+	if !itsAlone || rejected || len(f.Unit.RuntimeDirectory) > 0 {
 		return finding.Advice("Have "+dir+" made at every boot",
 			"It may not be this unit's alone. Check the owner and mode, save this in /etc/tmpfiles.d, and run `systemd-tmpfiles --create`.").
 			WithSnippet("text", fmt.Sprintf("d %s %04o %d %d -\n", unitValue(dir), folder.mode.Perm(), folder.owner.UID, folder.owner.GID))
 	}
-	return f.add(dropIn{
+	d := dropIn{
 		name: "runtime-directory", title: "Have systemd make " + dir, restart: restart,
-		detail: "systemd makes the folder at each start, and keeps it when the unit stops.",
-		settings: []string{
-			"RuntimeDirectory=" + folder.name, fmt.Sprintf("RuntimeDirectoryMode=%04o", uint32(folder.mode)), "RuntimeDirectoryPreserve=yes",
-		},
-	})
+		detail:   "systemd makes the folder at each start, and removes it when the unit stops.",
+		settings: []string{"RuntimeDirectory=" + folder.name, fmt.Sprintf("RuntimeDirectoryMode=%04o", uint32(folder.mode))},
+	}
+	if !f.Unit.Before235 {
+		d.detail, d.settings = "systemd makes the folder at each start, and keeps it when the unit stops.", append(d.settings, "RuntimeDirectoryPreserve=yes")
+	}
+	return f.add(d)
 }

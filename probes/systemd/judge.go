@@ -18,7 +18,8 @@ func judge(f facts) (r finding.Result) {
 	}
 	// At most one of these is the reason why the unit's state is not what it should be.
 	for _, check := range []func() (finding.Finding, bool){
-		f.masked, f.activeNoDaemon, f.partlyUp, f.instanceFailed, f.outsideUnit, f.pidfileRefused, f.pidfileFolder, f.pidfileWrong, f.neverActive, f.startFails,
+		f.masked, f.activeNoDaemon, f.partlyUp, f.instanceDown, f.outsideUnit, f.pidfileRefused, f.pidfileFolder, f.pidfileWrong,
+		f.neverActive, f.onDemand, f.startFails,
 	} {
 		if found, ok := check(); ok {
 			r.Found(found)
@@ -26,6 +27,9 @@ func judge(f facts) (r finding.Result) {
 		}
 	}
 	if found, ok := f.enableUnreachable(); ok {
+		r.Found(found)
+	}
+	if found, ok := f.reloadPending(); ok {
 		r.Found(found)
 	}
 	if found, ok := f.settingIgnored(len(r.Findings) > 0 && r.Findings[0].Wrong == finding.Seen); ok {
@@ -47,13 +51,13 @@ func (f facts) account(r *finding.Result) {
 	case f.mayHaveLostDaemon():
 		r.CannotCheck(unit.ID, "it is "+unit.State()+" with no process, and whether it is a one-shot or has lost a daemon cannot be told",
 			"name a daemon's pidfile and program under `pidfiles` in the config file; give a one-shot's script a `status` that exits 0")
-	case f.vacant():
+	case f.activeWithoutProcess():
 		r.Healthy(unit.ID, unit.State()+": it has no process, and nothing says that it should")
 	case !unit.Active() && f.Wants() == declared.Running:
 		f.accountForAbsence(r)
 	case unit.ActiveState == "failed":
-		r.Skip(unit.ID, "it has failed, and systemd tells every manager so")
-	case f.awaitsRestart():
+		r.Skip(unit.ID, "it has failed, but it is neither declared nor enabled, or was being stopped")
+	case unit.AwaitsRestart():
 		r.Skip(unit.ID, "it has ended, and systemd is waiting to restart it")
 	case unit.Unloadable():
 		r.Skip(unit.ID, "systemd cannot load it, but it is not declared running")
@@ -73,9 +77,9 @@ func (f facts) accountForAbsence(r *finding.Result) {
 	case unit.Changing():
 		r.Skip(unit.ID, "not running, though declared so: it is "+unit.State()+" just now")
 	case unit.ActiveState == "failed":
-		r.Skip(unit.ID, "not running, though declared so: it was stopped, and counts as failed for ending with "+unit.Exit+"; the manager will start it")
+		r.Skip(unit.ID, "not running, though declared so: it was stopped, and counts as failed for ending with "+unit.Exit+"")
 	default:
-		r.Skip(unit.ID, "not running, though declared so: it is "+unit.State()+", with no failure on record; the manager will start it")
+		r.Skip(unit.ID, "not running, though declared so: it is "+unit.State()+", with no failure on record")
 	}
 }
 

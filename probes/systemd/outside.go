@@ -9,6 +9,7 @@ import (
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/service"
 )
@@ -28,7 +29,10 @@ func (f facts) outsideUnit() (finding.Finding, bool) {
 	for _, d := range strays {
 		found.Evidence = append(found.Evidence, fmt.Sprintf("PID %d is in the control group %s.", d.PID, d.Cgroup))
 	}
-	found.Fixes = []finding.Fix{f.homecoming(strays)}
+	if f.fell() && f.failedOver(strays[0]) {
+		found.Because, found.Evidence = f.cause.Because, append(found.Evidence, "The unit's last start failed over it: "+f.cause.Clause+".")
+	}
+	found.Fixes = []finding.Fix{f.moveIntoUnit(strays)}
 	return found, true
 }
 
@@ -40,7 +44,7 @@ func (f facts) stray(d service.Daemon) bool {
 		return false
 	case f.wrapperOf(d) != nil:
 		return f.Wants() != "" // otherwise nobody asks this unit
-	case d.Tracked:
+	case d.Tracked, d.Match == daemon.Sure && f.blocksStart(d):
 		return true
 	case strings.Contains(d.Cgroup, "/user@") || len(f.Unit.TriggeredBy) > 0:
 		return false
@@ -48,9 +52,18 @@ func (f facts) stray(d service.Daemon) bool {
 		return true
 	}
 	sameCommand := len(d.Args) > 0 && strings.HasSuffix(strings.Join(d.Args, " "), f.Unit.CommandLine)
-	ofInterest := f.Declared != nil || f.UnusedScript != nil || f.Unit.PIDFile != "" || f.Unit.Local() || f.Unit.UnitFileState == "enabled" || f.Unit.ActiveState == "failed"
-	name := path.Base(f.Program())
-	return ofInterest && (sameCommand || d.Match == daemon.Sure && f.Declared != nil && strings.HasPrefix(name, f.Name))
+	if f.Declared != nil {
+		namesake := d.Match == daemon.Sure && strings.HasPrefix(path.Base(f.Program()), f.Name)
+		return sameCommand || namesake
+	}
+	isDaemons := f.UnusedScript != nil || f.Unit.PIDFile != "" || f.Unit.Local()
+	inUse := f.Unit.UnitFileState == "enabled" || f.Unit.ActiveState == "failed"
+	return sameCommand && (isDaemons || inUse)
+}
+
+// blocksStart reports whether d holds the port or the lock over which the unit's last start failed.
+func (f facts) blocksStart(d service.Daemon) bool {
+	return slices.ContainsFunc(f.cause.Holders, func(p host.Process) bool { return p.PID == d.PID })
 }
 
 // wrapperOf returns the other unit that started d, by running this one's script; nil if none did.
@@ -63,8 +76,8 @@ func (f facts) wrapperOf(d service.Daemon) *systemd.Unit {
 	return nil
 }
 
-// homecoming ends a daemon that runs outside its unit, and starts it inside.
-func (f facts) homecoming(strays []service.Daemon) finding.Fix {
+// moveIntoUnit ends a daemon that runs outside its unit, and starts it inside.
+func (f facts) moveIntoUnit(strays []service.Daemon) finding.Fix {
 	d := strays[0]
 	if wrapper := f.wrapperOf(d); wrapper != nil {
 		return finding.Advice("Declare "+wrapper.ID+" instead", "That unit runs the script, and holds the daemon.")
@@ -81,7 +94,7 @@ func (f facts) homecoming(strays []service.Daemon) finding.Fix {
 	if f.Wants() == declared.Stopped {
 		return finding.Fix{Title: "End the daemon", Detail: "It is declared stopped, so it is not started again.", Risk: finding.Disruptive, Steps: finding.Steps{end}}
 	}
-	if why := f.mayNotStart(); why != "" {
+	if why := f.mayNotStart(d); why != "" {
 		return finding.Advice("See that "+f.Unit.ID+" can start; only then end the daemon, and start the unit",
 			"The daemon works, and the unit might not bring it back: "+why+".").WithSnippet("sh", statusCommand(f.Unit.ID))
 	}
@@ -92,7 +105,7 @@ func (f facts) homecoming(strays []service.Daemon) finding.Fix {
 }
 
 // mayNotStart says why a start of the unit cannot be counted on; "" if nothing speaks against it.
-func (f facts) mayNotStart() string {
+func (f facts) mayNotStart(stray service.Daemon) string {
 	switch unit := f.Unit; {
 	case unit.LoadState != "loaded":
 		return "it is " + unit.LoadState
@@ -108,10 +121,18 @@ func (f facts) mayNotStart() string {
 		return "the units that it needs are unknown"
 	case f.programMissing:
 		return "its program is not installed"
-	case f.idle():
+	case f.startsNothing():
 		return "its script starts nothing"
-	case f.startFailed():
+	case f.startFailed() && f.cause.Known() && !f.failedOver(stray):
+		return "its last start failed: " + f.cause.Clause
+	case f.startFailed() && !f.cause.Known():
 		return "its last start failed: " + f.ending()
 	}
 	return ""
+}
+
+// failedOver reports whether the unit's last start failed only because the stray was there.
+func (f facts) failedOver(stray service.Daemon) bool {
+	inTheWay := f.cause.Because == finding.PortTaken || f.cause.Because == finding.LockHeld
+	return inTheWay && (len(f.cause.Holders) == 0 || f.blocksStart(stray))
 }

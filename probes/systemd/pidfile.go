@@ -50,8 +50,20 @@ func (f facts) awaitsPidfile() bool {
 	}
 	stuck := unit.ActiveState == "activating" && unit.SubState == "start" && !unit.Commanding
 	forked := unit.Exit == systemd.CleanExit || unit.Exit == "" && f.realPidfile != "" // a reload makes systemd forget the exit
-	return stuck && (f.realPidfile != "" || f.uptime-unit.Began > shortLife) ||
-		!unit.Active() && (unit.Result == "timeout" || unit.Result == "protocol") && forked
+	if stuck {
+		return f.realPidfile != "" || f.uptime-unit.Began > shortLife
+	}
+	gaveUp := unit.Result == "timeout" || unit.Result == "protocol"
+	return !unit.Active() && gaveUp && forked
+}
+
+// wrongContent says what is wrong with a PIDFile= that the daemon did write; "" if it is not known to have.
+// systemd removes the file when it gives up, and then only its journal tells.
+func (f facts) wrongContent() string {
+	if p := f.Pidfile(); p != nil && p.Faulty() {
+		return p.Why
+	}
+	return f.journal.PidfileComplaint()
 }
 
 func (f facts) pidfileRefused() (finding.Finding, bool) {
@@ -73,7 +85,11 @@ func (f facts) pidfileRefused() (finding.Finding, bool) {
 
 func (f facts) pidfileWrong() (finding.Finding, bool) {
 	failing := f.awaitsPidfile()
-	if !failing && (f.realPidfile == "" || !f.Unit.Active() && f.Script == nil) {
+	if failing && f.realPidfile == "" && f.cause.Known() {
+		return finding.Finding{}, false // the daemon gave up before it got that far
+	}
+	latent := f.realPidfile != "" && (f.Unit.Active() || f.scripted())
+	if !failing && !latent {
 		return finding.Finding{}, false
 	}
 	found := f.start(pidfileWrong, finding.Warning)
@@ -81,6 +97,12 @@ func (f facts) pidfileWrong() (finding.Finding, bool) {
 		found.Severity, found.Cause = finding.Error, f.Cause()
 	} else if f.Unit.Type != "forking" {
 		found.Severity = finding.Note // only a forking unit needs it
+	}
+	if wrong := f.wrongContent(); f.realPidfile == "" && wrong != "" {
+		found.Summary = fmt.Sprintf("%s is written, but systemd cannot use it (%s), and so %s fails to start.", f.Unit.PIDFile, wrong, f.Unit.ID)
+		found.Fixes = []finding.Fix{finding.Advice("Have the daemon's own PID written there, once it has forked",
+			"A launcher's PID, or `$$` in a script, names a process that ends. With PIDFile= empty, systemd guesses the main process.")}
+		return found, true
 	}
 	if f.realPidfile == "" {
 		found.Summary = fmt.Sprintf("%s waits for %s, which the daemon does not write, and so its start fails.", f.Unit.ID, f.Unit.PIDFile)

@@ -25,7 +25,7 @@ sees nothing wrong. The script's own status knows better. The fix restarts the u
 the missing daemon is off by design.
 
 A unit that only groups instances, as Debian's postgresql and postfix do, stays active when one has
-failed. Declare the instance too.`,
+failed or is stopped. Declare the instance too.`,
 	}
 	outsideUnit = finding.Rule{
 		Code: "systemd-outside-unit", Title: "Daemon runs outside its unit",
@@ -35,14 +35,15 @@ inactive, so ensure => stopped misses the daemon, and ensure => running would st
 
 When one process is surely the daemon, the fix asks it to end and, unless the service is declared
 stopped, starts the unit. That cannot be undone, so there is only advice when the unit might not
-start: its last start failed, it needs a unit that has failed, or its conditions are not known to be met.`,
+start: its last start failed for another reason, it needs a unit that has failed, or its conditions are not known to be met.`,
 	}
 	pidfileWrong = finding.Rule{
 		Code: "systemd-pidfile-wrong", Title: "PIDFile= is not where the daemon writes",
 		Depth: finding.InInitSystem,
 		Explanation: `systemd waits for the file that PIDFile= names, and when that never appears it kills a
 daemon that had started well. Where the daemon's real pidfile is known, the fix points the unit at
-it with a drop-in and restarts it.`,
+it with a drop-in and restarts it. A file that is written, but with a launcher's PID or none, has the
+same effect.`,
 	}
 	pidfileRefused = finding.Rule{
 		Code: "systemd-pidfile-refused", Title: "systemd does not trust the PIDFile=",
@@ -64,7 +65,7 @@ unit has failed. The advice then is a tmpfiles.d entry.`,
 	startFails = finding.Rule{
 		Code: "systemd-start-fails", Title: "Unit does not start, or does not stay up",
 		Depth: finding.InInitSystem,
-		Explanation: `The service is declared running, but it ends soon after it starts, or has done so often
+		Explanation: `The service is declared running or is enabled, but it ends soon after it starts, or has done so often
 enough to hit its start limit. For a simple unit the start itself succeeds, so the manager reports
 a change on every run and no error. A program that puts itself in the background looks the same
 under a Type= that does not expect it.
@@ -73,7 +74,11 @@ It is an error too when systemd cannot load the unit, or a unit that it needs ha
 or is missing. A daemon that was killed, or that ended after a longer run, is a warning. One that
 systemd was asked to stop is no fault, whatever its exit status.
 
-The finding gives the exit status, and on a screen the last lines of the journal.`,
+A one-shot that failed is a note.
+
+The finding's "because" gives the cause: port-taken, config-rejected, lock-held, program-missing,
+user-missing, permission-denied, disk-full, out-of-memory, dependency-failed or unknown. Lines of
+the log are shown on a terminal, or with --with-logs.`,
 	}
 	masked = finding.Rule{
 		Code: "systemd-masked", Title: "A masked unit is declared running or enabled",
@@ -87,13 +92,27 @@ decide which of the two is meant.`,
 		Depth: finding.InInitSystem,
 		Explanation: `A static or indirect unit has nothing to enable or disable, and a unit whose own file
 lies in /etc/systemd/system cannot be masked. Older managers report a change on every run; newer
-ones report nothing and leave the unit as it is.`,
+ones report nothing and leave the unit as it is, and then this is a note.`,
 	}
 	neverActive = finding.Rule{
 		Code: "systemd-never-active", Title: "A unit that never stays active is declared running",
 		Depth: finding.InInitSystem,
 		Explanation: `A one-shot unit without RemainAfterExit=yes, or a unit whose condition fails, is
 inactive again as soon as it has started. The manager starts it on every run.`,
+	}
+	onDemand = finding.Rule{
+		Code: "systemd-on-demand", Title: "A service that starts on demand is declared as if it did not",
+		Depth: finding.InInitSystem,
+		Explanation: `A socket, path or timer unit starts the service when it is needed. Declared stopped,
+it comes back after every run. Declared running, it ends when it is idle, and is started on every run.
+Declare the trigger, which the finding names.`,
+	}
+	reloadPending = finding.Rule{
+		Code: "systemd-reload-pending", Title: "A unit's files have changed, and systemd has not read them",
+		Depth: finding.InInitSystem,
+		Explanation: `systemd goes by the old settings until a daemon-reload, even across a restart, and a
+manager that wrote the file sees nothing left to do. The fix reloads systemd. It is a note for a
+stopped unit that nobody declared.`,
 	}
 	settingIgnored = finding.Rule{
 		Code: "systemd-setting-ignored", Title: "pattern or hasstatus has no effect on systemd",

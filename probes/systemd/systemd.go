@@ -22,7 +22,7 @@ var Probe = probe.Probe{
 	Stage:  finding.MendUnits,
 	Rules: []finding.Rule{
 		activeNoDaemon, partlyUp, outsideUnit, pidfileWrong, pidfileRefused, pidfileFolder, startFails,
-		masked, enableUnreachable, neverActive, settingIgnored, noUnit,
+		masked, enableUnreachable, neverActive, onDemand, reloadPending, settingIgnored, noUnit,
 	},
 	Run: run,
 }
@@ -43,7 +43,7 @@ func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {
 	}
 
 	r = examine(ctx, scan, survey)
-	if slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Cause != "" }) {
+	if slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Cause != "" && f.Rule != startFails.Code }) {
 		// systemd and the process table were not read in one instant: keep what a second look confirms.
 		again := examine(ctx, scan, survey.Again(ctx))
 		r.Findings = slices.DeleteFunc(r.Findings, func(f finding.Finding) bool {
@@ -55,11 +55,6 @@ func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {
 			return false
 		})
 	}
-	for i, f := range r.Findings {
-		if f.Rule == startFails.Code {
-			r.Findings[i].Log = systemd.LastAttempt(ctx, scan.Host, &systemd.Unit{ID: f.Subject}).Log
-		}
-	}
 	return r
 }
 
@@ -67,7 +62,7 @@ func examine(ctx context.Context, scan *probe.Scan, survey *service.Survey) (r f
 	if survey.Table == nil {
 		return r
 	}
-	c := newCollector(ctx, scan.Host, survey)
+	c := newCollector(ctx, scan, survey)
 	results := make([]finding.Result, len(survey.Services))
 	var asking sync.WaitGroup
 	for i, svc := range survey.Services {

@@ -1,8 +1,10 @@
 package systemd
 
 import (
+	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/hostmend/hostmend/internal/host"
 )
@@ -24,4 +26,20 @@ func Wanted(h *host.Host) map[string]bool {
 		}
 	}
 	return wanted
+}
+
+// AliasedBy returns the service whose [Install] section gives it this alias; "" if none does.
+// The alias itself exists only while that service is enabled.
+func (f Files) AliasedBy(h *host.Host, alias string) string {
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		if path.Ext(name) != ".service" {
+			continue
+		}
+		for key, value := range assignments(text(h, f[name])) {
+			if key == "Alias" && slices.Contains(strings.Fields(value), alias) {
+				return name
+			}
+		}
+	}
+	return ""
 }

@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hostmend/hostmend/internal/host"
 )
@@ -85,6 +86,27 @@ func (f Files) read(h *host.Host, name string) *Unit {
 	return unit
 }
 
+// LastReload returns about when systemd last read its units: it makes its generators' folders afresh each time.
+func LastReload(h *host.Host) time.Time {
+	for _, dir := range []string{"generator", "generator.late", "system"} {
+		if info, err := h.Files.Stat(h.System("/run/systemd/" + dir)); err == nil {
+			return info.ModTime()
+		}
+	}
+	return time.Time{}
+}
+
+// ChangedSince reports whether one of a unit's files has been written, added or removed since then.
+func (f Files) ChangedSince(h *host.Host, name string, then time.Time) bool {
+	return slices.ContainsFunc(append(f.paths(h, name), f[name+".d"]), func(file string) bool {
+		if file == "" {
+			return false
+		}
+		info, err := h.Files.Stat(file)
+		return err == nil && info.ModTime().After(then)
+	})
+}
+
 // text returns a file's content, or nothing: a mask, for one, is no regular file.
 func text(h *host.Host, file string) string {
 	content, _ := h.Files.ReadFile(file, fileLimit)
@@ -117,6 +139,8 @@ func (u *Unit) apply(content string) {
 		switch key {
 		case "Type":
 			u.Type = value
+		case "Restart":
+			u.Respawns = respawns(value)
 		case "User":
 			u.User = value
 		case "RuntimeDirectory":

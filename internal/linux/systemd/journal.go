@@ -1,6 +1,7 @@
 package systemd
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -12,10 +13,20 @@ import (
 	"github.com/hostmend/hostmend/internal/service/failure"
 )
 
-// LastAttempt returns what is on record of a unit's last failed run in this boot.
-func LastAttempt(ctx context.Context, h *host.Host, u *Unit) failure.Attempt {
-	// Without an answer, systemd's codes are still known.
+// lastWords is how long before its end a daemon may have said why. It covers the default time limit of a start.
+const lastWords = 100 * time.Second
+
+// A Journal is a unit's last messages in this boot. They may hold secrets.
+type Journal []entry
+
+// ReadJournal returns nothing where the journal is closed to this user, or does not answer.
+func ReadJournal(ctx context.Context, h *host.Host, u *Unit) Journal {
 	answer, _ := h.Query(ctx, Tool(h, "journalctl"), "--boot", "--lines=150", "--output=short-iso", "--quiet", "--no-pager", "--unit="+u.ID)
+	return parseJournal(string(answer.Stdout))
+}
+
+// LastAttempt returns what is on record of the unit's last failed run.
+func (j Journal) LastAttempt(u *Unit) failure.Attempt {
 	attempt := failure.Attempt{
 		Name: strings.TrimSuffix(u.ID, ".service"), Reported: u.reportedCause(), Program: u.Program, User: u.User, Folder: u.WorkingDirectory,
 	}
@@ -26,11 +37,13 @@ func LastAttempt(ctx context.Context, h *host.Host, u *Unit) failure.Attempt {
 		attempt.Program, attempt.Folder = "", ""
 	}
 	var log strings.Builder
-	for i, e := range lastFailure(parseJournal(string(answer.Stdout))) {
-		if i == 0 {
-			attempt.Began = e.time
+	run := lastFailure(j)
+	for _, e := range run {
+		// What a daemon logged while it was well says nothing of why it ended.
+		if run[len(run)-1].time.Sub(e.time) < lastWords {
+			attempt.Began = cmp.Or(attempt.Began, e.time)
+			log.WriteString(e.message + "\n")
 		}
-		log.WriteString(e.message + "\n")
 	}
 	attempt.Log = failure.Lines([]byte(log.String()))
 	return attempt
@@ -64,7 +77,7 @@ type entry struct {
 var journalLine = regexp.MustCompile(`^(\d{4}-\S+) \S+ (.*?): (.*)`)
 
 // parseJournal reads journalctl's short-iso format, in which a message's further lines are indented.
-func parseJournal(output string) (entries []entry) {
+func parseJournal(output string) (entries Journal) {
 	for line := range strings.Lines(output) {
 		if field := journalLine.FindStringSubmatch(line); field != nil {
 			at, err := time.Parse(time.RFC3339, field[1])
@@ -106,4 +119,26 @@ func lastFailure(entries []entry) []entry {
 		entries = entries[:last+1+next]
 	}
 	return entries[max(first, 0):]
+}
+
+var (
+	unusablePID = regexp.MustCompile(`PID (\d+) (?:read from file \S+ )?(does not exist|is a zombie|does not belong)`)
+	noPID       = regexp.MustCompile(`Failed to (parse|read) PID from file .*(Invalid argument|out of range)`)
+)
+
+// PidfileComplaint words what systemd found wrong with the content of the unit's PIDFile=
+// in its last failed run; "" if nothing.
+func (j Journal) PidfileComplaint() string {
+	for _, e := range lastFailure(j) {
+		switch field := unusablePID.FindStringSubmatch(e.message); {
+		case !e.own:
+		case field != nil && field[2] == "does not belong":
+			return "PID " + field[1] + " is not one of the unit's"
+		case field != nil:
+			return "PID " + field[1] + " had ended"
+		case noPID.MatchString(e.message):
+			return "it held no PID"
+		}
+	}
+	return ""
 }

@@ -10,7 +10,7 @@ import (
 
 const properties = "Id,Names,LoadState,ActiveState,SubState,UnitFileState,Result,TriggeredBy,Job,RefuseManualStart," +
 	"ConditionResult,ConditionTimestampMonotonic,AssertResult,AssertTimestampMonotonic,Requires,BindsTo,Requisite,Wants,After," +
-	"FragmentPath,SourcePath,DropInPaths,Type,RemainAfterExit,User,PIDFile,RuntimeDirectory,WorkingDirectory,RootDirectory,RootImage," +
+	"FragmentPath,SourcePath,DropInPaths,Type,RemainAfterExit,User,PIDFile,RuntimeDirectory,WorkingDirectory,RootDirectory,RootImage,RuntimeDirectoryPreserve,Restart,NeedDaemonReload," +
 	"ExecStartPre,ExecStart,ExecStartPost,ExecReload,ExecStop,MainPID,ControlPID,NRestarts," +
 	"ExecMainCode,ExecMainStatus,ExecMainStartTimestampMonotonic,ExecMainExitTimestampMonotonic," +
 	"InactiveExitTimestampMonotonic,ActiveEnterTimestampMonotonic,ActiveExitTimestampMonotonic,StateChangeTimestampMonotonic"
@@ -96,6 +96,8 @@ func (b block) unit() *Unit {
 		Began: b.when("InactiveExit"), Entered: b.when("ActiveEnter"), Left: b.when("ActiveExit"), Changed: b.when("StateChange"),
 	}
 	u.FailedCommand, u.FailedProgram = b.failedCommand()
+	u.NeedsReload, u.Respawns = b.text("NeedDaemonReload") == "yes", respawns(b.text("Restart"))
+	u.Before235 = u.Type != "" && (b["NRestarts"] == nil || b["RuntimeDirectoryPreserve"] == nil)
 	u.ConditionsMet = b.when("Condition") > 0 && !u.ConditionFailed && !u.AssertFailed
 
 	const exited, killed, dumped = 1, 2, 3 // waitid(2)'s CLD_ values
@@ -107,6 +109,8 @@ func (b block) unit() *Unit {
 	}
 	return u
 }
+
+func respawns(restart string) bool { return restart != "" && restart != "no" }
 
 func (b block) failedCommand() (failure, program string) {
 	for _, setting := range []string{"ExecStartPre", "ExecStartPost", "ExecStop"} {

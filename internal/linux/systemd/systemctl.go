@@ -43,13 +43,14 @@ func Survey(ctx context.Context, h *host.Host, installed Files, names []string) 
 		return nil, err
 	}
 	slices.Sort(names)
+	reloaded := LastReload(h)
 	var plain []*Unit
 	var others []string
 	for _, listed := range parseList(list) {
 		if _, named := slices.BinarySearch(names, listed.ID); !named && listed.Active() && installed.Has(listed.ID) {
 			unit := installed.read(h, listed.ID)
 			unit.LoadState, unit.ActiveState, unit.SubState, unit.Brief = listed.LoadState, listed.ActiveState, listed.SubState, true
-			if unit.PIDFile == "" && unit.Type != "forking" && (unit.SubState == "running" || unit.Type == "oneshot" && !unit.MayWrap()) {
+			if unit.plain() && !mayBeLooping(h, unit) && !installed.ChangedSince(h, unit.ID, reloaded) {
 				plain = append(plain, unit)
 				continue
 			}
@@ -62,6 +63,22 @@ func Survey(ctx context.Context, h *host.Host, installed Files, names []string) 
 	units := slices.Concat(shown, plain) // an alias may have led to a plain one: what was shown comes first
 	slices.SortStableFunc(units, func(a, b *Unit) int { return strings.Compare(a.ID, b.ID) })
 	return slices.CompactFunc(units, func(a, b *Unit) bool { return a.ID == b.ID }), err
+}
+
+// plain reports whether systemd's word for an active unit can be taken as it is.
+func (u *Unit) plain() bool {
+	watched := u.SubState == "running" && u.Type != "forking"
+	job := u.Type == "oneshot" && !u.MayWrap()
+	return u.PIDFile == "" && (watched || job)
+}
+
+// mayBeLooping reports whether a unit may be up only because it has just been restarted.
+func mayBeLooping(h *host.Host, u *Unit) bool {
+	if !u.Respawns {
+		return false
+	}
+	started, err := h.Files.Lstat(h.System("/run/systemd/units/invocation:" + u.ID)) // an old systemd makes no such link
+	return err != nil || h.Since(started.ModTime()) < LongestPeriod
 }
 
 // parseList reads the columns UNIT, LOAD, ACTIVE and SUB of `systemctl list-units`.

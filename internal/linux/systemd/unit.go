@@ -22,6 +22,13 @@ type Unit struct {
 	// ConditionFailed and AssertFailed say that a Condition…= or an Assert…= kept it
 	// from starting, and ConditionsMet that its last start got past them all.
 	ConditionFailed, AssertFailed, ConditionsMet bool
+	// NeedsReload says that its files have changed since systemd read them.
+	NeedsReload bool
+	// Before235 says that systemd is older than that, as on RHEL 7. It counts no Restarts, and rejects
+	// RuntimeDirectoryPreserve= and a RuntimeDirectory= of more than one level.
+	Before235 bool
+	// Respawns says that it has a Restart=.
+	Respawns bool
 	// RefusesStart says that only another unit may start it.
 	RefusesStart bool
 	// TriggeredBy are the sockets, timers and paths that start it when it is needed.
@@ -78,7 +85,17 @@ func (u *Unit) Unloadable() bool { return u.LoadState == "bad-setting" || u.Load
 func (u *Unit) Generated() bool { return u != nil && path.Base(path.Dir(u.SourcePath)) == "init.d" }
 
 // Active reports whether `systemctl is-active` exits 0, which every manager takes for "running".
-func (u *Unit) Active() bool { return u.ActiveState == "active" || u.ActiveState == "reloading" }
+func (u *Unit) Active() bool {
+	return slices.Contains([]string{"active", "reloading", "refreshing"}, u.ActiveState)
+}
+
+// OnDemand reports whether something starts it when it is needed.
+func (u *Unit) OnDemand() bool { return len(u.TriggeredBy) > 0 || u.Type == "dbus" }
+
+// HitStartLimit reports whether systemd has given up on it. Version 219 has the shorter word.
+func (u *Unit) HitStartLimit() bool {
+	return u.Result == "start-limit-hit" || u.Result == "start-limit"
+}
 
 // Changing reports whether the unit is on its way up or down.
 func (u *Unit) Changing() bool {

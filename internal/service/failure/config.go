@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
 )
@@ -35,12 +36,9 @@ func (q inquiry) lineRejected() (Cause, bool) {
 		switch {
 		case number == "":
 		case file != "" && (complains || isConfig(file)):
-			return rejection(file + ", line " + number), true
+			return q.rejection(file, number), true
 		case file == "" && complains && aboutConfig.MatchString(line):
-			if file = q.configFile(q.around(i)); file != "" {
-				return rejection(file + ", line " + number), true
-			}
-			return rejection("line " + number), true
+			return q.rejection(q.configFile(q.around(i)), number), true
 		}
 	}
 	return Cause{}, false
@@ -74,7 +72,7 @@ func (q inquiry) configRejected() (Cause, bool) {
 	if at < 0 {
 		return Cause{}, false
 	}
-	return rejection(q.configFile(q.around(at))), true
+	return q.rejection(q.configFile(q.around(at)), ""), true
 }
 
 // configFile returns the first that some lines name; "" if none.
@@ -94,12 +92,21 @@ func isConfig(file string) bool {
 	return inEtc || slices.Contains(strings.Fields(".cfg .cnf .conf .ini .json .properties .toml .xml .yaml .yml"), path.Ext(file))
 }
 
-func rejection(where string) Cause {
+// rejection words as much as is known of the place.
+func (q inquiry) rejection(file, line string) Cause {
+	where := file
+	if line != "" {
+		where = strings.TrimPrefix(file+", line "+line, ", ")
+	}
 	cause := because(finding.ConfigRejected, "it rejects its configuration", "Correct its configuration",
 		"Its log says what is wrong. If a manager writes the file, correct it there.")
 	if where != "" {
 		cause.Clause += " at " + where
 		cause.Advice.Title += " at " + where
+	}
+	// A log's times are whole seconds.
+	if info, err := q.host.Files.Stat(file); err == nil && !q.Began.IsZero() && info.ModTime().Sub(q.Began) > time.Second {
+		cause.Clause, cause.Over = strings.Replace(cause.Clause, "rejects", "rejected", 1)+", which has been edited since", true
 	}
 	return cause
 }

@@ -24,9 +24,11 @@ var (
 		`user ['"]?`+account+`['"]? (?:does not exist|doesn't exist|not found|is unknown)`,
 		`(?:can't|cannot|could not|unable to) (?:find|get) (?:the )?(?:user id for|user/group id of|uid of|user) ['"]?`+account,
 	)
-	denied   = words(`permission denied`, `EACCES`, `read-only file system`, `access is denied`, `has (invalid|wrong) (permissions|ownership)`)
-	noSpace  = words(`no space left`, `ENOSPC`, `disk (is )?full`, `quota exceeded`, `not enough space on the disk`)
-	noMemory = words(`out of memory`, `cannot allocate memory`, `OutOfMemoryError`, `\bMemoryError`, `ENOMEM`, `bad_alloc`, `insufficient memory`, `could not reserve enough space`)
+	// A stranger may have typed anything for a name, even a password.
+	failedLogin = words(`\bfrom \S*[.:]\S*\d`, `\bport \d+`, `auth`)
+	denied      = words(`permission denied`, `EACCES`, `read-only file system`, `access is denied`, `has (invalid|wrong) (permissions|ownership)`)
+	noSpace     = words(`no space left`, `ENOSPC`, `disk (is )?full`, `quota exceeded`, `not enough space on the disk`)
+	noMemory    = words(`out of memory`, `cannot allocate memory`, `OutOfMemoryError`, `\bMemoryError`, `ENOMEM`, `bad_alloc`, `insufficient memory`, `could not reserve enough space`)
 )
 
 const account = `([a-z_][a-z0-9_-]{0,31})\b`
@@ -68,7 +70,7 @@ func missing(what string) Cause {
 }
 
 func (q inquiry) userMissing() (Cause, bool) {
-	names := captured(noAccount, q.errorsOnly().Log...)
+	names := captured(noAccount, slices.DeleteFunc(q.errorsOnly().Log, failedLogin.MatchString)...)
 	if q.Reported == finding.UserMissing {
 		names = []string{q.User}
 	}

@@ -21,8 +21,11 @@ func (s *Scene) readUnit(name, content string) error {
 	given := map[string][]string{}
 	for line := range strings.Lines(strings.TrimSpace(content)) {
 		key, value, ok := strings.Cut(strings.TrimSpace(line), "=")
-		if !ok {
+		if !ok && strings.Contains(key, " ") {
 			return fmt.Errorf("%q is no Property=value", line)
+		} else if !ok {
+			given[key] = nil // as an older systemd lacks it
+			continue
 		}
 		given[key] = append(given[key], value)
 	}

@@ -1,0 +1,49 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/probe"
+	"github.com/hostmend/hostmend/internal/text/quote"
+	"github.com/hostmend/hostmend/probes"
+)
+
+// nextStep returns what is still wrong with the service of a finding that has been
+// fixed: a symptom that the finding had hidden may outlive it.
+func (e *engine) nextStep(ctx context.Context, fixed finding.Finding) (finding.Service, finding.Finding, bool) {
+	scan, err := e.newScan()
+	if err != nil || len(fixed.Symptoms) == 0 {
+		return finding.Service{}, finding.Finding{}, false
+	}
+	_, scan.Subject, _ = strings.Cut(fixed.Symptoms[0], ":")
+	ofServices := slices.DeleteFunc(slices.Clone(e.probes), func(p probe.Probe) bool { return !p.Stage.OfServices() })
+	now := probes.Run(ctx, scan, ofServices, nil)
+	for _, service := range now.Services {
+		for _, f := range finding.InRepairOrder(now.Findings) {
+			if f.Matters() && slices.Contains(service.Findings, f.ID) {
+				f.Fixes = e.marked(ctx, f.Fixes)
+				return service, f, true
+			}
+		}
+	}
+	return finding.Service{}, finding.Finding{}, false
+}
+
+// sayWhatIsLeft adds the next step to the outcome of a fix that has left its service with a fault.
+func (e *engine) sayWhatIsLeft(ctx context.Context, fixed finding.Finding, outcome *finding.Outcome) {
+	service, next, ok := e.nextStep(ctx, fixed)
+	if !ok {
+		return
+	}
+	state := "is still not as it should be"
+	if service.Down {
+		state = "is still down"
+	}
+	command := quote.Command(e.host.OS, slices.Concat([]string{"hostmend", "fix", next.ID}, e.flags)...)
+	outcome.Next = &next
+	outcome.Message += fmt.Sprintf(" But %s %s. Next: %s", service.Name, state, command)
+}

@@ -1,0 +1,127 @@
+package failure_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/service/failure"
+	"github.com/hostmend/hostmend/internal/testkit/scene"
+)
+
+func server(t *testing.T) *host.Host {
+	t.Helper()
+	s, err := scene.Read("testdata/server.txtar", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s.Host()
+}
+
+func TestTheCauseIsReadFromADaemonsWords(t *testing.T) {
+	const (
+		port80   = "port-taken: port 80 is held by PID 90 (/usr/sbin/webd, in web.service)"
+		line12   = "config-rejected: it rejects its configuration at /etc/app/app.conf, line 12"
+		noDeploy = "user-missing: the account deploy does not exist"
+		unknown  = "unknown: "
+	)
+	h := server(t)
+	for _, tt := range []struct{ log, want string }{
+		{"[emerg] bind() to 0.0.0.0:80 failed (98: Address already in use)\nstill could not bind()", port80},
+		{"(98)Address already in use: AH00072: make_sock: could not bind to address [::]:80", port80},
+		{"07:01:02.123 UTC [55] LOG:  could not bind IPv4 address \"127.0.0.1\": Address already in use\nHINT:  Is another postmaster already running on port 80?", port80},
+		{"Opening ipv4 listen socket on port 80.\nError: Address already in use", port80},
+		{"OSError: [Errno 98] error while attempting to bind on address ('0.0.0.0', 80): address already in use", port80},
+		{"Error: listen EADDRINUSE: address already in use :::80", port80},
+		{"listen tcp :80: bind: address already in use", port80},
+		{"failed to create listening socket for port 53: Address already in use", "port-taken: port 53 was taken, and is free now"},
+		{"Bind to port 25 failed: Address already in use", "port-taken: port 25 is taken, by a process that cannot be seen from here"},
+		{"12:00:80 bind: Address already in use", "port-taken: an address that it listens on is in use"},
+
+		{`[emerg] unknown directive "hunter2" in /etc/app/app.conf:12` + "\nconfiguration file /etc/app/main.conf test failed", line12},
+		{"/etc/app/app.conf: line 12: Bad configuration option: hunter2\n/etc/app/app.conf: terminating, 1 bad configuration options", line12},
+		{"Syntax error on line 3 of /etc/app/main.conf: Syntax error on line 12 of /etc/app/app.conf:", line12},
+		{"[ALERT] config : parsing [/etc/app/app.conf:12] : unknown keyword 'hunter2'", line12},
+		{"[warn] the \"ssl\" directive is deprecated in /etc/app/main.conf:3\nError found at /etc/app/app.conf:12.", line12},
+		{"open /var/lib/app/cache: Permission denied\nbad option at line 12 of /etc/app/app.conf", line12},
+		{"*** FATAL CONFIG FILE ERROR ***\nReading the configuration file, at line 12\n>>> 'requirepas /hunter2/x'", "config-rejected: it rejects its configuration at line 12"},
+		{"failed to load config /etc/app/app.conf: yaml: did not find expected key", "config-rejected: it rejects its configuration at /etc/app/app.conf"},
+
+		{"FATAL:  lock file \"postmaster.pid\" already exists\nHINT:  Is another postmaster (PID 77) running in data directory \"/var/lib/app\"?",
+			"lock-held: its lock /var/lib/app/postmaster.pid names PID 77 (/usr/bin/bystander)"},
+		{"can't lock /run/app.pid, otherpid may be 5: Resource temporarily unavailable", "lock-held: its lock /run/app.pid names PID 812, which is gone"},
+		{"app is already running (pid=77)", "lock-held: it names PID 77 (/usr/bin/bystander)"},
+
+		{"/opt/run: line 3: /usr/bin/java: No such file or directory", "program-missing: /usr/bin/java is not installed"},
+		{"/opt/run: 3: exec: hunter2: not found", "program-missing: a program that it runs is not installed"},
+		{"error while loading shared libraries: libssl.so.1.1: cannot open shared object file", "program-missing: libssl.so.1.1 is not installed"},
+		{`[emerg] getpwnam("deploy") failed in /etc/app/app.conf:1`, noDeploy},
+		{"start-stop-daemon: user 'deploy' not found", noDeploy},
+		{"can't find the user deploy to switch to", noDeploy},
+		{`[emerg] open() "/var/lib/app/error.log" failed (13: Permission denied)` + "\nconfiguration file /etc/app/main.conf test failed",
+			"permission-denied: it is denied access to /var/lib/app/error.log (app belongs to root, with mode 0700)"},
+		{"could not create lock file \"/var/lib/app/x.pid\": Permission denied", "permission-denied: it is denied access to /var/lib/app/x.pid (app belongs to root, with mode 0700)"},
+		{"could not write lock file \"/var/lib/app/x.pid\": No space left on device", "disk-full: there is no space for /var/lib/app/x.pid"},
+		{"java.lang.OutOfMemoryError: Java heap space", "out-of-memory: it ran out of memory"},
+
+		{"Traceback (most recent call last):\nFile \"/opt/app.py\", line 12, in load_config\nKeyError: 7", unknown},
+		{"WARNING Memory overcommit is off: a save may fail with out of memory\ngiving up", unknown},
+		{"Invalid user root from 192.0.2.1 port 5\nsegmentation fault", unknown},
+		{"Invalid user admin from 192.0.2.1 port 5\nsegmentation fault", unknown},
+		{"", unknown},
+	} {
+		cause := failure.Diagnose(h, h.Listeners, failure.Attempt{Log: failure.Lines([]byte(tt.log))})
+		if got := string(cause.Because) + ": " + cause.Clause; got != tt.want {
+			t.Errorf("%s\n got %s\nwant %s", tt.log, got, tt.want)
+		}
+	}
+}
+
+func TestAProgramThatCannotBeExecuted(t *testing.T) {
+	h := server(t)
+	for program, want := range map[string]finding.Because{
+		"/usr/sbin/gone":    finding.ProgramMissing,
+		"/usr/sbin/webd":    finding.ProgramMissing, // its interpreter, then
+		"/etc/app/app.conf": finding.PermissionDenied,
+	} {
+		cause := failure.Diagnose(h, h.Listeners, failure.Attempt{Reported: finding.ProgramMissing, Program: program})
+		if cause.Because != want || !strings.Contains(cause.Clause, program) {
+			t.Errorf("%s: got %+v, want %s", program, cause, want)
+		}
+	}
+}
+
+func TestWhatWasWrittenSinceTheAttemptCounts(t *testing.T) {
+	h := server(t)
+	earlier, later := h.Clock.Now().Add(-2*time.Hour), h.Clock.Now()
+	if cause := failure.Diagnose(h, h.Listeners, failure.Attempt{Name: "app-server", Began: earlier}); cause.Port != 80 {
+		t.Errorf("its own log was not read: %+v", cause)
+	}
+	if cause := failure.Diagnose(h, h.Listeners, failure.Attempt{Name: "app-server", Began: later}); cause.Known() {
+		t.Errorf("a log from before the attempt was believed: %+v", cause)
+	}
+	for began, edited := range map[time.Time]bool{earlier: true, later: false} {
+		if cause := failure.Diagnose(h, h.Listeners, failure.Attempt{Began: began, Log: []string{"/etc/app/app.conf:12: bad"}}); cause.Over != edited {
+			t.Errorf("begun at %s: got %+v", began, cause)
+		}
+	}
+}
+
+func TestNoTextOfALogReachesTheCause(t *testing.T) {
+	h := server(t)
+	pieces := []string{
+		"Hunter2", "/Hunter2", "/Hunter2/x.pid", "Hunter2.pid", "pass=Hunter2", "\n", ":12", "line 12", "port 80", "99999999999999999999", "\xff",
+		"/etc/app/app.conf", "Address already in use", "Permission denied", "lock file exists", "syntax error", "No space left", ": not found",
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		log := strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(t, "log"), " ")
+		cause := failure.Diagnose(h, h.Listeners, failure.Attempt{Log: failure.Lines([]byte(log))})
+		if shown := cause.Clause + cause.Advice.Title + cause.Advice.Detail + cause.Advice.Snippet; cause.Because == "" || strings.Contains(shown, "Hunter2") {
+			t.Fatalf("got %+v", cause)
+		}
+	})
+}
