@@ -89,6 +89,12 @@ func describe(proc procfs.Proc, up time.Duration) (Process, error) {
 	if p.Kernel {
 		return p, nil
 	}
+	work := activity{stat.Starttime, stat.Comm, stat.PPID, stat.State, stat.MinFlt + stat.MajFlt, stat.UTime + stat.STime}
+	stored, _ := idle.Load(p.PID)
+	if known, ok := stored.(description); ok && known.activity == work {
+		known.Age = p.Age
+		return known.Process, nil
+	}
 	status, err := proc.NewStatus()
 	if err != nil {
 		return Process{}, err
@@ -107,7 +113,28 @@ func describe(proc procfs.Proc, up time.Duration) (Process, error) {
 	p.Exe, p.ExeReplaced = strings.CutSuffix(exe, " (deleted)")
 	p.ExeDenied = errors.Is(err, fs.ErrPermission)
 	p.OwnRoot = ownRoot(proc, p.Exe)
+	if stat.State == "S" && len(p.Args) > 0 {
+		idle.Store(p.PID, description{p, work})
+	}
 	return p, nil
+}
+
+// idle holds the description of each sleeping process, by PID. A run of fixes reads the
+// table three times for each, and need not read much of a process that has done nothing since.
+var idle sync.Map
+
+type description struct {
+	Process
+	activity
+}
+
+// activity changes whenever a process does anything of note: an exec always faults.
+type activity struct {
+	start         uint64
+	name          string
+	parent        int
+	state         string
+	faults, ticks uint
 }
 
 // ownRoot reports whether a process was started from a root other than ours. A daemon
