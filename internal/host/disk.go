@@ -30,7 +30,11 @@ type File interface {
 }
 
 // Metadata is what [fs.FileInfo.Sys] returns for a file that is on no real disk.
-type Metadata struct{ Owner Owner }
+type Metadata struct {
+	Owner Owner
+	// Attribute is the name of an extended attribute that it has.
+	Attribute string
+}
 
 // OwnerOf returns a file's owner, on systems where that is a number.
 func OwnerOf(info fs.FileInfo) (Owner, bool) {

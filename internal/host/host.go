@@ -40,10 +40,14 @@ type Host struct {
 // Running returns the machine that hostmend runs on.
 func Running(timeout time.Duration) *Host {
 	name, _ := os.Hostname() // a report with no name is still a report
-	return &Host{
+	h := &Host{
 		Name: name, OS: runtime.GOOS, Files: newFiles("", timeout), Timeout: timeout, Run: Command,
 		Kernel: realKernel{}, Sockets: realKernel{}, Guard: realGuard{}, Clock: wallClock{}, Self: thisProcess(),
 	}
+	if h.OS == "darwin" {
+		h.Sockets = Lsof(h)
+	}
+	return h
 }
 
 // Scratch returns a running host whose init scripts, pidfiles and settings lie
@@ -70,7 +74,8 @@ func Image(dir string, timeout time.Duration) (*Host, error) {
 	if !info.IsDir() {
 		return nil, fmt.Errorf("--root: %s is not a folder", dir)
 	}
-	if slash, err := os.Stat("/"); err == nil && os.SameFile(info, slash) {
+	// A Mac's own Data volume is mounted in /System/Volumes, and has the same /private.
+	if isOurs(root, "/") || isOurs(root, "/private/var") {
 		// Taken for an image, every live daemon's pidfile would look stale.
 		return nil, fmt.Errorf("--root: %s is the running system; leave --root out", dir)
 	}
@@ -90,6 +95,13 @@ func Image(dir string, timeout time.Duration) (*Host, error) {
 		h.Name = strings.TrimSpace(string(name))
 	}
 	return h, nil
+}
+
+// isOurs reports whether a folder under root is the running system's folder of that name.
+func isOurs(root, folder string) bool {
+	theirs, theirErr := os.Lstat(filepath.Join(root, folder))
+	ours, ourErr := os.Stat(folder)
+	return theirErr == nil && ourErr == nil && os.SameFile(theirs, ours)
 }
 
 // Live reports whether h is running, and so has processes and answers queries.

@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -93,7 +94,7 @@ func (f *Files) walk(name string, followLast bool, visit func(name string, info,
 		}
 		info, err := f.lstat(next)
 		if errors.Is(err, fs.ErrNotExist) {
-			done = next // a later ".." may come back to what exists
+			done = f.inPrivate(next) // a later ".." may come back to what exists
 			continue
 		} else if err != nil {
 			return "", err
@@ -128,6 +129,21 @@ func (f *Files) walk(name string, followLast bool, visit func(name string, info,
 		todo = append(strings.Split(target, "/"), todo...)
 	}
 	return done, nil
+}
+
+// inPrivate returns where an image has a folder that its root lacks. A Mac's Data
+// volume has /private/etc, but the link /etc is on the System volume.
+func (f *Files) inPrivate(missing string) string {
+	if f.root != "" && slices.Contains([]string{"/etc", "/tmp", "/var"}, missing) && f.isFolder("/private") && f.isFolder("/private"+missing) {
+		return "/private" + missing
+	}
+	return missing
+}
+
+// isFolder is false of a link, which could lead out of the image.
+func (f *Files) isFolder(name string) bool {
+	info, err := f.lstat(name)
+	return err == nil && info.IsDir()
 }
 
 // resolveWindows leaves links in place: who controls one is a matter of ACLs,
