@@ -31,6 +31,7 @@ var kinds = []kind{
 	kindOf("file", removeAttribute),
 	kindOf("launchd-override", setOverride),
 	kindOf("launchd-start", startJob),
+	kindOf("launchd-stop", stopJob),
 	kindOf("launchd-restart", restartJob),
 
 	// Windows

@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/finding"
@@ -28,8 +31,8 @@ func (e *storeEdit) prepare(ctx context.Context, at site) error {
 	if at.host.Live() {
 		return fmt.Errorf("%s: on a running Mac only launchctl may change it", e.store.Path)
 	}
-	if err := e.store.Idle(at.host); err != nil {
-		return fmt.Errorf("%s: %w", e.store.Path, err)
+	if isRunningStore(at.host, e.store) {
+		return fmt.Errorf("%s: it is the running system's own store, which only launchctl may change; leave --root out", e.store.Path)
 	}
 	step := finding.WriteFile{Path: e.store.Path, Mode: 0o644}
 	err := inFolder(at.host, exactPath(step.Path), func(dir folder, name string) error {
@@ -50,6 +53,20 @@ func (e *storeEdit) prepare(ctx context.Context, at site) error {
 	}
 	e.fileChange = *writeFile(step)
 	return e.fileChange.prepare(ctx, at)
+}
+
+// isRunningStore reports whether an image's store is this machine's own under another path.
+func isRunningStore(image *host.Host, store launchd.Store) bool {
+	same := func(a, b string) bool {
+		infoA, errA := os.Stat(a)
+		infoB, errB := os.Stat(b)
+		return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+	}
+	onDisk, running := image.Files.OnDisk(store.Path), launchd.StoreFolder
+	if store.Legacy {
+		running = path.Join(launchd.LegacyStoreFolder, path.Base(path.Dir(store.Path)))
+	}
+	return same(filepath.Dir(onDisk), running) || same(onDisk, path.Join(running, path.Base(store.Path)))
 }
 
 // A relabelling changes a file's owner, mode or attributes. It replaces the
@@ -82,7 +99,7 @@ func (r *relabelling) prepare(ctx context.Context, at site) error {
 	if err := r.fileChange.prepare(ctx, at); err != nil {
 		return err
 	}
-	if before := r.Before.Owner; before != nil && *before != *r.After.Owner && !host.Privileged() {
+	if before := r.Before.Owner; before != nil && *before != *r.After.Owner && !at.host.Self.Privileged {
 		return fmt.Errorf("%s: changing its owner: %w", r.Path, fs.ErrPermission)
 	}
 	return nil

@@ -5,13 +5,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
+	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
 	"github.com/hostmend/hostmend/internal/macos/plist"
+	"github.com/hostmend/hostmend/internal/service/failure"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
@@ -21,15 +24,27 @@ const (
 	jobLoadPatience = 5 * time.Second
 	// jobStartPatience is how long a loaded job gets to start by itself.
 	jobStartPatience = time.Second
-	// jobThrottle is the longest that launchd holds back a start, by default.
+	// jobThrottle is how long launchd expects a job to run, by default, and so the
+	// longest that it holds back the next start.
 	jobThrottle = 10 * time.Second
-	// jobWatch is how long a started job must keep its process.
-	jobWatch = 5 * time.Second
 )
 
 // A launchdJob has the moves that starting and restarting share.
 type launchdJob struct {
 	finding.LaunchdJob
+	// began is when this process had launchd start it; zero if it has not.
+	began time.Time
+}
+
+// attempt returns what the job logged since it was started.
+func (j launchdJob) attempt(_ context.Context, at site) (failure.Attempt, bool) {
+	content, err := at.host.Files.ReadFile(j.Plist, plist.MaxSize)
+	if err != nil || j.began.IsZero() {
+		return failure.Attempt{}, false
+	}
+	job, _ := launchd.ParseJob(content) // it was valid at the preview
+	disk := inventory.Disk{Host: at.host}
+	return failure.Attempt{Folder: job.WorkingDirectory, Log: disk.LogEnd(job, disk.OwnerOf(j.Plist).UID, j.began.Add(-time.Second))}, true
 }
 
 func (j launchdJob) target() launchd.Target {
@@ -39,7 +54,7 @@ func (j launchdJob) target() launchd.Target {
 // look returns launchd's account of the job, or nil if it is not loaded.
 func (j launchdJob) look(ctx context.Context, at site) (*launchd.Service, error) {
 	service, err := launchd.Launchctl{Host: at.host}.Service(ctx, j.target())
-	if launchd.CodeOf(err) == launchd.NoSuchService {
+	if launchd.CodeOf(err) == launchd.NoSuchService || launchd.IsAbsent(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -49,12 +64,17 @@ func (j launchdJob) look(ctx context.Context, at site) (*launchd.Service, error)
 
 // await looks at the job until done accepts it or the limit has passed, and returns the last look.
 func (j launchdJob) await(ctx context.Context, at site, limit time.Duration, done func(*launchd.Service) bool) (*launchd.Service, error) {
-	for end := time.Now().Add(limit); ; time.Sleep(jobPoll) {
+	for end := at.host.Clock.Now().Add(limit); ; pauseFor(ctx, at, jobPoll) {
 		service, err := j.look(ctx, at)
-		if err == nil && done(service) || !time.Now().Before(end) {
+		if err == nil && done(service) || at.host.Since(end) >= 0 {
 			return service, err
 		}
 	}
+}
+
+// pauseFor cannot be interrupted: a job must not be left half way.
+func pauseFor(ctx context.Context, at site, d time.Duration) {
+	_ = at.host.Clock.Sleep(context.WithoutCancel(ctx), d)
 }
 
 // check makes sure that we may load the job, and that its file is the one previewed.
@@ -76,7 +96,7 @@ func (j launchdJob) bootout(ctx context.Context, at site) error {
 	case launchd.NoSuchProcess, launchd.NoSuchService, launchd.InProgress, launchd.AlreadyInProgress:
 		return nil
 	}
-	if errors.Is(err, host.ErrNoAnswer) {
+	if errors.Is(err, host.ErrNoAnswer) || launchd.IsAbsent(err) { // a logout unloads it too
 		return nil
 	}
 	return err
@@ -93,29 +113,30 @@ func (j launchdJob) awaitGone(ctx context.Context, at site) (still *launchd.Serv
 
 // bootstrap loads the job, and believes only `print` that it did.
 func (j launchdJob) bootstrap(ctx context.Context, at site) error {
-	for end := time.Now().Add(jobLoadPatience); ; time.Sleep(5 * jobPoll) {
+	for end := at.host.Clock.Now().Add(jobLoadPatience); ; pauseFor(ctx, at, 5*jobPoll) {
 		refusal := launchctl(ctx, at, j.target(), "bootstrap", j.Domain, j.Plist)
 		service, err := j.look(ctx, at)
 		if service != nil {
 			return nil
 		}
-		code := launchd.CodeOf(refusal)
-		busy := code == 0 || code == launchd.CatchAll || code == launchd.InProgress || code == launchd.AlreadyInProgress
-		if !busy || !time.Now().Before(end) {
+		busy := slices.Contains([]launchd.Code{0, launchd.CatchAll, launchd.InProgress, launchd.AlreadyInProgress}, launchd.CodeOf(refusal))
+		if !busy || at.host.Since(end) >= 0 {
 			return cmp.Or(refusal, err, errors.New("launchctl bootstrap succeeded, but the job is not loaded"))
 		}
 	}
 }
 
-// start sees that a loaded job which should run at once does. A good bootstrap
-// sometimes leaves one unstarted.
-func (j launchdJob) start(ctx context.Context, at site) error {
+// start sees that a loaded job which should run at once does, and does not fail.
+// It had run earlierRuns times before. A good bootstrap sometimes leaves one unstarted.
+func (j launchdJob) start(ctx context.Context, at site, earlierRuns int) error {
 	if !j.RunsAtLoad {
 		return nil
 	}
-	started := func(s *launchd.Service) bool { return s == nil || s.PID > 0 || s.Runs > 0 && !j.KeptAlive }
+	started := func(s *launchd.Service) bool {
+		return s == nil || s.PID > 0 || s.Runs > earlierRuns && !j.KeptAlive
+	}
 	first, err := j.await(ctx, at, jobStartPatience, started)
-	if err == nil && !started(first) && !first.Waiting() {
+	if err == nil && !started(first) && (!first.Waiting() || first.Runs == earlierRuns) {
 		at.say("It did not start by itself: launchctl kickstart " + j.target().String())
 		if err = launchctl(ctx, at, j.target(), "kickstart", j.target().String()); err == nil {
 			first, err = j.await(ctx, at, jobThrottle+jobStartPatience, started)
@@ -127,7 +148,7 @@ func (j launchdJob) start(ctx context.Context, at site) error {
 	last := first
 	if first != nil && first.PID > 0 {
 		at.say("Watching that it stays up")
-		if last, err = j.await(ctx, at, jobWatch, func(s *launchd.Service) bool { return s == nil || s.PID != first.PID }); err != nil {
+		if last, err = j.await(ctx, at, jobThrottle, func(s *launchd.Service) bool { return s == nil || s.PID != first.PID }); err != nil {
 			return err
 		}
 	}
@@ -136,37 +157,53 @@ func (j launchdJob) start(ctx context.Context, at site) error {
 		return fmt.Errorf("%s was unloaded again by something else", j.target())
 	case last.PID > 0 && last.PID == first.PID:
 		return nil
-	case j.KeptAlive || last.Runs == 0 || strings.HasPrefix(last.LastExit, "78"):
+	case last.Runs == earlierRuns || !j.mayEndAs(last):
 		return fmt.Errorf("%s did not stay up (last exit: %s)", j.target(), cmp.Or(last.LastExit, "none"))
 	}
 	at.say("It ran and ended, as a job that is not kept alive may (last exit: " + cmp.Or(last.LastExit, "none") + ")")
 	return nil
 }
 
+// mayEndAs reports whether the way in which its process ended is normal for the job.
+func (j launchdJob) mayEndAs(s *launchd.Service) bool {
+	neverRan := s.SpawnFailed || strings.HasPrefix(s.LastExit, "78")
+	if j.KeptAlive || neverRan {
+		return false
+	}
+	return j.MayFail || !s.Failed()
+}
+
 // A jobStart loads a job and starts it.
 type jobStart struct {
 	launchdJob
 	WasLoaded bool `json:"was_loaded"`
+	// runs is how often it had run before.
+	runs int
 }
 
-func startJob(step finding.StartJob) *jobStart { return &jobStart{launchdJob: launchdJob(step)} }
+func startJob(step finding.StartJob) *jobStart {
+	return &jobStart{launchdJob: launchdJob{LaunchdJob: step.LaunchdJob}}
+}
 
 func (s *jobStart) prepare(ctx context.Context, at site) error {
 	if err := s.check(at); err != nil {
 		return err
 	}
 	service, err := s.look(ctx, at)
-	s.WasLoaded = service != nil
+	if service != nil {
+		s.WasLoaded, s.runs = true, service.Runs
+	}
 	return err
 }
 
 func (s *jobStart) apply(ctx context.Context, at site) error {
+	s.began = at.host.Clock.Now()
 	if !s.WasLoaded {
 		if err := s.bootstrap(ctx, at); err != nil {
 			return err
 		}
 	}
-	return s.start(ctx, at)
+	return s.start(ctx, at, s.runs)
 }
 
 func (s *jobStart) canUndo(_ context.Context, at site) error { return mayControl(at, s.target()) }
@@ -183,6 +220,34 @@ func (s *jobStart) revert(ctx context.Context, at site) error {
 	}
 	at.say(s.target().String() + " is not loaded, as before")
 	return nil
+}
+
+// A jobStop unloads a job. Taking it back loads the job's file again.
+type jobStop struct{ launchdJob }
+
+func stopJob(step finding.StopJob) *jobStop { return &jobStop{launchdJob{LaunchdJob: step.LaunchdJob}} }
+
+func (s *jobStop) prepare(_ context.Context, at site) error { return s.check(at) }
+
+func (s *jobStop) apply(ctx context.Context, at site) error {
+	if err := s.bootout(ctx, at); err != nil {
+		return err
+	}
+	_, err := s.awaitGone(ctx, at)
+	return err
+}
+
+func (s *jobStop) canUndo(_ context.Context, at site) error { return mayControl(at, s.target()) }
+
+func (s *jobStop) revert(ctx context.Context, at site) error {
+	// What outlasts its ExitTimeOut was never booted out, or has been loaded again.
+	if still, _ := s.awaitGone(ctx, at); still != nil {
+		return nil
+	}
+	if err := s.bootstrap(ctx, at); err != nil {
+		return err
+	}
+	return s.start(ctx, at, 0)
 }
 
 // A jobRestart unloads a job and loads it again. Taking it back means seeing
@@ -208,7 +273,7 @@ const (
 )
 
 func restartJob(step finding.RestartJob) *jobRestart {
-	return &jobRestart{launchdJob: launchdJob(step)}
+	return &jobRestart{launchdJob: launchdJob{LaunchdJob: step.LaunchdJob}}
 }
 
 func (r *jobRestart) prepare(ctx context.Context, at site) error {
@@ -237,12 +302,13 @@ func (r *jobRestart) apply(ctx context.Context, at site) error {
 	if _, err := r.awaitGone(ctx, at); err != nil {
 		return err
 	}
+	r.began = at.host.Clock.Now()
 	if err := r.bootstrap(ctx, at); err != nil {
 		return err
 	}
 	r.Phase, r.concluded = reloaded, true
 	_ = at.record() // likewise
-	return r.start(ctx, at)
+	return r.start(ctx, at, 0)
 }
 
 func (r *jobRestart) canUndo(_ context.Context, at site) error { return mayControl(at, r.target()) }
@@ -258,14 +324,15 @@ func (r *jobRestart) revert(ctx context.Context, at site) error {
 		return fmt.Errorf("%s is left down, though not disabled: %w; load it with: %s",
 			r.target(), err, quote.Shell(launchd.Program, "bootstrap", r.Domain, r.Plist))
 	}
-	return r.start(ctx, at)
+	return r.start(ctx, at, 0)
 }
 
 // restore gets the job loaded, without mistaking one on its way out for that.
 func (r *jobRestart) restore(ctx context.Context, at site) error {
 	if r.Phase != reloaded {
 		// What outlasts the ExitTimeOut was never booted out, or is the new job, or is stuck.
-		if still, err := r.awaitGone(ctx, at); still != nil && r.Phase == unloading && still.PID == r.PID && r.PID > 0 {
+		still, err := r.awaitGone(ctx, at)
+		if sameProcess := still != nil && r.PID > 0 && still.PID == r.PID; sameProcess && r.Phase == unloading {
 			return err
 		}
 	}

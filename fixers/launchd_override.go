@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
@@ -60,8 +59,9 @@ func mayControl(at site, target launchd.Target) error {
 	if !at.host.Live() || at.host.OS != "darwin" {
 		return errors.New("this is not a running Mac")
 	}
-	ours := target.Domain == launchd.GUI(os.Geteuid()) || target.Domain == launchd.User(os.Geteuid())
-	if !ours && !(launchd.Launchctl{Host: at.host}).IsRoot() {
+	self := at.host.Self
+	ours := target.Domain == launchd.GUI(self.UID) || target.Domain == launchd.User(self.UID)
+	if !ours && !self.Privileged {
 		return fmt.Errorf("%s: %w", target, fs.ErrPermission)
 	}
 	return nil

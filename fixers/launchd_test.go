@@ -35,7 +35,8 @@ func newMacWithJob(t *testing.T) macWithJob {
 
 // do applies steps for a fault that is there at the first look, and gone at the second.
 func (m macWithJob) do(steps ...finding.Step) finding.Outcome {
-	fix := finding.Fix{Risk: finding.Disruptive, Steps: steps}
+	_, stops := steps[0].(finding.StopJob)
+	fix := finding.Fix{Risk: finding.Disruptive, Steps: steps, Undoable: stops}
 	pending := []finding.Finding{{ID: "fault", Fixes: []finding.Fix{fix}}}
 	return m.Apply(context.Background(), finding.Request{Finding: pending[0], Fix: fix}, func(context.Context) (r finding.Result, _ error) {
 		r.Findings, pending = pending, nil
@@ -45,7 +46,7 @@ func (m macWithJob) do(steps ...finding.Step) finding.Outcome {
 
 func (m macWithJob) restart() finding.Outcome { return m.do(finding.RestartJob{LaunchdJob: m.job}) }
 
-func TestA14RestartsNeverLeaveTheJobDown(t *testing.T) {
+func TestRestartsNeverLeaveTheJobDown(t *testing.T) {
 	m := newMacWithJob(t)
 	m.Storm()
 	synctest.Test(t, func(t *testing.T) {
@@ -100,11 +101,25 @@ func TestARestartThatFailsSaysWhereTheJobIs(t *testing.T) {
 	}
 }
 
+func TestAStoppedJobIsLoadedAgainByUndo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newMacWithJob(t)
+		stopped := m.do(finding.StopJob{LaunchdJob: m.job})
+		if state := m.State("system/app"); stopped.Status != finding.Fixed || state != "enabled, not loaded" {
+			t.Fatalf("%+v; the job is %s", stopped, state)
+		}
+		_, err := m.Undo(t.Context(), stopped.Run, func(string) {})
+		if state := m.State("system/app"); err != nil || state != "enabled, running" {
+			t.Errorf("%v; the job is %s", err, state)
+		}
+	})
+}
+
 func TestNoLaunchctlForADomainAlone(t *testing.T) {
 	m := newMacWithJob(t)
 	m.Calls()
 	m.job.Label = ""
-	for _, step := range []finding.Step{finding.RestartJob{LaunchdJob: m.job}, finding.StartJob{LaunchdJob: m.job}, finding.SetOverride{Domain: "system"}} {
+	for _, step := range []finding.Step{finding.RestartJob{LaunchdJob: m.job}, finding.StartJob{LaunchdJob: m.job}, finding.StopJob{LaunchdJob: m.job}, finding.SetOverride{Domain: "system"}} {
 		if got, calls := m.do(step), m.Calls(); got.Status != finding.Refused || len(calls) > 0 {
 			t.Errorf("%T: %+v after %q", step, got, calls)
 		}

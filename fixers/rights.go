@@ -32,6 +32,8 @@ func rightsFor(ctx context.Context, at site, step finding.Step) error {
 		return mayCommandInit(at)
 	case finding.StartJob:
 		return control(step.LaunchdJob)
+	case finding.StopJob:
+		return control(step.LaunchdJob)
 	case finding.RestartJob:
 		return control(step.LaunchdJob)
 	case finding.RemovePidfile:

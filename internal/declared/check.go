@@ -16,6 +16,8 @@ type Traits struct {
 	// ListsLaunchd says that it knows only launchd's system domain, where it finds a job by
 	// its label and takes any that `launchctl list` shows for running.
 	ListsLaunchd bool
+	// FindsJobByFile says that it finds a launchd job by its file's name, and takes only one with a PID for running.
+	FindsJobByFile bool
 }
 
 // A Check is how a manager finds out whether one service is running.

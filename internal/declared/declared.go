@@ -128,6 +128,8 @@ type Service struct {
 	// Provider is the one declared, or else the one last used; empty if unknown.
 	// For Ansible it is the module: "service" or "sysvinit".
 	Provider string
+	// JobFile is the name of a launchd job's file, where that is declared: Ansible's `plist`.
+	JobFile string
 	// NoStatus is `hasstatus => false`.
 	NoStatus bool
 	// Pattern and Status are empty unless declared. Status may hold secrets:

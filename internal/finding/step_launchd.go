@@ -35,6 +35,8 @@ type LaunchdJob struct {
 	// A job that RunsAtLoad must start; one that is KeptAlive must also stay up.
 	RunsAtLoad bool `json:"runs_at_load"`
 	KeptAlive  bool `json:"kept_alive"`
+	// MayFail marks a timed or on-demand job, to which one bad run is no outage.
+	MayFail bool `json:"may_fail,omitempty"`
 	// ExitTimeout is how long launchd lets it take to stop.
 	ExitTimeout time.Duration `json:"exit_timeout"`
 }
@@ -44,7 +46,7 @@ func (j LaunchdJob) promise() string {
 	case j.KeptAlive:
 		return ", kickstart it if need be, and see that it stays up"
 	case j.RunsAtLoad:
-		return ", and kickstart it if need be"
+		return ", kickstart it if need be, and see that it does not fail"
 	}
 	return ""
 }
@@ -70,6 +72,15 @@ func (s RestartJob) Preview() Preview {
 		Kind: "launchctl-restart", Path: s.Plist, Command: []string{launchctl, "bootout", target},
 		Text: fmt.Sprintf("Unload %s, wait until it is gone, bootstrap %s%s", target, s.Plist, s.promise()),
 	}
+}
+
+// StopJob unloads a job, touching no override.
+type StopJob struct{ LaunchdJob }
+
+// Preview implements [Step].
+func (s StopJob) Preview() Preview {
+	target := s.Domain + "/" + s.Label
+	return Preview{Kind: "launchctl-bootout", Text: "Unload " + target + ", and wait until it is gone", Command: []string{launchctl, "bootout", target}}
 }
 
 // EnableInStore enables a job in the override store of an image. It names the

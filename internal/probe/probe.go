@@ -14,6 +14,7 @@ import (
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/sysv/rehearsal"
+	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
 	"github.com/hostmend/hostmend/internal/service"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 )
@@ -83,6 +84,9 @@ type Scan struct {
 	// aliases are the other names of the Subject, once the survey has found it.
 	aliases atomic.Pointer[[]string]
 
+	stocktaking sync.Once
+	mac         *inventory.Mac
+
 	listing      sync.Once
 	inventory    msi.Inventory
 	inventoryErr error
@@ -109,6 +113,16 @@ func (s *Scan) Services(ctx context.Context) *service.Survey {
 		}
 	})
 	return s.services
+}
+
+// Mac returns the launchd jobs of a Mac. The caller must not change them.
+func (s *Scan) Mac(ctx context.Context) *inventory.Mac {
+	s.stocktaking.Do(func() {
+		s.mac = inventory.Read(ctx, s.Host, s.Declared, inventory.Options{
+			LoginItems: s.LoginItems, Unguarded: s.Unguarded, Processes: s.Processes, Listeners: s.Listeners,
+		})
+	})
+	return s.mac
 }
 
 // Inventory returns what is installed on Windows. The caller must not change it.

@@ -3,95 +3,82 @@ package launchd
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
-	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
+	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
-const rowStays = "Undo sets the override back, but its row stays in the store: no command removes one."
-
-func (j *job) toLoad() finding.LaunchdJob {
-	f := j.file
-	return finding.LaunchdJob{
-		Domain: string(j.Domain), Label: j.Label, Plist: f.path, Was: f.digest,
-		RunsAtLoad: f.RunsAtLoad, KeptAlive: f.KeptAlive, ExitTimeout: f.ExitTimeout,
-	}
-}
-
-func override(j *job, disable bool) finding.Fix {
-	step := finding.SetOverride{Domain: string(j.Domain), Label: j.Label, Disabled: disable, Was: j.setting() == disabled}
-	if !j.reachable() {
-		step.Domain = string(j.domain.name())
-	}
-	detail := rowStays
-	if step.Disabled == step.Was {
-		detail = "launchd holds this already, and so only saves it. That cannot be undone."
-	}
-	return finding.Fix{
-		Title: step.Preview().Text, Risk: finding.Disruptive, Undoable: step.Disabled != step.Was, Steps: finding.Steps{step},
-		Detail: "This starts and stops nothing. " + detail,
-	}
-}
+const launchdLog = "/var/log/com.apple.xpc.launchd/launchd.log"
 
 // bringBack enables a job, and starts it too where that is wanted and can work.
-func (s *survey) bringBack(j *job) finding.Fix {
-	if !s.live {
+func (s *facts) bringBack(j *inventory.Job) finding.Fix {
+	if !s.Live {
 		return enableInImage(j)
 	}
-	fix := override(j, false)
+	fix := j.Override(inventory.Enabled)
 	switch {
-	case len(j.domain.loaded) == 0:
-		return finding.Advice("Enable it once its domain exists", "A user's domains exist only while they are logged in.").
-			WithSnippet("sh", quote.Shell(launchd.Program, "enable", j.String()))
-	case j.file == nil || j.misplaced || j.blocked || !j.reachable() || j.listed.PID > 0,
-		j.wish.Ensure != declared.Running && j.wish.Enable != "",
-		j.file.agents && !j.file.loadsIn("Aqua") && !j.file.loadsIn("Background"):
+	case fix.Risk == finding.Manual || !startsWhenEnabled(j):
 		return fix
-	case s.stopper(j.file) != "":
-		fix.Detail = fmt.Sprintf("It cannot start until %s:%s is mended too. %s", s.stopper(j.file), j.file.subject(), rowStays)
+	case s.stopper(j.File) != "":
+		fix.Detail = fmt.Sprintf("It cannot start until %s:%s is mended too. %s", s.stopper(j.File), j.File.Subject(), inventory.RowStays)
 		return fix
-	case j.setting() == disabled:
-		fix.Title, fix.Detail = "Enable and start "+j.String(), j.file.whatRuns()+" "+rowStays
+	case j.Setting() == inventory.Disabled && s.starts[j.File].afterSpawn != nil:
+		fix.Detail = "It is not started, as " + s.starts[j.File].afterSpawn.what + ". " + inventory.RowStays
+		return fix
+	case j.Setting() == inventory.Disabled:
+		fix.Title, fix.Detail = "Enable and start "+j.String(), whatRuns(j.File)+" "+inventory.RowStays
 	default:
-		fix.Title, fix.Detail, fix.Steps = "Start "+j.String(), j.file.whatRuns(), nil
-		fix.Undoable = !j.isLoaded
+		fix.Title, fix.Detail, fix.Steps = "Start "+j.String(), whatRuns(j.File), nil
+		fix.Undoable = !j.Loaded
 	}
-	fix.Steps = append(fix.Steps, finding.StartJob{LaunchdJob: j.toLoad()})
+	fix.Steps = append(fix.Steps, finding.StartJob{LaunchdJob: j.ToLoad()})
 	return fix
 }
 
-func enableInImage(j *job) finding.Fix {
-	d := j.domain
-	if d.noEdit != nil {
-		return finding.Advice("Enable it with launchctl", fmt.Sprintf("hostmend will not write %s: %v.", d.store.Path, d.noEdit)).
+// startsWhenEnabled reports whether a job lacks a process that it is meant to have, and that launchd could give it.
+func startsWhenEnabled(j *inventory.Job) bool {
+	if j.File == nil || j.Misplaced || j.Displaced {
+		return false
+	}
+	onlyEnableDeclared := !j.Declared.Running() && j.Declared.Enable != ""
+	hasProcess := j.PID > 0 || j.State() == inventory.Outside
+	possible := j.Reachable() && j.File.Loadable() && !j.Blocked
+	return possible && !hasProcess && !onlyEnableDeclared
+}
+
+func enableInImage(j *inventory.Job) finding.Fix {
+	d := j.In
+	if d.NoEdit != nil {
+		return finding.Advice("Enable it with launchctl", fmt.Sprintf("hostmend will not write %s: %v.", d.Store.Path, d.NoEdit)).
 			WithSnippet("sh", quote.Shell(launchd.Program, "enable", j.String()))
 	}
 	return finding.Fix{
 		Title: "Enable " + j.String() + " in the image's store", Risk: finding.Disruptive, Undoable: true,
-		Steps:  finding.Steps{finding.EnableInStore{Path: d.exact, Label: j.Label, Legacy: d.store.Legacy}},
+		Steps:  finding.Steps{finding.EnableInStore{Path: d.Exact, Label: j.Label, Legacy: d.Store.Legacy}},
 		Detail: "launchd will load the job when this Mac next starts.",
 	}
 }
 
-func (s *survey) restart(j *job) finding.Fix {
+func (s *facts) restart(j *inventory.Job) finding.Fix {
 	kickstart := quote.Shell(launchd.Program, "kickstart", "-k", j.String())
 	switch {
-	case s.agentRunning:
+	case s.AgentRunning:
 		return finding.Advice("Restart it when the Puppet run has ended", "A restart now could cut that run short, or race with it.")
-	case j.setting() != enabled || j.file.apples || s.stopper(j.file) != "":
+	case j.File == nil, j.Setting() != inventory.Enabled, j.File.Apples, s.stopper(j.File) != "":
 		return finding.Advice("Restart it without unloading it", "Once unloaded it could not be loaded again. This does not read its job file anew.").
 			WithSnippet("sh", kickstart)
 	}
 	return finding.Fix{
-		Title: "Restart " + j.String(), Risk: finding.Disruptive, Steps: finding.Steps{finding.RestartJob{LaunchdJob: j.toLoad()}},
+		Title: "Restart " + j.String(), Risk: finding.Disruptive, Steps: finding.Steps{finding.RestartJob{LaunchdJob: j.ToLoad()}},
 		Detail: "No override is touched, so the job cannot be left disabled. A restart cannot be undone.",
 	}
 }
 
 // lastingCure keeps the Service from being refreshed: its provider ignores `restart =>`.
-func lastingCure(j *job) finding.Fix {
+func lastingCure(j *inventory.Job) finding.Fix {
 	title := quote.Puppet("restart " + j.Label)
 	return finding.Advice("Restart it without the race from now on",
 		"Notify this exec in place of the Service, whose provider ignores `restart =>` and always unloads with -w. "+
@@ -103,24 +90,35 @@ func lastingCure(j *job) finding.Fix {
 }
 # On whatever notified the Service:
 #   notify => Exec[%[1]s],
-`, title, quote.Puppet(quote.Shell(launchd.Program, "kickstart", "-k", j.String())), quote.Puppet(cmp.Or(j.wish.Title, j.Label))))
+`, title, quote.Puppet(quote.Shell(launchd.Program, "kickstart", "-k", j.String())), quote.Puppet(cmp.Or(j.Declared.Title, j.Label))))
 }
 
 // bless makes launchd accept a file that somebody else could have written.
-func bless(f *jobFile, title string, step finding.Step) finding.Fix {
-	detail := f.whatRuns() + " Mending the file lets that run, so read it first: " + quote.Shell("plutil", "-p", f.path)
-	if f.exact == "" {
+func bless(f *inventory.File, title string, step finding.Step) finding.Fix {
+	detail := whatRuns(f) + " Mending the file lets that run, so read it first: " + quote.Shell("plutil", "-p", f.Path)
+	if f.Exact == "" {
 		return finding.Advice(title, "Its path holds a link that another user controls, so hostmend leaves it alone. "+detail)
 	}
 	return finding.Fix{Title: title, Risk: finding.Disruptive, Undoable: true, Steps: finding.Steps{step}, Detail: detail}
 }
 
-func readLogs(j *job, detail string) finding.Fix {
+func readLogs(j *inventory.Job, detail string) finding.Fix {
 	fix := finding.Advice("Read its log", detail)
-	if len(j.file.Logs) > 0 {
-		return fix.WithSnippet("sh", quote.Shell(append([]string{"tail", "-n", "50", "--"}, j.file.Logs...)...))
+	if j.File != nil && len(j.File.Logs) > 0 {
+		return fix.WithSnippet("sh", quote.Shell(append([]string{"tail", "-n", "50", "--"}, j.File.Logs...)...))
 	}
-	return fix.WithSnippet("sh", quote.Shell("grep", "-F", "--", j.Label, "/var/log/com.apple.xpc.launchd/launchd.log"))
+	return fix.WithSnippet("sh", quote.Shell("grep", "-F", "--", j.Label, launchdLog))
+}
+
+// heedHearsay takes the fixes from findings that rest on a declaration which any user could have written.
+func heedHearsay(d inventory.Declaration, found []finding.Finding) []finding.Finding {
+	for i, f := range found {
+		if d.Hearsay && slices.ContainsFunc(f.Fixes, func(fix finding.Fix) bool { return len(fix.Steps) > 0 }) {
+			found[i].Fixes = []finding.Fix{finding.Advice("Run the manager, or declare the service in the config file",
+				"hostmend changes nothing on the word of "+d.File+", which any user can write to.")}
+		}
+	}
+	return found
 }
 
 // markAsTheImages keeps a command from being pasted on the Mac that reads the image.

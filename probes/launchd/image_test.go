@@ -85,7 +85,7 @@ func TestOverridesInAnImage(t *testing.T) {
 			s.Must(os.Remove(s.Dir + store))
 			s.want()
 		},
-		"A02 a user's override": func(s *scene) {
+		"a user's override": func(s *scene) {
 			const path = "/var/db/com.apple.xpc.launchd/disabled.501.plist"
 			s.Install("/Users/ann"+appAgent, app)
 			s.Write(path, disabled, 0o644)
@@ -99,32 +99,6 @@ func TestOverridesInAnImage(t *testing.T) {
 			s.Write(path, legacy(true), 0o644)
 			s.expect("user/502/" + app)
 			s.flips(path, legacy(false), "error left-disabled:user/502/"+app)
-		},
-		"a row counts only in its own domain": func(s *scene) {
-			s.Daemon(app)
-			s.Install("/Library/LaunchAgents/agent.plist", "agent")
-			s.Write(store, launchdtest.Overrides("agent"), 0o644)
-			s.Write("/var/db/com.apple.xpc.launchd/disabled.501.plist", disabled, 0o644)
-			s.expect(app)
-			s.expect("agent")
-			s.want()
-		},
-		"undeclared is a note, Apple's and removed jobs are silent": func(s *scene) {
-			s.Daemon(app)
-			s.Daemon("com.apple.thing")
-			s.Install("/System/Library/LaunchDaemons/org.cups.cupsd.plist", "org.cups.cupsd")
-			s.Write(store, launchdtest.Overrides(app, "com.apple.thing", "org.cups.cupsd", "removed"), 0o644)
-			s.want("note left-disabled:system/" + app)
-			s.expect("org.cups.cupsd")
-			s.want("error left-disabled:system/org.cups.cupsd", "note left-disabled:system/"+app)
-		},
-		"disabled on purpose": func(s *scene) {
-			s.Daemon(app)
-			s.Daemon("other")
-			s.Write(store, launchdtest.Overrides(app, "other"), 0o644)
-			s.puppet(app, declared.Stopped, "")
-			s.puppet("other", declared.Running, declared.Disabled)
-			s.want()
 		},
 		"an override beats the Disabled key": func(s *scene) {
 			s.Daemon(app, "<key>Disabled</key><true/>")
@@ -209,27 +183,7 @@ func TestJobFilesInAnImage(t *testing.T) {
 				s.mentions(s.want("warning plist-invalid:system/"+app), cause)
 			}
 		},
-		"what is no job is no fault": func(s *scene) {
-			s.needsUnix()
-			s.Write(appFile, launchdtest.Plist(), 0o644)
-			s.Write("/Library/LaunchDaemons/README", "words", 0o666)
-			s.Write("/Library/LaunchDaemons/._"+app+".plist", "\x00\x05\x16\x07", 0o644)
-			s.Write("/Library/LaunchDaemons/old.plist.disabled", launchdtest.Job("old", "/gone"), 0o644)
-			s.Folder("/Library/LaunchDaemons/folder.plist")
-			s.Must(os.Symlink("/gone", s.Dir+"/Library/LaunchDaemons/link.plist"))
-			s.want()
-		},
-		"a key given twice": func(s *scene) {
-			s.Daemon(app, alive, alive)
-			s.mentions(s.want(), "gives KeepAlive more than once")
-		},
-		"over the limit is not fine": func(s *scene) {
-			s.Write(appFile, "", 0o644)
-			s.Must(os.Truncate(s.Dir+appFile, 1<<30))
-			s.expect(app)
-			s.mentions(s.want("unchecked "+appFile, "unchecked system/"+app), "16 MiB")
-		},
-		"A04 writable by others": func(s *scene) {
+		"writable by others": func(s *scene) {
 			s.Write("/opt/app", "", 0o755)
 			s.Write(appFile, launchdtest.Plist(key("Label", app),
 				"<key>ProgramArguments</key><array><string>/opt/app</string><string>"+secret+"</string></array>",
@@ -246,30 +200,6 @@ func TestJobFilesInAnImage(t *testing.T) {
 			s.Write(appFile, launchdtest.Job(app, "/bin/sh"), 0o664)
 			s.apply(req, finding.Refused)
 		},
-		"copied under a loose umask": func(s *scene) {
-			s.chmod(s.Daemon(app), 0o664)
-			s.chmod("/Library/LaunchDaemons", 0o775)
-			s.chmod("/Library", 0o775)
-			s.want()
-		},
-		"a bak hides the real file": func(s *scene) {
-			s.Daemon(app)
-			s.Install(appFile+".bak", app)
-			s.mentions(s.want("warning label-duplicate:system/"+app), appFile+".bak hides "+appFile+" from Puppet", "whose disk this is")
-			s.Must(os.Remove(s.Dir + appFile))
-			s.expect(app)
-			s.mentions(s.want("error job-missing:system/"+app), "only files that end in .plist")
-		},
-		"one label in two domains or two sessions": func(s *scene) {
-			s.Daemon(app)
-			s.Install(appAgent, app)
-			s.Install("/Users/ann"+appAgent, app)
-			s.Install("/Library/LaunchAgents/login.plist", app, key("LimitLoadToSessionType", "LoginWindow"))
-			s.puppet(app, declared.Running, "")
-			s.want()
-			s.Install("/Library/LaunchAgents/again.plist", app)
-			s.want("warning label-duplicate:gui/" + app)
-		},
 		"both files of a pair for two sessions are judged": func(s *scene) {
 			const desktop = "/Library/LaunchAgents/desktop.plist"
 			s.Install(appAgent, app, key("LimitLoadToSessionType", "LoginWindow"))
@@ -282,23 +212,11 @@ func TestJobFilesInAnImage(t *testing.T) {
 			s.fix()
 			s.want()
 		},
-		"A11 a label unlike its file name": func(s *scene) {
-			s.Install("/Library/LaunchDaemons/app.plist", app)
-			s.expect(app)
-			s.want()
-			s.expect("app")
-			s.mentions(s.want("error job-missing:system/app"), "Declare it as "+app)
-		},
 		"a name that need be no label": func(s *scene) {
 			s.puppet("title", declared.Running, "").TitleOnly = true
 			s.puppet("script", declared.Running, "").Provider = "base"
 			s.expect("com.apple.screensharing")
 			s.want()
-		},
-		"an agent declared to Puppet": func(s *scene) {
-			s.Install(appAgent, app)
-			s.puppet(app, declared.Running, "")
-			s.want("warning wrong-domain:system/" + app)
 		},
 	})
 }
@@ -338,16 +256,6 @@ func TestSpawningInAnImage(t *testing.T) {
 			s.Write(appFile, launchdtest.Job(app, "node"), 0o644)
 			s.mentions(s.want(found), "is not in /usr/bin")
 		},
-		"a leftover is a note": func(s *scene) {
-			s.Daemon("other")
-			s.Write(appFile, launchdtest.Job(app, "/opt/gone"), 0o644)
-			s.want("note cannot-spawn:system/" + app)
-		},
-		"a job for other hardware": func(s *scene) {
-			s.Daemon("other")
-			s.Write(appFile, launchdtest.Job(app, "/opt/gone", "<key>LimitLoadToHardware</key><dict/>"), 0o644)
-			s.want()
-		},
 		"an image of job files alone": func(s *scene) {
 			s.Write(appFile, launchdtest.Job(app, "/usr/local/bin/app", key("UserName", "_app"), key("WorkingDirectory", "/srv/app"),
 				key("StandardOutPath", "/var/log/app/log")), 0o644)
@@ -376,7 +284,7 @@ func TestSpawningInAnImage(t *testing.T) {
 			account(s, "_www", "70")
 			s.want()
 		},
-		"A08 a log folder that only root can make": func(s *scene) {
+		"a log folder that only root can make": func(s *scene) {
 			s.needsUnix()
 			s.expect(app)
 			account(s, "_www", "70")

@@ -17,7 +17,7 @@ var Probe = probe.Probe{
 	Stage:  finding.MendUnits,
 	Rules: []finding.Rule{
 		leftDisabled, storeUnreadable, overrideDrift, notRunning, crashLoop, outdatedProcess, jobMissing, wrongDomain,
-		cannotSpawn, plistInvalid, plistPermissions, plistQuarantined, labelDuplicate, labelMisread, loginItemBlocked,
+		cannotSpawn, plistInvalid, plistPermissions, plistQuarantined, labelDuplicate, labelMisread, checkMisleads, loginItemBlocked,
 	},
 	Run: run,
 }

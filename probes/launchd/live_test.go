@@ -18,6 +18,7 @@ import (
 
 const (
 	target = "system/" + app
+	atLoad = "<key>RunAtLoad</key><true/>"
 
 	intelOnly = "\xcf\xfa\xed\xfe\x07\x00\x00\x01"
 	universal = "\xca\xfe\xba\xbe\x00\x00\x00\x02" + "\x01\x00\x00\x07................" + "\x01\x00\x00\x0c................"
@@ -37,7 +38,7 @@ func (s *scene) leftDisabled() {
 func TestBringingBack(t *testing.T) {
 	const found = "error left-disabled:" + target
 	play(t, launchdtest.Running, map[string]func(*scene){
-		"A01 A13 an override outlived the uninstall": func(s *scene) {
+		"an override outlived the uninstall": func(s *scene) {
 			s.leftDisabled()
 			s.Drain = 3 * time.Second
 			for _, s.OldWording = range []bool{false, true} {
@@ -50,7 +51,7 @@ func TestBringingBack(t *testing.T) {
 				s.mentions(strings.Join(s.said, "\n"), "row stays")
 			}
 		},
-		"A02 in the user's own domain": func(s *scene) {
+		"in the user's own domain": func(s *scene) {
 			s.LogIn("ann", 501)
 			s.LogIn("bob", 502)
 			s.Install("/Users/ann"+appAgent, app, alive)
@@ -72,6 +73,42 @@ func TestBringingBack(t *testing.T) {
 			s.Lifetime = 3 * time.Second
 			s.mentions(s.apply(s.preview(), finding.RolledBack).Message, "did not stay up")
 			s.is(target, "disabled, not loaded")
+		},
+		"it is restarted after a failure, and fails after two seconds": func(s *scene) {
+			s.leftDisabled()
+			s.Daemon(app, "<key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>", launchdtest.Key("StandardErrorPath", s.Path("/app.log")))
+			s.Write("/app.log", "token "+secret+": no space left on device\n", 0o644)
+			s.Lifetime = 2 * time.Second
+			got := s.apply(s.preview(), finding.RolledBack)
+			if got.Because != finding.DiskFull || len(got.Log) != 1 || strings.Contains(got.Message, secret) {
+				s.t.Errorf("%+v", got)
+			}
+			s.is(target, "disabled, not loaded")
+		},
+		"a one-shot that fails is not fixed, but a timed job gets another turn": func(s *scene) {
+			s.leftDisabled()
+			s.Lifetime = 8 * time.Second
+			s.Daemon(app, atLoad)
+			s.apply(s.preview(), finding.RolledBack)
+			s.Daemon(app, atLoad, "<key>StartInterval</key><integer>60</integer>")
+			s.fix()
+		},
+		"it has failed, and is restarted": func(s *scene) {
+			job := s.Load(s.Daemon(app, "<key>KeepAlive</key><dict><key>Crashed</key><true/></dict>"))
+			job.Status, job.Runs = 1, 1
+			s.expect(app)
+			s.want("error not-running:" + target)
+			s.fix()
+			s.is(target, "enabled, running")
+		},
+		"its user logs out before the undo": func(s *scene) {
+			s.LogIn("ann", 501)
+			s.Install("/Users/ann"+appAgent, app, alive)
+			s.expect(app)
+			undo := s.fix()
+			s.LogOut(501)
+			s.mentions(s.want(), "not logged in")
+			undo()
 		},
 		"bootstrap exits 0 and loads nothing": func(s *scene) {
 			s.leftDisabled()
@@ -118,34 +155,65 @@ func TestBringingBack(t *testing.T) {
 
 func TestARunningMac(t *testing.T) {
 	play(t, launchdtest.Running, map[string]func(*scene){
-		"A12 idle jobs are healthy, and nobody is questioned": func(s *scene) {
+		"healthy jobs are not asked about one by one": func(s *scene) {
 			s.Load(s.Daemon(app, "<key>StartInterval</key><integer>60</integer>"))
 			s.Load(s.Daemon("other", alive)).Status = -9
-			s.puppet(app, declared.Running, declared.Enabled)
 			s.puppet("other", declared.Running, declared.Enabled)
 			s.Calls()
 			s.want()
-			if calls := s.Calls(); !slices.Equal(calls, []string{"launchctl list", "launchctl print-disabled system"}) {
+			if calls := s.Calls(); !slices.Equal(calls, []string{"dscl . -list /Users NFSHomeDirectory", "launchctl list", "launchctl print-disabled system"}) {
 				s.t.Errorf("it ran %q", calls)
 			}
 		},
-		"a label with a space fools Puppet's own check, and no other": func(s *scene) {
-			s.Load(s.Daemon("Acme Helper", alive))
+		"a user who is away is not asked about": func(s *scene) {
+			s.Users["ann"], s.Homes["ann"] = 501, "/srv/ann"
+			s.Install("/srv/ann"+appAgent, app, alive)
+			s.expect("user/501/" + app)
+			s.mentions(s.want(), "not logged in") // the stand-in fails a test that creates a domain
+		},
+		"a loop is caught while it has a process": func(s *scene) {
+			s.Lifetime = 6 * time.Second
+			job := s.Load(s.Daemon(app, alive))
+			job.Status, job.Runs = 1, 40
+			s.want("warning crash-loop:" + target)
+		},
+		"the end of its log is a log, and no evidence": func(s *scene) {
+			job := s.Load(s.Daemon(app, alive, launchdtest.Key("StandardErrorPath", s.Path("/app.log"))))
+			job.PID, job.Status, job.Runs, job.Waiting = 0, 1, 40, true
+			s.Write("/app.log", strings.Repeat("earlier\n", 100)+"bad token "+secret+"\n", 0o644)
+			s.want("warning crash-loop:" + target)
+			if log := s.preview().Finding.Log; len(log) == 0 || log[len(log)-1] != "bad token "+secret {
+				s.t.Errorf("its log is %q", log)
+			}
+		},
+		"a status command is run only when asked, and from a trusted file": func(s *scene) {
+			s.Load(s.Daemon(app, alive))
+			s.Write("/catalog.json", "", 0o644)
+			service := s.puppet(app, declared.Running, "")
+			service.Status, service.StatusFrom = "check "+secret, s.Path("/catalog.json")
+			s.answer("sh -c check", host.Answer{Code: 1})
+			s.mentions(s.want("unchecked "+target), "--unguarded")
+			s.options.Unguarded = true
+			s.mentions(s.want("warning check-misleads:"+target), "its status command exits 1")
+			s.answer("sh -c check", host.Answer{})
 			s.want()
-			service := s.puppet("Acme Helper", declared.Running, declared.Enabled)
-			s.mentions(s.want("warning label-misread:system/Acme Helper"), `status =\u003e '/bin/launchctl list \\'Acme Helper\\''`)
-			service.Status = "/bin/launchctl list 'Acme Helper'"
-			s.want()
-			service.Status, service.Manager = "", declared.Ansible
+			s.chmod("/catalog.json", 0o666)
+			s.want("unchecked " + target)
+		},
+		"Ansible is told which file it is": func(s *scene) {
+			s.Install("/Library/LaunchDaemons/agent.plist", app, alive)
+			s.Load("/Library/LaunchDaemons/agent.plist")
+			service := s.puppet(app, declared.Running, "")
+			service.Manager = declared.Ansible
+			s.mentions(s.want("warning label-misread:"+target), "plist: agent.plist")
+			service.JobFile = "agent.plist"
 			s.want()
 		},
-		"A07 nobody is at the desktop": func(s *scene) {
-			s.Users["ann"] = 501
-			s.Install("/Users/ann"+appAgent, app, alive)
-			s.expect(app)
-			s.mentions(s.want(), "not logged in")
-			s.LogIn("ann", 501)
-			s.want("error not-running:gui/501/" + app)
+		"Login Items is not asked unbidden": func(s *scene) {
+			s.mentions(s.want(), "--login-items")
+			if slices.Contains(s.Calls(), "sfltool dumpbtm") {
+				s.t.Error("it asked")
+			}
 		},
 		"the file was written behind launchd's back": func(s *scene) {
 			s.Load(s.Daemon(app, alive))
@@ -157,74 +225,11 @@ func TestARunningMac(t *testing.T) {
 			s.is(target, "enabled, running")
 			s.want()
 		},
-		"Puppet enabled it on disk alone": func(s *scene) {
-			s.leftDisabled()
-			s.Write(store, launchdtest.Overrides(), 0o644)
-			s.mentions(s.want("error left-disabled:"+target), `"wrong":"seen"`)
-		},
-		"a save that is about to happen is no drift": func(s *scene) {
-			s.Load(s.Daemon(app, alive))
-			s.Write(store, launchdtest.Overrides(app), 0o644)
-			time.AfterFunc(400*time.Millisecond, func() { s.Launchctl("enable", target) })
-			s.want()
-		},
 		"a damaged store gets advice only": func(s *scene) {
 			s.Launchctl("disable", "system/secured")
 			s.Write(store, "", 0o644)
 			s.mentions(s.want("error store-unreadable:system"), `["secured","disabled"]`, "do not reboot")
 			s.apply(s.preview(), finding.Advised)
-		},
-		"A13 an unknown wording is not fine": func(s *scene) {
-			s.Load(s.Daemon(app, alive))
-			s.expect(app)
-			s.answer("launchctl print-disabled", launchdtest.Says("disabled services = {\n\t\""+app+"\" => off\n}\n"))
-			s.want("unchecked system", "unchecked "+target)
-			s.answer("launchctl list", launchdtest.Says(""))
-			s.want("unchecked system", "unchecked "+target)
-		},
-		"a crash loop": func(s *scene) {
-			job := s.Load(s.Daemon(app, alive))
-			job.PID, job.Status, job.Waiting = 0, 1, true
-			s.want()
-			s.puppet(app, declared.Running, "")
-			s.want("unchecked " + target)
-			job.Runs = 900
-			s.mentions(s.want("error crash-loop:"+target), `"seen":"running`, "900 times")
-			job.Status = 0
-			s.mentions(s.want("error crash-loop:"+target), "background")
-		},
-		"it failed, and nothing starts it again": func(s *scene) {
-			const atLoad = "<key>RunAtLoad</key><true/>"
-			job := s.Load(s.Daemon(app, atLoad))
-			job.PID, job.Status = 0, -11
-			s.want()
-			s.puppet(app, declared.Running, "")
-			job.Status = 0
-			s.want()
-			job.Status = -11
-			s.Daemon(app, atLoad, "<key>StartInterval</key><integer>60</integer>")
-			s.want()
-			s.Daemon(app, atLoad)
-			s.mentions(s.want("error not-running:"+target), `"seen":"running`, "status -11")
-			s.fix()
-			s.is(target, "enabled, running")
-		},
-		"loaded, with no job file in sight": func(s *scene) {
-			s.Install("/Applications/App.app/job.plist", app, alive)
-			job := s.Load("/Applications/App.app/job.plist")
-			s.expect(app)
-			s.want()
-			job.PID, job.Status, job.Runs, job.Waiting = 0, 1, 900, true
-			s.want("unchecked " + target)
-			s.Launchctl("kickstart", target)
-			s.Must(os.Remove(job.Path))
-			s.mentions(s.want("warning job-missing:"+target), "next boot")
-		},
-		"KeepAlive as a timer": func(s *scene) {
-			job := s.Load(s.Daemon(app, alive, "<key>ThrottleInterval</key><integer>600</integer>"))
-			job.PID, job.Runs, job.Waiting = 0, 900, true
-			s.expect(app)
-			s.want()
 		},
 		"a missing program explains its loop": func(s *scene) {
 			job := s.Load(s.Daemon(app, alive))
@@ -237,13 +242,7 @@ func TestARunningMac(t *testing.T) {
 			s.fix()
 			s.is(target, "enabled, running")
 		},
-		"an unknown user": func(s *scene) {
-			s.Daemon(app, launchdtest.Key("UserName", "_app"))
-			s.want("warning cannot-spawn:" + target)
-			s.Users["_app"] = 300
-			s.want()
-		},
-		"A10 Rosetta is gone": func(s *scene) {
+		"Rosetta is gone": func(s *scene) {
 			s.Daemon(app)
 			s.Write("/opt/bin/"+app, intelOnly, 0o755)
 			s.answer("sysctl", launchdtest.Says(""))
@@ -256,44 +255,7 @@ func TestARunningMac(t *testing.T) {
 			s.Write("/Library/Apple/usr/libexec/oah/libRosettaRuntime", "", 0o755)
 			s.want()
 		},
-		"A06 switched off under Login Items": func(s *scene) {
-			s.Daemon(app, alive)
-			s.expect(app)
-			s.mentions(s.want("error not-running:"+target), "--login-items")
-			if slices.Contains(s.Calls(), "sfltool dumpbtm") {
-				s.t.Error("it asked unbidden")
-			}
-			s.options.LoginItems = true
-			s.want("error not-running:"+target, "unchecked Login Items")
-			s.answer("sfltool", launchdtest.Says("Disposition: [enabled, disallowed] (0x9)\nURL: file://"+s.Path(appFile)+"\n"))
-			s.want("error login-item-blocked:" + target)
-		},
-		"launchd kept the other file": func(s *scene) {
-			s.Daemon(app)
-			s.Install("/Library/LaunchDaemons/a.plist", app)
-			s.Load("/Library/LaunchDaemons/a.plist")
-			s.mentions(s.want("warning label-duplicate:"+target), "from "+s.Path("/Library/LaunchDaemons/a.plist"))
-		},
 	})
-}
-
-func TestA11AProcessOlderThanItsProgram(t *testing.T) {
-	s := &scene{Mac: launchdtest.Running(t), t: t}
-	s.Install("/Library/LaunchDaemons/agent.plist", app)
-	s.Load("/Library/LaunchDaemons/agent.plist").PID = os.Getpid()
-	s.expect(app)
-	date := func(when time.Time) {
-		s.Must(os.Chtimes(s.Dir+"/opt/bin/"+app, when, when))
-		s.Must(os.Chtimes(s.Dir+"/Library/LaunchDaemons/agent.plist", when, when))
-	}
-	date(time.Now().Add(-24 * time.Hour))
-	s.want()
-	date(time.Now().Add(time.Hour))
-	s.mentions(s.want("note outdated-process:"+target), `"bootout","`+target+`"`)
-
-	s.Write("/run.lock", "1", 0o644)
-	s.told.Agent = &declared.Agent{RunLock: s.Path("/run.lock")}
-	s.mentions(s.want("note outdated-process:"+target), "when the Puppet run has ended")
 }
 
 func TestNoFalseFindingWhileTheStoreIsRewritten(t *testing.T) {

@@ -6,7 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -79,7 +81,7 @@ func TestLabOwners(t *testing.T) {
 	})
 }
 
-func TestLabA08TheLogFolderIsMadeForItsUser(t *testing.T) {
+func TestLabTheLogFolderIsMadeForItsUser(t *testing.T) {
 	s := &scene{Mac: launchdtest.Running(t), t: t}
 	s.Users["_app"] = 300
 	s.Folder("/var/log")
@@ -105,9 +107,14 @@ func TestLabTheRunningStoreIsNoImage(t *testing.T) {
 	req := s.preview()
 	s.Must(os.MkdirAll(filepath.Dir(store), 0o755))
 	s.Must(os.Link(s.Dir+store, store))
-	s.mentions(s.want("note left-disabled:"+target), "running system's own store")
-	s.apply(s.preview(), finding.Advised)
-	s.apply(req, finding.Refused)
+	s.mentions(s.apply(req, finding.Refused).Message, "running system's own store")
+
+	// As with /System/Volumes/Data. Taken for an image, a live Puppet run's lock would be removed as stale.
+	s.Folder("/private/var")
+	s.Must(os.Symlink(s.Dir+"/private", "/private"))
+	if _, err := host.Image(s.Dir, time.Minute); err == nil || !strings.Contains(err.Error(), "is the running system") {
+		t.Errorf("the running Mac's Data volume gave %v", err)
+	}
 }
 
 func TestLabWhoAJobRunsAs(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"strings"
 	"sync"
+
+	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
 )
 
 const (
@@ -49,7 +51,7 @@ type processor struct {
 	// native is empty if it is unknown, as for an image.
 	native  string
 	rosetta bool
-	release release
+	release inventory.Release
 }
 
 func (p processor) runs(architecture string) bool {
@@ -59,24 +61,24 @@ func (p processor) runs(architecture string) bool {
 	case appleSilicon:
 		return p.native != intel
 	}
-	return !p.release.known() || p.release.before(10, 15) // the last to run 32-bit code was 10.14
+	return !p.release.Since(10, 15) // the last to run 32-bit code was 10.14
 }
 
-// processor asks the hardware, since hostmend itself may be running under Rosetta.
-func (c *collector) processor(ctx context.Context) func() processor {
+// askProcessor asks the hardware, since hostmend itself may be running under Rosetta.
+func (c *collector) askProcessor(ctx context.Context) func() processor {
 	return sync.OnceValue(func() processor {
-		p := processor{release: c.release}
-		if !c.live {
+		p := processor{release: c.Release}
+		if !c.Live {
 			return p
 		}
 		// With -i, a name that an Intel Mac lacks gives no output and no error.
-		if answer, err := c.host.Query(ctx, "/usr/sbin/sysctl", "-in", "hw.optional.arm64"); err == nil && answer.Code == 0 {
+		if answer, err := c.Host.Query(ctx, "/usr/sbin/sysctl", "-in", "hw.optional.arm64"); err == nil && answer.Code == 0 {
 			p.native = intel
 			if strings.TrimSpace(string(answer.Stdout)) == "1" {
 				p.native = appleSilicon
 			}
 		}
-		p.rosetta = !c.absent(c.wellKnown("/Library/Apple/usr/libexec/oah/libRosettaRuntime"))
+		p.rosetta = !c.Absent(c.Host.System("/Library/Apple/usr/libexec/oah/libRosettaRuntime"))
 		return p
 	})
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
 	"github.com/hostmend/hostmend/internal/macos/launchd/launchdtest"
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/testkit/lab"
@@ -64,21 +65,21 @@ func TestLabSeenIsWhatPuppetsProviderSees(t *testing.T) {
 	}
 	h := host.Running(time.Minute)
 	h.OS = "darwin"
-	survey := collect(t.Context(), probe.NewScan(h, &s.told, s.options))
+	mac := probe.NewScan(h, &s.told, s.options).Mac(t.Context())
 	puppets := provider(append([]string{"see"}, labels...)...)
-	if len(survey.jobs) != len(labels) {
-		t.Fatalf("%d jobs for %d labels", len(survey.jobs), len(labels))
+	if len(mac.Jobs) != len(labels) {
+		t.Fatalf("%d jobs for %d labels", len(mac.Jobs), len(labels))
 	}
-	for _, j := range survey.jobs {
-		seen, ours := survey.seen(j), j.Label+"\tmissing"
+	for _, j := range mac.Jobs {
+		seen, ours := j.Seen(), j.Label+"\tmissing"
 		if !strings.HasPrefix(seen, "no such service") {
 			status, _, _ := strings.Cut(seen, ":")
-			ours = strings.Join([]string{j.Label, status, strconv.FormatBool(strings.Contains(seen, "enabled")), j.file.puppets.path}, "\t")
+			ours = strings.Join([]string{j.Label, status, strconv.FormatBool(strings.Contains(seen, "enabled")), j.File.Indexed.Path}, "\t")
 		}
 		s.mentions("\n"+puppets, "\n"+ours+"\n")
 	}
 
-	if failure := provider("restart", "up"); !raceErrors.MatchString(failure) {
+	if failure := provider("restart", "up"); !inventory.RaceErrors.MatchString(failure) {
 		t.Errorf("the race's error is not recognised: %s", failure)
 	}
 }

@@ -37,10 +37,12 @@ The fix tells launchd, through launchctl, what is declared. With nothing declare
 
 var notRunning = finding.Rule{
 	Code:  "launchd-not-running",
-	Title: "A declared job is not running",
-	Explanation: `The job is declared running and nothing disables it, yet it is not loaded; or it is loaded
-and meant to be kept alive, yet was never started; or it failed, and nothing in its file starts it again. Idle,
+	Title: "A job is not running",
+	Explanation: `The job is declared running and nothing disables it, yet it is not loaded; or its KeepAlive
+calls for a process, yet it has none; or it failed in a way that no condition of its KeepAlive covers. Idle,
 timed and on-demand jobs need no process and are healthy.
+
+A daemon that has failed is found even if nobody declared it: as a warning if it has KeepAlive, and otherwise as a note.
 
 The fix loads or restarts the job, kickstarts it if need be, and sees that it stays up.`,
 }
@@ -51,7 +53,7 @@ var crashLoop = finding.Rule{
 	Explanation: `The job ends soon after each start, and launchd starts it again. Puppet counts any label in
 "launchctl list" as running, so it reports nothing.
 
-The cause is in the program: read its log. A program that exits 0 is usually putting itself in the
+The cause is taken from the end of its StandardErrorPath and from the host. A program that exits 0 is usually putting itself in the
 background, which a launchd job must not do.`,
 }
 
@@ -68,7 +70,10 @@ var jobMissing = finding.Rule{
 	Code:  "launchd-job-missing",
 	Title: "No job file has a declared label",
 	Explanation: `A service is declared by a name that is the Label of no job file, so it cannot be started.
-A job is known by its Label, which often differs from the name of its file. launchd loads only files that end in .plist.`,
+A job is known by its Label, which often differs from the name of its file. launchd loads only files that end in .plist.
+
+A daemon that an app registers needs no job file, nor does a service with a status command or a pattern. But Puppet
+reads such a service as disabled, so with "enable => true" it reports a change on every run.`,
 }
 
 var wrongDomain = finding.Rule{
@@ -85,8 +90,11 @@ var cannotSpawn = finding.Rule{
 	Code:  "launchd-cannot-spawn",
 	Title: "launchd cannot start a job's program",
 	Explanation: `The program is missing, not executable, built for another processor, or written in one string
-with its arguments; or the job's user, group, working folder or log path is unusable. launchd gives such a job the
-exit status 78 and keeps it listed, so Puppet counts it as running.
+with its arguments; or the job's user, group, working folder or log path is unusable; or the app that registered
+it has changed. launchd gives such a job the exit status 78 and keeps it listed, so Puppet counts it as running.
+
+A job also fails at once if its shell runs a command that is not on launchd's PATH, which lacks Homebrew's
+folders, or if one start under sudo left its logs or data to root.
 
 For a job that nobody declared, a missing program is a note: uninstallers often leave the job file behind.`,
 }
@@ -129,11 +137,23 @@ Move the files that are not wanted out of the folder.`,
 
 var labelMisread = finding.Rule{
 	Code:  "launchd-label-misread",
-	Title: "Puppet misreads a label with a space",
+	Title: "The manager does not find a job by its label",
 	Explanation: `Puppet takes the last word of each line of "launchctl list" for a label, so a job whose label
 has a space always looks stopped. Declared running, it is started on every run; declared stopped, it is never stopped.
 
-Give the service a status command of its own, or the job a label without spaces.`,
+Give the service a status command of its own, or the job a label without spaces.
+
+Ansible's launchd module needs the job's file to be named LABEL.plist, unless the task names another with "plist".`,
+}
+
+var checkMisleads = finding.Rule{
+	Code:  "launchd-check-misleads",
+	Title: "A service's own check disagrees with launchd",
+	Explanation: `With a status command, or with "hasstatus => false" and a pattern to find in ps, Puppet does not ask
+launchd. A pattern that matches nothing has a healthy job started on every run; one that matches another process
+leaves a job that is down unstarted.
+
+Take the check out of the declaration. A status command is run only with --unguarded.`,
 }
 
 var loginItemBlocked = finding.Rule{

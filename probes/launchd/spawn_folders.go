@@ -12,69 +12,91 @@ import (
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
+	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
 // folderObstacles checks the working folder and the logs, which launchd opens
 // as the job's user before it starts the program.
-func (c *collector) folderObstacles(ctx context.Context, f *jobFile) (obstacles []obstacle) {
-	if slices.ContainsFunc(f.jobs, func(j *job) bool { return j.listed.PID > 0 }) && !f.agents {
+func (c *collector) folderObstacles(ctx context.Context, f *inventory.File) (obstacles []obstacle) {
+	if !f.Agent && slices.ContainsFunc(f.Jobs, hasProcess) {
 		return nil
 	}
-	if dir := f.WorkingDirectory; path.IsAbs(dir) && c.absent(dir) && c.shouldHold(dir) && !isStock(dir) {
-		obstacles = append(obstacles, obstacle{
-			what: fmt.Sprintf("its working folder %s does not exist", dir), leftover: true,
-			fix: finding.Advice("Create "+dir, "Or correct WorkingDirectory in "+f.path+"."),
-		})
-	} else if info, err := c.host.Files.Stat(c.locate(dir)); path.IsAbs(dir) && err == nil && !info.IsDir() {
-		obstacles = append(obstacles, obstacle{
-			what: fmt.Sprintf("its working folder %s is a file", dir), fix: edit(f, "Name a folder in WorkingDirectory."),
-		})
-	}
-	// An agent need not work for a user who is away, if it does for another:
-	// many Macs have an administrator's account that never logs in.
-	var ofAll []obstacle
-	for _, j := range f.jobs {
-		o, found := c.userObstacle(ctx, j)
-		if found && (j.reachable() && j.setting() != disabled || j.wish.wanted() && j.wish.domain != "") {
-			return append(obstacles, o)
-		} else if found {
-			ofAll = append(ofAll, o)
+	if dir := f.WorkingDirectory; path.IsAbs(dir) {
+		switch info, err := c.Host.Files.Stat(dir); {
+		case inventory.IsMissing(err) && c.shouldHold(dir) && !isStock(dir):
+			obstacles = append(obstacles, obstacle{
+				what: fmt.Sprintf("its working folder %s does not exist", dir), leftover: true,
+				fix: finding.Advice("Create "+dir, "Or correct WorkingDirectory in "+f.Path+"."),
+			})
+		case err == nil && !info.IsDir():
+			obstacles = append(obstacles, obstacle{
+				what: fmt.Sprintf("its working folder %s is a file", dir), fix: edit(f, "Name a folder in WorkingDirectory."),
+			})
 		}
 	}
-	if len(ofAll) > 0 && len(ofAll) == len(f.jobs) {
-		obstacles = append(obstacles, ofAll[0])
+	if o := forItsUsers(f, func(j *inventory.Job) *obstacle { return c.userObstacle(ctx, j) }); o != nil {
+		obstacles = append(obstacles, *o)
 	}
 	return obstacles
 }
 
+// forItsUsers returns an obstacle that matters. An agent need not work for a user who is
+// away, if it does for another: many Macs have an administrator's account that never logs in.
+func forItsUsers(f *inventory.File, find func(*inventory.Job) *obstacle) *obstacle {
+	var found []*obstacle
+	for _, j := range f.Jobs {
+		inUse := j.Reachable() && j.Setting() != inventory.Disabled
+		named := j.Declared.Wanted() && j.Declared.NamesDomain()
+		if o := find(j); o != nil && (inUse || named) {
+			return o
+		} else if o != nil {
+			found = append(found, o)
+		}
+	}
+	if len(found) == 0 || len(found) < len(f.Jobs) {
+		return nil
+	}
+	return found[0]
+}
+
+// runsAs returns the UID of a job's processes.
+func (c *collector) runsAs(ctx context.Context, j *inventory.Job) int {
+	switch {
+	case !j.File.Agent:
+		return c.Accounts.Find(ctx, inventory.User, cmp.Or(j.File.User, "root")).ID
+	case slices.Equal(j.File.Sessions, []string{inventory.LoginWindow}):
+		return 0
+	}
+	return j.In.UID
+}
+
 // userObstacle returns the first thing that a job's user cannot open.
-func (c *collector) userObstacle(ctx context.Context, j *job) (obstacle, bool) {
-	if j.provenToStart() {
-		return obstacle{}, false
+func (c *collector) userObstacle(ctx context.Context, j *inventory.Job) *obstacle {
+	if provenToStart(j) {
+		return nil
 	}
-	f, uid := j.file, j.domain.uid
-	if !f.agents {
-		uid = c.accounts.find(ctx, "user", cmp.Or(f.User, "root")).id
-	} else if slices.Equal(f.Sessions, []string{loginWindow}) {
-		uid = 0
-	}
-	for _, need := range [][2]string{{"run", f.Program}, {"enter", f.WorkingDirectory}} {
-		if verb, name := need[0], need[1]; c.ownersAlone(name, uid) {
-			return obstacle{
-				what: fmt.Sprintf("its user %s may not %s %s", f.userName(uid), verb, name), leftover: !c.live,
-				fix: finding.Advice("Correct the owner or the mode of "+name, "Correct the package or the File resource too."),
-			}, true
+	f, uid := j.File, c.runsAs(ctx, j)
+	for _, need := range []struct{ verb, name string }{{"run", f.Program}, {"enter", f.WorkingDirectory}} {
+		if c.ownersAlone(need.name, uid) {
+			return &obstacle{
+				what: fmt.Sprintf("its user %s may not %s %s", userName(f, uid), need.verb, need.name), because: finding.PermissionDenied,
+				fix: finding.Advice("Correct the owner or the mode of "+need.name, "Correct the package or the manifest too."), leftover: !c.Live,
+			}
 		}
 	}
 	for _, log := range f.Logs {
+		if !path.IsAbs(log) && j.State() == inventory.SpawnFailed {
+			log = path.Join("/", f.WorkingDirectory, log)
+		}
 		if !path.IsAbs(log) || host.Within(log, "/dev") {
 			continue
 		}
-		if o, found := c.logObstacle(f, path.Clean(log), uid); found {
-			return o, true
+		if o := c.logObstacle(f, path.Clean(log), uid); o != nil {
+			return o
 		}
 	}
-	return obstacle{}, false
+	return nil
 }
 
 // ownersAlone reports whether only a path's owner may run or enter it, and that is another user.
@@ -82,17 +104,16 @@ func (c *collector) ownersAlone(name string, uid int) bool {
 	if uid <= 0 || !path.IsAbs(name) || !c.ownersKept() {
 		return false
 	}
-	name = c.locate(name)
-	return c.modeOf(name)&0o111 == 0o100 && c.ownerOf(name).UID != uid
+	return c.ModeOf(name)&0o111 == 0o100 && c.OwnerOf(name).UID != uid
 }
 
 // ownersKept is false for an image that may have been unpacked without them.
 func (c *collector) ownersKept() bool {
-	return c.live || slices.ContainsFunc(c.homes, func(h *home) bool { return h.owned })
+	return c.Live || slices.ContainsFunc(c.Homes, func(h *inventory.Home) bool { return h.Owned })
 }
 
-func (f *jobFile) userName(uid int) string {
-	if f.agents {
+func userName(f *inventory.File, uid int) string {
+	if f.Agent {
 		return strconv.Itoa(uid)
 	}
 	return cmp.Or(f.User, "root")
@@ -106,46 +127,81 @@ func isStock(dir string) bool {
 	}, path.Clean("/"+strings.TrimPrefix(dir, "/private"))) || isShared(dir)
 }
 
-// isShared reports whether a path lies in a folder that every user can write on every Mac.
-func isShared(name string) bool {
-	return slices.ContainsFunc([]string{"/tmp", "/var/tmp", "/Users/Shared"}, func(top string) bool {
-		return path.Clean(strings.TrimPrefix(name, "/private")) == top
-	})
+// isShared reports whether every user can write a folder on every Mac.
+func isShared(dir string) bool {
+	return slices.Contains([]string{"/tmp", "/var/tmp", "/Users/Shared"}, path.Clean(strings.TrimPrefix(dir, "/private")))
+}
+
+// onDataVolume are the folders that lead off the System volume; see /usr/share/firmlinks.
+var onDataVolume = []string{
+	"/Applications", "/Library", "/Network", "/Users", "/Volumes", "/cores", "/etc", "/home", "/opt", "/private", "/tmp", "/var",
+	"/usr/local", "/usr/libexec/cups", "/usr/share/snmp", "/System/Volumes", "/System/Library/Caches",
+}
+
+// isSealed reports whether a file would lie on the System volume, which not even root can write since 10.15.
+func (c *collector) isSealed(file string) bool {
+	etc, _ := c.Host.Files.Resolve("/etc")
+	isDataVolume := !c.hasSystem && etc == "/private/etc" && !c.Release.Before(10, 15)
+	if !c.Live && !c.Release.Since(10, 15) && !isDataVolume {
+		return false
+	}
+	file, err := c.Host.Files.Resolve(file)
+	// The disk ignores case, unless it was formatted otherwise.
+	writable := func(folder string) bool { return host.Within(strings.ToLower(file), strings.ToLower(folder)) }
+	if err != nil || slices.ContainsFunc(onDataVolume, writable) {
+		return false
+	}
+	if withinAny(file, "/System", "/usr", "/bin", "/sbin") {
+		return true
+	}
+	// synthetic.conf adds links and mount points at the top, which an image does not show.
+	top, _, _ := strings.Cut(file[1:], "/")
+	added, _ := c.Host.Files.ReadFile("/etc/synthetic.conf", 64<<10)
+	return c.Absent("/"+top) && !slices.Contains(strings.Fields(string(added)), top) && c.shouldHold(file)
 }
 
 // logObstacle looks at the log, or else at the nearest folder above it that
 // exists: launchd makes missing folders where the job's user may.
-func (c *collector) logObstacle(f *jobFile, log string, uid int) (obstacle, bool) {
+func (c *collector) logObstacle(f *inventory.File, log string, uid int) *obstacle {
+	if c.isSealed(log) {
+		return &obstacle{
+			what: fmt.Sprintf("its log %s would lie on the sealed system volume, which is read-only even for root", log), because: finding.PermissionDenied,
+			fix: edit(f, "Give the log a full path under /var/log or /Library/Logs, or for an agent in its user's Library/Logs."),
+		}
+	}
 	nearest, below := log, ""
-	for c.absent(nearest) && !isStock(nearest) {
+	for c.Absent(nearest) && !isStock(nearest) {
 		nearest, below = path.Dir(nearest), nearest
 	}
-	info, err := c.host.Files.Stat(c.locate(nearest))
+	info, err := c.Host.Files.Stat(nearest)
 	switch {
 	case err != nil:
-		return obstacle{}, false
+		return nil
 	case info.IsDir() == (nearest == log):
 		what := fmt.Sprintf("its log %s is a folder", log)
 		if !info.IsDir() {
 			what = fmt.Sprintf("its log %s lies under %s, which is no folder", log, nearest)
 		}
-		return obstacle{what: what, fix: edit(f, "Name a file that can be made in StandardOutPath and StandardErrorPath.")}, true
+		return &obstacle{what: what, fix: edit(f, "Name a file that can be made in StandardOutPath and StandardErrorPath.")}
 	case uid == 0 || isShared(nearest) || mayWrite(info, uid):
-		return obstacle{}, false
+		return nil
+	case c.leftToRoot(nearest, uid):
+		return giveBack(f, uid, nearest, "its log")
 	}
 	// Without their owners, files look closed to everyone; so does a home that was left out.
-	ownersKept := c.ownersKept()
-	if !c.live && (nearest == "/" || nearest == "/Users") || (!ownersKept || uid == noUID) && !isStock(nearest) {
-		return obstacle{}, false
+	ownersKnown := c.ownersKept() && uid != inventory.NoUID
+	leftOut := !c.Live && (nearest == "/" || nearest == "/Users")
+	if leftOut || !ownersKnown && !isStock(nearest) {
+		return nil
 	}
 
-	user := f.userName(uid)
-	o := obstacle{
-		what: fmt.Sprintf("its user %s cannot write %s, and so cannot open the log %s", user, nearest, log), leftover: !c.live,
-		fix: finding.Advice("Give the job a log that its user can write", "Leave the rights on "+nearest+" as they are."),
+	user := userName(f, uid)
+	o := &obstacle{
+		what: fmt.Sprintf("its user %s cannot write %s, and so cannot open the log %s", user, nearest, log), because: finding.PermissionDenied,
+		fix: finding.Advice("Give the job a log that its user can write", "Leave the rights on "+nearest+" as they are."), leftover: !c.Live,
 	}
-	if below == path.Dir(log) && !f.agents && uid != noUID && ownersKept {
-		if exact, err := c.host.Files.ResolveTrusted(c.locate(below)); err == nil {
+	if below == path.Dir(log) && !f.Agent && ownersKnown {
+		if exact, err := c.Host.Files.ResolveTrusted(below); err == nil {
 			o.fix = finding.Fix{
 				Title: fmt.Sprintf("Create %s for %s", below, user), Risk: finding.Disruptive, Undoable: true,
 				Detail: "launchd can then start the job at its next attempt.",
@@ -153,11 +209,78 @@ func (c *collector) logObstacle(f *jobFile, log string, uid int) (obstacle, bool
 			}
 		}
 	}
-	return o, true
+	return o
 }
 
 // mayWrite gives a user the benefit of the doubt about their groups.
 func mayWrite(info fs.FileInfo, uid int) bool {
 	owner, numbered := host.OwnerOf(info)
-	return !numbered || info.Mode()&othersWrite != 0 || owner.UID == uid
+	return !numbered || info.Mode()&inventory.OthersWrite != 0 || owner.UID == uid
+}
+
+// leftToRoot reports whether root owns a file in a folder of the user's, as one start under sudo leaves it.
+// A link does not count: advice to change its owner would reach whatever it leads to.
+func (c *collector) leftToRoot(file string, uid int) bool {
+	info, err := c.Host.Files.Lstat(file)
+	if err != nil || uid <= 0 || info.Mode()&fs.ModeSymlink != 0 {
+		return false
+	}
+	owner, _ := host.OwnerOf(info)
+	return owner.UID == 0 && !mayWrite(info, uid) && c.OwnerOf(path.Dir(file)).UID == uid
+}
+
+func giveBack(f *inventory.File, uid int, file, kept string) *obstacle {
+	user := userName(f, uid)
+	return &obstacle{
+		what: fmt.Sprintf("%s belongs to root, so its user %s cannot write %s", file, user, kept), because: finding.PermissionDenied,
+		fix: finding.Advice("Give "+file+" back to its user", "One start under sudo leaves files like this. Start the job without sudo from now on.").
+			WithSnippet("sh", quote.Shell("chown", "-hR", user, file)),
+	}
+}
+
+// dataObstacle looks in the folders that a job names for what a start under sudo left to root.
+func (c *collector) dataObstacle(ctx context.Context, f *inventory.File) *obstacle {
+	return forItsUsers(f, func(j *inventory.Job) *obstacle {
+		failed := j.State().Failed() && (!j.Failure.Known() || j.Failure.Because == finding.PermissionDenied)
+		if j.Loaded && !failed {
+			return nil
+		}
+		uid := c.runsAs(ctx, j)
+		for _, named := range append(slices.Clip(f.Paths), f.WorkingDirectory) {
+			// Elsewhere, as in a home, root's files may be none of the job's business.
+			if uid <= 0 || !strings.Contains(path.Dir(named)+"/", "/var/") {
+				continue
+			}
+			if file := c.rootsDataIn(path.Clean(named), uid, failed); file != "" {
+				return giveBack(f, uid, file, "its data")
+			}
+		}
+		return nil
+	})
+}
+
+// rootsDataIn returns a job's data, or a part of it, that was left to root; "" if none. Until the job
+// has failed, a file counts only if it is closed even to reading.
+func (c *collector) rootsDataIn(data string, uid int, failed bool) string {
+	closed := func(file string) bool { return c.ModeOf(file)&0o044 == 0 }
+	if c.leftToRoot(data, uid) {
+		info, err := c.Host.Files.Stat(data)
+		writtenTo := err == nil && info.IsDir() && !strings.Contains(data, "/www") // a web server only reads its pages
+		if failed || writtenTo || closed(data) {
+			return data
+		}
+	}
+	if c.MayOpen(data) != nil {
+		return ""
+	}
+	entries, _ := c.Host.Files.ReadDir(data) // it need be no folder
+	// The folder may be a service account's home, where sudo leaves histories.
+	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return strings.HasPrefix(e.Name(), ".") })
+	const enough = 200
+	for _, entry := range entries[:min(len(entries), enough)] {
+		if file := path.Join(data, entry.Name()); c.leftToRoot(file, uid) && (failed || closed(file)) {
+			return file
+		}
+	}
+	return ""
 }

@@ -30,7 +30,8 @@ type source func(context.Context, *probe.Scan) ([]record, error)
 
 // sources has one for each system, as GOOS spells it.
 var sources = map[string]source{
-	"linux": linuxRecords,
+	"darwin": launchdRecords,
+	"linux":  linuxRecords,
 }
 
 func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {

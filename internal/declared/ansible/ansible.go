@@ -17,7 +17,9 @@ import (
 type Manager struct{}
 
 // Traits describes Ansible.
-func (Manager) Traits() declared.Traits { return declared.Traits{Name: declared.Ansible, LogsIn: true} }
+func (Manager) Traits() declared.Traits {
+	return declared.Traits{Name: declared.Ansible, LogsIn: true, FindsJobByFile: true}
+}
 
 // Recognises knows no file: only the config file declares for Ansible.
 func (Manager) Recognises([]byte) bool { return false }

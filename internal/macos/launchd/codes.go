@@ -75,6 +75,11 @@ func (e *Error) Error() string {
 	return text
 }
 
+// IsAbsent reports whether err says that a domain does not exist now.
+func IsAbsent(err error) bool {
+	return CodeOf(err) == NoSuchDomain || CodeOf(err) == UnsupportedAction
+}
+
 // CodeOf returns launchctl's code in err, or 0 if it has none.
 func CodeOf(err error) Code {
 	if failed, ok := errors.AsType[*Error](err); ok {

@@ -31,17 +31,71 @@ func TestOnlyWholeRealStoresRead(t *testing.T) {
 	}
 }
 
-func TestWhichJobsAreKeptAlive(t *testing.T) {
-	for keys, want := range map[string]bool{
-		"":                            false,
-		launchdtest.KeepAlive:         true,
-		"<key>OnDemand</key><false/>": true,
-		"<key>OnDemand</key><false/><key>LaunchOnlyOnce</key><true/>":                           false,
-		"<key>OnDemand</key><false/><key>KeepAlive</key><dict><key>Crashed</key><true/></dict>": false,
+func TestWhatKeepAliveStartsAgain(t *testing.T) {
+	conditions := func(keys string) string { return "<key>KeepAlive</key><dict>" + keys + "</dict>" }
+	for keys, want := range map[string]string{
+		"":                            "",
+		launchdtest.KeepAlive:         "load success failure crash term always",
+		"<key>OnDemand</key><false/>": "load success failure crash term always",
+		"<key>OnDemand</key><false/><key>LaunchOnlyOnce</key><true/>":                       "",
+		"<key>OnDemand</key><false/>" + conditions("<key>Crashed</key><true/>"):             "crash",
+		conditions("<key>Crashed</key><false/>"):                                            "success failure term",
+		conditions("<key>SuccessfulExit</key><true/>"):                                      "load success",
+		conditions("<key>SuccessfulExit</key><false/>"):                                     "load failure crash term",
+		conditions("<key>SuccessfulExit</key><true/><key>Crashed</key><true/>"):             "load success crash",
+		conditions("<key>SuccessfulExit</key><false/><key>AfterInitialDemand</key><true/>"): "failure crash term",
+		conditions("<key>NetworkState</key><true/>"):                                        "",
+		conditions("<key>PathState</key><dict><key>/there</key><true/></dict>"):             "always",
+		conditions("<key>PathState</key><dict><key>/there</key><false/></dict>"):            "",
+		conditions("<key>PathState</key><dict><key>/gone</key><false/></dict>"):             "always",
+		conditions("<key>OtherJobEnabled</key><dict><key>loaded</key><true/></dict>"):       "always",
+		conditions("<key>OtherJobEnabled</key><dict><key>unloaded</key><true/></dict>"):     "",
 	} {
 		job, err := launchd.ParseJob([]byte(launchdtest.Job("a", "/a", keys)))
-		same(t, keys, job.KeptAlive, err, want)
+		k := job.KeepAlive
+		holds := k.Holds(func(path string) bool { return path == "/there" }, func(label string) bool { return label == "loaded" })
+		var got []string
+		for i, starts := range []bool{job.RunsAtLoad, k.RestartsAfter(0), k.RestartsAfter(1), k.RestartsAfter(-11), k.RestartsAfter(-15), holds} {
+			if starts {
+				got = append(got, strings.Fields("load success failure crash term always")[i])
+			}
+		}
+		same(t, keys, strings.Join(got, " "), err, want)
 	}
+}
+
+func TestOnlyCommandsThatAreCertainToRunCount(t *testing.T) {
+	for script, want := range map[string]string{
+		"app --token secret":                         "app",
+		"cd /srv && A=1 app | logger; exec last; no": "app logger last",
+		"set -e\nexport A=1\nexec >>/log\n/bin/a; b": "b",
+		"a; PATH=/opt/bin:$PATH; b":                  "a",
+		"export PATH=/opt/bin; a":                    "",
+		"export $(cat .env); a":                      "",
+		"path+=(/opt/bin); a":                        "",
+		". ~/.profile; a":                            "",
+		`eval "$(/opt/bin/brew shellenv)"; a`:        "",
+		"command -v a && a":                          "",
+		"a || b":                                     "",
+		"a() { :; }; a":                              "",
+		"if x; then exit; fi; a":                     "",
+		"$app; 'unclosed":                            "",
+	} {
+		same(t, script, strings.Join(launchd.CommandsIn(script), " "), nil, want)
+	}
+	for line, want := range map[string]launchd.Launch{
+		"/bin/sh -ec app":           {Shell: "sh", Commands: []string{"app"}},
+		"/bin/zsh -l -c app":        {},
+		"/bin/zsh -c -l app":        {},
+		"/bin/bash /opt/run.sh":     {Shell: "bash", Script: "/opt/run.sh"},
+		"/usr/bin/env node app.js":  {Commands: []string{"node"}},
+		"/usr/bin/env PATH=/a node": {},
+		"/opt/app -c secret":        {},
+	} {
+		same(t, line, launchd.ParseLaunch(strings.Fields(line)), nil, want)
+	}
+	same(t, "a script", launchd.ParseScript("#!/usr/bin/env bash\napp\n"), nil, launchd.Launch{Shell: "bash", Commands: []string{"bash", "app"}})
+	same(t, "no shell script", launchd.ParseScript("#!/usr/bin/env node\napp\n"), nil, launchd.Launch{Commands: []string{"node"}})
 }
 
 func TestARejectedJobKeepsItsLabel(t *testing.T) {
@@ -103,6 +157,8 @@ func TestReadWaitsOutASaveButNotDamage(t *testing.T) {
 func FuzzFiles(f *testing.F) {
 	f.Add([]byte(launchdtest.Job("a", "/a", launchdtest.KeepAlive)))
 	f.Add([]byte(launchdtest.Overrides("a")))
+	f.Add([]byte(launchdtest.Plist(launchdtest.Key("Label", "a"),
+		"<key>ProgramArguments</key><array><string>sh</string><string>-c</string><string>a | exec b</string></array>")))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if job, err := launchd.ParseJob(data); err == nil && job.Label == "" {
 			t.Fatal("a valid job has no label")

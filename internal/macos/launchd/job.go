@@ -14,8 +14,8 @@ import (
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
-// A Job is what hostmend needs of a job file; see launchd.plist(5). It holds
-// neither the arguments nor the environment, where secrets are kept.
+// A Job is what hostmend needs of a job file; see launchd.plist(5). Of the
+// arguments and the environment, where secrets are kept, it holds only what names a file.
 type Job struct {
 	Label string
 	// Program is the Program key, or else the first of ProgramArguments. It is
@@ -25,15 +25,22 @@ type Job struct {
 	OnPath bool
 	// Arguments counts those after the program's own name.
 	Arguments int
+	// Paths are the arguments that are full paths. One is shown only once it is known to exist.
+	Paths []string
+	// Launch is what the program runs, if that is a shell or env.
+	Launch Launch
+	// SearchPath is the PATH that the job sets for itself; empty if it sets none.
+	SearchPath string
+	// ReadsProfile says that its environment has a shell read a file first.
+	ReadsProfile bool
 
 	// Disabled is the file's own key. Conditional is its dictionary form, which
 	// Apple's jobs use and only launchd can work out.
 	Disabled, Conditional bool
-	// KeptAlive jobs always have a process. Others may be idle.
-	KeptAlive bool
+	KeepAlive             KeepAlive
 	// RunsAtLoad jobs start at once, and may then end.
 	RunsAtLoad bool
-	// Triggered jobs have a timer, an event or a condition that starts them again.
+	// Triggered jobs have a timer or an event that starts them again.
 	Triggered bool
 	// Throttled jobs set their own pause between runs, and may use it as a timer.
 	Throttled bool
@@ -46,7 +53,8 @@ type Job struct {
 
 	User, Group                     string
 	RootDirectory, WorkingDirectory string
-	Logs                            []string
+	// Logs are StandardOutPath and StandardErrorPath.
+	Logs []string
 	// ExitTimeout is how long launchd waits before it kills the job.
 	ExitTimeout time.Duration
 	// Repeated lists the keys that are given twice.
@@ -78,7 +86,7 @@ func ParseJob(data []byte) (Job, error) {
 	isSet := func(key string) bool { _, ok := keys[key]; return ok }
 	job := Job{
 		Label: text("Label"), Program: text("Program"), Disabled: keys["Disabled"] == true,
-		KeptAlive: (keys["KeepAlive"] == true || !isSet("KeepAlive") && keys["OnDemand"] == false) && keys["LaunchOnlyOnce"] != true,
+		KeepAlive: parseKeepAlive(keys), Triggered: slices.ContainsFunc(triggers, isSet),
 		Throttled: isSet("ThrottleInterval"), Globbed: keys["EnableGlobbing"] == true,
 		Selective: slices.ContainsFunc([]string{"LimitLoadToHosts", "LimitLoadFromHosts", "LimitLoadToHardware", "LimitLoadFromHardware"}, isSet),
 		Sessions:  texts(keys["LimitLoadToSessionType"]),
@@ -88,9 +96,10 @@ func ParseJob(data []byte) (Job, error) {
 		ExitTimeout: defaultExitTimeout, Repeated: doc.Repeated,
 	}
 	_, job.Conditional = keys["Disabled"].(plist.Dict)
-	_, conditions := keys["KeepAlive"].(plist.Dict)
-	job.Triggered = conditions || slices.ContainsFunc(triggers, isSet)
-	job.RunsAtLoad = job.KeptAlive || keys["RunAtLoad"] == true
+	environment, _ := keys["EnvironmentVariables"].(plist.Dict)
+	job.SearchPath, _ = environment["PATH"].(string)
+	job.ReadsProfile = environment["BASH_ENV"] != nil || environment["ZDOTDIR"] != nil
+	job.RunsAtLoad = job.KeepAlive.startsAtLoad() || keys["RunAtLoad"] == true
 	if seconds, ok := keys["ExitTimeOut"].(uint64); ok && seconds > 0 {
 		job.ExitTimeout = time.Duration(min(seconds, 3600)) * time.Second
 	}
@@ -98,6 +107,13 @@ func ParseJob(data []byte) (Job, error) {
 	if len(arguments) > 0 {
 		first, _ := arguments[0].(string)
 		job.Program, job.OnPath, job.Arguments = cmp.Or(job.Program, first), job.Program == "", len(arguments)-1
+		rest := texts(arguments[1:])
+		job.Launch = ParseLaunch(append([]string{job.Program}, rest...))
+		for _, argument := range rest {
+			if match := pathArgument.FindStringSubmatch(argument); match != nil {
+				job.Paths = append(job.Paths, match[1])
+			}
+		}
 	}
 
 	switch {
@@ -113,6 +129,23 @@ func ParseJob(data []byte) (Job, error) {
 		err = errors.New("missing both Program and ProgramArguments")
 	}
 	return job, err
+}
+
+var pathArgument = regexp.MustCompile(`^(?:--?[\w.-]+=)?(/.+)$`)
+
+// StartsOnDemand reports whether a timer, an event, a path or another job will start it when it is needed.
+func (j Job) StartsOnDemand() bool {
+	return j.Triggered || len(j.KeepAlive.Paths) > 0 || len(j.KeepAlive.Jobs) > 0
+}
+
+// ErrorLog returns the file in which the program is likeliest to say why it ended; "" if it has none.
+func (j Job) ErrorLog() string {
+	for _, log := range slices.Backward(j.Logs) {
+		if strings.HasPrefix(log, "/") && !strings.HasPrefix(log, "/dev/") {
+			return log
+		}
+	}
+	return ""
 }
 
 // texts reads a key that takes a string or an array of them.

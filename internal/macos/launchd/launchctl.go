@@ -3,7 +3,6 @@ package launchd
 import (
 	"context"
 	"fmt"
-	"os"
 
 	"github.com/hostmend/hostmend/internal/host"
 )
@@ -11,19 +10,10 @@ import (
 // Program is launchctl's path on every version of macOS.
 const Program = "/bin/launchctl"
 
-// Launchctl asks the launchd of a running Mac. It changes nothing.
+// Launchctl asks the launchd of a running Mac. It changes nothing, provided that a
+// user's domain is one of [Launchctl.Users]: asked by root about any other, launchd
+// creates the domain and starts that user's agents.
 type Launchctl struct{ Host *host.Host }
-
-// IsRoot reports whether we are the user who owns the system, and so see and
-// may change the system domain.
-func (l Launchctl) IsRoot() bool {
-	info, err := l.Host.Files.Stat(l.Host.System("/"))
-	if err != nil {
-		return false
-	}
-	owner, numbered := host.OwnerOf(info)
-	return !numbered || owner.UID == os.Geteuid()
-}
 
 // Failure returns the error in an answer of launchctl, or nil. It reads the
 // message too, as some verbs exit 0 when they fail.
@@ -55,6 +45,11 @@ func ask[T any](ctx context.Context, l Launchctl, parse func(string) (T, error),
 // List returns the jobs of the caller's own domain, which for root is the system's.
 func (l Launchctl) List(ctx context.Context) (map[string]Listed, error) {
 	return ask(ctx, l, ParseList, "list")
+}
+
+// Users returns the UIDs of those who have a domain now.
+func (l Launchctl) Users(ctx context.Context) ([]int, error) {
+	return ask(ctx, l, ParseUsers, "print", string(System))
 }
 
 // Jobs returns the jobs of any domain.

@@ -21,9 +21,8 @@ func unknownLine(index int) error { return fmt.Errorf("%w (line %d)", ErrWording
 type Listed struct {
 	// PID is 0 for a job that has no process now.
 	PID int
-	// Status is the previous run's exit code, or its signal negated. It can
-	// stand beside a live PID.
-	Status int
+	// Status is the previous run's, and so can stand beside a live PID.
+	Status Status
 }
 
 var listedRow = regexp.MustCompile(`^\s*(-|\d+)\s+(\S+)\s+(\S.*?)\s*$`)
@@ -40,7 +39,7 @@ func parseRows(lines []string, first int) (map[string]Listed, error) {
 		}
 		pid, _ := strconv.Atoi(row[1])    // "-" is none
 		status, _ := strconv.Atoi(row[2]) // so are "-" and marks such as "(pe)"
-		jobs[row[3]] = Listed{pid, status}
+		jobs[row[3]] = Listed{pid, Status(status)}
 	}
 	return jobs, nil
 }
@@ -61,6 +60,22 @@ func ParseDomain(output string) (map[string]Listed, error) {
 		return nil, err
 	}
 	return parseRows(lines, first)
+}
+
+// A user's domain is "user/501", or up to macOS 11 "com.apple.xpc.launchd.domain.user.501".
+var userSubdomain = regexp.MustCompile(`^\s*(?:user/|gui/|com\.apple\.xpc\.launchd\.domain\.user\.)(\d+)\s*$`)
+
+// ParseUsers reads, in `launchctl print system`, the users who have a domain now.
+func ParseUsers(output string) ([]int, error) {
+	lines, _, err := block(output, "subdomains")
+	var uids []int
+	for _, line := range lines {
+		if match := userSubdomain.FindStringSubmatch(line); match != nil {
+			uid, _ := strconv.Atoi(match[1])
+			uids = append(uids, uid)
+		}
+	}
+	return uids, err
 }
 
 // block returns the lines within "name = {" and "}", and the index of the first.
@@ -111,7 +126,16 @@ type Service struct {
 	Runs int
 	// LastExit is "1", "78: EX_CONFIG", a signal or a reason; empty if it never exited.
 	LastExit string
+	// SpawnFailed says that launchd could not start the program at its last attempt.
+	SpawnFailed bool
+	// Submitted says that an app registered the job, which then has no file of its own.
+	Submitted bool
+	// KeptAlive is all that is told of its KeepAlive.
+	KeptAlive bool
 }
+
+// Failed reports whether its last process, if it has had one, ended in any way but exit 0.
+func (s Service) Failed() bool { return s.SpawnFailed || s.LastExit != "" && s.LastExit != "0" }
 
 // Waiting reports whether launchd is holding back a job that ended too soon.
 func (s Service) Waiting() bool { return s.PID == 0 && s.State == "spawn scheduled" }
@@ -133,8 +157,14 @@ func ParseService(output string) (Service, error) {
 		case !within:
 		case key == "path" && strings.HasPrefix(value, "/"):
 			s.Path = value
+		case key == "path":
+			s.Submitted = strings.HasPrefix(value, "(submitted by")
 		case key == "state":
-			s.State = value
+			s.State, s.SpawnFailed = value, s.SpawnFailed || value == "spawn failed"
+		case key == "job state":
+			s.SpawnFailed = s.SpawnFailed || value == "spawn failed"
+		case key == "properties":
+			s.KeptAlive = slices.Contains(strings.Split(value, " | "), "keepalive")
 		case key == "pid":
 			s.PID, _ = strconv.Atoi(value)
 		case key == "runs":

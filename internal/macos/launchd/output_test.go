@@ -46,11 +46,15 @@ func TestParsesOutput(t *testing.T) {
 	same(t, "domain", jobs, err, map[string]launchd.Listed{"a": {}})
 	service, err := launchd.ParseService(serviceOutput)
 	same(t, "print", service, err, launchd.Service{Path: "/a.plist", State: "spawn scheduled", Runs: 4, LastExit: "78: EX_CONFIG"})
+	service, err = launchd.ParseService("system/a = {\n\tpath = (submitted by smd.9)\n\tstate = not running\n\tjob state = spawn failed\n\tproperties = keepalive | has LWCR\n}")
+	same(t, "an app's daemon", service, err, launchd.Service{State: "not running", SpawnFailed: true, Submitted: true, KeptAlive: true})
+	users, err := launchd.ParseUsers("system = {\n\tsubdomains = {\n\t\tpid/502\n\t\tuser/501\n\t\tcom.apple.xpc.launchd.domain.user.503\n\t}\n}\n")
+	same(t, "subdomains", users, err, []int{501, 503})
 	items, err := launchd.ParseLoginItems(itemsOutput)
 	same(t, "dumpbtm", items, err, []launchd.BlockedItem{{Path: "/Library/a b.plist", UID: 501}})
 }
 
-func TestA13BothWordingsAndNoOther(t *testing.T) {
+func TestBothWordingsAndNoOther(t *testing.T) {
 	for _, output := range []string{disabledOutput, strings.NewReplacer("true", "disabled", "false", "enabled").Replace(disabledOutput)} {
 		got, err := launchd.ParseDisabled(output)
 		same(t, output, got, err, launchd.Overrides{"a": true, "b": false})
@@ -111,7 +115,7 @@ func TestEveryCaptureParses(t *testing.T) {
 			same(t, name, [2]int{service.PID, service.Runs}, err, want[name])
 		case kind == "list":
 			jobs, err := launchd.ParseList(output)
-			same(t, name, [2]int{jobs["com.asmi.daemon"].PID, jobs["com.asmi.daemon"].Status}, err, want[name])
+			same(t, name, [2]int{jobs["com.asmi.daemon"].PID, int(jobs["com.asmi.daemon"].Status)}, err, want[name])
 		default: // `list LABEL`, which hostmend never runs, must not pass for `print`
 			if _, err := launchd.ParseService(output); !errors.Is(err, launchd.ErrWording) {
 				t.Errorf("%s: %v", name, err)

@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
-	"os"
-	"path"
-	"path/filepath"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/host"
@@ -92,7 +89,7 @@ const (
 func (s Store) Read(ctx context.Context, h *host.Host) (Overrides, error) {
 	var last fs.FileInfo
 	var stillSince time.Time
-	giveUp := time.Now().Add(h.Timeout)
+	giveUp := h.Clock.Now().Add(h.Timeout)
 	for {
 		data, err := h.Files.ReadFile(s.Path, plist.MaxSize)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -109,15 +106,15 @@ func (s Store) Read(ctx context.Context, h *host.Host) (Overrides, error) {
 			return nil, err
 		}
 		if last == nil || !info.ModTime().Equal(last.ModTime()) || info.Size() != last.Size() {
-			last, stillSince = info, time.Now()
-		} else if lasting(damage, time.Since(stillSince), time.Since(info.ModTime())) {
+			last, stillSince = info, h.Clock.Now()
+		} else if lasting(damage, h.Since(stillSince), h.Since(info.ModTime())) {
 			return nil, &Damage{damage}
 		}
-		if time.Now().After(giveUp) {
+		if h.Clock.Now().After(giveUp) {
 			return nil, fmt.Errorf("%s is being written, and was never whole: %w", s.Path, host.ErrNoAnswer)
 		}
 		// An uneven pause cannot fall into step with the writer. It grows once the file lies still.
-		if err := Pause(ctx, rand.N(time.Millisecond)+max(0, time.Since(stillSince)-secondLook)/16); err != nil {
+		if err := h.Clock.Sleep(ctx, rand.N(time.Millisecond)+max(0, h.Since(stillSince)-secondLook)/16); err != nil {
 			return nil, err
 		}
 	}
@@ -126,34 +123,4 @@ func (s Store) Read(ctx context.Context, h *host.Host) (Overrides, error) {
 func lasting(damage error, watched, age time.Duration) bool {
 	couldBeSaving := errors.Is(damage, plist.ErrEmpty) || errors.Is(damage, plist.ErrCutShort)
 	return watched >= secondLook && (!couldBeSaving || max(watched, age) >= saveTime)
-}
-
-// Pause waits for d, unless ctx ends first.
-func Pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
-}
-
-// Idle fails if an image's store is the running system's own under another
-// path, as with --root /System/Volumes/Data. The store's path must be resolved.
-func (s Store) Idle(image *host.Host) error {
-	onDisk := image.Files.OnDisk(s.Path)
-	running := StoreFolder
-	if s.Legacy {
-		running = path.Join(LegacyStoreFolder, path.Base(path.Dir(s.Path)))
-	}
-	if sameFile(filepath.Dir(onDisk), running) || sameFile(onDisk, path.Join(running, path.Base(s.Path))) {
-		return errors.New("it is the running system's own store, which only launchctl may change; leave --root out")
-	}
-	return nil
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

@@ -22,6 +22,7 @@ type disk struct {
 type file struct {
 	lifetime
 	path, content, target string
+	attribute             string
 	mode                  fs.FileMode
 	size                  int
 	owner                 host.Owner
@@ -35,13 +36,13 @@ func (f *file) Size() int64        { return int64(f.size) }
 func (f *file) Mode() fs.FileMode  { return f.mode }
 func (f *file) ModTime() time.Time { return f.written }
 func (f *file) IsDir() bool        { return f.mode.IsDir() }
-func (f *file) Sys() any           { return host.Metadata{Owner: f.owner} }
+func (f *file) Sys() any           { return host.Metadata{Owner: f.owner, Attribute: f.attribute} }
 
 func (s *Scene) readFile(name, content string) error {
 	fields := words(name)
 	a := parseAttributes(fields[1:])
 	f := &file{
-		lifetime: a.lifetime(), path: slashed(fields[0]), content: content, target: a.text("link"),
+		lifetime: a.lifetime(), path: slashed(fields[0]), content: content, target: a.text("link"), attribute: a.text("xattr"),
 		size: a.number("size", len(content)), written: Start.Add(-a.duration("age", usualAge)),
 		absent: a.flag("absent"), denied: a.flag("denied"), locked: a.flag("locked"), remote: a.flag("remote"),
 	}

@@ -1,6 +1,7 @@
 package launchdtest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
+	"github.com/hostmend/hostmend/internal/macos/plist"
 )
 
 // Launchd stands in for launchd and launchctl. Set its fields between calls.
@@ -29,6 +31,8 @@ type Launchd struct {
 	Intercept func(command string) (host.Answer, bool)
 	// Users holds the UID of each account.
 	Users map[string]int
+	// Homes holds each account's home, where that is not in /Users.
+	Homes map[string]string
 
 	mac     *Mac
 	mu      sync.Mutex
@@ -44,14 +48,19 @@ type Loaded struct {
 	PID, Status, Runs int
 	// Waiting is "spawn scheduled".
 	Waiting bool
+	// SpawnFailed is "job state = spawn failed".
+	SpawnFailed bool
+	Started     time.Time
 
-	keptAlive     bool
-	dies, unloads time.Time
+	program string
+	// restarts says that its KeepAlive starts it again after exit 1.
+	restarts                bool
+	dies, respawns, unloads time.Time
 }
 
 func newLaunchd(m *Mac) *Launchd {
 	return &Launchd{
-		mac: m, Users: map[string]int{},
+		mac: m, Users: map[string]int{}, Homes: map[string]string{},
 		memory:  map[string]launchd.Overrides{Store: {"com.apple.ftpd": true, "com.openssh.sshd": false}},
 		domains: map[launchd.Domain]map[string]*Loaded{launchd.System: {}},
 		lastPID: 5_000_000, // beyond any real one
@@ -64,6 +73,9 @@ func (l *Launchd) LogIn(name string, uid int) {
 	l.Users[name] = uid
 	l.domains[launchd.GUI(uid)], l.domains[launchd.User(uid)] = map[string]*Loaded{}, map[string]*Loaded{}
 }
+
+// LogOut ends a user's desktop session. Their background domain stays.
+func (l *Launchd) LogOut(uid int) { delete(l.domains, launchd.GUI(uid)) }
 
 // Launchctl runs a command as an administrator would, and ends the test if it fails.
 func (l *Launchd) Launchctl(args ...string) {
@@ -152,14 +164,22 @@ func Fails(code int) host.Answer {
 	return host.Answer{Code: code, Stderr: fmt.Appendf(nil, "Bootstrap failed: %d: Some words\n", code)}
 }
 
-// tick ends the processes and the bootouts whose time has come.
+// throttle is the least time between two starts of a job.
+const throttle = 10 * time.Second
+
+// tick ends and starts the processes, and ends the bootouts, whose time has come.
 func (l *Launchd) tick() {
 	due := func(t time.Time) bool { return !t.IsZero() && !time.Now().Before(t) }
 	for _, jobs := range l.domains {
 		maps.DeleteFunc(jobs, func(_ string, job *Loaded) bool { return due(job.unloads) })
 		for _, job := range jobs {
 			if job.PID > 0 && due(job.dies) {
-				job.PID, job.Status, job.Waiting = 0, 1, job.keptAlive
+				if job.PID, job.Status, job.Waiting = 0, 1, job.restarts; job.restarts {
+					job.respawns = job.Started.Add(throttle)
+				}
+			}
+			if job.Waiting && due(job.respawns) {
+				l.spawn(job)
 			}
 		}
 	}
@@ -179,6 +199,14 @@ func (l *Launchd) run(_ context.Context, _ time.Duration, program string, args .
 	switch last := args[len(args)-1]; path.Base(program) {
 	case "launchctl":
 		return l.launchctl(args[0], args[1:]), nil
+	case "dscl":
+		var text strings.Builder
+		for name := range l.Users {
+			fmt.Fprintf(&text, "%-24s %s\n", name, l.mac.Path(cmp.Or(l.Homes[name], "/Users/"+name)))
+		}
+		return Says(text.String()), nil
+	case "lsof":
+		return host.Answer{Code: 1}, nil
 	case "dscacheutil":
 		if id, ok := l.Users[last]; ok {
 			return Says(fmt.Sprintf("name: %s\npassword: *\nuid: %d\ngid: %[2]d\n", last, id)), nil
@@ -202,13 +230,15 @@ func (l *Launchd) launchctl(verb string, args []string) host.Answer {
 	case !exists && strings.HasPrefix(args[0], "gui/"):
 		return Fails(125)
 	case !exists:
-		return Fails(112)
+		l.mac.t.Errorf("launchctl %s %s has created that domain, and started its user's agents", verb, args[0])
+		l.domains[target.Domain] = map[string]*Loaded{}
+		return l.launchctl(verb, args)
 	case verb == "print-disabled":
 		return l.printDisabled(l.memory[store])
 	case verb == "bootstrap":
 		return l.bootstrap(jobs, l.memory[store], args[1])
 	case verb == "print" && err != nil:
-		return Says(fmt.Sprintf("%s = {\n\ttype = any\n\tservices = {\n%s\t}\n}\n", args[0], rows(jobs, "0")))
+		return Says(fmt.Sprintf("%s = {\n\tsubdomains = {\n%s\t}\n\tservices = {\n%s\t}\n}\n", args[0], l.subdomains(target.Domain), rows(jobs, "0")))
 	case err != nil:
 		l.mac.t.Errorf("launchctl %s was given the whole domain %q", verb, args[0])
 	case verb == "enable" || verb == "disable":
@@ -235,6 +265,18 @@ func (l *Launchd) launchctl(verb string, args []string) host.Answer {
 		return host.Answer{Stderr: []byte("Load failed: 5: Input/output error\n")}
 	}
 	return host.Answer{}
+}
+
+// subdomains has a user's domain under the system's, and their desktop's under that.
+func (l *Launchd) subdomains(parent launchd.Domain) string {
+	text := "\t\tpid/312\n"
+	for domain := range l.domains {
+		kind, uid, _ := strings.Cut(string(domain), "/")
+		if above := map[string]string{"user": "system", "gui": "user/" + uid}; above[kind] == string(parent) {
+			text += "\t\t" + string(domain) + "\n"
+		}
+	}
+	return text
 }
 
 func rows(jobs map[string]*Loaded, noPID string) string {
@@ -278,8 +320,12 @@ func (l *Launchd) bootstrap(jobs map[string]*Loaded, overrides launchd.Overrides
 	case overrides.Disables(job.Label, job.Disabled), jobs[job.Label] != nil:
 		return Fails(5)
 	}
-	jobs[job.Label] = &Loaded{Path: file, keptAlive: job.KeptAlive}
-	if job.RunsAtLoad && !l.Lazy {
+	// The keys are read afresh, so that a mistake in our model of them shows.
+	doc, _ := plist.Decode(content)
+	always := doc.Root["KeepAlive"] == true
+	conditions, _ := doc.Root["KeepAlive"].(plist.Dict)
+	jobs[job.Label] = &Loaded{Path: file, program: job.Program, restarts: always || conditions["SuccessfulExit"] == false || conditions["Crashed"] == false}
+	if atLoad := always || doc.Root["RunAtLoad"] == true || conditions["SuccessfulExit"] != nil; atLoad && !l.Lazy {
 		l.spawn(jobs[job.Label])
 	}
 	return host.Answer{}
@@ -287,7 +333,8 @@ func (l *Launchd) bootstrap(jobs map[string]*Loaded, overrides launchd.Overrides
 
 func (l *Launchd) spawn(job *Loaded) {
 	l.lastPID++
-	job.PID, job.Runs, job.Waiting = l.lastPID, job.Runs+1, false
+	job.PID, job.Runs, job.Started = l.lastPID, job.Runs+1, time.Now()
+	job.Waiting, job.SpawnFailed, job.dies, job.respawns = false, false, time.Time{}, time.Time{}
 	if l.Lifetime > 0 {
 		job.dies = time.Now().Add(l.Lifetime)
 	}
@@ -303,6 +350,18 @@ func (job *Loaded) print(target launchd.Target) host.Answer {
 	} else if job.Waiting {
 		state = "spawn scheduled"
 	}
+	if job.SpawnFailed {
+		state += "\n\tjob state = spawn failed"
+	}
+	exit := fmt.Sprint("last exit code = ", job.Status)
+	switch {
+	case job.Status == 78:
+		exit += ": EX_CONFIG"
+	case job.Status < 0:
+		exit = fmt.Sprint("last terminating signal = Some signal: ", -job.Status)
+	case job.Status == 0 && (job.Runs == 0 || job.Runs == 1 && job.PID > 0):
+		exit = "last exit code = (never exited)"
+	}
 	return Says(fmt.Sprintf(`%s = {
 	path = %s
 	state = %s
@@ -310,10 +369,40 @@ func (job *Loaded) print(target launchd.Target) host.Answer {
 		TOKEN => %s
 	}
 	runs = %d
-	last exit code = %d
+	%s
 	resource coalition = {
 		state = active
 	}
 }
-`, target, job.Path, state, Secret, job.Runs, job.Status))
+`, target, job.Path, state, Secret, job.Runs, exit))
+}
+
+// A kernel knows the processes of the stand-in's jobs, and no others.
+type kernel struct {
+	host.Kernel
+	*Launchd
+}
+
+func (k kernel) Processes() (*host.Processes, error) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	var all []host.Process
+	for _, jobs := range k.domains {
+		for _, job := range jobs {
+			if job.PID > 0 {
+				all = append(all, host.Process{
+					PID: job.PID, Parent: 1, Name: path.Base(job.program), Exe: job.program, Args: []string{job.program}, Age: time.Since(job.Started),
+				})
+			}
+		}
+	}
+	return host.NewProcesses(all...), nil
+}
+
+func (k kernel) Process(pid int) (host.Process, error) {
+	table, _ := k.Processes()
+	if p, ok := table.Get(pid); ok {
+		return p, nil
+	}
+	return host.Process{}, host.ErrGone
 }

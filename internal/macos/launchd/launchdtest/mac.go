@@ -67,7 +67,8 @@ func (m *Mac) Host() *host.Host {
 		return h
 	}
 	h := host.Scratch(m.Dir, patient)
-	h.OS, h.Run = "darwin", m.run
+	h.OS, h.Run, h.Self.Privileged = "darwin", m.run, true
+	h.Kernel, h.Sockets = kernel{h.Kernel, m.Launchd}, host.Lsof(h)
 	return h
 }
 
@@ -104,6 +105,7 @@ func (m *Mac) Write(path, content string, mode fs.FileMode) {
 	m.Folder(filepath.Dir(path))
 	m.Must(os.WriteFile(m.Dir+path, []byte(content), mode))
 	m.Must(os.Chmod(m.Dir+path, mode))
+	m.Must(os.Chtimes(m.Dir+path, time.Now(), time.Now())) // the test may have a clock of its own
 }
 
 // Read returns a file's content.

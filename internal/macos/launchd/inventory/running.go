@@ -1,0 +1,168 @@
+package inventory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/macos/launchd"
+)
+
+// saveDelay outlasts the moment between a change in launchd's memory and its save.
+const saveDelay = 750 * time.Millisecond
+
+func (r *reader) jobsWhere(keep func(*Job) bool) []*Job {
+	return slices.DeleteFunc(slices.Clone(r.Jobs), func(j *Job) bool { return j.ApplesOwn() || !keep(j) })
+}
+
+// settleDrift looks again at each job whose two settings differ, until they agree.
+func (r *reader) settleDrift(ctx context.Context) {
+	drifted := r.jobsWhere((*Job).Drifted)
+	if len(drifted) == 0 {
+		return
+	}
+	r.Host.LookAgain(ctx, saveDelay, func() bool {
+		fresh := map[*Domain]bool{}
+		for _, j := range drifted {
+			if !fresh[j.In] {
+				fresh[j.In] = true
+				r.readOverrides(ctx, j.In)
+			}
+			j.readSettings()
+		}
+		drifted = slices.DeleteFunc(drifted, func(j *Job) bool { return !j.Drifted() })
+		return len(drifted) == 0
+	})
+}
+
+// needsDescribing reports whether the list of jobs leaves a question that only `print` answers.
+func (j *Job) needsDescribing() bool {
+	switch {
+	case !j.Loaded:
+		return false
+	case j.File == nil:
+		return j.Declared.Wanted()
+	case len(j.File.Rivals) > 0:
+		return true
+	case j.PID > 0:
+		return j.Status.Failed()
+	}
+	return j.keptAlive || j.Status != 0 || j.Declared.Running()
+}
+
+func (r *reader) describeJobs(ctx context.Context) {
+	host.Each(r.jobsWhere((*Job).needsDescribing), AtOnce, func(j *Job) {
+		if r.describe(ctx, j); j.ServiceErr == nil {
+			r.watchIfYoung(ctx, j)
+			j.Orphaned = j.File == nil && j.Service.Path != "" && r.Absent(j.Service.Path)
+		}
+	})
+	for _, j := range r.Jobs {
+		if j.Declared.Running() && j.PID > 0 && j.File != nil {
+			j.OutdatedBy = r.newerThanProcess(j)
+		}
+	}
+}
+
+func (r *reader) describe(ctx context.Context, j *Job) {
+	service, err := r.launchctl.Service(ctx, j.Target)
+	if j.ServiceErr = err; err == nil {
+		j.Service, j.PID = &service, service.PID
+	}
+}
+
+// watchIfYoung tells a crash loop that was caught during one of its runs from a job that has just been mended.
+func (r *reader) watchIfYoung(ctx context.Context, j *Job) {
+	restarts := j.Service.KeptAlive || j.keptAlive || j.File != nil && j.File.KeepAlive.RestartsAfter(j.Status)
+	if !restarts || !j.Status.Failed() || j.Service.Runs < loopRuns {
+		return
+	}
+	process, err := r.Host.Process(j.PID)
+	if err != nil || process.Age >= minimumRuntime {
+		return
+	}
+	r.Host.LookAgain(ctx, minimumRuntime-process.Age, func() bool {
+		_, err := r.Host.Process(process.PID)
+		return errors.Is(err, host.ErrGone)
+	})
+	r.describe(ctx, j)
+	if j.PID != process.PID && !j.Service.Failed() {
+		j.Status = 0 // this run has ended well
+	}
+	j.diedAgain = j.PID != process.PID && j.Service.Failed()
+}
+
+// findAppsDaemons adds the daemons that apps have registered from inside their bundles.
+func (r *reader) findAppsDaemons(ctx context.Context) {
+	unclaimed := maps.Clone(r.System.Loaded[launchd.System])
+	for _, j := range r.Jobs {
+		if j.In == r.System {
+			delete(unclaimed, j.Label)
+		}
+	}
+	var candidates []*Job
+	for _, label := range slices.Sorted(maps.Keys(unclaimed)) {
+		if !launchd.IsApples(label) {
+			candidates = append(candidates, r.newJob(r.System, launchd.System, label, nil, Declaration{}))
+		}
+	}
+	host.Each(candidates, AtOnce, func(j *Job) { r.describe(ctx, j) })
+	for _, j := range candidates {
+		if j.Service != nil && j.Service.Submitted {
+			r.watchIfYoung(ctx, j)
+			r.Jobs = append(r.Jobs, j)
+		}
+	}
+}
+
+// newerThanProcess allows a minute, as an installer may touch files after it starts the job.
+func (r *reader) newerThanProcess(j *Job) string {
+	process, err := r.Host.Process(j.PID)
+	if err != nil {
+		return ""
+	}
+	started := r.Host.Clock.Now().Add(time.Minute - process.Age)
+	if info, err := r.Host.Files.Stat(j.File.Program); err == nil && !j.File.BareName() && info.ModTime().After(started) {
+		return j.File.Program
+	}
+	if j.File.modified.After(started) {
+		return j.File.Path
+	}
+	return ""
+}
+
+func (r *reader) readLoginItems(ctx context.Context) {
+	const subject = "Login Items"
+	switch {
+	case r.Release.Before(13, 0):
+		return
+	case !r.LoginItems:
+		r.Gaps.Skip(subject, "asking can raise a password dialog, so it needs --login-items")
+		return
+	}
+	answer, err := r.Host.Query(ctx, "/usr/bin/sfltool", "dumpbtm")
+	if err == nil && answer.Code != 0 {
+		err = fmt.Errorf("it exited %d", answer.Code)
+	}
+	var items []launchd.BlockedItem
+	if err == nil {
+		items, err = launchd.ParseLoginItems(string(answer.Stdout))
+	}
+	if err != nil {
+		remedy := host.Elevate
+		if errors.Is(err, host.ErrNoAnswer) {
+			remedy = "answer the password dialog, and raise --timeout"
+		}
+		r.Gaps.CannotCheck(subject, "sfltool dumpbtm: "+err.Error(), remedy)
+	}
+	for _, j := range r.Jobs {
+		j.Blocked = j.File != nil && !j.Misplaced && slices.ContainsFunc(items, func(item launchd.BlockedItem) bool {
+			forEveryone := !j.File.Agent || item.UID < 0
+			return item.Path == j.File.Path && (forEveryone || item.UID == j.In.UID)
+		})
+	}
+}

@@ -1,0 +1,133 @@
+package launchd
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// DefaultPath is the PATH that launchd gives a job, and on which it looks for a bare program.
+const DefaultPath = "/usr/bin:/bin:/usr/sbin:/sbin"
+
+// A Launch is what a shell or env is asked to run. The zero Launch is all that
+// is said of any other program, and of a shell that reads a profile.
+type Launch struct {
+	// Commands are the names that are certain to be looked for on the job's PATH, in order.
+	Commands []string
+	// Script is the file that the shell is given.
+	Script string
+	// Shell is "sh", "bash" or "zsh"; empty if there is none.
+	Shell string
+}
+
+var (
+	shells = []string{"sh", "bash", "zsh", "dash", "ksh"}
+	// plainOptions leave out -l and -i, with which a shell reads a profile that may set PATH.
+	plainOptions = regexp.MustCompile(`^-[ceuxv]+$`)
+	commandName  = regexp.MustCompile(`^\w[\w.+@-]*$`)
+)
+
+// ParseLaunch reads a command line: a job's arguments, or the words of a #! line.
+func ParseLaunch(words []string) (launch Launch) {
+	if len(words) < 2 {
+		return launch
+	}
+	program, arguments := path.Base(words[0]), words[1:]
+	if program == "env" {
+		if launch = ParseLaunch(arguments); commandName.MatchString(arguments[0]) {
+			launch.Commands = append([]string{arguments[0]}, launch.Commands...)
+		}
+		return launch
+	}
+	if !slices.Contains(shells, program) {
+		return launch
+	}
+	inline := false
+	for _, word := range arguments {
+		switch {
+		case plainOptions.MatchString(word):
+			inline = inline || strings.Contains(word, "c")
+		case inline && !strings.HasPrefix(word, "-"):
+			return Launch{Shell: program, Commands: CommandsIn(word)}
+		case path.IsAbs(word):
+			return Launch{Shell: program, Script: word}
+		default:
+			return launch
+		}
+	}
+	return launch
+}
+
+// ParseScript reads a program that starts with #!.
+func ParseScript(script string) Launch {
+	line, _, _ := strings.Cut(strings.TrimPrefix(script, "#!"), "\n")
+	// The kernel adds the script's own path to the line.
+	launch := ParseLaunch(append(strings.Fields(line), "/script"))
+	if launch.Script != "" {
+		launch.Script, launch.Commands = "", append(launch.Commands, CommandsIn(script)...)
+	}
+	return launch
+}
+
+// CommandsIn returns the bare commands that a script is certain to run with the
+// PATH that it was given. It reads no further than the first thing that could
+// change PATH, define a command, or keep the rest from running.
+func CommandsIn(script string) []string {
+	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil {
+		return nil
+	}
+	var r scriptReader
+	for _, statement := range file.Stmts {
+		if !r.statement(statement) {
+			break
+		}
+	}
+	return r.commands
+}
+
+// plainBuiltins affect neither how a command is found, nor whether the next one runs.
+var plainBuiltins = []string{":", "cd", "echo", "printf", "pwd", "set", "true", "ulimit", "umask", "wait"}
+
+// otherBuiltins are the rest of bash's and zsh's, and the programs that test for a command.
+var otherBuiltins = strings.Fields(`. [ alias autoload bg bind break builtin caller command compgen complete continue dirs disown
+	emulate enable eval exit false fc fg getopts hash help history jobs kill logout mapfile popd print pushd read readarray rehash
+	return setopt shift shopt source suspend test times trap type unalias unset unsetopt whence where which zmodload`)
+
+type scriptReader struct{ commands []string }
+
+// statement reports whether what follows s is as certain as s was.
+func (r *scriptReader) statement(s *syntax.Stmt) bool {
+	switch command := s.Cmd.(type) {
+	case *syntax.BinaryCmd:
+		return command.Op != syntax.OrStmt && r.statement(command.X) && r.statement(command.Y)
+	case *syntax.DeclClause:
+		return !slices.ContainsFunc(command.Args, maySetPath)
+	case *syntax.CallExpr:
+		return !slices.ContainsFunc(command.Assigns, maySetPath) && r.call(command.Args)
+	}
+	return false
+}
+
+func maySetPath(a *syntax.Assign) bool {
+	return a.Name == nil || strings.EqualFold(a.Name.Value, "PATH") // zsh ties path to PATH
+}
+
+func (r *scriptReader) call(words []*syntax.Word) bool {
+	if len(words) == 0 {
+		return true
+	}
+	switch name := words[0].Lit(); {
+	case name == "exec":
+		r.call(words[1:])
+		return len(words) == 1 // alone, it only redirects
+	case slices.Contains(otherBuiltins, name):
+		return false
+	case commandName.MatchString(name) && !slices.Contains(plainBuiltins, name):
+		r.commands = append(r.commands, name)
+	}
+	return true
+}
