@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [lab, realmac, domain]
+  build-tags: [lab, realmac, realwindows, domain]
   timeout: 10m
   allow-parallel-runners: true
 linters:

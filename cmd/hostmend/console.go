@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/inconshreveable/mousetrap"
 	"github.com/spf13/cobra"
 
 	"github.com/hostmend/hostmend/internal/finding"
@@ -38,14 +39,18 @@ func (s *screenFlags) options() tui.Options {
 	}
 }
 
-// hasScreen reports whether there is a terminal to draw on, with somebody at its keys.
-// Of one that cannot be drawn on, it says so.
+// atTerminal reports whether there is a terminal to write to, with somebody at its keys.
+func atTerminal() bool {
+	return isTerminal(os.Stdin) && isTerminal(os.Stdout) && os.Getenv("TERM") != "dumb"
+}
+
+// hasScreen reports whether that terminal can be drawn on. Of one that cannot, it says so.
 func hasScreen() bool {
-	if !isTerminal(os.Stdin) || !isTerminal(os.Stdout) || os.Getenv("TERM") == "dumb" {
+	if !atTerminal() {
 		return false
 	}
 	if !takesEscapes(os.Stdout) {
-		fmt.Fprintln(os.Stderr, `hostmend: this window cannot show the console, so here is the text; turn off "Use legacy console" in its properties`)
+		fmt.Fprintln(os.Stderr, `hostmend: this window cannot show the console, so here is the text. On Windows, turn off "Use legacy console" in its properties.`)
 		return false
 	}
 	return true
@@ -79,12 +84,15 @@ func addConsole(root *cobra.Command, flags *scanFlags) {
 	screen.addTo(root)
 	readOnly := root.Flags().Bool("read-only", false, "open the console with every key that changes the host turned off")
 	root.RunE = func(cmd *cobra.Command, _ []string) error {
-		if !hasScreen() {
+		if !atTerminal() {
 			return printReport(cmd, flags, textReport)
 		}
 		e, err := flags.engine()
 		if err != nil {
 			return err
+		}
+		if !hasScreen() {
+			return prompts(cmd.Context(), e, *readOnly)
 		}
 		options := screen.options()
 		options.Ignore, options.NoIgnore, options.Shares = e.Ignore, e.whyNoIgnore(), e
@@ -93,6 +101,33 @@ func addConsole(root *cobra.Command, flags *scanFlags) {
 		}
 		return console(cmd.Context(), e, options)
 	}
+}
+
+// prompts takes the console's place in a window that cannot draw it: the report,
+// and then the guided repair in plain questions.
+func prompts(ctx context.Context, e *engine, readOnly bool) error {
+	if mousetrap.StartedByExplorer() {
+		defer ask(ctx, "Press Enter to close this window.")
+	}
+	w := walk{engine: e, flags: &fixFlags{dryRun: readOnly}, out: os.Stdout}
+	if err := w.recover(ctx); err != nil {
+		return err
+	}
+	report, err := e.Scan(ctx, nil)
+	if err == nil {
+		err = textReport.write(report)
+	}
+	if err != nil {
+		return err
+	}
+	chosen, _ := choose(report, nil, false)
+	fixable := slices.ContainsFunc(chosen, func(f finding.Finding) bool { return slices.ContainsFunc(f.Fixes, w.offered) })
+	if fixable && !readOnly && confirm(ctx, "\nGo through the fixes now?") {
+		w.through(ctx, finding.InRepairOrder(chosen))
+		w.printSummary(report, nil, len(chosen))
+		report, err = e.Scan(ctx, nil)
+	}
+	return cmp.Or(err, verdict(report.Result))
 }
 
 // console runs the screens, and leaves what they changed in the scrollback.

@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/hostmend/hostmend/internal/testkit/lab"
 	"github.com/hostmend/hostmend/internal/testkit/vterm"
@@ -286,26 +285,16 @@ func (w installerHost) pidfileInTheConsole(t *testing.T) {
 	w.must(t, err)
 	defer terminal.Close()
 	d := desk{TB: t, Terminal: terminal}
-	// Wine 8's console takes escape sequences for text and wraps them, which
-	// scrambles the picture. So this reads the bytes, without its line breaks.
-	step := func(keys, text string) {
-		t.Helper()
-		from := len(d.Raw())
-		d.must(d.Type(keys))
-		for deadline := time.Now().Add(30 * time.Second); !strings.Contains(strings.ReplaceAll(d.Raw()[from:], "\r\r\n", ""), text); time.Sleep(20 * time.Millisecond) {
-			if time.Now().After(deadline) {
-				t.Fatalf("never saw %q in %q", text, d.Raw()[from:])
-			}
-		}
-	}
-	step("", "scanned")
-	step("f", "Fixed")
+	// Wine's console takes escape sequences for text, so the plain prompts come instead.
+	d.step("", "cannot show the console", "Go through the fixes now?")
+	d.must(d.AwaitRawMode())
+	d.step("y\r", "Apply?")
+	d.step("y\r", "Fixed")
 	d.wantFile(w.Path(pidfile), false)
-	step("u", "Undone")
+	w.want(t, 0, []string{"undo", "--yes"}, "Undone")
 	if back, _ := os.ReadFile(w.Path(pidfile)); string(back) != "999996\r\n" {
 		t.Errorf("undo put back %q", back)
 	}
-	d.step("q")
 	if code, err := d.Wait(); code > 1 || err != nil {
 		t.Errorf("it exited %d, %v:\n%s", code, err, d.Screen())
 	}

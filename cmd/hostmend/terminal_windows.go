@@ -6,12 +6,26 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// takesEscapes reports whether a console can interpret escape sequences. A legacy
-// one refuses the mode ("Console Virtual Terminal Sequences"), which is left as it was.
+// takesEscapes reports whether a console interprets escape sequences. A legacy one
+// refuses the mode ("Console Virtual Terminal Sequences"). Wine's accepts it and
+// prints them as text all the same, which shows in its cursor having moved.
 func takesEscapes(console *os.File) bool {
 	handle := windows.Handle(console.Fd())
 	var mode uint32
-	return windows.GetConsoleMode(handle, &mode) == nil &&
-		windows.SetConsoleMode(handle, mode|windows.ENABLE_PROCESSED_OUTPUT|windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING) == nil &&
-		windows.SetConsoleMode(handle, mode) == nil
+	if windows.GetConsoleMode(handle, &mode) != nil ||
+		windows.SetConsoleMode(handle, mode|windows.ENABLE_PROCESSED_OUTPUT|windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING) != nil {
+		return false
+	}
+	defer func() { _ = windows.SetConsoleMode(handle, mode) }() // it had this mode a moment ago
+
+	const resetColor = "\x1b[m"
+	var before, after windows.ConsoleScreenBufferInfo
+	_ = windows.GetConsoleScreenBufferInfo(handle, &before) // with no cursor to go by, the mode is believed
+	_, _ = console.WriteString(resetColor)
+	_ = windows.GetConsoleScreenBufferInfo(handle, &after)
+	if after.CursorPosition.X == before.CursorPosition.X {
+		return true
+	}
+	_, _ = console.WriteString("\r") // what comes next covers it
+	return false
 }

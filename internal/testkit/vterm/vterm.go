@@ -168,6 +168,17 @@ func (t *Terminal) Await(texts ...string) error {
 	}
 }
 
+// AwaitRawMode waits until the program has changed the terminal's modes, as one
+// that reads keys does. Until then the terminal turns a typed Enter into Ctrl-J.
+func (t *Terminal) AwaitRawMode() error {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if modes, err := term.GetState(int(t.tty.Fd())); err != nil || *modes != t.modes {
+			return err
+		}
+	}
+	return fmt.Errorf("the program never read keys:\n%s", t.Screen())
+}
+
 // Wait returns the program's exit code.
 func (t *Terminal) Wait() (int, error) {
 	select {
