@@ -51,7 +51,8 @@ func IsLauncher(p host.Process) bool {
 	if p.ExeDenied || name == "busybox" {
 		name = family(title(p))
 	}
-	return name == "sh" && script(p) == "" || slices.Contains(prefixes, name) || slices.Contains(opaque, name)
+	runsCode := name == "sh" && script(p) == ""
+	return runsCode || slices.Contains(prefixes, name) || slices.Contains(opaque, name)
 }
 
 // Mentions reports whether a name appears in anything that p calls itself or was

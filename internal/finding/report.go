@@ -134,7 +134,8 @@ func (r Result) Hides(probe, subject string) (Unchecked, bool) {
 	seen := slices.ContainsFunc(r.Checked, func(c Check) bool { return c.Probe == probe && c.Subject == subject })
 	for _, u := range r.Unchecked {
 		mayHold := strings.HasPrefix(subject, u.Subject+"/") || path.IsAbs(u.Subject) && !path.IsAbs(subject)
-		if u.Subject == subject || u.Subject == probe || u.Probe == probe && mayHold && !seen {
+		covers := u.Probe == probe && mayHold && !seen
+		if u.Subject == subject || u.Subject == probe || covers {
 			return u, true
 		}
 	}

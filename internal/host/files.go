@@ -143,7 +143,7 @@ func (f *Files) openRegular(name string) (File, error) {
 func at[T any](f *Files, path string, follow bool, op func(name string) (T, error)) (T, error) {
 	return bounded(f, path, func() (result T, err error) {
 		name := path
-		if f.root != "" || filepath.IsAbs(path) && f.anyHung() && !Within(path, "/proc") && !Within(path, "/dev") { // their links are the kernel's own
+		if f.root != "" || f.mayLeadToHang(path) {
 			if name, err = f.walk(path, follow, nil); err != nil {
 				return result, err
 			}
@@ -152,8 +152,15 @@ func at[T any](f *Files, path string, follow bool, op func(name string) (T, erro
 	})
 }
 
+// mayLeadToHang reports whether a path's links must be followed step by step. Those
+// in /proc and /dev are the kernel's own.
+func (f *Files) mayLeadToHang(path string) bool {
+	return filepath.IsAbs(path) && f.anyHung() && !Within(path, "/proc") && !Within(path, "/dev")
+}
+
 // Within reports whether path is dir or lies below it.
 func Within(path, dir string) bool {
 	rest, ok := strings.CutPrefix(path, dir)
-	return ok && (rest == "" || os.IsPathSeparator(rest[0]) || strings.HasSuffix(dir, "/"))
+	wholeName := rest == "" || os.IsPathSeparator(rest[0]) || strings.HasSuffix(dir, "/")
+	return ok && wholeName
 }

@@ -61,8 +61,7 @@ func (f *Files) isHung(path string) bool {
 	return slices.ContainsFunc(f.hung, func(h hang) bool { return Within(path, h.place) })
 }
 
-// anyHung reports whether any place is known not to answer. Links must then be
-// followed step by step, as one may lead there.
+// anyHung reports whether any place is known not to answer.
 func (f *Files) anyHung() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -75,9 +75,12 @@ func (f *Files) writable(name string, info fs.FileInfo) bool {
 		return true
 	case mode&(fs.ModeSymlink|fs.ModeDevice) != 0, mode.IsDir() && mode&fs.ModeSticky != 0:
 		return false
+	case mode&0o002 != 0:
+		return true
 	}
+	othersGroup := owner.GID != 0 && owner.GID != f.self.GID
 	// With an ACL, the group's bits are the most that it grants to anybody named in it.
-	return mode&0o002 != 0 || mode&0o020 != 0 && (owner.GID != 0 && owner.GID != f.self.GID || f.disk.HasACL(f.OnDisk(name)))
+	return mode&0o020 != 0 && (othersGroup || f.disk.HasACL(f.OnDisk(name)))
 }
 
 // walk resolves name one element at a time, never leaving the root, and shows

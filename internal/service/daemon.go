@@ -107,7 +107,8 @@ func (o *observer) disguised(svc *Service) error {
 // accounted reports whether p, or a process above it, is another service's.
 func (o *observer) accounted(svc *Service, p host.Process) bool {
 	return slices.ContainsFunc(slices.AppendSeq([]host.Process{p}, o.Table.Ancestors(p)), func(p host.Process) bool {
-		return p.PID != 1 && (len(o.named[p.PID]) > 0 || o.mains[p.PID] != nil && o.mains[p.PID] != svc)
+		anothersMain := o.mains[p.PID] != nil && o.mains[p.PID] != svc
+		return p.PID != 1 && (len(o.named[p.PID]) > 0 || anothersMain)
 	})
 }
 

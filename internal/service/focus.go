@@ -48,5 +48,10 @@ func (s *Survey) selfContained() bool {
 		return false
 	}
 	unit := svc.OwnUnit()
-	return unit == nil || unit.SubState == "running" // one that is not may be held up by others, or stand for them
+	if unit == nil {
+		return svc.Unit == nil || svc.Unit.Active() || len(svc.Daemons) == 0 // or else another unit may run its script
+	}
+	// A unit that is not running may be held up by others or stand for them, and a pidfile's folder may be theirs.
+	borrowsFolder := unit.PIDFile != "" && svc.User != nil && len(unit.RuntimeDirectory) == 0
+	return unit.SubState == "running" && !borrowsFolder
 }

@@ -35,7 +35,8 @@ func (o *observer) foreign(svc *Service, name string, p host.Process) bool {
 	text, isValue := o.scriptText(svc.Script), false
 	for _, word := range given {
 		isOption := strings.HasPrefix(word, "-")
-		if (isOption || !isValue) && strings.Trim(word, "0123456789") != "" && !strings.Contains(text, path.Base(word)) {
+		mayBeComputed := isValue && !isOption || strings.Trim(word, "0123456789") == ""
+		if !mayBeComputed && !strings.Contains(text, path.Base(word)) {
 			return true
 		}
 		isValue = isValue || isOption
@@ -106,12 +107,15 @@ func (o *observer) whose(svc *Service, p host.Process) string {
 // ownsFolder reports whether a user owns one of a service's pidfiles, or its folder.
 func (o *observer) ownsFolder(svc *Service, uid int) bool {
 	return slices.ContainsFunc(svc.Pidfiles, func(p *Pidfile) bool {
-		dir, err := o.host.Files.Stat(path.Dir(p.Path))
-		return err == nil && ownedBy(dir, uid) || p.Info != nil && ownedBy(p.Info, uid)
+		dir, _ := o.host.Files.Stat(path.Dir(p.Path)) // one that is not there has no owner
+		return ownedBy(dir, uid) || ownedBy(p.Info, uid)
 	})
 }
 
 func ownedBy(info fs.FileInfo, uid int) bool {
+	if info == nil {
+		return false
+	}
 	owner, _ := host.OwnerOf(info)
 	return owner.UID == uid
 }

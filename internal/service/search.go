@@ -45,7 +45,8 @@ func findPidfiles(h *host.Host) (found []string, unread []finding.Unchecked) {
 			switch name := file.Name(); {
 			case !file.IsDir() && strings.HasSuffix(name, ".pid"):
 				found = append(found, path.Join(dir, name))
-			case file.IsDir() && depth < searchDepth && (depth > 1 || !slices.Contains(elsewhere, name)):
+			case depth == 1 && slices.Contains(elsewhere, name):
+			case file.IsDir() && depth < searchDepth:
 				search(path.Join(dir, name), depth+1)
 			}
 		}

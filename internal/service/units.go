@@ -174,7 +174,8 @@ func (s *Survey) idleUnits() (names []string) {
 		}
 	}
 	for _, unit := range s.unitFiles.Stopped(s.host) {
-		if unit.PIDFile != "" || unit.Local() && running[path.Base(unit.Program)] && !daemon.IsUtility(unit.Program) {
+		mayRunOutside := unit.Local() && running[path.Base(unit.Program)] && !daemon.IsUtility(unit.Program)
+		if unit.PIDFile != "" || mayRunOutside {
 			names = append(names, unit.ID)
 		}
 	}

@@ -37,9 +37,9 @@ func judge(f facts) (r finding.Result) {
 		r.Blocked(f.Path, f.Why+", and whether the daemon runs is unknown: "+svc.Doubt.Error(), svc.Doubt)
 	case f.Faulty():
 		r.Found(f.wrong())
-	case f.main() && svc.Script != nil && svc.Script.DaemonPidfile != "" && !svc.Removed:
+	case f.isOnlyPidfile() && svc.Script != nil && svc.Script.DaemonPidfile != "" && !svc.Removed:
 		r.Found(f.mismatch(svc.Script.DaemonPidfile))
-	case f.homeless():
+	case f.folderIsGone():
 		r.Found(f.folderMissing())
 	case svc.State == service.Unknown && svc.Doubt != nil && host.Obstructed(svc.Doubt):
 		r.Blocked(f.Path, "it is missing, and whether the daemon runs is unknown: "+svc.Doubt.Error(), svc.Doubt)
@@ -53,13 +53,16 @@ func judge(f facts) (r finding.Result) {
 	return r
 }
 
-// main reports whether this is the one pidfile of a service that a script or the
+// isOnlyPidfile reports whether this is the one pidfile of a service that a script or the
 // config file describes. A native unit's is for the systemd probe to miss.
-func (f facts) main() bool {
-	return f.Service != nil && len(f.Service.Pidfiles) == 1 && (f.Service.OwnUnit() == nil || f.Service.Configured != nil)
+func (f facts) isOnlyPidfile() bool {
+	if f.Service == nil || len(f.Service.Pidfiles) != 1 {
+		return false
+	}
+	return f.Service.OwnUnit() == nil || f.Service.Configured != nil
 }
 
-func (f facts) lost() bool { return (f.main() || f.readBySystemd()) && f.Service.Untracked() }
+func (f facts) lost() bool { return (f.isOnlyPidfile() || f.readBySystemd()) && f.Service.Untracked() }
 
 // readBySystemd reports whether the file was there when a running unit started: systemd waits for a
 // forking unit's. It knows the PID by now, but a reload or a log rotation still reads the file.
@@ -71,9 +74,9 @@ func (f facts) readBySystemd() bool {
 	return unit != nil && unit.Type == "forking" && unit.PIDFile != "" && unit.SubState == "running"
 }
 
-// homeless reports whether the folder is gone and nothing is known to make it.
-func (f facts) homeless() bool {
-	if !f.main() || !f.volatile || len(f.folder.missing) == 0 || f.Service.Removed {
+// folderIsGone reports whether the folder is gone and nothing is known to make it.
+func (f facts) folderIsGone() bool {
+	if !f.isOnlyPidfile() || !f.volatile || len(f.folder.missing) == 0 || f.Service.Removed {
 		return false
 	}
 	if sc := f.Service.Script; sc != nil && (sc.MakesPidDir || sc.Disabled) {
@@ -90,7 +93,8 @@ func (f facts) homeless() bool {
 func (f facts) needsFolder() bool {
 	svc := f.Service
 	failed := svc.Declared != nil && slices.ContainsFunc(svc.Declared.Events, func(e declared.Event) bool { return e.To == "running" })
-	return svc.User != nil || svc.Configured != nil || failed || svc.Script != nil && svc.Script.WritesPidfile && !svc.ShipsUnit
+	scriptWrites := svc.Script != nil && svc.Script.WritesPidfile && !svc.ShipsUnit
+	return svc.User != nil || svc.Configured != nil || failed || scriptWrites
 }
 
 // start begins a finding about the pidfile.
