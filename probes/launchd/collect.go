@@ -25,7 +25,9 @@ type start struct {
 	// log is the end of its error log, read only if something is in the way.
 	log           []string
 	programExists bool
-	programErr    error
+	// isScript says that the program starts with #!.
+	isScript   bool
+	programErr error
 }
 
 // A collector looks for what stands in the way of each job.

@@ -231,6 +231,7 @@ func (c *collector) head(ctx context.Context, file string, size int64) string {
 func (c *collector) contentObstacles(ctx context.Context, f *inventory.File, program string) []obstacle {
 	head := c.head(ctx, program, 512)
 	if line, ok := strings.CutPrefix(head, "#!"); ok {
+		c.starts[f].isScript = true
 		line, _, _ = strings.Cut(line, "\n")
 		interpreter, _, _ := strings.Cut(strings.TrimLeft(strings.ReplaceAll(line, "\t", " "), " "), " ")
 		if strings.HasSuffix(interpreter, "\r") { // to the kernel it is part of the name

@@ -132,23 +132,30 @@ func isShared(dir string) bool {
 	return slices.Contains([]string{"/tmp", "/var/tmp", "/Users/Shared"}, path.Clean(strings.TrimPrefix(dir, "/private")))
 }
 
-// onDataVolume are the folders that lead off the System volume; see /usr/share/firmlinks.
-var onDataVolume = []string{
+// writableFolders lead off the System volume; see /usr/share/firmlinks.
+var writableFolders = []string{
 	"/Applications", "/Library", "/Network", "/Users", "/Volumes", "/cores", "/etc", "/home", "/opt", "/private", "/tmp", "/var",
 	"/usr/local", "/usr/libexec/cups", "/usr/share/snmp", "/System/Volumes", "/System/Library/Caches",
 }
 
+// onDataVolume ignores case, as a Mac's disk does unless it was formatted otherwise.
+func onDataVolume(file string) bool {
+	file = strings.ToLower(file)
+	return slices.ContainsFunc(writableFolders, func(folder string) bool { return host.Within(file, strings.ToLower(folder)) })
+}
+
 // isSealed reports whether a file would lie on the System volume, which not even root can write since 10.15.
 func (c *collector) isSealed(file string) bool {
+	if onDataVolume(file) {
+		return false
+	}
 	etc, _ := c.Host.Files.Resolve("/etc")
 	isDataVolume := !c.hasSystem && etc == "/private/etc" && !c.Release.Before(10, 15)
-	if !c.Live && !c.Release.Since(10, 15) && !isDataVolume {
+	if hasSeal := c.Live || c.Release.Since(10, 15) || isDataVolume; !hasSeal {
 		return false
 	}
 	file, err := c.Host.Files.Resolve(file)
-	// The disk ignores case, unless it was formatted otherwise.
-	writable := func(folder string) bool { return host.Within(strings.ToLower(file), strings.ToLower(folder)) }
-	if err != nil || slices.ContainsFunc(onDataVolume, writable) {
+	if err != nil || onDataVolume(file) {
 		return false
 	}
 	if withinAny(file, "/System", "/usr", "/bin", "/sbin") {

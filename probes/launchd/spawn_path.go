@@ -36,7 +36,7 @@ func (c *collector) commandObstacle(ctx context.Context, f *inventory.File) *obs
 		}
 	case script != "":
 		launch.Commands = append(slices.Clip(launch.Commands), launchd.CommandsIn(c.head(ctx, script, scriptLimit))...)
-	case launch.Shell == "" && len(launch.Commands) == 0 && c.head(ctx, f.Program, 2) == "#!":
+	case c.starts[f].isScript:
 		launch = launchd.ParseScript(c.head(ctx, f.Program, scriptLimit))
 	}
 	if len(launch.Commands) == 0 || !proven && c.readsProfile(f, launch.Shell) {

@@ -384,25 +384,27 @@ type kernel struct {
 }
 
 func (k kernel) Processes() (*host.Processes, error) {
+	return host.NewProcesses(k.processes(func(pid int) bool { return pid > 0 })...), nil
+}
+
+func (k kernel) Process(pid int) (host.Process, error) {
+	if found := k.processes(func(other int) bool { return other == pid }); len(found) > 0 {
+		return found[0], nil
+	}
+	return host.Process{}, host.ErrGone
+}
+
+func (k kernel) processes(wanted func(pid int) bool) (all []host.Process) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	var all []host.Process
 	for _, jobs := range k.domains {
 		for _, job := range jobs {
-			if job.PID > 0 {
+			if job.PID > 0 && wanted(job.PID) && (job.dies.IsZero() || time.Now().Before(job.dies)) {
 				all = append(all, host.Process{
 					PID: job.PID, Parent: 1, Name: path.Base(job.program), Exe: job.program, Args: []string{job.program}, Age: time.Since(job.Started),
 				})
 			}
 		}
 	}
-	return host.NewProcesses(all...), nil
-}
-
-func (k kernel) Process(pid int) (host.Process, error) {
-	table, _ := k.Processes()
-	if p, ok := table.Get(pid); ok {
-		return p, nil
-	}
-	return host.Process{}, host.ErrGone
+	return all
 }
