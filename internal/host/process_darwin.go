@@ -3,6 +3,7 @@ package host
 import (
 	"errors"
 	"os"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -60,7 +61,24 @@ func BootID() string {
 	return id
 }
 
-func remoteMount(string) string { return "" }
+// remoteMount goes by the kernel's own list, as asking a dead server would hang.
+func remoteMount(path string) string {
+	count, _ := unix.Getfsstat(nil, unix.MNT_NOWAIT)
+	mounts := make([]unix.Statfs_t, max(count, 0))
+	count, _ = unix.Getfsstat(mounts, unix.MNT_NOWAIT) // unread, it lists none
+	home, remote := "", false
+	for _, m := range mounts[:max(count, 0)] {
+		// What is mounted on the Data volume is listed under that volume's own path.
+		point := strings.TrimPrefix(unix.ByteSliceToString(m.Mntonname[:]), "/System/Volumes/Data")
+		if len(point) > len(home) && (Within(path, point) || Within("/private"+path, point)) {
+			home, remote = point, m.Flags&unix.MNT_LOCAL == 0
+		}
+	}
+	if !remote || home == "/" || home == "/dev" {
+		return ""
+	}
+	return home
+}
 
 // flocked has nothing to add: on macOS, F_GETLK sees flock's locks too.
 func flocked(*os.File) bool { return false }
