@@ -44,7 +44,8 @@ func (j launchdJob) attempt(_ context.Context, at site) (failure.Attempt, bool) 
 	}
 	job, _ := launchd.ParseJob(content) // it was valid at the preview
 	disk := inventory.Disk{Host: at.host}
-	return failure.Attempt{Folder: job.WorkingDirectory, Log: disk.LogEnd(job, disk.OwnerOf(j.Plist).UID, j.began.Add(-time.Second))}, true
+	log := disk.LogEnd(job, disk.OwnerOf(j.Plist).UID, j.began.Add(-time.Second))
+	return failure.Attempt{Folder: job.WorkingDirectory, Log: log, MayOpen: disk.MayOpen}, true
 }
 
 func (j launchdJob) target() launchd.Target {

@@ -22,6 +22,8 @@ type start struct {
 	obstacles []obstacle
 	// afterSpawn is what makes the program fail once launchd has started it; nil if nothing is known to.
 	afterSpawn *obstacle
+	// guarded is a file of a job that failed to spawn, in a place that macOS guards even from root.
+	guarded string
 	// log is the end of its error log, read only if something is in the way.
 	log           []string
 	programExists bool

@@ -231,9 +231,14 @@ func (s *facts) failedSpawn(j *inventory.Job) finding.Finding {
 		f.Evidence = append(f.Evidence, "A program can also exit 78 itself, over its own settings.")
 	}
 	f.Summary += countsAsRunning(j, &f)
-	if j.File == nil {
+	switch {
+	case j.File == nil:
 		f.Fixes = append(f.Fixes, registerAgain(j))
-	} else {
+	case s.starts[j.File].guarded != "":
+		f.Evidence = append(f.Evidence, s.starts[j.File].guarded+" lies where macOS needs a user's consent, which a job cannot ask for as it starts.")
+		f.Fixes = append(f.Fixes, s.restart(j), edit(j.File, "If a restart fails too, keep its program, working folder and logs off other volumes, "+
+			"and out of Desktop, Documents and Downloads."))
+	default:
 		f.Evidence = append(f.Evidence, "Its program, user and folders look usable now.")
 		f.Fixes = append(f.Fixes, s.restart(j))
 	}

@@ -2,6 +2,7 @@ package launchd
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -69,6 +70,7 @@ func (c *collector) findObstacles(ctx context.Context) {
 				s.afterSpawn = c.dataObstacle(ctx, f)
 			}
 		}
+		s.guarded = c.guardedFile(f)
 		if len(s.obstacles) > 0 || s.afterSpawn != nil {
 			s.log = c.LogEnd(f.Job, f.Owner.UID, time.Time{})
 		}
@@ -76,6 +78,19 @@ func (c *collector) findObstacles(ctx context.Context) {
 	if !c.hasSystem {
 		c.allowForAnExcerpt(files)
 	}
+}
+
+// guardedFile returns what launchd may have been kept from opening for a job; "" if nothing.
+func (c *collector) guardedFile(f *inventory.File) string {
+	if !slices.ContainsFunc(f.Jobs, func(j *inventory.Job) bool { return j.State() == inventory.SpawnFailed }) {
+		return ""
+	}
+	for _, file := range append([]string{f.Program, f.WorkingDirectory}, f.Logs...) {
+		if path.IsAbs(file) && errors.Is(c.MayOpen(file), inventory.ErrNeedsConsent) {
+			return file
+		}
+	}
+	return ""
 }
 
 // allowForAnExcerpt is for an image that may hold little more than job files. What

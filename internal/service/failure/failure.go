@@ -31,6 +31,8 @@ type Attempt struct {
 	Folder string
 	// Dependency words what it could not start without: "db.service, which has failed".
 	Dependency string
+	// MayOpen, if not nil, can refuse the opening of a file that the log names.
+	MayOpen func(path string) error
 }
 
 // A Cause is why an attempt failed. All of it but the Log may be shown anywhere.

@@ -78,7 +78,8 @@ func (q inquiry) lockFile(lines []string) string {
 // lockHolder returns the PID that the lock starts with, or else the one that was logged; 0 if none.
 func (q inquiry) lockHolder(file string, lines []string) int {
 	var numbers []string
-	if resolved, err := q.host.Files.ResolveTrusted(file); err == nil && file != "" {
+	refused := q.MayOpen != nil && q.MayOpen(file) != nil
+	if resolved, err := q.host.Files.ResolveTrusted(file); err == nil && file != "" && !refused {
 		content, _ := q.host.Files.ReadFile(resolved, tailLimit) // a lock need hold nothing
 		first, _, _ := strings.Cut(string(content), "\n")
 		numbers = append(numbers, strings.TrimSpace(first))

@@ -28,7 +28,7 @@ func (d Disk) LogEnd(job launchd.Job, author int, since time.Time) []string {
 // diagnose finds the cause for each job that has failed.
 func (r *reader) diagnose() {
 	host.Each(r.jobsWhere(func(j *Job) bool { return j.State().Failed() }), AtOnce, func(j *Job) {
-		var attempt failure.Attempt
+		attempt := failure.Attempt{MayOpen: r.MayOpen}
 		if f := j.File; f != nil {
 			attempt.Folder, attempt.Log = f.WorkingDirectory, r.LogEnd(f.Job, f.Owner.UID, r.lastStartedAfter(j))
 		}
