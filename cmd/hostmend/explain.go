@@ -16,7 +16,6 @@ import (
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/report/explain"
 	"github.com/hostmend/hostmend/probes"
@@ -91,14 +90,14 @@ func explainLog(cmd *cobra.Command, flags *scanFlags, args []string, text string
 		return err
 	}
 	log, out := in.Log, textFor(os.Stdout)
-	out.Flags = slices.Clone(e.flags)
 	switch {
 	case !in.isRun || e.sources.LastRun != "":
 	case in.file != "":
-		e.sources.LastRun, out.Flags = in.file, append(out.Flags, "--last-run", in.file)
+		e.sources.LastRun, e.flags = in.file, append(e.flags, "--last-run", in.file)
 	default:
 		e.sources.TakeRun(pipedRun, in.piped)
 	}
+	out.Flags = e.flags
 	if log.Lines == 0 && len(args) == 0 {
 		return out.Rules(os.Stdout, probe.Topics(probes.All()))
 	}
@@ -111,15 +110,21 @@ func explainLog(cmd *cobra.Command, flags *scanFlags, args []string, text string
 	}
 	log.Relate(told.Packages)
 	e.probes = log.Probes(e.probes)
-	for _, expect := range append(e.provenBy(cmd.Context(), log, told), e.failedUnits(cmd.Context(), log, told)...) {
-		e.sources.Expect, out.Flags = append(e.sources.Expect, expect), append(out.Flags, "--expect", expect)
+	for _, nameAndState := range e.provenBy(cmd.Context(), log, told) {
+		e.expect(nameAndState)
+	}
+	wanted := log.Wanted()
+	for _, name := range e.failedUnwatched(cmd.Context(), told, log.Services()...) {
+		if wanted[name] != declared.Stopped && !slices.Contains(e.sources.Expect, name+"=running") {
+			e.expect(name + "=running")
+		}
 	}
 	report, err := e.Scan(cmd.Context(), nil)
 	if err != nil {
 		return err
 	}
 	log.Narrow(&report, e.probes)
-	if e.sources.LastRun == pipedRun {
+	if out.Flags = e.flags; e.sources.LastRun == pipedRun {
 		out.Flags = append(out.Flags, expectFlags(report, told)...)
 	}
 	if err := out.Causes(os.Stdout, report); err != nil {
@@ -141,29 +146,6 @@ func expectFlags(r finding.Report, told *declared.State) (flags []string) {
 		}
 	}
 	return flags
-}
-
-// failedUnits returns, as for --expect, the units that a log names and that have
-// failed, of which a scan would say nothing: they are neither enabled nor declared.
-func (e *engine) failedUnits(ctx context.Context, log explain.Log, told *declared.State) (expect []string) {
-	names := log.Services()
-	if len(names) == 0 || !e.host.Live() || !systemd.Boots(e.host) {
-		return nil
-	}
-	for i, name := range names {
-		names[i] = systemd.UnitName(name)
-	}
-	units, _ := systemd.Show(ctx, e.host, names...) // the scan tells of any failure
-	wanted := log.Wanted()
-	for _, unit := range units {
-		name := strings.TrimSuffix(unit.ID, ".service")
-		isDeclared := slices.ContainsFunc(told.Services, func(s declared.Service) bool { return s.Key() == name })
-		unwatched := unit.UnitFileState != "enabled" && !isDeclared
-		if unit.ActiveState == "failed" && unwatched && wanted[name] != declared.Stopped {
-			expect = append(expect, name+"=running")
-		}
-	}
-	return expect
 }
 
 // provenBy returns, as for --expect, what a log shows to be declared of this

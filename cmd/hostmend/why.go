@@ -5,16 +5,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/macos/launchd"
+	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/report/render"
 	"github.com/hostmend/hostmend/internal/report/why"
 	"github.com/hostmend/hostmend/internal/text/quote"
@@ -66,32 +71,48 @@ or hostmend failed; 3 nothing found, but it could not be checked.`,
 	return cmd
 }
 
-// why returns the page on name. It scans the whole host only when a look at that
-// subject alone finds nothing, since a probe may know it by another name.
+// why returns the page on name.
 func (e *engine) why(ctx context.Context, name string) (why.Page, error) {
-	var report finding.Report
-	var page why.Page
-	var told *declared.State
-	known := false
-	for _, subject := range []string{name, ""} {
-		scan, err := e.newScan()
-		if err != nil {
-			return page, err
-		}
-		scan.Subject, told = subject, scan.Declared
-		if report, err = e.run(ctx, scan, nil); err != nil {
-			return page, err
-		}
-		if page, known = why.About(name, report, declarations(told)); page.Inspected() {
-			return page, nil
-		}
+	page, told, err := e.lookUp(ctx, name)
+	idle := len(page.Services) == 1 && len(page.Services[0].Processes)+len(page.Findings)+len(page.Ignored) == 0
+	if err != nil || !idle {
+		return page, err
 	}
-	if known {
-		return page, nil
+	// To ask why of a unit that has failed is to want it running.
+	for _, failed := range e.failedUnwatched(ctx, told, page.Name) {
+		e.expect(failed + "=running")
+		page, _, err = e.lookUp(ctx, name)
+	}
+	return page, err
+}
+
+// lookUp scans the whole host only when a look at the one subject finds nothing,
+// since a probe may know it by another name.
+func (e *engine) lookUp(ctx context.Context, name string) (page why.Page, told *declared.State, err error) {
+	if told, err = managers.Load(e.host, e.sources); err != nil {
+		return page, nil, err
+	}
+	all := declarations(told)
+	declaration, isDeclared := why.About(name, finding.Report{Host: finding.Host{OS: e.host.OS}}, all)
+	own := declaration.Name
+	if !isDeclared {
+		own = unitBehind(e.host, name)
+	}
+	var report finding.Report
+	known := false
+	for _, subject := range []string{own, ""} {
+		scan := probe.NewScan(e.host, told, e.options)
+		scan.Subject = subject
+		if report, err = e.run(ctx, scan, nil); err != nil {
+			return page, told, err
+		}
+		if page, known = why.About(name, report, all); page.Inspected() {
+			return page, told, nil
+		}
 	}
 	installed := installedNames(e.host, told)
-	if slices.Contains(installed, strings.TrimSuffix(name, ".service")) {
-		return page, nil
+	if known || slices.Contains(installed, strings.TrimSuffix(name, ".service")) {
+		return page, told, nil
 	}
 	message := fmt.Sprintf("no service or declared package is named %q", name)
 	if nearest := why.Nearest(name, append(installed, why.Names(report)...)); nearest != "" {
@@ -100,7 +121,47 @@ func (e *engine) why(ctx context.Context, name string) (why.Page, error) {
 	if n := len(report.Unchecked); n > 0 {
 		message += fmt.Sprintf("\n%s could not be checked, and may hide it: see `hostmend report`", render.Count(n, "thing"))
 	}
-	return page, errors.New(message)
+	return page, told, errors.New(message)
+}
+
+// unitBehind returns the unit that name is an alias of, or else name.
+func unitBehind(h *host.Host, name string) string {
+	file := systemd.Installed(h)[systemd.UnitName(name)]
+	if file == "" {
+		return name
+	}
+	target, _ := h.Files.Readlink(file) // what is no link is no alias
+	if isTemplate := strings.HasSuffix(target, "@.service"); isTemplate || !strings.HasSuffix(target, ".service") {
+		return name
+	}
+	return path.Base(target)
+}
+
+// expect declares a service as --expect does, also for the commands that are suggested next.
+func (e *engine) expect(nameAndState string) {
+	e.sources.Expect, e.flags = append(e.sources.Expect, nameAndState), append(e.flags, "--expect", nameAndState)
+}
+
+// failedUnwatched returns those of the named daemons that systemd has as failed,
+// and that a scan passes over because they are neither enabled nor declared.
+func (e *engine) failedUnwatched(ctx context.Context, told *declared.State, names ...string) (failed []string) {
+	if !e.host.Live() || !systemd.Boots(e.host) {
+		return nil
+	}
+	var ids []string
+	for _, name := range names {
+		ids = append(ids, systemd.UnitName(name))
+	}
+	units, _ := systemd.Show(ctx, e.host, ids...) // the scan tells of any failure
+	for _, unit := range units {
+		name := strings.TrimSuffix(unit.ID, ".service")
+		isDeclared := slices.ContainsFunc(told.Services, func(s declared.Service) bool { return s.Key() == name && s.Ensure != "" })
+		watched := isDeclared || unit.UnitFileState == "enabled" || unit.Type == "oneshot"
+		if unit.ActiveState == "failed" && !watched {
+			failed = append(failed, name)
+		}
+	}
+	return failed
 }
 
 func declarations(told *declared.State) []why.Declaration {
@@ -143,25 +204,32 @@ func installedNames(h *host.Host, told *declared.State) []string {
 	for _, d := range declarations(told) {
 		names = append(names, d.Name)
 	}
-	addFiles := func(folder, ending string) {
+	filesIn := func(folder string) []fs.DirEntry {
 		files, _ := h.Files.ReadDir(h.System(folder)) // a folder that cannot be read has no names to offer
-		for _, file := range files {
-			if name, ok := strings.CutSuffix(file.Name(), ending); ok && !strings.HasPrefix(name, ".") {
-				names = append(names, name)
-			}
-		}
+		return files
 	}
 	switch h.OS {
 	case "linux":
-		addFiles("/etc/init.d", "")
+		for _, file := range filesIn("/etc/init.d") {
+			if !strings.HasPrefix(file.Name(), ".") {
+				names = append(names, file.Name())
+			}
+		}
 		for file := range systemd.Installed(h) {
 			if name, ok := strings.CutSuffix(file, ".service"); ok && !strings.HasSuffix(name, "@") {
 				names = append(names, name)
 			}
 		}
 	case "darwin":
-		addFiles("/Library/LaunchDaemons", ".plist")
-		addFiles("/Library/LaunchAgents", ".plist")
+		const largestJob = 1 << 20
+		for _, folder := range []string{"/Library/LaunchDaemons", "/Library/LaunchAgents"} {
+			for _, file := range filesIn(folder) {
+				data, _ := h.Files.ReadFile(h.System(folder+"/"+file.Name()), largestJob) // nor has such a file
+				if job, err := launchd.ParseJob(data); err == nil && job.Label != "" {
+					names = append(names, job.Label)
+				}
+			}
+		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

@@ -237,3 +237,21 @@ func BenchmarkLoad(b *testing.B) {
 	runtime.ReadMemStats(&memory)
 	b.ReportMetric(float64(memory.Sys)/(1<<20), "peak-MiB")
 }
+
+func TestTheReportOfAHostWithManyPidfilesOpens(t *testing.T) {
+	const pidfiles = 50_000
+	r := finding.Report{Schema: finding.Schema, Host: finding.Host{Name: "node1", OS: "linux"}}
+	for i := range pidfiles {
+		f := finding.Rule{Code: "pidfile-stale"}.On(fmt.Sprintf("/run/daemon%d.pid", i), finding.Note)
+		f.Summary = strings.Repeat("x", 800) // with the rest, as long as a real one
+		r.Found(f)
+	}
+	data, err := json.Marshal(r)
+	must(t, err)
+	file := filepath.Join(t.TempDir(), "node1.json")
+	must(t, os.WriteFile(file, data, 0o644))
+	f, err := Load(t.Context(), file)
+	if err != nil || len(f.Groups) != pidfiles {
+		t.Fatalf("%d MiB gave %v, and skipped %v", len(data)>>20, err, f.Skipped)
+	}
+}

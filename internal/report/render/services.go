@@ -143,7 +143,11 @@ func (p *page) sources(r finding.Report) {
 // Why writes the page on one service or package.
 func (t Text) Why(w io.Writer, about why.Page) error {
 	p := page{Text: t}
-	p.line(p.paint(bold, quote.Line(about.Name)), " on ", quote.Line(hostTitle(about.Host)), ": ", p.verdictWord(about.Verdict, 0))
+	var aside string
+	if n := about.Count(finding.Note); n > 0 && about.Verdict == finding.OK {
+		aside = ", with " + Count(n, "note")
+	}
+	p.line(p.paint(bold, quote.Line(about.Name)), " on ", quote.Line(hostTitle(about.Host)), ": ", p.verdictWord(about.Verdict, 0), aside)
 	for _, s := range about.Services {
 		p.gap()
 		if len(about.Services) > 1 {
@@ -154,6 +158,8 @@ func (t Text) Why(w io.Writer, about why.Page) error {
 	if len(about.Services) == 0 {
 		p.gap()
 		p.facts(factsWithoutVerdict(about)...)
+	} else {
+		p.facts(packageFacts(about)...)
 	}
 	for _, f := range about.Findings {
 		p.gap()
@@ -165,7 +171,22 @@ func (t Text) Why(w io.Writer, about why.Page) error {
 		p.sources(about.Report)
 	}
 	p.nextFixes(about.Result, about.Flags)
+	idle := len(about.Services) == 1 && len(about.Services[0].Processes)+len(about.Findings) == 0
+	if idle && about.Verdict == finding.OK && about.Declared == "" {
+		p.next("Nothing declares it, so it is no fault that it has no process. If it should be running:",
+			slices.Concat([]string{"hostmend", "why", about.Name}, about.Flags, []string{"--expect", about.Name + "=running"}))
+	}
 	return p.writeTo(w)
+}
+
+// packageFacts are those of a package that has a service's name.
+func packageFacts(about why.Page) (facts []why.Fact) {
+	for _, c := range about.Checked {
+		if c.Probe == "package" || c.Probe == "msi" {
+			facts = append(facts, why.Fact{Label: "package", Text: c.Detail})
+		}
+	}
+	return facts
 }
 
 // factsWithoutVerdict are those of a package, or of a service in an image: what each probe says of it.
