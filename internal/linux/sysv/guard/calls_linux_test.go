@@ -3,7 +3,6 @@
 package guard_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -29,8 +28,8 @@ func TestMain(m *testing.M) {
 	switch name := os.Getenv("CALL"); {
 	case name == "":
 		if release := os.Getenv("OLD_KERNEL"); release != "" {
-			if err := oldkernel.Imitate(release); err != nil {
-				log.Fatal(err)
+			if err := errors.Join(oldkernel.Imitate(release), guard.Available()); err != nil || !guard.UsesPtrace() {
+				log.Fatalf("on Linux %s the guard does not use ptrace: %v", release, err)
 			}
 		}
 		os.Exit(m.Run())
@@ -63,9 +62,9 @@ func TestOnOlderKernels(t *testing.T) {
 	for _, release := range oldkernel.Releases {
 		t.Run(release, func(t *testing.T) {
 			run(t, shell("true"))
-			tests := exec.Command(os.Args[0], "-test.v", "-test.skip=^TestOnOlderKernels$|^TestLab")
+			tests := exec.Command(os.Args[0], "-test.skip=^TestOnOlderKernels$|^TestLab")
 			tests.Env = append(os.Environ(), "OLD_KERNEL="+release, "GOCOVERDIR="+t.TempDir())
-			if out, err := tests.CombinedOutput(); err != nil || bytes.Contains(out, []byte("--- SKIP")) {
+			if out, err := tests.CombinedOutput(); err != nil {
 				t.Errorf("%v\n%s", err, out)
 			}
 		})

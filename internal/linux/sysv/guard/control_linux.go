@@ -67,7 +67,7 @@ var judges = map[string]judge{
 	"rc-service":  serviceAction(1),
 
 	"sv":            actsUnless(`s st stat* check`, `-w`),
-	"svc":           always,
+	"svc":           svc,
 	"s6-svc":        always,
 	"s6-svscanctl":  always,
 	"s6-rc":         actsUnless(`list listall diff help`, `-v -n -t -l`),
@@ -125,8 +125,6 @@ func valueFollows(option string, valued []string) bool {
 	switch {
 	case slices.Contains(valued, option):
 		return true
-	case option == "--user": // systemd's flag, which is no abbreviation
-		return false
 	case strings.HasPrefix(option, "--"):
 		return slices.ContainsFunc(valued, func(long string) bool { return strings.HasPrefix(long, option) })
 	}
@@ -165,6 +163,11 @@ func serviceAction(place int) judge {
 func changesRunlevel(args []string) ([]string, bool) {
 	words := operands(args, `-t -e`)
 	return words[:min(1, len(words))], len(words) > 0 && oneOf(words[0], `[0-9a-cqsuA-CQSU]`)
+}
+
+// svc judges daemontools' program, whose orders are options. Vendors give the name to their own, which take verbs.
+func svc(args []string) ([]string, bool) {
+	return nil, len(args) > 1 && oneOf(args[0], `-[udopchaitkx12]*`)
 }
 
 func container(args []string) ([]string, bool) {

@@ -61,6 +61,9 @@ func TestAskingIsToldFromActing(t *testing.T) {
 
 		"sv -w 5 check app":                      asks,
 		"sv u /etc/service/app":                  "sv u app",
+		"svc -t /service/app":                    "svc",
+		"/opt/app/bin/svc status":                asks,
+		"supervisorctl --user pat status":        asks,
 		"sv start app":                           "sv start app",
 		"s6-svc -r /run/service/app":             "s6-svc",
 		"supervisorctl -p hunter2 status app":    asks,

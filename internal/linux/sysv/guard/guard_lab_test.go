@@ -70,7 +70,7 @@ func TestLabGuardedCodesEqualUnguardedOnes(t *testing.T) {
 						t.Errorf("%s exits %d under the guard, and %d without:\n%s", s.Name, guarded.Code, want, guarded.Output)
 					}
 					for i, effect := range guarded.Effects {
-						if effect.Path != "" && attributes(effect.Path) == before[i] {
+						if unfounded := effect.Kind != guard.Signal && attributes(effect.Path) == before[i]; unfounded {
 							t.Errorf("%s is accused of %+v, which it does not do", s.Name, effect)
 						}
 					}

@@ -202,7 +202,7 @@ func TestSignalsWithinTheFamilyArrive(t *testing.T) {
 		`kill -HUP 0`:                        129,
 		`sleep 600 & kill -KILL $!; wait $!`: 137,
 		`setsid sh -c 'kill -TERM $$'; exit`: 143,
-		`sh -c 'kill -STOP $$; exit 5' & until grep -q ') [Tt]' /proc/$!/stat; do sleep 0.01; done; kill -CONT $!; wait $!`: 5,
+		`sh -c 'kill -STOP $$; exit 5' & while kill -CONT $! 2>/dev/null; do sleep 0.01; done; wait $!`: 5,
 	} {
 		if result := run(t, shell(script)); result.Code != want || result.Effects != nil || result.LeftChildren {
 			t.Errorf("%s: got %+v, want exit %d", script, result, want)
