@@ -192,7 +192,7 @@ func TestLabReadOnlyTemporaryFolder(t *testing.T) {
 func TestLabHungMountEndsAtTheLimit(t *testing.T) {
 	underBothTransports(t, lab.Host{}, func(t *testing.T) {
 		lab.HangMount(t, "/mnt")
-		// The script itself waits in the first, and the supervisor on its behalf in the second.
+		// The script itself waits in the first, and the guard on its behalf in the second.
 		for _, script := range []string{`ls /mnt/x`, `echo x >/mnt/x`} {
 			c := shell(script)
 			c.Timeout = 200 * time.Millisecond

@@ -157,7 +157,7 @@ func TestTheClockMayBeRead(t *testing.T) {
 func scan(t *testing.T, temp, script string) *exec.Cmd {
 	c := helper(t, "guard", script)
 	cmd := exec.Command(c.Path, c.Args...)
-	cmd.Env = append(c.Env, "TMPDIR="+temp)
+	cmd.Env = slices.Concat(c.Env, []string{"TMPDIR=" + temp})
 	return cmd
 }
 

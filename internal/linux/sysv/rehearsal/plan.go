@@ -149,12 +149,13 @@ func shebangOf(h *host.Host, name string) string {
 // rulesOut gives the answer for a state that cannot be staged, or none.
 func (p *plan) rulesOut(state State, known *script.Script) Answer {
 	hasDaemon, hasPidfile := len(p.Daemons) > 0, p.Pidfile.Name != ""
+	hasNeither := !hasDaemon && !hasPidfile
 	switch {
-	case known.OneShot && !hasDaemon && !hasPidfile:
+	case known.OneShot && hasNeither:
 		return Answer{Verdict: NotApplicable, Why: "the script keeps no daemon running"}
 	case state.needsPidfile() && !hasPidfile:
 		return Answer{Verdict: NotApplicable, Why: "the script has no pidfile"}
-	case state == Untracked && !hasDaemon, state == Running && !hasDaemon && !hasPidfile:
+	case state == Untracked && !hasDaemon, state == Running && hasNeither:
 		return Answer{Verdict: Inconclusive, Why: "the script does not show which program is its daemon"}
 	}
 	return Answer{}

@@ -163,7 +163,7 @@ func TestHostIsOutOfReach(t *testing.T) {
 func TestHangEndsTheRehearsal(t *testing.T) {
 	t.Parallel()
 	_, s := checkout(t, "sleep 600")
-	s.Timeout = 100 * time.Millisecond
+	s.Timeout = time.Second // the limit for the whole sandbox grows with it
 	wantCodes(t, s, "? ? ? ? ? ?")
 }
 

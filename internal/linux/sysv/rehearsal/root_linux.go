@@ -148,7 +148,8 @@ func (b *rootBuilder) mirror(dir string) error {
 	}
 	for _, name := range inside {
 		wanted := b.layers < maxMounts && !slices.Contains(remoteOrSpecial, b.mounts[name])
-		if within(name, b.fresh...) || slices.Contains(b.plan.replaced(), name) || !wanted && !b.needed(name) {
+		replaced := within(name, b.fresh...) || slices.Contains(b.plan.replaced(), name)
+		if replaced || !wanted && !b.needed(name) {
 			continue
 		}
 		if err := b.adopt(name); err != nil && b.needed(name) {
