@@ -37,7 +37,7 @@ func TestTheInitSystemIsAskedButNeverActs(t *testing.T) {
 			if asked := try("is-active"); string(asked.Output) != "ran is-active\n" || asked.Effects != nil {
 				t.Errorf("asking: %+v", asked)
 			}
-			want := guard.Result{Effects: []guard.Effect{{Kind: guard.Control, Detail: "systemctl restart app"}}}
+			want := guard.Result{HeldBack: true, Effects: []guard.Effect{{Kind: guard.Control, Detail: "systemctl restart app"}}}
 			if diff := cmp.Diff(want, try("--no-block restart")); diff != "" {
 				t.Error(diff)
 			}
@@ -139,7 +139,7 @@ func TestKernelSettingsAreHeldBackOrRefused(t *testing.T) {
 	for name, test := range kernelCalls {
 		want := guard.Result{Output: []byte(unix.EPERM.Error() + "\n")}
 		if ours[test.capability/32].Effective&(1<<(test.capability%32)) != 0 {
-			want = guard.Result{Output: []byte("<nil>\n"), Effects: []guard.Effect{{Kind: guard.Reconfigure}}}
+			want = guard.Result{Output: []byte("<nil>\n"), HeldBack: true, Effects: []guard.Effect{{Kind: guard.Reconfigure}}}
 		}
 		if diff := cmp.Diff(want, run(t, helper(t, name, ""))); diff != "" {
 			t.Errorf("%s: %s", name, diff)

@@ -126,7 +126,7 @@ func TestStandInLooksLikeAnInterpretedDaemon(t *testing.T) {
 		"#!/usr/bin/env -S A=b sh -e":     "sh sh -e $DAEMON ",
 		"#!/usr/bin/not-installed-python": "appd /usr/bin/not-installed-python $DAEMON ",
 	} {
-		t.Run(shebang, func(t *testing.T) {
+		t.Run(strings.ReplaceAll(shebang, "=", " "), func(t *testing.T) { // the folder is named for it, and a path with = is taken for an option
 			t.Parallel()
 			dir, s := checkout(t, `[ -s $PIDFILE ] || exit 3; read pid <$PIDFILE; [ ! /proc/$pid/exe -ef $DAEMON ] || exit 9
 				[ "$(cat /proc/$pid/comm) $(tr '\0' ' ' </proc/$pid/cmdline)" = "`+look+`" ] && grep -q sleeping /proc/$pid/status || exit 1`)
