@@ -31,11 +31,21 @@ func TestLabStories(t *testing.T) {
 		kind := filepath.Base(filepath.Dir(story))
 		t.Run(kind+"-"+strings.TrimSuffix(filepath.Base(story), ".txtar"), func(t *testing.T) {
 			t.Parallel()
-			if (lab.Host{Systemd: kind == "systemd", Programs: []string{"./cmd/hostmend", "./lab/daemon"}}).Enter(t) {
+			h := lab.Host{Systemd: strings.HasSuffix(kind, "systemd"), Programs: []string{"./cmd/hostmend", "./lab/daemon"}}
+			if strings.HasPrefix(kind, "server") {
+				h.Layers = realDaemons
+			}
+			if h.Enter(t) {
 				testscript.Run(t, testscript.Params{Files: []string{story}, Setup: install, Cmds: commands})
 			}
 		})
 	}
+}
+
+// realDaemons is the layer of a server. Its packages are only unpacked, so a story does what their installation would.
+func realDaemons(t testing.TB) []string {
+	t.Helper()
+	return []string{lab.Unpacked(t, "nginx", "redis-server", "cron")}
 }
 
 func install(env *testscript.Env) error {

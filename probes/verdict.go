@@ -39,6 +39,11 @@ func giveVerdicts(r *finding.Result, probes []probe.Probe) {
 				doubt(s, u.Reason)
 			}
 		}
+		if blindsToServices(u, probes) {
+			for i := range r.Services {
+				doubt(&r.Services[i], u.Reason)
+			}
+		}
 	}
 	r.Unchecked = slices.DeleteFunc(r.Unchecked, func(u finding.Unchecked) bool {
 		return own(u) && owners[u.Subject][0].Verdict != "" && owners[u.Subject][0].Reason != u.Reason
@@ -46,10 +51,6 @@ func giveVerdicts(r *finding.Result, probes []probe.Probe) {
 	for _, u := range r.Unchecked {
 		if own(u) {
 			doubt(owners[u.Subject][0], u.Reason)
-		} else if blindsToServices(u, probes) {
-			for i := range r.Services {
-				doubt(&r.Services[i], u.Reason)
-			}
 		}
 	}
 

@@ -27,7 +27,7 @@ func (l *linuxHost) describeUnit(ctx context.Context, r *record, svc *service.Se
 		l.readBoot(r, svc.Name) // systemd goes by the script's links
 	}
 	keepsNoDaemon := unit.Type == "oneshot" || svc.Script != nil && svc.Script.OneShot
-	if r.declared() == nil && keepsNoDaemon && l.Subject == "" {
+	if r.declared() == nil && l.Subject == "" && (keepsNoDaemon || unit.ConditionFailed) {
 		r.state = finished
 		return
 	}

@@ -51,9 +51,11 @@ type facts struct {
 
 	// These are known only for a unit that has failed, or that may be looping.
 
-	journal systemd.Journal
-	loop    systemd.Loop
-	cause   failure.Cause
+	// privileged says that the journal is not closed to us.
+	privileged bool
+	journal    systemd.Journal
+	loop       systemd.Loop
+	cause      failure.Cause
 
 	// These are known only for a unit that ought to be started.
 
@@ -180,7 +182,7 @@ func (c *collector) collectFailure(ctx context.Context, f *facts) {
 	if !f.fell() && !f.awaitsPidfile() && (!justStarted || !restartedOften) {
 		return
 	}
-	f.journal = systemd.ReadJournal(ctx, c.host, unit)
+	f.journal, f.privileged = systemd.ReadJournal(ctx, c.host, unit), c.host.Self.Privileged
 	f.loop, f.cause = f.journal.Loop(), failure.Diagnose(c.host, c.listeners, f.journal.LastAttempt(unit))
 }
 

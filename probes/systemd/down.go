@@ -7,6 +7,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
@@ -239,6 +240,9 @@ func (f facts) mayHaveForked() bool {
 func (f facts) explain(found *finding.Finding) {
 	if f.cause.Explain(found); f.cause.Known() && !f.cause.Over {
 		return
+	}
+	if len(f.journal) == 0 && !f.privileged {
+		found.Evidence = append(found.Evidence, "Its journal may be closed to this user; for the cause, "+host.Elevate)
 	}
 	advice := finding.Advice("Find in its log what makes it end", "Until that is mended it may end the same way again.")
 	if f.mayHaveForked() {

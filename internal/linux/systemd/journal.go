@@ -21,14 +21,15 @@ type Journal []entry
 
 // ReadJournal returns nothing where the journal is closed to this user, or does not answer.
 func ReadJournal(ctx context.Context, h *host.Host, u *Unit) Journal {
-	answer, _ := h.Query(ctx, Tool(h, "journalctl"), "--boot", "--lines=150", "--output=short-iso", "--quiet", "--no-pager", "--unit="+u.ID)
+	answer, _ := h.Query(ctx, Tool(h, "journalctl"), "--boot", "--lines=150", "--output=short-iso", "--all", "--quiet", "--no-pager", "--unit="+u.ID)
 	return parseJournal(string(answer.Stdout))
 }
 
 // LastAttempt returns what is on record of the unit's last failed run.
 func (j Journal) LastAttempt(u *Unit) failure.Attempt {
 	attempt := failure.Attempt{
-		Name: strings.TrimSuffix(u.ID, ".service"), Reported: u.reportedCause(), Program: u.Program, User: u.User, Folder: u.WorkingDirectory,
+		Name: strings.TrimSuffix(u.ID, ".service"), Reported: u.reportedCause(),
+		Program: u.Program, CommandLine: u.CommandLine, User: u.User, Folder: u.WorkingDirectory,
 	}
 	if u.FailedProgram != "" {
 		attempt.Program = u.FailedProgram
@@ -98,6 +99,8 @@ func (e entry) begins() bool {
 	return e.own && (strings.HasPrefix(e.message, "Starting ") || strings.HasPrefix(e.message, "Started "))
 }
 
+func (e entry) restarts() bool { return e.own && restart.MatchString(e.message) }
+
 // lastFailure returns the entries of the last run that has ended badly, or else of the last one.
 // A unit that is being restarted may be in a new run, which has said nothing yet.
 func lastFailure(entries []entry) []entry {
@@ -114,6 +117,11 @@ func lastFailure(entries []entry) []entry {
 	// "Started" may be logged after the daemon's first words.
 	for first > 0 && !entries[first-1].own && strings.HasPrefix(entries[first].message, "Started ") == entries[first].own {
 		first--
+	}
+	// journald can lose whose the words of a short-lived process were. The run before it in the same loop will do.
+	silent := !slices.ContainsFunc(entries[max(first, 0):], func(e entry) bool { return !e.own })
+	if silent && first > 0 && slices.ContainsFunc(entries[max(first-2, 0):first], entry.restarts) {
+		return lastFailure(entries[:first])
 	}
 	if next := slices.IndexFunc(entries[last+1:], entry.begins); next >= 0 {
 		entries = entries[:last+1+next]

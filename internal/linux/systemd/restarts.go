@@ -34,7 +34,7 @@ func (j Journal) Loop() (loop Loop) {
 		case !e.own:
 		case crash.MatchString(e.message):
 			crashed = true
-		case restart.MatchString(e.message):
+		case e.restarts():
 			if loop.Period = e.time.Sub(last); loop.Period > LongestPeriod || loop.Restarts == 0 {
 				loop = Loop{}
 			}

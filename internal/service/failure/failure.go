@@ -27,6 +27,8 @@ type Attempt struct {
 	Reported finding.Because
 	// Program and User are what was to be run, and as whom.
 	Program, User string
+	// CommandLine is searched for a port that the log does not name. It is never shown.
+	CommandLine string
 	// Folder is the one that it was to be run in.
 	Folder string
 	// Dependency words what it could not start without: "db.service, which has failed".

@@ -61,6 +61,7 @@ func TestTheCauseIsReadFromADaemonsWords(t *testing.T) {
 		{"error while loading shared libraries: libssl.so.1.1: cannot open shared object file", "program-missing: libssl.so.1.1 is not installed"},
 		{`[emerg] getpwnam("deploy") failed in /etc/app/app.conf:1`, noDeploy},
 		{"start-stop-daemon: user 'deploy' not found", noDeploy},
+		{"/bin/chown: invalid user: ‘deploy’", noDeploy},
 		{"can't find the user deploy to switch to", noDeploy},
 		{`[emerg] open() "/var/lib/app/error.log" failed (13: Permission denied)` + "\nconfiguration file /etc/app/main.conf test failed",
 			"permission-denied: it is denied access to /var/lib/app/error.log (app belongs to root, with mode 0700)"},
@@ -72,11 +73,29 @@ func TestTheCauseIsReadFromADaemonsWords(t *testing.T) {
 		{"WARNING Memory overcommit is off: a save may fail with out of memory\ngiving up", unknown},
 		{"Invalid user root from 192.0.2.1 port 5\nsegmentation fault", unknown},
 		{"Invalid user admin from 192.0.2.1 port 5\nsegmentation fault", unknown},
+		{"Removed stale pid file.", unknown},
 		{"", unknown},
 	} {
 		cause := failure.Diagnose(h, h.Listeners, failure.Attempt{Log: failure.Lines([]byte(tt.log))})
 		if got := string(cause.Because) + ": " + cause.Clause; got != tt.want {
 			t.Errorf("%s\n got %s\nwant %s", tt.log, got, tt.want)
+		}
+	}
+}
+
+func TestAPortThatTheLogDoesNotNameIsLookedForInTheSettings(t *testing.T) {
+	h := server(t)
+	for _, tt := range []struct {
+		failure.Attempt
+		want uint16
+	}{
+		{failure.Attempt{CommandLine: "/usr/bin/python3 -m http.server --timeout 30 --bind 0.0.0.0 80"}, 80},
+		{failure.Attempt{Name: "cache"}, 80},
+		{failure.Attempt{CommandLine: "/usr/sbin/appd --workers 16"}, 0},
+	} {
+		tt.Log = []string{"bind(): Address already in use"}
+		if got := failure.Diagnose(h, h.Listeners, tt.Attempt).Port; got != tt.want {
+			t.Errorf("%+v: got port %d", tt, got)
 		}
 	}
 }

@@ -17,7 +17,7 @@ var (
 	locked = words(
 		`(lock|pid)[ _-]?file.*\b(exists|found|locked|held)`, `\.(pid|lock|lck)\b.*\b(exists|locked|held)`,
 		`(can't|cannot|could not|couldn't|unable to|failed to) (\w+ ){0,3}lock\b`,
-		`already (be )?running`, `another .*\b(is|be) running`, `locked by (another|pid|process)`, `(stale|existing) (pid|lock)`,
+		`already (be )?running`, `another .*\b(is|be) running`, `locked by (another|pid|process)`,
 	)
 	// fileName is a path, or a lock's bare name.
 	fileName = regexp.MustCompile(`(?i)[\s"']([\w.-]+\.(?:pid|lock|lck))\b`)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,8 @@ import (
 
 var (
 	addressInUse = words(`address (already )?in use`, `EADDRINUSE`, `port \d+ (is|was) already (in use|allocated)`, `only one usage of each socket address`)
+	portSetting  = words(`^\s*-*(p|port|listen|bind)\b`)
+	anyNumber    = words(`[ =:](\d{2,5})\b(?:[^.]|$)`)
 	// A colon alone is not enough: times and source lines have one too.
 	portNumber = words(
 		`\bport["']?[ =:]*["']?(\d{1,5})\b`,
@@ -29,13 +32,17 @@ func (q inquiry) portTaken() (Cause, bool) {
 		return Cause{}, false
 	}
 	cause := because(finding.PortTaken, "an address that it listens on is in use", "Free the address, or give the service another", "")
-	ports := portsIn(q.around(at))
-	if len(ports) == 0 {
-		return cause, true
-	}
+	ports := portsIn(portNumber, q.around(at)...)
 	listeners, err := q.listeners()
 	on := func(port uint16) []host.Listener {
 		return slices.DeleteFunc(slices.Clone(listeners), func(l host.Listener) bool { return l.Address.Port() != port })
+	}
+	if len(ports) == 0 {
+		// A number among its settings may be anything, so it counts only if something listens there.
+		ports = slices.DeleteFunc(q.configuredPorts(), func(port uint16) bool { return len(on(port)) == 0 })
+	}
+	if len(ports) == 0 {
+		return cause, true
 	}
 	held := slices.IndexFunc(ports, func(port uint16) bool { return len(on(port)) > 0 })
 	cause.Port = ports[max(held, 0)]
@@ -53,8 +60,20 @@ func (q inquiry) portTaken() (Cause, bool) {
 	return cause, true
 }
 
-func portsIn(lines []string) (ports []uint16) {
-	for _, number := range captured(portNumber, lines...) {
+// configuredPorts returns what may be ports on its command line, and in a file /etc/NAME.conf.
+func (q inquiry) configuredPorts() []uint16 {
+	settings := []string{q.CommandLine}
+	content, _ := q.host.Files.ReadFile(q.host.System("/etc/"+q.Name+".conf"), tailLimit) // most have none
+	for line := range strings.Lines(string(content)) {
+		if portSetting.MatchString(line) {
+			settings = append(settings, line)
+		}
+	}
+	return portsIn(anyNumber, settings...)
+}
+
+func portsIn(pattern *regexp.Regexp, lines ...string) (ports []uint16) {
+	for _, number := range captured(pattern, lines...) {
 		if port, err := strconv.ParseUint(number, 10, 16); err == nil && port > 0 {
 			ports = append(ports, uint16(port))
 		}

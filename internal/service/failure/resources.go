@@ -20,9 +20,9 @@ var (
 	notFound = words(`([\w./+-]+): (?:command )?not found$`, `(/[\w./+-]+): bad interpreter`, `error while loading shared libraries: ([\w.+-]+)`,
 		`(?:exec:|env:|line \d+:|unable to stat) ['‘]?([\w./+-]+?)['’]?:? \(?No such file`)
 	noAccount = words(
-		`getpwnam\(["']?`+account, `(?:unknown|invalid|bad|no such) user(?: ?name| or group)?:? ['"]?`+account,
+		`getpwnam\(["']?`+account, `(?:unknown|invalid|bad|no such) user(?: ?name| or group)?:? ['"‘]?`+account,
 		`user ['"]?`+account+`['"]? (?:does not exist|doesn't exist|not found|is unknown)`,
-		`(?:can't|cannot|could not|unable to) (?:find|get) (?:the )?(?:user id for|user/group id of|uid of|user) ['"]?`+account,
+		`(?:can't|cannot|could not|unable to) (?:find|get) (?:the )?(?:user id for|user/group id of|uid of|user(?:name)?) ['"]?`+account,
 	)
 	// A stranger may have typed anything for a name, even a password.
 	failedLogin = words(`\bfrom \S*[.:]\S*\d`, `\bport \d+`, `auth`)
@@ -90,7 +90,11 @@ func (q inquiry) permissionDenied() (Cause, bool) {
 	if at < 0 {
 		return q.denial("it is denied access to", q.Folder), q.Reported == finding.PermissionDenied
 	}
-	return q.denial("it is denied access to", q.place(q.Log[at])), true
+	file := q.place(q.Log[at])
+	if file == "" && at > 0 && !strings.Contains(q.Log[at], "bind") {
+		file = q.place(q.Log[at-1])
+	}
+	return q.denial("it is denied access to", file), true
 }
 
 // denial names a path with its owner and mode, or those of its folder.
