@@ -32,6 +32,9 @@ func fetchFile(ctx context.Context, at site, from, to string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("reading %s: %w", from, host.Cause(err))
 	}
+	if free, total, err := diskSpace(filepath.Dir(to)); err == nil && !leavesRoom(before.Size(), free, total) {
+		return "", fmt.Errorf("a copy of %s would all but fill the disk, which has %d MiB free", from, free>>20)
+	}
 	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return "", err
@@ -56,6 +59,12 @@ func fetchFile(ctx context.Context, at site, from, to string) (string, error) {
 	}
 	at.say(fmt.Sprintf("%s and its copy both have SHA-256 %s", from, sum))
 	return sum, os.Chtimes(to, time.Time{}, before.ModTime())
+}
+
+// leavesRoom reports whether a disk keeps 1 GiB or a twentieth of itself free after a copy.
+// Even one that is rolled back would fail the host's other writes while the disk is full.
+func leavesRoom(size int64, free, total uint64) bool {
+	return uint64(size)+min(1<<30, total/20) <= free
 }
 
 // pump copies exactly size bytes, says how far it is, and returns their SHA-256.

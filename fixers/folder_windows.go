@@ -1,9 +1,11 @@
 package fixers
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sys/windows"
 )
@@ -27,7 +29,22 @@ func (d folder) Rename(from, to string) error {
 	if err != nil {
 		return err
 	}
-	return windows.MoveFileEx(source, target, windows.MOVEFILE_REPLACE_EXISTING|windows.MOVEFILE_WRITE_THROUGH)
+	return outwaitScanner(func() error {
+		return windows.MoveFileEx(source, target, windows.MOVEFILE_REPLACE_EXISTING|windows.MOVEFILE_WRITE_THROUGH)
+	})
+}
+
+// outwaitScanner repeats a rename for as long as a virus scanner or an indexer
+// may hold a new file open, which Windows reports as one of two errors.
+func outwaitScanner(rename func() error) error {
+	const longest, pause = 10 * time.Second, 50 * time.Millisecond
+	for deadline := time.Now().Add(longest); ; time.Sleep(pause) {
+		err := rename()
+		held := errors.Is(err, windows.ERROR_SHARING_VIOLATION) || errors.Is(err, windows.ERROR_ACCESS_DENIED)
+		if !held || time.Now().After(deadline) {
+			return err
+		}
+	}
 }
 
 // writable says why we may not change what is in d.

@@ -74,7 +74,7 @@ func (m *machineInstall) state() (machine, user *msi.Product, err error) {
 	}
 	installs, err := m.system.installs(m.Code)
 	for i, p := range installs {
-		if p.Context == msi.PerMachine {
+		if p.Context == msi.PerMachine && !p.Broken {
 			machine = &installs[i]
 		} else if p.Owner == self {
 			user = &installs[i]
@@ -108,7 +108,8 @@ func (m *machineInstall) prepare(ctx context.Context, at site) error {
 	if m.By, _, err = m.system.user(); err != nil {
 		return err
 	}
-	m.Copy = packageCopy{Dir: filepath.Join(stateDir, "msi-"+randomName()), Name: filepath.Base(m.source)}
+	name := "msi-" + randomName()
+	m.Copy = packageCopy{Dir: filepath.Join(stateDir+"-packages", name), Logs: filepath.Join(stateDir, name), Name: filepath.Base(m.source)}
 	if _, err := m.inspect(ctx, at, m.source); err != nil {
 		return err
 	}

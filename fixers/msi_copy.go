@@ -1,6 +1,7 @@
 package fixers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,10 +15,12 @@ import (
 )
 
 // A packageCopy is a package with its cabinets and transforms, in a folder that
-// no ordinary user can read or change. It stays after the fix: Windows Installer
-// records it as the product's source, and undo installs from it.
+// users may read and not change. It stays after the fix: Windows Installer records
+// it as the product's source, from which each user's self-repair reads, and undo installs from it.
 type packageCopy struct {
 	Dir string `json:"dir"`
+	// Logs is the folder of msiexec's logs, which is closed to users; Dir if empty.
+	Logs string `json:"logs,omitempty"`
 	// Name is the source's own, by which Windows Installer knows a package.
 	Name string `json:"name"`
 	// Sums holds each file's SHA-256 by name.
@@ -26,11 +29,10 @@ type packageCopy struct {
 
 func (c packageCopy) path() string { return filepath.Join(c.Dir, c.Name) }
 
-// newLog names a log that is not there yet. A verbose log shows every property,
-// so it lies with the copy.
+// newLog names a log that is not there yet. A verbose log shows every property.
 func (c packageCopy) newLog() string {
 	for n := 1; ; n++ {
-		if log := filepath.Join(c.Dir, fmt.Sprintf("msiexec-%d.log", n)); !exists(log) || n == 999 {
+		if log := filepath.Join(cmp.Or(c.Logs, c.Dir), fmt.Sprintf("msiexec-%d.log", n)); !exists(log) || n == 999 {
 			return log
 		}
 	}
@@ -50,7 +52,25 @@ func (c packageCopy) intact() error {
 	return nil
 }
 
-func (c packageCopy) discard() error { return removeFolder(c.Dir) }
+func (c packageCopy) makeFolders() error {
+	users := adminonly.Grant{SID: "S-1-5-32-545"}
+	if err := adminonly.Make(filepath.Dir(c.Dir), users); err != nil {
+		return err
+	}
+	return errors.Join(adminonly.Make(c.Dir, users), adminonly.Make(c.Logs))
+}
+
+func (c packageCopy) discard() error {
+	if c.Logs == "" {
+		return removeFolder(c.Dir)
+	}
+	if adminonly.Check(filepath.Dir(c.Dir)) != nil {
+		return nil // then makeFolders stopped there, and what it holds is somebody else's
+	}
+	err := errors.Join(removeFolder(c.Dir), removeFolder(c.Logs))
+	_ = os.Remove(filepath.Dir(c.Dir)) // it stays if it holds other copies
+	return err
+}
 
 // inspect checks that a package is the product's, and returns what it says.
 func (m *machineInstall) inspect(ctx context.Context, at site, path string) (msi.Package, error) {
@@ -63,6 +83,9 @@ func (m *machineInstall) inspect(ctx context.Context, at site, path string) (msi
 	case p.Loose:
 		return p, fmt.Errorf("the source %s keeps its files loose, so no copy of it can be proven whole", m.source)
 	}
+	if obstacle := p.ForMachine(m.Properties).Obstacle; obstacle != "" {
+		return p, errors.New(obstacle)
+	}
 	if i := slices.IndexFunc(p.Cabinets, func(name string) bool { return !beside(name) }); i >= 0 {
 		return p, fmt.Errorf("the source %s names the cabinet %q, which does not lie beside it", m.source, p.Cabinets[i])
 	}
@@ -73,7 +96,7 @@ func beside(name string) bool { return filepath.IsLocal(name) && filepath.Base(n
 
 // keepCopy copies the source, and proves the copy: the source may change at any time.
 func (m *machineInstall) keepCopy(ctx context.Context, at site) error {
-	if err := adminonly.Make(m.Copy.Dir); err != nil {
+	if err := m.Copy.makeFolders(); err != nil {
 		return err
 	}
 	m.Copy.Sums = map[string]string{}
@@ -90,7 +113,7 @@ func (m *machineInstall) keepCopy(ctx context.Context, at site) error {
 	if err != nil {
 		return err
 	}
-	m.DualPurpose = p.AllUsers == "2" && p.InstallPerUser == "1"
+	m.DualPurpose = p.DualPurpose()
 	if err := m.system.checkEmbedded(m.Copy.path()); err != nil {
 		return fmt.Errorf("the copy of %s is damaged: %w", m.source, err)
 	}

@@ -71,6 +71,8 @@ func (s *standInInstaller) run(args []string) (msi.Code, error) {
 
 var _ installer = (*standInInstaller)(nil)
 
+var dualPurpose = msi.Package{Properties: map[string]string{"ALLUSERS": "2", "MSIINSTALLPERUSER": "1"}}
+
 // A moveScene is a per-user install that is about to be moved.
 type moveScene struct {
 	*standInInstaller
@@ -137,8 +139,8 @@ func TestMovingToTheMachine(t *testing.T) {
 	}{
 		"plainly":                {nil, true, "per machine"},
 		"3010 is success":        {on("ALLUSERS=1", 3010, true, 1), true, "per machine"},
-		"D15 1618 is retried":    {on("ALLUSERS=1", 1618, false, 5), true, ""},
-		"D15 but not for ever":   {on("ALLUSERS=1", 1618, false, always), false, "1618"},
+		"1618 is retried":        {on("ALLUSERS=1", 1618, false, 5), true, ""},
+		"but not for ever":       {on("ALLUSERS=1", 1618, false, always), false, "1618"},
 		"exit 0 proves nothing":  {on("ALLUSERS=1", 0, false, always), false, "says otherwise"},
 		"nor for a removal":      {on("/x", 0, false, always), false, "says otherwise"},
 		"the install fails":      {on("ALLUSERS=1", 1603, false, always), false, "1603"},
@@ -189,12 +191,24 @@ func TestAMoveIsRefusedBeforeAnythingIsRemoved(t *testing.T) {
 		"another product":    func(s *moveScene) { s.move.Code = "{2}" },
 		"for administrators": func(s *moveScene) { s.ordinary = true },
 		"changed since":      func(s *moveScene) { s.own = false },
+		"refuses an install": func(s *moveScene) { s.source.Actions = []msi.Action{{Condition: "ALLUSERS", Refuses: true}} },
 	} {
 		s := newMoveScene(t)
 		spoil(s)
 		if err := s.apply(t); err == nil || !strings.Contains(err.Error(), says) || s.runs > 0 {
 			t.Errorf("want %q, got %v after %d runs", says, err, s.runs)
 		}
+	}
+}
+
+// Users may read the recorded source, and a log holds the options' values.
+func TestTheCopyLiesOutsideTheStateFolderAndTheLogsInside(t *testing.T) {
+	s := newMoveScene(t)
+	if err := s.apply(t); err != nil {
+		t.Fatal(err)
+	}
+	if host.Within(s.move.Copy.path(), s.at.stateDir) || !host.Within(s.move.Copy.newLog(), s.at.stateDir) {
+		t.Errorf("the copy is %s, and the next log %s", s.move.Copy.path(), s.move.Copy.newLog())
 	}
 }
 
@@ -231,7 +245,7 @@ func TestAPendingRebootIsInTheOutcome(t *testing.T) {
 
 func TestADualPurposePackageGoesBackIntoTheProfile(t *testing.T) {
 	s := newMoveScene(t)
-	s.source = msi.Package{AllUsers: "2", InstallPerUser: "1"}
+	s.source = dualPurpose
 	if err := s.apply(t); err != nil {
 		t.Fatal(err)
 	}
@@ -253,7 +267,7 @@ func TestAnInstallInTheWrongContextIsNotLeftBehind(t *testing.T) {
 	})
 	t.Run("for the machine, where MSIINSTALLPERUSER is ignored", func(t *testing.T) {
 		s := newMoveScene(t)
-		s.source = msi.Package{AllUsers: "2", InstallPerUser: "1"}
+		s.source = dualPurpose
 		s.exit = func(command string) (msi.Code, bool) {
 			if s.only = 0; strings.Contains(command, "ALLUSERS=2") {
 				s.only = msi.PerMachine

@@ -27,7 +27,7 @@ func ServeAttempt(args []string) error {
 	return errors.New("this command is only for the service that `hostmend share --as-service` makes")
 }
 
-// A witness tries one path, and leaves its testimony beside its program.
+// A witness tries one path, and leaves its tried beside its program.
 type witness struct {
 	path  unc.Path
 	limit time.Duration
@@ -63,7 +63,7 @@ func (w witness) testify() error {
 	if err != nil {
 		attempt.File = unc.Timeout
 	}
-	answer, err := json.Marshal(unc.Testimony{SID: me.SID, Attempt: attempt})
+	answer, err := json.Marshal(unc.ServiceAttempt{SID: me.SID, Attempt: attempt})
 	if err != nil {
 		return err
 	}

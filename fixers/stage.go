@@ -71,11 +71,11 @@ func (s *stagedCopy) apply(ctx context.Context, at site) error {
 		return err
 	}
 	if s.Older != "" {
-		if err := os.Rename(s.Dir, s.Older); err != nil {
+		if err := renameFolder(s.Dir, s.Older); err != nil {
 			return err
 		}
 	}
-	return os.Rename(s.partial(), s.Dir)
+	return renameFolder(s.partial(), s.Dir)
 }
 
 // fill copies the file and its cabinets, and returns their sums.
@@ -144,12 +144,12 @@ func (s *stagedCopy) revert(context.Context, site) error {
 	}
 	err := removeFolder(s.partial())
 	if err == nil && s.placed() {
-		if err = os.Rename(s.Dir, s.partial()); err == nil {
+		if err = renameFolder(s.Dir, s.partial()); err == nil {
 			err = removeFolder(s.partial())
 		}
 	}
 	if err == nil && s.Older != "" && exists(s.Older) {
-		err = os.Rename(s.Older, s.Dir)
+		err = renameFolder(s.Older, s.Dir)
 	}
 	_ = os.Remove(s.root()) // it stays if it holds other copies
 	return err

@@ -172,3 +172,17 @@ func TestACopyGivesUpOnADroppedOrStalledConnection(t *testing.T) {
 		}
 	})
 }
+
+func TestACopyLeavesRoomOnTheDisk(t *testing.T) {
+	const mib, gib = 1 << 20, 1 << 30
+	for _, c := range []struct {
+		size, free, total uint64
+		fits              bool
+	}{
+		{gib, 2 * gib, 100 * gib, true}, {gib + 1, 2 * gib, 100 * gib, false}, {mib, 50 * mib, 100 * mib, true}, {46 * mib, 50 * mib, 100 * mib, false},
+	} {
+		if got := leavesRoom(int64(c.size), c.free, c.total); got != c.fits {
+			t.Errorf("%+v: got %t", c, got)
+		}
+	}
+}

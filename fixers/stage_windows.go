@@ -2,6 +2,9 @@ package fixers
 
 import (
 	"errors"
+	"os"
+
+	"golang.org/x/sys/windows"
 
 	"github.com/hostmend/hostmend/internal/windows/msi"
 )
@@ -19,4 +22,17 @@ func cabinetsOf(path string) ([]string, error) {
 		return nil, errors.New("it installs files from the folders around it, so a copy of it alone would not install")
 	}
 	return p.Cabinets, err
+}
+
+func renameFolder(from, to string) error {
+	return outwaitScanner(func() error { return os.Rename(from, to) })
+}
+
+// diskSpace returns how many bytes the disk of a folder has free, and in all.
+func diskSpace(dir string) (free, total uint64, err error) {
+	name, err := windows.UTF16PtrFromString(dir)
+	if err == nil {
+		err = windows.GetDiskFreeSpaceEx(name, &free, &total, nil)
+	}
+	return free, total, err
 }

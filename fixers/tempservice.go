@@ -19,21 +19,21 @@ const temporaryServiceKind = "temporary-service"
 // TryAsService has a temporary service try a path, and returns what it found.
 // The service is journalled, and removed whatever happens; so is any that a
 // killed run left. Nothing remains to undo.
-func (f *Fixer) TryAsService(ctx context.Context, try finding.TryAsService, say func(string)) (unc.Testimony, error) {
+func (f *Fixer) TryAsService(ctx context.Context, try finding.TryAsService, say func(string)) (unc.ServiceAttempt, error) {
 	service := newTemporaryService(try)
 	if err := service.prepare(ctx, site{}); err != nil {
-		return unc.Testimony{}, errors.New(explain(err))
+		return unc.ServiceAttempt{}, errors.New(explain(err))
 	}
 	unlock, err := f.journal.lock(ctx)
 	if err != nil {
-		return unc.Testimony{}, err
+		return unc.ServiceAttempt{}, err
 	}
 	defer unlock()
 	f.rollBackServices(ctx, say)
 
 	r, err := f.journal.continued("", "")
 	if err != nil {
-		return unc.Testimony{}, err
+		return unc.ServiceAttempt{}, err
 	}
 	e := &entry{
 		ID: try.Path, Title: "Test it as " + try.Account,
@@ -45,10 +45,10 @@ func (f *Fixer) TryAsService(ctx context.Context, try finding.TryAsService, say 
 	err = e.apply(context.WithoutCancel(ctx), at)
 	if stuck := e.revert(context.WithoutCancel(ctx), at); stuck != nil {
 		// It stays "interrupted", so that the next run tries again.
-		return unc.Testimony{}, errors.Join(err, fmt.Errorf("%w; to try again: hostmend undo %s", stuck, r.ID))
+		return unc.ServiceAttempt{}, errors.Join(err, fmt.Errorf("%w; to try again: hostmend undo %s", stuck, r.ID))
 	}
 	e.Status, e.Message = finding.Undone, "The temporary service was removed."
-	return service.testimony, errors.Join(err, at.record())
+	return service.tried, errors.Join(err, at.record())
 }
 
 // rollBackServices closes the runs that were killed while their service existed.
@@ -73,8 +73,8 @@ type temporaryService struct {
 	// Name is the service's, and that of its folder.
 	Name string `json:"name"`
 
-	try       finding.TryAsService
-	testimony unc.Testimony
+	try   finding.TryAsService
+	tried unc.ServiceAttempt
 }
 
 const servicePrefix = "hostmend-test-"

@@ -88,7 +88,7 @@ func (t *temporaryService) readAnswer(at site) error {
 	if err != nil {
 		return err
 	}
-	return json.Unmarshal(answer, &t.testimony)
+	return json.Unmarshal(answer, &t.tried)
 }
 
 // install copies this program to where no ordinary user can swap it, or forge its answer.

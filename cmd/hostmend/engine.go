@@ -28,11 +28,11 @@ type engine struct {
 	// flags are those of the command line that chose the above.
 	flags []string
 	// tested holds what temporary services found, by path, which no scan can see again.
-	tested map[string]*unc.Testimony
+	tested map[string]*unc.ServiceAttempt
 }
 
 func newEngine(h *host.Host, stateDir string) *engine {
-	return &engine{Fixer: fixers.New(h, stateDir), host: h, probes: probes.All(), tested: map[string]*unc.Testimony{}}
+	return &engine{Fixer: fixers.New(h, stateDir), host: h, probes: probes.All(), tested: map[string]*unc.ServiceAttempt{}}
 }
 
 // Scan looks at the host afresh. Progress, if not nil, is called at the start
@@ -117,8 +117,8 @@ func (e *engine) Apply(ctx context.Context, req finding.Request, say func(string
 
 // look runs the probe that gave f again.
 func (e *engine) look(ctx context.Context, f finding.Finding) (finding.Result, error) {
-	if testimony := e.tested[f.Subject]; testimony != nil {
-		return e.onPath(f.Subject, testimony).result(ctx)
+	if tried := e.tested[f.Subject]; tried != nil {
+		return e.onPath(f.Subject, tried).result(ctx)
 	}
 	own, err := probes.Named(f.Probe)
 	if err != nil {

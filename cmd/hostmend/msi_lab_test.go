@@ -14,6 +14,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hostmend/hostmend/internal/testkit/hivefile"
 	"github.com/hostmend/hostmend/internal/testkit/lab"
 	"github.com/hostmend/hostmend/internal/testkit/vterm"
 )
@@ -37,6 +38,9 @@ func TestLabWindowsInstaller(t *testing.T) {
 	t.Run("move and undo", w.moveAndUndo)
 	t.Run("bad sources", w.badSources)
 	t.Run("failed install", w.failedInstall)
+	t.Run("built for one user", w.builtForOneUser)
+	t.Run("lost product key", w.lostProductKey)
+	t.Run("logged-off user", w.loggedOffUser)
 	t.Run("declarations", w.declarations)
 	t.Run("busy, locked and killed", w.busyLockedAndKilled)
 	t.Run("explain", w.explain)
@@ -143,10 +147,42 @@ func (w installerHost) badSources(t *testing.T) {
 }
 
 func (w installerHost) failedInstall(t *testing.T) {
-	m := lab.MSI{Name: "Stubborn", Condition: "NOT ALLUSERS"}
-	w.declare(t, fields{"name": m.Name, "source": w.install(t, m)})
+	m := lab.MSI{Name: "Stubborn", Condition: "NOT UNFORESEEN"}
+	w.declare(t, fields{"name": m.Name, "source": w.install(t, m), "install_options": []any{fields{"UNFORESEEN": "1"}}})
 	w.want(t, 1, configured("fix", "msi-per-user:Stubborn", "--yes"), "Rolled back", "1603")
 	w.installedFor(t, m, "user")
+}
+
+func (w installerHost) builtForOneUser(t *testing.T) {
+	refusing, inProfile := lab.MSI{Name: "Refusing", Condition: "NOT ALLUSERS"}, lab.MSI{Name: "InProfile", Below: "AppDataFolder"}
+	w.declare(t, fields{"name": refusing.Name, "source": w.install(t, refusing)}, fields{"name": inProfile.Name, "source": w.install(t, inProfile)})
+	w.want(t, 1, configured("fix", "msi-per-user:Refusing", "msi-per-user:InProfile", "--yes"), "by its condition NOT ALLUSERS", "under AppDataFolder")
+	w.installedFor(t, inProfile, "user")
+}
+
+func (w installerHost) lostProductKey(t *testing.T) {
+	m := lab.MSI{Name: "Cleaned", Properties: map[string]string{"ALLUSERS": "1"}}
+	path := w.install(t, m)
+	w.declare(t, fields{"name": m.Name, "source": path})
+	w.Must(t, "reg", "delete", `HKLM\Software\Classes\Installer\Products\`+m.PackedCode(), "/f")
+	w.finds(t, 1, "msi-registration-broken:Cleaned")
+}
+
+// addProfile lists a logged-off user's profile, with a hive that holds these programs.
+func (w installerHost) addProfile(t *testing.T, sid, name string, programs ...hivefile.Key) {
+	t.Helper()
+	w.Must(t, "reg", "add", `HKLM\Software\Microsoft\Windows NT\CurrentVersion\ProfileList\`+sid,
+		"/v", "ProfileImagePath", "/t", "REG_EXPAND_SZ", "/d", `%SystemDrive%\users\`+name)
+	w.WriteFile(t, `C:\users\`+name+`\NTUSER.DAT`, hivefile.Build(hivefile.Uninstall, programs...))
+}
+
+func (w installerHost) loggedOffUser(t *testing.T) {
+	const python = "Python 3.11.4 (64-bit)"
+	w.addProfile(t, "S-1-5-21-1-2-3-1106", "bob", hivefile.Key{Name: "{1}", Strings: map[string]string{"DisplayName": python, "UninstallString": "a.exe"}})
+	w.declare(t, fields{"name": python})
+	if said := w.finds(t, 1, "msi-per-user:"+python); !strings.Contains(said, "only for bob") || !strings.Contains(said, "InstallAllUsers=1") {
+		t.Errorf("it says %s", said)
+	}
 }
 
 func (w installerHost) explain(t *testing.T) {
@@ -177,6 +213,8 @@ func (w installerHost) anotherUser(t *testing.T) {
 	theirs, systems := lab.MSI{Name: "Theirs"}, lab.MSI{Name: "Systems"}
 	w.declare(t, fields{"name": theirs.Name, "source": w.installFor(t, theirs, otherUser)},
 		fields{"name": systems.Name, "source": w.installFor(t, systems, "S-1-5-18")})
+	w.Must(t, "reg", "add", `HKU\.DEFAULT\Software\Microsoft\Installer\Products\`+systems.PackedCode())
+	w.addProfile(t, otherUser, "alice")
 	if said := w.finds(t, 1, "msi-per-user:Systems", "msi-per-user:Theirs"); !strings.Contains(said, otherUser) || !strings.Contains(said, "own profile") {
 		t.Errorf("the owners are not named: %s", said)
 	}
@@ -248,6 +286,15 @@ func (w installerHost) busyLockedAndKilled(t *testing.T) {
 		start(moment, "hostmend", fix...)()
 		w.want(t, 0, []string{"undo", "--yes"}, "msi-per-user:Patient")
 		w.installedFor(t, m, "user")
+	}
+
+	// A virus scanner has the journal open when it is to be replaced.
+	w.want(t, 0, fix, "Fixed")
+	runs, err := filepath.Glob(w.Path(labState + `\journal\*.json`))
+	w.must(t, err)
+	start("scanning", "installer", "scan", fmt.Sprintf(`%s\journal\%d.json`, labState, len(runs)))
+	if r := w.want(t, 0, []string{"undo", "--yes"}, "Undone"); strings.Contains(r.Stdout+r.Stderr, "interrupted") {
+		t.Errorf("it says %s%s", r.Stdout, r.Stderr)
 	}
 }
 

@@ -74,13 +74,13 @@ func checkShare(ctx context.Context, flags *shareFlags, path string) error {
 	if err != nil {
 		return err
 	}
-	var testimony *unc.Testimony
+	var tried *unc.ServiceAttempt
 	if flags.asService {
-		if testimony, err = testifyWithConsent(ctx, e, path, flags.yes); err != nil {
+		if tried, err = tryWithConsent(ctx, e, path, flags.yes); err != nil {
 			return err
 		}
 	}
-	report, err := e.onPath(path, testimony).Scan(ctx, nil)
+	report, err := e.onPath(path, tried).Scan(ctx, nil)
 	if err != nil {
 		return err
 	}
@@ -92,15 +92,15 @@ func checkShare(ctx context.Context, flags *shareFlags, path string) error {
 		err = textFor(out).Path(out, report)
 	}
 	if err == nil && flags.stage {
-		return stage(ctx, e.onPath(path, testimony), report, flags.yes, out)
+		return stage(ctx, e.onPath(path, tried), report, flags.yes, out)
 	} else if err != nil {
 		return err
 	}
 	return verdict(report.Result)
 }
 
-// testifyWithConsent returns nil if no service was needed, or none was wanted.
-func testifyWithConsent(ctx context.Context, e *engine, path string, yes bool) (*unc.Testimony, error) {
+// tryWithConsent returns nil if no service was needed, or none was wanted.
+func tryWithConsent(ctx context.Context, e *engine, path string, yes bool) (*unc.ServiceAttempt, error) {
 	try, err := share.ServiceTest(ctx, e.host, path)
 	if errors.Is(err, share.ErrNoTestNeeded) {
 		say(err.Error())
@@ -112,8 +112,8 @@ func testifyWithConsent(ctx context.Context, e *engine, path string, yes bool) (
 		say("Not tested as the service")
 		return nil, ctx.Err()
 	}
-	testimony, err := e.TryAsService(ctx, try, say)
-	return &testimony, err
+	tried, err := e.TryAsService(ctx, try, say)
+	return &tried, err
 }
 
 // stage applies the report's staging fix, which `fix` cannot reach for a path that nobody declared.
@@ -124,10 +124,14 @@ func stage(ctx context.Context, e *engine, report finding.Report, yes bool, out 
 			continue
 		}
 		if !yes && !confirm(ctx, quote.Line(f.Fixes[i].Title)+"?") {
-			break
+			fmt.Fprintln(out, "Nothing was staged.")
+			return verdict(report.Result)
 		}
 		outcome := e.Fixer.Apply(ctx, finding.Request{Finding: f, Fix: f.Fixes[i]}, e.result, say)
 		printOutcome(out, outcome)
+		if !outcome.Status.Changed() {
+			fmt.Fprintln(out, "Nothing was staged.")
+		}
 		if unmended(outcome) {
 			return exitFound
 		}
@@ -136,14 +140,26 @@ func stage(ctx context.Context, e *engine, report finding.Report, yes bool, out 
 		}
 		return nil
 	}
-	fmt.Fprintln(out, "Nothing was staged.")
+	fmt.Fprintf(out, "Nothing was staged: %s.\n", whyNotStaged(report.Result))
 	return verdict(report.Result)
 }
 
+func whyNotStaged(r finding.Result) string {
+	switch {
+	case len(r.Findings) > 0:
+		return "only a file on a share that you can read, and that has no up-to-date copy yet, can be"
+	case len(r.Unchecked) > 0:
+		return "it is not known that the agent cannot read the file; --as-service would tell"
+	case len(r.Checked) > 0:
+		return "the agent can read the file where it is"
+	}
+	return "this computer reaches no share by that path"
+}
+
 // onPath returns an engine whose scans check one path, and nothing else.
-func (e *engine) onPath(path string, testimony *unc.Testimony) *engine {
+func (e *engine) onPath(path string, tried *unc.ServiceAttempt) *engine {
 	narrow := *e
-	narrow.probes = []probe.Probe{share.Path(path, testimony)}
+	narrow.probes = []probe.Probe{share.Path(path, tried)}
 	return &narrow
 }
 
@@ -169,13 +185,13 @@ func (e *engine) TestAsService(ctx context.Context, path string, say func(string
 	} else if err != nil {
 		return finding.Result{}, err
 	}
-	testimony, err := e.TryAsService(ctx, try, say)
+	tried, err := e.TryAsService(ctx, try, say)
 	if err != nil {
 		return finding.Result{}, err
 	}
-	if testimony.SID != try.SID {
-		return finding.Result{}, fmt.Errorf("not tested: the temporary service ran as %s, which is not %s", testimony.SID, try.Account)
+	if tried.SID != try.SID {
+		return finding.Result{}, fmt.Errorf("not tested: the temporary service ran as %s, which is not %s", tried.SID, try.Account)
 	}
-	e.tested[path] = &testimony
-	return e.onPath(path, &testimony).result(ctx)
+	e.tested[path] = &tried
+	return e.onPath(path, &tried).result(ctx)
 }

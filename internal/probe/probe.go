@@ -17,6 +17,7 @@ import (
 	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
 	"github.com/hostmend/hostmend/internal/service"
 	"github.com/hostmend/hostmend/internal/windows/msi"
+	"github.com/hostmend/hostmend/internal/windows/winapi"
 )
 
 // A Probe inspects one part of a host. It changes nothing.
@@ -73,6 +74,8 @@ type Scan struct {
 	Listeners func() ([]host.Listener, error)
 	// Rehearse tries an init script in a sandbox.
 	Rehearse func(context.Context, rehearsal.Subject) (rehearsal.Result, error)
+	// Windows is for a host whose system that is.
+	Windows winapi.API
 	// Subject, if not empty, is the only one that is of interest: a fix is being
 	// checked, or one service asked after. A probe may spare itself the others.
 	Subject string
@@ -97,6 +100,7 @@ func NewScan(h *host.Host, d *declared.State, options Options) *Scan {
 	return &Scan{
 		Options: options, Host: h, Declared: d,
 		Processes: sync.OnceValues(h.Processes), Listeners: sync.OnceValues(h.Listeners), Rehearse: rehearsal.Run,
+		Windows: winapi.New(),
 	}
 }
 
@@ -127,7 +131,7 @@ func (s *Scan) Mac(ctx context.Context) *inventory.Mac {
 
 // Inventory returns what is installed on Windows. The caller must not change it.
 func (s *Scan) Inventory(ctx context.Context) (msi.Inventory, error) {
-	s.listing.Do(func() { s.inventory, s.inventoryErr = host.Await(ctx, s.Host.Timeout, msi.ReadInventory) })
+	s.listing.Do(func() { s.inventory, s.inventoryErr = host.Await(ctx, s.Host.Timeout, s.Windows.Installer.Inventory) })
 	return s.inventory, s.inventoryErr
 }
 

@@ -4,43 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io/fs"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/windows/account"
 	"github.com/hostmend/hostmend/internal/windows/msi"
+	"github.com/hostmend/hostmend/internal/windows/unc"
 )
-
-// A computer answers the probe's questions, each within the time limit.
-type computer interface {
-	survey(ctx context.Context) (survey, error)
-	readPackage(ctx context.Context, path string) (msi.Package, error)
-	// stagedCopy returns where a source has been staged, or "".
-	stagedCopy(ctx context.Context, source string) string
-	// stat says whether a file or folder is there.
-	stat(path string) error
-	onNetwork(path string) bool
-	// sourcesOf returns where the installer would look for a product's package.
-	sourcesOf(p msi.Product) []string
-	// userName returns "" for a SID that it cannot name.
-	userName(ctx context.Context, sid string) string
-}
-
-// A survey is what is learnt about a computer whatever was declared.
-type survey struct {
-	msi.Inventory
-	agent account.Agent
-	// self is the SID that hostmend runs as.
-	self     string
-	elevated bool
-	// installing is nil unless the installer is busy.
-	installing *transaction
-	renames    []string
-}
 
 // A transaction is an install in progress.
 type transaction struct {
@@ -53,8 +27,16 @@ type transaction struct {
 
 // facts is all that judging needs.
 type facts struct {
-	survey
+	msi.Inventory
 	*index
+	agent account.Agent
+	// self is the SID that hostmend runs as.
+	self     string
+	elevated bool
+	// installing is nil unless the installer is busy.
+	installing *transaction
+	renames    []string
+	messages   msi.Messages
 	// sources holds each package that was read, by path.
 	sources map[string]source
 	// origins holds the path that a fix would install from, by declared name.
@@ -64,7 +46,8 @@ type facts struct {
 	strays []string
 	// unseenCaches counts the cached packages that we may not look for.
 	unseenCaches int
-	users        map[string]string
+	// users holds the name of each owner of an install, or "".
+	users map[string]string
 }
 
 // A source is a package file. Path is empty if none was declared.
@@ -83,47 +66,95 @@ type loss struct {
 	unasked string
 }
 
-// collect reads what bears on the declared packages. Named holds the sources
-// that the administrator gave, by package.
-func collect(ctx context.Context, c computer, state *declared.State, named map[string]string) (facts, error) {
-	s, err := c.survey(ctx)
-	if err != nil {
+// A collector gathers the facts of one scan.
+type collector struct {
+	facts
+	scan *probe.Scan
+	// noDirectory is set once a domain controller has failed to answer in time.
+	noDirectory bool
+}
+
+// collect reads what bears on the declared packages.
+func collect(ctx context.Context, scan *probe.Scan) (facts, error) {
+	c := collector{scan: scan, facts: facts{sources: map[string]source{}, origins: map[string]string{}, users: map[string]string{}}}
+	if err := c.readInstaller(ctx); err != nil {
 		return facts{}, err
 	}
-	f := facts{
-		survey: s, index: newIndex(s.Inventory, s.agent.SID),
-		sources: map[string]source{}, origins: map[string]string{}, users: map[string]string{},
-	}
+	packages := forInstaller(scan.Declared.Packages)
+	c.readProfiles(ctx, packages)
+
 	var declaredSources []string
-	for _, pkg := range forInstaller(state.Packages) {
-		path := msi.Path(pkg.Source)
-		declaredSources = append(declaredSources, path)
-		if pkg.Ensure == "absent" || f.settled(pkg) {
-			continue // its source does not matter now, so its server is left in peace
-		}
-		f.read(ctx, c, path)
-		if named[pkg.Name] != "" {
-			path = named[pkg.Name]
-		} else if f.sources[path].err != nil {
-			path = cmp.Or(c.stagedCopy(ctx, path), path)
-		}
-		f.read(ctx, c, path)
-		f.origins[pkg.Name] = path
-	}
-	for name := range named {
-		if !slices.ContainsFunc(state.Packages, func(p declared.Package) bool { return p.Name == name }) {
-			f.strays = append(f.strays, name)
+	for _, pkg := range packages {
+		declaredSources = append(declaredSources, msi.Path(pkg.Source))
+		if pkg.Ensure != "absent" && !c.settled(pkg) { // any other's server is left in peace
+			c.readSources(ctx, pkg)
 		}
 	}
-	for _, p := range s.Products {
-		f.checkCache(c, p, declaredSources)
-	}
-	for _, i := range f.all {
-		if _, asked := f.users[i.owner]; !asked && i.owner != "" {
-			f.users[i.owner] = c.userName(ctx, i.owner)
+	for name := range scan.Sources {
+		if !slices.ContainsFunc(scan.Declared.Packages, func(p declared.Package) bool { return p.Name == name }) {
+			c.strays = append(c.strays, name)
 		}
 	}
-	return f, ctx.Err()
+	for _, p := range c.Products {
+		c.checkCache(p, declaredSources)
+	}
+	return c.facts, ctx.Err()
+}
+
+func (c *collector) readInstaller(ctx context.Context) error {
+	h, api := c.scan.Host, c.scan.Windows
+	self, err := api.Accounts.Current()
+	if err != nil {
+		return err
+	}
+	c.self, c.elevated, c.messages = self.SID, h.Self.Privileged, api.Installer.Messages()
+	if c.agent, err = api.Accounts.Agent(ctx, h.Timeout); err != nil {
+		return err
+	}
+	if c.Inventory, err = c.scan.Inventory(ctx); err != nil {
+		return err
+	}
+	c.index = newIndex(c.Inventory, c.agent.SID)
+	if record, busy := api.Installer.Busy(); busy {
+		c.installing = c.transaction(record)
+	}
+	c.renames, err = api.Installer.PendingRenames()
+	return err
+}
+
+func (c *collector) transaction(record string) *transaction {
+	t := &transaction{record: record}
+	table, err := c.scan.Processes()
+	if err != nil {
+		return t // it is busy all the same
+	}
+	for _, p := range table.All() {
+		if strings.EqualFold(p.Name, "msiexec.exe") {
+			t.pids = append(t.pids, p.PID)
+			if t.age == 0 || p.Age > 0 && p.Age < t.age {
+				t.age = p.Age
+			}
+		}
+	}
+	return t
+}
+
+// readSources reads a package's declared source, and the one that a fix would install from.
+func (c *collector) readSources(ctx context.Context, pkg declared.Package) {
+	path := msi.Path(pkg.Source)
+	c.read(ctx, path)
+	if named := c.scan.Sources[pkg.Name]; named != "" {
+		path = named
+	} else if c.sources[path].err != nil {
+		source := path
+		staged, _ := host.Await(ctx, c.scan.Host.Timeout, func() (string, error) { // one that cannot be vouched for in time is none
+			place, _ := c.scan.Windows.Shares.Staged(source)
+			return place, nil
+		})
+		path = cmp.Or(staged, path)
+	}
+	c.read(ctx, path)
+	c.origins[pkg.Name] = path
 }
 
 // forInstaller leaves out the packages of Chocolatey, gem and the like.
@@ -133,18 +164,18 @@ func forInstaller(packages []declared.Package) []declared.Package {
 	})
 }
 
-func (f *facts) read(ctx context.Context, c computer, path string) {
-	if _, done := f.sources[path]; done || path == "" {
+func (c *collector) read(ctx context.Context, path string) {
+	if _, done := c.sources[path]; done || path == "" {
 		return
 	}
-	for _, earlier := range f.sources {
+	for _, earlier := range c.sources {
 		if errors.Is(earlier.err, host.ErrNoAnswer) && strings.EqualFold(server(earlier.path), server(path)) {
-			f.sources[path] = source{path: path, err: host.ErrNoAnswer} // a dead server costs one time limit
+			c.sources[path] = source{path: path, err: host.ErrNoAnswer} // a dead server costs one time limit
 			return
 		}
 	}
-	p, err := c.readPackage(ctx, path)
-	f.sources[path] = source{Package: p, path: path, err: err}
+	p, err := host.Await(ctx, c.scan.Host.Timeout, func() (msi.Package, error) { return c.scan.Windows.Installer.Package(path) })
+	c.sources[path] = source{Package: p, path: path, err: err}
 }
 
 // server returns the first element of a path: its server, or its drive.
@@ -153,26 +184,41 @@ func server(path string) string {
 	return first
 }
 
-func (f *facts) checkCache(c computer, p msi.Product, declaredSources []string) {
+func (c *collector) checkCache(p msi.Product, declaredSources []string) {
 	if p.Cache != "" {
 		if err := c.stat(p.Cache); err == nil {
 			return
-		} else if !errors.Is(err, fs.ErrNotExist) {
-			f.unseenCaches++
+		} else if !unc.NotThere(err) {
+			c.unseenCaches++
 			return
 		}
 	}
 	lost := loss{Product: p}
-	for _, path := range c.sourcesOf(p) {
+	for _, path := range c.scan.Windows.Installer.Sources(p) {
 		if c.onNetwork(path) && !slices.ContainsFunc(declaredSources, func(s string) bool { return within(s, path) }) {
 			lost.unasked = path
 		} else if err := c.stat(path); err == nil {
 			return
-		} else if !errors.Is(err, fs.ErrNotExist) {
+		} else if !unc.NotThere(err) {
 			lost.unasked = path
 		}
 	}
-	f.losses = append(f.losses, lost)
+	c.losses = append(c.losses, lost)
+}
+
+// stat says whether a file or folder is there.
+func (c *collector) stat(path string) error {
+	_, err := c.scan.Host.Files.Stat(path)
+	return err
+}
+
+// onNetwork reports whether looking at path may contact another host.
+func (c *collector) onNetwork(path string) bool {
+	if len(path) < 2 || path[1] != ':' {
+		return true
+	}
+	kind := c.scan.Windows.Shares.Drive(strings.ToUpper(path[:2])).Kind
+	return kind == unc.Mapped || kind == unc.MappedForAll
 }
 
 // within reports whether a Windows path is dir or lies below it.

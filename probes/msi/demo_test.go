@@ -81,10 +81,10 @@ func windowsIncident() map[string]finding.Result {
 	installed := msi.Inventory{
 		Products: []msi.Product{{Code: code, Name: name, Version: version, Context: msi.PerUser, Owner: user.SID}},
 		Entries:  []msi.Entry{{Key: code, Name: name, Version: version, MSI: true, Removable: true}},
-		Hives:    []string{agent.SID, user.SID},
+		Loaded:   []string{agent.SID, user.SID},
 	}
 	installer := facts{
-		survey:  survey{Inventory: installed, agent: agent, self: user.SID, elevated: true},
+		Inventory: installed, agent: agent, self: user.SID, elevated: true,
 		index:   newIndex(installed, agent.SID),
 		sources: map[string]source{path: {path: path, Package: msi.Package{Code: code, Name: name, Version: version}}},
 		origins: map[string]string{name: path},

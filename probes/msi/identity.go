@@ -9,51 +9,52 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/text/quote"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 )
 
 // judgeName looks for a package that nothing answers to under another name.
 // What another declaration names exactly is that one's, and is left out.
-func (h *hearing) judgeName(claimed map[*install]declared.Package) {
+func (c *packageCheck) judgeName(claimed map[*install]declared.Package) {
 	free := func(i *install) bool { _, taken := claimed[i]; return !taken }
-	s, name := h.source, h.pkg.Name
-	registers := s.known() && !s.Wrapper && !s.Hidden && len(h.options.Transforms()) == 0
+	s, name := c.source, c.pkg.Name
+	listsItself := s.known() && !s.Wrapper && !s.Hidden
+	registers := listsItself && len(c.options.Transforms()) == 0 // a transform may rename it
+	namesSource := name == s.Name || strings.EqualFold(name, s.Code) || strings.EqualFold(name, s.PackageCode)
 	var why string
 	switch {
-	case s.known() && len(h.byCode[s.Code]) > 0 && !s.Hidden:
-		h.found, why = h.byCode[s.Code], "it has the product code of the declared source, "+s.Code
-	case registers && (name == s.Name || strings.EqualFold(name, s.Code) || strings.EqualFold(name, s.PackageCode)):
+	case s.known() && len(c.byCode[s.Code]) > 0 && !s.Hidden:
+		c.found, why = c.byCode[s.Code], "it has the product code of the declared source, "+s.Code
+	case registers && namesSource:
 		return // it is simply not installed yet
 	case registers:
-		h.foundMisnamed(s.Name, "will register as", "that is the ProductName of the declared source, "+s.path)
+		c.foundMisnamed(s.Name, "will register as", "that is the ProductName of the declared source, "+s.path)
 		return
 	default:
-		h.found, why = only(h.byLikeness[likeness(name)], free), "the two are matched by their likeness alone"
-		if len(h.found) == 0 && s.Wrapper {
-			h.found = only(h.byLikeness[stem(s.Name)], free)
+		c.found, why = only(c.byLikeness[likeness(name)], free), "the two are matched by their likeness alone"
+		if len(c.found) == 0 && s.Wrapper {
+			c.found = only(c.byLikeness[stem(s.Name)], free)
 		}
 		if s.Wrapper {
 			why = "the declared source only wraps another installer, and never registers its own product code, " + s.Code
 		}
-		if h.pkg.Ensure == "absent" { // then "Python" must not be taken for every Python
-			h.found = only(h.found, func(i *install) bool { return likeness(i.name) == likeness(name) })
+		if c.pkg.Ensure == "absent" { // then "Python" must not be taken for every Python
+			c.found = only(c.found, func(i *install) bool { return likeness(i.name) == likeness(name) })
 		}
 	}
-	if len(h.found) == 0 {
+	if len(c.found) == 0 {
 		return
 	}
-	best := slices.MaxFunc(h.found, func(a, b *install) int { return h.fit(a) - h.fit(b) })
-	h.found = only(h.found, func(i *install) bool { return i.name == best.name })
-	if h.pkg.TitleOnly && !slices.ContainsFunc(h.found, func(i *install) bool { return i.seen || i.forMachine() }) {
+	best := slices.MaxFunc(c.found, func(a, b *install) int { return c.fit(a) - c.fit(b) })
+	c.found = only(c.found, func(i *install) bool { return i.name == best.name })
+	if c.pkg.TitleOnly && !slices.ContainsFunc(c.found, func(i *install) bool { return i.seen || i.forMachine() }) {
 		return // its context explains the attempt, and the name behind the title may well be right
 	}
-	h.foundMisnamed(best.name, "is registered as", why)
+	c.foundMisnamed(best.name, "is registered as", why)
 }
 
 // fit ranks the installs that a declaration may have meant.
-func (h *hearing) fit(i *install) (score int) {
-	for _, good := range []bool{likeness(i.name) == likeness(h.pkg.Name), i.version == h.pkg.Ensure, i.seen, i.entry != nil && !i.entry.Hidden} {
+func (c *packageCheck) fit(i *install) (score int) {
+	for _, good := range []bool{likeness(i.name) == likeness(c.pkg.Name), i.version == c.pkg.Ensure, i.seen, i.entry != nil && !i.entry.Hidden} {
 		if score *= 2; good {
 			score++
 		}
@@ -61,25 +62,25 @@ func (h *hearing) fit(i *install) (score int) {
 	return score
 }
 
-func (h *hearing) foundMisnamed(registered, verb, why string) {
-	f := h.start(nameMismatch, finding.Warning)
+func (c *packageCheck) foundMisnamed(registered, verb, why string) {
+	f := c.start(nameMismatch, finding.Warning)
 	effect := "runs the installer on every run"
-	if h.pkg.Ensure == "absent" {
+	if c.pkg.Ensure == "absent" {
 		effect = "never removes it"
 	}
-	f.Summary = fmt.Sprintf("%q %s %q, so the agent does not find it and %s.", h.pkg.Name, verb, registered, effect)
-	if h.pkg.TitleOnly {
-		f.Summary = fmt.Sprintf("%q %s %q. Unless its resource sets that as its name, the agent does not find it and %s.", h.pkg.Name, verb, registered, effect)
+	f.Summary = fmt.Sprintf("%q %s %q, so the agent does not find it and %s.", c.pkg.Name, verb, registered, effect)
+	if c.pkg.TitleOnly {
+		f.Summary = fmt.Sprintf("%q %s %q. Unless its resource sets that as its name, the agent does not find it and %s.", c.pkg.Name, verb, registered, effect)
 		f.Evidence = append(f.Evidence, "only the last report speaks of it, which gives its title and not its name; --catalog would settle it")
 	}
 	f.Wrong = finding.Declared
-	if len(h.found) > 0 {
-		f.Actual, f.Tables = fmt.Sprintf("%q %s", registered, f.Actual), h.table(h.found)
+	if len(c.found) > 0 {
+		f.Actual, f.Tables = fmt.Sprintf("%q %s", registered, f.Actual), c.table(c.found)
 	}
-	f.Evidence = append(append(f.Evidence, why), difference(h.pkg.Name, registered)...)
-	f.Fixes = append(f.Fixes, h.manifestAdvice("Declare the registered name",
-		"Puppet compares names exactly. Do not rename the product in the registry: an upgrade undoes that.", "name => "+quote.Puppet(registered)+","))
-	h.Found(f)
+	f.Evidence = append(append(f.Evidence, why), difference(c.pkg.Name, registered)...)
+	f.Fixes = append(f.Fixes, c.manifestAdvice("Declare the registered name",
+		"Puppet compares names exactly. Do not rename the product in the registry: an upgrade undoes that.", declared.Change{Name: registered}))
+	c.Found(f)
 }
 
 func difference(declaredAs, registered string) []string {
@@ -88,44 +89,46 @@ func difference(declaredAs, registered string) []string {
 }
 
 // judgeVersion compares the version of what the agent finds.
-func (h *hearing) judgeVersion() {
-	found := h.match(h.pkg.Name)
-	if found == nil || h.pkg.Ensure == "absent" {
+func (c *packageCheck) judgeVersion() {
+	found := c.match(c.pkg.Name)
+	if found == nil || c.pkg.Ensure == "absent" {
 		return
 	}
 	// A bundle and the hidden MSI inside it often share a name, and are one product.
-	rivals := only(h.found, func(i *install) bool {
-		return i.seen && i.forMachine() == found.forMachine() && i.version != found.version &&
-			(!i.entry.Hidden && !found.entry.Hidden || i.version == h.pkg.Ensure)
+	rivals := only(c.found, func(i *install) bool {
+		if !i.seen || i.forMachine() != found.forMachine() || i.version == found.version {
+			return false
+		}
+		return !i.entry.Hidden && !found.entry.Hidden || i.version == c.pkg.Ensure
 	})
-	brought := h.match(h.source.Code)
-	declaredOne := slices.IndexFunc(h.found, func(i *install) bool { return i.seen && i.version == h.pkg.Ensure })
+	brought := c.match(c.source.Code)
+	declaredOne := slices.IndexFunc(c.found, func(i *install) bool { return i.seen && i.version == c.pkg.Ensure })
 	switch {
-	case len(rivals) > 0 && (declaredOne >= 0 || !pinned(h.pkg)):
-		h.foundShared(h.found[max(declaredOne, 0)], found)
-	case h.inSync(h.pkg):
-	case !h.source.known() && older(found.version, h.pkg.Ensure):
-		h.judgeUpgrade(found)
-	case !h.source.known() || h.source.Version != h.pkg.Ensure || h.source.Code == found.code():
-		h.foundVersion(found)
-	case brought != nil && brought.name != found.name && brought.version == h.pkg.Ensure:
-		h.found = []*install{brought}
-		h.foundMisnamed(brought.name, "names version "+found.version+", and its source is registered as",
-			"it has the product code of the declared source, "+h.source.Code)
-	case older(h.source.Version, found.version):
-		h.foundVersion(found)
+	case len(rivals) > 0 && (declaredOne >= 0 || !pinned(c.pkg)):
+		c.foundShared(c.found[max(declaredOne, 0)], found)
+	case c.inSync(c.pkg):
+	case !c.source.known() && older(found.version, c.pkg.Ensure):
+		c.judgeUpgrade(found)
+	case !c.source.known() || c.source.Version != c.pkg.Ensure || c.source.Code == found.code():
+		c.foundVersion(found)
+	case brought != nil && brought.name != found.name && brought.version == c.pkg.Ensure:
+		c.found = []*install{brought}
+		c.foundMisnamed(brought.name, "names version "+found.version+", and its source is registered as",
+			"it has the product code of the declared source, "+c.source.Code)
+	case older(c.source.Version, found.version):
+		c.foundVersion(found)
 	} // Otherwise the next run upgrades it.
 }
 
 // judgeUpgrade is for a newer version from a source that cannot be read. It may
-// be the right one, so the agent's last attempt is heard first.
-func (h *hearing) judgeUpgrade(found *install) {
-	switch exit, failed := h.lastFailure(); {
+// be the right one, so the agent's last attempt comes first.
+func (c *packageCheck) judgeUpgrade(found *install) {
+	switch exit, failed := c.lastFailure(); {
 	case failed && exit.Code != msi.OtherVersion: // the failure is the finding
-	case !slices.ContainsFunc(h.pkg.Events, func(e declared.Event) bool { return e.Noop }):
-		h.foundVersion(found)
-	case h.source.path == "": // of an MSI, judgeNextInstall says as much
-		h.CannotCheck(h.pkg.Name, "noop has held back its upgrade, and what its source would install is unknown", "scan again after a run without noop")
+	case !slices.ContainsFunc(c.pkg.Events, func(e declared.Event) bool { return e.Noop }):
+		c.foundVersion(found)
+	case c.source.path == "": // of an MSI, judgeNextInstall says as much
+		c.CannotCheck(c.pkg.Name, "noop has held back its upgrade, and what its source would install is unknown", "scan again after a run without noop")
 	}
 }
 
@@ -144,34 +147,34 @@ func older(a, b string) bool {
 	return slices.Compare(versions[0], versions[1]) < 0
 }
 
-func (h *hearing) foundShared(meant, compared *install) {
-	f := h.start(nameShared, finding.Note)
-	f.Summary = fmt.Sprintf("More than one product is called %q, and the agent is content with any of them.", h.pkg.Name)
-	if pinned(h.pkg) {
+func (c *packageCheck) foundShared(meant, compared *install) {
+	f := c.start(nameShared, finding.Note)
+	f.Summary = fmt.Sprintf("More than one product is called %q, and the agent is content with any of them.", c.pkg.Name)
+	if pinned(c.pkg) {
 		f.Severity, f.Wrong = finding.Warning, finding.Declared
 		f.Summary = fmt.Sprintf("More than one product is called %q, and the agent compares the declared version with only the last that it finds, now %s.",
-			h.pkg.Name, compared.version)
+			c.pkg.Name, compared.version)
 	}
-	f.Tables = h.table(h.found)
+	f.Tables = c.table(c.found)
 	const keep = " Do not remove the other: applications may need both."
 	if meant.product == nil {
-		f.Fixes = append(f.Fixes, h.manifestAdvice("Declare no version", "Puppet cannot tell these apart."+keep, "ensure => present,"))
+		f.Fixes = append(f.Fixes, c.manifestAdvice("Declare no version", "Puppet cannot tell these apart."+keep, declared.Change{Ensure: "present"}))
 	} else {
-		f.Fixes = append(f.Fixes, h.manifestAdvice("Declare it by its product code",
-			"This is the code of version "+meant.version+"."+keep, "name => "+quote.Puppet(meant.code())+","))
+		f.Fixes = append(f.Fixes, c.manifestAdvice("Declare it by its product code",
+			"This is the code of version "+meant.version+"."+keep, declared.Change{Name: meant.code()}))
 	}
-	h.Found(f)
+	c.Found(f)
 }
 
-func (h *hearing) foundVersion(found *install) {
-	f := h.start(versionMismatch, finding.Warning)
+func (c *packageCheck) foundVersion(found *install) {
+	f := c.start(versionMismatch, finding.Warning)
 	f.Summary = fmt.Sprintf("%s is registered with the version %q and declared as %q, so the agent runs the installer on every run.",
-		h.pkg.Name, found.version, h.pkg.Ensure)
+		c.pkg.Name, found.version, c.pkg.Ensure)
 	f.Wrong = finding.Declared
-	f.Evidence = append(f.Evidence, difference(h.pkg.Ensure, found.version)...)
+	f.Evidence = append(f.Evidence, difference(c.pkg.Ensure, found.version)...)
 	right, detail := found.version, "Puppet compares versions as strings. If you meant another version, declare a source that has it."
-	switch s := h.source; {
-	case s.known() && s.Version == h.pkg.Ensure && older(s.Version, found.version):
+	switch s := c.source; {
+	case s.known() && s.Version == c.pkg.Ensure && older(s.Version, found.version):
 		f.Evidence = append(f.Evidence, fmt.Sprintf("its source, %s, is older than what is installed, and an install seldom downgrades", s.path))
 		right, detail = "", "An application that updates itself cannot be held to a version. To go back, remove the newer one first."
 	case s.known() && s.Code == found.code() && s.Version != found.version:
@@ -182,13 +185,42 @@ func (h *hearing) foundVersion(found *install) {
 		right = s.Version
 	case s.err != nil:
 		f.Evidence = append(f.Evidence, "whether its source would bring the declared version is unknown: "+s.trouble())
-	case h.pkg.Source != "":
+	case c.pkg.Source != "":
 		f.Evidence = append(f.Evidence, "whether its source would bring the declared version is unknown: it is no MSI on a disk or a share")
 	}
 	title := "Declare the version that Windows registers"
 	if right == "" {
 		title = "Declare no version"
 	}
-	f.Fixes = append(f.Fixes, h.manifestAdvice(title, detail, "ensure => "+quote.Puppet(cmp.Or(right, "present"))+","))
-	h.Found(f)
+	f.Fixes = append(f.Fixes, c.manifestAdvice(title, detail, declared.Change{Ensure: cmp.Or(right, "present")}))
+	c.Found(f)
+}
+
+// judgeUnregistered is for a package that the last run installed, and that is nowhere to be found.
+func (c *packageCheck) judgeUnregistered() {
+	var written []string
+	for _, i := range c.all {
+		if run := c.state.LastRun; run != nil && i.seen && !i.entry.Written.Before(run.Time) {
+			written = append(written, strconv.Quote(i.name))
+		}
+	}
+	const compare = "compare the declared name with those in Settings, Apps"
+	repeated := slices.ContainsFunc(c.state.Repeats, func(r declared.Repeat) bool { return r.Resource == c.pkg.Resource })
+	switch {
+	case len(written) > 0:
+		c.CannotCheck(c.pkg.Name, "the last run installed it, yet nothing answers to that name; it may be one of the entries written since: "+
+			strings.Join(written[:min(len(written), 5)], ", "), compare)
+	case repeated || c.source.Wrapper:
+		f := c.start(neverRegisters, finding.Warning)
+		f.Summary = fmt.Sprintf("The installer of %s succeeds but leaves no entry in the list of programs, so the agent runs it on every run.", c.pkg.Name)
+		f.Wrong, f.Actual = finding.Declared, "not registered"
+		f.Evidence = append(f.Evidence, "no Uninstall key that the agent reads has been written since the last run began")
+		f.Fixes = append(f.Fixes, finding.Advice("Declare it as a command that creates a file",
+			"A package is found only by its Uninstall key. Run the installer as a command, guarded by a file that it installs: in Puppet, an exec with creates. "+
+				"If it did nothing because the program was there already, "+compare+"."))
+		c.Found(f)
+	default:
+		c.CannotCheck(c.pkg.Name, "the last run installed it, yet no entry in the list of programs has been written since: "+
+			"its installer may never register it, or it has been removed", "scan again after the next run")
+	}
 }

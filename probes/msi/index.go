@@ -21,9 +21,19 @@ type install struct {
 	entry *msi.Entry
 	// seen says that the agent finds it.
 	seen bool
+	// ownerGone says that its owner's profile has been deleted.
+	ownerGone bool
 }
 
 func (i *install) forMachine() bool { return i.owner == "" }
+
+// isMSI reports whether Windows Installer installed it.
+func (i *install) isMSI() bool { return i.product != nil }
+
+func (i *install) forUser() bool { return i.owner != "" }
+func (i *install) isSeen() bool  { return i.seen }
+func (i *install) managed() bool { return i.isMSI() && i.product.Context == msi.Managed }
+func (i *install) broken() bool  { return i.isMSI() && i.product.Broken }
 
 // code returns its product code, or "".
 func (i *install) code() string {
@@ -53,6 +63,10 @@ func newIndex(inv msi.Inventory, agent string) *index {
 		byFamily: map[string][]*install{}, byLikeness: map[string][]*install{},
 	}
 	mine := func(sid string) bool { return sid == "" || sid == agent }
+	known := func(p *msi.Product) bool { // to Windows Installer, when the agent asks
+		hidden := p.Owner != "" && inv.UserInstallsDisabled
+		return mine(p.Owner) && !p.Broken && !hidden
+	}
 	products := map[string][]*msi.Product{}
 	for i, p := range inv.Products {
 		products[p.Code] = append(products[p.Code], &inv.Products[i])
@@ -65,7 +79,7 @@ func newIndex(inv msi.Inventory, agent string) *index {
 			for _, p := range products[strings.ToUpper(e.Key)] {
 				if !listed[p] && (mine(e.Hive) || e.Hive == p.Owner) {
 					listed[p] = true
-					x.add(&install{name: e.Name, version: e.Version, owner: p.Owner, product: p, entry: e, seen: mine(p.Owner)})
+					x.add(&install{name: e.Name, version: e.Version, owner: p.Owner, product: p, entry: e, seen: known(p)})
 				}
 			}
 		case e.Removable && !e.Update && !hotfix.MatchString(e.Key):

@@ -21,13 +21,13 @@ const installerSubject = "Windows Installer"
 
 // judgeCache asks whether the package, or a version that its install must first
 // remove, has lost its cached copy.
-func (h *hearing) judgeCache() {
-	for _, lost := range h.losses {
-		older := h.source.UpgradeCode != "" && lost.UpgradeCode == h.source.UpgradeCode
-		if older || slices.ContainsFunc(h.found, lost.of) {
-			f := h.start(cacheMissing, finding.Warning)
+func (c *packageCheck) judgeCache() {
+	for _, lost := range c.losses {
+		older := c.source.UpgradeCode != "" && lost.UpgradeCode == c.source.UpgradeCode
+		if older || slices.ContainsFunc(c.found, lost.of) {
+			f := c.start(cacheMissing, finding.Warning)
 			lost.explain(&f)
-			h.Found(f)
+			c.Found(f)
 			return
 		}
 	}
@@ -51,19 +51,19 @@ func (l loss) explain(f *finding.Finding) {
 }
 
 // judgeRenames looks for the package's own files among those that wait for a reboot.
-func (h *hearing) judgeRenames() {
-	for _, i := range h.found {
+func (c *packageCheck) judgeRenames() {
+	for _, i := range c.found {
 		// A folder such as C:\Program Files is not the product's own.
 		if i.product == nil || strings.Count(strings.TrimRight(i.product.Folder, `\`), `\`) < 2 {
 			continue
 		}
-		waiting := slices.DeleteFunc(slices.Clone(h.renames), func(path string) bool { return !within(path, i.product.Folder) })
+		waiting := slices.DeleteFunc(slices.Clone(c.renames), func(path string) bool { return !within(path, i.product.Folder) })
 		if len(waiting) > 0 {
-			f := h.start(rebootPending, finding.Note)
-			f.Summary = "Files of " + h.pkg.Name + " were in use, and the next boot will replace or remove them."
+			f := c.start(rebootPending, finding.Note)
+			f.Summary = "Files of " + c.pkg.Name + " were in use, and the next boot will replace or remove them."
 			f.Evidence = append(f.Evidence, waiting[:min(len(waiting), 5)]...)
 			f.Fixes = append(f.Fixes, finding.Advice("Reboot when it suits you", "Do not clear the list of pending renames: other updates rely on it."))
-			h.Found(f)
+			c.Found(f)
 			return
 		}
 	}
@@ -72,7 +72,7 @@ func (h *hearing) judgeRenames() {
 // judgeRest covers the installer itself, and lists what nobody declared.
 func (f *facts) judgeRest(result *finding.Result, claimed map[*install]declared.Package) {
 	for _, i := range f.all {
-		if _, ok := claimed[i]; ok || i.product == nil {
+		if _, ok := claimed[i]; ok || !i.isMSI() {
 			continue
 		}
 		name := cmp.Or(i.name, i.code())
@@ -91,9 +91,6 @@ func (f *facts) judgeRest(result *finding.Result, claimed map[*install]declared.
 	} else {
 		result.Healthy(installerSubject, "no install is in progress; "+f.agent.String())
 	}
-	if len(f.DeniedProducts) > 0 {
-		result.CannotCheck("other users' products", "access is denied to those of "+strings.Join(f.DeniedProducts, ", "), host.Elevate)
-	}
 	if f.unseenCaches > 0 {
 		result.CannotCheck("cached packages", fmt.Sprintf("%d of them could not be looked for", f.unseenCaches), host.Elevate)
 	}
@@ -101,7 +98,7 @@ func (f *facts) judgeRest(result *finding.Result, claimed map[*install]declared.
 		result.CannotCheck("--source "+name, "no package is declared under that name", "give the name as the report shows it")
 	}
 	if !f.elevated {
-		result.Skip("elevation", "an elevated prompt would add the programs in other logged-on users' hives, and allow fixes")
+		result.Skip("elevation", "an elevated prompt would add the programs in other users' hives, and allow fixes")
 	}
 }
 

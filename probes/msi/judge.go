@@ -9,13 +9,16 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/windows/account"
 	"github.com/hostmend/hostmend/internal/windows/msi"
+	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
-// A hearing is the judging of one declared package.
-type hearing struct {
+// A packageCheck is the judging of one declared package.
+type packageCheck struct {
 	*facts
 	finding.Result
 	state *declared.State
@@ -26,6 +29,8 @@ type hearing struct {
 	optionsErr     error
 	// found is what the declaration is about, under whatever name and for whomever.
 	found []*install
+	// toldOfGaps says that it is "not checked" for what could not be read of the inventory.
+	toldOfGaps bool
 }
 
 func judge(f facts, state *declared.State) finding.Result {
@@ -37,83 +42,103 @@ func judge(f facts, state *declared.State) finding.Result {
 			claimed[i] = pkg
 		}
 	}
+	gapsTold := false
 	for _, pkg := range packages {
-		h := hearing{facts: &f, state: state, pkg: pkg, source: f.sources[msi.Path(pkg.Source)], origin: f.sources[f.origins[pkg.Name]]}
-		h.options, h.optionsErr = msi.ParseOptions(pkg.Options)
-		h.hear(claimed)
-		result.Add(h.Result)
+		c := packageCheck{facts: &f, state: state, pkg: pkg, source: f.sources[msi.Path(pkg.Source)], origin: f.sources[f.origins[pkg.Name]]}
+		c.options, c.optionsErr = msi.ParseOptions(pkg.Options)
+		c.judge(claimed)
+		result.Add(c.Result)
+		gapsTold = gapsTold || c.toldOfGaps
+	}
+	if len(f.Unread) > 0 && !gapsTold {
+		f.reportGaps(&result, "other installs", "some may be missing from this report")
 	}
 	f.judgeRest(&result, claimed)
 	return result
 }
 
-func (h *hearing) hear(claimed map[*install]declared.Package) {
-	h.found = h.called(h.pkg.Name)
-	if h.pkg.TitleOnly && h.pkg.Ensure == "" && len(h.found) == 0 {
-		h.Skip(h.pkg.Name, "only the last report speaks of it, which gives its title and not its name")
+func (c *packageCheck) judge(claimed map[*install]declared.Package) {
+	c.found = c.called(c.pkg.Name)
+	if c.pkg.TitleOnly && c.pkg.Ensure == "" && len(c.found) == 0 {
+		c.Skip(c.pkg.Name, "only the last report speaks of it, which gives its title and not its name")
 		return
 	}
-	if len(h.found) == 0 {
-		h.judgeName(claimed)
+	if len(c.found) == 0 {
+		c.judgeName(claimed)
 	}
-	if h.agent.SID == "" && slices.ContainsFunc(h.found, func(i *install) bool { return !i.forMachine() }) {
-		h.CannotCheck(h.pkg.Name, "it is installed per user, and Windows could not look up the agent's account, "+h.agent.Name,
+	if c.agent.SID == "" && slices.ContainsFunc(c.found, (*install).forUser) {
+		c.CannotCheck(c.pkg.Name, "it is installed per user, and Windows could not look up the agent's account, "+c.agent.Name,
 			"try again when a domain controller is in reach")
 		return
 	}
-	h.judgeContext()
-	h.judgeVersion()
-	h.judgeCache()
-	if len(h.Findings) == 0 {
-		h.judgeNextInstall()
+	c.judgeContext()
+	c.judgeVersion()
+	c.judgeCache()
+	c.judgeQuoting()
+	if !c.Reaches(finding.Warning) {
+		c.judgeNextInstall()
 	}
-	h.judgeLastRun()
-	h.judgeRenames()
+	c.judgeLastRun()
+	c.judgeRenames()
 
-	switch why := h.blindSpot(); {
-	case len(h.found) == 0 && why != "":
-		h.CannotCheck(h.pkg.Name, why, "run it from an elevated prompt, while the agent's service is running")
-	case len(h.Findings)+len(h.Unchecked) > 0:
-	case len(h.found) == 0 && h.pkg.Ensure == "absent":
-		h.Healthy(h.pkg.Name, "not installed, as declared")
-	case len(h.found) == 0 && slices.ContainsFunc(h.pkg.Events, func(e declared.Event) bool { return !e.Failed && !e.Noop && e.To != "absent" }):
-		h.CannotCheck(h.pkg.Name, "the last run installed it, yet nothing answers to that name: it registers another name, or has been removed since",
-			"compare the declared name with those in Settings, Apps")
-	case len(h.found) == 0:
-		h.Healthy(h.pkg.Name, "not installed yet, and the agent sees that")
+	missing := len(c.found) == 0
+	switch {
+	case missing && len(c.Unread) > 0:
+		c.cannotTell("it was not found, but may be installed")
+	case len(c.Findings)+len(c.Unchecked) > 0:
+	case missing && c.pkg.Ensure == "absent":
+		c.Healthy(c.pkg.Name, "not installed, as declared")
+	case missing && slices.ContainsFunc(c.pkg.Events, installedIt):
+		c.judgeUnregistered()
+	case missing:
+		c.Healthy(c.pkg.Name, "not installed yet, and the agent sees that")
 	default:
-		h.Healthy(h.pkg.Name, fmt.Sprintf("%s; %s sees it as %s", h.describe(h.found...), h.agent.Name, h.seen()))
+		c.Healthy(c.pkg.Name, fmt.Sprintf("%s; %s sees it as %s", c.describe(c.found...), c.agent.Name, c.seen()))
 	}
 }
 
-// blindSpot says why a package that was not found may be installed all the same.
-func (f *facts) blindSpot() string {
-	switch {
-	case len(f.DeniedProducts)+len(f.DeniedHives) > 0:
-		return "it is not installed for the machine or for you, but other users' installs could not all be read"
-	case !slices.Contains(f.Hives, f.agent.SID):
-		return "it is not installed for the machine, but the profile of the agent's account, " + f.agent.Name + ", is not loaded"
+func installedIt(e declared.Event) bool { return !e.Failed && !e.Noop && e.To != "absent" }
+
+func (c *packageCheck) cannotTell(what string) {
+	c.reportGaps(&c.Result, c.pkg.Name, what)
+	c.toldOfGaps = true
+}
+
+// reportGaps gives one "not checked" for all that could not be read of the inventory.
+func (f *facts) reportGaps(result *finding.Result, subject, consequence string) {
+	const most = 3
+	var gaps []string
+	for _, u := range f.Unread[:min(len(f.Unread), most)] {
+		gaps = append(gaps, fmt.Sprintf("%s (%v)", u.Place, host.Cause(u.Err)))
 	}
-	return ""
+	if more := len(f.Unread) - most; more > 0 {
+		gaps = append(gaps, fmt.Sprintf("%d more", more))
+	}
+	reason := fmt.Sprintf("%s; this could not be read in full: %s", consequence, strings.Join(gaps, ", "))
+	if first := f.Unread[0]; first.InHive && !host.Obstructed(first.Err) {
+		result.CannotCheck(subject, reason, "scan again while that user is logged on")
+	} else {
+		result.Blocked(subject, reason, first.Err)
+	}
 }
 
 // start begins a finding with the three accounts of the package.
-func (h *hearing) start(rule finding.Rule, severity finding.Severity) finding.Finding {
-	f := rule.On(h.pkg.Name, severity)
-	f.Resource = h.pkg.Resource
-	f.Declared = cmp.Or(h.pkg.Ensure, "present")
-	if origin := h.pkg.String(); origin != "" {
+func (c *packageCheck) start(rule finding.Rule, severity finding.Severity) finding.Finding {
+	f := rule.On(c.pkg.Name, severity)
+	f.Resource = c.pkg.Resource
+	f.Declared = cmp.Or(c.pkg.Ensure, "present")
+	if origin := c.pkg.String(); origin != "" {
 		f.Declared += " (" + origin + ")"
 	}
-	f.Seen = h.seen() + " for " + h.agent.Name
-	f.Actual = cmp.Or(h.describe(h.found...), "not installed")
-	f.Evidence = append(f.Evidence, h.agent.String())
+	f.Seen = c.seen() + " for " + c.agent.Name
+	f.Actual = cmp.Or(c.describe(c.found...), "not installed")
+	f.Evidence = append(f.Evidence, c.agent.String())
 	return f
 }
 
 // seen is the agent's answer for the package.
-func (h *hearing) seen() string {
-	if found := h.match(h.pkg.Name); found != nil {
+func (c *packageCheck) seen() string {
+	if found := c.match(c.pkg.Name); found != nil {
 		return cmp.Or(found.version, "present")
 	}
 	return "absent"
@@ -127,7 +152,12 @@ func (f *facts) describe(installs ...*install) string {
 		if !i.forMachine() {
 			context = "per user for " + f.user(i.owner)
 		}
-		if i.product != nil && i.product.Context == msi.Managed {
+		switch {
+		case i.ownerGone:
+			context += ", whose profile has been deleted"
+		case i.broken():
+			context += ", but unknown to Windows Installer"
+		case i.managed():
 			context += ", by Group Policy"
 		}
 		parts = append(parts, cmp.Or(i.version, "no version")+", "+context)
@@ -170,38 +200,81 @@ func (f *facts) table(installs []*install) []finding.Table {
 }
 
 // judgeNextInstall looks at the install that the agent is about to make.
-func (h *hearing) judgeNextInstall() {
-	if h.source.path == "" || h.inSync(h.pkg) {
+func (c *packageCheck) judgeNextInstall() {
+	if c.source.path == "" || c.inSync(c.pkg) {
 		return
 	}
-	if h.source.err != nil {
-		if !errors.Is(h.source.err, fs.ErrNotExist) || !h.delivered() {
-			h.CannotCheck(h.pkg.Name, "what its source would install is unknown: "+h.source.trouble(),
+	if c.source.err != nil {
+		if !unc.NotThere(c.source.err) || !c.delivered() {
+			c.CannotCheck(c.pkg.Name, "what its source would install is unknown: "+c.source.trouble(),
 				"correct the source, or run hostmend as a user who can read it")
 		}
 		return
 	}
-	context, sure := h.source.Context(h.options)
-	_, explicit := h.options.Get("ALLUSERS")
+	context, sure := c.source.Context(c.options)
+	_, explicit := c.options.Get("ALLUSERS")
+	forecast := c.source.ForMachine(c.options)
 	switch {
-	case context == msi.PerMachine || h.source.Wrapper || h.deliberate():
-	case !sure || !explicit && errors.Is(h.optionsErr, msi.ErrWithheld):
-		h.CannotCheck(h.pkg.Name, "a transform, a custom action or a Sensitive option may decide whether it installs per user",
+	case c.source.Wrapper || c.deliberate():
+	case context == msi.PerMachine:
+		if forecast.Sure && len(c.options.Transforms()) == 0 {
+			c.foundUserOnly(forecast)
+		}
+	case !sure || !explicit && errors.Is(c.optionsErr, msi.ErrWithheld):
+		c.CannotCheck(c.pkg.Name, "a transform, a custom action or a Sensitive option may decide whether it installs per user",
 			"put ALLUSERS=1 in its install_options")
 	default:
-		f := h.start(defaultsPerUser, finding.Warning)
-		f.Summary = fmt.Sprintf("%s would be installed per user, for whichever account runs the agent, and not for the machine.", h.pkg.Name)
+		f := c.start(defaultsPerUser, finding.Warning)
+		f.Summary = fmt.Sprintf("%s would be installed per user, for whichever account runs the agent, and not for the machine.", c.pkg.Name)
 		f.Wrong = finding.Declared
-		f.Evidence = append(f.Evidence, h.contextEvidence()...)
-		f.Fixes = append(f.Fixes, h.allUsersAdvice())
-		h.Found(f)
+		f.Evidence = append(f.Evidence, c.contextEvidence()...)
+		f.Fixes = append(f.Fixes, c.machineAdvice(c.source))
+		c.Found(f)
 	}
 }
 
+func (c *packageCheck) foundUserOnly(forecast msi.Forecast) {
+	f := c.start(userOnly, finding.Warning)
+	f.Summary = fmt.Sprintf("%s is declared for every user, but %s.", c.pkg.Name, forecast.Obstacle)
+	f.Wrong, f.Evidence = finding.Declared, append(f.Evidence, c.contextEvidence()...)
+	f.Fixes = append(f.Fixes, c.machineAdvice(c.source))
+	c.Found(f)
+}
+
+// judgeQuoting looks for options that the installer would not get as they are meant.
+func (c *packageCheck) judgeQuoting() {
+	spoilt := msi.Misquoted(c.pkg.Options)
+	if len(spoilt) == 0 || c.pkg.Ensure == "absent" || !c.manager().Traits().QuotesOptions {
+		return
+	}
+	f := c.start(misquoted, finding.Warning)
+	if c.inSync(c.pkg) {
+		f.Severity = finding.Note // until the next upgrade
+	}
+	f.Summary = fmt.Sprintf("Puppet puts quotes round each of the install_options of %s that holds a space, so the installer does not get what they mean.", c.pkg.Name)
+	f.Wrong = finding.Declared
+	for _, s := range spoilt { // by their places, since values may be secrets
+		if s.Joined {
+			f.Evidence = append(f.Evidence, fmt.Sprintf("option %d holds several in one string, which arrive as one", s.Place))
+		} else {
+			f.Evidence = append(f.Evidence, fmt.Sprintf("option %d has quotes of its own, which arrive behind backslashes", s.Place))
+		}
+	}
+	f.Fixes = append(f.Fixes, finding.Advice("Declare each option on its own",
+		"Give each switch as one string and each property as a hash, with no quotes inside, in this form:").
+		WithSnippet("puppet", `install_options => ['/norestart', {'ALLUSERS' => '1'}, {'INSTALLDIR' => 'C:\Program Files\App'}],`))
+	c.Found(f)
+}
+
+// manager returns the package's. The config file, which may name none, has Puppet's parameters.
+func (c *packageCheck) manager() managers.Manager {
+	return managers.Of(cmp.Or(c.pkg.Manager, declared.Puppet))
+}
+
 // delivered reports whether the agent itself puts the source in place.
-func (h *hearing) delivered() bool {
-	for path := range h.state.Files {
-		if within(h.source.path, strings.ReplaceAll(path, "/", `\`)) {
+func (c *packageCheck) delivered() bool {
+	for path := range c.state.Files {
+		if within(c.source.path, strings.ReplaceAll(path, "/", `\`)) {
 			return true
 		}
 	}
@@ -211,8 +284,10 @@ func (h *hearing) delivered() bool {
 // trouble says why a source could not be read.
 func (s source) trouble() string {
 	switch {
-	case errors.Is(s.err, fs.ErrNotExist):
+	case unc.NotThere(s.err):
 		return s.path + " does not exist"
+	case errors.Is(s.err, fs.ErrNotExist):
+		return s.path + " is on a server that cannot be reached"
 	case errors.Is(s.err, fs.ErrPermission):
 		return s.path + " cannot be read: access is denied"
 	case strings.Contains(s.err.Error(), s.path):
@@ -222,70 +297,70 @@ func (s source) trouble() string {
 }
 
 // contextEvidence shows the two properties that choose the context.
-func (h *hearing) contextEvidence() []string {
-	if !h.source.known() {
+func (c *packageCheck) contextEvidence() []string {
+	if !c.source.known() {
 		return nil
 	}
-	say := func(name, table string) string {
+	say := func(name string) string {
 		inTable, inOptions := "does not set it", "do not"
-		if table != "" {
+		if table := c.source.Properties[name]; table != "" {
 			inTable = "sets it to " + table
 		}
 		// Only the documented values are shown: any other could be a secret.
-		if value, ok := h.options.Get(name); ok && slices.Contains([]string{"", "0", "1", "2"}, value) {
+		if value, ok := c.options.Get(name); ok && slices.Contains([]string{"", "0", "1", "2"}, value) {
 			inOptions = fmt.Sprintf("set it to %q", value)
 		} else if ok {
 			inOptions = "set it to something else"
 		}
-		return fmt.Sprintf("%s: the Property table of %s %s, and the install_options %s", name, h.source.path, inTable, inOptions)
+		return fmt.Sprintf("%s: the Property table of %s %s, and the install_options %s", name, c.source.path, inTable, inOptions)
 	}
-	evidence := []string{say("ALLUSERS", h.source.AllUsers)}
-	if _, given := h.options.Get("MSIINSTALLPERUSER"); given || h.source.InstallPerUser != "" {
-		evidence = append(evidence, say("MSIINSTALLPERUSER", h.source.InstallPerUser))
+	evidence := []string{say("ALLUSERS")}
+	if _, given := c.options.Get("MSIINSTALLPERUSER"); given || c.source.Properties["MSIINSTALLPERUSER"] != "" {
+		evidence = append(evidence, say("MSIINSTALLPERUSER"))
 	}
 	return evidence
 }
 
 // judgeLastRun decodes a failure, while the package is still not as declared.
 // Where a finding already explains the attempt, the failure is its evidence.
-func (h *hearing) judgeLastRun() {
-	exit, failed := h.lastFailure()
-	if !failed || h.inSync(h.pkg) {
+func (c *packageCheck) judgeLastRun() {
+	exit, failed := c.lastFailure()
+	if !failed || c.inSync(c.pkg) {
 		return
 	}
 	meaning := "its report holds no exit code that hostmend knows"
 	if exit.Code != 0 {
 		meaning = exit.String()
 	}
-	if i := slices.IndexFunc(h.Findings, func(f finding.Finding) bool { return f.Rule != defaultsPerUser.Code }); i >= 0 {
-		h.Findings[i].Severity = finding.Error
-		h.Findings[i].Evidence = append(h.Findings[i].Evidence, strings.TrimSpace("the agent's last attempt failed: "+meaning+". "+exit.Remedy))
+	if i := slices.IndexFunc(c.Findings, func(f finding.Finding) bool { return f.Matters() && f.Rule != defaultsPerUser.Code }); i >= 0 {
+		c.Findings[i].Severity = finding.Error
+		c.Findings[i].Evidence = append(c.Findings[i].Evidence, strings.TrimSpace("the agent's last attempt failed: "+meaning+". "+exit.Remedy))
 		return
 	}
-	f := h.start(installFailed, finding.Error)
-	f.Summary = fmt.Sprintf("The agent's last attempt on %s failed: %s.", h.pkg.Name, meaning)
+	f := c.start(installFailed, finding.Error)
+	f.Summary = fmt.Sprintf("The agent's last attempt on %s failed: %s.", c.pkg.Name, meaning)
 	f.Wrong = finding.Actual
 	if exit.Code != 0 {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("%d is %s", exit.Code, exit.Name))
 	}
-	if h.pkg.Source != "" {
-		f.Evidence = append(f.Evidence, "its source is "+h.pkg.Source)
+	if c.pkg.Source != "" {
+		f.Evidence = append(f.Evidence, "its source is "+c.pkg.Source)
 	}
 	f.Fixes = append(f.Fixes, finding.Advice("Mend the cause, and let the agent try again",
 		cmp.Or(exit.Remedy, "Read the agent's own log, or install the package once with a verbose log (/l*v FILE).")))
-	h.Found(f)
+	c.Found(f)
 }
 
-func (h *hearing) lastFailure() (exit msi.Exit, failed bool) {
+func (c *packageCheck) lastFailure() (exit msi.Exit, failed bool) {
 	var messages []string
-	for _, e := range h.pkg.Events {
+	for _, e := range c.pkg.Events {
 		if e.Failed {
 			messages = append(messages, e.Message)
 		}
 	}
-	if run := h.state.LastRun; run != nil && h.pkg.Resource != "" && len(messages) > 0 {
-		messages = append(messages, slices.DeleteFunc(slices.Clone(run.Errors), func(m string) bool { return !strings.Contains(m, h.pkg.Resource) })...)
+	if run := c.state.LastRun; run != nil && c.pkg.Resource != "" && len(messages) > 0 {
+		messages = append(messages, slices.DeleteFunc(slices.Clone(run.Errors), func(m string) bool { return !strings.Contains(m, c.pkg.Resource) })...)
 	}
-	exit, _ = msi.Decode(strings.Join(messages, "\n"))
+	exit, _ = c.messages.Decode(strings.Join(messages, "\n"))
 	return exit, len(messages) > 0
 }

@@ -3,366 +3,240 @@ package msi
 import (
 	"encoding/json"
 	"fmt"
-	"io/fs"
+	"os"
+	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/windows/account"
+	"github.com/hostmend/hostmend/internal/probe"
+	"github.com/hostmend/hostmend/internal/testkit/scene"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 )
 
-var app = msi.Package{Code: code(1), Name: "App", Version: "1.0"}
+// The verdicts are in testdata/scenes. These tests are for what a scene does not
+// show, such as steps and snippets, and for tables of many small variations.
 
-func with(p msi.Package, change func(*msi.Package)) msi.Package { change(&p); return p }
+const (
+	testdata = "../../testdata"
+	onShare  = `\\fs01\pkgs\app.msi`
+	admin    = "S-1-5-21-1-2-3-500"
+)
 
-// A story is a scene, its verdicts, and texts that the result must hold.
-type story struct {
-	name, want string
-	set        func(s *scene)
-	says       []string
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
 }
 
-func tell(t *testing.T, stories []story) {
-	for _, st := range stories {
-		t.Run(st.name, func(t *testing.T) {
-			s := newScene()
-			st.set(s)
-			result := s.scan(t)
-			said := fmt.Sprintf("%+v", result)
-			if got := verdicts(result); got != st.want {
-				t.Fatalf("got %q, want %q\n%s", got, st.want, said)
+func scanOf(file string) *probe.Scan { return must(must(scene.Read(file, testdata+"/hosts")).Scan()) }
+
+// described prepares a scan of a Windows host with these sections, for which packages are declared.
+func described(t testing.TB, sections string, packages ...declared.Package) *probe.Scan {
+	file := filepath.Join(t.TempDir(), "scene.txtar")
+	if err := os.WriteFile(file, []byte("-- host --\nlike=windows\n"+sections+"\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	scan := scanOf(file)
+	scan.Declared.Packages = packages
+	return scan
+}
+
+func programs(lines ...string) string { return "-- programs --\n" + strings.Join(lines, "\n") + "\n" }
+func sourceIs(words string) string    { return "-- package " + onShare + " --\n" + words + "\n" }
+
+// app declares App from the share, with options written as NAME=VALUE.
+func app(options ...string) declared.Package {
+	p := declared.Package{Name: "App", Ensure: "present", Source: onShare}
+	for _, o := range options {
+		name, value, _ := strings.Cut(o, "=")
+		p.Options = append(p.Options, declared.Option{Name: name, Value: value, HasValue: true})
+	}
+	return p
+}
+
+// verdicts gives "severity rule" for each finding, and "unchecked" for each gap.
+func verdicts(r finding.Result) string {
+	var all []string
+	for _, f := range r.Findings {
+		all = append(all, f.Severity.String()+" "+f.Rule)
+	}
+	return strings.Join(append(all, slices.Repeat([]string{"unchecked"}, len(r.Unchecked))...), ", ")
+}
+
+func TestWhatTheAdviceSays(t *testing.T) {
+	const allUsers = "install_options => [{'ALLUSERS' => '1'}]"
+	for name, texts := range map[string][]string{ // one that starts with "!" it must not say
+		"msi-per-user/installed-by-hand":                {allUsers, "may be lost", "Close the application first", "!another package"},
+		"msi-per-user/another-users-by-product-code":    {`msiexec /x "` + scene.GUID(1), "--source"},
+		"msi-per-user/older-version":                    {"never crosses contexts", scene.GUID(2)},
+		"msi-per-user/python-of-a-logged-off-user":      {"install_options => ['InstallAllUsers=1']", "!ALLUSERS", "!msiexec"},
+		"msi-per-user/setup-program-in-systems-profile": {"!ALLUSERS", "!msiexec"},
+		"msi-per-user/files-in-the-profile":             {"1 of its 1 files under LocalAppDataFolder", "!" + allUsers},
+		"msi-per-user/launch-condition":                 {"NOT ALLUSERS", "!" + allUsers},
+		"msi-per-user/user-installs-disabled":           {"DisableUserInstalls", "!msiexec /x"},
+		"msi-both-contexts/machine-and-user":            {"/fomus", "Run by anybody else"},
+		"msi-both-contexts/user-installs-disabled":      {"!msiexec /x"},
+		"msi-defaults-per-user/built-for-one-user":      {"!" + allUsers},
+		"msi-registration-broken/product-key-lost":      {"msiexec /i '" + onShare + "' ALLUSERS=1"},
+		"msi-options-misquoted/two-in-one-string":       {"!hunter2"},
+		"msi-name-mismatch/wrapped-installer":           {"name => 'Mozilla Firefox (x64 en-US)'"},
+		"msi-name-shared/one-name-for-two":              {"name => '" + scene.GUID(1)},
+		"msi-version-mismatch/fourth-field":             {"ensure => '7.64.1.0'"},
+		"msi-version-mismatch/updated-past-its-source":  {"ensure => 'present'"},
+		"msi-cache-missing/source-gone-too":             {"msiexec /fv"},
+	} {
+		fixes := run(t.Context(), scanOf(testdata+"/scenes/"+name+".txtar")).Findings[0].Fixes
+		said := strings.Join(strings.Fields(fmt.Sprintf("%+v", fixes)), " ")
+		for _, text := range texts {
+			if text, never := strings.CutPrefix(text, "!"); strings.Contains(said, text) == never {
+				t.Errorf("%s says %q: %t\n%s", name, text, never, said)
 			}
-			for _, text := range st.says {
-				if !strings.Contains(said, text) {
-					t.Errorf("%q is not in\n%s", text, said)
-				}
-			}
-		})
+		}
 	}
 }
 
-func TestContexts(t *testing.T) {
-	asAlice := account.Agent{Account: account.Account{Name: `CORP\alice`, SID: alice, Kind: account.DomainUser}, Service: "puppet"}
-	tell(t, []story{
-		{"the incident", "error msi-per-user", func(s *scene) {
-			s.install(1, "App", "1.0", me)
-			s.declare("App", "present")
-			s.from(app)
-			s.failed("Fail on INT 24.")
-		}, []string{`CORP\admin`, "1619", "83", "install_options => [{'ALLUSERS' => '1'}]", "may be lost", "Undo is a reinstall"}},
-		{"D08 an HKLM key says nothing", "error msi-per-user", func(s *scene) {
-			s.install(1, "App", "1.0", alice)
-			s.declare(strings.ToLower(code(1)), "present")
-		}, []string{`CORP\alice`, "under HKLM", `msiexec /x "` + code(1), "--source"}},
-		{"D07 an older version per user", "error msi-per-user", func(s *scene) {
-			p, _ := s.install(2, "App 0.9", "0.9", alice)
-			p.UpgradeCode = code(9)
-			s.declare("App", "1.0", "ALLUSERS=1")
-			s.from(with(app, func(p *msi.Package) { p.UpgradeCode = code(9) }))
-		}, []string{"never crosses contexts", code(2)}},
-		{"D10 SYSTEM's own profile", "warning msi-per-user", func(s *scene) { s.install(1, "App", "1.0", system); s.declare("App", "present") }, []string{"own profile"}},
-		{"D10 and not an MSI", "warning msi-per-user", func(s *scene) { s.program("App", "1.0", system); s.declare("App", "present") }, []string{"vendor's installer"}},
-		{"both contexts", "warning msi-both-contexts", func(s *scene) {
-			s.install(1, "App", "1.0", machine)
-			s.install(1, "App", "1.0", alice)
-			s.declare("App", "present")
-		}, []string{"/fomus", "Run by anybody else"}},
-		{"declared absent", "warning msi-per-user", func(s *scene) { s.install(1, "App", "1.0", alice); s.declare("App", "absent") }, []string{"never removes"}},
-		{"no Uninstall key", "warning msi-unlisted", func(s *scene) {
-			s.install(1, "App", "1.0", machine)
-			s.facts.Entries = nil
-			s.declare("App", "present")
-		}, nil},
-		{"the agent's own, on purpose", "", func(s *scene) {
-			s.facts.agent = asAlice
-			s.install(1, "App", "1.0", alice)
-			s.declare("App", "present", "ALLUSERS=")
-		}, nil},
-		{"and before it is installed", "", func(s *scene) {
-			s.facts.agent, s.facts.Hives = asAlice, []string{alice}
-			s.declare("App", "present", "ALLUSERS=")
-			s.from(app)
-		}, nil},
-		{"an agent with no SID", "unchecked", func(s *scene) {
-			s.facts.agent, s.facts.agent.SID = asAlice, ""
-			s.install(1, "App", "1.0", alice)
-			s.declare("App", "present")
-		}, nil},
-		{"the agent's hive is not loaded", "unchecked", func(s *scene) { s.facts.agent = asAlice; s.declare("App", "present") }, nil},
-		{"not elevated", "unchecked", func(s *scene) {
-			s.facts.elevated, s.facts.DeniedHives = false, []string{alice}
-			s.declare("App", "present")
-		}, []string{"elevated prompt would add"}},
-		{"D13 in the 32-bit view", "", func(s *scene) { s.program("App", "1.0", machine).X86 = true; s.declare("App", "1.0") }, nil},
-		{"a stock host", "", func(s *scene) {
-			s.install(1, "Teams", "1.6", alice)
-			s.program("Zoom", "5.1", alice)
-			s.install(2, "Runtime", "10.0", machine)
-			s.install(3, "Runtime", "12.0", machine)
-			s.declare("git", "present").Provider = "chocolatey"
-		}, []string{`1.6, per user for CORP\alice`}},
-	})
+func TestTheMoveSaysWhatItRisks(t *testing.T) {
+	const mine = "App 1.0 msi=1 user=admin package=7"
+	for says, sections := range map[string]string{
+		"built for one user":                        programs(mine) + sourceIs("package=7 unprivileged"),
+		"Of its files, 1 go into your profile":      programs(mine) + sourceIs(`package=7 file=A\a.exe file=A\b.dll file=AppDataFolder\c.ini`),
+		"may replace App 0.9":                       programs(mine, "'App 0.9' 0.9 msi=2 family=9") + sourceIs("package=7 family=9"),
+		"same product: version 1.1, where 1.0":      programs(mine) + sourceIs("version=1.1"),
+		"same product: its package code is {000000": programs(mine) + sourceIs("package=8"),
+	} {
+		if fix := run(t.Context(), described(t, sections, app())).Findings[0].Fixes[0]; fix.Risk != finding.Disruptive || !strings.Contains(fix.Detail, says) {
+			t.Errorf("%q is not in %+v", says, fix)
+		}
+	}
 }
 
 // Once an install has been moved, its removal command would remove the machine's.
 func TestRemovalIsAdvisedOnlyForWhatTheMoveLeaves(t *testing.T) {
-	for _, c := range []struct {
-		name   string
-		owners []string
-		source bool
-		want   []string
-	}{
-		{"mine is moved", []string{me}, true, nil},
-		{"mine cannot be moved", []string{me}, false, []string{`CORP\admin`}},
-		{"another's stays", []string{alice}, true, []string{`CORP\alice`}},
-		{"mine is moved and another's stays", []string{me, alice}, true, []string{`CORP\alice`}},
+	const mine, hers = "App 1.0 msi=1 user=admin", "App 1.0 msi=1 user=alice"
+	for name, c := range map[string]struct{ sections, want string }{
+		"mine is moved":                     {programs(mine) + sourceIs(""), ""},
+		"mine cannot be moved":              {programs(mine), `CORP\admin`},
+		"another's stays":                   {programs(hers) + sourceIs(""), `CORP\alice`},
+		"mine is moved and another's stays": {programs(mine, hers) + sourceIs(""), `CORP\alice`},
 	} {
-		t.Run(c.name, func(t *testing.T) {
-			s := newScene()
-			for _, owner := range c.owners {
-				s.install(1, "App", "1.0", owner)
-			}
-			s.declare("App", "present", "ALLUSERS=1")
-			if c.source {
-				s.from(app)
-			}
-			var asked []string
-			for _, fix := range s.scan(t).Findings[0].Fixes {
-				for line := range strings.Lines(fix.Snippet) {
-					if who, ok := strings.CutPrefix(line, "# As "); ok {
-						asked = append(asked, strings.Fields(who)[0])
-					}
+		var asked string
+		for _, fix := range run(t.Context(), described(t, c.sections, app("ALLUSERS=1"))).Findings[0].Fixes {
+			for line := range strings.Lines(fix.Snippet) {
+				if who, ok := strings.CutPrefix(line, "# As "); ok {
+					asked += strings.Fields(who)[0]
 				}
 			}
-			if !reflect.DeepEqual(asked, c.want) {
-				t.Errorf("removal is asked of %q, want %q", asked, c.want)
-			}
-		})
+		}
+		if asked != c.want {
+			t.Errorf("%s: removal is asked of %q, want %q", name, asked, c.want)
+		}
 	}
 }
 
-func TestWhatAnInstallWouldDo(t *testing.T) {
+func TestWhichContextAnInstallWouldHave(t *testing.T) {
 	const warns = "warning msi-defaults-per-user"
-	var stories []story
 	for _, c := range []struct{ allUsers, perUser, options, want string }{
 		{"", "", "", warns}, {"1", "", "", ""}, {"2", "", "", ""}, {"2", "1", "", warns}, {"1", "1", "", ""},
 		{"", "", "allusers=1", ""}, {"2", "1", "ALLUSERS=1", ""}, {"2", "1", `MSIINSTALLPERUSER=""`, ""},
 		{"1", "", `ALLUSERS=""`, warns}, {"", "", "ALLUSERS=2 MSIINSTALLPERUSER=1", warns}, {"", "", "TRANSFORMS=a.mst", "unchecked"},
 	} {
-		stories = append(stories, story{fmt.Sprint(c), c.want, func(s *scene) {
-			s.declare("App", "present", c.options)
-			s.from(with(app, func(p *msi.Package) { p.AllUsers, p.InstallPerUser = c.allUsers, c.perUser }))
-		}, nil})
-	}
-	tell(t, append(stories,
-		story{"a missing source", "unchecked", func(s *scene) { s.declare("App", "present").Source = `C:\app.msi` }, []string{"does not exist"}},
-		story{"a source named for nothing", "unchecked", func(s *scene) { s.named = map[string]string{"Ap": onShare} }, []string{"--source Ap"}},
-		story{"a source that Puppet delivers", "", func(s *scene) {
-			s.declare("App", "present").Source = `C:/app.msi`
-			s.state.Files = map[string]declared.Origin{`c:/app.msi`: {}}
-		}, nil},
-	))
-}
-
-func TestNamesAndVersions(t *testing.T) {
-	var stories []story
-	for _, c := range []struct{ name, declared, registered, marked string }{
-		{"D01 a versioned name", "7-Zip", "7-Zip 19.00 (x64 edition)", `"7-Zip[ 19.00 (x64 edition)]"`},
-		{"letter case", "python", "Python", `"[P]ython"`},
-		{"a trailing space", "App", "App ", `"App[ ]"`},
-		{"a no-break space", "My App", "My\u00a0App", `"My[\u00a0]App"`},
-		{"a zero-width space", "App", "A\u200bpp", `"A[\u200b]pp"`},
-		{"a decomposed accent", "Café", "Cafe\u0301", `"Caf[e\u0301]"`},
-		{"a trademark", "Intel Driver", "Intel(R) Driver", `"Intel[(R)] Driver"`},
-		{"side by side", "Python 3.12", "Python 3.11", ""},
-		{"another architecture", "Runtime (x64)", "Runtime (x86)", ""},
-		{"another product", "Git", "Git LFS", ""},
-		{"another Japanese word", "バス", "パス", ""},
-	} {
-		st := story{name: c.name, says: []string{c.marked}, set: func(s *scene) { s.program(c.registered, "1", machine); s.declare(c.declared, "present") }}
-		if c.marked != "" {
-			st.want = "warning msi-name-mismatch"
+		scan := described(t, sourceIs("property=ALLUSERS="+c.allUsers+" property=MSIINSTALLPERUSER="+c.perUser), app(strings.Fields(c.options)...))
+		if got := verdicts(run(t.Context(), scan)); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
 		}
-		stories = append(stories, st)
 	}
-	twins := func(s *scene) *msi.Entry {
-		s.install(1, "Runtime", "1.0", machine)
-		_, e := s.install(2, "Runtime", "2.0", machine)
-		return e
-	}
-	tell(t, append(stories, []story{
-		{"known by its source, and per user too", "error msi-per-user, warning msi-name-mismatch", func(s *scene) {
-			s.install(1, "App", "1.0", me)
-			s.declare("our tool", "present")
-			s.from(app)
-		}, []string{"name => 'App'"}},
-		{"before it is installed", "warning msi-name-mismatch", func(s *scene) { s.declare("our tool", "present"); s.from(app) }, []string{"will register"}},
-		{"D02 a wrapper", "warning msi-name-mismatch", func(s *scene) {
-			s.program("Mozilla Firefox (x64 en-US)", "115.0", machine)
-			s.declare(code(1), "present")
-			s.from(msi.Package{Code: code(1), Name: "Mozilla Firefox 115.0 x64 en-US", Wrapper: true})
-		}, []string{"name => 'Mozilla Firefox (x64 en-US)'", "wraps"}},
-		{"a lookalike that is declared itself", "", func(s *scene) {
-			s.program("Tool 2", "2", machine)
-			s.declare("Tool 2", "present")
-			s.declare("Tool", "present")
-		}, nil},
-		{"D03 one name for two", "warning msi-name-shared", func(s *scene) { twins(s); s.declare("Runtime", "1.0") }, []string{"name => '" + code(1)}},
-		{"D03 mended", "", func(s *scene) { twins(s); s.declare(code(1), "1.0") }, nil},
-		{"one name and no version", "note msi-name-shared", func(s *scene) { twins(s); s.declare("Runtime", "present") }, nil},
-		{"a hidden component", "", func(s *scene) { twins(s).Hidden = true; s.declare("Runtime", "2.0") }, nil},
-		{"D04 a fourth field", "warning msi-version-mismatch", func(s *scene) {
-			s.install(1, "Agent", "7.64.1.0", machine)
-			s.declare("Agent", "7.64.1.1")
-		}, []string{`"7.64.1.[1]"`, `"7.64.1.[0]"`, "ensure => '7.64.1.0'"}},
-		{"it has updated itself past its source", "warning msi-version-mismatch", func(s *scene) {
-			s.install(2, "App", "1.10", machine)
-			s.declare("App", "1.9", "ALLUSERS=1")
-			s.from(with(app, func(p *msi.Package) { p.Version = "1.9" }))
-		}, []string{"older than", "ensure => 'present'"}},
-		{"the upgrade is there, under another name", "warning msi-name-mismatch", func(s *scene) {
-			s.install(2, "App 0.9", "0.9", machine)
-			s.install(1, "App", "1.0", machine)
-			s.declare("App 0.9", "1.0", "ALLUSERS=1")
-			s.from(app)
-		}, []string{"name => 'App'"}},
-		{"an upgrade on its way", "", func(s *scene) {
-			s.install(2, "App", "0.9", machine)
-			s.declare("App", "1.0", "ALLUSERS=1")
-			s.from(app)
-		}, nil},
-	}...))
 }
 
-func TestAnUpgradeWhoseSourceCannotBeRead(t *testing.T) {
-	const setup = `C:\pkgs\setup.exe`
-	upgrade := func(s *scene, source string, lastRun ...declared.Event) {
-		s.install(2, "App", "0.9", machine)
-		p := s.declare("App", "1.0", "ALLUSERS=1")
-		p.Source, p.Events = source, lastRun
+func TestWhichNamesAreAlike(t *testing.T) {
+	for name, c := range map[string]struct{ declared, registered, marked string }{
+		"letter case":           {"python", "Python", `"[P]ython"`},
+		"a trailing space":      {"App", "App ", `"App[ ]"`},
+		"a no-break space":      {"My App", "My\u00a0App", `"My[\u00a0]App"`},
+		"a zero-width space":    {"App", "A\u200bpp", `"A[\u200b]pp"`},
+		"a decomposed accent":   {"Café", "Cafe\u0301", `"Caf[e\u0301]"`},
+		"a trademark":           {"Intel Driver", "Intel(R) Driver", `"Intel[(R)] Driver"`},
+		"side by side":          {"Python 3.12", "Python 3.11", ""},
+		"another architecture":  {"Runtime (x64)", "Runtime (x86)", ""},
+		"another product":       {"Git", "Git LFS", ""},
+		"another Japanese word": {"バス", "パス", ""},
+	} {
+		var marked string
+		for _, f := range run(t.Context(), described(t, programs("'"+c.registered+"' 1"), declared.Package{Name: c.declared})).Findings {
+			marked = strings.TrimPrefix(f.Evidence[len(f.Evidence)-1], "registered: ")
+		}
+		if marked != c.marked {
+			t.Errorf("%s: got %s, want %s", name, marked, c.marked)
+		}
 	}
-	tell(t, []story{
-		{"the share refused the agent", "error msi-install-failed, unchecked", func(s *scene) {
-			upgrade(s, onShare)
-			s.broken[onShare] = fs.ErrPermission
-			s.failed("Fail on INT 24.")
-		}, []string{"1619"}},
-		{"its installer failed", "error msi-install-failed", func(s *scene) {
-			upgrade(s, setup)
-			s.failed("Fatal error during installation.")
-		}, []string{"1603"}},
-		{"its installer found another version", "error msi-version-mismatch", func(s *scene) {
-			upgrade(s, setup)
-			s.failed("Another version of this product is already installed.")
-		}, []string{"1638"}},
-		{"the agent runs with noop", "unchecked", func(s *scene) { upgrade(s, setup, declared.Event{Property: "ensure", Noop: true}) }, nil},
-		{"its installer ran, and the version stayed", "warning msi-version-mismatch", func(s *scene) {
-			upgrade(s, setup, declared.Event{Property: "ensure", To: "1.0"})
-		}, nil},
-		{"no run tells of it", "warning msi-version-mismatch", func(s *scene) { upgrade(s, setup) }, []string{"is unknown"}},
-	})
-}
-
-func TestTheInstaller(t *testing.T) {
-	lose := func(s *scene, source string) *msi.Product {
-		p, _ := s.install(2, "App", "0.9", machine)
-		p.Source, s.broken[p.Cache], s.broken[source] = source, fs.ErrNotExist, fs.ErrNotExist
-		return p
-	}
-	pending := func(s *scene, rename string) {
-		p, _ := s.install(1, "App", "1.0", machine)
-		p.Folder, s.facts.renames = `C:\Program Files\App\`, []string{rename}
-		s.declare("App", "present")
-	}
-	tell(t, []story{
-		{"D11 cache and source gone", "warning msi-cache-missing", func(s *scene) { lose(s, `C:\gone`); s.declare("App", "present") }, []string{"/fv"}},
-		{"D12 the old version's are gone", "error msi-cache-missing", func(s *scene) {
-			lose(s, `\\fs01\pkgs\`)
-			s.declare("App", "1.0", "ALLUSERS=1")
-			s.from(app)
-			s.failed("Fatal error during installation.")
-		}, []string{"1603", "version 0.9"}},
-		{"the source is left", "", func(s *scene) { lose(s, `C:\gone`).Source = `C:\here`; s.declare("App", "present") }, nil},
-		{"nobody declared it", "note msi-cache-missing", func(s *scene) { lose(s, `C:\gone`) }, nil},
-		{"D14 unrelated renames", "", func(s *scene) { pending(s, `C:\Program Files\Apple\a.dll`) }, nil},
-		{"D14 its own files", "note msi-reboot-pending", func(s *scene) { pending(s, `c:\program files\app\a.dll`) }, nil},
-		{"D15 busy", "note msi-busy", func(s *scene) { s.facts.installing = &transaction{record: "a.ipi", age: time.Minute} }, []string{"a.ipi", "1m0s"}},
-		{"D15 for hours", "warning msi-busy", func(s *scene) { s.facts.installing = &transaction{age: 3 * time.Hour} }, nil},
-		{"installed by the last run, and nowhere to be seen", "unchecked", func(s *scene) {
-			s.program("Microsoft Visual Studio Code", "1.90", machine)
-			s.declare("vscode", "present").Events = []declared.Event{{Property: "ensure", From: "absent", To: "present"}}
-		}, []string{"another name"}},
-		{"a run that removed it", "", func(s *scene) {
-			s.declare("vscode", "present").Events = []declared.Event{{Property: "ensure", From: "1.90", To: "absent"}}
-		}, nil},
-		{"a run that only would have", "", func(s *scene) {
-			s.declare("vscode", "present").Events = []declared.Event{{Property: "ensure", From: "absent", To: "present", Noop: true}}
-		}, nil},
-		{"a cut code", "error msi-install-failed", func(s *scene) { s.declare("App", "present"); s.failed("Fail on INT 24.") }, []string{"1619"}},
-		{"an old report alone", "", func(s *scene) {
-			s.install(1, "App", "1.0", machine)
-			s.declare("App", "present")
-			s.failed("Fail on INT 24.")
-		}, nil},
-	})
 }
 
 func TestWhereTheMoveInstallsFrom(t *testing.T) {
-	const elsewhere = `C:\elsewhere\app.msi`
+	const elsewhere, staged = `C:\elsewhere\app.msi`, `C:\ProgramData\hostmend-staged\app.msi`
 	for name, c := range map[string]struct {
-		set  func(s *scene)
-		from string
+		installed, sections string
+		change              func(*probe.Scan, *declared.Package)
+		from                string
 	}{
-		"declared":             {func(*scene) {}, onShare},
-		"named":                {func(s *scene) { s.named = map[string]string{"App": elsewhere} }, elsewhere},
-		"staged":               {func(s *scene) { s.broken[onShare], s.staged = fs.ErrPermission, map[string]string{onShare: elsewhere} }, elsewhere},
-		"never the recorded":   {func(s *scene) { s.last().Source, s.facts.Products[0].Source = "", `C:\elsewhere\` }, ""},
-		"junk":                 {func(s *scene) { s.broken[onShare] = msi.ErrNotPackage }, ""},
-		"another product":      {func(s *scene) { s.from(msi.Package{Code: code(2)}) }, ""},
-		"loose files":          {func(s *scene) { s.from(msi.Package{Code: code(1), Loose: true}) }, ""},
-		"a withheld option":    {func(s *scene) { s.last().Options[0] = declared.Option{Sensitive: true} }, ""},
-		"assigned by a policy": {func(s *scene) { s.facts.Products[0].Context = msi.Managed }, ""},
+		"declared": {sections: sourceIs(""), from: onShare},
+		"named":    {from: elsewhere, change: func(s *probe.Scan, _ *declared.Package) { s.Sources = map[string]string{"App": elsewhere} }},
+		"staged": {sections: "-- package " + staged + " --", from: staged, change: func(s *probe.Scan, _ *declared.Package) {
+			s.Windows.Shares.Staged = func(string) (string, bool) { return staged, true }
+		}},
+		"never the recorded":   {installed: "source=" + elsewhere, change: func(_ *probe.Scan, p *declared.Package) { p.Source = "" }},
+		"junk":                 {sections: "-- " + onShare + " --"},
+		"another product":      {sections: sourceIs("msi=2")},
+		"loose files":          {sections: sourceIs("loose")},
+		"assigned by a policy": {installed: "managed", sections: sourceIs("")},
+		"a withheld option":    {sections: sourceIs(""), change: func(_ *probe.Scan, p *declared.Package) { p.Options[0] = declared.Option{Sensitive: true} }},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newScene()
-			s.install(1, "App", "1.0", me)
-			s.declare("App", "present", "KEY=hunter2", "ALLUSERS=2")
-			s.from(app)
-			s.packages[elsewhere] = app
-			c.set(s)
-			result := s.scan(t)
+			scan := described(t, programs("App 1.0 msi=1 user=admin "+c.installed)+"-- package "+elsewhere+" --\n"+c.sections, app("KEY=hunter2", "ALLUSERS=2"))
+			if c.change != nil {
+				c.change(scan, &scan.Declared.Packages[0])
+			}
+			result := run(t.Context(), scan)
 			var want finding.Steps
 			if c.from != "" {
 				want = finding.Steps{finding.InstallPerMachine{
-					Name: "App", Code: code(1), Source: c.from, Replace: me, Properties: []finding.Property{{Name: "KEY", Value: "hunter2"}},
+					Name: "App", Code: scene.GUID(1), Source: c.from, Replace: admin, Properties: []finding.Property{{Name: "KEY", Value: "hunter2"}},
 				}}
 			}
 			if fix := result.Findings[0].Fixes[0]; !reflect.DeepEqual(fix.Steps, want) || !strings.Contains(fix.Snippet, "ALLUSERS") {
 				t.Errorf("got %+v, want the steps %+v", fix, want)
 			}
-			if saved, err := json.Marshal(result); err != nil || strings.Contains(string(saved), "hunter2") {
-				t.Errorf("an option's value is saved: %s, %v", saved, err)
+			if saved := must(json.Marshal(result)); strings.Contains(string(saved), "hunter2") {
+				t.Errorf("an option's value is saved: %s", saved)
 			}
 		})
 	}
 }
 
+func TestASourceNamedForNothingIsNotChecked(t *testing.T) {
+	scan := described(t, "")
+	scan.Sources = map[string]string{"Ap": onShare}
+	if got := run(t.Context(), scan).Unchecked; len(got) != 1 || got[0].Subject != "--source Ap" {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestServersAreLeftInPeace(t *testing.T) {
-	s := newScene()
-	p, _ := s.install(1, "App", "1.0", machine)
-	p.Source, s.broken[p.Cache] = `\\stranger\share\`, fs.ErrNotExist
-	s.declare("App", "present").Source = onShare
-	s.declare("A", "present").Source = `\\dead\a.msi`
-	s.declare("B", "present").Source = `\\DEAD\b.msi`
-	s.declare("C", "present").Source = "https://example.test/c.msi"
-	s.broken[`\\dead\a.msi`] = host.ErrNoAnswer
-	if got := verdicts(s.scan(t)); got != "note msi-cache-missing, unchecked, unchecked" || len(s.asked) != 1 {
-		t.Errorf("got %q after asking %q", got, s.asked)
+	scan := described(t, programs(`App 1.0 msi=1 no-cache source=\\stranger\share\`)+`-- \\stranger\share/ --`, app(),
+		declared.Package{Name: "A", Source: `\\dead\a.msi`}, declared.Package{Name: "B", Source: `\\DEAD\b.msi`},
+		declared.Package{Name: "C", Source: "https://example.test/c.msi"})
+	var asked []string
+	scan.Windows.Installer.Package = func(path string) (msi.Package, error) {
+		asked = append(asked, path)
+		return msi.Package{}, host.ErrNoAnswer
+	}
+	// Had the stranger been asked, the source would have been found, and there would be no note.
+	if got := verdicts(run(t.Context(), scan)); got != "note msi-cache-missing, unchecked, unchecked" || len(asked) != 1 {
+		t.Errorf("got %q after asking %q", got, asked)
 	}
 }
 
@@ -371,56 +245,35 @@ func FuzzNames(f *testing.F) {
 	f.Add("", "(\x1b")
 	f.Fuzz(func(t *testing.T, a, b string) {
 		x, y := contrast(a, b)
-		if strings.ContainsAny(x+y, "\x1b\n") || likenesses(a, b)[0] != "" && likeness(a) == "" && b == "" {
+		nameless := likeness(a) == "" && b == ""
+		if strings.ContainsAny(x+y, "\x1b\n") || nameless && likenesses(a, b)[0] != "" {
 			t.Errorf("%q and %q give %q and %q", a, b, x, y)
 		}
 	})
 }
 
-// BenchmarkJudge has one declaration for every five products, with faults of each kind.
-func BenchmarkJudge(b *testing.B) {
-	for _, products := range []int{200, 2000} {
-		b.Run(fmt.Sprint(products), func(b *testing.B) {
-			s := newScene()
-			for n := range products {
-				name := fmt.Sprintf("Vendor Product%d Tools", n)
-				s.install(n, name+" 2.1 (x64)", "2.1", []string{machine, machine, alice}[n%3])
-				if n%10 == 0 {
-					s.declare(name, "present")
-				} else if n%5 == 0 {
-					s.declare(name+" 2.1 (x64)", "2.1.0")
-				}
-			}
-			for b.Loop() {
-				s.scan(b)
-			}
-		})
+// BenchmarkScan collects and judges 2000 products, and 50 logged-off users with 40 programs in
+// each hive. One product in five is declared, with faults of each kind.
+func BenchmarkScan(b *testing.B) {
+	const products, profiles = 2000, 50
+	accounts, lines := "-- accounts --\n", []string{}
+	for n := range profiles {
+		accounts += fmt.Sprintf(`CORP\user%d S-1-5-21-1-2-3-%d profile=C:\Users\user%[1]d`+"\n", n, 2000+n)
 	}
-}
-
-func TestTheMoveSaysWhatItRisks(t *testing.T) {
-	tell(t, []story{{name: "a package for one user", want: "error msi-per-user", set: func(s *scene) {
-		s.install(1, "App", "1.0", me)
-		s.declare("App", "present")
-		s.from(with(app, func(p *msi.Package) { p.Unprivileged = true }))
-	}, says: []string{"Close the application first", "built for one user"}}, {name: "another version for the machine", want: "error msi-per-user", set: func(s *scene) {
-		p, _ := s.install(2, "App 0.9", "0.9", machine)
-		p.UpgradeCode = code(9)
-		s.install(1, "App", "1.0", me)
-		s.declare("App", "present")
-		s.from(with(app, func(p *msi.Package) { p.UpgradeCode = code(9) }))
-	}, says: []string{"may replace App 0.9"}}})
-}
-
-func TestATitleIsNotTakenForTheName(t *testing.T) {
-	titled := func(owner string) func(*scene) {
-		return func(s *scene) {
-			s.install(1, "App", "1.0", owner)
-			s.declare("app", "present").TitleOnly = true
+	var packages []declared.Package
+	for n := range products {
+		name, user := fmt.Sprintf("Vendor Product%d Tools", n), fmt.Sprint("user=user", n%profiles)
+		lines = append(lines, fmt.Sprintf("'%s 2.1 (x64)' 2.1 msi=%d %s", name, n+1, []string{"", "", user}[n%3]), fmt.Sprintf("'Own App%d' 1.0 %s", n, user))
+		if n%10 == 0 {
+			packages = append(packages, declared.Package{Name: name, Ensure: "present"})
+		} else if n%5 == 0 {
+			packages = append(packages, declared.Package{Name: name + " 2.1 (x64)", Ensure: "2.1.0"})
 		}
 	}
-	tell(t, []story{
-		{name: "per user", want: "error msi-per-user", set: titled(me)},
-		{name: "per machine", want: "warning msi-name-mismatch", set: titled(machine), says: []string{"Unless its resource sets", "--catalog"}},
-	})
+	scan := described(b, accounts+programs(lines...), packages...)
+	for b.Loop() {
+		if found := len(run(b.Context(), scan).Findings); found < len(packages) {
+			b.Fatalf("%d findings", found)
+		}
+	}
 }

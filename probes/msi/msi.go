@@ -16,8 +16,8 @@ var Probe = probe.Probe{
 	System: "windows",
 	Stage:  finding.MendPackages,
 	Rules: []finding.Rule{
-		perUser, bothContexts, defaultsPerUser, nameMismatch, nameShared, versionMismatch,
-		unlisted, installFailed, cacheMissing, busy, rebootPending,
+		perUser, bothContexts, defaultsPerUser, userOnly, misquoted, nameMismatch, nameShared, versionMismatch,
+		neverRegisters, unlisted, registrationBroken, installFailed, cacheMissing, busy, rebootPending,
 	},
 	Run: run,
 }
@@ -27,7 +27,7 @@ func run(ctx context.Context, scan *probe.Scan) (result finding.Result) {
 		result.Skip("", "Windows Installer is for Windows")
 		return result
 	}
-	facts, err := collect(ctx, thisComputer(scan), scan.Declared, scan.Sources)
+	facts, err := collect(ctx, scan)
 	if err != nil {
 		result.Blocked("msi", err.Error(), err)
 		return result
@@ -47,7 +47,9 @@ tries to install it again on every run.
 When the service itself installs such a package, it lands in the service's own profile.
 The agent is then content, and no user has the application.
 
-hostmend can move the product to the machine. Add ALLUSERS=1 to install_options as well.`,
+hostmend can move an MSI to the machine, unless its package is built for one user. Add
+ALLUSERS=1 to install_options as well; a setup program has a switch of its own. What a
+deleted profile has left behind is only a note.`,
 	}
 	bothContexts = finding.Rule{
 		Code:  "msi-both-contexts",
@@ -66,6 +68,41 @@ install: ALLUSERS is unset or empty, or it is 2 and MSIINSTALLPERUSER is 1. Some
 set ALLUSERS from a dialog, which a silent install never shows. Puppet never adds it.
 
 Add ALLUSERS=1 to install_options before the agent runs.`,
+	}
+	userOnly = finding.Rule{
+		Code:  "msi-user-only",
+		Title: "A package cannot be installed for the machine",
+		Explanation: `The package is declared for the machine, but is built for one user. Either a launch condition
+refuses ALLUSERS=1, and every run fails with 1603, or its files go to a folder such as
+AppData, and only the agent's own account gets them.
+
+Use the vendor's package for the machine, or install this one as each user.`,
+	}
+	misquoted = finding.Rule{
+		Code:  "msi-options-misquoted",
+		Title: "Puppet's quoting spoils an install option",
+		Explanation: `Puppet puts quotes round each of install_options that holds a space. So 'A=1 ALLUSERS=1' reaches
+msiexec as one word, and ALLUSERS is never set; and a value with quotes of its own gets a
+second pair. This is a note while the package is installed as declared.
+
+Give each switch as one string, and each property as a hash, with no quotes inside.`,
+	}
+	neverRegisters = finding.Rule{
+		Code:  "msi-never-registers",
+		Title: "An installer leaves no entry for the agent to find",
+		Explanation: `Puppet finds a package by its Uninstall key. A self-extracting archive, a patch or a
+wrapped script writes none, so no name would match, and it is run again on every run.
+
+Run it as a command that is guarded by a file which it creates.`,
+	}
+	registrationBroken = finding.Rule{
+		Code:  "msi-registration-broken",
+		Title: "Windows Installer has lost a product's registration",
+		Explanation: `The product was installed for the machine, but its key under
+HKLM\Software\Classes\Installer\Products is gone or damaged, as registry cleaners leave it.
+Windows Installer then calls it absent, and can neither repair, upgrade nor remove it.
+
+Install the very same package again, which registers it anew. Do not delete its other keys.`,
 	}
 	nameMismatch = finding.Rule{
 		Code:  "msi-name-mismatch",

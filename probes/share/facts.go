@@ -8,7 +8,6 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/windows/account"
-	"github.com/hostmend/hostmend/internal/windows/acl"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 	"github.com/hostmend/hostmend/internal/windows/unc"
 )
@@ -28,6 +27,8 @@ type Facts struct {
 	StagingRoot string
 
 	Sources []Source
+
+	messages msi.Messages
 }
 
 // A Source is a declared source, and what was found there.
@@ -40,64 +41,36 @@ type Source struct {
 	// Idle says that all that is declared from it is installed, so that no run opens it.
 	Idle bool
 	Sight
-	// Testimony is nil unless a temporary service tried the path.
-	Testimony *unc.Testimony
+	// Testimony is what a temporary service got when it tried the path; nil if none did.
+	Testimony *unc.ServiceAttempt
+
+	// hasCopy says that a staged copy is there, whether or not it is up to date.
+	hasCopy bool
 }
 
-// A Drive is what a drive letter stands for.
-type Drive struct {
-	Kind DriveKind
-	// Target is what a mapped letter leads to, a share or a folder; empty if unknown.
-	Target string
-}
-
-// DriveKind says who has a drive letter.
-type DriveKind int
+type (
+	// A Drive is what a drive letter stands for.
+	Drive = unc.Drive
+	// DriveKind says who has a drive letter.
+	DriveKind = unc.DriveKind
+	// A Sight is what you, and not the agent, see of a path on a share.
+	Sight = unc.Sight
+	// A Server is what the network says of a server's name.
+	Server = unc.Server
+	// A Trustee is a user or a group that an access list names.
+	Trustee = unc.Trustee
+)
 
 // The kinds of drive.
 const (
-	NoDrive DriveKind = iota + 1
-	Disk
-	Mapped       // for one logon session
-	MappedForAll // by New-SmbGlobalMapping, or by SYSTEM
+	NoDrive      = unc.NoDrive
+	Disk         = unc.Disk
+	Mapped       = unc.Mapped
+	MappedForAll = unc.MappedForAll
 )
 
-// A Sight is what you, and not the agent, see of a path on a share.
-type Sight struct {
-	Attempt unc.Attempt
-	// Server is looked at only when the attempt failed on the way to it.
-	Server Server
-
-	// The rest is for a path that you can read.
-	Folder   bool
-	Size     int64
-	Modified time.Time
-	// Staged says that this computer has an up-to-date copy.
-	Staged bool
-	// ACL is nil if it could not be read, and Unread says why.
-	ACL    *acl.Descriptor
-	Unread string
-	// Trustees describes those SIDs of the ACL that Windows could look up.
-	Trustees map[string]Trustee
-}
-
-// A Server is what the network says of a server's name.
-type Server struct {
-	// Unknown says that the name does not resolve, and Closed that nothing
-	// answers on SMB's port.
-	Unknown, Closed bool
-	// Canonical is the name for which this one is an alias; empty if it is none.
-	Canonical string
-}
-
-// A Trustee is a user or a group that an access list names.
-type Trustee struct {
-	Name string
-	User bool
-}
-
 // declaredSources returns each Windows path that an install would read, once.
-func declaredSources(system string, packages []declared.Package) []Source {
+func declaredSources(system string, packages []declared.Package, messages msi.Messages) []Source {
 	var sources []Source
 	index := map[string]int{}
 	for _, p := range oneSourceEach(packages) {
@@ -112,7 +85,7 @@ func declaredSources(system string, packages []declared.Package) []Source {
 		if i, listed := index[p.Source]; !listed {
 			index[p.Source] = len(sources)
 			sources = append(sources, s)
-		} else if _, failed := s.failedToOpen(); failed {
+		} else if _, failed := s.failedToOpen(messages); failed {
 			sources[i] = s
 		}
 	}
@@ -152,7 +125,7 @@ func forWindows(p declared.Package) bool {
 }
 
 // failedToOpen says how the last run failed, if it was for want of the source.
-func (s Source) failedToOpen() (string, bool) {
+func (s Source) failedToOpen(messages msi.Messages) (string, bool) {
 	for _, e := range s.Events {
 		if !e.Failed {
 			continue
@@ -160,7 +133,7 @@ func (s Source) failedToOpen() (string, bool) {
 		if strings.Contains(e.Message, "The source does not exist") {
 			return "the source does not exist", true // Puppet's own check, for an .exe
 		}
-		if exit, ok := msi.Decode(e.Message); ok && exit.Code == msi.CannotOpen {
+		if exit, ok := messages.Decode(e.Message); ok && exit.Code == msi.CannotOpen {
 			return exit.String(), true
 		}
 	}
@@ -174,4 +147,12 @@ func (s Source) share() unc.Path {
 		return unc.Path{}
 	}
 	return parsed.Path
+}
+
+// serviceAttempt returns what a temporary service got; zero if none tried.
+func (s Source) serviceAttempt() unc.Attempt {
+	if s.Testimony == nil {
+		return unc.Attempt{}
+	}
+	return s.Testimony.Attempt
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/text/quote"
 	"github.com/hostmend/hostmend/internal/windows/account"
@@ -14,20 +16,20 @@ import (
 )
 
 // fixes lists the ways out, best first.
-func (c inquiry) fixes(v verdict) []finding.Fix {
+func (c sourceCheck) fixes(v verdict) []finding.Fix {
 	var fixes []finding.Fix
 	stageable := c.Attempt.File == 0 && !c.Folder && !c.Modified.IsZero()
 	if stageable {
-		fixes = append(fixes, c.stage())
+		fixes = append(fixes, c.stage(v))
 	}
 	if v.remedy != "" {
 		fixes = append(fixes, finding.Advice("Mend the cause", sentence(v.remedy)))
 	}
-	if v.rule != denied && v.rule != noIdentity || c.session {
+	if !c.aboutTheServicesAccount(v) {
 		slices.Reverse(fixes) // a copy would only hide what is broken
 		return fixes
 	}
-	if !stageable && !c.Folder && !c.Attempt.Failure().AnyAccount && !c.Remote {
+	if anotherUserMay := !c.Attempt.FailureAt(c.Server).AnyAccount && !c.Remote; anotherUserMay && !stageable && !c.Folder {
 		fixes = append(fixes, finding.Advice("Stage the file as a user who can read it", "From that user's elevated prompt:").
 			WithSnippet("powershell", quote.Command("windows", "hostmend", "share", c.Source.Source, "--stage")+"\n"))
 	}
@@ -45,7 +47,7 @@ func (c inquiry) fixes(v verdict) []finding.Fix {
 	return fixes
 }
 
-func (c inquiry) stage() finding.Fix {
+func (c sourceCheck) stage(v verdict) finding.Fix {
 	place := staging.Place(c.StagingRoot, c.path)
 	if c.Staged {
 		return c.newSource("Point the manifest at the copy that is already staged", place)
@@ -54,16 +56,25 @@ func (c inquiry) stage() finding.Fix {
 	if c.Agent.Kind != account.LocalSystem {
 		step.Reader = c.Agent.SID
 	}
-	return finding.Fix{
+	fix := finding.Fix{
 		Title: "Stage " + c.path.Base() + " on this computer", Risk: finding.Safe, Undoable: true, NeedsManifest: true,
 		Steps: finding.Steps{step},
 		Detail: "It is copied as you, into a folder that only Administrators and SYSTEM may write. " +
 			"The copy does not follow later changes on the share, and each computer needs its own." + c.leftBehind(),
-	}.WithSnippet("puppet", c.manifest(place))
+	}
+	if c.hasCopy {
+		fix.Risk = finding.Disruptive
+		fix.Detail = "It replaces an older copy, so whatever is declared from that copy will install the new file. " + fix.Detail
+	}
+	if v.forbidden {
+		fix.Risk = finding.Disruptive
+		fix.Detail = "It gives the agent a file that the share's owner has denied it. " + fix.Detail
+	}
+	return c.withSource(fix, place)
 }
 
 // leftBehind tells of what an install from the staged copy may still need.
-func (c inquiry) leftBehind() string {
+func (c sourceCheck) leftBehind() string {
 	options, _ := msi.ParseOptions(c.Options) // those that it understood are enough
 	switch {
 	case msi.Path(c.path.String()) == "":
@@ -75,27 +86,33 @@ func (c inquiry) leftBehind() string {
 }
 
 // newSource is the advice to declare another source.
-func (c inquiry) newSource(title, source string) finding.Fix {
+func (c sourceCheck) newSource(title, source string) finding.Fix {
 	detail := "In a manifest every backslash is doubled, as below. In YAML (Hiera, Ansible, hostmend's config file) none is: '" +
 		strings.ReplaceAll(source, "'", "''") + "'"
-	return finding.Advice(title, detail).WithSnippet("puppet", c.manifest(source))
+	return c.withSource(finding.Advice(title, detail), source)
 }
 
-func (c inquiry) manifest(source string, more ...string) string {
-	lines := append([]string{"source => " + quote.Puppet(source) + ","}, more...)
-	return fmt.Sprintf("package { %s:\n  %s\n}\n", quote.Puppet(cmp.Or(c.Title, c.Name, "NAME")), strings.Join(lines, "\n  "))
+// withSource gives a fix the declaration with another source, in its manager's language.
+func (c sourceCheck) withSource(fix finding.Fix, source string) finding.Fix {
+	pkg := c.Package
+	pkg.Name = cmp.Or(pkg.Name, "NAME")
+	snippet := managers.Of(cmp.Or(c.Manager, declared.Puppet)).PackageSnippet(pkg, declared.Change{Source: source})
+	if snippet.Text == "" {
+		return fix.WithSnippet("text", source+"\n")
+	}
+	return fix.WithSnippet(snippet.Language, snippet.Text)
 }
 
-func (c inquiry) fromPuppetServer() finding.Fix {
+func (c sourceCheck) fromPuppetServer() finding.Fix {
 	local := `C:/ProgramData/PuppetLabs/` + c.path.Base()
-	snippet := fmt.Sprintf("file { %s:\n  source => %s,\n}\n%s", quote.Puppet(local), quote.Puppet("puppet:///modules/profile/"+c.path.Base()),
-		c.manifest(local, "require => File["+quote.Puppet(local)+"],"))
+	snippet := fmt.Sprintf("file { %s:\n  source => %s,\n}\npackage { %s:\n  source => %[1]s,\n  require => File[%[1]s],\n}\n",
+		quote.Puppet(local), quote.Puppet("puppet:///modules/profile/"+c.path.Base()), quote.Puppet(cmp.Or(c.Title, c.Name, "NAME")))
 	return finding.Advice("Serve it from the Puppet server",
 		"Put the file in a module's files folder, here that of \"profile\". The agent fetches it with its own certificate, and no share is involved.",
 	).WithSnippet("puppet", snippet)
 }
 
-func (c inquiry) asManagedAccount() finding.Fix {
+func (c sourceCheck) asManagedAccount() finding.Fix {
 	name := c.Computer.Domain + `\puppet-agent$`
 	snippet := fmt.Sprintf(`# As a domain administrator:
 New-ADServiceAccount -Name 'puppet-agent' -DNSHostName %s -PrincipalsAllowedToRetrieveManagedPassword %s
@@ -108,4 +125,4 @@ sc.exe config %s obj= %[3]s
 	).WithSnippet("powershell", snippet)
 }
 
-func (c inquiry) service() string { return cmp.Or(c.Agent.Service, "puppet") }
+func (c sourceCheck) service() string { return cmp.Or(c.Agent.Service, "puppet") }

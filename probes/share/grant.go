@@ -14,9 +14,9 @@ import (
 var adminShare = regexp.MustCompile(`(?i)^([a-z]|admin)\$$`)
 
 // grants is what the share's owner has to do, for each kind of server, and how to ask for it.
-func (c inquiry) grants() []finding.Fix {
+func (c sourceCheck) grants() []finding.Fix {
 	at := c.path
-	for _, a := range []unc.Attempt{c.Attempt, c.agentsAttempt()} {
+	for _, a := range []unc.Attempt{c.Attempt, c.serviceAttempt()} {
 		if a.Target != (unc.Path{}) && (a.AtTarget == nil || a.AtTarget.File != 0) {
 			at = a.Target // a DFS namespace holds no files
 		}
@@ -41,14 +41,7 @@ func (c inquiry) grants() []finding.Fix {
 	}
 }
 
-func (c inquiry) agentsAttempt() unc.Attempt {
-	if c.Testimony == nil {
-		return unc.Attempt{}
-	}
-	return c.Testimony.Attempt
-}
-
-func (c inquiry) grantOnWindows(at unc.Path) string {
+func (c sourceCheck) grantOnWindows(at unc.Path) string {
 	share, rights := quote.PowerShell(at.Share), ":(RX)"
 	if c.Folder {
 		rights = ":(OI)(CI)(RX)"
@@ -61,7 +54,7 @@ func (c inquiry) grantOnWindows(at unc.Path) string {
 		share, quote.PowerShell(c.who.Name), target, quote.PowerShell(c.who.Name+rights))
 }
 
-func (c inquiry) grantOnSamba(at unc.Path) string {
+func (c sourceCheck) grantOnSamba(at unc.Path) string {
 	sid := c.Agent.SID
 	if c.who.Presents == account.TheComputer {
 		sid = c.Computer.SID
@@ -88,7 +81,7 @@ func (c inquiry) grantOnSamba(at unc.Path) string {
 	return script
 }
 
-func (c inquiry) ticket(at unc.Path, commands string) string {
+func (c sourceCheck) ticket(at unc.Path, commands string) string {
 	return fmt.Sprintf(`Subject: Read access to %[1]s for %[2]s
 
 The configuration agent on %[3]s installs software from

@@ -43,7 +43,7 @@ const (
 )
 
 // holds says whether the agent's token on a file server has a SID.
-func (c inquiry) holds(sid string) acl.Answer {
+func (c sourceCheck) holds(sid string) acl.Answer {
 	computer := c.who.Presents == account.TheComputer
 	controller := computer && c.Computer.Controller
 	own, groups := c.Agent.SID, []string(nil)
@@ -58,10 +58,15 @@ func (c inquiry) holds(sid string) acl.Answer {
 	home = cmp.Or(home, c.Computer.DomainSID)
 	domain, id := split(sid)
 
-	switch trustee := c.Trustees[sid]; {
-	case sid == own || slices.Contains(usualGroups, sid) || slices.Contains(groups, sid) || domain == home && id == primary && !controller:
+	trustee := c.Trustees[sid]
+	inPrimaryGroup := domain == home && id == primary && !controller
+	inKnownGroup := slices.Contains(usualGroups, sid) || slices.Contains(groups, sid)
+	mayBeControllers := sid == enterpriseControllers || groups == nil && slices.Contains(controllerGroups, id)
+	isUser := trustee.User || sid == c.You.SID
+	switch {
+	case sid == own, inKnownGroup, inPrimaryGroup:
 		return acl.Yes
-	case controller && (sid == enterpriseControllers || groups == nil && slices.Contains(controllerGroups, id)):
+	case controller && mayBeControllers:
 		return acl.Maybe
 	case slices.Contains(logonGroups, sid), strings.HasPrefix(sid, unixGroup) && sid != unixGroup+"0":
 		return acl.Maybe
@@ -70,7 +75,7 @@ func (c inquiry) holds(sid string) acl.Answer {
 			return acl.Maybe // a service's own account is often an administrator
 		}
 		return acl.No
-	case trustee.User && own != "" || sid == c.You.SID && own != "":
+	case isUser && own != "":
 		return acl.No
 	case trustee.User && strings.EqualFold(trustee.Name, c.who.Name):
 		return acl.Yes
@@ -92,7 +97,7 @@ func split(sid string) (domain string, id int) {
 }
 
 // unseen states what an inference from the file's ACL cannot know.
-func (c inquiry) unseen() string {
+func (c sourceCheck) unseen() string {
 	if c.who.Presents == account.TheComputer && c.Computer.Groups != nil {
 		return "Not seen: the share's own ACL, the server's local groups, and groups joined since Group Policy last ran."
 	}
@@ -100,7 +105,7 @@ func (c inquiry) unseen() string {
 }
 
 // listed says who may read the file.
-func (c inquiry) listed() string {
+func (c sourceCheck) listed() string {
 	readers := slices.DeleteFunc(slices.Clone(c.ACL.Entries), func(e acl.Entry) bool { return e.Deny || e.Rights&acl.Read != acl.Read })
 	switch {
 	case c.ACL.Open:
@@ -112,7 +117,7 @@ func (c inquiry) listed() string {
 }
 
 // names lists the entries' trustees, each once.
-func (c inquiry) names(entries []acl.Entry) string {
+func (c sourceCheck) names(entries []acl.Entry) string {
 	const most = 8
 	var names []string
 	for _, e := range entries {

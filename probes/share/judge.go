@@ -30,8 +30,8 @@ const (
 // Judge says, for each source, whether the agent can read it.
 func Judge(f Facts) (result finding.Result) {
 	for _, s := range f.Sources {
-		c := inquiry{Facts: &f, Source: s, path: s.share(), who: f.Agent.On(f.Computer), result: &result}
-		c.failure, c.failed = s.failedToOpen()
+		c := sourceCheck{Facts: &f, Source: s, byService: s.Testimony, path: s.share(), who: f.Agent.On(f.Computer), result: &result}
+		c.failure, c.failed = s.failedToOpen(f.messages)
 		if c.judgeSpelling() {
 			c.judgeAccess()
 		}
@@ -39,12 +39,14 @@ func Judge(f Facts) (result finding.Result) {
 	return result
 }
 
-// An inquiry is the judging of one source.
-type inquiry struct {
+// A sourceCheck is the judging of one source.
+type sourceCheck struct {
 	*Facts
 	Source
 	path unc.Path
 	who  account.Identity
+	// byService is nil unless a temporary service tried the path.
+	byService *unc.ServiceAttempt
 	// session says that a remote session installs the package, and no service.
 	session bool
 	// failed says that the last run could not open the source, and failure how.
@@ -61,20 +63,22 @@ type verdict struct {
 	// cause is a clause; remedy, an order, is empty where the rule's own fixes say it all.
 	cause, remedy string
 	evidence      []string
+	// forbidden says that somebody has denied the agent the file on purpose.
+	forbidden bool
 }
 
-func (c inquiry) onWindows() bool { return c.Agent.Kind != 0 }
+func (c sourceCheck) onWindows() bool { return c.Agent.Kind != 0 }
 
-func (c inquiry) judgeAccess() {
-	yours := c.Attempt.Failure()
+func (c sourceCheck) judgeAccess() {
+	yours := c.Attempt.FailureAt(c.Server)
 	switch {
 	case !c.onWindows():
 		c.result.Skip(c.Source.Source, "the path is well formed; who can read it can be told only on Windows")
-	case c.Testimony != nil && c.Testimony.SID == c.Agent.SID:
-		c.judgeAttempt(c.Testimony.Attempt)
-	case c.Testimony != nil:
+	case c.byService != nil && c.byService.SID == c.Agent.SID:
+		c.judgeAttempt(c.byService.Attempt)
+	case c.byService != nil:
 		// What another account could do says nothing, so what is inferred stands.
-		c.result.CannotCheck(c.Source.Source, c.impostor(), "")
+		c.result.CannotCheck(c.Source.Source, c.wrongAccount(), "")
 		result := c.result
 		c.result = new(finding.Result)
 		c.infer(yours)
@@ -89,12 +93,13 @@ func (c inquiry) judgeAccess() {
 }
 
 // secondHop reports whether your own failure is that of a session with no credentials to pass on.
-func (c inquiry) secondHop(yours unc.Error) bool {
-	return c.Remote && !yours.AnyAccount && (yours.Code.Denied() || yours.Stage == unc.AtLogon)
+func (c sourceCheck) secondHop(yours unc.Error) bool {
+	refused := yours.Code.Denied() || yours.Stage == unc.AtLogon
+	return c.Remote && refused && !yours.AnyAccount
 }
 
 // judgeSession is for packages that a remote session installs, and no service.
-func (c inquiry) judgeSession(yours unc.Error) {
+func (c sourceCheck) judgeSession(yours unc.Error) {
 	facts := *c.Facts
 	facts.Agent = account.Agent{Account: account.Account{Name: "the remote session"}}
 	c.Facts, c.session = &facts, true
@@ -116,8 +121,8 @@ func (c inquiry) judgeSession(yours unc.Error) {
 }
 
 // judgeAttempt judges an attempt that was made as the agent's own account.
-func (c inquiry) judgeAttempt(a unc.Attempt) {
-	switch e := a.Failure(); {
+func (c sourceCheck) judgeAttempt(a unc.Attempt) {
+	switch e := a.FailureAt(c.Server); {
 	case e.Code == 0 && c.failedAtBoot():
 		c.report(c.tooEarly())
 	case e.Code == 0:
@@ -126,7 +131,8 @@ func (c inquiry) judgeAttempt(a unc.Attempt) {
 		c.result.CannotCheck(c.Source.Source, fmt.Sprintf("%s: %s got %s", tested, c.Agent.Name, e.Code), e.Remedy)
 	default:
 		v := c.explain(a, tested)
-		if c.who.Presents == account.Nobody && (v.rule == denied || v.rule == logonRefused && !e.AnyAccount) {
+		refused := v.rule == denied || v.rule == logonRefused
+		if c.who.Presents == account.Nobody && refused && !e.AnyAccount {
 			v.rule, v.cause = noIdentity, c.who.Why+", and "+v.cause
 		}
 		c.report(v)
@@ -134,11 +140,13 @@ func (c inquiry) judgeAttempt(a unc.Attempt) {
 }
 
 // infer works out the agent's answer from yours, the file's ACL and the last run.
-func (c inquiry) infer(yours unc.Error) {
+func (c sourceCheck) infer(yours unc.Error) {
 	nobody := c.who.Presents == account.Nobody && !c.servedHere()
 	anonymous := verdict{rule: noIdentity, basis: inferred, stage: unc.AtLogon, cause: c.who.Why, evidence: []string{
 		"Credentials in your session, or in the package's options, are not the service's: its own identity goes on the wire.",
 	}}
+	asGuest := yours.Code.Guest() || yours.Code == unc.BadNetPath
+	turnedAway := yours.Code.Denied() || asGuest
 	switch {
 	case yours.AnyAccount:
 		v := c.explain(c.Attempt, inferred)
@@ -147,7 +155,7 @@ func (c inquiry) infer(yours unc.Error) {
 		if nobody && v.rule == fileMissing {
 			c.report(anonymous) // it would outlive the file's return
 		}
-	case nobody && !c.secondHop(yours) && (yours.Code.Denied() || yours.Code == unc.GuestBlocked):
+	case nobody && !c.secondHop(yours) && turnedAway:
 		v := c.explain(c.Attempt, inferred)
 		if v.rule == denied {
 			v.cause = "the " + v.stage.String() + " refuses even you"
@@ -171,7 +179,7 @@ func (c inquiry) infer(yours unc.Error) {
 	}
 }
 
-func (c inquiry) inferFromACL() {
+func (c sourceCheck) inferFromACL() {
 	wanted := acl.Read
 	if strings.HasSuffix(strings.ToLower(c.path.File), ".exe") {
 		wanted |= acl.Execute
@@ -182,6 +190,7 @@ func (c inquiry) inferFromACL() {
 	case answer.Granted == acl.No && len(answer.By) > 0:
 		v.cause = fmt.Sprintf("the file's ACL denies %s, which covers %s", c.names(answer.By), c.who.Name)
 		v.remedy = "have the share's owner remove that deny entry: no grant overrides it"
+		v.forbidden = true
 		c.report(v)
 	case answer.Granted == acl.No:
 		v.cause = "the file's ACL does not let " + c.who.Name + " read it"
@@ -203,7 +212,7 @@ func (c inquiry) inferFromACL() {
 }
 
 // unsure is for a source about which nothing can be inferred, unless the last run speaks.
-func (c inquiry) unsure(why string) {
+func (c sourceCheck) unsure(why string) {
 	switch {
 	case c.failedAtBoot() && c.Attempt.File == 0:
 		c.report(c.tooEarly())
@@ -218,16 +227,16 @@ func (c inquiry) unsure(why string) {
 }
 
 // failedLately is false once the file has changed: the run may have found it missing, or half written.
-func (c inquiry) failedLately() bool {
+func (c sourceCheck) failedLately() bool {
 	return c.failed && c.Now.Sub(c.LastRun) < recentRun && !c.Modified.After(c.LastRun)
 }
 
-func (c inquiry) failedAtBoot() bool {
+func (c sourceCheck) failedAtBoot() bool {
 	since := c.LastRun.Sub(c.Booted)
 	return c.failedLately() && since >= 0 && since < bootWindow
 }
 
-func (c inquiry) tooEarly() verdict {
+func (c sourceCheck) tooEarly() verdict {
 	return verdict{rule: unreachable, basis: inferred, stage: unc.AtConnection,
 		cause:    "the share answers now, but the run that could not open it came just after a boot, probably before the network was ready",
 		remedy:   fmt.Sprintf("start the agent later (`sc.exe config %s start= delayed-auto`), or have the manifest wait a bounded time for the share", c.service()),
@@ -236,8 +245,8 @@ func (c inquiry) tooEarly() verdict {
 }
 
 // explain turns an attempt that failed into a verdict.
-func (c inquiry) explain(a unc.Attempt, basis string) verdict {
-	e := a.Failure()
+func (c sourceCheck) explain(a unc.Attempt, basis string) verdict {
+	e := a.FailureAt(c.Server)
 	v := verdict{rule: unreachable, basis: basis, stage: e.Stage, cause: e.Cause, remedy: e.Remedy}
 	switch {
 	case e.Stage == unc.AtPath:
@@ -268,19 +277,14 @@ func (c inquiry) explain(a unc.Attempt, basis string) verdict {
 }
 
 // servedHere reports whether the share is this computer's own.
-func (c inquiry) servedHere() bool {
+func (c sourceCheck) servedHere() bool {
 	if address, err := netip.ParseAddr(c.path.Server); err == nil {
 		return address.IsLoopback()
 	}
-	return strings.EqualFold(c.path.Server, "localhost") || strings.EqualFold(firstLabel(c.path.Server), c.Computer.Name)
+	return strings.EqualFold(c.path.Server, "localhost") || strings.EqualFold(unc.FirstLabel(c.path.Server), c.Computer.Name)
 }
 
-func firstLabel(name string) string {
-	label, _, _ := strings.Cut(name, ".")
-	return label
-}
-
-func (c inquiry) howToTest() string {
+func (c sourceCheck) howToTest() string {
 	if !c.Agent.BuiltIn() {
 		return "run hostmend as " + c.Agent.Name
 	}

@@ -19,9 +19,9 @@ import (
 const (
 	python = `\\fs01\pkgs\python.msi`
 
-	corp                 = "S-1-5-21-1-2-3"
-	users, computers     = corp + "-513", corp + "-515"
-	alice, ws01, servers = corp + "-1103", corp + "-1104", corp + "-1200"
+	corp             = "S-1-5-21-1-2-3"
+	users, computers = corp + "-513", corp + "-515"
+	alice, ws01      = corp + "-1103", corp + "-1104"
 )
 
 // healthy is a domain member whose agent may read its one source.
@@ -57,10 +57,9 @@ type change func(*Facts, *Source)
 func workgroup(f *Facts, _ *Source) {
 	f.Computer = account.Computer{Name: "WS01", Join: account.Workgroup}
 }
-func controller(f *Facts, _ *Source) { f.Computer.Controller = true }
-func remote(f *Facts, _ *Source)     { f.Remote = true }
-func onLinux(f *Facts, s *Source)    { *f, s.Sight = Facts{Sources: f.Sources}, Sight{} }
-func ansible(_ *Facts, s *Source)    { s.Origin = declared.Origin{Manager: declared.Ansible} }
+func remote(f *Facts, _ *Source)  { f.Remote = true }
+func onLinux(f *Facts, s *Source) { *f, s.Sight = Facts{Sources: f.Sources}, Sight{} }
+func ansible(_ *Facts, s *Source) { s.Origin = declared.Origin{Manager: declared.Ansible} }
 func undeclared(_ *Facts, s *Source) {
 	s.Package = declared.Package{Source: s.Source}
 }
@@ -75,7 +74,7 @@ func listing(sids ...string) change { return func(_ *Facts, s *Source) { s.ACL =
 func youGet(a unc.Attempt) change   { return func(_ *Facts, s *Source) { s.Sight = Sight{Attempt: a} } }
 
 func serviceGets(sid string, a unc.Attempt) change {
-	return func(_ *Facts, s *Source) { s.Testimony = &unc.Testimony{SID: sid, Attempt: a} }
+	return func(_ *Facts, s *Source) { s.Testimony = &unc.ServiceAttempt{SID: sid, Attempt: a} }
 }
 
 func runsAs(name, sid string) change {
@@ -138,135 +137,60 @@ var (
 	fileShut  = unc.Attempt{File: unc.AccessDenied}
 )
 
-func TestFieldCases(t *testing.T) {
+func TestVerdictsAndTheirAdvice(t *testing.T) {
 	target := unc.Path{Server: "fs02", Share: "apps", File: "python.msi"}
 	play(t, map[string]scene{
-		"E01 the share admits users only": {[]change{serviceGets(account.SystemSID, shareShut)}, "error share-denied",
+		"the share admits users only": {[]change{serviceGets(account.SystemSID, shareShut)}, "error share-denied",
 			[]string{"tested as the service: LocalSystem stops at the share stage", `-AccountName 'CORP\WS01$' -AccessRight Read`, "icacls", "sharesec"}},
-		"E02 configured credentials are not the process's": {[]change{listing(alice), lastRunFailed, func(_ *Facts, s *Source) {
+		"configured credentials are not the process's": {[]change{listing(alice), lastRunFailed, func(_ *Facts, s *Source) {
 			s.Options = []declared.Option{{Name: "PASSWORD", Value: "hunter2", HasValue: true}}
 		}}, "error share-denied", []string{`LocalSystem is this computer's account, CORP\WS01$`, "1619", "!cmdkey"}},
-		"E04 a NAS connected in a user's session": {[]change{workgroup}, "warning share-no-identity",
+		"a NAS connected in a user's session": {[]change{workgroup}, "warning share-no-identity",
 			[]string{"Credentials in your session", "puppet:///"}},
-		"E04 another account alone does not help": {[]change{workgroup, runsAs(`.\deploy`, "S-1-5-21-9-9-9-1001")}, "unchecked",
+		"another account alone does not help": {[]change{workgroup, runsAs(`.\deploy`, "S-1-5-21-9-9-9-1001")}, "unchecked",
 			[]string{"same name and password"}},
-		"E05 a workgroup": {[]change{workgroup, serviceGets(account.SystemSID, shareShut)}, "error share-no-identity",
+		"a workgroup": {[]change{workgroup, serviceGets(account.SystemSID, shareShut)}, "error share-no-identity",
 			[]string{"stage-file", "!Domain Computers", "!Grant-SmbShareAccess", "!New-ADServiceAccount"}},
-		"E06 a drive mapped by the same account": {[]change{runsAs(`CORP\alice`, alice), source(`S:\python.msi`), on(Drive{Mapped, `\\fs01\pkgs`})},
+		"a drive mapped by the same account": {[]change{runsAs(`CORP\alice`, alice), source(`S:\python.msi`), on(Drive{Kind: Mapped, Target: `\\fs01\pkgs`})},
 			"warning share-mapped-drive", []string{`source => '\\\\fs01\\pkgs\\python.msi'`, "does not help"}},
-		"E08 Ansible's second hop": {[]change{ansible, remote, youGet(shareShut)}, "warning share-no-identity",
+		"Ansible's second hop": {[]change{ansible, remote, youGet(shareShut)}, "warning share-no-identity",
 			[]string{"second hop", "become", "!LocalSystem", "!Grant-SmbShareAccess"}},
-		"E08 fine at the console": {[]change{ansible}, "unchecked", []string{"through Ansible"}},
-		"E09 remote PowerShell": {[]change{undeclared, remote, youGet(fileShut), func(f *Facts, _ *Source) { f.Agent.Service = "" }},
+		"fine at the console": {[]change{ansible}, "unchecked", []string{"through Ansible"}},
+		"remote PowerShell": {[]change{undeclared, remote, youGet(fileShut), func(f *Facts, _ *Source) { f.Agent.Service = "" }},
 			"warning share-no-identity", []string{"Copy the file to this computer first", "!icacls"}},
-		"E10 quoting ate a backslash": {[]change{source(`\fs01\pkgs\python.msi`)}, "warning share-path-malformed",
+		"quoting ate a backslash": {[]change{source(`\fs01\pkgs\python.msi`)}, "warning share-path-malformed",
 			[]string{`source => '\\\\fs01\\pkgs\\python.msi'`, `none is: '\\fs01\pkgs\python.msi'`, "!Grant"}},
-		"E10 doubled in YAML": {[]change{source(`\\\\fs01\\pkgs\\python.msi`)}, "warning share-path-malformed", []string{"YAML"}},
-		"E11 missing at boot, whatever a later test says": {[]change{lastRunFailed, serviceGets(account.SystemSID, unc.Attempt{}), func(f *Facts, _ *Source) {
+		"missing at boot, whatever a later test says": {[]change{lastRunFailed, serviceGets(account.SystemSID, unc.Attempt{}), func(f *Facts, _ *Source) {
 			f.Booted = f.LastRun.Add(-40 * time.Second)
 		}}, "error share-unreachable", []string{"40s after the boot", "delayed-auto"}},
-		"E12 the DFS namespace refuses": {[]change{serviceGets(account.SystemSID, unc.Attempt{File: 5, Root: 5, Target: target, AtTarget: &unc.Attempt{}})},
+		"the DFS namespace refuses": {[]change{serviceGets(account.SystemSID, unc.Attempt{File: 5, Root: 5, Target: target, AtTarget: &unc.Attempt{}})},
 			"error share-denied", []string{"the fault is in the namespace", "-Name 'pkgs'"}},
-		"E12 the DFS target refuses": {[]change{serviceGets(account.SystemSID, unc.Attempt{File: 5, Target: target, AtTarget: &shareShut})},
+		"the DFS target refuses": {[]change{serviceGets(account.SystemSID, unc.Attempt{File: 5, Target: target, AtTarget: &shareShut})},
 			"error share-denied", []string{`its target, \\fs02\apps\python.msi`, "-Name 'apps'"}},
-		"E13 a guest share": {[]change{workgroup, youGet(unc.Attempt{File: unc.GuestBlocked})}, "warning share-logon-refused",
-			[]string{"only a guest logon", "do not allow guests or turn signing off"}},
-		"E13 signing required": {[]change{youGet(unc.Attempt{File: 0x80090006})}, "warning share-logon-refused",
-			[]string{"Enable SMB signing on the server"}},
-	})
-}
-
-func TestInference(t *testing.T) {
-	member := func(groups ...string) change { return func(f *Facts, _ *Source) { f.Computer.Groups = groups } }
-	play(t, map[string]scene{
-		"Domain Computers":    {nil, "healthy", []string{"inferred", "Not seen: the share's own ACL", "!tested as the service"}},
-		"Authenticated Users": {[]change{listing("S-1-5-11")}, "healthy", nil},
-		"this computer":       {[]change{listing(ws01)}, "healthy", nil},
-		"Domain Users": {[]change{listing(users, "S-1-5-18", "S-1-5-32-544")}, "warning share-denied",
-			[]string{"inferred: LocalSystem stops at the file stage", `Tested as you: CORP\alice can read it`, "Not seen"}},
-		"a deny entry": {[]change{func(_ *Facts, s *Source) {
-			s.ACL.Entries = slices.Insert(s.ACL.Entries, 0, acl.Entry{Deny: true, SID: computers, Rights: 1})
-		}}, "warning share-denied", []string{"no grant overrides it"}},
-		"a group with unknown members": {[]change{listing(servers)}, "unchecked", []string{servers, "--as-service"}},
-		"a group that it is in":        {[]change{listing(servers), member(computers, servers)}, "healthy", nil},
-		"a group that it is not in":    {[]change{listing(servers), member(computers)}, "warning share-denied", nil},
-		"the server's own group":       {[]change{listing("S-1-5-21-7-7-7-1001"), member(computers)}, "unchecked", nil},
-		"a program it may not run":     {[]change{source(`\\fs01\pkgs\setup.EXE`)}, "warning share-denied", nil},
-		"a domain user":                {[]change{runsAs(`CORP\deploy`, corp+"-1300"), listing(users)}, "healthy", []string{`CORP\deploy`}},
-		"a gMSA is no domain user":     {[]change{runsAs(`CORP\puppet$`, corp+"-1300"), listing(alice)}, "warning share-denied", nil},
-		"LocalService":                 {[]change{runsAs(`NT AUTHORITY\LocalService`, "")}, "warning share-no-identity", nil},
-		"Entra only": {[]change{func(f *Facts, _ *Source) { f.Computer = account.Computer{Name: "WS01", Join: account.EntraOnly} }},
-			"warning share-no-identity", []string{"Entra"}},
-		"its own share in a workgroup":                  {[]change{workgroup, source(`\\ws01\pkgs\a.msi`)}, "unchecked", nil},
-		"no ACL to read":                                {[]change{func(_ *Facts, s *Source) { s.ACL, s.Unread = nil, "it broke" }}, "unchecked", []string{"It broke"}},
-		"an open file that the last run could not open": {[]change{lastRunFailed}, "error share-denied", []string{"stops at the share stage"}},
-		"an old run alone":                              {[]change{lastRunFailed, func(f *Facts, _ *Source) { f.Now = f.Now.Add(48 * time.Hour) }}, "unchecked", nil},
-		"a file that came after the run":                {[]change{lastRunFailed, func(f *Facts, s *Source) { s.Modified = f.LastRun.Add(time.Minute) }}, "unchecked", nil},
-		"a Unix group on Samba":                         {[]change{listing("S-1-22-1-0", "S-1-22-2-1001"), member(computers)}, "unchecked", []string{"S-1-22-2-1001"}},
-		"an administrative share":                       {[]change{source(`\\fs01\c$\a.msi`), listing(users)}, "warning share-denied", []string{"!Grant-SmbShareAccess"}},
-	})
-}
-
-func TestAControllerIsNotInDomainComputers(t *testing.T) {
-	const controllers = corp + "-516"
-	recorded := func(f *Facts, _ *Source) { f.Computer.Groups = []string{controllers} }
-	play(t, map[string]scene{
-		"Domain Computers":              {[]change{controller}, "warning share-denied", []string{"!Domain Computers instead"}},
-		"Domain Controllers":            {[]change{controller, listing(controllers), recorded}, "healthy", nil},
-		"it may be read-only":           {[]change{controller, listing(controllers)}, "unchecked", nil},
-		"Enterprise Domain Controllers": {[]change{controller, listing("S-1-5-9"), recorded}, "unchecked", nil},
-		"a member is no controller":     {[]change{listing(controllers, "S-1-5-9")}, "warning share-denied", nil},
-		"a gMSA on a controller":        {[]change{controller, runsAs(`CORP\puppet$`, corp+"-1300")}, "healthy", nil},
 	})
 }
 
 func TestYourAnswerIsNeverTheServices(t *testing.T) {
 	play(t, map[string]scene{
-		"you are denied":                      {[]change{youGet(shareShut)}, "unchecked", []string{"tested as you"}},
-		"you are offered a guest logon":       {[]change{youGet(unc.Attempt{File: unc.GuestBlocked})}, "unchecked", []string{"guest"}},
-		"your session makes no second hop":    {[]change{remote, youGet(shareShut)}, "unchecked", []string{"second hop"}},
 		"you are denied and the agent not":    {[]change{youGet(shareShut), serviceGets(account.SystemSID, unc.Attempt{})}, "healthy", []string{tested}},
 		"a test outranks the ACL":             {[]change{listing(users), lastRunFailed, serviceGets(account.SystemSID, unc.Attempt{})}, "healthy", nil},
 		"a service with another's token":      {[]change{listing(users), serviceGets(alice, unc.Attempt{})}, "warning share-denied, unchecked", []string{"not LocalSystem", "!" + tested}},
 		"another's token is not an all-clear": {[]change{serviceGets(alice, unc.Attempt{})}, "unchecked", nil},
-		"you are the agent's account":         {[]change{youGet(fileShut), func(f *Facts, _ *Source) { f.You = account.System }}, "error share-denied", []string{tested, "file stage"}},
 		"an error that means nothing here":    {[]change{serviceGets(account.SystemSID, unc.Attempt{File: 32})}, "unchecked", []string{"error 32"}},
 	})
 }
 
-func TestStages(t *testing.T) {
-	server := func(found Server) change { return func(_ *Facts, s *Source) { s.Server = found } }
-	dead := youGet(unc.Attempt{File: unc.BadNetPath})
-	play(t, map[string]scene{
-		"name":                     {[]change{dead, server(Server{Unknown: true})}, "warning share-unreachable", []string{"name stage"}},
-		"connection":               {[]change{dead, server(Server{Closed: true})}, "warning share-unreachable", []string{"connection stage", "445"}},
-		"broken machine password":  {[]change{youGet(unc.Attempt{File: 1789})}, "warning share-logon-refused", []string{"Test-ComputerSecureChannel"}},
-		"alias":                    {[]change{youGet(unc.Attempt{File: 1396}), server(Server{Canonical: "srv7.corp.test"})}, "warning share-logon-refused", []string{"alias of srv7.corp.test"}},
-		"IP address":               {[]change{source(`\\192.0.2.1\pkgs\a.msi`), serviceGets(account.SystemSID, shareShut)}, "error share-denied", []string{"skips Kerberos"}},
-		"an IP address that works": {[]change{source(`\\192.0.2.1\pkgs\a.msi`)}, "healthy", nil},
-		"share":                    {[]change{youGet(unc.Attempt{File: 67, Root: 67})}, "warning share-unreachable", []string{"share stage"}},
-		"file":                     {[]change{youGet(unc.Attempt{File: 2}), lastRunFailed}, "error share-file-missing", []string{"!stage-file"}},
-		"file, and no identity":    {[]change{youGet(unc.Attempt{File: 2}), workgroup}, "warning share-file-missing, warning share-no-identity", nil},
-	})
+func TestWhatTheServersNameDoesToKerberos(t *testing.T) {
+	play(t, map[string]scene{"an IP address": {[]change{source(`\\192.0.2.1\pkgs\a.msi`), serviceGets(account.SystemSID, shareShut)},
+		"error share-denied", []string{"skips Kerberos"}}})
 }
 
-func TestSpelling(t *testing.T) {
-	local := func(_ *Facts, s *Source) { s.Local = true }
-	staged := source(`c:/programdata/hostmend-staged/0123/python.msi`)
+func TestSpellingIsJudgedOnAnySystem(t *testing.T) {
 	play(t, map[string]scene{
-		"forward slashes":              {[]change{undeclared, source("//fs01/pkgs/python.msi")}, "warning share-path-malformed", nil},
-		"which Puppet turns round":     {[]change{source("//fs01/pkgs/python.msi")}, "note share-path-malformed, healthy", nil},
-		"a tab":                        {[]change{source("\\\\fs01\tools\\a.msi")}, "warning share-path-malformed", []string{`\\fs01\tools\a.msi`}},
-		"no share":                     {[]change{source(`\\fs01`)}, "warning share-path-malformed", nil},
-		"a real folder with one slash": {[]change{source(`\temp\a.msi`), local}, "skipped", nil},
-		"a disk":                       {[]change{source(`S:/a.msi`), on(Drive{Kind: Disk})}, "skipped", nil},
-		"no drive":                     {[]change{source(`S:\a.msi`), on(Drive{Kind: NoDrive})}, "warning share-mapped-drive", []string{"net use S:"}},
-		"a global mapping":             {[]change{source(`S:\a.msi`), on(Drive{MappedForAll, `\\fs01\pkgs`}), listing(users)}, "skipped", nil},
-		"a staged copy":                {[]change{staged, on(Drive{Kind: Disk}), local}, "skipped", nil},
-		"staged on another computer":   {[]change{staged, on(Drive{Kind: Disk})}, "warning share-file-missing", []string{"--stage"}},
-		"Linux, a share":               {[]change{onLinux}, "skipped", nil},
-		"Linux, a low letter":          {[]change{onLinux, source(`D:\a.msi`)}, "skipped", nil},
-		"Linux, a high letter":         {[]change{onLinux, source(`Z:\a.msi`)}, "warning share-mapped-drive", []string{"probably"}},
+		"forward slashes, for no manager": {[]change{onLinux, undeclared, source("//fs01/pkgs/python.msi")}, "warning share-path-malformed", nil},
+		"a share":                         {[]change{onLinux}, "skipped", nil},
+		"a low letter":                    {[]change{onLinux, source(`D:\a.msi`)}, "skipped", nil},
+		"a high letter":                   {[]change{onLinux, source(`Z:\a.msi`)}, "warning share-mapped-drive", []string{"probably"}},
 	})
 }
 
@@ -296,7 +220,7 @@ func TestDeclaredSources(t *testing.T) {
 		{Name: "first", Source: python}, {Name: "failed", Source: python, Events: failed},
 		{Source: `\\fs01\pkgs\old.msi`, Ensure: "absent"}, {Source: "//srv/debs/a.deb"}, {Source: "/tmp/a.msi"}, {},
 		{Name: "slashes", Source: "//fs01/pkgs/a.MSI"},
-	})
+	}, msi.Messages{})
 	if len(got) != 2 || got[0].Name != "failed" || got[1].Name != "slashes" {
 		t.Errorf("got %+v", got)
 	}
@@ -313,37 +237,11 @@ func BenchmarkJudge1000DeniedSources(b *testing.B) {
 	}
 }
 
-func TestASourceThatNoRunOpens(t *testing.T) {
-	const code = "{9F4C7FA1-6EBC-4148-AFA5-46732F23D8A3}"
-	installed := func(context msi.Context, others ...declared.Package) change {
-		return func(f *Facts, s *Source) {
-			markIdle(f.Sources, append(others, s.Package), msi.Inventory{
-				Products: []msi.Product{{Code: code, Context: context}},
-				Entries:  []msi.Entry{{Key: code, Name: "Python", Version: "3.11", MSI: true}},
-			})
-		}
-	}
-	version := func(v string) change { return func(_ *Facts, s *Source) { s.Ensure = v } }
-	machine := installed(msi.PerMachine)
-	play(t, map[string]scene{
-		"in a workgroup":          {[]change{workgroup, machine}, "note share-no-identity", []string{"does not need this source now", "stage-file"}},
-		"closed to computers":     {[]change{listing(users), version("3.11"), machine}, "note share-denied", nil},
-		"installed only per user": {[]change{workgroup, installed(msi.PerUser)}, "warning share-no-identity", nil},
-		"an upgrade is due":       {[]change{workgroup, version("3.12"), machine}, "warning share-no-identity", nil},
-		"another package needs it": {[]change{workgroup, installed(msi.PerMachine, declared.Package{Name: "pip", Source: python})},
-			"warning share-no-identity", nil},
-		"the last run failed on it": {[]change{workgroup, lastRunFailed, machine}, "error share-no-identity", nil},
-		"a disc image, mounted only to install": {[]change{source(`X:\python.msi`), on(Drive{Kind: NoDrive}), machine},
-			"note share-mapped-drive", []string{"does not need this source now"}},
-		"the file is gone": {[]change{youGet(unc.Attempt{File: unc.FileNotFound}), machine}, "warning share-file-missing", nil},
-	})
-}
-
 func TestChocolateysListOfSources(t *testing.T) {
 	got := declaredSources("windows", []declared.Package{
 		{Provider: "chocolatey", Source: `\\fs01\choco;https://me:hunter2@example.test/api/v2; \\fs02\choco`},
 		{Source: `\\fs01\pkgs\a;b.msi`},
-	})
+	}, msi.Messages{})
 	if len(got) != 3 || got[0].Source != `\\fs01\choco` || got[1].Source != `\\fs02\choco` {
 		t.Errorf("got %+v", got)
 	}

@@ -13,7 +13,7 @@ import (
 const notNeededNow = "Its package is installed, so the agent does not need this source now."
 
 // start begins a finding with what was declared and what the last run saw.
-func (c inquiry) start(rule finding.Rule) finding.Finding {
+func (c sourceCheck) start(rule finding.Rule) finding.Finding {
 	f := rule.On(c.Source.Source, finding.Warning)
 	f.Resource = c.Resource
 	if c.Resource+c.File != "" {
@@ -26,14 +26,15 @@ func (c inquiry) start(rule finding.Rule) finding.Finding {
 }
 
 // report records a verdict as a finding.
-func (c inquiry) report(v verdict) {
+func (c sourceCheck) report(v verdict) {
 	f := c.start(v.rule)
 	if v.basis == tested {
 		f.Severity = finding.Error
 	}
 	f.Summary = "The agent cannot read this source: " + v.cause + "."
 	// With nothing seen to fail and nothing to install, the fault is only latent.
-	if c.Idle && v.basis == inferred && c.Attempt.File == 0 && !c.failed {
+	seenToFail := v.basis == tested || c.Attempt.File != 0 || c.failed
+	if c.Idle && !seenToFail {
 		f.Severity = finding.Note
 		f.Summary = notNeededNow + " At an upgrade it probably could not read it: " + v.cause + "."
 	}
@@ -48,15 +49,15 @@ func (c inquiry) report(v verdict) {
 	if !strings.Contains(v.cause, c.who.Why) {
 		f.Evidence = append(f.Evidence, sentence(c.who.Why))
 	}
-	if c.Testimony != nil && v.basis == tested {
-		f.Evidence = append(f.Evidence, fmt.Sprintf("A temporary service, whose token is %s, %s.", c.Testimony.SID, outcome(c.Testimony.Attempt)))
+	if c.byService != nil && v.basis == tested {
+		f.Evidence = append(f.Evidence, fmt.Sprintf("A temporary service, whose token is %s, %s.", c.byService.SID, outcome(c.byService.Attempt)))
 	}
 	f.Evidence = append(f.Evidence, sentence(c.asYou()))
 	f.Evidence = append(f.Evidence, v.evidence...)
 	if v.stage >= unc.AtLogon && v.rule != fileMissing {
 		f.Evidence = append(f.Evidence, c.aboutTheName()...)
 	}
-	if v.basis == inferred && c.Testimony == nil && (v.rule == denied || v.rule == noIdentity) && !c.session {
+	if untested := v.basis == inferred && c.byService == nil; untested && c.aboutTheServicesAccount(v) {
 		f.Evidence = append(f.Evidence, "To test it as the service, "+c.howToTest())
 	}
 	if v.stage != 0 {
@@ -66,7 +67,12 @@ func (c inquiry) report(v verdict) {
 	c.result.Found(f)
 }
 
-func (c inquiry) asYou() string {
+// aboutTheServicesAccount reports whether another account for the agent's service would change a verdict.
+func (c sourceCheck) aboutTheServicesAccount(v verdict) bool {
+	return (v.rule == denied || v.rule == noIdentity) && !c.session
+}
+
+func (c sourceCheck) asYou() string {
 	return fmt.Sprintf("tested as you: %s %s", c.You.Name, outcome(c.Attempt))
 }
 
@@ -79,14 +85,14 @@ func outcome(a unc.Attempt) string {
 	return "can read it"
 }
 
-// impostor says that the temporary service did not get the account that was asked for.
-func (c inquiry) impostor() string {
+// wrongAccount says that the temporary service did not get the account that was asked for.
+func (c sourceCheck) wrongAccount() string {
 	return fmt.Sprintf("the temporary service ran as %s, which is not %s (%s); it %s, and that says nothing about the agent",
-		c.Testimony.SID, c.Agent.Name, c.Agent.SID, outcome(c.Testimony.Attempt))
+		c.byService.SID, c.Agent.Name, c.Agent.SID, outcome(c.byService.Attempt))
 }
 
 // aboutTheName says what the server's name does to Kerberos.
-func (c inquiry) aboutTheName() []string {
+func (c sourceCheck) aboutTheName() []string {
 	if _, err := netip.ParseAddr(c.path.Server); err == nil {
 		return []string{"An IP address skips Kerberos, and with NTLM a policy can make LocalSystem anonymous: use the server's name."}
 	}
@@ -97,7 +103,7 @@ func (c inquiry) aboutTheName() []string {
 }
 
 // stages shows how far you got, beside how far the agent does.
-func (c inquiry) stages(v verdict) finding.Table {
+func (c sourceCheck) stages(v verdict) finding.Table {
 	yours := unc.AtFile + 1
 	if c.Attempt.File != 0 {
 		yours = c.explain(c.Attempt, "").stage

@@ -38,6 +38,8 @@ var logonRefused = finding.Rule{
 	Explanation: `The server answers, but no session comes of it, so its access lists are never
 asked. The usual causes are a broken machine password, a server that offers only a
 guest logon or cannot sign, and an alias or IP address that Kerberos does not know.
+A blocked guest logon can show as "The network path was not found", from a server
+whose port 445 answers.
 
 The finding names the cause behind Windows' error code. Mend that cause: allowing
 guests or turning signing off weakens the computer for every share.`,

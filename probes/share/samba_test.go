@@ -159,9 +159,10 @@ func (d domain) controller(t *testing.T) {
 			want = "healthy"
 		}
 		onDC1 := func(f *Facts, s *Source) {
+			f.Computer.Controller = true
 			f.Computer.SID, f.Computer.Groups, s.ACL = d.sids["dc1"], []string{d.SID + "-516"}, descriptor
 		}
-		if got := gist(d.judge(p, controller, onDC1)); got != want {
+		if got := gist(d.judge(p, onDC1)); got != want {
 			t.Errorf("%s: inferred %q, but smbclient makes it %q", p.File, got, want)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/windows/account"
 	"github.com/hostmend/hostmend/internal/windows/unc"
+	"github.com/hostmend/hostmend/internal/windows/winapi"
 )
 
 // ErrNoTestNeeded says that a scan already tells all that a temporary service could.
@@ -24,11 +24,12 @@ func ServiceTest(ctx context.Context, h *host.Host, source string) (finding.TryA
 	if path == (unc.Path{}) {
 		return finding.TryAsService{}, fmt.Errorf(`%w: it is for a well-formed \\server\share\file`, ErrNoTestNeeded)
 	}
-	agent, err := account.FindAgent(ctx, h.Timeout)
+	accounts := winapi.New().Accounts
+	agent, err := accounts.Agent(ctx, h.Timeout)
 	if err != nil {
 		return finding.TryAsService{}, err
 	}
-	if you, err := account.Current(); err == nil && you.Is(agent.Account) {
+	if you, err := accounts.Current(); err == nil && you.Is(agent.Account) {
 		return finding.TryAsService{}, fmt.Errorf("%w: hostmend already runs as %s", ErrNoTestNeeded, agent.Name)
 	}
 	if !agent.BuiltIn() {

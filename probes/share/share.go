@@ -18,44 +18,53 @@ var Probe = probe.Probe{
 	Stage: finding.MendSources,
 	Rules: []finding.Rule{denied, noIdentity, logonRefused, mappedDrive, malformed, unreachable, fileMissing},
 	Run: func(ctx context.Context, scan *probe.Scan) finding.Result {
-		sources := declaredSources(scan.Host.OS, scan.Declared.Packages)
-		if len(sources) > 0 {
+		facts := declaredFacts(scan)
+		if len(facts.Sources) > 0 && scan.Host.OS == "windows" {
 			installed, _ := scan.Inventory(ctx) // what it misses counts as not installed, and the msi probe says why
-			markIdle(sources, scan.Declared.Packages, installed)
+			markIdle(facts.Sources, scan.Declared.Packages, installed)
 		}
-		return check(ctx, scan, sources)
+		return check(ctx, scan, facts)
 	},
 }
 
-// Path returns a probe that checks one path, declared or not. Testimony, if not
+// Path returns a probe that checks one path, declared or not. Tried, if not
 // nil, is what a temporary service found there.
-func Path(path string, testimony *unc.Testimony) probe.Probe {
+func Path(path string, tried *unc.ServiceAttempt) probe.Probe {
 	p := Probe
 	p.Run = func(ctx context.Context, scan *probe.Scan) finding.Result {
-		source := Source{Package: declared.Package{Source: path}}
-		for _, s := range declaredSources(scan.Host.OS, scan.Declared.Packages) {
+		facts, source := declaredFacts(scan), Source{Package: declared.Package{Source: path}}
+		for _, s := range facts.Sources {
 			if s.Source == path {
 				source = s
 			}
 		}
-		source.Testimony = testimony
-		return check(ctx, scan, []Source{source})
+		source.Testimony = tried
+		facts.Sources = []Source{source}
+		return check(ctx, scan, facts)
 	}
 	return p
 }
 
-func check(ctx context.Context, scan *probe.Scan, sources []Source) (result finding.Result) {
-	if len(sources) == 0 {
+// declaredFacts returns what is known before any server is asked.
+func declaredFacts(scan *probe.Scan) (f Facts) {
+	if scan.Host.OS == "windows" {
+		f.messages = scan.Windows.Installer.Messages()
+	}
+	if run := scan.Declared.LastRun; run != nil {
+		f.LastRun = run.Time
+	}
+	f.Sources = declaredSources(scan.Host.OS, scan.Declared.Packages, f.messages)
+	return f
+}
+
+func check(ctx context.Context, scan *probe.Scan, facts Facts) (result finding.Result) {
+	if len(facts.Sources) == 0 {
 		result.Skip("", "no source on a share or a drive is declared")
 		return result
 	}
-	facts := Facts{Sources: sources}
-	if run := scan.Declared.LastRun; run != nil {
-		facts.LastRun = run.Time
-	}
 	if scan.Host.OS == "windows" {
-		if err := facts.collect(ctx, scan.Host.Timeout); err != nil {
-			for _, s := range sources {
+		if err := facts.collect(ctx, scan.Host, scan.Windows); err != nil {
+			for _, s := range facts.Sources {
 				result.Blocked(s.Source, err.Error(), err)
 			}
 			return result

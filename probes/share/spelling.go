@@ -21,7 +21,7 @@ var flaws = map[unc.Flaw]string{
 }
 
 // judgeSpelling judges the path as it is written, and reports whether it leads to a share.
-func (c inquiry) judgeSpelling() bool {
+func (c sourceCheck) judgeSpelling() bool {
 	parsed, err := unc.Parse(c.Source.Source)
 	switch {
 	case err != nil:
@@ -44,7 +44,7 @@ func (c inquiry) judgeSpelling() bool {
 	return false
 }
 
-func (c inquiry) misspelt(parsed unc.Source) finding.Finding {
+func (c sourceCheck) misspelt(parsed unc.Source) finding.Finding {
 	f := c.start(malformed)
 	f.Summary, f.Wrong, f.Actual = flaws[parsed.Flaw], finding.Declared, "it is not a share's path as Windows writes one"
 	f.Evidence = append(f.Evidence, "This is known from the path alone. No permission is involved.")
@@ -64,7 +64,7 @@ func (c inquiry) misspelt(parsed unc.Source) finding.Finding {
 // firstNetworkLetter parts the letters that disks usually get from those that people map.
 const firstNetworkLetter = "H:"
 
-func (c inquiry) judgeDrive(parsed unc.Source) {
+func (c sourceCheck) judgeDrive(parsed unc.Source) {
 	f := c.start(mappedDrive)
 	f.Wrong = finding.Declared
 	f.Evidence = append(f.Evidence, "A drive letter belongs to one logon session, so running the agent as the user who mapped it does not help.")

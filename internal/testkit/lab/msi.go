@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"text/template"
@@ -30,6 +31,8 @@ type MSI struct {
 	Properties map[string]string
 	// Condition must hold for an install to start, as in "NOT ALLUSERS".
 	Condition string
+	// Below is the standard folder that it installs below; Program Files if empty.
+	Below string
 	// Record names a property whose value is written to the registry, as a value
 	// of that name in HKLM\Software\hostmend-lab.
 	Record string
@@ -37,6 +40,17 @@ type MSI struct {
 
 // ProductCode depends on the name, the version and the platform.
 func (m MSI) ProductCode() string { return guid("product", m.Name, m.Version, m.X86) }
+
+// PackedCode is the product code as the installer's registry keys spell it.
+func (m MSI) PackedCode() string {
+	var packed []byte
+	digits := []byte(strings.NewReplacer("{", "", "}", "", "-", "").Replace(m.ProductCode()))
+	for _, n := range []int{8, 4, 4, 2, 2, 2, 2, 2, 2, 2, 2} {
+		slices.Reverse(digits[:n])
+		packed, digits = append(packed, digits[:n]...), digits[n:]
+	}
+	return string(packed)
+}
 
 func guid(parts ...any) string {
 	h := sha256.Sum256(fmt.Appendf(nil, "%#v", parts))
@@ -53,7 +67,7 @@ var wxs = template.Must(template.New("").Funcs(template.FuncMap{"x": html.Escape
   <Media Id="1" Cabinet="files.cab" EmbedCab="{{if .Beside}}no{{else}}yes{{end}}"/>
   {{range $name, $value := .Properties}}<Property Id="{{x $name}}" Value="{{x $value}}"/>{{end}}
   <Directory Id="TARGETDIR" Name="SourceDir">
-   <Directory Id="ProgramFiles{{if not .X86}}64{{end}}Folder">
+   <Directory Id="{{with .Below}}{{.}}{{else}}ProgramFiles{{if not .X86}}64{{end}}Folder{{end}}">
     <Directory Id="INSTALLDIR" Name="lab-{{slice .ProductCode 1 9}}">
      <Component Id="Main" Guid="{{guid "component" .ProductCode}}" Win64="{{if .X86}}no{{else}}yes{{end}}">
       <File Id="payload" Name="payload.txt" Source="payload.txt" KeyPath="yes"/>

@@ -36,6 +36,7 @@ type Scene struct {
 	commands commands
 	units    units
 	sandbox  sandbox
+	windows  windows
 	// adjust holds what sections do to the scan, once there is one.
 	adjust []func(*probe.Scan)
 
@@ -50,6 +51,12 @@ var sections = map[string]func(s *Scene, name, content string) error{
 	"$":         (*Scene).readCommand,
 	"unit":      (*Scene).readUnit,
 	"rehearsal": (*Scene).readRehearsal,
+	"accounts":  (*Scene).readAccounts,
+	"windows":   (*Scene).readWindows,
+	"programs":  (*Scene).readPrograms,
+	"package":   (*Scene).readPackage,
+	"installer": (*Scene).readInstaller,
+	"shares":    (*Scene).readShares,
 	"want":      func(*Scene, string, string) error { return nil },
 }
 

@@ -117,3 +117,23 @@ func Current() (Account, error) {
 	}
 	return a.WithSID(sid), nil
 }
+
+// NameOf returns `DOMAIN\user` for a SID. It may wait for a domain controller.
+func NameOf(sid string) (string, error) {
+	parsed, err := windows.StringToSid(sid)
+	if err != nil {
+		return "", err
+	}
+	user, domain, _, err := parsed.LookupAccount("")
+	return domain + `\` + user, err
+}
+
+// InNetworkLogon reports whether this process's session is a network logon; false if that cannot be told.
+func InNetworkLogon() bool {
+	logon, err := windows.CreateWellKnownSid(windows.WinNetworkSid)
+	if err != nil {
+		return false
+	}
+	member, _ := windows.Token(0).IsMember(logon)
+	return member
+}

@@ -31,7 +31,7 @@ func Installing() bool {
 // Transaction returns the file that records the install in progress, or "".
 func Transaction() (path string) {
 	_ = readKey(registry.LOCAL_MACHINE, `Software\Microsoft\Windows\CurrentVersion\Installer\InProgress`, registry.WOW64_64KEY,
-		func(v values) { path = v.text("") }) // it is only evidence
+		func(v values) { path = v.Text("") }) // it is only evidence
 	return path
 }
 
@@ -46,12 +46,4 @@ func PendingRenames() (paths []string, err error) {
 		}
 	})
 	return paths, err
-}
-
-// OnNetwork reports whether looking at path would contact another host.
-func OnNetwork(path string) bool {
-	if len(path) < 2 || path[1] != ':' {
-		return true
-	}
-	return windows.GetDriveType(wide(path[:2]+`\`)) == windows.DRIVE_REMOTE
 }

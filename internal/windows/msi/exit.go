@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // A Code is what msiexec exits with, and what the Installer API returns.
@@ -63,6 +64,9 @@ var exits = []Exit{
 	{Code: Fatal, Name: "ERROR_INSTALL_FAILURE", Meaning: "the package's own install failed",
 		Remedy: "Install it once with a verbose log (/l*v FILE), and read the lines above the first \"Return value 3\".",
 		text:   "Fatal error during installation", cutText: "network name cannot be found"},
+	{Code: 1604, Name: "ERROR_INSTALL_SUSPEND", Meaning: "the install was suspended, and is incomplete",
+		Remedy: "It mostly waits for a reboot. Reboot when it suits you, and let the agent try again.",
+		text:   "Installation suspended, incomplete", cutText: "name limit for the local computer network adapter card"},
 	{Code: UnknownProduct, Name: "ERROR_UNKNOWN_PRODUCT", Meaning: "the product is not installed for this account",
 		Remedy: "It may be installed for another user only, and then only that user can remove it.",
 		text:   "only valid for products that are currently installed", cutText: "network BIOS session limit"},
@@ -87,12 +91,18 @@ var exits = []Exit{
 	{Code: 1622, Name: "ERROR_INSTALL_LOG_FAILURE", Meaning: "the log file could not be opened",
 		Remedy: "Make the folder of the log that install_options names, or name another.",
 		text:   "Error opening installation log file", cutText: "network password is not correct"},
+	{Code: 1623, Name: "ERROR_INSTALL_LANGUAGE_UNSUPPORTED", Meaning: "the system does not support the package's language",
+		Remedy: "Use the package for this system's language. Reported as 87, it may instead be msiexec's own code for a wrong parameter: look at install_options.",
+		text:   "language of this installation package is not supported", cutText: "The parameter is incorrect"},
 	{Code: 1624, Name: "ERROR_INSTALL_TRANSFORM_FAILURE", Meaning: "a transform could not be applied",
 		Remedy: "See that the agent's account can read each path in TRANSFORMS.",
 		text:   "Error applying transforms", cutText: "write fault occurred on the network"},
 	{Code: 1625, Name: "ERROR_INSTALL_PACKAGE_REJECTED", Meaning: "a policy forbids the install",
 		Remedy: "Look at DisableMSI and DisableUserInstalls in the Windows Installer policies, and at AppLocker.",
 		text:   "installation is forbidden by system policy", cutText: "cannot start another process at this time"},
+	{Code: 1631, Name: "ERROR_CREATE_FAILED", Meaning: "the Windows Installer service failed to start",
+		Remedy: "Start the msiserver service by hand, and read what the System log says of it.",
+		text:   "Windows Installer service failed to start"},
 	{Code: 1632, Name: "ERROR_INSTALL_TEMP_UNWRITABLE", Meaning: "the Temp folder is full or closed",
 		Remedy: "Free space on the system drive, and see that the agent's account can write to its Temp folder.",
 		text:   "Temp folder is on a drive that is full"},
@@ -108,6 +118,12 @@ var exits = []Exit{
 	{Code: RebootStarted, Name: "ERROR_SUCCESS_REBOOT_INITIATED", Meaning: "the install succeeded and started a reboot",
 		Remedy: "Nothing failed. REBOOT=ReallySuppress in install_options keeps it from rebooting.",
 		text:   "The system will be restarted so the changes can take effect", cutText: "previous ownership of this semaphore"},
+	{Code: 1644, Name: "ERROR_INSTALL_TRANSFORM_REJECTED", Meaning: "a software restriction policy forbids a transform",
+		Remedy: "Have the policy allow each file in TRANSFORMS, or move them to a folder that it allows.",
+		text:   "customizations are not permitted by", cutText: "disk is in use or locked by another process"},
+	{Code: 1654, Name: "ERROR_INSTALL_REJECTED", Meaning: "this edition of Windows does not allow the package",
+		Remedy: "Windows in S mode, and some editions for ARM, install only what Microsoft has signed. Use the vendor's build for this edition.",
+		text:   "app that you are trying to run is not supported on this version of Windows", cutText: "verify-on-write switch parameter"},
 	{Code: RebootPending, Name: "ERROR_SUCCESS_REBOOT_REQUIRED", Meaning: "the install succeeded, and a reboot is pending",
 		Remedy: "Nothing failed. Reboot when it suits you.",
 		text:   "Changes will not be effective until the system is rebooted", cutText: "The operating system cannot run %1"},
@@ -153,16 +169,53 @@ func (e Exit) String() string {
 // of one that has no message.
 var numbered = regexp.MustCompile(`(?i)\b(?:code|status|returned|received|error|exit(?:ed)?(?: with)?|rc)\W{1,4}(\d{2,4})\b`)
 
+// Messages are what one system says for each exit code and for its low byte, in its
+// own languages. Puppet logs that text, and no number. The zero value knows English alone.
+type Messages struct{ translations []translation }
+
+type translation struct {
+	text string // as [plain] gives it
+	exit Exit
+}
+
+// NewMessages asks a system's message table, which gives an error's texts by its number.
+func NewMessages(table func(code uint32) []string) (m Messages) {
+	for _, whole := range exits {
+		for _, code := range []int{int(whole.Code), whole.LowByte()} {
+			exit, _ := Lookup(code)
+			for _, text := range table(uint32(code)) {
+				m.translations = append(m.translations, translation{plain(text), exit})
+			}
+		}
+	}
+	// One message may hold another.
+	slices.SortStableFunc(m.translations, func(a, b translation) int { return len(b.text) - len(a.text) })
+	return m
+}
+
+// SystemMessages returns this system's.
+var SystemMessages = sync.OnceValue(func() Messages { return NewMessages(systemMessages) })
+
+// Decode is [Messages.Decode] with this system's messages.
+func Decode(message string) (Exit, bool) { return SystemMessages().Decode(message) }
+
+func plain(text string) string { return strings.ToLower(strings.Join(strings.Fields(text), " ")) }
+
 // Decode finds the exit code in a message about a failed install, such as
 // Puppet's "Failed to install:  Fail on INT 24.". Nothing of the message, which
 // may hold secrets, is in the result. The texts of cut codes have meanings of
 // their own, so give it only messages that are about an install.
-func Decode(message string) (Exit, bool) {
-	plain := strings.ToLower(strings.Join(strings.Fields(message), " "))
-	has := func(text string) bool { return text != "" && strings.Contains(plain, strings.ToLower(text)) }
+func (m Messages) Decode(message string) (Exit, bool) {
+	message = plain(message)
+	has := func(text string) bool { return text != "" && strings.Contains(message, strings.ToLower(text)) }
 	for _, exit := range exits {
 		if has(exit.text) || has(exit.Name) {
 			return exit, true
+		}
+	}
+	for _, t := range m.translations {
+		if has(t.text) {
+			return t.exit, true
 		}
 	}
 	for _, exit := range exits {
@@ -171,7 +224,7 @@ func Decode(message string) (Exit, bool) {
 			return exit, true
 		}
 	}
-	for _, match := range numbered.FindAllStringSubmatch(plain, -1) {
+	for _, match := range numbered.FindAllStringSubmatch(message, -1) {
 		code, _ := strconv.Atoi(match[1]) // four digits at most
 		if exit, ok := Lookup(code); ok {
 			return exit, true

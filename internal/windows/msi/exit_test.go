@@ -23,6 +23,11 @@ func TestDecode(t *testing.T) {
 		{"This installation package could not be opened.  Verify that the package exists and that you can access it, or contact the application vendor", 1619, false},
 		{"This installation package could not be opened.  Contact the application vendor to verify that this is a valid Windows Installer package.", 1620, false},
 		{"Expected process to exit with [0], but received '1638'", 1638, false},
+		{"Failed to install:  Installation suspended, incomplete.", 1604, false},
+		{"Failed to install:  The language of this installation package is not supported by your system.", 1623, false},
+		{"FormatMessageW could not format code 95", 1631, true},
+		{"Failed to install:  The disk is in use or locked by another process.", 1644, true},
+		{"msiexec returned 1654", 1654, false},
 		{`"rc": 1618`, 1618, false},
 		{"Failed to install: Access is denied.", 0, false},
 		{"Failed to install Widget 1603", 0, false},
@@ -31,6 +36,26 @@ func TestDecode(t *testing.T) {
 		exit, ok := Decode(tt.message)
 		if exit.Code != tt.code || exit.Cut != tt.cut || ok != (tt.code != 0) {
 			t.Errorf("Decode(%q) = %d, cut %t, %t; want %d, cut %t", tt.message, exit.Code, exit.Cut, ok, tt.code, tt.cut)
+		}
+	}
+}
+
+func TestMessagesAreDecodedInTheSystemsLanguages(t *testing.T) {
+	messages := NewMessages(func(code uint32) []string {
+		return map[uint32][]string{
+			1603: {"Schwerwiegender Fehler\r\nbei der Installation.\r\n", "インストール中に致命的なエラーが発生しました。"},
+			82:   {"Impossible de créer le répertoire ou le fichier."},
+			1602: {"Fehler"},
+		}[code]
+	})
+	for message, want := range map[string]Code{
+		"Failed to install:  Schwerwiegender Fehler bei der Installation. ":    1603,
+		"Failed to install:  インストール中に致命的なエラーが発生しました。":                          1603,
+		"Failed to install:  Impossible de créer le répertoire ou le fichier.": 1618,
+		"Failed to install:  Zugriff verweigert":                               0,
+	} {
+		if exit, _ := messages.Decode(message); exit.Code != want || exit.Cut != (want == Busy) {
+			t.Errorf("%q gives %+v, want %d", message, exit, want)
 		}
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path/filepath"
 	"runtime"
@@ -20,26 +19,54 @@ import (
 )
 
 const (
-	userDataKey  = `Software\Microsoft\Windows\CurrentVersion\Installer\UserData`
-	upgradesKey  = `Software\Microsoft\Windows\CurrentVersion\Installer\UpgradeCodes`
-	uninstallKey = `Software\Microsoft\Windows\CurrentVersion\Uninstall`
+	userDataKey = `Software\Microsoft\Windows\CurrentVersion\Installer\UserData`
+	upgradesKey = `Software\Microsoft\Windows\CurrentVersion\Installer\UpgradeCodes`
+	profilesKey = `Software\Microsoft\Windows NT\CurrentVersion\ProfileList`
+	policyKey   = `Software\Policies\Microsoft\Windows\Installer`
+	// systemHive is LocalSystem's, below HKU.
+	systemHive = ".DEFAULT"
 )
 
-// ReadInventory lists every product and every Uninstall entry that we may see.
-func ReadInventory() (Inventory, error) {
-	var inv Inventory
+// ReadInventory lists every product, and every Uninstall entry in a hive that is loaded.
+// It fails only if the machine's own cannot be listed at all.
+func ReadInventory() (inv Inventory, err error) {
 	self, err := account.Current()
-	if err == nil {
-		err = inv.readProducts(self.SID)
+	if err != nil {
+		return inv, err
 	}
-	if err == nil {
-		err = inv.readEntries(self.SID)
+	inv.unread(`HKLM\`+policyKey, "", readKey(registry.LOCAL_MACHINE, policyKey, registry.WOW64_64KEY,
+		func(v values) { inv.UserInstallsDisabled = v.IsOne("DisableUserInstalls") }))
+	if err := inv.enumerate(); err != nil {
+		return inv, fmt.Errorf("listing Windows Installer's products: %w", err)
 	}
+	inv.readUserData(self.SID)
+	inv.readProfiles()
 	families := upgradeCodes()
 	for i, p := range inv.Products {
 		inv.Products[i].UpgradeCode = families[p.Code]
 	}
+	err = inv.readEntries(self.SID)
 	return inv, err
+}
+
+// unread records a failure, if err is one.
+func (inv *Inventory) unread(place, owner string, err error) {
+	if err != nil {
+		inv.Unread = append(inv.Unread, Unread{Place: place, Owner: owner, InHive: strings.HasPrefix(place, "HKU"), Err: err})
+	}
+}
+
+func (inv *Inventory) readProfiles() {
+	sids, err := subkeys(registry.LOCAL_MACHINE, profilesKey, registry.WOW64_64KEY)
+	inv.unread(`HKLM\`+profilesKey, "", err)
+	for _, name := range sids {
+		// Windows renames the key of a profile that failed to load.
+		p := Profile{SID: strings.TrimSuffix(name, ".bak")}
+		inv.unread(`HKLM\`+profilesKey+`\`+name, p.SID, readKey(registry.LOCAL_MACHINE, profilesKey+`\`+name, registry.WOW64_64KEY, func(v values) {
+			p.Folder, _ = registry.ExpandString(v.Text("ProfileImagePath")) // empty is unknown
+		}))
+		inv.Profiles = append(inv.Profiles, p)
+	}
 }
 
 // upgradeCodes gives each product's family, in every context. They only add to
@@ -58,50 +85,54 @@ func upgradeCodes() map[string]string {
 	return families
 }
 
-// readProducts asks Windows Installer about the machine and this user. Other
-// users' products come from the UserData keys, since the API tells only an
-// administrator about them, and hides them under the policy DisableUserInstalls.
-func (inv *Inventory) readProducts(self string) error {
-	own, err := enumerate()
-	if err != nil {
-		return fmt.Errorf("listing Windows Installer's products: %w", err)
+// readUserData adds the products that the API left out: it tells only an administrator
+// about other users', and nobody under the policy DisableUserInstalls.
+func (inv *Inventory) readUserData(self string) {
+	known := map[[2]string]bool{}
+	for _, p := range inv.Products {
+		known[[2]string{p.Code, cmp.Or(p.Owner, account.SystemSID)}] = true
 	}
-	inv.Products = own
-	type install struct{ code, owner string }
-	known := map[install]bool{}
-	for _, p := range own {
-		known[install{p.Code, p.Owner}] = true
-	}
-
 	users, err := subkeys(registry.LOCAL_MACHINE, userDataKey, registry.WOW64_64KEY)
-	if errors.Is(err, fs.ErrPermission) {
-		inv.DeniedProducts = append(inv.DeniedProducts, "other users")
-	} else if err != nil {
-		return fmt.Errorf(`HKLM\%s: %w`, userDataKey, err)
-	}
+	inv.unread(`HKLM\`+userDataKey, "", err)
 	for _, sid := range users {
-		if sid == self && !userInstallsHidden() {
-			continue
+		if sid == self && sid != account.SystemSID && !inv.UserInstallsDisabled {
+			continue // the API has listed ours, and the rest are remnants
 		}
-		products, err := userData(sid)
-		if errors.Is(err, fs.ErrPermission) {
-			inv.DeniedProducts = append(inv.DeniedProducts, sid)
-		} else if err != nil {
-			return fmt.Errorf(`HKLM\%s\%s: %w`, userDataKey, sid, err)
+		parent := userDataKey + `\` + sid + `\Products`
+		names, err := subkeys(registry.LOCAL_MACHINE, parent, registry.WOW64_64KEY)
+		inv.unread(`HKLM\`+parent, sid, err)
+		for _, packed := range names {
+			if code := Unpack(packed); code != "" && !known[[2]string{code, sid}] {
+				inv.readInstallProperties(parent, packed, sid)
+			}
 		}
-		products = slices.DeleteFunc(products, func(p Product) bool {
-			// SYSTEM's key holds the machine's products too.
-			return known[install{p.Code, sid}] || sid == account.SystemSID && known[install{p.Code, ""}]
-		})
-		inv.Products = append(inv.Products, products...)
 	}
-	return nil
 }
 
-func userInstallsHidden() (hidden bool) {
-	_ = readKey(registry.LOCAL_MACHINE, `Software\Policies\Microsoft\Windows\Installer`, registry.WOW64_64KEY,
-		func(v values) { hidden = v.isOne("DisableUserInstalls") }) // everyone may read policies
-	return hidden
+func (inv *Inventory) readInstallProperties(parent, packed, sid string) {
+	p, path := Product{Code: Unpack(packed), Context: PerUser, Owner: sid}, parent+`\`+packed+`\InstallProperties`
+	inv.unread(`HKLM\`+path, sid, readKey(registry.LOCAL_MACHINE, path, registry.WOW64_64KEY, func(v values) {
+		p.Name, p.Version = v.Text("DisplayName"), v.Text("DisplayVersion")
+		p.Cache, p.Source, p.Folder = v.Text("LocalPackage"), v.Text("InstallSource"), v.Text("InstallLocation")
+		if managed := v.Text("ManagedLocalPackage"); managed != "" {
+			p.Context, p.Cache = Managed, managed
+		} else if sid == account.SystemSID && !installedBySystem(packed) {
+			p.Context, p.Owner, p.Broken = PerMachine, "", true
+		}
+		if p.Name+p.Cache != "" {
+			inv.Products = append(inv.Products, p)
+		}
+	}))
+}
+
+// installedBySystem reports whether SYSTEM may have installed a product for itself.
+// Its UserData key holds those beside the machine's.
+func installedBySystem(packed string) (found bool) {
+	err := readKey(registry.USERS, systemHive+`\Software\Microsoft\Installer\Products\`+packed, 0, func(values) { found = true })
+	if !found && err == nil { // one key on Windows, but two under Wine
+		err = readKey(registry.USERS, account.SystemSID+`\Software\Microsoft\Installer\Products\`+packed, 0, func(values) { found = true })
+	}
+	return found || err != nil
 }
 
 // enumerating keeps two scans, or a scan and a fix, from listing at once: msi.dll
@@ -109,13 +140,13 @@ func userInstallsHidden() (hidden bool) {
 var enumerating sync.Mutex
 
 // enumerate lists what is installed for the machine and for this user.
-func enumerate() ([]Product, error) {
+func (inv *Inventory) enumerate() error {
+	const mostDamaged = 1000 // in a row, after which the list is taken to have no end
 	enumerating.Lock()
 	defer enumerating.Unlock()
 	runtime.LockOSThread() // an enumeration must stay on one thread
 	defer runtime.UnlockOSThread()
-	var products []Product
-	for index := uintptr(0); ; index++ {
+	for index, damaged := uintptr(0), 0; ; index++ {
 		var (
 			p    Product
 			code [39]uint16
@@ -125,16 +156,20 @@ func enumerate() ([]Product, error) {
 			return call(enumProductsEx, 0, 0, uintptr(Managed|PerUser|PerMachine), index, uintptr(unsafe.Pointer(&code[0])),
 				uintptr(unsafe.Pointer(&p.Context)), uintptr(unsafe.Pointer(sid)), uintptr(unsafe.Pointer(size)))
 		})
-		if errors.Is(err, windows.ERROR_NO_MORE_ITEMS) {
-			return products, nil
-		} else if err != nil {
-			return nil, err
+		switch {
+		case errors.Is(err, windows.ERROR_NO_MORE_ITEMS):
+			return nil
+		case errors.Is(err, windows.ERROR_BAD_CONFIGURATION) && damaged < mostDamaged:
+			damaged++ // its UserData key tells which product it is
+			continue
+		case err != nil:
+			return err
 		}
-		p.Code = strings.ToUpper(windows.UTF16ToString(code[:]))
-		if installed, err := p.describe(); err != nil {
-			return nil, fmt.Errorf("%s: %w", p.Code, err)
-		} else if installed {
-			products = append(products, p)
+		p.Code, damaged = strings.ToUpper(windows.UTF16ToString(code[:])), 0
+		installed, err := p.describe()
+		inv.unread("the product "+p.Code, p.Owner, err)
+		if installed || err != nil { // that it is listed is all that is known of it
+			inv.Products = append(inv.Products, p)
 		}
 	}
 }
@@ -158,77 +193,44 @@ func (p *Product) describe() (installed bool, err error) {
 	return true, nil
 }
 
-// userData lists one user's products, whether or not they are logged on.
-func userData(sid string) ([]Product, error) {
-	parent := userDataKey + `\` + sid + `\Products`
-	names, err := subkeys(registry.LOCAL_MACHINE, parent, registry.WOW64_64KEY)
-	var products []Product
-	for _, packed := range names {
-		p := Product{Code: Unpack(packed), Context: PerUser, Owner: sid}
-		failed := readKey(registry.LOCAL_MACHINE, parent+`\`+packed+`\InstallProperties`, registry.WOW64_64KEY, func(v values) {
-			p.Name, p.Version = v.text("DisplayName"), v.text("DisplayVersion")
-			p.Cache, p.Source, p.Folder = v.text("LocalPackage"), v.text("InstallSource"), v.text("InstallLocation")
-			if managed := v.text("ManagedLocalPackage"); managed != "" {
-				p.Context, p.Cache = Managed, managed
-			}
-			if p.Code != "" && p.Name+p.Cache != "" {
-				products = append(products, p)
-			}
-		})
-		err = cmp.Or(err, failed)
-	}
-	return products, err
-}
-
 // readEntries walks the Uninstall keys of the machine, in both views, and of
 // each user whose hive is loaded. A user's key is the same in both views.
 func (inv *Inventory) readEntries(self string) error {
 	for _, view := range []uint32{registry.WOW64_64KEY, registry.WOW64_32KEY} {
-		if err := inv.walk(registry.LOCAL_MACHINE, uninstallKey, view, Entry{X86: view == registry.WOW64_32KEY}); err != nil {
+		if err := inv.walk(registry.LOCAL_MACHINE, "HKLM", uninstallKey, view, Entry{X86: view == registry.WOW64_32KEY}); err != nil {
 			return fmt.Errorf(`HKLM\%s: %w`, uninstallKey, err)
 		}
 	}
 	loaded, err := subkeys(registry.USERS, "", 0)
-	if err != nil {
-		return fmt.Errorf("HKU: %w", err)
-	}
-	hives := map[string]string{account.SystemSID: ".DEFAULT", self: self}
+	inv.unread("HKU", "", err)
+	hives := map[string]string{account.SystemSID: systemHive, self: self}
 	for _, name := range loaded {
 		if strings.HasPrefix(name, "S-") && !strings.HasSuffix(name, "_Classes") {
 			hives[name] = name
 		}
 	}
 	for _, sid := range slices.Sorted(maps.Keys(hives)) {
-		switch err := inv.walk(registry.USERS, hives[sid]+`\`+uninstallKey, 0, Entry{Hive: sid}); {
-		case errors.Is(err, fs.ErrPermission):
-			inv.DeniedHives = append(inv.DeniedHives, sid)
-		case err != nil:
-			return fmt.Errorf(`HKU\%s\%s: %w`, sid, uninstallKey, err)
-		default:
-			inv.Hives = append(inv.Hives, sid)
-		}
+		path := hives[sid] + `\` + uninstallKey
+		inv.unread(`HKU\`+path, sid, inv.walk(registry.USERS, "HKU", path, 0, Entry{Hive: sid}))
+		inv.Loaded = append(inv.Loaded, sid)
 	}
 	return nil
 }
 
-func (inv *Inventory) walk(root registry.Key, path string, view uint32, e Entry) error {
+// walk adds an entry like e for each key below path.
+func (inv *Inventory) walk(root registry.Key, rootName, path string, view uint32, e Entry) error {
 	names, err := subkeys(root, path, view)
-	if err != nil {
-		return err
-	}
 	for _, e.Key = range names {
-		err := readKey(root, path+`\`+e.Key, view, func(v values) {
-			e.Name, e.Version = cmp.Or(v.text("DisplayName"), v.text("QuietDisplayName")), v.text("DisplayVersion")
-			e.MSI, e.Hidden = v.isOne("WindowsInstaller"), v.isOne("SystemComponent")
-			e.Removable = v.text("UninstallString") != ""
-			e.Update = slices.ContainsFunc([]string{"ParentKeyName", "Security Update", "Update Rollup", "Hotfix"}, v.has)
+		inv.unread(rootName+`\`+path+`\`+e.Key, e.Hive, readKey(root, path+`\`+e.Key, view, func(v values) {
+			e := e
+			e.fill(v)
+			if info, err := v.Stat(); err == nil {
+				e.Written = info.ModTime()
+			}
 			inv.Entries = append(inv.Entries, e)
-		})
-		if err != nil {
-			return fmt.Errorf("%s: %w", e.Key, err)
-		}
+		}))
 	}
-	return nil
+	return err
 }
 
 // Sources returns where Windows Installer would look for p's package once its

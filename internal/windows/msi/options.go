@@ -22,15 +22,16 @@ var (
 	assignment = regexp.MustCompile(`(?s)^([A-Za-z_][\w.]*)=(.*)$`)
 	// word is text up to a space that no quotes enclose.
 	word = regexp.MustCompile(`(?:"[^"]*"?|[^\s"])+`)
-	// several finds a value that is quoted already, or that runs on into more options.
-	several = regexp.MustCompile(`^"|\s([A-Za-z_][\w.]*=|/[A-Za-z])`)
+	// runsOn finds a value that runs on into more options.
+	runsOn   = regexp.MustCompile(`\s([A-Za-z_][\w.]*=|/[A-Za-z])`)
+	inQuotes = regexp.MustCompile(`"[^"]*"`)
 	// Quietness, reboots and the log are for whoever runs msiexec to choose.
 	ownSwitch = regexp.MustCompile(`(?i)^[/-](q[nbrf+!-]*|quiet|passive|(no|force|prompt)restart)$`)
 	logSwitch = regexp.MustCompile(`(?i)^[/-](log|l[iwearucmopvx+!*]*)$`)
 )
 
-// ParseOptions finds the properties in install_options. It returns those that it
-// understood even when it fails, and its error shows no value.
+// ParseOptions finds the properties that install_options are meant to set. It returns those
+// that it understood even when it fails, and its error shows no value.
 func ParseOptions(declaredOptions []declared.Option) (Options, error) {
 	var (
 		options Options
@@ -47,12 +48,15 @@ func ParseOptions(declaredOptions []declared.Option) (Options, error) {
 		if o.HasValue {
 			text += "=" + o.Value
 		}
+		isProperty := o.HasValue && assignment.MatchString(text)
+		insideQuotes := strings.Count(strings.Join(run, ""), `"`)%2 != 0
+		needsSplitting := strings.HasPrefix(o.Value, `"`) || o.Unsplit && runsOn.MatchString(o.Value)
 		switch {
 		case o.Sensitive && o.Value == "":
 			failure = ErrWithheld
 		case strings.ContainsAny(text, "\x00\r\n"):
 			failure = cmp.Or(failure, errors.New("one of them holds a line break or a NUL"))
-		case o.HasValue && assignment.MatchString(text) && !several.MatchString(o.Value) && strings.Count(strings.Join(run, ""), `"`)%2 == 0:
+		case isProperty && !needsSplitting && !insideQuotes:
 			flush()
 			options = append(options, finding.Property{Name: strings.ToUpper(o.Name), Value: o.Value, Secret: o.Sensitive})
 		default:
@@ -61,6 +65,30 @@ func ParseOptions(declaredOptions []declared.Option) (Options, error) {
 	}
 	flush()
 	return options, failure
+}
+
+// A Misquoting is an option that Puppet hands to the installer as something else: it puts
+// quotes round whatever holds a space, and a backslash before each quote inside.
+type Misquoting struct {
+	// Place is the option's, from 1.
+	Place int
+	// Joined says that it holds several options, which arrive as one. Otherwise it has quotes of its own.
+	Joined bool
+}
+
+// Misquoted returns the options that Puppet's quoting spoils (parameter/package_options.rb).
+func Misquoted(options []declared.Option) (spoilt []Misquoting) {
+	for i, o := range options {
+		text := o.Name + "=" + o.Value
+		if !o.HasValue {
+			text = o.Name
+		}
+		joined := o.Unsplit && runsOn.MatchString(inQuotes.ReplaceAllString(text, ""))
+		if ownQuotes := strings.HasPrefix(o.Value, `"`); strings.Contains(text, " ") && (joined || ownQuotes) {
+			spoilt = append(spoilt, Misquoting{Place: i + 1, Joined: joined})
+		}
+	}
+	return spoilt
 }
 
 func (o *Options) addWords(words []string, secret bool) (failure error) {

@@ -11,7 +11,7 @@ import (
 func asDeclared(elements ...string) (options []declared.Option) {
 	for _, e := range elements {
 		name, value, has := strings.Cut(e, "=")
-		options = append(options, declared.Option{Name: name, Value: value, HasValue: has})
+		options = append(options, declared.Option{Name: name, Value: value, HasValue: has, Unsplit: strings.Contains(e, " ")})
 	}
 	return options
 }
@@ -38,6 +38,38 @@ func TestOptionsThatCannotBePassedOnAreRefusedUnshown(t *testing.T) {
 		if _, err := ParseOptions(asDeclared(element)); err == nil || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q gives %v", element, err)
 		}
+	}
+}
+
+func TestWhatPuppetsQuotingSpoils(t *testing.T) {
+	joined, requoted := []Misquoting{{Place: 1, Joined: true}}, []Misquoting{{Place: 1}}
+	for _, c := range []struct {
+		element string
+		inHash  bool
+		want    []Misquoting
+	}{
+		{"ALLUSERS=1 REBOOT=R", false, joined},
+		{"/quiet InstallAllUsers=1", false, joined},
+		{"A=1 /qn", false, joined},
+		{`DIR="C:\Program Files"`, false, requoted},
+		{`DIR="C:\Program Files"`, true, requoted},
+		{`ARGS="/S /D=x"`, false, requoted},
+		{`DIR="C:\App"`, false, nil},
+		{`DIR=C:\Program Files`, false, nil},
+		{"DSN=Server=a; Database=b", true, nil},
+	} {
+		options := asDeclared(c.element)
+		options[0].Unsplit = options[0].Unsplit && !c.inHash
+		if got := Misquoted(options); !slices.Equal(got, c.want) {
+			t.Errorf("%s, in a hash %t: got %v, want %v", c.element, c.inHash, got, c.want)
+		}
+	}
+}
+
+func TestAValueInAHashIsOneValue(t *testing.T) {
+	options, err := ParseOptions([]declared.Option{{Name: "DSN", Value: "Server=a; Database=b", HasValue: true}})
+	if got := strings.Join(options.Arguments(), " "); got != `DSN="Server=a; Database=b"` || err != nil {
+		t.Errorf("got %s, %v", got, err)
 	}
 }
 

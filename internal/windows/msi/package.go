@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -16,10 +17,13 @@ type Package struct {
 	// Code is the product code, in upper case.
 	Code, PackageCode, UpgradeCode string
 	Name, Version                  string
-	// AllUsers and InstallPerUser are the Property table's ALLUSERS and MSIINSTALLPERUSER.
-	AllUsers, InstallPerUser string
-	// Decides says that a custom action may set ALLUSERS, even in a silent install.
-	Decides bool
+	// Properties is its Property table.
+	Properties map[string]string
+	// Actions are those of a silent install that refuse it or set a property, in order.
+	Actions []Action
+	// Folders holds the parent of each key of the Directory table.
+	Folders map[string]string
+	Files   []File
 	// Wrapper says that it never registers its product: it only runs another installer.
 	Wrapper bool
 	// Hidden says that it hides its own entry, mostly to write another.
@@ -35,7 +39,7 @@ type Package struct {
 // Context says for whom an administrator's silent install of p would be, by
 // Microsoft's page on ALLUSERS. It is false if only running it would tell.
 func (p Package) Context(options Options) (Context, bool) {
-	allUsers, perUser := p.AllUsers, p.InstallPerUser
+	allUsers, perUser := p.Properties["ALLUSERS"], p.Properties["MSIINSTALLPERUSER"]
 	value, given := options.Get("ALLUSERS")
 	if given {
 		allUsers = value
@@ -45,9 +49,15 @@ func (p Package) Context(options Options) (Context, bool) {
 	}
 	if allUsers == "" || allUsers == "2" && perUser == "1" {
 		transforms, _ := options.Get("TRANSFORMS")
-		return PerUser, given || !p.Decides && transforms == ""
+		mayChange := transforms != "" || slices.ContainsFunc(p.Actions, func(a Action) bool { return a.Sets == "ALLUSERS" })
+		return PerUser, given || !mayChange
 	}
 	return PerMachine, true
+}
+
+// DualPurpose reports whether p asks for a per-user install with MSIINSTALLPERUSER.
+func (p Package) DualPurpose() bool {
+	return p.Properties["ALLUSERS"] == "2" && p.Properties["MSIINSTALLPERUSER"] == "1"
 }
 
 // Path returns the file that Puppet gives to msiexec for a source, or "" if the

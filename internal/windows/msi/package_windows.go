@@ -55,7 +55,7 @@ func ReadPackage(path string) (p Package, err error) {
 		if err := p.readProperties(db); err != nil {
 			return err
 		}
-		return errors.Join(p.readActions(db), p.readMedia(db))
+		return errors.Join(p.readActions(db), p.readFiles(db), p.readMedia(db))
 	})
 	return p, err
 }
@@ -65,7 +65,7 @@ func (p *Package) readProperties(db handle) error {
 	err := db.each("Property", "`Property`, `Value`", func(row handle) { table[row.text(1)] = row.text(2) })
 	p.Code, p.Name, p.Version = strings.ToUpper(table["ProductCode"]), table["ProductName"], table["ProductVersion"]
 	p.UpgradeCode = strings.ToUpper(table["UpgradeCode"])
-	p.AllUsers, p.InstallPerUser, p.Hidden = table["ALLUSERS"], table["MSIINSTALLPERUSER"], table["ARPSYSTEMCOMPONENT"] != ""
+	p.Properties, p.Hidden = table, table["ARPSYSTEMCOMPONENT"] != ""
 	if err == nil && !IsGUID(p.Code) {
 		return fmt.Errorf("%w: it has no product code", ErrNotPackage)
 	}
@@ -74,16 +74,58 @@ func (p *Package) readProperties(db handle) error {
 
 // readActions looks at the execute sequence alone: /qn skips the dialogs' one.
 func (p *Package) readActions(db handle) error {
-	var sequence []string
-	err := db.each("InstallExecuteSequence", "`Action`, `Condition`", func(row handle) {
-		if row.text(2) != "0" {
-			sequence = append(sequence, row.text(1))
+	const basicType, showsError, setsFolder, setsProperty = 0x3f, 19, 35, 51 // "Summary List of All Custom Action Types"
+	type scheduled struct {
+		name, condition string
+		place           int
+	}
+	var sequence []scheduled
+	var launch []Action
+	custom := map[string]Action{}
+	err := errors.Join(
+		db.each("InstallExecuteSequence", "`Action`, `Condition`, `Sequence`", func(row handle) {
+			if place := row.number(3); place > 0 && row.text(2) != "0" {
+				sequence = append(sequence, scheduled{row.text(1), row.text(2), place})
+			}
+		}),
+		db.each("LaunchCondition", "`Condition`", func(row handle) {
+			launch = append(launch, Action{Condition: row.text(1), Requires: true})
+		}),
+		db.each("CustomAction", "`Action`, `Type`, `Source`, `Target`", func(row handle) {
+			switch row.number(2) & basicType {
+			case showsError:
+				custom[row.text(1)] = Action{Refuses: true}
+			case setsFolder, setsProperty:
+				custom[row.text(1)] = Action{Sets: row.text(3), To: row.text(4)}
+			}
+		}))
+	slices.SortStableFunc(sequence, func(a, b scheduled) int { return a.place - b.place })
+	for _, step := range sequence {
+		if action, ok := custom[step.name]; ok {
+			action.Condition = step.condition
+			p.Actions = append(p.Actions, action)
+		} else if step.name == "LaunchConditions" {
+			p.Actions, launch = append(p.Actions, launch...), nil
 		}
-	})
-	p.Wrapper = !slices.Contains(sequence, "RegisterProduct")
-	return errors.Join(err, db.each("CustomAction", "`Action`, `Source`", func(row handle) {
-		p.Decides = p.Decides || row.text(2) == "ALLUSERS" && slices.Contains(sequence, row.text(1))
-	}))
+	}
+	p.Actions = append(p.Actions, launch...) // even if only its dialogs check them, its author means them
+	p.Wrapper = !slices.ContainsFunc(sequence, func(step scheduled) bool { return step.name == "RegisterProduct" })
+	return err
+}
+
+func (p *Package) readFiles(db handle) error {
+	p.Folders = map[string]string{}
+	components := map[string]File{}
+	return errors.Join(
+		db.each("Directory", "`Directory`, `Directory_Parent`", func(row handle) { p.Folders[row.text(1)] = row.text(2) }),
+		db.each("Component", "`Component`, `Directory_`, `Condition`", func(row handle) {
+			components[row.text(1)] = File{Folder: row.text(2), Condition: row.text(3)}
+		}),
+		db.each("File", "`Component_`, `FileName`", func(row handle) {
+			file, names := components[row.text(1)], row.text(2)
+			file.Name = names[strings.IndexByte(names, '|')+1:] // after its short name
+			p.Files = append(p.Files, file)
+		}))
 }
 
 func (p *Package) readMedia(db handle) error {
@@ -104,8 +146,9 @@ func (p *Package) readMedia(db handle) error {
 
 	return errors.Join(
 		db.each("File", "`Attributes`", func(row handle) {
-			file, _ := strconv.Atoi(row.text(1)) // null is none
-			packed := file&compressed != 0 || source&compressedSource != 0 && file&noncompressed == 0
+			file := row.number(1)
+			packedByDefault := source&compressedSource != 0 && file&noncompressed == 0
+			packed := file&compressed != 0 || packedByDefault
 			p.Loose = p.Loose || !packed || source&adminImage != 0
 		}),
 		db.each("Media", "`Cabinet`", func(row handle) {
@@ -180,6 +223,12 @@ func (h handle) text(field uintptr) string {
 		return call(recordGetString, uintptr(h), field, uintptr(unsafe.Pointer(buffer)), uintptr(unsafe.Pointer(size)))
 	})
 	return s
+}
+
+// number returns a record's field as a number; null is 0.
+func (h handle) number(field uintptr) int {
+	n, _ := strconv.Atoi(h.text(field))
+	return n
 }
 
 // property returns one of a summary's properties, which is text or a number.

@@ -3,6 +3,7 @@
 package msi
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -48,23 +49,9 @@ type Product struct {
 	Source string
 	// Folder is where its files went, if the package says.
 	Folder string
-}
-
-// An Entry is an Uninstall key: a line of Programs and Features. Where it lies
-// says nothing about an MSI's context.
-type Entry struct {
-	// Key is the key's own name; an MSI's is its product code.
-	Key string
-	// Hive is the SID of the user whose hive holds it; empty for HKLM.
-	Hive string
-	// X86 is set for the 32-bit view of HKLM.
-	X86           bool
-	Name, Version string
-	// MSI is the value WindowsInstaller, and Hidden is SystemComponent.
-	MSI, Hidden bool
-	// Removable says that it has an UninstallString, and Update that it is
-	// marked as a patch to another entry.
-	Removable, Update bool
+	// Broken says that it was installed for the machine, but that Windows Installer
+	// no longer knows it: only its UserData key is left.
+	Broken bool
 }
 
 // An Inventory is what is installed on a computer.
@@ -72,25 +59,45 @@ type Inventory struct {
 	Products []Product
 	// Entries come in the order in which Puppet walks them.
 	Entries []Entry
-	// Hives holds the SID of each user whose own entries were read.
-	Hives []string
-	// DeniedHives and DeniedProducts hold the SIDs of the users whose entries,
-	// and whose products, we were not allowed to read.
-	DeniedHives, DeniedProducts []string
+	// Loaded holds the SID of each user whose hive is loaded. Entries has no other user's.
+	Loaded []string
+	// Profiles are those that Windows lists; nil if that list could not be read.
+	Profiles []Profile
+	// Unread is what could not be read. Any program may be installed there.
+	Unread []Unread
+	// UserInstallsDisabled is the policy DisableUserInstalls, under which Windows
+	// Installer acts as if no product were installed per user.
+	UserInstallsDisabled bool
+}
+
+// A Profile is a user's folder, which holds their hive.
+type Profile struct{ SID, Folder string }
+
+// An Unread is a part of the inventory that is missing.
+type Unread struct {
+	// Place is a registry key or a hive's file.
+	Place string
+	// Owner is the SID of the user whose installs it holds; empty if it is not one user's.
+	Owner string
+	// InHive says that it is in that user's own hive, which holds no product of Windows Installer.
+	InHive bool
+	Err    error
 }
 
 // HasForMachine reports whether every account's agent finds a package of that name
 // or product code installed. An empty version stands for any.
 func (inv Inventory) HasForMachine(name, version string) bool {
 	return slices.ContainsFunc(inv.Entries, func(e Entry) bool {
-		if e.Hive != "" || version != "" && e.Version != version {
+		if e.Hive != "" || e.Version != cmp.Or(version, e.Version) {
 			return false
 		}
 		if !e.MSI {
 			return e.Name == name && e.Removable && !e.Update
 		}
-		return (e.Name == name || strings.EqualFold(e.Key, name)) &&
-			slices.ContainsFunc(inv.Products, func(p Product) bool { return p.Context == PerMachine && strings.EqualFold(p.Code, e.Key) })
+		named := e.Name == name || strings.EqualFold(e.Key, name)
+		return named && slices.ContainsFunc(inv.Products, func(p Product) bool {
+			return p.Context == PerMachine && !p.Broken && strings.EqualFold(p.Code, e.Key)
+		})
 	})
 }
 

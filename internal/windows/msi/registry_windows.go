@@ -31,7 +31,7 @@ func subkeys(root registry.Key, path string, view uint32) (names []string, err e
 	return names, errors.Join(failed, err)
 }
 
-func (v values) text(name string) string {
+func (v values) Text(name string) string {
 	s, _, err := v.GetStringValue(name)
 	if errors.Is(err, registry.ErrUnexpectedType) {
 		if n, _, err := v.GetIntegerValue(name); err == nil {
@@ -41,12 +41,12 @@ func (v values) text(name string) string {
 	return s
 }
 
-func (v values) isOne(name string) bool {
+func (v values) IsOne(name string) bool {
 	n, _, err := v.GetIntegerValue(name)
 	return err == nil && n == 1
 }
 
-func (v values) has(name string) bool {
+func (v values) Has(name string) bool {
 	_, _, err := v.GetValue(name, nil)
 	return err == nil
 }

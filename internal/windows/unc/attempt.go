@@ -37,8 +37,20 @@ func (a Attempt) Failure() Error {
 	return a.File.Explain()
 }
 
-// A Testimony is an attempt made by the temporary service.
-type Testimony struct {
+// FailureAt is like [Attempt.Failure], for a server that was asked about too. Windows
+// reports a guest logon that it has blocked as if the server were not there.
+func (a Attempt) FailureAt(s Server) Error {
+	e := a.Failure()
+	if e.Code == BadNetPath && s.Answers && a.AtTarget == nil {
+		e.Stage, e.AnyAccount = AtLogon, false
+		e.Cause = "the server answers on TCP port 445 and Windows still finds no network path, which is how it reports a blocked guest logon"
+		e.Remedy = "look for event 31017 in the log Microsoft-Windows-SMBClient/Security; if it is there, " + noGuests
+	}
+	return e
+}
+
+// A ServiceAttempt is an attempt made by the temporary service.
+type ServiceAttempt struct {
 	// SID is the one in the service's own token, whatever was asked for.
 	SID     string  `json:"sid"`
 	Attempt Attempt `json:"attempt"`

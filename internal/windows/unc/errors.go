@@ -1,8 +1,11 @@
 package unc
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
+	"syscall"
 )
 
 // A Stage is one step on the way to a file on a share.
@@ -35,6 +38,7 @@ const (
 	BadNetName    Code = 67
 	GuestBlocked  Code = 1272
 	Timeout       Code = 1460
+	GuestUnsigned Code = 0xC05D0003
 )
 
 // An Error is what a Win32 error means when a file on a share gives it.
@@ -75,6 +79,15 @@ func (c Code) Denied() bool { return c == AccessDenied || c == NetworkDenied }
 // Missing reports whether there is no such file or folder.
 func (c Code) Missing() bool { return c == FileNotFound || c == PathNotFound }
 
+// Guest reports whether this computer refused a guest logon.
+func (c Code) Guest() bool { return c == GuestBlocked || c == GuestUnsigned }
+
+// NotThere reports whether err says that there is no such file. Go says so of a
+// server that cannot be reached too, which tells nothing about its files.
+func NotThere(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.Errno(BadNetPath))
+}
+
 const (
 	checkServer    = "check that the server is up, and that TCP port 445 is open from here"
 	checkName      = "correct the path, or put the file back"
@@ -82,6 +95,7 @@ const (
 	repairTrust    = "run `Test-ComputerSecureChannel -Repair -Credential (Get-Credential)` in an elevated PowerShell"
 	findController = "find out why with `nltest /dsgetdc:`; the DNS servers must be the domain's"
 	allowSigning   = "enable SMB signing on the server; do not turn it off here"
+	noGuests       = "give the share real accounts, or stage the file; do not allow guests or turn signing off"
 	askDirectory   = "ask the domain's administrators to mend the account"
 )
 
@@ -124,8 +138,9 @@ var Errors = []Error{
 	{1265, "ERROR_DOWNGRADE_DETECTED", "The system cannot contact a domain controller to service the authentication request", AtLogon, true,
 		"no domain controller gave a Kerberos ticket", findController},
 	{GuestBlocked, "ERROR_SMB_GUEST_LOGON_BLOCKED", "You can't access this shared folder because your organization's security policies block unauthenticated guest access", AtLogon, false,
-		"the server offers the account only a guest logon, which this computer refuses",
-		"give the share real accounts, or stage the file; do not allow guests or turn signing off"},
+		"the server offers the account only a guest logon, which this computer refuses", noGuests},
+	{GuestUnsigned, "STATUS_SMB_GUEST_LOGON_BLOCKED_SIGNING_REQUIRED", "An extended error has occurred", AtLogon, false,
+		"the server offers the account only a guest logon, which cannot be signed as this computer requires", noGuests},
 	{1311, "ERROR_NO_LOGON_SERVERS", "There are currently no logon servers available", AtLogon, true, "no domain controller answers", findController},
 	{1312, "ERROR_NO_SUCH_LOGON_SESSION", "A specified logon session does not exist", AtLogon, false,
 		"the session has no credentials for a second hop, as in WinRM or SSH with a key", "copy the file to this computer first"},

@@ -24,6 +24,7 @@ func TestCodesAreThoseOfMicrosoftsHeaders(t *testing.T) {
 	for _, m := range regexp.MustCompile(`(?m)^\t(\w+) +[\w.]+ += (\w+)$`).FindAllStringSubmatch(string(header), -1) {
 		numbers[m[1]], _ = strconv.ParseUint(m[2], 0, 32)
 	}
+	numbers["STATUS_SMB_GUEST_LOGON_BLOCKED_SIGNING_REQUIRED"] = 3227320323 // newer than x/sys; as `net use` prints it
 	for _, e := range Errors {
 		if numbers[e.Name] != uint64(e.Code) {
 			t.Errorf("%s is %d, not %d", e.Name, numbers[e.Name], uint32(e.Code))

@@ -32,7 +32,7 @@ func main() {
 func ask(path string) error {
 	fixer := fixers.New(host.Running(time.Minute), `C:\ProgramData\briefservice`)
 	try := finding.TryAsService{Path: path, Account: "LocalSystem", SID: account.SystemSID}
-	testimony, err := fixer.TryAsService(context.Background(), try, func(string) {})
-	fmt.Print(testimony.SID)
+	tried, err := fixer.TryAsService(context.Background(), try, func(string) {})
+	fmt.Print(tried.SID)
 	return err
 }
