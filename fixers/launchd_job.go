@@ -134,10 +134,14 @@ func (j launchdJob) start(ctx context.Context, at site, earlierRuns int) error {
 		return nil
 	}
 	started := func(s *launchd.Service) bool {
-		return s == nil || s.PID > 0 || s.Runs > earlierRuns && !j.KeptAlive
+		if s == nil || s.PID > 0 {
+			return true
+		}
+		return s.Runs > earlierRuns && !j.KeptAlive
 	}
 	first, err := j.await(ctx, at, jobStartPatience, started)
-	if err == nil && !started(first) && (!first.Waiting() || first.Runs == earlierRuns) {
+	failedAtOnce := first != nil && first.Waiting() && first.Runs > earlierRuns
+	if err == nil && !started(first) && !failedAtOnce {
 		at.say("It did not start by itself: launchctl kickstart " + j.target().String())
 		if err = launchctl(ctx, at, j.target(), "kickstart", j.target().String()); err == nil {
 			first, err = j.await(ctx, at, jobThrottle+jobStartPatience, started)

@@ -16,15 +16,16 @@ import (
 // judgeDeclaration finds a declaration that names no job, or looks for it in the wrong place.
 func (s *facts) judgeDeclaration(j *inventory.Job) (finding.Finding, bool) {
 	d := j.Declared
-	unseen := s.Incomplete || !s.Live && !s.HasApples && launchd.IsApples(j.Label)
+	onMissingVolume := !s.Live && !s.HasApples && launchd.IsApples(j.Label)
+	mayBeRegistered := !s.Live && j.Bundled != "" // an image does not show what its apps have registered
 	switch {
 	case !d.Wanted():
 	case j.Misplaced:
 		return inWrongDomain(j), true
-	case j.File != nil || unseen:
+	case j.File != nil || s.Incomplete || onMissingVolume:
 	case j.Orphaned:
 		return orphaned(j), true
-	case !j.Loaded && !d.HasOwnCheck() && (s.Live || j.Bundled == ""):
+	case !j.Loaded && !d.HasOwnCheck() && !mayBeRegistered:
 		return s.missing(j), true
 	case d.Enable == declared.Enabled && d.Traits().ListsLaunchd:
 		return enabledOnEveryRun(j), true
@@ -78,15 +79,12 @@ func (s *facts) nearestFile(name string) *inventory.File {
 		func(f *inventory.File) string { short, _, _ := strings.Cut(lastPart(f.Label), "@"); return short },
 	} {
 		for _, f := range s.Files {
-			if key := strings.ToLower(nameOf(f)); byName[key] == nil {
+			if key := strings.ToLower(nameOf(f)); key != "" && byName[key] == nil {
 				byName[key], names = f, append(names, key)
 			}
 		}
 	}
-	if likely := nearest.Likely(name, names); likely != "" {
-		return byName[likely]
-	}
-	return byName[lastPart(name)]
+	return byName[nearest.Likely(name, names)]
 }
 
 // lastPart leaves out a label's reversed domain, but keeps a version: "php@8.3".
@@ -149,7 +147,9 @@ func judgeCheck(j *inventory.Job) (finding.Finding, bool) {
 		return f, true
 	}
 	askLaunchd := finding.Advice("Let the manager ask launchd", "Take `hasstatus`, `pattern` and `status` out of its declaration.")
-	switch state := j.State(); {
+	state := j.State()
+	up := state == inventory.Running || state == inventory.Idle && d.Running()
+	switch {
 	case j.FileMisnamed():
 		return misled(labelMisread, fmt.Sprintf("%s finds a job by its file's name, and there is no %s.plist, so it fails on this one.", d.Manager, j.Label),
 			finding.Advice("Name the job's file in its declaration", nameTheFile(j.File)))
@@ -157,7 +157,7 @@ func judgeCheck(j *inventory.Job) (finding.Finding, bool) {
 		return misled(labelMisread, fmt.Sprintf("%s is loaded, but its label has a space, so %s always takes it for stopped.", j.Label, d.Manager),
 			changed(j, declared.Change{Status: inventory.ListCommand(j.Label)}, "Give the service a status command", "It asks launchd for the whole label."))
 	case j.OwnCheck == nil:
-	case j.OwnCheck.Says == declared.Stopped && (state == inventory.Running || state == inventory.Idle && d.Running()):
+	case j.OwnCheck.Says == declared.Stopped && up:
 		effect := "it is never stopped"
 		if d.Running() {
 			effect = "every run starts it again"

@@ -60,8 +60,8 @@ func isDown(j *inventory.Job) bool {
 	case inventory.Stalled:
 		return j.Declared.Running()
 	case inventory.Ended:
-		undeclaredDaemon := !j.Declared.Exists() && !j.File.Agent
-		return j.Declared.Running() || undeclaredDaemon && j.Status.Failed()
+		failedDaemon := !j.File.Agent && j.Status.Failed()
+		return j.Declared.Running() || j.Declared.Ensure == "" && failedDaemon
 	case inventory.NotLoaded:
 		overrideExplains := j.Setting() == inventory.Disabled && !j.Declared.Disabled()
 		return j.Declared.Running() && j.ShouldLoad() && !overrideExplains
@@ -193,6 +193,9 @@ func (s *facts) ended(j *inventory.Job) finding.Finding {
 		severity, detail = finding.Warning, "No condition of its KeepAlive covers this way of ending. To have it restarted always, make that key <true/>."
 	}
 	f := about(j, notRunning, severity)
+	if !j.Declared.Running() {
+		f.Severity = severity
+	}
 	f.Summary = fmt.Sprintf("%s ended with status %d and nothing starts it again", j.Label, j.Status) + countsAsRunning(j, &f)
 	f.Fixes = append(f.Fixes, s.restart(j), readLogs(j, detail))
 	return f

@@ -30,10 +30,7 @@ func (c *collector) commandObstacle(ctx context.Context, f *inventory.File) *obs
 	launch := f.Launch
 	switch script := launch.Script; {
 	case script != "" && c.Absent(script) && c.shouldHold(script):
-		return &obstacle{
-			what: fmt.Sprintf("its script %s does not exist", script), because: finding.ProgramMissing, leftover: true,
-			fix: finding.Advice("Install the script, or remove the job", "Or correct the path in "+f.Path+"."),
-		}
+		return notInstalled(f, script)
 	case script != "":
 		launch.Commands = append(slices.Clip(launch.Commands), launchd.CommandsIn(c.head(ctx, script, scriptLimit))...)
 	case c.starts[f].isScript:
@@ -45,7 +42,9 @@ func (c *collector) commandObstacle(ctx context.Context, f *inventory.File) *obs
 
 	searchPath := c.searchPath(f)
 	for _, command := range launch.Commands {
-		if c.isOn(searchPath, f, command) {
+		if path.IsAbs(command) && c.Absent(command) && c.shouldHold(command) {
+			return notInstalled(f, command)
+		} else if path.IsAbs(command) || c.isOn(searchPath, f, command) {
 			continue
 		}
 		if found := c.installedAt(f, command); found != "" {
@@ -60,6 +59,13 @@ func (c *collector) commandObstacle(ctx context.Context, f *inventory.File) *obs
 	return nil
 }
 
+func notInstalled(f *inventory.File, file string) *obstacle {
+	return &obstacle{
+		what: fmt.Sprintf("it runs %s, which does not exist", file), because: finding.ProgramMissing, leftover: true,
+		fix: finding.Advice("Install "+file+", or remove the job", "If the software was removed, "+f.Path+" is a leftover."),
+	}
+}
+
 func notOnPath(f *inventory.File, command, found, searchPath string) *obstacle {
 	o := &obstacle{
 		what: fmt.Sprintf("it runs %s, which is in %s, and that is not on launchd's PATH", command, path.Dir(found)), because: finding.ProgramMissing,
@@ -69,7 +75,7 @@ func notOnPath(f *inventory.File, command, found, searchPath string) *obstacle {
 		o.what = fmt.Sprintf("it runs %s, which is in %s, and that is not on the PATH that its job file sets", command, path.Dir(found))
 		return o
 	}
-	o.fix = o.fix.WithSnippet("xml", fmt.Sprintf("<key>EnvironmentVariables</key>\n<dict>\n\t<key>PATH</key>\n\t<string>%s</string>\n</dict>\n",
+	o.fix = o.fix.WithSnippet("xml", fmt.Sprintf("<key>EnvironmentVariables</key>\n<dict>\n  <key>PATH</key>\n  <string>%s</string>\n</dict>\n",
 		html.EscapeString(path.Dir(found)+":"+searchPath)))
 	return o
 }

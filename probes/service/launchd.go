@@ -82,7 +82,7 @@ func jobRecord(mac *inventory.Mac, j *inventory.Job) record {
 
 	r.aliases, r.startedBy = append(r.aliases, f.Subject()), f.Path
 	loadedAtBoot := !f.Agent && j.Setting() == inventory.Enabled
-	r.startsAtBoot = loadedAtBoot && (f.RunsAtLoad || f.Rejected != nil || j.ToLoad().KeptAlive)
+	r.startsAtBoot = loadedAtBoot && (j.ToLoad().RunsAtLoad || f.Rejected != nil)
 	if f.StartsOnDemand() {
 		r.trigger = "a timer or an event in its job file"
 	}

@@ -66,20 +66,20 @@ func TestWhatKeepAliveStartsAgain(t *testing.T) {
 
 func TestOnlyCommandsThatAreCertainToRunCount(t *testing.T) {
 	for script, want := range map[string]string{
-		"app --token secret":                         "app",
-		"cd /srv && A=1 app | logger; exec last; no": "app logger last",
-		"set -e\nexport A=1\nexec >>/log\n/bin/a; b": "b",
-		"a; PATH=/opt/bin:$PATH; b":                  "a",
-		"export PATH=/opt/bin; a":                    "",
-		"export $(cat .env); a":                      "",
-		"path+=(/opt/bin); a":                        "",
-		". ~/.profile; a":                            "",
-		`eval "$(/opt/bin/brew shellenv)"; a`:        "",
-		"command -v a && a":                          "",
-		"a || b":                                     "",
-		"a() { :; }; a":                              "",
-		"if x; then exit; fi; a":                     "",
-		"$app; 'unclosed":                            "",
+		"app --token secret":                                    "app",
+		"cd /srv && A=1 app | logger; exec last; no":            "app logger last",
+		"set -e\nexport A=1\nexec >>/log\n/bin/a; /bin/made; b": "/bin/a b",
+		"a; PATH=/opt/bin:$PATH; b":                             "a",
+		"export PATH=/opt/bin; a":                               "",
+		"export $(cat .env); a":                                 "",
+		"path+=(/opt/bin); a":                                   "",
+		". ~/.profile; a":                                       "",
+		`eval "$(/opt/bin/brew shellenv)"; a`:                   "",
+		"command -v a && a":                                     "",
+		"a || b":                                                "",
+		"a() { :; }; a":                                         "",
+		"if x; then exit; fi; a":                                "",
+		"$app; 'unclosed":                                       "",
 	} {
 		same(t, script, strings.Join(launchd.CommandsIn(script), " "), nil, want)
 	}

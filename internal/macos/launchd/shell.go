@@ -15,7 +15,7 @@ const DefaultPath = "/usr/bin:/bin:/usr/sbin:/sbin"
 // A Launch is what a shell or env is asked to run. The zero Launch is all that
 // is said of any other program, and of a shell that reads a profile.
 type Launch struct {
-	// Commands are the names that are certain to be looked for on the job's PATH, in order.
+	// Commands are those that are certain to be run, in order: names to find on PATH, or a full path.
 	Commands []string
 	// Script is the file that the shell is given.
 	Script string
@@ -27,6 +27,7 @@ var (
 	shells = []string{"sh", "bash", "zsh", "dash", "ksh"}
 	// plainOptions leave out -l and -i, with which a shell reads a profile that may set PATH.
 	plainOptions = regexp.MustCompile(`^-[ceuxv]+$`)
+	commandPath  = regexp.MustCompile(`^(/[\w.+@-]+){2,}$`)
 	commandName  = regexp.MustCompile(`^\w[\w.+@-]*$`)
 )
 
@@ -72,7 +73,7 @@ func ParseScript(script string) Launch {
 	return launch
 }
 
-// CommandsIn returns the bare commands that a script is certain to run with the
+// CommandsIn returns the commands that a script is certain to run with the
 // PATH that it was given. It reads no further than the first thing that could
 // change PATH, define a command, or keep the rest from running.
 func CommandsIn(script string) []string {
@@ -97,7 +98,11 @@ var otherBuiltins = strings.Fields(`. [ alias autoload bg bind break builtin cal
 	emulate enable eval exit false fc fg getopts hash help history jobs kill logout mapfile popd print pushd read readarray rehash
 	return setopt shift shopt source suspend test times trap type unalias unset unsetopt whence where which zmodload`)
 
-type scriptReader struct{ commands []string }
+type scriptReader struct {
+	commands []string
+	// ranProgram says that something has run which could have made or mounted a file.
+	ranProgram bool
+}
 
 // statement reports whether what follows s is as certain as s was.
 func (r *scriptReader) statement(s *syntax.Stmt) bool {
@@ -126,8 +131,11 @@ func (r *scriptReader) call(words []*syntax.Word) bool {
 		return len(words) == 1 // alone, it only redirects
 	case slices.Contains(otherBuiltins, name):
 		return false
-	case commandName.MatchString(name) && !slices.Contains(plainBuiltins, name):
+	case slices.Contains(plainBuiltins, name):
+		return true
+	case commandName.MatchString(name), commandPath.MatchString(name) && !r.ranProgram:
 		r.commands = append(r.commands, name)
 	}
+	r.ranProgram = true
 	return true
 }

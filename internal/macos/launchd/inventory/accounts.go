@@ -105,7 +105,8 @@ func readNode(h *host.Host, kind Kind) localNode {
 	for _, record := range records {
 		keys, err := Disk{h}.ReadDict(path.Join(folder, record.Name()))
 		name := strings.TrimSuffix(record.Name(), ".plist")
-		hasRoot, allRead = hasRoot || name == "root" || name == "wheel", allRead && err == nil
+		hasRoot = hasRoot || name == "root" || name == "wheel"
+		allRead = allRead && err == nil
 		node.accounts[name] = numbered(first(keys[kind.idKey()]))
 		node.homes[name] = first(keys["home"])
 		aliases, _ := keys["name"].([]any)

@@ -95,7 +95,8 @@ func (d Declaration) Wanted() bool { return d.Running() || d.Enable == declared.
 
 // HasOwnCheck reports whether the manager runs a command or searches ps, in place of asking launchd.
 func (d Declaration) HasOwnCheck() bool {
-	return !d.Traits().FindsJobByFile && (d.NoStatus || d.Status != "" || d.Opaque)
+	given := d.NoStatus || d.Status != "" || d.Opaque
+	return given && !d.Traits().FindsJobByFile
 }
 
 // ofSystem reports whether the job is looked for in the system domain, whatever its file.

@@ -71,10 +71,11 @@ func (r *reader) pairJobs(declarations []Declaration) {
 	for _, d := range declarations {
 		files := installed[d.label]
 		in, name := r.domainOf(d, len(files) > 0)
-		_, inSystem := r.System.Loaded[launchd.System][d.label]
+		_, loadedInSystem := r.System.Loaded[launchd.System][d.label]
+		ofSystem := in == r.System && (d.ofSystem() || loadedInSystem)
 		switch {
 		case in == nil || paired[key{in, d.label}]:
-		case len(files) > 0 && in == r.System && (d.ofSystem() || inSystem):
+		case len(files) > 0 && ofSystem:
 			add(r.newJob(in, name, d.label, files[0], d)).Misplaced = true
 			for _, f := range files {
 				for _, j := range f.Jobs {

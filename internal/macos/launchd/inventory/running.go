@@ -77,7 +77,8 @@ func (r *reader) describe(ctx context.Context, j *Job) {
 
 // watchIfYoung tells a crash loop that was caught during one of its runs from a job that has just been mended.
 func (r *reader) watchIfYoung(ctx context.Context, j *Job) {
-	restarts := j.Service.KeptAlive || j.keptAlive || j.File != nil && j.File.KeepAlive.RestartsAfter(j.Status)
+	byItsFile := j.File != nil && j.File.KeepAlive.RestartsAfter(j.Status)
+	restarts := byItsFile || j.keptAlive || j.Service.KeptAlive
 	if !restarts || !j.Status.Failed() || j.Service.Runs < loopRuns {
 		return
 	}

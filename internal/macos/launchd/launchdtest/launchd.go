@@ -269,14 +269,14 @@ func (l *Launchd) launchctl(verb string, args []string) host.Answer {
 
 // subdomains has a user's domain under the system's, and their desktop's under that.
 func (l *Launchd) subdomains(parent launchd.Domain) string {
-	text := "\t\tpid/312\n"
+	children := []string{"pid/312"}
 	for domain := range l.domains {
 		kind, uid, _ := strings.Cut(string(domain), "/")
 		if above := map[string]string{"user": "system", "gui": "user/" + uid}; above[kind] == string(parent) {
-			text += "\t\t" + string(domain) + "\n"
+			children = append(children, string(domain))
 		}
 	}
-	return text
+	return "\t\t" + strings.Join(children, "\n\t\t") + "\n"
 }
 
 func rows(jobs map[string]*Loaded, noPID string) string {
@@ -325,7 +325,8 @@ func (l *Launchd) bootstrap(jobs map[string]*Loaded, overrides launchd.Overrides
 	always := doc.Root["KeepAlive"] == true
 	conditions, _ := doc.Root["KeepAlive"].(plist.Dict)
 	jobs[job.Label] = &Loaded{Path: file, program: job.Program, restarts: always || conditions["SuccessfulExit"] == false || conditions["Crashed"] == false}
-	if atLoad := always || doc.Root["RunAtLoad"] == true || conditions["SuccessfulExit"] != nil; atLoad && !l.Lazy {
+	atLoad := always || doc.Root["RunAtLoad"] == true || conditions["SuccessfulExit"] != nil
+	if atLoad && !l.Lazy {
 		l.spawn(jobs[job.Label])
 	}
 	return host.Answer{}
@@ -359,7 +360,7 @@ func (job *Loaded) print(target launchd.Target) host.Answer {
 		exit += ": EX_CONFIG"
 	case job.Status < 0:
 		exit = fmt.Sprint("last terminating signal = Some signal: ", -job.Status)
-	case job.Status == 0 && (job.Runs == 0 || job.Runs == 1 && job.PID > 0):
+	case job.Runs == 0, job.Status == 0 && job.Runs == 1 && job.PID > 0:
 		exit = "last exit code = (never exited)"
 	}
 	return Says(fmt.Sprintf(`%s = {
@@ -388,7 +389,7 @@ func (k kernel) Processes() (*host.Processes, error) {
 }
 
 func (k kernel) Process(pid int) (host.Process, error) {
-	if found := k.processes(func(other int) bool { return other == pid }); len(found) > 0 {
+	if found := k.processes(func(other int) bool { return other == pid && pid > 0 }); len(found) > 0 {
 		return found[0], nil
 	}
 	return host.Process{}, host.ErrGone
@@ -399,7 +400,7 @@ func (k kernel) processes(wanted func(pid int) bool) (all []host.Process) {
 	defer k.mu.Unlock()
 	for _, jobs := range k.domains {
 		for _, job := range jobs {
-			if job.PID > 0 && wanted(job.PID) && (job.dies.IsZero() || time.Now().Before(job.dies)) {
+			if dead := !job.dies.IsZero() && !time.Now().Before(job.dies); !dead && wanted(job.PID) {
 				all = append(all, host.Process{
 					PID: job.PID, Parent: 1, Name: path.Base(job.program), Exe: job.program, Args: []string{job.program}, Age: time.Since(job.Started),
 				})
