@@ -22,7 +22,7 @@ func merge(findings []finding.Finding) []finding.Finding {
 		}
 		seen[f.ID] = true
 		i, lost := winners[f.Cause]
-		if f.Depth == finding.Symptom {
+		if f.Depth <= finding.Symptom {
 			i = slices.IndexFunc(merged, func(other finding.Finding) bool { return explains(other, f) })
 			lost = i >= 0
 		}
@@ -39,9 +39,10 @@ func merge(findings []finding.Finding) []finding.Finding {
 		}
 		winner.Declared = cmp.Or(winner.Declared, f.Declared)
 		winner.Seen = cmp.Or(winner.Seen, f.Seen)
+		winner.Log = append(slices.Clip(winner.Log), f.Log...)
 		winner.Because = cmp.Or(winner.Because, f.Because)
 		winner.Resource = cmp.Or(winner.Resource, f.Resource)
-		if f.Depth == finding.Symptom {
+		if f.Depth <= finding.Symptom {
 			winner.Symptoms = append(slices.Clip(winner.Symptoms), f.ID)
 		}
 		winner.Evidence = append(slices.Clip(winner.Evidence), f.ID+": "+f.Summary)
@@ -51,6 +52,8 @@ func merge(findings []finding.Finding) []finding.Finding {
 
 // explains reports whether f gives the cause of a bare symptom. A note is harmless, and so gives none.
 func explains(f, symptom finding.Finding) bool {
-	related := f.Cause == symptom.Cause || slices.Contains(f.Explains, symptom.Cause)
-	return related && symptom.Cause != "" && f.Severity >= min(symptom.Severity, finding.Warning)
+	related := symptom.Cause != "" && (f.Cause == symptom.Cause || slices.Contains(f.Explains, symptom.Cause))
+	// Whatever another probe finds wrong with a resource says more than that a run failed on it.
+	sameResource := symptom.Depth == finding.Reported && f.Probe != symptom.Probe && f.Resource == symptom.Subject
+	return (related || sameResource) && f.Severity >= min(symptom.Severity, finding.Warning)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/hostmend/hostmend/probes/msi"
 	"github.com/hostmend/hostmend/probes/packages"
 	"github.com/hostmend/hostmend/probes/pidfile"
+	"github.com/hostmend/hostmend/probes/run"
 	"github.com/hostmend/hostmend/probes/service"
 	"github.com/hostmend/hostmend/probes/share"
 	"github.com/hostmend/hostmend/probes/systemd"
@@ -33,6 +34,7 @@ func All() []probe.Probe {
 		share.Probe,
 		service.Probe,
 		packages.Probe,
+		run.Probe,
 		agent.Probe,
 	}
 }

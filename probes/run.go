@@ -23,12 +23,15 @@ func Run(ctx context.Context, scan *probe.Scan, probes []probe.Probe, finished f
 	}
 
 	results := make([]finding.Result, len(probes))
-	combine := func() finding.Result {
+	combine := func(reviewers []probe.Probe) finding.Result {
 		all := finding.Result{Unchecked: slices.Clone(scan.Declared.Unread), Skipped: slices.Clone(scan.Declared.Unused)}
 		for _, r := range results {
 			all.Add(r)
 		}
 		all.Findings = merge(all.Findings)
+		for _, p := range reviewers {
+			review(scan, p, &all)
+		}
 		all.Sort()
 		giveVerdicts(&all, probes)
 		return all
@@ -37,19 +40,22 @@ func Run(ctx context.Context, scan *probe.Scan, probes []probe.Probe, finished f
 		end := <-endings
 		results[end.index] = end.result
 		if finished != nil {
-			finished(probes[end.index].Name, combine())
+			finished(probes[end.index].Name, combine(nil))
 		}
 	}
 
-	all := combine()
-	for _, p := range probes {
-		if p.Review != nil && len(probes) == len(All()) {
-			all.Add(signed(scan, p, finding.Result{Findings: p.Review(scan, all.Findings)}))
-			all.Sort()
-			giveVerdicts(&all, probes)
-		}
+	if len(probes) < len(All()) {
+		return combine(nil)
 	}
-	return all
+	return combine(probes)
+}
+
+func review(scan *probe.Scan, p probe.Probe, all *finding.Result) {
+	if p.Review != nil {
+		known := len(all.Findings)
+		p.Review(scan, all)
+		signed(scan, p, finding.Result{Findings: all.Findings[known:]})
+	}
 }
 
 // runOne turns a probe's crash into "not checked": the others' answers still count.

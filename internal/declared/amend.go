@@ -13,7 +13,7 @@ import (
 func (s *State) Add(more *State) {
 	s.Services, s.Packages = append(s.Services, more.Services...), append(s.Packages, more.Packages...)
 	s.Resources, s.Refreshes = append(s.Resources, more.Resources...), append(s.Refreshes, more.Refreshes...)
-	s.Repeats = append(s.Repeats, more.Repeats...)
+	s.Memberships = append(s.Memberships, more.Memberships...)
 	s.Sources, s.Unread, s.Unused = append(s.Sources, more.Sources...), append(s.Unread, more.Unread...), append(s.Unused, more.Unused...)
 	s.Agent, s.AgentErr = cmp.Or(s.Agent, more.Agent), cmp.Or(s.AgentErr, more.AgentErr)
 	if s.Files == nil {
@@ -22,6 +22,7 @@ func (s *State) Add(more *State) {
 		maps.Copy(s.Files, more.Files)
 	}
 	for _, run := range more.Runs {
+		s.Repeats = append(s.Repeats, run.Repeats()...)
 		if s.Runs = append(s.Runs, run); s.LastRun == nil || run.Time.After(s.LastRun.Time) {
 			s.LastRun = run
 		}
@@ -76,7 +77,7 @@ func differ[T ~string](a, b T) bool { return a != "" && b != "" && a != b }
 func (s Service) overriddenBy(o Service) Service {
 	changes := o.Ensure != "" && o.Ensure != s.Ensure || o.Enable != "" && o.Enable != s.Enable
 	s.Origin = s.amendedBy(o.Origin, changes)
-	s.TitleOnly = false
+	s.TitleOnly, s.Settled = false, s.Settled && o.Ensure == ""
 	s.Ensure, s.Enable, s.Provider = cmp.Or(o.Ensure, s.Ensure), cmp.Or(o.Enable, s.Enable), cmp.Or(o.Provider, s.Provider)
 	s.NoStatus, s.Pattern = s.NoStatus || o.NoStatus, cmp.Or(o.Pattern, s.Pattern)
 	if o.Status != "" {

@@ -73,5 +73,15 @@ type Change struct {
 	Option Option
 }
 
+// An Amendment is a change to a resource of any type that lets its runs settle.
+type Amendment struct {
+	// OnRefresh has a command run only when something that it subscribes to changes.
+	OnRefresh bool
+	// Unmanage lists the properties of a file that are to be left to others.
+	Unmanage []string
+	// Ignore is the name of a file that a recursive folder is to leave alone.
+	Ignore string
+}
+
 // A Snippet is text to paste into a manifest. It is empty if the manager's language cannot say it.
 type Snippet struct{ Language, Text string }

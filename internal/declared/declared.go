@@ -4,6 +4,7 @@
 package declared
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -25,7 +26,8 @@ type State struct {
 	// Resources are the declarations of every type, as far as a source lists them.
 	Resources []Resource
 	// Refreshes are the ways by which a change to one resource reaches another.
-	Refreshes []Refresh
+	Refreshes   []Refresh
+	Memberships []Membership
 	// Runs has the last run of each manager that left one.
 	Runs []*Run
 	// LastRun is the latest of them; nil if there is none.
@@ -84,6 +86,14 @@ func (o Origin) String() string {
 		return o.Resource + place
 	}
 	return o.Resource + ", " + place
+}
+
+// Clause is String for the middle of a sentence: a comma closes what a comma has opened.
+func (o Origin) Clause() string {
+	if o.Resource == "" || o.File == "" {
+		return o.String()
+	}
+	return o.String() + ","
 }
 
 // Ensure is a service's declared state. Empty leaves it unmanaged.
@@ -147,6 +157,14 @@ type Service struct {
 	Events []Event
 }
 
+// Says words the declared state and where it comes from: "running (Service[web], site.pp:3)".
+func (s Service) Says() string {
+	if s.Inferred {
+		return fmt.Sprintf("%s, as %s saw it in its last run: no source tells what was declared (%s)", s.Ensure, s.Manager, s.Origin)
+	}
+	return fmt.Sprintf("%s (%s)", cmp.Or(string(s.Ensure), "managed"), s.Origin)
+}
+
 // A Package is a declared package.
 type Package struct {
 	Origin
@@ -199,4 +217,20 @@ type Agent struct {
 	Certname string
 	// RunTimeout is its runtimeout setting. Zero lets a run take for ever.
 	RunTimeout time.Duration
+	// RunInterval is the time between its daemon's runs, with any splay.
+	RunInterval time.Duration
+	// Foreground says that puppet.conf turns daemonize off.
+	Foreground bool
+	// Ran is when its last run was, whether or not that left a report; zero if none is known.
+	Ran time.Time
+}
+
+// A CronJob is an entry of cron that runs the agent.
+type CronJob struct {
+	File string
+	Line int
+	// Every is the time between its runs; 0 if it does not recur, or is rare.
+	Every time.Duration
+	// TakesPidfile says that its one-off run detaches, and so writes the daemon's pidfile.
+	TakesPidfile bool
 }

@@ -1,6 +1,9 @@
 package declared
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // A Resource is a declaration of any type.
 type Resource struct {
@@ -11,8 +14,18 @@ type Resource struct {
 	// Name is what the system calls the thing that it manages: a service's or
 	// package's name, or the path of a file that it writes or edits. Empty is unknown.
 	Name string
-	// Unguarded marks a Command that nothing keeps from running in every run.
+	// Within says that it was not declared itself: it is a file below a folder that is
+	// managed with all that it holds, and Origin is that folder's.
+	Within bool
+
+	// Unguarded marks one that nothing keeps from acting in every run.
 	Unguarded bool
+	// Creates is the file whose absence is all that lets a command run; empty if there is none.
+	Creates string
+	// Paths are those that a command names, and Sets the properties that it is known to give them.
+	Paths, Sets []string
+	// Text is what an edit puts in its file; empty if unknown. It may be secret: it is looked for, and never shown.
+	Text string
 }
 
 // A Kind is what a resource manages, whatever its manager calls the type.
@@ -32,19 +45,39 @@ const (
 // A Refresh says that a change to From restarts or reruns To. Both are an [Origin.Resource].
 type Refresh struct{ From, To string }
 
+// A Membership puts a resource in a group. Its changes are the group's, and the group's refreshes its own.
+type Membership struct{ Group, Member string }
+
 // A Run is one run of a manager.
 type Run struct {
 	Manager Manager
-	Time    time.Time
-	Noop    bool
+	// Time is when it began, and Ended when its report was written; zero if unknown.
+	Time, Ended time.Time
+	Noop        bool
+	// Elsewhere says that it was another host's, so this host's files say nothing of it.
+	Elsewhere bool
+	// Fault is what went wrong with the run as a whole.
+	Fault RunFault
 	// Errors holds the run's errors and warnings. They may quote commands and
 	// their secrets, so they are treated as log lines.
 	Errors []string
 	// Outcomes has each resource that the run changed, refreshed, failed on or skipped, in order.
 	Outcomes []Outcome
-	// Earlier are the runs before it that are known, newest first.
+	// Earlier are the runs before it that are known, newest first. Noop and unfinished ones are left out.
 	Earlier []*Run
 }
+
+// A RunFault is a fault of a run that is no one resource's.
+type RunFault int
+
+// The faults of a run.
+const (
+	NoFault    RunFault = iota
+	UsedCache           // it got no new catalog, and applied its cached one
+	NoCatalog           // it got none, and applied nothing
+	Aborted             // it gave up on its catalog
+	Terminated          // a signal ended it
+)
 
 // RunOf returns a manager's last run, or nil if none is known.
 func (s *State) RunOf(manager Manager) *Run {
@@ -68,23 +101,31 @@ type Outcome struct {
 	SkippedFor []string
 }
 
+// Ref returns the manager's reference to the resource: "Service[puppet]".
+func (o Origin) Ref() string { return o.Resource }
+
+// Failed reports whether the run failed on it.
+func (o Outcome) Failed() bool {
+	return slices.ContainsFunc(o.Events, func(e Event) bool { return e.Failed })
+}
+
+// Changes returns the events that did change it.
+func (o Outcome) Changes() []Event {
+	return slices.DeleteFunc(slices.Clone(o.Events), func(e Event) bool { return e.Failed || e.Noop })
+}
+
 // An Event is one property that a run changed, would have changed, or failed on.
 type Event struct {
-	// Property is "ensure", "enable", "content" and so on; empty when the whole resource failed or
-	// could not be refreshed.
+	// Property is "ensure", "enable", "content" and so on; empty when the whole resource
+	// failed or could not be refreshed.
 	Property string
+	// From and To are for a file's content its checksums, as "{sha256}9f86…". Only those of
+	// a service, package or file may be shown: other types' values may be secret.
 	From, To string
 	Failed   bool
 	Noop     bool
-	// Message may quote commands and their secrets: match it, never show it.
+	// Corrective says that an earlier run had already left the property as To.
+	Corrective bool
+	// Message may quote commands and their secrets: it is treated as a log line.
 	Message string
-}
-
-// A Repeat is a service or package that run after run changes in the same way.
-type Repeat struct {
-	Origin
-	// Changes are the last run's, with no Message.
-	Changes []Event
-	// Runs is how many in a row are known to have done so, the last one included.
-	Runs int
 }

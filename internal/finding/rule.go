@@ -25,7 +25,8 @@ type Depth int
 
 // The depths, each named for where the fault lies.
 const (
-	Symptom      Depth = iota - 1 // it says only that something is wrong
+	Reported     Depth = iota - 2 // a run's report says that something was wrong
+	Symptom                       // it says only that something is wrong
 	InWording                     // a check is right, but puts it badly
 	InAnswer                      // a check answers wrongly
 	InCheck                       // a check looks for the wrong thing

@@ -34,9 +34,9 @@ type Probe struct {
 	// Run collects facts and judges them. Where the probe does not apply, it
 	// says so with [finding.Result.Skip].
 	Run func(context.Context, *Scan) finding.Result
-	// Review, if not nil, may add findings once it has seen those of every
+	// Review, if not nil, may add findings, or amend them, once it has the result of every
 	// probe. It is not called when some probes were left out.
-	Review func(*Scan, []finding.Finding) []finding.Finding
+	Review func(*Scan, *finding.Result)
 }
 
 // Topic returns what help and the rule reference say of p.
@@ -72,6 +72,8 @@ type Scan struct {
 	Processes func() (*host.Processes, error)
 	// Listeners returns the listening sockets.
 	Listeners func() ([]host.Listener, error)
+	// Chains returns what a change to each declared resource sets off.
+	Chains func() declared.Chains
 	// Rehearse tries an init script in a sandbox.
 	Rehearse func(context.Context, rehearsal.Subject) (rehearsal.Result, error)
 	// Windows is for a host whose system that is.
@@ -98,7 +100,7 @@ type Scan struct {
 // NewScan prepares a scan. It reads nothing yet.
 func NewScan(h *host.Host, d *declared.State, options Options) *Scan {
 	return &Scan{
-		Options: options, Host: h, Declared: d,
+		Options: options, Host: h, Declared: d, Chains: sync.OnceValue(d.Chains),
 		Processes: sync.OnceValues(h.Processes), Listeners: sync.OnceValues(h.Listeners), Rehearse: rehearsal.Run,
 		Windows: winapi.New(),
 	}

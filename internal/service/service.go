@@ -156,7 +156,7 @@ func (s *Service) Finding(rule finding.Rule, subject string, severity finding.Se
 	f := rule.On(subject, severity)
 	f.Actual, f.Service = s.Actual(), s.Name
 	if d := s.Declared; d != nil {
-		f.Declared, f.Resource = fmt.Sprintf("%s (%s)", cmp.Or(string(d.Ensure), "managed"), d.Origin), d.Resource
+		f.Declared, f.Resource = d.Says(), d.Resource
 	}
 	return f
 }

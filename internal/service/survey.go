@@ -81,6 +81,7 @@ func Take(ctx context.Context, h *host.Host, d *declared.State, table func() (*h
 			svc.State = Changing // it has been started again while we waited
 		}
 	}
+	s.inferStates(ctx)
 	return s
 }
 

@@ -4,8 +4,6 @@ package agent
 
 import (
 	"context"
-	"fmt"
-	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/probe"
@@ -64,14 +62,14 @@ finding's ID does, and undo disables it again with the same reason.`,
 	changeUnexplained = finding.Rule{
 		Code:  "agent-change-unexplained",
 		Title: "Every run makes the same change, and no finding says why",
-		Explanation: `The stored reports show a service or package changed in the same way by at least
-the last three runs (or by both, where only two are kept), and no other finding
-accounts for it. Either something undoes the change between runs, or Puppet
-misreads the resource in a way that hostmend does not know.
+		Explanation: `The stored reports show a resource changed in the same way by at least the last
+three runs (or by both, where only two are kept), and no other finding accounts
+for it. Either something undoes the change between runs, or the manager misreads
+the resource in a way that hostmend does not know.
 
-It is a note, because reports tell only of the past: if the cause has just been
-mended, the next run clears it. It needs "reports = store" on this host, which
-is the default for "puppet apply", and a scan with every probe.`,
+Reports tell only of the past, so it is a note, unless a run of the last day
+restarted a service for it. It needs "reports = store" on this host, which is
+the default for "puppet apply", and a scan with every probe.`,
 	}
 )
 
@@ -108,21 +106,4 @@ func judge(f facts) (result finding.Result) {
 		}
 	}
 	return result
-}
-
-// roughly spells a duration in its largest fitting unit.
-func roughly(d time.Duration) string {
-	count, unit := d/time.Second, "second"
-	switch {
-	case d >= 48*time.Hour:
-		count, unit = d/(24*time.Hour), "day"
-	case d >= 2*time.Hour || d == time.Hour:
-		count, unit = d/time.Hour, "hour"
-	case d >= 2*time.Minute || d == time.Minute:
-		count, unit = d/time.Minute, "minute"
-	}
-	if count != 1 {
-		unit += "s"
-	}
-	return fmt.Sprintf("%d %s", count, unit)
 }

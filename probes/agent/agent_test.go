@@ -9,10 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/probe"
 )
 
 const day = 24 * time.Hour
@@ -169,21 +167,5 @@ func TestADisabledAgentIsANoteWithItsReasonAndAge(t *testing.T) {
 		if got := judge(f).Findings[0].Summary; got != want || verdict(f) != "agent-disabled note disruptive" {
 			t.Errorf("got %s: %s", verdict(f), got)
 		}
-	}
-}
-
-func TestOnlyWhatNoWarningAccountsForIsUnexplained(t *testing.T) {
-	scan := &probe.Scan{Declared: &declared.State{}}
-	for _, title := range []string{"explained", "noted", "alone"} {
-		scan.Declared.Repeats = append(scan.Declared.Repeats, declared.Repeat{Origin: declared.Origin{Resource: "Service[" + title + "]", Title: title}, Runs: 3})
-	}
-	var got []string
-	for _, f := range unexplained(scan, []finding.Finding{
-		{Resource: "Service[explained]", Severity: finding.Warning}, {Resource: "Service[noted]", Severity: finding.Note},
-	}) {
-		got = append(got, f.ID)
-	}
-	if diff := cmp.Diff([]string{"agent-change-unexplained:Service[noted]", "agent-change-unexplained:Service[alone]"}, got); diff != "" {
-		t.Error(diff)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared/puppet"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 func (f facts) judgeLiveRun(result *finding.Result) {
 	l, agent := f.run, *f.run.holder
 	timeout := f.timeoutOf(agent)
-	limit, allowed := timeout, "runtimeout is "+roughly(timeout)
+	limit, allowed := timeout, "runtimeout is "+plain.Roughly(timeout)
 	if timeout == 0 {
 		limit, allowed = unlimited, "runtimeout is 0, which sets no limit"
 	}
@@ -34,15 +35,15 @@ func (f facts) judgeLiveRun(result *finding.Result) {
 		age = min(age, l.age)
 	}
 	if age <= limit+min(limit/10, time.Minute) { // an agent takes a moment to abort a run itself
-		result.Healthy(l.path, fmt.Sprintf("a run has been in progress for %s (PID %d); %s", roughly(age), agent.PID, allowed))
+		result.Healthy(l.path, fmt.Sprintf("a run has been in progress for %s (PID %d); %s", plain.Roughly(age), agent.PID, allowed))
 		return
 	}
 
 	tree := f.treeOf(agent, limit/2)
 	hung := runHung.On(l.path, finding.Error)
-	hung.Summary = fmt.Sprintf("A Puppet run has been stuck for %s, and no other can start.", roughly(age))
+	hung.Summary = fmt.Sprintf("A Puppet run has been stuck for %s, and no other can start.", plain.Roughly(age))
 	hung.Declared, hung.Seen, hung.Wrong = allowed, "a run is already in progress, so each new one is skipped", finding.Actual
-	hung.Actual = fmt.Sprintf("the agent, PID %d, has held the lock for %s", agent.PID, roughly(age))
+	hung.Actual = fmt.Sprintf("the agent, PID %d, has held the lock for %s", agent.PID, plain.Roughly(age))
 	if stuck := tree.stuck(); len(stuck) > 0 {
 		hung.Actual += fmt.Sprintf(", and waits for %s (PID %d)", stuck[0].Name, stuck[0].PID)
 	}
@@ -57,18 +58,7 @@ func (f facts) timeoutOf(agent host.Process) time.Duration {
 	if parent, ok := f.table.Get(agent.Parent); ok && daemon.PuppetAgent(f.os, parent) == daemon.Sure {
 		args = slices.Concat(args, parent.Args)
 	}
-	for i, arg := range args {
-		text, joined := strings.CutPrefix(arg, "--runtimeout=")
-		if arg == "--runtimeout" && i+1 < len(args) {
-			text = args[i+1]
-		} else if !joined {
-			continue
-		}
-		if timeout, ok := puppet.ParseDuration(text); ok {
-			return timeout
-		}
-	}
-	return f.runTimeout
+	return puppet.DurationFlag(args, "runtimeout", f.runTimeout)
 }
 
 // A tree is the agent and its descendants, each before its children.
@@ -126,7 +116,7 @@ func (t tree) table() finding.Table {
 	for i, m := range t {
 		if i < maxRows || m.stuck {
 			name := strings.Repeat("  ", min(m.depth, maxRows)) + daemon.Describe(m.Process)
-			table.Rows = append(table.Rows, finding.Row{Cells: []string{name, strconv.Itoa(m.PID), roughly(m.Age)}, Wrong: m.stuck})
+			table.Rows = append(table.Rows, finding.Row{Cells: []string{name, strconv.Itoa(m.PID), plain.Roughly(m.Age)}, Wrong: m.stuck})
 		}
 	}
 	return table

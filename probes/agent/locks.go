@@ -11,6 +11,7 @@ import (
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/plain"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
@@ -72,8 +73,6 @@ func (f facts) judgeUpgrade(result *finding.Result) {
 	}
 }
 
-
-
 // mayBeMeant reports whether the holder could have written the lock, whatever it is
 // called. An agent writes its own PID, and stays a Ruby for as long as it runs.
 func (l lock) mayBeMeant() bool {
@@ -94,7 +93,7 @@ func (f facts) stale(l lock, severity finding.Severity, risk finding.Risk) findi
 		stale.Actual = fmt.Sprintf("no holder: PID %d is now %s", l.pid, daemon.Describe(*l.holder))
 	}
 	if l.age > 0 {
-		stale.Evidence = append(stale.Evidence, "The lock was written "+roughly(l.age)+" ago.")
+		stale.Evidence = append(stale.Evidence, "The lock was written "+plain.Roughly(l.age)+" ago.")
 	}
 	stale.Fixes = []finding.Fix{l.removal("Remove the stale lock", risk, finding.RemovePidfile{Path: l.path, Was: finding.DigestOf(l.content)})}
 	return stale
@@ -121,7 +120,7 @@ func (f facts) judgeDisabled(result *finding.Result) {
 	}
 	when := ""
 	if l.age >= 0 {
-		when = " " + roughly(l.age) + " ago"
+		when = " " + plain.Roughly(l.age) + " ago"
 	}
 	note := disabled.On(l.path, finding.Note)
 	note.Summary = fmt.Sprintf("The Puppet agent was disabled%s; %s.", when, reason)

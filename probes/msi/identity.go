@@ -205,7 +205,7 @@ func (c *packageCheck) judgeUnregistered() {
 		}
 	}
 	const compare = "compare the declared name with those in Settings, Apps"
-	repeated := slices.ContainsFunc(c.state.Repeats, func(r declared.Repeat) bool { return r.Resource == c.pkg.Resource })
+	repeated := slices.ContainsFunc(c.state.Repeats, func(r declared.Repeat) bool { return r.Ref() == c.pkg.Resource })
 	switch {
 	case len(written) > 0:
 		c.CannotCheck(c.pkg.Name, "the last run installed it, yet nothing answers to that name; it may be one of the entries written since: "+

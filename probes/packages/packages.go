@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/probe"
+	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
 // Probe is the package probe.
@@ -98,13 +98,9 @@ func run(ctx context.Context, scan *probe.Scan) (result finding.Result) {
 }
 
 func notExamined(packages []declared.Package) string {
-	const most = 5
 	var names []string
-	for _, p := range packages[:min(most, len(packages))] {
+	for _, p := range packages {
 		names = append(names, p.Name)
 	}
-	if len(packages) > most {
-		names = append(names, "and more")
-	}
-	return fmt.Sprintf("hostmend does not examine its packages: %d declared (%s)", len(packages), strings.Join(names, ", "))
+	return fmt.Sprintf("hostmend does not examine its packages: %d declared (%s)", len(packages), plain.List(names, 5))
 }

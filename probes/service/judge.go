@@ -39,13 +39,9 @@ func (r record) finding(rule finding.Rule, severity finding.Severity) finding.Fi
 	found := rule.On(r.name, severity)
 	found.Seen, found.Actual, found.Cause, found.Service = r.seen, r.actual, r.cause, r.name
 	if d := r.declared(); d != nil {
-		found.Declared, found.Resource = declaredState(d), d.Resource
+		found.Declared, found.Resource = d.Says(), d.Resource
 	}
 	return found
-}
-
-func declaredState(d *declared.Service) string {
-	return fmt.Sprintf("%s (%s)", cmp.Or(string(d.Ensure), "managed"), d.Origin)
 }
 
 // titled completes one of a record's fixes.
@@ -169,7 +165,7 @@ func differ[T ~string](a, b T) bool { return a != "" && b != "" && a != b }
 func (r record) contradiction(a, b *declared.Service) finding.Finding {
 	found := r.finding(declaredTwice, finding.Warning)
 	found.Summary = fmt.Sprintf("%s and %s are one service, %s, and their declarations disagree, so every run undoes its own work.", a.Name, b.Name, r.startedBy)
-	found.Declared, found.Wrong, found.Cause = declaredState(a)+", and "+declaredState(b), finding.Declared, ""
+	found.Declared, found.Wrong, found.Cause = a.Says()+", and "+b.Says(), finding.Declared, ""
 	if differ(a.Ensure, b.Ensure) {
 		found.Explains = append(found.Explains, r.cause)
 	} else {
@@ -188,7 +184,7 @@ func (r record) row(lastRun *declared.Run) finding.Service {
 		Aliases: slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(r.aliases))), func(name string) bool { return name == r.name }),
 	}
 	if d := r.declared(); d != nil {
-		row.Declared, row.Resource, row.LastRun = declaredState(d), d.Resource, whatRunDid(d, lastRun)
+		row.Declared, row.Resource, row.LastRun = d.Says(), d.Resource, whatRunDid(d, lastRun)
 	}
 	for _, p := range r.processes {
 		row.Processes = append(row.Processes, finding.Process{PID: p.PID, Program: daemon.Describe(p)})

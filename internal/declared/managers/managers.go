@@ -48,6 +48,19 @@ func Of(name declared.Manager) Manager {
 	return unlisted{name: name}
 }
 
+// Amend writes an amendment to a resource, if its manager's language can say it.
+func Amend(o declared.Origin, a declared.Amendment) declared.Snippet {
+	type amender interface {
+		Amend(declared.Origin, declared.Amendment) declared.Snippet
+	}
+	for _, m := range all {
+		if writer, ok := m.(amender); ok && m.Traits().Name == o.Manager {
+			return writer.Amend(o, a)
+		}
+	}
+	return declared.Snippet{}
+}
+
 // WordReaders returns the checks that would go by the words of a service's `status`.
 func WordReaders(name string) []declared.Check {
 	check := func(module string) declared.Check {

@@ -3,13 +3,12 @@ package puppet
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
-	"unique"
 
 	"go.yaml.in/yaml/v3"
 
@@ -38,7 +37,7 @@ type catalog struct {
 type resources struct {
 	services []declared.Service
 	packages []declared.Package
-	files    map[string]declared.Origin
+	graph
 }
 
 // A compilation tells one catalog, and the reports of its runs, from another.
@@ -51,14 +50,16 @@ func (c compilation) same(other compilation) bool {
 	return c.version == other.version
 }
 
+var jsonStart = regexp.MustCompile(`^(\[\s*)?\{`)
+
 // readCatalog reads JSON, PSON (which is JSON with raw bytes in its strings) or YAML.
 func readCatalog(r io.Reader, from string) (*catalog, error) {
 	c := &catalog{from: from}
-	c.files = map[string]declared.Origin{}
+	defer c.resolve()
 	text := bufio.NewReaderSize(textfile.NewReader(r), 64<<10)
 	head, _ := text.Peek(text.Size()) // an error comes again with the first Read
-	if head = bytes.TrimSpace(head); bytes.HasPrefix(head, []byte("{")) {
-		return c, c.readJSON(text)
+	if head = bytes.TrimSpace(head); jsonStart.Match(head) {
+		return c, c.readJSON(text, head[0] == '[')
 	}
 	root, err := readRubyYAML(text)
 	if err != nil {
@@ -76,25 +77,24 @@ func (c *catalog) add(r resource) {
 		c.services = append(c.services, r.service(c.from))
 	case "Package":
 		c.packages = append(c.packages, r.pkg())
-	case "File":
-		c.addFile(cmp.Or(r.shown("path", r.Parameters.Path), r.Title), r.origin())
 	}
+	c.include(r)
 }
 
-// addFile shares what strings it can: a large catalog is mostly files.
-func (rs *resources) addFile(path string, o declared.Origin) {
-	o.File = unique.Make(o.File).Value()
-	o.Title = o.Resource[len("File[") : len(o.Resource)-1]
-	if path == o.Title {
-		path = o.Title
-	}
-	rs.files[path] = o
-}
-
-func (c *catalog) readJSON(r io.Reader) error {
+// readJSON reads one catalog, which a query of PuppetDB gives in a list.
+func (c *catalog) readJSON(r io.Reader, listed bool) error {
 	decoder := json.NewDecoder(r)
 	decoder.UseNumber() // version 1.10 is not 1.1
+	if listed {
+		_, _ = decoder.Token() // it has been seen to be a bracket
+	}
 	found, err := c.readObject(decoder, true)
+	if err == nil && listed {
+		if decoder.More() {
+			return errors.New("it is a list of several catalogs: give this host's alone")
+		}
+		err = expect(decoder, ']')
+	}
 	if err == nil && decoder.More() {
 		err = &json.SyntaxError{}
 	}
@@ -117,19 +117,21 @@ func (c *catalog) readJSON(r io.Reader) error {
 }
 
 // readObject reads the catalog, or with outer set perhaps the wrapper that
-// Puppet 3 and earlier put round it. It reports whether it found the resources.
+// Puppet 3 or the v4 API puts round it. It reports whether it found the resources.
 func (c *catalog) readObject(decoder *json.Decoder, outer bool) (found bool, err error) {
 	if err := expect(decoder, '{'); err != nil {
 		return false, err
 	}
-	identity := map[json.Token]*string{"name": &c.certname, "catalog_uuid": &c.uuid, "version": &c.version}
+	identity := map[json.Token]*string{"name": &c.certname, "certname": &c.certname, "catalog_uuid": &c.uuid, "version": &c.version}
 	for decoder.More() {
 		key, err := decoder.Token()
 		switch {
 		case err != nil:
 		case key == "resources":
-			found, err = true, c.readResources(decoder)
-		case key == "data" && outer && !found:
+			found, err = true, readList(decoder, c.addListed)
+		case key == "edges":
+			err = readList(decoder, c.addEdge)
+		case (key == "data" || key == "catalog") && outer && !found:
 			found, err = c.readObject(decoder, false)
 		case identity[key] != nil:
 			var v value
@@ -145,22 +147,83 @@ func (c *catalog) readObject(decoder *json.Decoder, outer bool) (found bool, err
 	return found, expect(decoder, '}')
 }
 
-func (c *catalog) readResources(decoder *json.Decoder) error {
-	if err := expect(decoder, '['); err != nil {
-		return err
+// readList hands each member of a list to add. PuppetDB wraps a list as {"href": …, "data": […]}.
+func readList[T any](decoder *json.Decoder, add func(T) error) error {
+	members := func() error {
+		for decoder.More() {
+			var member T
+			if err := decoder.Decode(&member); err != nil {
+				return err
+			}
+			if err := add(member); err != nil {
+				return err
+			}
+		}
+		return expect(decoder, ']')
 	}
-	var r resource
+	switch opening, err := decoder.Token(); {
+	case err != nil:
+		return err
+	case opening == json.Delim('['):
+		return members()
+	case opening != json.Delim('{'):
+		return errNotCatalog
+	}
+	found := false
 	for decoder.More() {
-		r = resource{}
-		if err := decoder.Decode(&r); err != nil {
+		key, err := decoder.Token()
+		if err == nil && key != "data" {
+			err = decoder.Decode(new(skipped))
+		} else if err == nil {
+			if found, err = true, expect(decoder, '['); err == nil {
+				err = members()
+			}
+		}
+		if err != nil {
 			return err
 		}
-		if r.Type == "" {
-			return errNotCatalog
-		}
-		c.add(r)
 	}
-	return expect(decoder, ']')
+	if err := expect(decoder, '}'); err != nil || found {
+		return err
+	}
+	return errNotCatalog
+}
+
+func (c *catalog) addListed(r resource) error {
+	if r.Type == "" {
+		return errNotCatalog
+	}
+	c.add(r)
+	return nil
+}
+
+// An edge puts its target in its source. Only PuppetDB has edges of other kinds,
+// which repeat the resources' own parameters.
+type edge struct {
+	Source, Target value
+	Relationship   string
+	SourceType     string `json:"source_type"`
+	SourceTitle    string `json:"source_title"`
+	TargetType     string `json:"target_type"`
+	TargetTitle    string `json:"target_title"`
+}
+
+func (c *catalog) addEdge(e edge) error {
+	end := func(v value, kind, title string) string {
+		switch v := v.(type) {
+		case string:
+			return v
+		case map[string]any:
+			return fmt.Sprintf("%v[%v]", v["type"], v["title"])
+		}
+		return kind + "[" + title + "]"
+	}
+	if e.Relationship == "" || e.Relationship == "contains" {
+		c.memberships = append(c.memberships, declared.Membership{
+			Group: end(e.Source, e.SourceType, e.SourceTitle), Member: end(e.Target, e.TargetType, e.TargetTitle),
+		})
+	}
+	return nil
 }
 
 func expect(decoder *json.Decoder, delimiter json.Delim) error {
@@ -215,6 +278,9 @@ func (c *catalog) readYAML(root yamlnode.Node) error {
 			r.Sensitive = append(r.Sensitive, name.Text())
 		}
 		c.add(r)
+	}
+	for e := range root.Get("edges").Items() {
+		c.memberships = append(c.memberships, declared.Membership{Group: e.Get("source").Text(), Member: e.Get("target").Text()})
 	}
 	return nil
 }

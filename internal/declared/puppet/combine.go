@@ -2,21 +2,43 @@ package puppet
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/declared"
 )
 
-// combine makes one account of a catalog and a report, either of which may be
-// nil. Where they disagree the catalog wins, unless it is outdated.
-func (l *loader) combine(cat *catalog, rep *report, outdated bool) {
+// combine makes one account of a catalog and a report, either of which may be nil, and
+// returns the resources of the last run. Where they disagree the catalog wins, unless it is outdated.
+func (l *loader) combine(cat *catalog, rep *report, outdated bool) *graph {
+	known := &graph{}
 	if cat != nil {
-		l.Services, l.Packages, l.Files = cat.services, cat.packages, cat.files
+		l.Services, l.Packages, known = cat.services, cat.packages, &cat.graph
+		l.addFiles(known)
 	}
-	if rep == nil {
-		return
+	if rep != nil {
+		if cat == nil || outdated {
+			known = &rep.graph
+			l.addFiles(known)
+		}
+		known.describe(rep.Outcomes)
+		l.addRun(rep, outdated)
 	}
+	l.Resources, l.Refreshes, l.Memberships = known.all, known.refreshes, known.memberships
+	return known
+}
+
+func (l *loader) addFiles(g *graph) {
+	if l.Files == nil {
+		l.Files = map[string]declared.Origin{}
+	}
+	for _, r := range g.all {
+		if r.Kind == declared.FileKind {
+			l.Files[cmp.Or(r.Name, r.Title)] = r.Origin
+		}
+	}
+}
+
+func (l *loader) addRun(rep *report, outdated bool) {
 	l.Runs = []*declared.Run{&rep.Run}
 	l.Services = merge(l.Services, rep.services, func(s declared.Service) string { return s.Resource }, func(s *declared.Service, ran declared.Service) {
 		s.Events, s.Provider = ran.Events, cmp.Or(s.Provider, ran.Provider)
@@ -24,7 +46,7 @@ func (l *loader) combine(cat *catalog, rep *report, outdated bool) {
 			*s = ran
 		} else if outdated {
 			s.Ensure, s.Enable = cmp.Or(ran.Ensure, s.Ensure), cmp.Or(ran.Enable, s.Enable)
-			s.Origin, s.Provider = ran.Origin, cmp.Or(ran.Provider, s.Provider)
+			s.Origin, s.Provider = placed(ran.Origin, s.Origin), cmp.Or(ran.Provider, s.Provider)
 		}
 	})
 	l.Packages = merge(l.Packages, rep.packages, func(p declared.Package) string { return p.Resource }, func(p *declared.Package, ran declared.Package) {
@@ -32,14 +54,17 @@ func (l *loader) combine(cat *catalog, rep *report, outdated bool) {
 		if outdated && !ran.TitleOnly {
 			*p = ran
 		} else if outdated {
-			p.Origin, p.Ensure = ran.Origin, cmp.Or(ran.Ensure, p.Ensure)
+			p.Origin, p.Ensure = placed(ran.Origin, p.Origin), cmp.Or(ran.Ensure, p.Ensure)
 		}
 	})
-	if cat == nil {
-		l.Files = rep.files
-	} else if outdated {
-		maps.Copy(l.Files, rep.files)
+}
+
+// placed returns o, unless only other knows its file.
+func placed(o, other declared.Origin) declared.Origin {
+	if o.File == "" {
+		return other
 	}
+	return o
 }
 
 // merge updates the members of base that more has too, and appends the rest.

@@ -1,6 +1,7 @@
 package puppet
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -47,58 +48,34 @@ func (l *loader) storedReports() []string {
 	return nil
 }
 
-// changes returns what a run did to each service and package that it changed.
-func (rep *report) changes() map[string][]declared.Event {
-	all := map[string][]declared.Event{}
-	add := func(o declared.Origin, events []declared.Event) {
-		for _, e := range events {
-			if !e.Failed && !e.Noop {
-				all[o.Resource] = append(all[o.Resource], declared.Event{Property: e.Property, From: e.From, To: e.To})
+// earlier yields the stored reports from before the last, newest first, of the runs that could change things.
+func (l *loader) earlier(last *report) iter.Seq[*report] {
+	return func(yield func(*report) bool) {
+		for i, name := range l.storedReports() {
+			rep := read(l, "stored report", source.File{Name: name}, maxYAML, readReport)
+			if rep == nil || i == 0 && rep.Time.Equal(last.Time) { // that is the last run's own copy
+				continue
+			}
+			if !rep.Noop && rep.Fault <= declared.UsedCache && !yield(rep) {
+				return
 			}
 		}
 	}
-	for _, s := range rep.services {
-		add(s.Origin, s.Events)
-	}
-	for _, p := range rep.packages {
-		add(p.Origin, p.Events)
-	}
-	return all
 }
 
-// findRepeats looks back from the last run for as long as one of its changes
-// was made before. Most runs change nothing, and then nothing more is read.
-func (l *loader) findRepeats(last *report) {
-	var repeats []declared.Repeat
-	changes := last.changes()
-	for _, s := range last.services {
-		repeats = append(repeats, declared.Repeat{Origin: s.Origin, Changes: changes[s.Resource], Runs: 1})
+// readHistory looks back from the last run for as long as one of its changes was made
+// before. Most runs change nothing, and then nothing more is read.
+func (l *loader) readHistory(last *report, known *graph) {
+	unbroken := func() bool {
+		return slices.ContainsFunc(last.Streaks(), func(r declared.Repeat) bool { return r.Runs > len(last.Earlier) })
 	}
-	for _, p := range last.packages {
-		repeats = append(repeats, declared.Repeat{Origin: p.Origin, Changes: changes[p.Resource], Runs: 1})
-	}
-	repeats = slices.DeleteFunc(repeats, func(r declared.Repeat) bool { return r.Changes == nil })
-	if len(repeats) == 0 {
+	if !unbroken() {
 		return
 	}
-
-	runs := 1
-	for i, name := range l.storedReports() {
-		if runs == maxRuns || !slices.ContainsFunc(repeats, func(r declared.Repeat) bool { return r.Runs == runs }) {
-			break
+	for rep := range l.earlier(last) {
+		known.describe(rep.Outcomes)
+		if last.Earlier = append(last.Earlier, &rep.Run); !unbroken() || len(last.Earlier) == maxRuns-1 {
+			return
 		}
-		earlier := read(l, "stored report", source.File{Name: name}, maxYAML, readReport)
-		if earlier == nil || i == 0 && earlier.Time.Equal(last.Time) || earlier.Noop || len(earlier.services)+len(earlier.packages) == 0 {
-			continue // it is the last run's own copy, or of a run that could change nothing
-		}
-		changes := earlier.changes()
-		for j, r := range repeats {
-			if r.Runs == runs && slices.ContainsFunc(r.Changes, func(e declared.Event) bool { return slices.Contains(changes[r.Resource], e) }) {
-				repeats[j].Runs++
-			}
-		}
-		runs++
 	}
-	// Twice may be chance, unless no run is known in which it did not happen.
-	l.Repeats = slices.DeleteFunc(repeats, func(r declared.Repeat) bool { return r.Runs < max(2, min(3, runs)) })
 }

@@ -16,10 +16,11 @@ func TestRepeats(t *testing.T) {
 		'-': strings.Replace(flapping, "status: success", "status: audit", 1),
 		'o': strings.Replace(flapping, "previous_value: running", "previous_value: other", 1),
 		'n': "noop: true\nresource_statuses: {'Service[puppet]': {}}\n",
+		'q': "status: unchanged\nresource_statuses: {}\n",
 		'f': "status: failed\nresource_statuses: {}\n",
 	}
-	// Runs are oldest first: changed, clean, another change, noop, failed to get a catalog.
-	for runs, want := range map[string]int{"c": 0, "cc": 2, "-cc": 0, "-ccc": 3, "cccc-": 0, "ococ": 0, "ccnfc": 3, "cccccccc": maxRuns} {
+	// Runs are oldest first: changed, clean, another change, noop, failed to get a catalog, quiet in Puppet 8.
+	for runs, want := range map[string]int{"c": 0, "cc": 2, "-cc": 0, "-ccc": 3, "cccc-": 0, "ococ": 0, "ccnfc": 3, "ccqc": 0, "cccccccc": maxRuns} {
 		for _, withLast := range []bool{true, false} {
 			scene := declaredtest.Files{"/var/cache/puppet/reports/another.example.test/1.yaml": flapping, "/etc/puppet/puppet.conf": "certname=node1.example.test"}
 			for i, run := range runs {
@@ -30,9 +31,9 @@ func TestRepeats(t *testing.T) {
 				}
 			}
 			got := 0
-			for _, r := range load(scene.Host(t)).Repeats {
+			for _, r := range load(scene.Host(t)).Runs[0].Repeats() {
 				got = r.Runs
-				declaredtest.Equal(t, r.Changes, []declared.Event{{Property: "ensure", From: "running", To: "stopped"}})
+				declaredtest.Equal(t, r.Changes, []declared.Event{{Property: "ensure", From: "running", To: "stopped", Message: "ensure changed 'running' to 'stopped'"}})
 			}
 			if got != want {
 				t.Errorf("%s: %d runs in a row, want %d", runs, got, want)

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -70,19 +72,52 @@ func (l *loader) load(catalogFile, reportFile source.File) {
 		rep = nil
 	}
 	ours := rep != nil && (!reportFile.Given || source.SameHost(rep.certname, l.host.Name))
-	if ours && (cat == nil || lag > 0) {
-		l.readManifests(rep)
+	if rep != nil {
+		rep.Ended, rep.Elsewhere = reportFile.Modified(l.host), !ours
 	}
+	if alone := rep != nil && (cat == nil || lag > 0); alone {
+		var state source.File
+		if ours && installed {
+			state.Name = in.path("statefile")
+		}
+		l.addOmitted(rep, reportFile.Name, state)
+		if ours {
+			l.readManifests(rep)
+		}
+		rep.inferRefreshes()
+	}
+	known := l.combine(cat, rep, lag > 0)
 	if ours && installed {
-		l.findRepeats(rep)
+		l.readHistory(rep, known)
 	}
-	l.combine(cat, rep, lag > 0)
+	if installed {
+		l.Agent.Ran = l.lastRan(in, rep, reportFile)
+	}
 	if cat != nil {
 		l.Used(declared.Puppet, catalogFile.Name, catalogFile.Modified(l.host))
 	}
 	if rep != nil {
 		l.Used(declared.Puppet, reportFile.Name, rep.Time)
 	}
+}
+
+var lastRunLine = regexp.MustCompile(`(?m)^ +"?last_run"?: *(\d+)`)
+
+// lastRan goes by the run's summary where the agent keeps no report, or is told not to.
+func (l *loader) lastRan(in install, rep *report, file source.File) time.Time {
+	if rep != nil && !file.Given && in.get("report") != "false" {
+		return rep.Time
+	}
+	var last time.Time
+	for _, name := range []string{in.path("lastrunfile"), source.Join(l.host, in.get("statedir"), "last_run_summary.yaml"), source.Join(l.host, in.get("vardir"), "..", "public", "last_run_summary.yaml")} {
+		data, _ := l.host.Files.ReadFile(name, maxSettings) // each release and packaging has it in one of these
+		if m := lastRunLine.FindSubmatch(data); m != nil {
+			if seconds, _ := strconv.ParseInt(string(m[1]), 10, 64); time.Unix(seconds, 0).After(last) {
+				last = time.Unix(seconds, 0)
+			}
+		}
+	}
+	return last
 }
 
 // read returns what parse makes of a file, or nil if it is not there or is broken.

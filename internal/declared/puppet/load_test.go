@@ -59,6 +59,7 @@ func TestCatalogAndReportMakeOneAccount(t *testing.T) {
 	declaredtest.Equal(t, state.Agent, &declared.Agent{
 		RunLock: filepath.Join(statedir, "agent_catalog_run.lock"), DisabledLock: filepath.Join(statedir, "agent_disabled.lock"),
 		StateDir: statedir, ReportDir: filepath.Join(statedir, "../reports"), Certname: "node1.example.test", RunTimeout: time.Hour,
+		RunInterval: 30 * time.Minute, Ran: state.Runs[0].Time,
 	})
 	declaredtest.Equal(t, len(state.Unread)+len(state.Unused), 0)
 }

@@ -108,7 +108,8 @@ func (in install) agent() *declared.Agent {
 	return &declared.Agent{
 		RunLock: in.path("agent_catalog_run_lockfile"), DisabledLock: in.path("agent_disabled_lockfile"),
 		StateDir: in.path("statedir"), ReportDir: in.path("reportdir"),
-		Certname: in.get("certname"), RunTimeout: in.runTimeout(),
+		Certname: in.get("certname"), RunTimeout: in.runTimeout(), RunInterval: in.runInterval(),
+		Foreground: in.get("daemonize") == "false",
 	}
 }
 

@@ -2,12 +2,13 @@ package puppet
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
@@ -15,40 +16,91 @@ import (
 // manifest that the report names is on this host, and what it spells out
 // literally needs no Puppet to read. Everything else there stays unknown.
 
-// maxDepth bounds the nesting of a value.
-const maxDepth = 100
-
-// A manifest is the service and package declarations of one file.
+// A manifest is the resource declarations of one file.
 type manifest struct {
 	bodies []body
+	// arrows are its `~>` relationships.
+	arrows []declared.Refresh
 	// edited says that it has changed since the run, so that lines have moved.
 	edited bool
 }
 
-// A body is one "TITLE: name => value, …" of a resource expression.
-type body struct {
-	kind        string
-	title       value
-	first, last int // lines
-	attributes  map[string]value
+// A library is the manifests that have been read.
+type library struct {
+	host      *host.Host
+	ran       time.Time
+	manifests map[string]manifest
+	// A resource default reaches whatever its scope includes, in any file.
+	defaultChecks, defaultGuards bool
+}
+
+func (lib *library) open(file string) manifest {
+	m, seen := lib.manifests[file]
+	if !seen && source.IsAbs(file) && lib.host.Files.Trusted(file) == nil {
+		data, _ := lib.host.Files.ReadFile(file, maxSettings) // an agent's manifests are on its server
+		tokens := tokenize(string(textfile.Decode(data)))
+		m = parseManifest(tokens)
+		m.edited = source.File{Name: file}.Modified(lib.host).After(lib.ran)
+		lib.defaultChecks = lib.defaultChecks || setsDefault(tokens, "Service", "true", "hasstatus", "status")
+		lib.defaultGuards = lib.defaultGuards || setsDefault(tokens, "Exec", "false", "creates", "unless", "onlyif", "refreshonly", "schedule")
+	}
+	lib.manifests[file] = m
+	return m
+}
+
+// find returns o's declaration. One whose file is unknown is looked for by title in all that are open.
+func (lib *library) find(kind string, o declared.Origin) (r resource, edited, ok bool) {
+	if o.File != "" {
+		m := lib.open(o.File)
+		r, ok = m.find(kind, o)
+		return r, m.edited, ok
+	}
+	found := 0
+	for file, m := range lib.manifests {
+		o.File, m.edited = file, true
+		if candidate, ok := m.find(kind, o); ok {
+			r, found = candidate, found+1
+		}
+	}
+	return r, true, found == 1
 }
 
 // readManifests fills in a report's resources from their manifests.
 func (l *loader) readManifests(rep *report) {
-	manifests := map[string]manifest{}
-	checksAreSet := false // by a default, which reaches whatever its scope includes, in any file
-	find := func(kind string, o declared.Origin) (r resource, edited, ok bool) {
-		m, seen := manifests[o.File]
-		if !seen && source.IsAbs(o.File) && l.host.Files.Trusted(o.File) == nil {
-			data, _ := l.host.Files.ReadFile(o.File, maxSettings) // an agent's manifests are on its server
-			tokens := tokenize(string(textfile.Decode(data)))
-			m = manifest{parseManifest(tokens), l.modified(o.File).After(rep.Time)}
-			checksAreSet = checksAreSet || setsChecks(tokens)
-		}
-		manifests[o.File] = m
-		r, ok = m.find(kind, o)
-		return r, m.edited, ok
+	lib := &library{host: l.host, ran: rep.Time, manifests: map[string]manifest{}}
+	files := manifestsOf(rep)
+	if l.Agent != nil && slices.ContainsFunc(rep.services, func(s declared.Service) bool { return s.File == "" }) {
+		files = manifestsOf(append(slices.Collect(l.earlier(rep)), rep)...) // a run that changed it named its file
 	}
+	for _, file := range files {
+		m := lib.open(file)
+		rep.refreshes = append(rep.refreshes, m.arrows...)
+		for _, b := range m.bodies { // classes and defined types have no status in a report
+			for _, title := range texts(b.title) {
+				if r, ok := referred(reference(b.kind, title)); ok {
+					r.Parameters = parameters{Notify: b.attributes["notify"], Subscribe: b.attributes["subscribe"]}
+					rep.relate(r)
+				}
+			}
+		}
+	}
+	find := lib.find
+	eventful := map[string]bool{}
+	for _, o := range rep.Outcomes {
+		eventful[o.Ref()] = true
+	}
+	for i, ran := range rep.all {
+		if wanted := ran.Kind == declared.ServiceKind || eventful[ran.Ref()] && ran.File != ""; !wanted {
+			continue
+		}
+		if r, _, ok := find(ran.Type, ran.Origin); ok {
+			r.partial = lib.defaultGuards
+			rep.all[i] = r.declaration()
+			rep.relate(r)
+		}
+	}
+	rep.resolve()
+
 	// What the run did is proof, and beats a reading of the manifest that it ran.
 	prefer := func(edited bool, read, proven string) string {
 		if edited {
@@ -58,16 +110,16 @@ func (l *loader) readManifests(rep *report) {
 	}
 	for i, ran := range rep.services {
 		if r, edited, ok := find("Service", ran.Origin); ok {
-			s := r.service(ran.File)
+			s := r.service(r.File)
 			s.TitleOnly, s.Events = hides(r.Parameters.Name, r.Parameters.HasStatus), ran.Events
 			s.Ensure = declared.Ensure(prefer(edited, string(s.Ensure), string(ran.Ensure)))
 			s.Enable = declared.Enable(prefer(edited, string(s.Enable), string(ran.Enable)))
 			s.Provider = prefer(edited, s.Provider, ran.Provider)
-			s.CheckUnknown = hides(r.Parameters.HasStatus)
+			s.CheckUnknown, s.Settled = hides(r.Parameters.HasStatus), ran.Settled && hides(r.Parameters.Ensure)
 			rep.services[i] = s
 		}
 	}
-	if checksAreSet {
+	if lib.defaultChecks {
 		for i := range rep.services {
 			rep.services[i].CheckUnknown = true
 		}
@@ -111,183 +163,4 @@ func (m manifest) find(kind string, o declared.Origin) (resource, bool) {
 		r.Line = candidates[0].first
 	}
 	return r, true
-}
-
-// A token is a piece of the Puppet language, and its line.
-type token struct {
-	text string
-	line int
-}
-
-var (
-	tokenPattern = regexp.MustCompile(`(?s)^(?:\s+|#[^\n]*|/\*.*?\*/|'(?:[^'\\]|\\.)*'|"(?:\$\{[^{}]*\}|[^"\\]|\\.)*"|` +
-		`[=!]~\s*/(?:[^/\\\n]|\\.)*/|=>|\$?(?:[\w.-]|::)+|@\(|.)`)
-	heredocTag = regexp.MustCompile(`^[^:/)\n]{0,80}`)
-	bareWord   = regexp.MustCompile(`^[a-z0-9][\w.:-]*$`)
-	escape     = regexp.MustCompile(`(?s)\\.`)
-)
-
-func tokenize(text string) []token {
-	var tokens []token
-	heredoc := "" // the tag of one that starts on the next line
-	for line := 1; text != ""; {
-		piece := tokenPattern.FindString(text)
-		before, _, breaks := strings.Cut(piece, "\n")
-		switch {
-		case piece == "'", piece == `"`, piece == "/" && strings.HasPrefix(text, "/*"):
-			return tokens // it is never closed, and nothing after it can be relied on
-		case heredoc != "" && breaks:
-			piece, heredoc = text[:len(before)+heredocLength(text[len(before):], heredoc)], ""
-		case strings.TrimSpace(piece) == "", piece[0] == '#', strings.HasPrefix(piece, "/*"):
-		default:
-			tokens = append(tokens, token{piece, line})
-			if piece == "@(" {
-				heredoc = strings.Trim(heredocTag.FindString(text[len(piece):]), ` "`)
-			}
-		}
-		text, line = text[len(piece):], line+strings.Count(piece, "\n")
-	}
-	return tokens
-}
-
-func heredocLength(text, tag string) int {
-	length := 0
-	for line := range strings.Lines(text) {
-		if length += len(line); strings.Trim(line, " \t\n|-") == tag {
-			break
-		}
-	}
-	return length
-}
-
-// setsChecks looks for `Service … { hasstatus => … }`, and the same of status.
-func setsChecks(tokens []token) bool {
-	var pending, inService bool // pending until its brace opens
-	for i, t := range tokens {
-		switch t.text {
-		case "Service":
-			pending = true
-		case "{":
-			inService, pending = pending && tokens[i-1].text != "service", false
-		case "}":
-			inService, pending = false, false
-		case "hasstatus", "status":
-			if inService && i+2 < len(tokens) && tokens[i+1].text == "=>" && tokens[i+2].text != "true" {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func parseManifest(tokens []token) []body {
-	var bodies []body
-	for p := (parser{tokens: tokens}); len(p.tokens) > 0; {
-		keyword := p.next()
-		if keyword.text != "service" && keyword.text != "package" || !p.accept("{") {
-			continue
-		}
-		for start := keyword; len(p.tokens) > 0; start = (token{}) {
-			b := body{kind: keyword.text, first: cmp.Or(start.line, p.tokens[0].line), attributes: map[string]value{}}
-			if b.title = p.value(0); !p.accept(":") {
-				break // it was a class's or a condition's brace
-			}
-			for len(p.tokens) > 1 && p.tokens[1].text == "=>" {
-				name := p.next().text
-				p.next()
-				b.attributes[name] = p.value(0)
-				p.accept(",")
-			}
-			more := p.accept(";")
-			if !more && !p.accept("}") {
-				break
-			}
-			b.last = p.line
-			if bodies = append(bodies, b); !more {
-				break
-			}
-		}
-	}
-	return bodies
-}
-
-type parser struct {
-	tokens []token
-	line   int // of the last token taken
-}
-
-func (p *parser) next() token {
-	t := p.tokens[0]
-	p.tokens, p.line = p.tokens[1:], t.line
-	return t
-}
-
-func (p *parser) accept(text string) bool {
-	ok := len(p.tokens) > 0 && p.tokens[0].text == text
-	if ok {
-		p.next()
-	}
-	return ok
-}
-
-func (p *parser) atEndOfValue() bool {
-	return len(p.tokens) == 0 || slices.Contains([]string{",", ";", ":", "=>", "}", "]", ")"}, p.tokens[0].text)
-}
-
-// value takes one expression, and returns it if it is literal.
-func (p *parser) value(depth int) value {
-	v := unknown
-	switch {
-	case p.atEndOfValue() || depth > maxDepth:
-	case p.accept("["):
-		list := []any{}
-		for more := true; more && !p.atEndOfValue(); more = p.accept(",") {
-			list = append(list, p.value(depth+1))
-		}
-		if p.accept("]") {
-			v = list
-		}
-	case p.accept("{"):
-		hash := map[string]any{}
-		for more := true; more && !p.atEndOfValue(); more = p.accept(",") {
-			key, _ := scalar(p.value(depth + 1))
-			p.accept("=>")
-			hash[key] = p.value(depth + 1)
-		}
-		if _, unknownKey := hash[""]; p.accept("}") && !unknownKey {
-			v = hash
-		}
-	case p.tokens[0].text != "(":
-		v = literal(p.next().text)
-	}
-	for open := 0; len(p.tokens) > 0 && (open > 0 || !p.atEndOfValue()); v = unknown {
-		switch p.next().text {
-		case "(", "@(", "[", "{":
-			open++
-		case ")", "]", "}":
-			open--
-		}
-	}
-	return v
-}
-
-var (
-	singleQuoted = map[string]string{`\\`: `\`, `\'`: `'`}
-	doubleQuoted = map[string]string{`\\`: `\`, `\'`: `'`, `\"`: `"`, `\$`: `$`, `\n`: "\n", `\r`: "\r", `\t`: "\t", `\s`: " "}
-	interpolates = regexp.MustCompile(`\$[\w{:]|\\u`)
-)
-
-func literal(text string) value {
-	escapes := singleQuoted
-	switch {
-	case text == "undef":
-		return nil
-	case bareWord.MatchString(text):
-		return text
-	case text[0] == '"' && !interpolates.MatchString(strings.NewReplacer(`\\`, "", `\$`, "").Replace(text)):
-		escapes = doubleQuoted
-	case text[0] != '\'':
-		return unknown
-	}
-	return escape.ReplaceAllStringFunc(text[1:len(text)-1], func(pair string) string { return cmp.Or(escapes[pair], pair) })
 }

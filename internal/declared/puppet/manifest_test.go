@@ -52,7 +52,7 @@ func TestAnAppliedManifestGivesWhatIsLiteral(t *testing.T) {
 		{Name: "puppet", Ensure: declared.Stopped, NoStatus: true, Pattern: "pup$pet 'd"},
 		{Name: "two", Ensure: declared.Running},
 		{Name: "dynamic", TitleOnly: true, Status: `it's \d`},
-		{Name: "splat", TitleOnly: true},
+		{Name: "splat", TitleOnly: true, Settled: true},
 	}, cmpopts.IgnoreFields(declared.Service{}, "Origin", "StatusFrom"))
 	declaredtest.Equal(t, state.Services[2].StatusFrom, state.Services[2].File)
 	declaredtest.Equal(t, state.Packages, []declared.Package{{Name: "py", Ensure: "3.10", Source: `C:\py.msi`, Options: []declared.Option{

@@ -60,7 +60,7 @@ func (Manager) ServiceSnippet(s declared.Service, change declared.Change) declar
 	r.add("provider", quote.Puppet(s.Provider), s.Provider != "" && s.Manager == declared.Puppet)
 	r.add("hasstatus", "true", change.AskScript)
 	r.add("status", quote.Puppet(change.Status), change.Status != "")
-	return r.snippet("service", title)
+	return r.snippet("service { " + quote.Puppet(title) + ":")
 }
 
 // PackageSnippet writes the package's resource, as changed.
@@ -75,7 +75,26 @@ func (Manager) PackageSnippet(p declared.Package, change declared.Change) declar
 		option = "{" + option + " => " + quote.Puppet(change.Option.Value) + "}"
 	}
 	r.add("install_options", "["+option+"]", change.Option.Name != "")
-	return r.snippet("package", title)
+	return r.snippet("package { " + quote.Puppet(title) + ":")
+}
+
+// Amend writes a collector, which works from any manifest and repeats none of the resource's attributes.
+func (Manager) Amend(o declared.Origin, a declared.Amendment) declared.Snippet {
+	var r attributes
+	r.add("refreshonly", "true", a.OnRefresh)
+	r.add("ignore", quote.Puppet(a.Ignore), a.Ignore != "")
+	for _, property := range a.Unmanage {
+		switch property {
+		case "content", "target":
+			r.add("replace", "false", true)
+		case "mode", "owner", "group":
+			r.add(property, "undef", true)
+		default:
+			return declared.Snippet{}
+		}
+	}
+	kind, _, _ := strings.Cut(o.Resource, "[")
+	return r.snippet(kind + " <| title == " + quote.Puppet(o.Title) + " |> {")
 }
 
 // attributes are those of a resource that is being written, each value already quoted.
@@ -87,13 +106,13 @@ func (a *attributes) add(name, value string, wanted bool) {
 	}
 }
 
-func (a attributes) snippet(kind, title string) declared.Snippet {
+func (a attributes) snippet(opening string) declared.Snippet {
 	width := 0
 	for _, attribute := range a {
 		width = max(width, len(attribute.name))
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "%s { %s:\n", kind, quote.Puppet(title))
+	fmt.Fprintln(&b, opening)
 	for _, attribute := range a {
 		fmt.Fprintf(&b, "  %-*s => %s,\n", width, attribute.name, attribute.value)
 	}

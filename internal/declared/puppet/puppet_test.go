@@ -65,11 +65,38 @@ func TestEveryFormOfCatalogReads(t *testing.T) {
 	for name, text := range map[string]string{
 		"PSON in a wrapper": `{"document_type":"Catalog","data":{"resources":` + resources + `},"metadata":{"api_version":1}}`,
 		"with a BOM":        "\ufeff\r\n" + `{"resources":` + resources + "}\r\n",
+		"the v4 API":        `{"catalog":{"resources":` + resources + `},"logs":[]}`,
+		"PuppetDB's query":  `[{"certname":"n","resources":{"href":"/pdb","data":` + resources + `}}]`,
 		"plain YAML":        "---\nresources: " + resources,
 		"Ruby objects":      sample(t, "catalog-2.7.yaml"),
 	} {
 		t.Run(name, func(t *testing.T) { declaredtest.Equal(t, parsedCatalog(t, text).services, want) })
 	}
+}
+
+func TestEveryFormOfEdgeReads(t *testing.T) {
+	for _, edges := range []string{
+		`[{"source":"Class[A]","target":"Exec[b]"}]`,
+		`[{"source":{"type":"Class","title":"A"},"target":{"type":"Exec","title":"b"},"relationship":"contains"},{"relationship":"before"}]`,
+		`{"data":[{"source_type":"Class","source_title":"A","target_type":"Exec","target_title":"b","relationship":"contains"}],"href":"/pdb"}`,
+	} {
+		c := parsedCatalog(t, `{"edges":`+edges+`,"resources":[]}`)
+		declaredtest.Equal(t, c.memberships, []declared.Membership{{Group: "Class[A]", Member: "Exec[b]"}})
+	}
+}
+
+func TestPuppet8sCatalogNamesWhatItsReportOmits(t *testing.T) {
+	state := load(declaredtest.Files{debianCatalog: sample(t, "catalog-8.json"), debianReport: sample(t, "report-8.yaml")}.Host(t))
+	declaredtest.Equal(t, declaredtest.Wanted(state), "good=running liar=stopped")
+	declaredtest.Equal(t, len(state.Unread), 0)
+}
+
+func TestARealRunsOutcomes(t *testing.T) {
+	var got []string
+	for _, o := range load(declaredtest.Files{debianReport: sample(t, "failed.yaml")}.Host(t)).Runs[0].Outcomes {
+		got = append(got, fmt.Sprint(o.Ref(), " ", o.Failed(), " ", o.SkippedFor))
+	}
+	declaredtest.Equal(t, got, []string{"Service[brokend] true []", "Service[ghost2] true []", "Notify[after] false [Service[brokend]]"})
 }
 
 func TestPackagesAndFiles(t *testing.T) {
@@ -87,7 +114,9 @@ func TestPackagesAndFiles(t *testing.T) {
 		{Name: "vim", Ensure: "present", Source: "https://example.test/v.msi"},
 		{Name: "bare", Ensure: "present"},
 	}, cmpopts.IgnoreFields(declared.Package{}, "Origin"))
-	declaredtest.Equal(t, c.files, map[string]declared.Origin{"/etc/init.d/app": {Manager: declared.Puppet, Resource: "File[script]", Title: "script", Line: 3}})
+	declaredtest.Equal(t, c.all[3], declared.Resource{
+		Origin: declared.Origin{Manager: declared.Puppet, Resource: "File[script]", Title: "script", Line: 3}, Kind: declared.FileKind, Type: "File", Name: "/etc/init.d/app",
+	})
 }
 
 func TestSecretsAreMarkedOrDropped(t *testing.T) {
@@ -130,6 +159,9 @@ func TestABrokenFileGivesOneMessage(t *testing.T) {
 		{debianCatalog, report, "give it with --last-run"},
 		{debianCatalog, `{"x":` + strings.Repeat("[", 1e6), "nested too deeply"},
 		{debianCatalog, strings.Repeat(`{"data":`, 1e5), "nested too deeply"},
+		{debianCatalog, `[{"resources":[]},{"resources":[]}]`, "several catalogs"},
+		{debianCatalog, `{"resources":{"href":"/pdb"}}`, "not a Puppet catalog"},
+		{debianReport, "--- !ruby/object:Puppet::Transaction::Report\nhost: a\nlogs: []\nmetrics: {}\nrecords: {}\ntime: 2010-01-01", "too old to list resources"},
 		{debianReport, " \n", "it is empty"},
 		{debianReport, "\x00\x00\x00\x00\x00", "it is not text"},
 		{debianReport, "a: *hunter2", "a value starts with *"},
@@ -172,8 +204,8 @@ func TestSkimmingLosesNothingThatIsRead(t *testing.T) {
 	whole, err := readReport(strings.NewReader(strings.Replace(text, "resource_statuses:", "resource_statuses: ", 1)))
 	declaredtest.Must(t, err)
 	declaredtest.Equal(t, skimmed.services, whole.services)
-	declaredtest.Equal(t, skimmed.files, whole.files)
-	declaredtest.Equal(t, skimmed.files["/etc/a&b"].Line, 1)
+	declaredtest.Equal(t, skimmed.all, whole.all)
+	declaredtest.Equal(t, skimmed.Outcomes, whole.Outcomes)
 }
 
 func TestAFilePastTheLimitIsNotRead(t *testing.T) {
@@ -196,6 +228,7 @@ func FuzzPuppetFiles(f *testing.F) {
 		_, notCatalog := readCatalog(bytes.NewReader(data), "")
 		_, notReport := readReport(bytes.NewReader(data))
 		parseManifest(tokenize(string(data)))
+		cronJob(string(data), 0, &declared.Agent{})
 		for _, err := range []error{notCatalog, notReport} {
 			if err != nil && len(err.Error()) > 200 {
 				t.Errorf("the message quotes the file: %v", err)

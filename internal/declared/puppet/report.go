@@ -2,7 +2,6 @@ package puppet
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"io"
 	"regexp"
@@ -28,6 +27,12 @@ type report struct {
 	resources
 	compilation
 	declared.Run
+	// release is that of the Puppet that wrote it: "7.23.0".
+	release string
+	// omitted is how many of the run's resources it does not name.
+	omitted int
+	// triggers has the number of events that refreshed a resource.
+	triggers map[string]int
 }
 
 // readRubyYAML reads YAML as Puppet writes it. Old versions copy a command's
@@ -55,35 +60,54 @@ func readRubyYAML(r io.Reader) (yamlnode.Node, error) {
 	return root, err
 }
 
-// skim leaves out what is never read of a report: all but the file and line of
-// each resource that is no service or package. That is most of a report, and
-// parsing it would be most of a scan. Anything with an anchor stays.
+// skim leaves out what is never read of a report: all but the file and line of each
+// resource that was in sync, and is no service or package. That is most of a report,
+// and parsing it would be most of a scan.
 func skim(report []byte) []byte {
-	before, statuses, ok := bytes.Cut(report, []byte("resource_statuses:\n"))
+	before, rest, ok := bytes.Cut(report, []byte("resource_statuses:\n"))
 	if !ok || !bytes.HasSuffix(before, []byte("\n")) {
 		return report
 	}
-	short := slices.Clone(report[:len(report)-len(statuses)])
-	var plain, keep bool // is it a resource whose fields may go; is this field wanted
-	field, anchored := len(short), false
-	for line := range bytes.Lines(statuses) {
-		text := bytes.TrimLeft(line, " ")
-		indent := len(line) - len(text)
-		if len(text) > 1 && (indent < 4 || indent == 4 && text[0] != '-') {
-			if !keep && !anchored {
-				short = short[:field]
-			}
-			if indent < 4 {
-				plain = indent == 2 && bytes.HasSuffix(text, []byte(":\n")) &&
-					!bytes.Contains(text, []byte("Service[")) && !bytes.Contains(text, []byte("Package[")) && bytes.Contains(text, []byte("]"))
-			}
-			keep = !plain || indent < 4 || bytes.HasPrefix(text, []byte("file:")) || bytes.HasPrefix(text, []byte("line:"))
-			field, anchored = len(short), false
+	short := slices.Clone(report[:len(report)-len(rest)])
+	for len(rest) > 0 {
+		var status []byte
+		if status, rest = cutEntry(rest, 2); !uneventful(status) {
+			short = append(short, status...)
+			continue
 		}
-		anchored = anchored || bytes.IndexByte(text, '&') >= 0
-		short = append(short, line...)
+		key, fields, _ := bytes.Cut(status, []byte("\n"))
+		short = append(append(short, key...), '\n')
+		for len(fields) > 0 {
+			var field []byte
+			field, fields = cutEntry(fields, 4)
+			anchored := bytes.IndexByte(field, '&') >= 0
+			if anchored || bytes.HasPrefix(field, []byte("    file:")) || bytes.HasPrefix(field, []byte("    line:")) {
+				short = append(short, field...)
+			}
+		}
 	}
 	return short
+}
+
+// cutEntry cuts the first entry off a mapping whose keys have this indent.
+func cutEntry(text []byte, indent int) (entry, rest []byte) {
+	length := 0
+	for line := range bytes.Lines(text) {
+		content := bytes.TrimLeft(line, " ")
+		if length > 0 && len(line)-len(content) <= indent && len(content) > 1 && content[0] != '-' {
+			break
+		}
+		length += len(line)
+	}
+	return text[:length], text[length:]
+}
+
+func uneventful(status []byte) bool {
+	key, fields, _ := bytes.Cut(status, []byte("\n"))
+	examined := bytes.Contains(key, []byte("Service[")) || bytes.Contains(key, []byte("Package["))
+	plainKey := bytes.HasSuffix(key, []byte(":")) && bytes.Contains(key, []byte("]"))
+	quiet := bytes.Contains(fields, []byte("    events: []\n")) && !bytes.Contains(fields, []byte(": true\n"))
+	return plainKey && quiet && !examined
 }
 
 func readReport(r io.Reader) (*report, error) {
@@ -98,25 +122,28 @@ func readReport(r io.Reader) (*report, error) {
 		compilation: compilation{root.Get("host").Text(), root.Get("catalog_uuid").Text(), root.Get("configuration_version").Text()},
 		Run:         declared.Run{Manager: declared.Puppet, Time: rubyTime(root.Get("time").Text()), Noop: root.Get("noop").Text() == "true"},
 	}
-	rep.files = map[string]declared.Origin{}
-	complaints := map[string]string{} // the first error about each resource
-	for entry := range root.Get("logs").Items() {
-		level, message := entry.Get("level").Text(), entry.Get("message").Text()
-		if slices.Contains([]string{"warning", "err", "alert", "emerg", "crit"}, level) {
-			rep.Errors = append(rep.Errors, message)
-		}
-		if m := loggedResource.FindStringSubmatch(entry.Get("source").Text()); m != nil && level == "err" {
-			complaints[m[1]] = cmp.Or(complaints[m[1]], message)
+	rep.release, rep.triggers = root.Get("puppet_version").Text(), map[string]int{}
+	logged := rep.readLogs(root.Get("logs"))
+	for key, status := range root.Get("resource_statuses").Pairs() {
+		if r, ok := referred(key.Text()); ok {
+			r.File, r.Line = status.Get("file").Text(), status.Get("line").Number()
+			rep.add(r, status, logged.complaints[key.Text()])
 		}
 	}
-	for key, status := range root.Get("resource_statuses").Pairs() {
-		rep.add(key.Text(), status, complaints[key.Text()])
+	for metric := range root.Get("metrics").Get("resources").Get("values").Items() {
+		if row := slices.Collect(metric.Items()); len(row) == 3 && row[0].Text() == "total" {
+			rep.omitted = row[2].Number() - len(rep.all)
+		}
+	}
+	rep.addSkipped(logged)
+	if root.Get("cached_catalog_status").Text() == "on_failure" {
+		rep.Fault = max(rep.Fault, declared.UsedCache)
+	}
+	if unexplained := rep.Fault == declared.NoFault && len(rep.all) == 0; unexplained && root.Get("status").Text() == "failed" {
+		rep.Fault = declared.Aborted
 	}
 	return rep, nil
 }
-
-// loggedResource finds the resource in "/Stage[main]/Main/Service[x]/ensure".
-var loggedResource = regexp.MustCompile(`(?:^|/)((?:Service|Package)\[.*\])(?:/\w+)?$`)
 
 // checkReport refuses what is not a whole report. YAML that was cut short is
 // usually still YAML, so that takes a look at what Puppet always writes.
@@ -124,6 +151,8 @@ func checkReport(root yamlnode.Node) error {
 	statuses := root.Get("resource_statuses")
 	switch {
 	case statuses.Node != nil:
+	case root.Has("logs") && root.Has("metrics") && root.Has("time") && !root.Has("configuration_version") && !root.Has("report_format"):
+		return errors.New("it is too old to list resources: reports have them from Puppet 2.6 on")
 	case root.Tag == "!ruby/object:Puppet::Transaction::Report", root.Has("report_format"):
 		return errCutShort
 	case root.Get("resources").Has("total"):
@@ -154,23 +183,19 @@ func rubyTime(text string) time.Time {
 	return time.Time{}
 }
 
-func (rep *report) add(reference string, status yamlnode.Node, complaint string) {
-	kind, title, _ := strings.Cut(reference, "[")
-	title, ok := strings.CutSuffix(title, "]")
-	if !ok || title == "" {
-		return
-	}
-	origin := resource{Type: kind, Title: title, File: status.Get("file").Text(), Line: status.Get("line").Number()}.origin()
-	provider := status.Get("provider_used").Text()
-	switch kind {
-	case "File":
-		rep.addFile(title, origin)
+func (rep *report) add(r resource, status yamlnode.Node, complaint string) {
+	d, happened := r.declaration(), events(status, complaint)
+	rep.all = append(rep.all, d)
+	rep.addOutcome(d, status, happened)
+	origin, title, provider := d.Origin, d.Title, status.Get("provider_used").Text()
+	switch r.Type {
 	case "Service":
-		s := declared.Service{Origin: origin, Name: title, TitleOnly: true, Provider: provider, Events: events(status, complaint)}
+		s := declared.Service{Origin: origin, Name: title, TitleOnly: true, Provider: provider, Events: happened}
 		s.Ensure, s.Enable = declared.EnsureWords[desired(s.Events, "ensure")], declared.EnableWords[desired(s.Events, "enable")]
+		s.Settled = desired(s.Events, "ensure") == "" && status.Get("skipped").Text() != "true" && status.Get("failed").Text() != "true"
 		rep.services = append(rep.services, s)
 	case "Package":
-		p := declared.Package{Origin: origin, Name: title, TitleOnly: true, Provider: provider, Events: events(status, complaint)}
+		p := declared.Package{Origin: origin, Name: title, TitleOnly: true, Provider: provider, Events: happened}
 		p.Ensure = declared.PackageEnsure(desired(p.Events, "ensure"))
 		for _, e := range p.Events {
 			if from, options := installAttempt(e.Message); e.Failed && from != "" {
@@ -194,6 +219,13 @@ func events(status yamlnode.Node, complaint string) []declared.Event {
 			var r resource
 			e.From, e.To = r.shown("", valueOf(n.Get("previous_value"))), r.shown("", valueOf(n.Get("desired_value")))
 		}
+		if sums := checksums.FindAllStringSubmatch(e.Message, 2); e.Property == "content" {
+			e.From, e.To = "", "" // the desired value may be the content itself
+			if len(sums) == 2 {
+				e.From, e.To = sums[0][1], sums[1][1]
+			}
+		}
+		e.Corrective = n.Get("corrective_change").Text() == "true"
 		all = append(all, e)
 	}
 	failed := status.Get("failed").Text() == "true" || status.Get("failed_to_restart").Text() == "true"

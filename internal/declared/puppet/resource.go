@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
+	"unique"
 
 	"go.yaml.in/yaml/v3"
 
@@ -25,22 +27,35 @@ type resource struct {
 	Parameters        parameters
 	// Sensitive names the parameters whose whole value is, though it is written plainly.
 	Sensitive []string `json:"sensitive_parameters"`
+	// partial says that it may have parameters besides these.
+	partial bool
 }
 
 // parameters are the only ones that are ever kept: a file's content is not.
 type parameters struct {
-	Name, Path, Ensure, Enable, Provider value
-	HasStatus, Pattern, Status, Source   value
-	Options                              value `json:"install_options"`
-	AllowVirtual                         value `json:"allow_virtual"`
+	Name, Ensure, Provider                   value
+	Alias, Notify, Subscribe, Schedule, Noop value
+	// A service's
+	Enable, HasStatus, Pattern, Status, Binary, Start value
+	// A package's
+	Source       value
+	Options      value `json:"install_options"`
+	AllowVirtual value `json:"allow_virtual"`
+	// An exec's
+	Command, Creates, Unless, OnlyIf, RefreshOnly value
+	// A file's, and those of the types that edit one
+	Path, Target, Incl, Context, Line, Value value
 }
 
-func parametersFrom(get func(name string) value) parameters {
-	return parameters{
-		Name: get("name"), Path: get("path"), Ensure: get("ensure"), Enable: get("enable"), Provider: get("provider"),
-		HasStatus: get("hasstatus"), Pattern: get("pattern"), Status: get("status"), Source: get("source"),
-		Options: get("install_options"), AllowVirtual: get("allow_virtual"),
+func parametersFrom(get func(name string) value) (p parameters) {
+	fields := reflect.ValueOf(&p).Elem()
+	for i := range fields.NumField() {
+		field := fields.Type().Field(i)
+		if v := get(cmp.Or(field.Tag.Get("json"), strings.ToLower(field.Name))); v != nil {
+			fields.Field(i).Set(reflect.ValueOf(v))
+		}
 	}
+	return p
 }
 
 // The keys of a value that JSON cannot spell, in Puppet's rich data.
@@ -105,7 +120,8 @@ func (r resource) shown(name string, v value) string {
 }
 
 func (r resource) origin() declared.Origin {
-	return declared.Origin{Manager: declared.Puppet, Resource: r.Type + "[" + r.Title + "]", Title: r.Title, File: r.File, Line: r.Line}
+	ref := r.Type + "[" + r.Title + "]" // the strings are shared, as a catalog may have a great many
+	return declared.Origin{Manager: declared.Puppet, Resource: ref, Title: ref[len(r.Type)+1 : len(ref)-1], File: unique.Make(r.File).Value(), Line: r.Line}
 }
 
 // service reads a Service that came from the local file from.

@@ -22,6 +22,11 @@ var defaults = settings{
 	"lastrunreport":              "$statedir/last_run_report.yaml",
 	"agent_catalog_run_lockfile": "$statedir/agent_catalog_run.lock",
 	"agent_disabled_lockfile":    "$statedir/agent_disabled.lock",
+	"statefile":                  "$statedir/state.yaml",
+	"publicdir":                  "$vardir/public",
+	"lastrunfile":                "$publicdir/last_run_summary.yaml",
+	"runinterval":                "30m",
+	"splaylimit":                 "$runinterval",
 	"environment":                "production",
 }
 
@@ -81,8 +86,8 @@ var durationUnits = map[string]time.Duration{
 	"": time.Second, "s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour, "y": 365 * 24 * time.Hour,
 }
 
-// ParseDuration reads a duration as Puppet's settings spell it: "90", "30m", "2d".
-func ParseDuration(text string) (time.Duration, bool) {
+// parseDuration reads a duration as Puppet's settings spell it: "90", "30m", "2d".
+func parseDuration(text string) (time.Duration, bool) {
 	digits := strings.TrimRight(text, "smhdy")
 	count, err := strconv.ParseUint(digits, 10, 32)
 	unit, ok := durationUnits[text[len(digits):]]
@@ -93,9 +98,32 @@ func ParseDuration(text string) (time.Duration, bool) {
 	return min(time.Duration(count), forever/unit) * unit, true
 }
 
+// DurationFlag returns the duration that a command line gives a setting, or else otherwise.
+func DurationFlag(args []string, setting string, otherwise time.Duration) time.Duration {
+	for i, arg := range args {
+		text, joined := strings.CutPrefix(arg, "--"+setting+"=")
+		if arg == "--"+setting && i+1 < len(args) {
+			text, joined = args[i+1], true
+		}
+		if d, ok := parseDuration(text); joined && ok {
+			return d
+		}
+	}
+	return otherwise
+}
+
+// runInterval returns the longest time between two runs of the daemon.
+func (s settings) runInterval() time.Duration {
+	interval, _ := parseDuration(s.get("runinterval")) // Puppet does not start with one that it cannot read
+	if splay, _ := parseDuration(s.get("splaylimit")); s.get("splay") == "true" {
+		interval += splay
+	}
+	return interval
+}
+
 // runTimeout returns the runtimeout setting, or its default since Puppet 6.
 func (s settings) runTimeout() time.Duration {
-	if timeout, ok := ParseDuration(s.get("runtimeout")); ok {
+	if timeout, ok := parseDuration(s.get("runtimeout")); ok {
 		return timeout
 	}
 	return time.Hour

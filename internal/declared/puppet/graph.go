@@ -1,0 +1,178 @@
+package puppet
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"unique"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/source"
+)
+
+// A graph is resources of every type, and the ways between them.
+type graph struct {
+	all         []declared.Resource
+	refreshes   []declared.Refresh
+	memberships []declared.Membership
+	// aliases has the other references by which a resource is known: by its name, path or alias.
+	aliases map[string]string
+}
+
+func (g *graph) include(r resource) {
+	d := r.declaration()
+	g.all = append(g.all, d)
+	g.relate(r)
+}
+
+// relate records a resource's relationships and aliases.
+func (g *graph) relate(r resource) {
+	ref := r.origin().Resource
+	for _, target := range texts(r.Parameters.Notify) {
+		g.refreshes = append(g.refreshes, declared.Refresh{From: ref, To: target})
+	}
+	for _, from := range texts(r.Parameters.Subscribe) {
+		g.refreshes = append(g.refreshes, declared.Refresh{From: from, To: ref})
+	}
+	names := append(texts(r.Parameters.Alias), texts(r.Parameters.Name)...)
+	if r.Type == "File" {
+		names = append(append(names, texts(r.Parameters.Path)...), strings.TrimRight(r.Title, "/"))
+	}
+	for _, name := range names {
+		if name != r.Title {
+			if g.aliases == nil {
+				g.aliases = map[string]string{}
+			}
+			g.aliases[r.Type+"["+name+"]"] = ref
+		}
+	}
+}
+
+// resolve spells every reference as its resource's own, once all are known.
+func (g *graph) resolve() {
+	known := make(map[string]int, len(g.all))
+	for i, r := range g.all {
+		known[r.Ref()] = i
+	}
+	own := func(ref string) string {
+		if _, ok := known[ref]; ok {
+			return ref
+		}
+		if trimmed, ok := strings.CutSuffix(ref, "/]"); ok && strings.HasPrefix(ref, "File[") {
+			ref = trimmed + "]"
+		}
+		return cmp.Or(g.aliases[ref], ref)
+	}
+	for i, r := range g.refreshes {
+		g.refreshes[i] = declared.Refresh{From: own(r.From), To: own(r.To)}
+	}
+	for _, m := range g.memberships {
+		if i, ok := known[m.Group]; ok {
+			g.all[i] = declared.Resource{Origin: g.all[i].Origin, Type: g.all[i].Type, Kind: declared.GroupKind}
+		}
+	}
+}
+
+// texts returns the strings in a value, which may be a list of lists. Secrets are left out.
+func texts(v value) (all []string) {
+	if list, ok := v.([]any); ok {
+		for _, item := range list {
+			all = append(all, texts(item)...)
+		}
+	} else if text, secret := scalar(v); text != "" && !secret {
+		all = append(all, text)
+	}
+	return all
+}
+
+// usualFiles are those that a type edits unless it is given another.
+var usualFiles = map[string]string{"Host": "/etc/hosts", "Mount": "/etc/fstab", "Mailalias": "/etc/aliases", "Sysctl": "/etc/sysctl.conf"}
+
+// declaration describes a resource in no one manager's terms.
+func (r resource) declaration() declared.Resource {
+	p := r.Parameters
+	d := declared.Resource{Origin: r.origin(), Type: unique.Make(r.Type).Value()}
+	switch r.Type {
+	case "Service":
+		d.Kind, d.Name = declared.ServiceKind, cmp.Or(r.shown("name", p.Name), r.Title)
+	case "Package":
+		d.Kind, d.Name = declared.PackageKind, cmp.Or(r.shown("name", p.Name), r.Title)
+	case "File", "Concat_file":
+		if name := cmp.Or(r.shown("path", p.Path), r.shown("name", p.Name), r.Title); source.IsAbs(name) {
+			d.Name = cmp.Or(strings.TrimRight(name, "/"), name)
+		}
+		d.Kind = declared.FileKind
+	case "Class", "Stage", "Node":
+		d.Kind = declared.GroupKind
+	case "Exec":
+		r.describeExec(&d)
+	case "Notify":
+		d.Unguarded = !r.partial && p.Schedule == nil
+	default:
+		context, _ := strings.CutPrefix(r.shown("context", p.Context), "/files")
+		name := cmp.Or(r.shown("path", p.Path), r.shown("target", p.Target), r.shown("incl", p.Incl), context, usualFiles[r.Type])
+		if source.IsAbs(name) {
+			d.Kind, d.Name = declared.EditKind, name
+		}
+		if r.shown("ensure", p.Ensure) != "absent" {
+			d.Text, _ = scalar(map[string]value{"File_line": p.Line, "Ini_setting": p.Value}[r.Type])
+		}
+	}
+	return d
+}
+
+var (
+	pathInCommand = regexp.MustCompile(`[\s'"=>](/[^\s'";&|<>]+)`)
+	// setters are the programs that are known to give a file a property.
+	setters = map[string][]string{"chmod": {"mode"}, "chown": {"owner", "group"}, "chgrp": {"group"}}
+)
+
+func (r resource) describeExec(d *declared.Resource) {
+	p := r.Parameters
+	d.Kind = declared.CommandKind
+	command := cmp.Or(r.shown("command", p.Command), r.Title)
+	for _, m := range pathInCommand.FindAllStringSubmatch(command, -1) {
+		d.Paths = append(d.Paths, path.Clean(strings.TrimSuffix(m[1], "*")))
+	}
+	for word := range strings.FieldsSeq(command) {
+		d.Sets = append(d.Sets, setters[path.Base(word)]...)
+	}
+
+	given := func(v value) bool { list, isList := v.([]any); return v != nil && (!isList || len(list) > 0) }
+	off := func(v value) bool { text, _ := scalar(v); return v == nil || text == "false" }
+	if r.partial || slices.ContainsFunc([]value{p.Unless, p.OnlyIf, p.Schedule}, given) || !off(p.RefreshOnly) || !off(p.Noop) {
+		return
+	}
+	if creates := texts(p.Creates); len(creates) == 1 && !slices.Contains(r.Sensitive, "creates") {
+		d.Creates = creates[0]
+	}
+	d.Unguarded = !given(p.Creates)
+}
+
+// describe gives a run's outcomes what g knows of their resources.
+func (g *graph) describe(outcomes []declared.Outcome) {
+	byRef, byPath := map[string]*declared.Resource{}, map[string]*declared.Resource{}
+	for i := range g.all {
+		r := &g.all[i]
+		if byRef[r.Ref()] = r; r.Kind == declared.FileKind && r.File != "" && r.Name != "" {
+			byPath[r.Name] = r
+		}
+	}
+	for i := range outcomes {
+		o := &outcomes[i]
+		generated := o.Kind == declared.FileKind && o.File == ""
+		if r := byRef[o.Ref()]; r != nil && (!generated || r.File != "") {
+			o.Resource = *r
+			continue
+		}
+		// A recursive folder, or a concat, makes up File resources as it goes.
+		for dir := o.Name; generated && dir != path.Dir(dir); dir = path.Dir(dir) {
+			if r := byPath[dir]; r != nil {
+				o.Origin, o.Within = r.Origin, dir != o.Name
+				break
+			}
+		}
+	}
+}

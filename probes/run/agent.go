@@ -1,0 +1,148 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/puppet"
+	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/probe"
+	"github.com/hostmend/hostmend/internal/text/plain"
+)
+
+const (
+	// missedRuns is how many intervals may pass with no run.
+	missedRuns = 3
+	// firstRun is how long a daemon that has just started is given to finish a run.
+	firstRun = 10 * time.Minute
+)
+
+// An agent is how Puppet's is set up to run.
+type agent struct {
+	cron     []declared.CronJob
+	triggers []trigger
+	// idle is the time since its last run; 0 if none is known.
+	idle time.Duration
+	// excused says that it is disabled or in the middle of a run, which the agent probe judges.
+	excused bool
+	// unwanted is the declaration that its daemon is to be stopped, if that is checked by its pidfile.
+	unwanted *declared.Service
+	// terminated says that a signal ended its last run.
+	terminated bool
+}
+
+// A trigger is something that should start runs.
+type trigger struct {
+	what  string
+	every time.Duration
+	// due says that it has been in place for long enough to have started one.
+	due bool
+}
+
+func collectAgent(scan *probe.Scan) (a agent) {
+	h, state := scan.Host, scan.Declared
+	if h.OS != "windows" {
+		a.cron = puppet.CronJobs(h, state.Agent)
+	}
+	if run := state.RunOf(declared.Puppet); run != nil {
+		a.terminated = run.Fault == declared.Terminated
+	}
+	underSystemd, wanted := h.OS == "linux" && systemd.Boots(h), true
+	for i, s := range state.Services {
+		if s.Manager == declared.Puppet && slices.Contains([]string{"puppet", "pe-puppet"}, s.Key()) && s.Ensure == declared.Stopped {
+			wanted = false
+			asksScript := !underSystemd || s.Provider == "init" || s.Provider == "redhat"
+			if h.OS == "linux" && asksScript && s.Status == "" && !s.NoStatus {
+				a.unwanted = &state.Services[i]
+			}
+		}
+	}
+
+	if !h.Live() || state.Agent.Ran.IsZero() {
+		return a
+	}
+	a.idle = h.Since(state.Agent.Ran)
+	for _, lock := range []string{state.Agent.DisabledLock, state.Agent.RunLock} {
+		_, err := h.Files.Stat(lock)
+		a.excused = a.excused || err == nil
+	}
+	table, err := scan.Processes()
+	if err != nil {
+		return a // the other probes say so
+	}
+	every := state.Agent.RunInterval
+	if i := slices.IndexFunc(table.All(), isDaemon); i >= 0 {
+		p := table.All()[i]
+		a.triggers = append(a.triggers, trigger{fmt.Sprintf("its daemon, PID %d", p.PID), puppet.DurationFlag(p.Args, "runinterval", every), p.Age > firstRun})
+	} else if underSystemd && wanted && systemd.Wanted(h)["puppet.service"] {
+		a.triggers = append(a.triggers, trigger{"puppet.service, which is enabled but is not running", every, table.Uptime > firstRun})
+	}
+	if underSystemd && systemd.Wanted(h)["puppet.timer"] {
+		a.triggers = append(a.triggers, trigger{"puppet.timer", 24 * time.Hour, table.Uptime > 24*time.Hour}) // few are set to less than daily
+	}
+	for _, job := range a.cron {
+		if job.Every > 0 {
+			a.triggers = append(a.triggers, trigger{fmt.Sprintf("%s:%d", job.File, job.Line), job.Every, table.Uptime > job.Every})
+		}
+	}
+	return a
+}
+
+func isDaemon(p host.Process) bool {
+	line := strings.Join(p.Args, " ") + " "
+	oneOff := slices.ContainsFunc([]string{" --onetime ", " --test ", " -t ", " -o "}, func(flag string) bool { return strings.Contains(line, flag) })
+	return strings.Contains(line, "bin/puppet agent ") && strings.Contains(p.Exe, "ruby") && !oneOff && !p.Contained()
+}
+
+func (a agent) judge(result *finding.Result) {
+	if found, ok := a.stopsItself(); ok {
+		result.Found(found)
+	}
+	if a.excused {
+		return
+	}
+	for _, t := range a.triggers {
+		if t.due && a.idle > missedRuns*max(t.every, firstRun) {
+			found := overdue.On(string(declared.Puppet), finding.Warning)
+			found.Summary = fmt.Sprintf("Puppet is set up to run every %s, and has not run for %s.", plain.Roughly(t.every), plain.Roughly(a.idle))
+			found.Declared, found.Wrong = fmt.Sprintf("a run every %s (%s)", plain.Roughly(t.every), t.what), finding.Actual
+			found.Actual = "the last run was " + plain.Roughly(a.idle) + " ago"
+			found.Fixes = []finding.Fix{finding.Advice("Try a run by hand",
+				"An agent that has no valid certificate gives up before it writes a report. If this run works, look at what should start it.").
+				WithSnippet("sh", "puppet agent --test --noop")}
+			result.Found(found)
+			return
+		}
+	}
+}
+
+func (a agent) stopsItself() (finding.Finding, bool) {
+	i := slices.IndexFunc(a.cron, func(job declared.CronJob) bool { return job.TakesPidfile })
+	startedElsewhere := len(a.cron) == 0 && a.terminated
+	if a.unwanted == nil || i < 0 && !startedElsewhere {
+		return finding.Finding{}, false
+	}
+	found := stopsItself.On(a.unwanted.Name, finding.Warning)
+	found.Summary = "A one-off run without --no-daemonize writes the daemon's pidfile, is taken for the daemon, and stops itself half way."
+	found.Resource, found.Explains = a.unwanted.Resource, []string{"service:" + a.unwanted.Key(), terminated}
+	found.Declared, found.Seen, found.Wrong = a.unwanted.Says(), "running: during a run, the pidfile names that run", finding.Seen
+	found.Actual = "stopped: the process that it finds is the one-off run"
+	where := "whatever starts the run"
+	if i >= 0 {
+		where = fmt.Sprintf("%s:%d", a.cron[i].File, a.cron[i].Line)
+		found.Evidence = append(found.Evidence, where+" runs `puppet agent --onetime`, and lets it detach.")
+	}
+	if a.terminated {
+		found.Severity = finding.Error
+		found.Evidence = append(found.Evidence, "The last run ended with: Caught TERM; exiting.")
+	}
+	found.Fixes = []finding.Fix{finding.Advice("Add --no-daemonize to "+where,
+		"A run that stays in the foreground writes no pidfile. If Puppet manages that entry, change it in the manifest.").
+		WithSnippet("sh", "puppet agent --onetime --no-daemonize")}
+	return found, true
+}

@@ -1,0 +1,197 @@
+package run
+
+import (
+	"bytes"
+	"crypto/md5"
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"path"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/hostmend/hostmend/internal/daemon"
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/probe"
+	"github.com/hostmend/hostmend/internal/text/textfile"
+)
+
+// maxFile bounds a file whose content is held against a run's.
+const maxFile = 32 << 20
+
+// A touch is one property of a file that a run set, and how it stands now.
+type touch struct {
+	declared.Resource
+	declared.Event
+	// order is the resource's place in the run.
+	order int
+	// path is the file's, with links followed.
+	path string
+	// undone says that it is no longer as the run left it, and now is then what it is.
+	undone bool
+	now    string
+	// duringRun says that the file was last written, or removed, before the run's report was.
+	duringRun bool
+	// writer is a program that has it open for writing; empty if none does.
+	writer string
+}
+
+type collector struct {
+	*host.Host
+	run     *declared.Run
+	holders func() host.Holders
+}
+
+func collect(scan *probe.Scan, run *declared.Run) lastRun {
+	h := scan.Host
+	last := lastRun{Run: run, age: h.Since(run.Time), chains: scan.Chains, streaks: map[string]int{}, exists: map[string]bool{}, lastScript: -1}
+	for _, repeat := range run.Repeats() {
+		if !repeat.Varies {
+			last.streaks[repeat.Ref()] = repeat.Runs
+		}
+	}
+	if run.Elsewhere {
+		return last
+	}
+	look := func(name string) {
+		if _, err := h.Files.Stat(name); err == nil || source.Absent(err) {
+			last.exists[name] = err == nil
+		}
+	}
+	c := collector{h, run, sync.OnceValue(h.Kernel.Holders)}
+	for i, o := range run.Outcomes {
+		if once := o.Kind == declared.PackageKind || o.Kind == declared.CommandKind && !o.Unguarded; once && len(o.Changes()) > 0 {
+			last.lastScript = i
+		}
+		switch {
+		case o.Creates != "" && h.Live(): // an image lacks what is in /run
+			look(o.Creates)
+		case !source.IsAbs(o.Name):
+		case o.Failed():
+			look(folderOf(o.Name))
+		case o.Kind == declared.FileKind:
+			for _, e := range o.Changes() {
+				last.touches = append(last.touches, c.file(touch{Resource: o.Resource, Event: e, order: i}))
+			}
+		case o.Kind == declared.EditKind && len(o.Changes()) > 0:
+			last.touches = append(last.touches, c.edit(touch{Resource: o.Resource, Event: declared.Event{Property: "content"}, order: i}))
+		}
+	}
+	return last
+}
+
+func folderOf(name string) string { return path.Dir(strings.ReplaceAll(name, `\`, "/")) }
+
+func (c collector) resolve(name string) string {
+	resolved, err := c.Files.Resolve(name)
+	if err != nil {
+		return name
+	}
+	return resolved
+}
+
+// edit looks for the text that an edit put in its file.
+func (c collector) edit(t touch) touch {
+	// An edit may name a place inside its file, as Augeas does.
+	for name := t.Name; name != path.Dir(name) && t.path == ""; name = path.Dir(name) {
+		if info, err := c.Files.Stat(name); err == nil && !info.IsDir() {
+			t.path = c.resolve(name)
+		} else if err == nil {
+			break
+		}
+	}
+	if t.path == "" {
+		t.path = c.resolve(t.Name)
+	}
+	if t.Text != "" {
+		content, err := c.Files.ReadFile(t.path, maxFile)
+		t.undone = source.Absent(err) || err == nil && !bytes.Contains(textfile.Decode(content), []byte(strings.TrimSpace(t.Text)))
+	}
+	return t
+}
+
+// file compares a property with what the run set it to. One that cannot be read counts as unchanged.
+func (c collector) file(t touch) touch {
+	t.path = c.resolve(t.Name)
+	info, err := c.Files.Lstat(t.Name)
+	if err == nil && info.Mode()&fs.ModeSymlink != 0 && t.Property != "ensure" && t.Property != "target" {
+		info, err = c.Files.Stat(t.Name)
+	}
+	want := t.To
+	switch {
+	case source.Absent(err) && t.Property == "ensure" && c.Live():
+		t.now = "absent"
+		info, err = c.Files.Stat(folderOf(t.Name))
+	case err == nil:
+		t.now, want = c.property(t, info)
+	}
+	if t.undone = t.now != "" && want != "" && t.now != want; !t.undone {
+		return t
+	}
+	t.duringRun = err == nil && info.ModTime().After(c.run.Time) && !info.ModTime().After(c.run.Ended)
+	if c.Live() && t.now != "absent" {
+		for _, pid := range c.holders()(t.path) {
+			if p, err := c.Process(pid); err == nil {
+				t.writer = daemon.Describe(p)
+			}
+		}
+	}
+	return t
+}
+
+// property returns a property as it is now and as the run set it, spelt alike. Either is "" if unknown.
+func (c collector) property(t touch, info fs.FileInfo) (now, want string) {
+	owner, hasOwner := host.OwnerOf(info)
+	_, named := strconv.Atoi(t.To)
+	numeric := named == nil && c.OS != "windows"
+	switch {
+	case t.Property == "ensure" && t.To == "present":
+		return "present", t.To
+	case t.Property == "ensure" && info.IsDir():
+		return "directory", t.To
+	case t.Property == "ensure" && info.Mode()&fs.ModeSymlink != 0:
+		return "link", t.To
+	case t.Property == "ensure":
+		return "file", t.To
+	case t.Property == "target":
+		now, _ = c.Files.Readlink(t.Name)
+		return now, t.To
+	case t.Property == "content":
+		return c.checksum(t.path, t.To), t.To
+	case t.Property == "owner" && numeric && hasOwner:
+		return strconv.Itoa(owner.UID), t.To
+	case t.Property == "group" && numeric && hasOwner:
+		return strconv.Itoa(owner.GID), t.To
+	case t.Property == "mode" && numeric:
+		return octal(info.Mode()), fourDigits(t.To)
+	}
+	return "", ""
+}
+
+// checksum returns a file's in the form of like: "{sha256}9f86…".
+func (c collector) checksum(name, like string) string {
+	switch content, err := c.Files.ReadFile(name, maxFile); {
+	case err != nil:
+	case strings.HasPrefix(like, "{sha256}"):
+		return fmt.Sprintf("{sha256}%x", sha256.Sum256(content))
+	case strings.HasPrefix(like, "{md5}"):
+		return fmt.Sprintf("{md5}%x", md5.Sum(content))
+	}
+	return ""
+}
+
+func octal(mode fs.FileMode) string {
+	bits := mode.Perm()
+	for flag, bit := range map[fs.FileMode]fs.FileMode{fs.ModeSetuid: 0o4000, fs.ModeSetgid: 0o2000, fs.ModeSticky: 0o1000} {
+		if mode&flag != 0 {
+			bits |= bit
+		}
+	}
+	return fmt.Sprintf("%04o", uint32(bits))
+}
+
+// fourDigits spells a mode as [octal] does: old reports leave out the first 0.
+func fourDigits(mode string) string { return fmt.Sprintf("%04s", mode) }

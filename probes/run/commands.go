@@ -1,0 +1,66 @@
+package run
+
+import (
+	"fmt"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/managers"
+	"github.com/hostmend/hostmend/internal/finding"
+)
+
+// judgeCommands finds those that the last run ran, and the next will run too.
+func (r lastRun) judgeCommands(result *finding.Result) {
+	for _, o := range r.Outcomes {
+		if len(o.Changes()) == 0 || o.Failed() {
+			continue
+		}
+		exists, looked := r.exists[o.Creates]
+		switch runs := r.streaks[o.Ref()]; {
+		case o.Unguarded:
+			result.Found(unguarded(o.Resource, r.chains().From(o.Ref()))...)
+		case o.Creates != "" && looked && !exists:
+			found := r.letThrough(o, "ran without making "+o.Creates+", which its guard waits for")
+			found.Fixes = []finding.Fix{finding.Advice("Point `creates` at a file that the command leaves behind", "Something else may also be removing it."), onRefresh(o.Origin)}
+			result.Found(found)
+		case o.Kind == declared.CommandKind && runs > 0:
+			found := r.letThrough(o, fmt.Sprintf("got past its guard in each of the last %d runs", runs))
+			found.Severity = r.severity(found.Severity)
+			found.Fixes = []finding.Fix{finding.Advice("Give it a guard that its command satisfies", "Run the command and then the guard by hand, with the resource's path and user."), onRefresh(o.Origin)}
+			result.Found(found)
+		}
+	}
+}
+
+func (r lastRun) letThrough(o declared.Outcome, how string) finding.Finding {
+	found := repeating(execUnguarded, o.Ref(), o.Clause()+" "+how, o.Resource, r.chains().From(o.Ref()))
+	found.Seen, found.Actual = "not done yet: its guard lets it run", "it has been run before"
+	return found
+}
+
+// unguarded gives the finding for a resource that acts in every run. A mere message is none unless it sets something off.
+func unguarded(r declared.Resource, chains []declared.Chain) []finding.Finding {
+	found := repeating(execUnguarded, r.Ref(), r.Clause()+" has no guard", r, chains)
+	found.Seen, found.Actual = "not done yet: nothing says when it is", "it counts as a change in every run"
+	switch {
+	case r.Kind == declared.CommandKind:
+		found.Fixes = []finding.Fix{onRefresh(r.Origin)}
+	case len(chains) == 0:
+		return nil
+	default:
+		found.Fixes = []finding.Fix{finding.Advice("Take it out, or have it refresh nothing", "A resource of this type can have no guard.")}
+	}
+	return []finding.Finding{found}
+}
+
+func onRefresh(o declared.Origin) finding.Fix {
+	return amend(o, declared.Amendment{OnRefresh: true}, "Run it only when its input changes",
+		"Have it subscribe to what it reads. If it has to run once on every new host, guard it instead with a file that it creates, or with a test.")
+}
+
+func amend(o declared.Origin, a declared.Amendment, title, detail string) finding.Fix {
+	snippet := managers.Amend(o, a)
+	if snippet.Text != "" {
+		detail += " Put the line in the resource itself, or paste all of this into any manifest of this host."
+	}
+	return finding.Advice(title, detail).WithSnippet(snippet.Language, snippet.Text)
+}
