@@ -33,7 +33,7 @@ func (c *collector) commandObstacle(ctx context.Context, f *inventory.File) *obs
 		return notInstalled(f, script)
 	case script != "":
 		launch.Commands = append(slices.Clip(launch.Commands), launchd.CommandsIn(c.head(ctx, script, scriptLimit))...)
-	case c.starts[f].isScript:
+	case c.starts[f].isScript && launch.Shell == "" && len(launch.Commands) == 0:
 		launch = launchd.ParseScript(c.head(ctx, f.Program, scriptLimit))
 	}
 	if len(launch.Commands) == 0 || !proven && c.readsProfile(f, launch.Shell) {
