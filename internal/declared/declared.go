@@ -6,6 +6,7 @@ package declared
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
@@ -76,8 +77,12 @@ type Origin struct {
 	Line int
 }
 
-// String gives "Service[puppet], site.pp:12", leaving out what is unknown.
+// String gives "Service[puppet], site.pp:12", leaving out what is unknown. The other
+// managers' references look much alike, so they get a name: "Chef's service[web], default.rb:1".
 func (o Origin) String() string {
+	if o.Resource != "" && o.Manager != "" && o.Manager != Puppet {
+		o.Resource = string(o.Manager) + "'s " + o.Resource
+	}
 	place := o.File
 	if o.Line > 0 {
 		place = fmt.Sprintf("%s:%d", o.File, o.Line)
@@ -155,6 +160,8 @@ type Service struct {
 	CheckUnknown bool
 	// Events are what the last run changed or failed on.
 	Events []Event
+	// Unreported says that no run is known to have reached it, so having no Events means nothing.
+	Unreported bool
 }
 
 // Says words the declared state and where it comes from: "running (Service[web], site.pp:3)".
@@ -195,6 +202,17 @@ type Option struct {
 	Sensitive bool
 	// Unsplit says that it was declared as one string with a space in it, not as a hash.
 	Unsplit bool
+}
+
+// Word returns the option as it stands on a command line.
+func (o Option) Word() string {
+	switch {
+	case !o.HasValue:
+		return o.Name
+	case strings.Contains(o.Value, " "):
+		return o.Name + `="` + o.Value + `"`
+	}
+	return o.Name + "=" + o.Value
 }
 
 // A Pidfile is one that the config file names.

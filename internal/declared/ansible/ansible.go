@@ -1,4 +1,4 @@
-// Package ansible knows Ansible: how its modules check a service.
+// Package ansible knows Ansible: what it logs and prints, how its modules check a service, and its language.
 package ansible
 
 import (
@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
-	"github.com/hostmend/hostmend/internal/declared/source"
-	"github.com/hostmend/hostmend/internal/host"
 )
 
 // Manager is Ansible.
@@ -21,22 +19,6 @@ func (Manager) Traits() declared.Traits {
 	return declared.Traits{Name: declared.Ansible, LogsIn: true, FindsJobByFile: true}
 }
 
-// Recognises knows no file: only the config file declares for Ansible.
-func (Manager) Recognises([]byte) bool { return false }
-
-// Read finds nothing, as Ansible keeps no state on a host.
-func (Manager) Read(*host.Host, source.Given) *declared.State { return &declared.State{} }
-
-// ServiceSnippet is empty: no module takes a status command.
-func (Manager) ServiceSnippet(declared.Service, declared.Change) declared.Snippet {
-	return declared.Snippet{}
-}
-
-// PackageSnippet is empty.
-func (Manager) PackageSnippet(declared.Package, declared.Change) declared.Snippet {
-	return declared.Snippet{}
-}
-
 // Check follows the module that is the service's Provider.
 func (Manager) Check(s declared.Service, systemd bool) declared.Check {
 	module := cmp.Or(s.Provider, "service")
@@ -44,14 +26,22 @@ func (Manager) Check(s declared.Service, systemd bool) declared.Check {
 		By: "Ansible's " + module + " module", ReadsWords: true,
 		Read: func(a declared.Answer) declared.Ensure { return read(module, s.Name, a.Code, a.Output) },
 	}
-	if !systemd && (s.Pattern != "" || s.NoStatus) {
-		check.Search = &declared.Search{Pattern: regexp.QuoteMeta(cmp.Or(s.Pattern, s.Name)), How: "Ansible searches `ps` for the service's pattern"}
+	// Under systemd, service hands over to the systemd module, which takes no pattern.
+	if (!systemd || module == "sysvinit") && (s.Pattern != "" || s.NoStatus) {
+		check.Search = &declared.Search{
+			Pattern: regexp.QuoteMeta(cmp.Or(s.Pattern, s.Name)), How: "Ansible searches `ps` for the service's pattern",
+			OwnRuns: []string{"/usr/bin/python3 .ansible/tmp/ansible-tmp/AnsiballZ_" + module + ".py"},
+		}
 	}
 	return check
 }
 
+// runningUnits are the states in which the systemd module takes a unit for running.
+// One that is restarted over and over is nearly always in the second.
+var runningUnits = []string{"active", "activating"}
+
 // read follows the status logic of Ansible's service and sysvinit modules.
-// Both read words only in an answer of one line, with the service's name taken out.
+// Both read words only in a standard output of one line, with the service's name taken out.
 func read(module, name string, code int, output []byte) declared.Ensure {
 	words := ""
 	if bytes.Count(output, []byte("\n")) <= 1 {
@@ -60,10 +50,13 @@ func read(module, name string, code int, output []byte) declared.Ensure {
 	says := func(phrases ...string) bool {
 		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(words, phrase) })
 	}
+	listsRules := name == "iptables" && bytes.Contains(output, []byte("ACCEPT"))
 	knownFailure := slices.Contains([]int{1, 2, 3, 4, 69}, code)
 
 	if module == "sysvinit" {
 		switch {
+		case listsRules:
+			return declared.Running
 		case says("stop", "is dead ", "dead but ", "could not access pid file", "inactive"):
 			return declared.Stopped
 		case says("run", "start", "active") && !says("not "):
@@ -82,7 +75,7 @@ func read(module, name string, code int, output []byte) declared.Ensure {
 		return declared.Running
 	case says("could not access pid file", "is dead and pid file exists", "dead but subsys locked", "dead but pid file exists"):
 		return declared.Stopped
-	case code == 0:
+	case code == 0, listsRules:
 		return declared.Running
 	}
 	return ""

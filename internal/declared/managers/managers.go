@@ -9,10 +9,11 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/ansible"
+	"github.com/hostmend/hostmend/internal/declared/chef"
 	"github.com/hostmend/hostmend/internal/declared/puppet"
+	"github.com/hostmend/hostmend/internal/declared/salt"
 	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
 // A Manager is all that hostmend knows of one configuration manager.
@@ -35,6 +36,8 @@ type Manager interface {
 // all has every manager. The first also gets --catalog, and a --last-run that none recognises.
 var all = []Manager{
 	puppet.Manager{},
+	salt.Manager{},
+	chef.Manager{},
 	ansible.Manager{},
 }
 
@@ -127,6 +130,6 @@ func writerOf(h *host.Host, file source.File) int {
 	head, _ := source.Parse(h, file, math.MaxInt64, func(r io.Reader) ([]byte, error) {
 		return io.ReadAll(io.LimitReader(r, HeadSize))
 	})
-	head = textfile.Decode(head)
+	head = source.Plain(head)
 	return max(0, slices.IndexFunc(all, func(m Manager) bool { return m.Recognises(head) }))
 }

@@ -3,7 +3,7 @@ package managers
 import (
 	"slices"
 
-	"github.com/hostmend/hostmend/internal/text/textfile"
+	"github.com/hostmend/hostmend/internal/declared/source"
 )
 
 // HeadSize is how much of a file the managers need to know it for theirs.
@@ -11,7 +11,7 @@ const HeadSize = 64 << 10
 
 // IsRun reports whether a file that starts with head is some manager's record of a run.
 func IsRun(head []byte) bool {
-	head = textfile.Decode(head)
+	head = source.Plain(head)
 	return slices.ContainsFunc(all, func(m Manager) bool { return m.Recognises(head) })
 }
 

@@ -1,0 +1,100 @@
+package ansible
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hostmend/hostmend/internal/declared/source"
+)
+
+// An invocation is the line that a module logs on the host as it starts.
+type invocation struct {
+	task
+	// host is the one that the line names; "" if none.
+	host string
+}
+
+const invokedWith = "Invoked with "
+
+var (
+	// invokedLine has the time, the host, the module and its arguments. The module is the line's tag,
+	// or starts the message where Python's systemd library sent it. Before "Invoked" may come
+	// the text of target_log_info.
+	invokedLine = regexp.MustCompile(`^(?:<\d+>)?(?:1 )?(\w{3} [ \d]?\d [\d:]{8}|\d{4}-\S+) (?:([\w.-]+) )??(?:[a-z]+\.[a-z]+ )??` +
+		`(?:\S*[Pp]ython[^\s:]*: )?ansible-([\w.]+)(?:\[\d+\])?:? (?:.* )??Invoked with$`)
+	listItem = regexp.MustCompile(`'([^']*)'`)
+)
+
+// readInvocations returns the calls of service and package modules in a log, whose last
+// line is from no later than written. All other lines are passed over unread.
+func readInvocations(log []byte, written time.Time) (found []invocation) {
+	for {
+		at := bytes.Index(log, []byte(invokedWith))
+		if at < 0 {
+			return found
+		}
+		header := string(log[bytes.LastIndexByte(log[:at], '\n')+1 : at+len(invokedWith)-1])
+		var args []byte
+		args, log, _ = bytes.Cut(log[at+len(invokedWith):], []byte("\n"))
+		if _, tag, _ := strings.Cut(header, " ansible-"); moduleNamed(tag[:max(0, strings.IndexAny(tag, "[: "))]).name == "" {
+			continue
+		}
+		if part := invokedLine.FindStringSubmatch(header); part != nil {
+			t := task{logged: true, module: moduleNamed(part[3]).name, time: logTime(part[1], written), args: parseArguments(string(args))}
+			if t.declares() {
+				found = append(found, invocation{t, part[2]})
+			}
+		}
+	}
+}
+
+// logTime reads the time of a line. Where that has no year, it takes the latest that is not after written.
+func logTime(text string, written time.Time) time.Time {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05-0700"} {
+		if at, err := time.Parse(layout, text); err == nil {
+			return at
+		}
+	}
+	for year := written.Year() + 1; year >= written.Year()-1; year-- {
+		at, err := time.ParseInLocation("2006 "+time.Stamp, strconv.Itoa(year)+" "+text, written.Location())
+		if err == nil && at.Before(written.Add(48*time.Hour)) { // the writer's zone may be another
+			return at
+		}
+	}
+	return time.Time{}
+}
+
+// parseArguments reads "name=['a', 'b'] state=present pattern=None". Values are not quoted, so one
+// may look like further arguments. It returns nil if that makes two of one that is wanted.
+func parseArguments(line string) arguments {
+	values := map[string][]string{}
+	var current string
+	for word := range strings.SplitSeq(strings.TrimSpace(line), " ") {
+		if name, value, ok := strings.Cut(word, "="); ok && name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_") == "" {
+			if values[name] != nil {
+				return nil
+			}
+			current, word = name, value
+		}
+		if slices.Contains(wanted, current) {
+			values[current] = append(values[current], word)
+		}
+	}
+	args := arguments{}
+	for name, words := range values {
+		switch value := strings.Join(words, " "); {
+		case value == "None":
+		case strings.HasPrefix(value, "[") && name != "pattern":
+			for _, item := range listItem.FindAllStringSubmatch(value, -1) {
+				args[name] = append(args[name], item[1])
+			}
+		default:
+			args[name] = source.Words{value}
+		}
+	}
+	return args
+}

@@ -1,0 +1,199 @@
+package ansible
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/sequence"
+	"github.com/hostmend/hostmend/internal/declared/source"
+)
+
+// A task is one call of a module on one host.
+type task struct {
+	// module is its short name; "" if unknown.
+	module string
+	args   arguments
+	// title is the task's name, and place its file and line; both may be empty.
+	title, place string
+	time         time.Time
+	result       sequence.Result
+	// property is which of state and enabled changed, where that is known.
+	property string
+	message  string
+	handler  bool
+	// logged says that it comes from the host's log. Its place is then that log and the time.
+	logged bool
+	// guessed says that only the shape of its result suggests a service module.
+	guessed bool
+}
+
+// arguments are a module's, each as one word or a list.
+type arguments map[string]source.Words
+
+// wanted lists the arguments that are ever kept, and only of the modules below.
+var wanted = strings.Fields(`name service unit package pkg state enabled masked pattern scope plist start_mode
+	only_upgrade update_only download_only autoremove`)
+
+func (a arguments) get(names ...string) (value source.Words) {
+	for _, name := range names {
+		if value = a[name]; len(value) > 0 {
+			break
+		}
+	}
+	return value
+}
+
+func (a arguments) flag(name string) declared.Enable {
+	return declared.EnableWords[strings.ToLower(a[name].First())]
+}
+
+// A module is one that declares services or packages.
+type module struct {
+	// name is also the provider of what it declares.
+	name, alias string
+	kind        declared.Kind
+	// collections may come before its name.
+	collections []string
+	// marker is an argument that it always has, and that tells it from those after it.
+	// Its defaults are the values that a call is likely to show for it.
+	marker   string
+	defaults []string
+}
+
+var (
+	builtin = []string{"", "ansible.builtin.", "ansible.legacy."}
+	general = []string{"", "community.general.", "ansible.legacy."}
+	boolean = []string{"False", "True"}
+)
+
+var modules = []module{
+	{"systemd", "systemd_service", declared.ServiceKind, builtin, "daemon_reload", boolean},
+	{"sysvinit", "", declared.ServiceKind, builtin, "daemonize", boolean},
+	{"service", "", declared.ServiceKind, builtin, "runlevel", []string{"default"}},
+	{"launchd", "", declared.ServiceKind, general, "force_stop", nil},
+	{"win_service", "", declared.ServiceKind, nil, "force_dependent_services", nil},
+	{"apt", "", declared.PackageKind, builtin, "force_apt_get", boolean},
+	{"zypper", "", declared.PackageKind, general, "oldpackage", boolean},
+	{"dnf", "dnf5", declared.PackageKind, builtin, "nobest", nil},
+	{"yum", "", declared.PackageKind, builtin, "skip_broken", boolean}, // dnf has it too
+}
+
+// moduleNamed takes a name with or without its collection. It returns the zero module for any other.
+func moduleNamed(name string) module {
+	name = name[strings.LastIndexByte(name, '.')+1:]
+	for _, m := range modules {
+		if name == m.name || name == m.alias && name != "" {
+			return m
+		}
+	}
+	return module{}
+}
+
+// moduleWith returns the name of the module that takes these arguments; "" if it is none of ours.
+func moduleWith(args arguments) string {
+	for _, m := range modules {
+		_, marked := args[m.marker]
+		if _, hasState := args["state"]; marked && hasState {
+			return m.name
+		}
+	}
+	return ""
+}
+
+var (
+	states = map[string]declared.Ensure{
+		"started": declared.Running, "restarted": declared.Running, "reloaded": declared.Running,
+		"stopped": declared.Stopped, "unloaded": declared.Stopped,
+	}
+	startModes  = map[string]declared.Enable{"auto": declared.Enabled, "delayed": declared.Enabled, "disabled": declared.Disabled}
+	serviceName = regexp.MustCompile(`^[\w@$][\w@$.:+\\ -]*$`)
+	// packageSpec leaves out groups, patterns, files and URLs.
+	packageSpec  = regexp.MustCompile(`^(\w[\w.+:-]*)(?: *(=|[<>]=?) *([\w.+:~*-]+))?$`)
+	placeAndLine = regexp.MustCompile(`^(.+?):(\d+)(?::\d+)?$`)
+)
+
+// service returns what the task declares; it has no Name if that is no service of the system.
+func (t task) service() declared.Service {
+	m, a := moduleNamed(t.module), t.args
+	name := a.get("name", "service", "unit").First()
+	ofUser := cmp.Or(a["scope"].First(), "system") != "system"
+	if m.kind != declared.ServiceKind || ofUser || !serviceName.MatchString(name) {
+		return declared.Service{}
+	}
+	s := declared.Service{
+		Name: name, TitleOnly: t.guessed, Provider: m.name, Pattern: a["pattern"].First(), JobFile: a["plist"].First(),
+		Ensure: states[a["state"].First()], Enable: cmp.Or(a.flag("enabled"), startModes[a["start_mode"].First()]),
+	}
+	if a.flag("masked") == declared.Enabled {
+		s.Enable = declared.Masked
+	}
+	if m.name == "win_service" {
+		s.Provider = "windows"
+	}
+	if s.Ensure == "" && s.Enable == "" && t.result != sequence.Failed {
+		return declared.Service{} // it only asks
+	}
+	return s
+}
+
+func (t task) packages() (packages []declared.Package) {
+	m, a := moduleNamed(t.module), t.args
+	installsNothing := slices.Contains([]declared.Enable{a.flag("only_upgrade"), a.flag("update_only"), a.flag("download_only")}, declared.Enabled)
+	ensure := declared.PackageEnsure(a["state"].First())
+	if ensure == "" && a.flag("autoremove") != declared.Enabled {
+		ensure = "present" // the default of yum and dnf is logged as None
+	}
+	if m.kind != declared.PackageKind || installsNothing || !slices.Contains([]string{"present", "absent", "latest"}, ensure) {
+		return nil
+	}
+	for _, list := range a.get("package", "name", "pkg") {
+		for spec := range strings.SplitSeq(list, ",") {
+			part := packageSpec.FindStringSubmatch(strings.TrimSpace(spec))
+			if part == nil || part[3] != "" && ensure == "absent" {
+				continue
+			}
+			if extension := path.Ext(part[1]); extension != ".rpm" && extension != ".deb" {
+				packages = append(packages, declared.Package{Name: part[1], Provider: m.name, Ensure: cmp.Or(strings.TrimPrefix(part[2], "=")+part[3], ensure)})
+			}
+		}
+	}
+	return packages
+}
+
+// step puts the task in the terms of the model.
+func (t task) step() sequence.Step {
+	step := sequence.Step{
+		Service: t.service(), Packages: t.packages(), Result: t.result, Property: t.property, Message: t.message,
+		Refresh: t.handler || strings.HasPrefix(t.args["state"].First(), "re") && moduleNamed(t.module).kind == declared.ServiceKind,
+	}
+	step.Manager, step.Title, step.File, step.Type = declared.Ansible, t.title, t.place, t.module
+	if part := placeAndLine.FindStringSubmatch(t.place); part != nil && !t.logged {
+		step.File = part[1]
+		step.Line, _ = strconv.Atoi(part[2]) // a line too large to be one is left out
+	}
+	switch {
+	case step.Service.Name != "":
+		step.Kind, step.Name = declared.ServiceKind, step.Service.Name
+		step.Origin.Resource = "service[" + step.Service.Key() + "]"
+	case len(step.Packages) > 0:
+		step.Kind, step.Name = declared.PackageKind, step.Packages[0].Name
+		if step.Origin.Resource = "package[" + step.Name + "]"; len(step.Packages) > 1 {
+			step.Origin.Resource = "package[" + step.Name + ",…]"
+		}
+	default:
+		step.Origin.Resource = "task[" + t.title + "]"
+		return step
+	}
+	if t.place == "" && t.title != "" {
+		step.File = `task "` + t.title + `"`
+	}
+	return step
+}
+
+func (t task) declares() bool { return t.service().Name != "" || len(t.packages()) > 0 }

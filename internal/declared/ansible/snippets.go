@@ -1,0 +1,100 @@
+package ansible
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/text/quote"
+)
+
+// ServiceSnippet writes the service's task, as changed.
+func (Manager) ServiceSnippet(s declared.Service, change declared.Change) declared.Snippet {
+	name, ensure := cmp.Or(change.Name, s.Name), cmp.Or(declared.Ensure(change.Ensure), s.Ensure)
+	if change.Status != "" {
+		return askThenAct(name, ensure, change.Status)
+	}
+	module := map[string]string{
+		"systemd": "ansible.builtin.systemd", "sysvinit": "ansible.builtin.sysvinit",
+		"launchd": "community.general.launchd", "windows": "ansible.windows.win_service",
+	}[s.Provider]
+	t := newTask(cmp.Or(s.Title, "Manage "+name), cmp.Or(module, "ansible.builtin.service"))
+	t.set("name", quote.Ansible(name))
+	t.set("state", map[declared.Ensure]string{declared.Running: "started", declared.Stopped: "stopped"}[ensure])
+	switch {
+	case s.Provider == "windows":
+		t.set("start_mode", map[declared.Enable]string{declared.Enabled: "auto", declared.Disabled: "disabled"}[s.Enable])
+	case s.Enable == declared.Masked:
+		t.set("masked", "true")
+	default:
+		t.set("enabled", string(s.Enable))
+	}
+	return t.snippet()
+}
+
+// askThenAct writes two tasks in place of the service's, since no module takes a status command.
+func askThenAct(name string, ensure declared.Ensure, status string) declared.Snippet {
+	action, comparison := "start", "!="
+	if ensure == declared.Stopped {
+		action, comparison = "stop", "=="
+	}
+	ask := newTask("Ask whether "+name+" runs", "ansible.builtin.shell")
+	ask.set("cmd", quote.Ansible(status))
+	ask.WriteString("  register: service_status\n  changed_when: false\n  failed_when: false\n  check_mode: false\n")
+	act := newTask("Have "+name+" "+action, "ansible.builtin.command")
+	act.set("cmd", quote.Ansible(quote.Shell("/etc/init.d/"+name, action)))
+	fmt.Fprintf(ask, "%s  when: service_status.rc %s 0\n", act, comparison)
+	return ask.snippet()
+}
+
+// PackageSnippet writes the package's task, as changed.
+func (Manager) PackageSnippet(p declared.Package, change declared.Change) declared.Snippet {
+	name, state := cmp.Or(change.Name, p.Name), cmp.Or(change.Ensure, p.Ensure, "present")
+	title := cmp.Or(p.Title, "Manage "+name)
+	if source := cmp.Or(change.Source, p.Source); source != "" || change.Option.Name != "" {
+		t := newTask(title, "ansible.windows.win_package")
+		if source != "" {
+			t.set("path", quote.Ansible(source))
+		}
+		if change.Option.Name != "" {
+			t.set("arguments", quote.Ansible(change.Option.Word()))
+		}
+		t.set("state", "present")
+		return t.snippet()
+	}
+	if state != "present" && state != "absent" && state != "latest" {
+		separator := "="
+		if p.Provider == "dnf" || p.Provider == "yum" {
+			separator = "-"
+		}
+		if strings.ContainsAny(state, "<>") {
+			separator = ""
+		}
+		name, state = name+separator+state, "present"
+	}
+	t := newTask(title, "ansible.builtin.package")
+	t.set("name", quote.Ansible(name))
+	t.set("state", state)
+	return t.snippet()
+}
+
+// A taskText is a task that is being written.
+type taskText struct{ strings.Builder }
+
+func newTask(title, module string) *taskText {
+	t := &taskText{}
+	fmt.Fprintf(t, "- name: %s\n  %s:\n", quote.Ansible(title), module)
+	return t
+}
+
+// set gives the module an argument, unless the value, which is already quoted, is empty.
+func (t *taskText) set(argument, value string) {
+	if value != "" {
+		fmt.Fprintf(t, "    %s: %s\n", argument, value)
+	}
+}
+
+func (t *taskText) snippet() declared.Snippet {
+	return declared.Snippet{Language: "yaml", Text: t.String()}
+}

@@ -1,0 +1,88 @@
+// Package chef knows Chef and Cinc: their reports and logs, how they check a service, and their language.
+package chef
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/text/quote"
+)
+
+// Manager is Chef.
+type Manager struct{}
+
+// Traits describes Chef.
+func (Manager) Traits() declared.Traits { return declared.Traits{Name: declared.Chef} }
+
+// ownRuns are how a run shows in ps.
+var ownRuns = []string{
+	"/opt/chef/embedded/bin/ruby --disable-gems /usr/bin/chef-client",
+	"/opt/cinc/embedded/bin/ruby --disable-gems /usr/bin/cinc-client",
+}
+
+// Check follows the service providers. All but systemd's search ps, unless told that the script has a `status`.
+func (Manager) Check(s declared.Service, systemd bool) declared.Check {
+	check := declared.Check{By: "Chef", Read: declared.ByExitCode}
+	asksSystemd := systemd && s.Provider != "base" && s.Provider != "init"
+	if s.NoStatus && !asksSystemd {
+		check.Search = &declared.Search{
+			Pattern: cmp.Or(s.Pattern, s.Name), OwnRuns: ownRuns,
+			How: "Without `supports status: true`, Chef searches `ps` for the service's pattern",
+		}
+	}
+	return check
+}
+
+// ServiceSnippet writes the service's resource, as changed.
+func (Manager) ServiceSnippet(s declared.Service, change declared.Change) declared.Snippet {
+	title, name := cmp.Or(s.Title, s.Name), cmp.Or(change.Name, s.Name)
+	var lines []string
+	if name != title {
+		lines = append(lines, "service_name "+quote.Ruby(name))
+	}
+	if change.AskScript {
+		lines = append(lines, "supports status: true")
+	}
+	if change.Status != "" {
+		lines = append(lines, "status_command "+quote.Ruby(change.Status))
+	}
+	actions := slices.DeleteFunc([]string{
+		map[declared.Enable]string{declared.Enabled: ":enable", declared.Disabled: ":disable", declared.Masked: ":mask"}[s.Enable],
+		map[declared.Ensure]string{declared.Running: ":start", declared.Stopped: ":stop"}[cmp.Or(declared.Ensure(change.Ensure), s.Ensure)],
+	}, func(action string) bool { return action == "" })
+	if len(actions) == 1 {
+		lines = append(lines, "action "+actions[0])
+	} else if len(actions) > 1 {
+		lines = append(lines, "action ["+strings.Join(actions, ", ")+"]")
+	}
+	return write("service", title, lines)
+}
+
+// PackageSnippet writes the package's resource, as changed.
+func (Manager) PackageSnippet(p declared.Package, change declared.Change) declared.Snippet {
+	name, ensure := cmp.Or(change.Name, p.Name), cmp.Or(change.Ensure, p.Ensure, "present")
+	var lines []string
+	action, isState := map[string]string{"present": ":install", "absent": ":remove", "latest": ":upgrade"}[ensure]
+	if !isState {
+		action, lines = ":install", append(lines, "version "+quote.Ruby(ensure))
+	}
+	if change.Source != "" {
+		lines = append(lines, "source "+quote.Ruby(change.Source))
+	}
+	if change.Option.Name != "" {
+		lines = append(lines, "options "+quote.Ruby(change.Option.Word()))
+	}
+	return write("package", name, append(lines, "action "+action))
+}
+
+func write(kind, title string, lines []string) declared.Snippet {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s %s do\n", kind, quote.Ruby(title))
+	for _, line := range lines {
+		fmt.Fprintf(&b, "  %s\n", line)
+	}
+	return declared.Snippet{Language: "ruby", Text: b.String() + "end\n"}
+}

@@ -1,0 +1,179 @@
+package chef
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/sequence"
+	"github.com/hostmend/hostmend/internal/declared/source"
+)
+
+// A report is what is needed of the JSON handler's. The node's own attributes are never decoded.
+type report struct {
+	Node struct {
+		Name      string
+		Automatic struct {
+			OS     string
+			Family string `json:"platform_family"`
+			Init   string `json:"init_package"`
+		}
+	}
+	Success   *bool
+	StartTime string `json:"start_time"`
+	Exception string
+	Resources []struct {
+		Vars resource `json:"instance_vars"`
+	} `json:"all_resources"`
+}
+
+// A resource has a member only for the properties that were set.
+type resource struct {
+	Name, Action source.Words
+	Type         string `json:"declared_type"`
+	Provider     string
+	SourceLine   string  `json:"source_line"`
+	Elapsed      float64 `json:"elapsed_time"`
+	Updated      bool
+	Sensitive    bool
+
+	ServiceName   string `json:"service_name"`
+	UnitName      string `json:"unit_name"`
+	StatusCommand string `json:"status_command"`
+	InitCommand   string `json:"init_command"`
+	Pattern, User string
+	Supports      struct{ Status *bool }
+	// Running, Enabled and Masked are set by any action on a service.
+	Running, Enabled, Masked *bool
+
+	PackageName source.Words `json:"package_name"`
+	Version     source.Words
+	Source      string
+	Path        string
+	// Command is only compared with the name.
+	Command source.Words
+}
+
+// providers has the model's word for each of Chef's service providers that it knows.
+var providers = map[string]string{
+	"Init": "init", "Debian": "init", "Redhat": "init", "Insserv": "init", "Invokercd": "init", "Gentoo": "init",
+	"Simple": "base", "Macosx": "launchd",
+}
+
+// asksByDefault lists the providers, and the platforms that get them, for which `supports status` is on unless turned off.
+var asksByDefault = []string{"Redhat", "Gentoo", "rhel", "fedora", "amazon", "suse", "gentoo"}
+
+func readReport(text []byte, file source.File) (*run, error) {
+	var rep report
+	_, err := source.NextJSON(text, &rep)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if rep.Success == nil && rep.Resources == nil {
+		return nil, errors.New("it is no report of the JSON handler")
+	}
+	r := &run{node: rep.Node.Name, finished: true}
+	r.time, _ = time.Parse("2006-01-02 15:04:05 -0700", strings.Replace(rep.StartTime, "UTC", "+0000", 1)) // the file's own time stands in
+	for _, one := range rep.Resources {
+		r.steps = append(r.steps, rep.step(one.Vars, file))
+	}
+	failed := -1
+	if rep.Success != nil && !*rep.Success {
+		failed = r.fail(cmp.Or(rep.Exception, "the run failed"))
+	}
+	for i, one := range rep.Resources {
+		switch step := &r.steps[i]; {
+		case i == failed:
+		case failed >= 0 && one.Vars.Elapsed == 0 && !one.Vars.Updated:
+			step.Result = sequence.Blocked
+		case one.Vars.guarded(step.Kind):
+			step.Service, step.Packages = declared.Service{}, nil
+		}
+	}
+	return r, nil
+}
+
+// guarded reports whether only_if or not_if left the resource out. A report does not
+// say so, but a service then has no state, and no package manager answers that fast.
+func (res resource) guarded(kind declared.Kind) bool {
+	const quickestQuery = 0.001
+	switch {
+	case res.Updated, res.Elapsed == 0, res.Type == "systemd_unit":
+		return false
+	case kind == declared.ServiceKind:
+		return cmp.Or(res.Running, res.Enabled, res.Masked) == nil
+	}
+	return res.Elapsed < quickestQuery
+}
+
+func (rep report) step(res resource, file source.File) sequence.Step {
+	title := strings.Join(res.Name, ", ")
+	step := newStep(res.Type, title, res.Type == "execute" && cmp.Or(res.Command.First(), title) == title)
+	step.File, step.Line = place(res.SourceLine)
+	if step.Result = sequence.Unchanged; res.Updated {
+		step.Result = sequence.Changed
+	}
+	switch step.Kind {
+	case declared.ServiceKind:
+		step.Name = cmp.Or(res.ServiceName, res.UnitName, step.Name)
+		step.Service = rep.check(res, file)
+		for _, action := range res.Action {
+			act(&step, action)
+		}
+		// A report does not tell a notified restart, or a new unit file, from a start.
+		step.Refresh = step.Refresh || step.Service.Name == "" || res.Type == "systemd_unit"
+		if res.User != "" {
+			step.Service = declared.Service{}
+		}
+	case declared.PackageKind:
+		names := res.PackageName
+		if len(names) == 0 {
+			names = strings.Split(title, ", ")
+		}
+		for _, action := range res.Action {
+			if packageActions[action] != "" {
+				step.Packages = packages(res.Type, action, names, res.Version)
+			}
+		}
+		for i := range step.Packages {
+			// A file may install under another name.
+			step.Packages[i].TitleOnly = res.Source != "" && res.Type != "windows_package"
+			if !res.Sensitive {
+				step.Packages[i].Source = declared.WithoutCredentials(res.Source)
+			}
+		}
+	case declared.FileKind:
+		step.Name = cmp.Or(res.Path, step.Name)
+	}
+	return step
+}
+
+// check returns a service that has only the properties by which Chef checks it.
+func (rep report) check(res resource, file source.File) declared.Service {
+	class, node := res.Provider[strings.LastIndexByte(res.Provider, ':')+1:], rep.Node.Automatic
+	s := declared.Service{Provider: cmp.Or(providers[class], strings.ToLower(class))}
+	if res.StatusCommand != "" {
+		s.Status, s.StatusFrom = res.StatusCommand, file.Absolute()
+		if s.Opaque = res.Sensitive || file.Piped != nil; s.Opaque {
+			s.Status = ""
+		}
+		return s
+	}
+	automatic := class == "" && res.Type == "service" && cmp.Or(node.OS, "linux") == "linux" && node.Init != "systemd"
+	if !automatic && s.Provider != "init" && s.Provider != "base" {
+		return s
+	}
+	asks := slices.Contains(asksByDefault, cmp.Or(class, node.Family))
+	if res.Supports.Status != nil {
+		asks = *res.Supports.Status
+	}
+	if s.NoStatus = !asks; s.NoStatus {
+		s.Pattern = res.Pattern
+	}
+	s.Opaque = asks && res.InitCommand != ""
+	return s
+}

@@ -1,0 +1,144 @@
+package chef
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/sequence"
+	"github.com/hostmend/hostmend/internal/declared/source"
+)
+
+// A run is one run of the client, from a report or from its log.
+type run struct {
+	node  string
+	time  time.Time
+	steps []sequence.Step
+	// exception is why it failed, if that was no one resource's doing.
+	exception string
+	refreshes []declared.Refresh
+	// finished is false for a run that a log does not show the end of.
+	finished bool
+}
+
+var kinds = map[string]declared.Kind{
+	"service": declared.ServiceKind, "windows_service": declared.ServiceKind, "macosx_service": declared.ServiceKind, "systemd_unit": declared.ServiceKind,
+	"file": declared.FileKind, "template": declared.FileKind, "cookbook_file": declared.FileKind, "remote_file": declared.FileKind,
+	"directory": declared.FileKind, "link": declared.FileKind,
+	"execute": declared.CommandKind, "bash": declared.CommandKind, "script": declared.CommandKind, "powershell_script": declared.CommandKind,
+}
+
+// packageProviders has the provider of each type of package resource that is read.
+var packageProviders = map[string]string{
+	"package": "", "apt_package": "apt", "yum_package": "yum", "dnf_package": "dnf", "zypper_package": "zypper",
+	"windows_package": "windows", "chocolatey_package": "chocolatey",
+}
+
+// newStep begins the step of a resource. IsCommand says that its title is known to be the command that it runs.
+func newStep(kind, title string, isCommand bool) (step sequence.Step) {
+	step.Manager, step.Type, step.Kind = declared.Chef, kind, kinds[kind]
+	if _, isPackage := packageProviders[kind]; isPackage {
+		step.Kind = declared.PackageKind
+	}
+	named := step.Kind != declared.CommandKind && step.Kind != declared.OtherKind
+	if step.Title = sequence.Title(title, isCommand); named && plainNames.MatchString(title) {
+		step.Title, step.Name = title, title
+	}
+	if step.Kind == declared.FileKind && !source.IsAbs(step.Name) {
+		step.Name = ""
+	}
+	step.Origin.Resource = kind + "[" + step.Title + "]"
+	return step
+}
+
+// plainNames are those of services, files, or one or more packages. It leaves out URLs that have a password or a query.
+var plainNames = regexp.MustCompile(`^[\w/][\w.,+ ()/\\:-]*$|^[\w.-]+@[\w.-]*$`)
+
+// act sets what a service's action declares. Reload acts only on one that runs, and so declares nothing.
+func act(step *sequence.Step, action string) {
+	s := &step.Service
+	switch action {
+	case "start", "restart":
+		s.Ensure = declared.Running
+	case "stop":
+		s.Ensure = declared.Stopped
+	case "enable", "disable", "mask":
+		s.Enable = map[string]declared.Enable{"enable": declared.Enabled, "disable": declared.Disabled, "mask": declared.Masked}[action]
+	}
+	step.Refresh = step.Refresh || action == "restart" || action == "reload"
+	if s.Ensure != "" || s.Enable != "" {
+		s.Name = step.Name
+	}
+}
+
+var packageActions = map[string]string{"install": "present", "upgrade": "latest", "remove": "absent", "purge": "absent"}
+
+// packages returns what an action declares of each name. Versions may be fewer.
+func packages(kind, action string, names, versions []string) (all []declared.Package) {
+	for i, name := range names {
+		ensure := packageActions[action]
+		if ensure == "present" && i < len(versions) && len(versions) == len(names) {
+			ensure = cmp.Or(versions[i], ensure)
+		}
+		if ensure != "" && plainNames.MatchString(name) {
+			all = append(all, declared.Package{Name: name, Ensure: ensure, Provider: packageProviders[kind]})
+		}
+	}
+	return all
+}
+
+// failure finds the resource in an exception, with its place, and what follows "had an error".
+var failure = regexp.MustCompile(`(?s)(?:^|: )(\w+)\[(.*?)\] \(([^()]*)\) had an error: (.*)`)
+
+// ranCommand matches the lines in which a failed command's output quotes the command.
+var ranCommand = regexp.MustCompile(`(?m)^(---- (Begin|End) output of|Ran) .*\n?`)
+
+// fail marks the step that an exception names, and returns its index; -1 if it names none.
+func (r *run) fail(exception string) int {
+	exception = ranCommand.ReplaceAllString(exception, "")
+	part := failure.FindStringSubmatch(exception)
+	if part == nil {
+		r.exception = sequence.FirstLine(exception)
+		return -1
+	}
+	failed := newStep(part[1], part[2], false)
+	at := r.last(part[1], part[2])
+	if at < 0 { // a log at the level of warnings has only this line
+		failed.File, failed.Line = place(part[3])
+		at, r.steps = len(r.steps), append(r.steps, failed)
+	}
+	r.steps[at].Result, r.steps[at].Message = sequence.Failed, part[4]
+	return at
+}
+
+// last returns the index of a resource's last step; -1 if it has none. A package
+// is declared by one type and runs as another, such as apt_package.
+func (r *run) last(kind, title string) int {
+	shown, asCommand := newStep(kind, title, false), newStep(kind, title, true)
+	for i, step := range slices.Backward(r.steps) {
+		sameType := step.Type == kind || step.Kind == shown.Kind && step.Kind != declared.OtherKind
+		if sameType && (step.Title == shown.Title || step.Title == asCommand.Title) {
+			return i
+		}
+	}
+	return -1
+}
+
+var placeAndLine = regexp.MustCompile(`^(.*?)(?::| line )(\d+)(?::in .*)?$`)
+
+// place reads "/cookbooks/web/recipes/default.rb:3:in `from_file'" or "web::default line 3".
+func place(text string) (file string, line int) {
+	part := placeAndLine.FindStringSubmatch(text)
+	if part == nil {
+		return "", 0
+	}
+	line, _ = strconv.Atoi(part[2]) // a line too large to be one is left out
+	if cookbook, recipe, ok := strings.Cut(part[1], "::"); ok && !source.IsAbs(cookbook) {
+		return cookbook + "/recipes/" + recipe + ".rb", line
+	}
+	return part[1], line
+}

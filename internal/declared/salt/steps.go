@@ -1,0 +1,158 @@
+package salt
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/sequence"
+)
+
+var kinds = map[string]declared.Kind{
+	"service": declared.ServiceKind, "pkg": declared.PackageKind, "cmd": declared.CommandKind,
+	"file.managed": declared.FileKind, "file.directory": declared.FileKind, "file.symlink": declared.FileKind, "file.serialize": declared.FileKind,
+	"file.line": declared.EditKind, "file.replace": declared.EditKind, "file.append": declared.EditKind,
+	"file.prepend": declared.EditKind, "file.blockreplace": declared.EditKind,
+}
+
+func (s state) origin() declared.Origin {
+	title := sequence.Title(s.id, s.module == "cmd" && s.id == s.name)
+	o := declared.Origin{Manager: declared.Salt, Title: title}
+	if s.shared { // the states of one ID differ in their names
+		title += ": " + sequence.Title(s.name, s.module == "cmd")
+	}
+	if o.Resource = s.module + "." + s.function + "[" + title + "]"; s.sls != "" {
+		o.File = strings.ReplaceAll(s.sls, ".", "/") + ".sls"
+	}
+	return o
+}
+
+func (s state) step() sequence.Step {
+	step := sequence.Step{Result: s.result, Message: s.comment}
+	step.Origin, step.Type = s.origin(), s.module+"."+s.function
+	step.Kind = cmp.Or(kinds[step.Type], kinds[s.module])
+	switch step.Kind {
+	case declared.ServiceKind:
+		step.Name, step.Service = s.name, s.service()
+		step.Refresh = s.function == "mod_watch" || restarted.MatchString(s.comment)
+		if step.Property = "ensure"; alreadyInState.MatchString(s.comment) {
+			step.Property = "enable"
+		}
+	case declared.PackageKind:
+		step.Name, step.Packages = s.name, s.packages()
+	case declared.FileKind, declared.EditKind:
+		step.Name = s.name
+	case declared.CommandKind:
+		acts := s.function == "run" || s.function == "script"
+		step.Unguarded = acts && s.options != nil && !s.options.conditional && !s.options.reportsChanges
+	}
+	return step
+}
+
+var (
+	restarted      = regexp.MustCompile(`(?i)^(Service (is set to be )?(restarted|reloaded)|Failed to (restart|reload))`)
+	alreadyInState = regexp.MustCompile(`already (running|dead)|has been \w+abled, and is in the desired state|set to be \w+abled`)
+	saidEnabled    = regexp.MustCompile(`(?:has been|is already|set to be) (enabled|disabled)`)
+	plainName      = regexp.MustCompile(`^\w[\w@.+: -]*$`)
+)
+
+func (s state) service() declared.Service {
+	service := declared.Service{Name: s.name}
+	if s.options != nil {
+		service.Enable, service.Pattern = s.options.enable, s.options.sig
+	} else if said := saidEnabled.FindStringSubmatch(s.comment); said != nil {
+		service.Enable = declared.EnableWords[said[1]]
+	}
+	switch s.function {
+	case "running", "dead":
+		service.Ensure = declared.EnsureWords[s.function]
+	case "enabled", "disabled", "masked":
+		service.Enable = declared.EnableWords[s.function]
+	default:
+		return declared.Service{}
+	}
+	if !plainName.MatchString(s.name) {
+		return declared.Service{}
+	}
+	return service
+}
+
+func (s state) packages() (packages []declared.Package) {
+	ensure := declared.PackageEnsure(s.function)
+	if !slices.Contains([]string{"installed", "latest", "removed", "purged"}, s.function) {
+		return nil
+	}
+	if s.options == nil {
+		// With `pkgs`, the name in a result is only the ID.
+		failedOnOthers := s.result == sequence.Failed && !strings.Contains(s.comment, s.name)
+		if failedOnOthers || !plainName.MatchString(s.name) {
+			return nil
+		}
+		named := slices.Contains(s.changed, s.name) || strings.Contains(s.comment, "Package "+s.name+" ")
+		return []declared.Package{{Name: s.name, Ensure: ensure, TitleOnly: !named}}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.options.versions)) {
+		version := s.options.versions[name]
+		if plainName.MatchString(name) && (version == "" || ensure == "present") {
+			packages = append(packages, declared.Package{Name: name, Ensure: cmp.Or(version, ensure)})
+		}
+	}
+	return packages
+}
+
+// An index finds the states that a requisite names.
+type index map[target][]*state
+
+func indexOf(states []state) index {
+	x := index{}
+	for i := range states {
+		s := &states[i]
+		for _, t := range slices.Compact([]target{{s.module, s.id}, {s.module, s.name}, {"id", s.id}, {"sls", s.sls}}) {
+			x[t] = append(x[t], s)
+		}
+	}
+	return x
+}
+
+// link orders the states, applies what they say of each other, and returns the refreshes between them.
+func link(states []state) (refreshes []declared.Refresh) {
+	slices.SortStableFunc(states, func(a, b state) int {
+		return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.id, b.id), cmp.Compare(a.module, b.module))
+	})
+	uses := map[[2]string]int{}
+	for _, s := range states {
+		uses[[2]string{s.module, s.id}]++
+	}
+	for i, s := range states {
+		states[i].shared = uses[[2]string{s.module, s.id}] > 1
+	}
+	x := indexOf(states)
+	for _, s := range states {
+		if s.options == nil {
+			continue
+		}
+		ref := s.origin().Resource
+		for _, other := range x.find(s.options.watches) {
+			refreshes = append(refreshes, declared.Refresh{From: other.origin().Resource, To: ref})
+		}
+		for _, other := range x.find(s.options.notifies) {
+			refreshes = append(refreshes, declared.Refresh{From: ref, To: other.origin().Resource})
+		}
+		for _, other := range x.find(s.options.enables) {
+			if other.options != nil {
+				other.options.conditional = true
+			}
+		}
+	}
+	return refreshes
+}
+
+func (x index) find(targets []target) (found []*state) {
+	for _, t := range targets {
+		found = append(found, x[t]...)
+	}
+	return found
+}

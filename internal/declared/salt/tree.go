@@ -1,0 +1,106 @@
+package salt
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/vmihailenco/msgpack/v5"
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
+
+	"github.com/hostmend/hostmend/internal/declared/source"
+)
+
+// A tree is a decoded mapping. Salt's data has the same shapes in JSON and in MessagePack,
+// and no fixed keys, so both are decoded to this and read by one set of functions.
+type tree = map[string]any
+
+// text spells a scalar. It is "" for nil, a list or a mapping.
+func text(value any) string {
+	switch value.(type) {
+	case nil, tree, []any:
+		return ""
+	}
+	return fmt.Sprint(value)
+}
+
+func number(value any) (float64, bool) {
+	n, err := strconv.ParseFloat(text(value), 64)
+	return n, err == nil
+}
+
+// list returns the items of a list, or else the one value.
+func list(value any) []any {
+	if items, ok := value.([]any); ok || value == nil {
+		return items
+	}
+	return []any{value}
+}
+
+// isPacked reports whether data starts as a MessagePack mapping does, which text never does.
+func isPacked(data []byte) bool { return len(data) > 0 && isMap(data[0]) }
+
+func isMap(code byte) bool {
+	return msgpcode.IsFixedMap(code) || code == msgpcode.Map16 || code == msgpcode.Map32
+}
+
+var errDamaged = errors.New("it is not Salt's MessagePack, or is damaged")
+
+func unpack(data []byte) (tree, error) {
+	if !isPacked(data) {
+		return nil, errDamaged
+	}
+	value, err := unpackValue(msgpack.NewDecoder(bytes.NewReader(data)), 0)
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return nil, source.ErrCutShort
+	}
+	if top, ok := value.(tree); ok && err == nil {
+		return top, nil
+	}
+	return nil, errDamaged
+}
+
+// unpackValue walks the containers itself: the library's own walk has no limit on depth,
+// and fails on a key that is a number and on the extension in which Salt packs dates.
+func unpackValue(d *msgpack.Decoder, depth int) (any, error) {
+	const maxDepth = 200
+	code, err := d.PeekCode()
+	switch {
+	case err != nil:
+		return nil, err
+	case depth > maxDepth:
+		return nil, errDamaged
+	case msgpcode.IsExt(code):
+		return nil, d.Skip()
+	case isMap(code):
+		size, err := d.DecodeMapLen()
+		items, mapping := []any(nil), tree{}
+		if err == nil {
+			items, err = unpackValues(d, 2*size, depth)
+		}
+		for i := 0; i+1 < len(items); i += 2 {
+			mapping[text(items[i])] = items[i+1]
+		}
+		return mapping, err
+	case msgpcode.IsFixedArray(code), code == msgpcode.Array16, code == msgpcode.Array32:
+		size, err := d.DecodeArrayLen()
+		if err != nil {
+			return nil, err
+		}
+		return unpackValues(d, size, depth)
+	}
+	return d.DecodeInterfaceLoose()
+}
+
+func unpackValues(d *msgpack.Decoder, count, depth int) (items []any, _ error) {
+	for range count {
+		item, err := unpackValue(d, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	return items, nil
+}

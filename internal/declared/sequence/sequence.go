@@ -1,0 +1,167 @@
+// Package sequence makes declarations and a run out of the steps of a manager that works
+// down a list: Ansible's tasks, Salt's states and Chef's resources. Unlike Puppet, these
+// may act on one thing several times, and what counts is how they leave it.
+package sequence
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/hostmend/hostmend/internal/declared"
+)
+
+// A Step is one thing that a manager was told to do, and how that went.
+type Step struct {
+	declared.Resource
+	// Service has no Name unless the step declares one. It and Packages take the step's Origin.
+	Service  declared.Service
+	Packages []declared.Package
+	Result   Result
+	// Property is "ensure" or "enable", where a service's step sets both and it is known which one changed.
+	Property string
+	// Refresh says that it acts whatever the state: a restart, or the answer to a notification.
+	Refresh bool
+	// Message is what the manager said of a failure.
+	Message string
+}
+
+// A Result is how a step went.
+type Result int
+
+// The results.
+const (
+	Unknown Result = iota // the source tells only what was wanted
+	Unchanged
+	Changed
+	WouldChange
+	Failed
+	Blocked // it was left out because another failed
+)
+
+// Declare adds to state what the steps leave declared. For each property, the last step that sets it wins.
+func Declare(state *declared.State, steps []Step) {
+	services, packages, listed := map[string]int{}, map[string]int{}, map[string]bool{}
+	for _, step := range asRestarts(steps) {
+		if !listed[step.Origin.Resource] {
+			listed[step.Origin.Resource], state.Resources = true, append(state.Resources, step.Resource)
+		}
+		if step.Kind == declared.FileKind && step.Name != "" {
+			if state.Files == nil {
+				state.Files = map[string]declared.Origin{}
+			}
+			state.Files[step.Name] = step.Origin
+		}
+		if s := step.Service; s.Name != "" {
+			s.Origin, s.Events, s.Unreported = step.Origin, step.events(), step.Result == Unknown
+			if i, known := services[s.Key()]; known {
+				state.Services[i] = followedBy(state.Services[i], s)
+			} else {
+				services[s.Key()], state.Services = len(state.Services), append(state.Services, s)
+			}
+		}
+		for _, p := range step.Packages {
+			// Which of several packages changed is not told.
+			if p.Origin = step.Origin; len(step.Packages) == 1 || step.Result == Failed {
+				p.Events = step.events()
+			}
+			if i, known := packages[p.Key()]; known {
+				state.Packages[i] = p
+			} else {
+				packages[p.Key()], state.Packages = len(state.Packages), append(state.Packages, p)
+			}
+		}
+	}
+}
+
+// followedBy takes the origin, and the way of checking, from the step that last set the state.
+func followedBy(earlier, later declared.Service) declared.Service {
+	s := later
+	if later.Ensure == "" && earlier.Ensure != "" {
+		s = earlier
+	}
+	s.Enable, s.Events = cmp.Or(later.Enable, earlier.Enable), slices.Concat(earlier.Events, later.Events)
+	s.TitleOnly = earlier.TitleOnly && later.TitleOnly
+	return s
+}
+
+// Outcomes returns what the steps did, with one entry for each resource.
+func Outcomes(steps []Step) (outcomes []declared.Outcome) {
+	index := map[string]int{}
+	var failed []string
+	for _, step := range asRestarts(steps) {
+		if step.Result == Unknown || step.Result == Unchanged {
+			continue
+		}
+		ref := step.Origin.Resource
+		if _, known := index[ref]; !known {
+			index[ref], outcomes = len(outcomes), append(outcomes, declared.Outcome{Resource: step.Resource})
+		}
+		o := &outcomes[index[ref]]
+		o.Events = append(o.Events, step.events()...)
+		o.Refreshed = o.Refreshed || step.Refresh && (step.Result == Changed || step.Result == Failed)
+		switch step.Result {
+		case Failed:
+			o.Resource, failed = step.Resource, append(failed, ref)
+		case Blocked:
+			if o.Skipped = len(o.Events) == 0; len(failed) == 1 {
+				o.SkippedFor = slices.Clone(failed)
+			}
+		}
+	}
+	return outcomes
+}
+
+// asRestarts marks the steps that stop a service and start it again, as round an upgrade.
+// They change it in every run, and are meant to.
+func asRestarts(steps []Step) []Step {
+	wanted := map[declared.Ensure]map[string]bool{declared.Running: {}, declared.Stopped: {}, "": {}}
+	for _, step := range steps {
+		wanted[step.Service.Ensure][step.Service.Key()] = true
+	}
+	steps = slices.Clone(steps)
+	for i, step := range steps {
+		if key := step.Service.Key(); step.Service.Ensure != "" && wanted[declared.Running][key] && wanted[declared.Stopped][key] {
+			steps[i].Refresh = true
+		}
+	}
+	return steps
+}
+
+func (s Step) events() []declared.Event {
+	e := s.change()
+	switch {
+	case s.Result == Failed:
+		e.Failed, e.Message = true, s.safeMessage()
+	case s.Refresh && s.Kind == declared.ServiceKind:
+		return nil // a restart changes no property
+	case s.Result == WouldChange:
+		e.Noop = true
+	case s.Result != Changed:
+		return nil
+	}
+	return []declared.Event{e}
+}
+
+var (
+	otherState  = map[declared.Ensure]declared.Ensure{declared.Running: declared.Stopped, declared.Stopped: declared.Running}
+	otherEnable = map[declared.Enable]declared.Enable{declared.Enabled: declared.Disabled, declared.Disabled: declared.Enabled}
+)
+
+// change returns the event of a step that acts.
+func (s Step) change() declared.Event {
+	ensure, enable := s.Service.Ensure, s.Service.Enable
+	setsBoth := ensure != "" && enable != ""
+	switch {
+	case setsBoth && s.Property == "" && s.Result != Failed:
+		return declared.Event{Property: "ensure or enable"}
+	case ensure != "" && s.Property != "enable":
+		return declared.Event{Property: "ensure", From: string(otherState[ensure]), To: string(ensure)}
+	case enable != "":
+		return declared.Event{Property: "enable", From: string(otherEnable[enable]), To: string(enable)}
+	case len(s.Packages) > 0:
+		return declared.Event{Property: "ensure", To: s.Packages[0].Ensure}
+	case s.Result == Failed:
+		return declared.Event{}
+	}
+	return declared.Event{Property: "state"}
+}
