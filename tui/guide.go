@@ -254,7 +254,11 @@ func (g *guide) summary(width int) []string {
 func (g *guide) result(s stop, width int) []string {
 	switch {
 	case s.tried != nil && s.tried.outcome != nil:
-		lines := append(g.prose(g.plain, s.tried.Fix.Title, width), g.prose(g.dim, s.tried.outcome.Message, width)...)
+		lines := g.prose(g.plain, s.tried.Fix.Title, width)
+		// The message says what was left to do, unless the walk has done that since.
+		if next := s.tried.outcome.Next; next == nil || !g.findings.attempts[next.ID].mended() {
+			lines = append(lines, g.prose(g.dim, s.tried.outcome.Message, width)...)
+		}
 		if s.status == finding.Waiting {
 			lines = append(lines, g.fixSnippet(s.tried.Fix, width)...)
 		}

@@ -50,8 +50,8 @@ func TestAServiceLeadsToItsFixWithTheCauseInSight(t *testing.T) {
 	u.rests()
 	u.presses("2", "v")
 	u.sees("[1 Findings]", "Because port-taken", "PID 77", "Start web")
-	if screen := u.screen(); strings.Contains(screen[:strings.Index(screen, "PID 77")], "declared") {
-		t.Errorf("the accounts come before the cause:\n%s", screen)
+	if above, _, _ := strings.Cut(u.screen(), "PID 77"); strings.Contains(above, "declared") {
+		t.Errorf("the accounts come before the cause:\n%s", above)
 	}
 }
 

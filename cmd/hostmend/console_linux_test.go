@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/hostmend/hostmend/internal/testkit/vterm"
 )
@@ -184,6 +185,21 @@ func TestTheLinuxDemoRepairsItsScratchHost(t *testing.T) {
 	d.leftNothing()
 }
 
+func TestTheLinuxDemoStartsADaemonThatEndsWithIt(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.options = vterm.Options{Columns: 160, Rows: 50}
+	d.run("demo", "linux")
+	d.step("", "(demo)", "F guided repair")
+	d.step("F", "1 of 4", "y apply")
+	d.step("y", "2 of 5", "Start webapp", "y apply")
+	d.step("y", "3 of 5", "y apply")
+	d.step("q", "Fixed: 2")
+	d.step("qq")
+	d.ends(0)
+	d.leftNothing()
+}
+
 func TestTheMacDemoRepairsItsScratchImage(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
@@ -232,9 +248,13 @@ func (d *desk) leftNothing() {
 		d.Errorf("the temporary folder still holds %v", left)
 	}
 	commands, _ := filepath.Glob("/proc/[0-9]*/cmdline")
+	deadline := time.Now().Add(20 * time.Second) // a daemon that a fix started is nobody's child, and ends in its own time
 	for _, file := range commands {
-		if command, _ := os.ReadFile(file); strings.Contains(string(command), d.temp) {
-			d.Errorf("%q still runs", command)
+		for command, _ := os.ReadFile(file); strings.Contains(string(command), d.temp); command, _ = os.ReadFile(file) {
+			if time.Now().After(deadline) {
+				d.Fatalf("%q still runs", command)
+			}
+			time.Sleep(10 * time.Millisecond)
 		}
 	}
 }

@@ -29,8 +29,9 @@ func demoCommand() *cobra.Command {
 		Long: `demo stages an incident in a temporary folder, where the real probes, fixes and
 undo run, and removes it afterwards. Nothing outside that folder is touched.
 
-  linux    a pidfile that names a stranger, and a script that takes Puppet's
-           own run for its daemon; a recording on other systems
+  linux    a pidfile that names a stranger, a script that takes Puppet's own
+           run for its daemon, a start that fails and a run that never settles;
+           a recording on other systems
   macos    the image of a Mac on which a restart left a job disabled
   windows  a package that is reinstalled on every run; always a recording
 

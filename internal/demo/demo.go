@@ -34,6 +34,8 @@ type Stage struct {
 
 	dir    string
 	actors []actor
+	// lifeline is both ends of a pipe.
+	lifeline []*os.File
 }
 
 // An actor is a process that lives until its input is closed. So it ends with
@@ -44,7 +46,8 @@ type actor struct {
 }
 
 // Linux stages a pidfile that names a stranger, a script that takes Puppet's own
-// run for the Puppet daemon, and a healthy service, among real processes.
+// run for the Puppet daemon, a start that fails and a run that never settles,
+// among real processes.
 func Linux() (*Stage, error) {
 	return build(linuxFiles, "", func(s *Stage) error {
 		s.Host = host.Scratch(s.dir, host.DefaultTimeout)
@@ -52,6 +55,7 @@ func Linux() (*Stage, error) {
 		// the kernel gives their age in ticks of 10 ms.
 		defer time.Sleep(30 * time.Millisecond)
 		return errors.Join(
+			s.holdLifeline(),
 			s.start("run/webapp.pid", "usr/bin/backup"), // it got the PID that the dead daemon had
 			os.Chtimes(filepath.Join(s.dir, "run/webapp.pid"), time.Time{}, time.Now().Add(-10*time.Second)),
 			s.start("run/queue.pid", "usr/sbin/queued"),
@@ -111,6 +115,17 @@ func unpack(scene, root string) error {
 	return nil
 }
 
+// holdLifeline makes the file "lifeline", which ends for its readers when we do. A
+// daemon that a fix starts has no input from us, and waits on that instead.
+func (s *Stage) holdLifeline() error {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	s.lifeline = []*os.File{r, w}
+	return os.Symlink(fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), r.Fd()), filepath.Join(s.dir, "lifeline"))
+}
+
 // start runs one of the stage's programs, and writes its PID to a file.
 func (s *Stage) start(pidfile, program string, args ...string) error {
 	cmd := exec.Command(filepath.Join(s.dir, program), args...)
@@ -134,6 +149,9 @@ func (s *Stage) start(pidfile, program string, args ...string) error {
 
 // Close ends the stage's processes and removes its folder.
 func (s *Stage) Close() error {
+	for _, end := range s.lifeline {
+		end.Close()
+	}
 	for _, a := range s.actors {
 		a.input.Close()
 		_ = a.Wait() // it has ended, and how does not matter

@@ -44,17 +44,21 @@ func TestLabTheLinuxRecordingIsWhatTheDemoFinds(t *testing.T) {
 	lab.Build(t, "linux", "./cmd/hostmend", filepath.Join(io, "bin", "hostmend"))
 	lab.Run(t, exec.Command("chmod", "-R", "a+rX", io))
 
-	// This user can have no sandbox there, and still sees both faults.
+	// This user can have no sandbox there, and still sees every fault.
+	want := []string{"pidfile-reused:/run/webapp.pid", "service-down:mailer", "init-matches-by-name:puppet", "run-exec-unguarded:Exec[render-routes]"}
 	_, ids := onDebian(t, io, "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
-	if len(ids) != 2 || ids[0] != "pidfile-reused:/run/webapp.pid" || !strings.HasSuffix(ids[1], ":puppet") {
+	if len(ids) != len(want) || !slices.Equal(ids[:2], want[:2]) || !strings.HasSuffix(ids[2], ":puppet") || ids[3] != want[3] {
 		t.Errorf("without root the demo finds %q", ids)
 	}
 	report, ids := onDebian(t, io)
-	if !slices.Equal(ids, []string{"pidfile-reused:/run/webapp.pid", "init-matches-by-name:puppet"}) || len(report.Unchecked) > 0 {
+	if !slices.Equal(ids, want) || len(report.Unchecked) > 0 {
 		t.Fatalf("the demo finds %q, and cannot check %+v", ids, report.Unchecked)
 	}
 
 	report.Time, report.Version = time.Time{}, ""
+	for i := range report.Sources {
+		report.Sources[i].Time = time.Time{}
+	}
 	report.Skipped = nil // other systems' probes are no part of the incident
 	var got bytes.Buffer
 	if err := render.JSON(&got, report); err != nil {
@@ -65,11 +69,11 @@ func TestLabTheLinuxRecordingIsWhatTheDemoFinds(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	want, err := os.ReadFile("linux.json")
+	recorded, err := os.ReadFile("linux.json")
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(string(want), got.String()); diff != "" {
+	if diff := cmp.Diff(string(recorded), got.String()); diff != "" {
 		t.Errorf("linux.json is out of date; renew it with `go test -tags lab ./internal/demo -update`:\n%s", diff)
 	}
 }
@@ -79,10 +83,13 @@ func steady(report string) string {
 	report = regexp.MustCompile(`/tmp/demo\d+`).ReplaceAllString(report, "")
 	report = regexp.MustCompile(`for \d+ seconds?`).ReplaceAllString(report, "for 2 seconds")
 	pids := map[string]string{}
-	return regexp.MustCompile(`PID \d+`).ReplaceAllStringFunc(report, func(pid string) string {
+	mention := regexp.MustCompile(`(PID |"pid": )(\d+)`)
+	return mention.ReplaceAllStringFunc(report, func(text string) string {
+		match := mention.FindStringSubmatch(text)
+		label, pid := match[1], match[2]
 		if pids[pid] == "" {
-			pids[pid] = "PID " + strconv.Itoa(4121+len(pids))
+			pids[pid] = strconv.Itoa(4121 + len(pids))
 		}
-		return pids[pid]
+		return label + pids[pid]
 	})
 }

@@ -136,7 +136,7 @@ func (p *page) sources(r finding.Report) {
 		if i == 0 {
 			p.heading(sourcesTitle)
 		}
-		p.prose("  ", line)
+		p.prose("  - ", line)
 	}
 }
 
