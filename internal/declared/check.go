@@ -28,6 +28,8 @@ type Check struct {
 	Read func(Answer) Ensure
 	// ReadsWords says that Read goes by more than whether the exit code is zero.
 	ReadsWords bool
+	// AsksScript says that it runs an init script, where there is one, even under systemd.
+	AsksScript bool
 	// Search is nil unless it looks through ps in place of asking.
 	Search *Search
 }

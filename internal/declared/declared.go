@@ -150,6 +150,8 @@ type Service struct {
 	// Pattern and Status are empty unless declared. Status may hold secrets:
 	// it is run, but never shown.
 	Pattern, Status string
+	// OwnStart says that it is declared with a command that starts it, and so may have no script.
+	OwnStart bool
 	// StatusFrom is the local file that Status was read from.
 	StatusFrom string
 	// Opaque says that the status or pattern is Deferred, or is withheld as

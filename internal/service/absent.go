@@ -16,7 +16,11 @@ import (
 var scriptProviders = []string{"", "debian", "redhat", "init", "openrc", "gentoo", "systemd", "service", "sysvinit"}
 
 // NeedsScript reports whether a manager reaches a service only through an init script or a unit.
-func NeedsScript(d *declared.Service) bool { return slices.Contains(scriptProviders, d.Provider) }
+func NeedsScript(d *declared.Service) bool {
+	ownCheck := d.Status != "" || d.NoStatus
+	selfContained := d.OwnStart && ownCheck && d.Provider != "systemd"
+	return slices.Contains(scriptProviders, d.Provider) && !selfContained
+}
 
 // MayHaveScript reports whether a declared service, of which no script was read, may yet be
 // installed: its script could not be read or is one that is never run, or its provider needs none.

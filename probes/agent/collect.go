@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"path/filepath"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/service"
@@ -53,7 +53,7 @@ func collect(ctx context.Context, scan *probe.Scan) facts {
 		run: readHeld(ctx, h, agent.RunLock), disabled: readLock(h, agent.DisabledLock),
 	}
 	if h.OS == "windows" { // on other systems the upgrade script clears its own
-		f.upgrade = readHeld(ctx, h, filepath.Join(agent.StateDir, "puppet_agent_upgrade.pid"))
+		f.upgrade = readHeld(ctx, h, source.Join(h, agent.StateDir, "puppet_agent_upgrade.pid"))
 	}
 	if f.run.present || f.upgrade.present {
 		f.table, f.tableErr = scan.Processes()

@@ -103,7 +103,7 @@ func TestLabRealAgent(t *testing.T) {
 	const once = "puppet agent --onetime --no-daemonize --verbose"
 	exits(t, 0, enrol)
 
-	t.Run("C08 a post-run command hangs, past runtimeout's reach", func(t *testing.T) {
+	t.Run("a post-run command hangs, past runtimeout's reach", func(t *testing.T) {
 		agent := start(t, exec.Command("sh", "-c", "exec "+once+" --prerun_command '/bin/sleep 1000' --postrun_command '/usr/bin/tail -f /dev/null'"))
 		var hung finding.Finding
 		eventually(t, "the hung run", func() bool {
@@ -121,7 +121,7 @@ func TestLabRealAgent(t *testing.T) {
 		says(t, exits(t, 0, once+" --runtimeout 1h"), "Applied catalog")
 	})
 
-	t.Run("C07 the daemon waits for a frozen run", func(t *testing.T) {
+	t.Run("the daemon waits for a frozen run", func(t *testing.T) {
 		daemon := start(t, exec.Command("puppet", "agent", "--no-daemonize", "--prerun_command", "/bin/sleep 2"))
 		var run int
 		eventually(t, "the run", func() bool {
@@ -136,7 +136,7 @@ func TestLabRealAgent(t *testing.T) {
 		exits(t, 0, "grep -q '^State:.[SR]' /proc/"+strconv.Itoa(daemon.Process.Pid)+"/status")
 	})
 
-	t.Run("C01 a stranger that fools Puppet has the lock's PID", func(t *testing.T) {
+	t.Run("a stranger that fools Puppet has the lock's PID", func(t *testing.T) {
 		stranger := start(t, exec.Command("ruby", "-e", "sleep", "puppet-lint"))
 		pid := strconv.Itoa(stranger.Process.Pid)
 		exits(t, 0, "printf "+pid+" >"+runLock)
@@ -205,7 +205,7 @@ func TestLabWindowsLocks(t *testing.T) {
 	w.WriteFile(t, `C:\ProgramData\PuppetLabs\puppet\etc\puppet.conf`, []byte("[main]\r\nruntimeout=1\r\n"))
 	t.Setenv("STANDIN_STAYS", "1")
 	t.Setenv("STANDIN_PIDFILE", state+"agent_catalog_run.lock")
-	w.WriteFile(t, state+"puppet_agent_upgrade.pid", []byte("\xff\xfe9\x009\x009\x009\x009\x00\r\x00\n\x00")) // C06, as PowerShell writes it
+	w.WriteFile(t, state+"puppet_agent_upgrade.pid", []byte("\xff\xfe9\x009\x009\x009\x009\x00\r\x00\n\x00")) // as PowerShell writes it
 	agent := start(t, w.Command(ruby))
 	report := func() finding.Report {
 		return parsed(t, w.Run(t, "hostmend", "report", "--probe=agent", "--format=json"))

@@ -18,6 +18,9 @@ func (f *facts) judgeAbsent(r *finding.Result) {
 		return // the systemd probe's
 	case f.unread:
 		return // said already, with the reason
+	case !service.NeedsScript(d) && d.OwnStart:
+		r.Skip(f.Name, "it is declared with commands of its own, and needs no init script")
+		return
 	case !service.NeedsScript(d):
 		r.Skip(f.Name, fmt.Sprintf("the provider %s uses no init script", d.Provider))
 		return

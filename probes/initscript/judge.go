@@ -63,7 +63,8 @@ func (f *facts) bypassed() bool {
 
 // unasked reports whether the manager does not ask the script: it was told not to, or it asks systemd.
 func (f *facts) unasked() bool {
-	return f.bypassed() || f.Declared != nil && f.systemd && f.Unit.Found() && !slices.Contains([]string{"base", "init", "sysvinit"}, f.Declared.Provider)
+	asksSystemd := f.Declared != nil && f.systemd && f.Unit.Found() && !f.check().AsksScript
+	return f.bypassed() || asksSystemd
 }
 
 // relied reports whether a manager acts on what the script answers.

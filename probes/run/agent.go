@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/puppet"
 	"github.com/hostmend/hostmend/internal/finding"
@@ -56,7 +57,7 @@ func collectAgent(scan *probe.Scan) (a agent) {
 	for i, s := range state.Services {
 		if s.Manager == declared.Puppet && slices.Contains([]string{"puppet", "pe-puppet"}, s.Key()) && s.Ensure == declared.Stopped {
 			wanted = false
-			asksScript := !underSystemd || s.Provider == "init" || s.Provider == "redhat"
+			asksScript := !underSystemd || puppet.Manager{}.Check(s, true).AsksScript
 			if h.OS == "linux" && asksScript && s.Status == "" && !s.NoStatus {
 				a.unwanted = &state.Services[i]
 			}
@@ -93,10 +94,11 @@ func collectAgent(scan *probe.Scan) (a agent) {
 	return a
 }
 
+// isDaemon leaves out a run that the daemon has forked, which calls itself "puppet agent: applying configuration".
 func isDaemon(p host.Process) bool {
 	line := strings.Join(p.Args, " ") + " "
 	oneOff := slices.ContainsFunc([]string{" --onetime ", " --test ", " -t ", " -o "}, func(flag string) bool { return strings.Contains(line, flag) })
-	return strings.Contains(line, "bin/puppet agent ") && strings.Contains(p.Exe, "ruby") && !oneOff && !p.Contained()
+	return daemon.PuppetAgent("linux", p) == daemon.Sure && !strings.Contains(line, "agent: ") && !oneOff && !p.Contained()
 }
 
 func (a agent) judge(result *finding.Result) {

@@ -23,7 +23,7 @@ func (Manager) Traits() declared.Traits {
 func (Manager) Check(s declared.Service, systemd bool) declared.Check {
 	module := cmp.Or(s.Provider, "service")
 	check := declared.Check{
-		By: "Ansible's " + module + " module", ReadsWords: true,
+		By: "Ansible's " + module + " module", ReadsWords: true, AsksScript: module == "sysvinit",
 		Read: func(a declared.Answer) declared.Ensure { return read(module, s.Name, a.Code, a.Output) },
 	}
 	// Under systemd, service hands over to the systemd module, which takes no pattern.

@@ -92,6 +92,11 @@ func (l *loader) load(catalogFile, reportFile source.File) {
 	}
 	if installed {
 		l.Agent.Ran = l.lastRan(in, rep, reportFile)
+		major := 0
+		if ours {
+			major = rep.major
+		}
+		in.allowForAge(l.Agent, major)
 	}
 	if cat != nil {
 		l.Used(declared.Puppet, catalogFile.Name, catalogFile.Modified(l.host))

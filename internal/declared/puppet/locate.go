@@ -113,6 +113,21 @@ func (in install) agent() *declared.Agent {
 	}
 }
 
+// allowForAge corrects agent for an old Puppet. Major is 0 if its version is unknown.
+func (in install) allowForAge(agent *declared.Agent, major int) {
+	// Up to 2.7 one file is both locks: it holds the PID of a run, or is empty while the agent is disabled.
+	if lock := in.path("puppetdlockfile"); major < 3 {
+		if info, err := in.host.Files.Stat(lock); err == nil && info.Size() == 0 {
+			agent.DisabledLock, major = lock, 2
+		} else if err == nil {
+			agent.RunLock, major = lock, 2
+		}
+	}
+	if major > 0 && major < 6 && in.get("runtimeout") == "" {
+		agent.RunTimeout = 0
+	}
+}
+
 // cachedCatalog returns the newest catalog of this certname, or failing that the
 // newest of all; "" if there is none. A cloned or renamed host has several.
 func (l *loader) cachedCatalog(in install, certname string) string {

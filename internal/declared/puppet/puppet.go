@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
@@ -33,11 +34,12 @@ var ownRuns = []string{
 	"puppet agent: applying configuration",
 }
 
-// Check follows the service providers. Under systemd only base and init search ps.
+// Check follows the service providers. Under systemd, debian asks service(8), which asks
+// systemd, and redhat asks a service(8) that prefers the script. Both honour hasstatus.
 func (Manager) Check(s declared.Service, systemd bool) declared.Check {
-	check := declared.Check{By: "Puppet", Read: declared.ByExitCode}
-	asksSystemd := systemd && s.Provider != "base" && s.Provider != "init"
-	if asksSystemd || !s.NoStatus && s.Provider != "base" {
+	check := declared.Check{By: "Puppet", Read: declared.ByExitCode, AsksScript: slices.Contains([]string{"base", "init", "redhat"}, s.Provider)}
+	honoursHasStatus := !systemd || check.AsksScript || s.Provider == "debian"
+	if searches := s.Provider == "base" || s.NoStatus && honoursHasStatus; !searches {
 		return check
 	}
 	check.Search = &declared.Search{

@@ -279,3 +279,25 @@ func BenchmarkLoad(b *testing.B) {
 		})
 	}
 }
+
+func TestWhatEachProviderAsks(t *testing.T) {
+	for parameters, want := range map[string]string{
+		`"provider":"systemd","hasstatus":false`:                     "systemd",
+		`"provider":"debian"`:                                        "systemd",
+		`"provider":"debian","hasstatus":false`:                      "ps for app",
+		`"provider":"redhat"`:                                        "the script",
+		`"provider":"redhat","hasstatus":false,"binary":"/opt/acme"`: "ps for /opt/acme",
+		`"provider":"base","binary":"/opt/acme","pattern":"acmed"`:   "ps for acmed",
+	} {
+		service := parsedCatalog(t, catalogOf("n", `{"type":"Service","title":"app","parameters":{`+parameters+`}}`)).services[0]
+		got := "systemd"
+		if check := (Manager{}).Check(service, true); check.Search != nil {
+			got = "ps for " + check.Search.Pattern
+		} else if check.AsksScript {
+			got = "the script"
+		}
+		if got != want {
+			t.Errorf("%s: under systemd it asks %s, want %s", parameters, got, want)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -27,8 +28,8 @@ type report struct {
 	resources
 	compilation
 	declared.Run
-	// release is that of the Puppet that wrote it: "7.23.0".
-	release string
+	// major is the first number in the version of the Puppet that wrote it; 0 if unknown.
+	major int
 	// omitted is how many of the run's resources it does not name.
 	omitted int
 	// triggers has the number of events that refreshed a resource.
@@ -122,7 +123,9 @@ func readReport(r io.Reader) (*report, error) {
 		compilation: compilation{root.Get("host").Text(), root.Get("catalog_uuid").Text(), root.Get("configuration_version").Text()},
 		Run:         declared.Run{Manager: declared.Puppet, Time: rubyTime(root.Get("time").Text()), Noop: root.Get("noop").Text() == "true"},
 	}
-	rep.release, rep.triggers = root.Get("puppet_version").Text(), map[string]int{}
+	major, _, _ := strings.Cut(root.Get("puppet_version").Text(), ".")
+	rep.major, _ = strconv.Atoi(major) // what is no number is unknown
+	rep.triggers = map[string]int{}
 	logged := rep.readLogs(root.Get("logs"))
 	for key, status := range root.Get("resource_statuses").Pairs() {
 		if r, ok := referred(key.Text()); ok {

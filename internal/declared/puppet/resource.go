@@ -136,6 +136,9 @@ func (r resource) service(from string) declared.Service {
 		NoStatus: r.shown("hasstatus", p.HasStatus) == "false",
 		Pattern:  r.shown("pattern", p.Pattern),
 	}
+	if s.OwnStart = p.Start != nil || p.Binary != nil; p.Pattern == nil && (s.NoStatus || s.Provider == "base") {
+		s.Pattern = r.shown("binary", p.Binary)
+	}
 	status, secret := scalar(p.Status)
 	if status != "" {
 		s.Status, s.StatusFrom = status, from

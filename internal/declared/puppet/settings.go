@@ -27,6 +27,7 @@ var defaults = settings{
 	"lastrunfile":                "$publicdir/last_run_summary.yaml",
 	"runinterval":                "30m",
 	"splaylimit":                 "$runinterval",
+	"puppetdlockfile":            "$statedir/puppetdlock",
 	"environment":                "production",
 }
 

@@ -13,10 +13,14 @@ import (
 
 // Join makes a path as h spells it, which for an image is not as this system does.
 func Join(h *host.Host, elem ...string) string {
-	if h.OS == "windows" {
-		return filepath.Join(elem...)
+	if h.OS != "windows" {
+		return path.Join(elem...)
 	}
-	return path.Join(elem...)
+	joined := filepath.Join(elem...)
+	if !strings.HasPrefix(joined, "/") {
+		joined = strings.ReplaceAll(joined, "/", `\`)
+	}
+	return joined
 }
 
 var absolutePath = regexp.MustCompile(`^(/|\\\\|[A-Za-z]:[\\/])`)
