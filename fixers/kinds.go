@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/windows/scm"
 )
 
 // kinds has every step that can be carried out. The names are those under which
@@ -38,6 +39,12 @@ var kinds = []kind{
 	kindOf("msi", func(s finding.InstallPerMachine) *machineInstall { return installPerMachine(s, windowsInstaller{}) }).
 		readInto(func() action { return &machineInstall{system: windowsInstaller{}} }),
 	kindOf("stage", stageFile),
+	kindOf("windows-service", func(s finding.StartWindowsService) *serviceStateChange {
+		return changeServiceState(s.Name, scm.Running)
+	}).
+		readInto(func() action { return changeServiceState("", 0) }),
+	kindOf("windows-service", func(s finding.StopWindowsService) *serviceStateChange { return changeServiceState(s.Name, scm.Stopped) }),
+	kindOf("windows-start-type", setStartType).readInto(func() action { return setStartType(finding.SetStartType{}) }),
 	{name: temporaryServiceKind, blank: func() action { return new(temporaryService) }}, // no fix has this step
 }
 

@@ -40,6 +40,7 @@ func TestLabShares(t *testing.T) {
 	t.Run("staging", w.staging)
 	t.Run("cabinets", w.cabinets)
 	t.Run("folders made in advance", w.foldersMadeInAdvance)
+	t.Run("declared services", w.declaredServices)
 	t.Run("the incident", w.incident)
 }
 
@@ -227,6 +228,7 @@ func (w shareHost) staging(t *testing.T) {
 		t.Errorf("the copy's folder is open to others: %v, %v", info.Mode(), err)
 	}
 	w.want(t, 1, stage, "already staged", "Nothing was staged")
+	w.want(t, 0, []string{"share", `C:\windows\notepad.exe`, "--stage", "--yes"}, "Nothing was staged: this computer reaches no share")
 	w.want(t, 0, []string{"undo", "--yes"}, "Undone")
 	w.gone(t, stagedRoot)
 }

@@ -9,6 +9,8 @@ type Traits struct {
 	LogsIn bool
 	// TurnsSlashes says that it gives msiexec a path's forward slashes as backslashes.
 	TurnsSlashes bool
+	// KnowsDisplayNames says that it finds a Windows service by its display name too.
+	KnowsDisplayNames bool
 	// QuotesOptions says that it puts quotes round each install option that holds a space.
 	QuotesOptions bool
 	// NeedsRealPackageName says that with dpkg it does not see a package that only provides the declared name.

@@ -118,6 +118,9 @@ const (
 	Enabled  Enable = "true"
 	Disabled Enable = "false"
 	Masked   Enable = "mask"
+	// Manual and Delayed are start types of Windows.
+	Manual  Enable = "manual"
+	Delayed Enable = "delayed"
 )
 
 // A Service is a declared service.

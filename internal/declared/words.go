@@ -14,7 +14,7 @@ var (
 	EnableWords = map[string]Enable{
 		"true": Enabled, "yes": Enabled, "on": Enabled, "enabled": Enabled,
 		"false": Disabled, "no": Disabled, "off": Disabled, "disabled": Disabled,
-		"mask": Masked, "masked": Masked,
+		"mask": Masked, "masked": Masked, "manual": Manual, "delayed": Delayed,
 	}
 )
 

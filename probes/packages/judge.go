@@ -25,6 +25,8 @@ type facts struct {
 func (f facts) judge(r *finding.Result) {
 	installed := len(f.versions) > 0
 	switch {
+	case f.err != nil:
+		r.Blocked(f.Name, fmt.Sprintf("what %s has of it cannot be read: %v", f.db, f.err), f.err)
 	case f.skip != "":
 		r.Skip(f.Name, f.skip)
 	case f.unfinished != "":
@@ -200,7 +202,7 @@ func leftOut(wanted, full string) string {
 	case withoutEpoch(withoutRelease):
 		return "epoch and release"
 	}
-	if fits, _ := path.Match(wanted, full); fits {
+	if fits, _ := path.Match(wanted, full); fits || full == wanted+".0" || full == wanted+".0.0" {
 		return "end"
 	}
 	return ""

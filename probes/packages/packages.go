@@ -40,6 +40,7 @@ type database interface {
 var databases = []database{
 	dpkg{},
 	rpm{},
+	choco{},
 }
 
 // A record is what a database says of one declared name.
@@ -58,6 +59,8 @@ type record struct {
 	unfinished, finish string
 	// skip says why the name is not judged; empty if it is.
 	skip string
+	// err says why this one record could not be read.
+	err error
 }
 
 func run(ctx context.Context, scan *probe.Scan) (result finding.Result) {

@@ -19,7 +19,8 @@ Declare the package that the finding names.`,
 		Depth: finding.InManager,
 		Explanation: `Either another version is installed, or the declaration leaves out a part of
 this one. dpkg knows a version only in full, with its epoch and release, as in
-1:2.4.1-3. With rpm both may be left out.
+1:2.4.1-3. With rpm both may be left out. Chocolatey pads 1.2 to 1.2.0, which is a fault
+only where a run has tried to change the one into the other.
 
 Declare the version as the finding spells it, or make the declared one available.`,
 	}
@@ -36,7 +37,7 @@ something removes it again.`,
 		Code:  "package-held",
 		Title: "A hold keeps a package from what is declared",
 		Depth: finding.InManager,
-		Explanation: `The package is held with apt-mark, or locked with yum's or dnf's versionlock, and
+		Explanation: `The package is held with apt-mark, or locked with yum's or dnf's versionlock, or pinned in Chocolatey, and
 is declared absent, at another version, or latest while a newer one is on offer.
 A run either fails on the hold or lifts it. A hold that agrees with the
 declaration is no fault.

@@ -82,7 +82,10 @@ func (r record) unwanted() (finding.Finding, bool) {
 
 func (r record) bootDiffers() (finding.Finding, bool) {
 	d := r.declared()
-	if d == nil || d.Enable == "" || r.enabled == "" || d.Enable == r.enabled {
+	if d == nil || d.Enable == declared.Manual || d.Enable == declared.Delayed {
+		return finding.Finding{}, false // those are Windows', which has its own check
+	}
+	if d.Enable == "" || r.enabled == "" || d.Enable == r.enabled {
 		return finding.Finding{}, false
 	}
 	found := r.bootFinding(bootDiffers)

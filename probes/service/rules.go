@@ -16,7 +16,7 @@ A service that is starting just now is no fault, nor is a stopped one that nobod
 		Code: "service-unwanted", Title: "A service that is declared stopped is running",
 		Depth: finding.Symptom,
 		Explanation: `Something has started it since the manager's last run, or the manager does not run.
-The fix stops it through the host's init system. Undo does not start it again.`,
+The fix stops it through the host's init system. On Linux, undo does not start it again.`,
 	}
 	bootDiffers = finding.Rule{
 		Code: "service-boot-differs", Title: "Whether a service starts at boot is not as declared",
@@ -51,6 +51,8 @@ it. Keep one declaration.`,
 		Depth: finding.InManager,
 		Explanation: `Asked whether an alias is enabled, systemd answers "alias", which managers take for yes
 whatever the real unit's state. So enable => true is never acted on, and enable => false is changed
-on every run, or removes the alias. Declare the unit by its own name.`,
+on every run, or removes the alias. Declare the unit by its own name.
+
+On Windows it is a display name, by which Puppet finds no service at all.`,
 	}
 )

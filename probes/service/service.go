@@ -19,7 +19,7 @@ var Probe = probe.Probe{
 	Name:  "service",
 	Title: "each service against what is declared",
 	Stage: finding.MendServices,
-	Rules: []finding.Rule{down, unwanted, bootDiffers, leftover, declaredTwice, nameAlias, outdated},
+	Rules: []finding.Rule{down, unwanted, bootDiffers, leftover, declaredTwice, nameAlias, outdated, onDemand, startFails},
 	Run:   run,
 }
 
@@ -30,8 +30,9 @@ type source func(context.Context, *probe.Scan) ([]record, error)
 
 // sources has one for each system, as GOOS spells it.
 var sources = map[string]source{
-	"darwin": launchdRecords,
-	"linux":  linuxRecords,
+	"darwin":  launchdRecords,
+	"linux":   linuxRecords,
+	"windows": windowsRecords,
 }
 
 func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {

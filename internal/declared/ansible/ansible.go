@@ -16,7 +16,7 @@ type Manager struct{}
 
 // Traits describes Ansible.
 func (Manager) Traits() declared.Traits {
-	return declared.Traits{Name: declared.Ansible, LogsIn: true, FindsJobByFile: true}
+	return declared.Traits{Name: declared.Ansible, LogsIn: true, KnowsDisplayNames: true, FindsJobByFile: true}
 }
 
 // Check follows the module that is the service's Provider.

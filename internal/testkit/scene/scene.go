@@ -56,6 +56,7 @@ var sections = map[string]func(s *Scene, name, content string) error{
 	"programs":  (*Scene).readPrograms,
 	"package":   (*Scene).readPackage,
 	"installer": (*Scene).readInstaller,
+	"services":  (*Scene).readServices,
 	"shares":    (*Scene).readShares,
 	"want":      func(*Scene, string, string) error { return nil },
 }

@@ -25,6 +25,7 @@ type windows struct {
 
 	installer installer
 	shares    shares
+	services  []windowsService
 }
 
 type windowsAccount struct {
@@ -105,7 +106,7 @@ func (s *Scene) answerAsWindows(scan *probe.Scan) {
 		return account.Parse(name, w.computer.Name)
 	}
 	scan.Windows = winapi.API{
-		Installer: s.installerAPI(), Shares: s.sharesAPI(),
+		Installer: s.installerAPI(), Shares: s.sharesAPI(), Services: s.servicesAPI(),
 		Accounts: winapi.Accounts{
 			Current: func() (account.Account, error) { return parse(w.you), nil },
 			Agent: func(context.Context, time.Duration) (account.Agent, error) {

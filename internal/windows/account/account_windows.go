@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/windows"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/windows/scm"
 )
 
 // agentServices are the names that agents install under. OpenVox keeps Puppet's.
@@ -36,51 +35,17 @@ func FindAgent(ctx context.Context, limit time.Duration) (Agent, error) {
 	return Agent{Account: a, Service: service}, nil
 }
 
-// asking keeps two probes from talking to the service manager at once, which
-// under Wine now and then leaves both with an invalid handle.
-var asking sync.Mutex
-
 // agentService returns the agent's service and its account; both are empty if there is none.
 func agentService() (service, account string, err error) {
-	asking.Lock()
-	defer asking.Unlock()
-	manager, err := windows.OpenSCManager(nil, nil, windows.SC_MANAGER_CONNECT)
-	if err != nil {
-		return "", "", fmt.Errorf("opening the service manager: %w", err)
-	}
-	defer closeService(manager)
-	for _, service := range agentServices {
-		account, err := startName(manager, service)
-		if errors.Is(err, windows.ERROR_SERVICE_DOES_NOT_EXIST) {
-			continue
-		} else if err != nil {
-			return "", "", fmt.Errorf("reading the %s service: %w", service, err)
+	for _, name := range agentServices {
+		if s := scm.Query(name); s.Err == nil {
+			return name, s.Account, nil
+		} else if !errors.Is(s.Err, scm.ErrNoSuchService) {
+			return "", "", fmt.Errorf("reading the %s service: %w", name, s.Err)
 		}
-		return service, account, nil
 	}
 	return "", "", nil
 }
-
-// startName returns the account that a service is set to run as.
-func startName(manager windows.Handle, name string) (string, error) {
-	service, err := windows.OpenService(manager, windows.StringToUTF16Ptr(name), windows.SERVICE_QUERY_CONFIG)
-	if err != nil {
-		return "", err
-	}
-	defer closeService(service)
-	// QueryServiceConfig documents 8 KiB as the most that it needs.
-	answer := new(struct {
-		windows.QUERY_SERVICE_CONFIG
-		_ [8 << 10]byte
-	})
-	var needed uint32
-	if err := windows.QueryServiceConfig(service, &answer.QUERY_SERVICE_CONFIG, uint32(unsafe.Sizeof(*answer)), &needed); err != nil {
-		return "", err
-	}
-	return windows.UTF16PtrToString(answer.ServiceStartName), nil
-}
-
-func closeService(h windows.Handle) { _ = windows.CloseServiceHandle(h) }
 
 // lookUp returns the SID of an account, or "" if there is no answer.
 func lookUp(ctx context.Context, limit time.Duration, name string) string {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/windows/account"
 	"github.com/hostmend/hostmend/internal/windows/msi"
+	"github.com/hostmend/hostmend/internal/windows/scm"
 	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
@@ -17,6 +18,7 @@ type API struct {
 	Accounts  Accounts
 	Installer Installer
 	Shares    Shares
+	Services  Services
 }
 
 // Accounts says who is who.
@@ -59,4 +61,11 @@ type Shares struct {
 	Staged func(source string) (path string, ok bool)
 	// StagingRoot is the folder of staged copies, and SystemDrive is "C:".
 	StagingRoot, SystemDrive string
+}
+
+// Services is the service control manager.
+type Services struct {
+	// List leaves out drivers, which Query knows too.
+	List  func() ([]scm.Service, error)
+	Query func(name string) scm.Service
 }

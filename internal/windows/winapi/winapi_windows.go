@@ -7,6 +7,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/windows/account"
 	"github.com/hostmend/hostmend/internal/windows/msi"
+	"github.com/hostmend/hostmend/internal/windows/scm"
 	"github.com/hostmend/hostmend/internal/windows/staging"
 	"github.com/hostmend/hostmend/internal/windows/unc"
 )
@@ -23,6 +24,7 @@ func New() API {
 			Busy:           func() (string, bool) { return msi.Transaction(), msi.Installing() },
 			PendingRenames: msi.PendingRenames, Messages: msi.SystemMessages,
 		},
+		Services: Services{List: scm.List, Query: scm.Query},
 		Shares: Shares{
 			Drive: unc.DriveOf, Try: unc.Try, Describe: unc.Describe, Server: unc.AskAbout,
 			Staged: staging.Find, StagingRoot: staging.Root(), SystemDrive: os.Getenv("SystemDrive"),

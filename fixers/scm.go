@@ -1,0 +1,157 @@
+package fixers
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/windows/scm"
+)
+
+// serviceSettles is how long a Windows service has to stay up to count as started.
+const serviceSettles = 3 * time.Second
+
+// A serviceManager is Windows'. Its orders return before the service has obeyed.
+type serviceManager interface {
+	query(name string) scm.Service
+	// order has a service go from its present state to another.
+	order(name string, from, to scm.State) error
+	setStartType(name string, start scm.StartType) error
+}
+
+func mayCommandServices(at site) error {
+	if !at.host.Self.Privileged {
+		return fmt.Errorf("only an administrator may change a service: %w", fs.ErrPermission)
+	}
+	return nil
+}
+
+// A serviceStateChange starts or stops a Windows service, and is taken back by the opposite.
+type serviceStateChange struct {
+	Name string `json:"name"`
+	// From and To are SERVICE_STATUS's numbers.
+	From scm.State `json:"from"`
+	To   scm.State `json:"to"`
+
+	manager serviceManager
+}
+
+func changeServiceState(name string, to scm.State) *serviceStateChange {
+	return &serviceStateChange{Name: name, To: to, manager: windowsServices{}}
+}
+
+func (c *serviceStateChange) prepare(_ context.Context, at site) error {
+	if err := mayCommandServices(at); err != nil {
+		return err
+	}
+	s := c.manager.query(c.Name)
+	c.From = s.State
+	return s.Err
+}
+
+func (c *serviceStateChange) apply(ctx context.Context, at site) error {
+	if err := c.reach(ctx, at, c.To); err != nil || c.To != scm.Running {
+		return err
+	}
+	_ = at.host.Clock.Sleep(ctx, min(serviceSettles, at.host.Timeout/2)) // ctx is never cancelled
+	if s := c.manager.query(c.Name); s.Err != nil {
+		return s.Err
+	} else if s.State != scm.Running {
+		return fmt.Errorf("%s started, but did not stay up: its exit code is %s", c.Name, s.Exit)
+	}
+	return nil
+}
+
+// reach waits for whatever the service is doing to end, gives the order, and waits for that.
+func (c *serviceStateChange) reach(ctx context.Context, at site, wanted scm.State) error {
+	s, err := c.steady(ctx, at)
+	if err != nil || s.State == wanted {
+		return err
+	}
+	if err := c.manager.order(c.Name, s.State, wanted); err != nil {
+		return fmt.Errorf("the service manager could not have %s %s: %w", c.Name, wanted, err)
+	}
+	at.host.LookAgain(ctx, serviceSettles, func() bool { return c.manager.query(c.Name).State != s.State })
+	if s, err = c.steady(ctx, at); err == nil && s.State != wanted {
+		return fmt.Errorf("%s is %s, and its exit code is %s", c.Name, s.State, s.Exit)
+	}
+	return err
+}
+
+// steady waits until the service is not on its way from one state to another.
+func (c *serviceStateChange) steady(ctx context.Context, at site) (s scm.Service, _ error) {
+	settled := func() bool {
+		s = c.manager.query(c.Name)
+		return s.Err != nil || !s.State.Pending()
+	}
+	if !settled() {
+		at.host.LookAgain(ctx, jobLimit, settled)
+	}
+	if s.State.Pending() {
+		return s, fmt.Errorf("%s is still %s after %s", c.Name, s.State, jobLimit)
+	}
+	return s, s.Err
+}
+
+func (c *serviceStateChange) canUndo(_ context.Context, at site) error {
+	if err := mayCommandServices(at); err != nil {
+		return err
+	}
+	return c.manager.query(c.Name).Err
+}
+
+// revert only starts a service that was paused and has been stopped.
+func (c *serviceStateChange) revert(ctx context.Context, at site) error {
+	if c.From == scm.Paused && c.manager.query(c.Name).State == scm.Stopped {
+		return c.reach(ctx, at, scm.Running)
+	}
+	return c.reach(ctx, at, c.From)
+}
+
+// A startTypeChange sets when a Windows service starts.
+type startTypeChange struct {
+	Name string `json:"name"`
+	// From and To are sc.exe's words.
+	From string `json:"from"`
+	To   string `json:"to"`
+
+	manager serviceManager
+}
+
+func setStartType(step finding.SetStartType) *startTypeChange {
+	return &startTypeChange{Name: step.Name, From: step.From, To: step.To, manager: windowsServices{}}
+}
+
+func (c *startTypeChange) prepare(_ context.Context, at site) error {
+	return c.expect(at, "the preview", c.From)
+}
+
+func (c *startTypeChange) canUndo(_ context.Context, at site) error {
+	return c.expect(at, "the fix", c.To, c.From)
+}
+
+func (c *startTypeChange) apply(context.Context, site) error  { return c.set(c.To) }
+func (c *startTypeChange) revert(context.Context, site) error { return c.set(c.From) }
+
+func (c *startTypeChange) expect(at site, since string, types ...string) error {
+	if err := mayCommandServices(at); err != nil {
+		return err
+	}
+	s := c.manager.query(c.Name)
+	if s.Err == nil && !slices.Contains(types, s.Start.String()) {
+		return fmt.Errorf("the start type of %s: %w %s", c.Name, errChanged, since)
+	}
+	return s.Err
+}
+
+func (c *startTypeChange) set(word string) error {
+	for start := range scm.Disabled + 1 {
+		if start.String() == word {
+			return c.manager.setStartType(c.Name, start)
+		}
+	}
+	return fmt.Errorf("%q is no start type", word)
+}

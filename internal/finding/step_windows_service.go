@@ -1,0 +1,29 @@
+package finding
+
+// StartWindowsService starts or resumes a service, and sees that it stays up.
+type StartWindowsService struct{ Name string }
+
+// Preview implements [Step].
+func (s StartWindowsService) Preview() Preview {
+	return Preview{Kind: "start-windows-service", Text: "Start " + s.Name + " through the service manager, and see that it stays up"}
+}
+
+// StopWindowsService stops a service, and no other.
+type StopWindowsService struct{ Name string }
+
+// Preview implements [Step].
+func (s StopWindowsService) Preview() Preview {
+	return Preview{Kind: "stop-windows-service", Text: "Stop " + s.Name + " through the service manager"}
+}
+
+// SetStartType changes when a Windows service starts. It starts and stops nothing.
+type SetStartType struct {
+	Name string
+	// From and To are sc.exe's words: "auto", "demand" or "disabled".
+	From, To string
+}
+
+// Preview implements [Step].
+func (s SetStartType) Preview() Preview {
+	return Preview{Kind: "set-start-type", Text: "Change the start type of " + s.Name + " from " + s.From + " to " + s.To}
+}

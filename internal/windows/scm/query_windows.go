@@ -1,0 +1,137 @@
+package scm
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
+	"golang.org/x/sys/windows/registry"
+	"golang.org/x/sys/windows/svc/mgr"
+)
+
+// asking keeps two probes from talking to the service manager at once, which
+// under Wine now and then leaves both with an invalid handle.
+var asking sync.Mutex
+
+// connect asks for no more than any user is given, unlike [mgr.Connect].
+func connect(access uint32, use func(*mgr.Mgr) error) error {
+	asking.Lock()
+	defer asking.Unlock()
+	handle, err := windows.OpenSCManager(nil, nil, access)
+	if err != nil {
+		return fmt.Errorf("opening the service manager: %w", err)
+	}
+	defer windows.CloseServiceHandle(handle) //nolint:errcheck // nothing is left to be written
+	return use(&mgr.Mgr{Handle: handle})
+}
+
+// Open calls use with a service, opened with just the access that is asked for.
+func Open(name string, access uint32, use func(*mgr.Service) error) error {
+	return connect(windows.SC_MANAGER_CONNECT, func(m *mgr.Mgr) error { return open(m, name, access, use) })
+}
+
+func open(m *mgr.Mgr, name string, access uint32, use func(*mgr.Service) error) error {
+	wide, err := windows.UTF16PtrFromString(name)
+	if err != nil {
+		return ErrNoSuchService
+	}
+	handle, err := windows.OpenService(m.Handle, wide, access)
+	if errors.Is(err, windows.ERROR_SERVICE_DOES_NOT_EXIST) || errors.Is(err, windows.ERROR_INVALID_NAME) {
+		return ErrNoSuchService
+	} else if err != nil {
+		return err
+	}
+	service := &mgr.Service{Name: name, Handle: handle}
+	defer service.Close()
+	return use(service)
+}
+
+// List returns every service but the drivers, and those that are hidden from this user.
+func List() (all []Service, err error) {
+	err = connect(windows.SC_MANAGER_CONNECT|windows.SC_MANAGER_ENUMERATE_SERVICE, func(m *mgr.Mgr) error {
+		names, err := m.ListServices()
+		for _, name := range names {
+			all = append(all, query(m, name))
+		}
+		return err
+	})
+	return all, err
+}
+
+// Query returns one service or driver. Whatever went wrong is in its Err.
+func Query(name string) (s Service) {
+	if err := connect(windows.SC_MANAGER_CONNECT, func(m *mgr.Mgr) error { s = query(m, name); return nil }); err != nil {
+		return Service{Name: name, Err: err}
+	}
+	return s
+}
+
+func query(m *mgr.Mgr, name string) Service {
+	s := Service{Name: name}
+	s.Err = open(m, name, windows.SERVICE_QUERY_CONFIG|windows.SERVICE_QUERY_STATUS, func(service *mgr.Service) error {
+		return errors.Join(s.readStatus(service.Handle), s.readConfig(service.Handle))
+	})
+	if s.Err == nil {
+		s.readKey()
+	}
+	return s
+}
+
+func (s *Service) readStatus(service windows.Handle) error {
+	var status windows.SERVICE_STATUS_PROCESS
+	var needed uint32
+	err := windows.QueryServiceStatusEx(service, windows.SC_STATUS_PROCESS_INFO, (*byte)(unsafe.Pointer(&status)), uint32(unsafe.Sizeof(status)), &needed)
+	s.State, s.PID, s.Stoppable = State(status.CurrentState), int(status.ProcessId), status.ControlsAccepted&windows.SERVICE_ACCEPT_STOP != 0
+	s.Exit = Exit{Code: status.Win32ExitCode, Own: status.ServiceSpecificExitCode}
+	return err
+}
+
+// readConfig stands in for [mgr.Service.Config], which also asks for what Wine lacks.
+func (s *Service) readConfig(service windows.Handle) error {
+	// QueryServiceConfig documents 8 KiB as the most that it needs.
+	config := new(struct {
+		windows.QUERY_SERVICE_CONFIG
+		_ [8 << 10]byte
+	})
+	var needed uint32
+	if err := windows.QueryServiceConfig(service, &config.QUERY_SERVICE_CONFIG, uint32(unsafe.Sizeof(*config)), &needed); err != nil {
+		return err
+	}
+	s.DisplayName, s.Account = windows.UTF16PtrToString(config.DisplayName), windows.UTF16PtrToString(config.ServiceStartName)
+	s.Start = StartType(config.StartType)
+	s.Program, _ = registry.ExpandString(ProgramOf(windows.UTF16PtrToString(config.BinaryPathName))) // empty is unknown
+	for next := config.Dependencies; next != nil && *next != 0; {
+		name := windows.UTF16PtrToString(next)
+		if name[0] != '+' { // that marks a group
+			s.Needs = append(s.Needs, name)
+		}
+		next = (*uint16)(unsafe.Add(unsafe.Pointer(next), 2*len(windows.StringToUTF16(name))))
+	}
+	return nil
+}
+
+// readKey adds what only qualifies the start type, so what cannot be read is left out.
+func (s *Service) readKey() {
+	const startsIt = 1 // SERVICE_TRIGGER_ACTION_SERVICE_START
+	path := `System\CurrentControlSet\Services\` + s.Name
+	s.Delayed = s.Start == Automatic && number(path, "DelayedAutostart") == 1
+	for n := 0; !s.Triggered; n++ {
+		action := number(fmt.Sprintf(`%s\TriggerInfo\%d`, path, n), "Action")
+		if s.Triggered = action == startsIt; action == 0 {
+			break
+		}
+	}
+}
+
+// number returns a value below HKLM, or 0.
+func number(path, name string) uint64 {
+	key, err := registry.OpenKey(registry.LOCAL_MACHINE, path, registry.QUERY_VALUE)
+	if err != nil {
+		return 0
+	}
+	defer key.Close()
+	n, _, _ := key.GetIntegerValue(name)
+	return n
+}
