@@ -165,6 +165,7 @@ func (w installerHost) lostProductKey(t *testing.T) {
 	path := w.install(t, m)
 	w.declare(t, fields{"name": m.Name, "source": path})
 	w.Must(t, "reg", "delete", `HKLM\Software\Classes\Installer\Products\`+m.PackedCode(), "/f")
+	w.Must(t, "reg", "add", `HKLM\Software\Classes\Installer\Products\stray`) // it must not end the inventory
 	w.finds(t, 1, "msi-registration-broken:Cleaned")
 }
 

@@ -166,6 +166,9 @@ func (inv *Inventory) enumerate() error {
 			return err
 		}
 		p.Code, damaged = strings.ToUpper(windows.UTF16ToString(code[:])), 0
+		if !IsGUID(p.Code) {
+			continue // a stray key, which is no product
+		}
 		installed, err := p.describe()
 		inv.unread("the product "+p.Code, p.Owner, err)
 		if installed || err != nil { // that it is listed is all that is known of it
