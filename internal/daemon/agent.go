@@ -46,7 +46,9 @@ func PuppetAgent(system string, p host.Process) Match {
 }
 
 // RunsRuby reports whether p is a Ruby interpreter, of any version.
-func RunsRuby(p host.Process) bool { return strings.Contains(p.Name, "ruby") || strings.Contains(base(p.Exe), "ruby") }
+func RunsRuby(p host.Process) bool {
+	return strings.Contains(p.Name, "ruby") || strings.Contains(base(p.Exe), "ruby")
+}
 
 func isPuppet(name string) bool { return name == "puppet" || name == "puppetd" }
 

@@ -20,6 +20,8 @@ var (
 	schedulers  = []string{"cron", "crond", "CRON", "anacron", "atd", "fcron"}
 	logins      = []string{"login", "sshd", "sshd-session", "dropbear"}
 	supervisors = []string{"runsv", "supervise", "s6-supervise", "supervisord", "inetd", "xinetd"}
+	// commonNames are those of folders and files that say nothing of whose they are.
+	commonNames = strings.Fields("run pid pids pidfile lock tmp temp var bin sbin lib log logs work data conf etc opt usr")
 	// onceOptions make a program that can be a daemon do its work once and end.
 	onceOptions = []string{"--onetime", "--once", "--oneshot", "--one-shot", "--test"}
 )
@@ -44,6 +46,8 @@ type candidate struct {
 	parent string
 	// scanner is the user who asks.
 	scanner int
+	// supervised says that the service's own supervisor runs it.
+	supervised bool
 
 	// These are known only of one that a pidfile names.
 
@@ -101,6 +105,22 @@ func (c *candidate) resembles() bool {
 	return interpreted && IsInterpreter(exe) && base(given) == c.prog.name
 }
 
+// lateAndUnrelated reports whether it began after its pidfile was written, and nothing ties it
+// to the script. An interpreter could be running anything, unless a JVM's arguments are known.
+func (c *candidate) lateAndUnrelated() bool {
+	mayRunIt := IsInterpreter(executable(c.Process)) && (!c.svc.Java.Identifies() || !IsJVM(c.Process))
+	if c.svc.ScriptName == "" || c.ExeDenied || mayRunIt {
+		return false
+	}
+	tied := c.mentionsPidfile() || c.aboveDaemon || c.inProgram
+	return c.surelyLate() && !tied
+}
+
+// onlyComputed reports whether the program is a launcher that does not spell out what it starts.
+func (c *candidate) onlyComputed() bool {
+	return !c.svc.Guessed && c.prog.launches.unknown && !c.prog.launches.spellsOut(c.Process)
+}
+
 // couldBeIt reports whether anything at all ties it to the program.
 func (c *candidate) couldBeIt() bool { return c.resembles() || c.inProgram || c.namesake() }
 
@@ -148,7 +168,7 @@ func (c *candidate) mentionsPidfile() bool {
 	first, _, _ := strings.Cut(strings.NewReplacer(".", "-", "_", "-").Replace(stem), "-")
 	names := []string{stem, first, strings.TrimSuffix(first, "d"), path.Base(path.Dir(file)), c.svc.Name}
 	return slices.ContainsFunc(names, func(name string) bool {
-		return !slices.Contains([]string{"run", "pid", "pids", "lock", "tmp", "var"}, name) && len(name) > 2 && Mentions(c.Process, name)
+		return !slices.Contains(commonNames, name) && len(name) > 2 && Mentions(c.Process, name)
 	})
 }
 

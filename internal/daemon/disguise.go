@@ -76,15 +76,20 @@ var (
 	lingers       = regexp.MustCompile(`(?m)^[^#\n]*\b(while|until|sleep|tail -f)\b`)
 )
 
+// Retitles reports whether a script rewrites its own command line.
+func Retitles(text []byte) bool {
+	return interpreterOf(text) != "sh" && titleSetting.Match(commentLine.ReplaceAll(text, nil))
+}
+
 func (p *program) readDisguises(text []byte) (d disguises) {
 	if p.interpreter == "sh" && !p.launches.unknown && !p.launches.replaces {
 		return d
 	}
+	d.retitles = Retitles(text)
 	text = commentLine.ReplaceAll(text, nil)
 	for _, target := range execTargets(p.interpreter, text) {
 		d.execs, d.computes = true, d.computes || !literal.Match(target)
 	}
-	d.retitles = p.interpreter != "sh" && titleSetting.Match(text)
 	if p.interpreter == "sh" || d.execs {
 		d.files = absolutePath.FindAllString(string(text), -1)
 	}
@@ -106,10 +111,17 @@ func (ix *Index) mayBecome(prog *program, p host.Process) bool {
 	return bytes.Contains(content, []byte(file)) || bytes.Contains(content, []byte(base(file))) && word.Match(content)
 }
 
-// Disguised returns the processes that could be the program, a script, though
-// Running does not find them: under a title of its own, or as a file that it hands over to.
-func (ix *Index) Disguised(name string) (found []host.Process) {
-	prog := ix.program(name)
+// Disguised returns the processes that could be a service's daemon, though neither Running
+// nor Marked finds them: its script under a title of its own, a file that this hands over
+// to, or any process of an interpreter that is all the service names.
+func (ix *Index) Disguised(svc *Spec) (found []host.Process) {
+	if svc.Java.Identifies() {
+		return nil
+	}
+	if len(svc.Programs) == 0 {
+		return ix.bareInterpreters(svc.Interpreter)
+	}
+	prog := ix.program(svc.Programs[0])
 	for _, p := range ix.retitled[prog.interpreter] {
 		if prog.disguises.retitles || Mentions(p, prog.name) {
 			found = append(found, p)
@@ -121,6 +133,21 @@ func (ix *Index) Disguised(name string) (found []host.Process) {
 			if running := runs(p); running != "" && (running == file || title(p) == file) {
 				found = append(found, p)
 			}
+		}
+	}
+	return found
+}
+
+// bareInterpreters returns the processes of an interpreter that were not given a script's path.
+func (ix *Index) bareInterpreters(interpreter string) (found []host.Process) {
+	name := family(interpreter)
+	if interpreter == "" || name == "sh" {
+		return nil
+	}
+	for _, p := range ix.table.All() {
+		runsIt := family(executable(p)) == name || family(p.Name) == name
+		if runsIt && !p.Zombie && (name == "java" || !path.IsAbs(script(p))) {
+			found = append(found, p)
 		}
 	}
 	return found

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -26,11 +27,16 @@ type Spec struct {
 	ScriptName, Via string
 	// Subcommand is the word that makes a many-purpose program the daemon.
 	Subcommand string
+	// Interpreter is the one that its script runs, where what that is given is unknown.
+	Interpreter string
+	Java        Java
+	// Supervised is its folder or its name under runit, daemontools or s6; empty if it has none.
+	Supervised string
 	// User is the account that it is started as; nil for root or if unknown.
 	User *host.Owner
 }
 
-// Ties are what a survey of the whole host knows of one process.
+// Ties are what the rest of the host says of one process.
 type Ties struct {
 	// Pidfile is the service's own, if that names it.
 	Pidfile *Pidfile
@@ -70,7 +76,7 @@ func (ix *Index) Identify(svc *Spec, p host.Process, ties Ties) (best Sign) {
 			ix.learnSearched(c)
 		}
 		if match, says := c.sign(); i == 0 || match > best.Match {
-			fill := strings.NewReplacer("{program}", name, "{parent}", c.parent, "{uid}", strconv.Itoa(p.UID), "{other}", ties.Other)
+			fill := strings.NewReplacer("{program}", cmp.Or(name, "the daemon"), "{parent}", c.parent, "{uid}", strconv.Itoa(p.UID), "{other}", ties.Other)
 			best = Sign{Match: match, Says: fill.Replace(says)}
 		}
 	}
@@ -92,7 +98,7 @@ func (ix *Index) candidate(svc *Spec, prog *program, p host.Process) *candidate 
 }
 
 func (ix *Index) learnSearched(c *candidate) {
-	c.occasion, c.scanner = searched, ix.host.Self.UID
+	c.occasion, c.scanner, c.supervised = searched, ix.host.Self.UID, ix.supervised(c.svc, c.Process)
 	for ancestor := range ix.table.Ancestors(c.Process) {
 		// In a container PID 1 may be anything, and it adopts every daemon.
 		if ancestor.PID != 1 && slices.Contains(slices.Concat(schedulers, logins, supervisors), ancestor.Name) {
@@ -104,12 +110,16 @@ func (ix *Index) learnSearched(c *candidate) {
 
 func (ix *Index) learnNamed(c *candidate) {
 	c.occasion, c.started, c.booted = named, ix.table.Taken.Add(-c.Age), ix.table.Taken.Add(-ix.table.Uptime)
-	if c.programUnknown() || c.isProgram() || c.interprets {
+	if c.isProgram() || c.interprets {
 		return // the rest costs more, and would change nothing
 	}
-	c.runsVia = c.svc.Via != "" && ix.Match(c.svc.Via, c.Process) >= Likely
-	c.inProgram = ix.mayBecome(c.prog, c.Process)
-	c.aboveDaemon = c.PID != 1 && slices.ContainsFunc(ix.Running(c.prog.path), func(daemon host.Process) bool {
+	daemons := ix.Marked(c.svc)
+	if !c.programUnknown() {
+		c.runsVia = c.svc.Via != "" && ix.Match(c.svc.Via, c.Process) >= Likely
+		c.inProgram = ix.mayBecome(c.prog, c.Process)
+		daemons = append(daemons, ix.Running(c.prog.path)...)
+	}
+	c.aboveDaemon = c.PID != 1 && slices.ContainsFunc(daemons, func(daemon host.Process) bool {
 		return slices.ContainsFunc(slices.Collect(ix.table.Ancestors(daemon)), func(p host.Process) bool { return p.PID == c.PID })
 	})
 }
@@ -177,4 +187,41 @@ func ScriptRun(p host.Process) (file string, ok bool) {
 // Launches reports whether p is a shell or another launcher that has been given one of the service's programs.
 func (s *Spec) Launches(p host.Process) bool {
 	return IsLauncher(p) && slices.ContainsFunc(commandWords(p), func(word string) bool { return slices.Contains(s.Programs, word) })
+}
+
+// viewers are given a service's files by people, and helpers its name by a supervisor.
+var viewers = slices.Concat(strings.Fields("tail less more vi vim nano grep journalctl"), serviceSupervisors, loggers)
+
+// Suggests reports whether p could be the daemon of a service that has nothing surer
+// to go by: it bears the service's name, or runs from where that is installed.
+func (s *Spec) Suggests(p host.Process) bool {
+	if slices.Contains(viewers, p.Name) {
+		return false
+	}
+	if s.Java.Likely && !IsJVM(p) {
+		p.Args = nil // a database's session bears its client's name
+	}
+	var program string
+	if len(s.Programs) > 0 {
+		program = s.Programs[0]
+	}
+	if home := Home(program); s.Launcher && home != "" && Mentions(p, home) {
+		return true
+	}
+	return Mentions(p, s.Name) || s.Guessed && Mentions(p, program)
+}
+
+var systemFolder = regexp.MustCompile(`^(\.|/|/opt|/srv|/etc(/init\.d)?|(/usr)?(/local)?(/lib(64|exec)?|/share)?)$`)
+
+// Home returns the folder of the product that a program comes with: /opt/splunk for
+// /opt/splunk/bin/splunk. It is "" for a program among the system's own.
+func Home(program string) string {
+	dir := path.Dir(program)
+	if name := path.Base(dir); name == "bin" || name == "sbin" {
+		dir = path.Dir(dir)
+	}
+	if systemFolder.MatchString(dir) {
+		return ""
+	}
+	return dir
 }

@@ -63,6 +63,22 @@ func (ix *Index) Running(name string) []host.Process {
 	return running
 }
 
+// Marked returns the processes that something other than their program ties to a
+// service: a JVM's arguments, or their place under its supervisor.
+func (ix *Index) Marked(svc *Spec) (found []host.Process) {
+	supervisor, supervised := ix.Supervisor(svc)
+	if !supervised && !svc.Java.Identifies() {
+		return nil
+	}
+	for _, p := range ix.table.All() {
+		keptUp := supervised && p.Parent == supervisor.PID && ix.supervised(svc, p)
+		if !p.Zombie && (keptUp || svc.Java.fits(p)) {
+			found = append(found, p)
+		}
+	}
+	return found
+}
+
 // Elusive reports whether the program could be running though Running finds
 // nothing: it is a bare interpreter, or a wrapper that launches something else.
 func (ix *Index) Elusive(name string) bool {

@@ -6,6 +6,7 @@ type Match int
 // The matches, from no to yes.
 const (
 	Stranger  Match = iota // it is not; where a pidfile names it, that is proven
+	Latecomer              // it started after its pidfile was written, and only the clock says so
 	Doubtful               // it seems not to be, but the signs are not conclusive
 	Lookalike              // it runs the program for some other purpose
 	Unproven               // nothing shows whether it is
@@ -48,6 +49,8 @@ var signs = []struct {
 	{always, Stranger, "a zombie", func(c *candidate) bool { return c.Zombie }},
 	{named, Stranger, "in a container, and started after the file was last written", func(c *candidate) bool { return c.inContainer() && c.late() }},
 
+	{searched, Sure, "what {parent} keeps up for the service", func(c *candidate) bool { return c.supervised }},
+
 	// It may run the program, but is there for something else.
 	{searched, Lookalike, "an agent's run, which holds the run lock", func(c *candidate) bool { return c.HoldsRunLock }},
 	{searched, Lookalike, "a one-off run under {parent}", func(c *candidate) bool { return c.under(schedulers) }},
@@ -59,10 +62,14 @@ var signs = []struct {
 	{searched, Lookalike, "in a container", (*candidate).inContainer},
 	{searched, Lookalike, "user {uid}'s own", (*candidate).anotherUsers},
 	{searched, Lookalike, "{other}", func(c *candidate) bool { return c.Other != "" }},
+	{searched, Lookalike, "another instance, with folders of its own", func(c *candidate) bool { return c.svc.Java.hasOtherPaths(c.Process) }},
 
 	// It runs the program.
 	{always, Sure, "{program} itself", (*candidate).isProgram},
 	{always, Sure, "the interpreter of {program}", func(c *candidate) bool { return c.interprets }},
+	{always, Sure, "a JVM with the property that the script searches for", func(c *candidate) bool { return c.svc.Java.hasProperty(c.Process) }},
+	{always, Likely, "a JVM that runs the service's jar", func(c *candidate) bool { return c.svc.Java.runsJar(c.Process) }},
+	{always, Likely, "a JVM that runs the service's main class", func(c *candidate) bool { return c.svc.Java.runsClass(c.Process) }},
 	{always, Likely, "the command that {program} hands over to", func(c *candidate) bool { return c.prog.launches.became(c.Process) }},
 	{always, Likely, "an earlier version of {program}", func(c *candidate) bool { return c.titleIsProgram && !c.exeIsProgram }},
 	{always, Likely, "named like {program}", func(c *candidate) bool { return c.hasItsName() && (c.ExeDenied || c.retitledInterpreter()) }},
@@ -75,9 +82,12 @@ var signs = []struct {
 	{named, Likely, "the holder of the file", func(c *candidate) bool { return c.Pidfile.Held }},
 	{named, Launcher, "a launcher that has been given {program}", func(c *candidate) bool { return c.svc.Launches(c.Process) }},
 
-	// Nothing says which program it should be.
+	// Nothing says which program it should be, or only that it is a JVM.
+	{named, Stranger, "not its JVM, and started after the file was last written", func(c *candidate) bool { return c.svc.Java.Identifies() && c.lateAndUnrelated() }},
+	{named, Latecomer, "no JVM, and started after the file was last written", func(c *candidate) bool { return c.svc.Java.Likely && !c.svc.Guessed && c.lateAndUnrelated() }},
 	{named, Likely, "named like the file", func(c *candidate) bool { return c.programUnknown() && c.mentionsPidfile() }},
 	{named, Stranger, "user {uid}'s, and started after the file was last written", func(c *candidate) bool { return c.programUnknown() && c.wrongOwner() && c.surelyLate() }},
+	{named, Latecomer, "a process that started after the file was last written", func(c *candidate) bool { return c.programUnknown() && c.lateAndUnrelated() }},
 	{named, Doubtful, "user {uid}'s, and the service another's", func(c *candidate) bool { return c.programUnknown() && c.wrongOwner() }},
 	{named, Doubtful, "a process that started after the file was last written", func(c *candidate) bool { return c.programUnknown() && c.surelyLate() }},
 	{named, Likely, "taken on trust: nothing says which program it should be", (*candidate).programUnknown},
@@ -87,6 +97,7 @@ var signs = []struct {
 	{always, Hidden, "a process whose executable cannot be read", func(c *candidate) bool { return c.ExeDenied }},
 	{named, Likely, "what {program} may launch, and named like the service", func(c *candidate) bool { return c.resembles() && c.mentionsPidfile() }},
 	{named, Likely, "what {program} may become, and started just before the file was written", func(c *candidate) bool { return c.couldBeIt() && c.inTime() }},
+	{named, Latecomer, "a process that started after the file was last written", func(c *candidate) bool { return c.onlyComputed() && c.lateAndUnrelated() }},
 	{always, Unproven, "something that {program} may have launched", (*candidate).resembles},
 
 	// It is something else.

@@ -111,5 +111,10 @@ func (l launches) became(p host.Process) bool {
 
 // mayInclude reports whether p could be something that the script launches.
 func (l launches) mayInclude(p host.Process) bool {
-	return l.unknown || slices.Contains(l.names, family(executable(p))) || slices.Contains(l.names, family(p.Name))
+	return l.unknown || l.spellsOut(p)
+}
+
+// spellsOut reports whether the script names what p runs.
+func (l launches) spellsOut(p host.Process) bool {
+	return slices.Contains(l.names, family(executable(p))) || slices.Contains(l.names, family(p.Name))
 }

@@ -21,15 +21,18 @@ func (s StopUnit) Preview() Preview {
 	return Preview{Kind: "stop-unit", Text: "Stop " + s.Unit, Command: []string{"systemctl", "stop", "--", s.Unit}}
 }
 
-// RunScript tells an init script to "start" or to "stop". Its exit code is not
+// RunScript tells an init script to "start" or to "stop", or OpenRC's to "zap". Its exit code is not
 // believed: the check that follows every fix looks for the daemon.
 type RunScript struct{ Path, Action string }
 
 // Preview implements [Step].
 func (s RunScript) Preview() Preview {
 	text := "Stop " + path.Base(s.Path) + " with its init script"
-	if s.Action == "start" {
+	switch s.Action {
+	case "start":
 		text = "Start " + path.Base(s.Path) + " with its init script, and see that it stays up"
+	case "zap":
+		text = "Have OpenRC take " + path.Base(s.Path) + " for stopped"
 	}
 	return Preview{Kind: "run-script", Text: text, Command: []string{s.Path, s.Action}}
 }

@@ -96,7 +96,7 @@ var ErrDisguised = errors.New("may be its daemon under another name")
 
 // disguised returns ErrDisguised, with the process, or nil.
 func (o *observer) disguised(svc *Service) error {
-	for _, p := range o.index.Disguised(svc.Program()) {
+	for _, p := range o.index.Disguised(&svc.Spec) {
 		if !o.spawned(p) && !o.accounted(svc, p) && o.signOfSearched(svc, p).Match != daemon.Lookalike {
 			return fmt.Errorf("PID %d, %s, %w", p.PID, daemon.Describe(p), ErrDisguised)
 		}
@@ -124,8 +124,11 @@ func (o *observer) elusive(svc *Service) bool {
 	unmarked := daemon.IsUtility(svc.Program()) && len(svc.Args)+len(svc.Pidfiles) == 0
 	recognisable := len(svc.Programs) > 0 && !svc.Launcher && !unmarked && !o.index.Elusive(svc.Program())
 	switch {
-	case svc.Uninstalled():
+	case svc.Uninstalled(), svc.Java.Identifies():
 		return false
+	case svc.Supervised != "":
+		_, watched := o.index.Supervisor(&svc.Spec)
+		return !watched && o.Mentioned(svc) // it may have outlived its supervisor
 	case svc.Guessed && (recognisable || svc.Removed):
 		return !slices.ContainsFunc(svc.Pidfiles, (*Pidfile).Faulty) && o.Mentioned(svc)
 	case recognisable:
@@ -137,10 +140,10 @@ func (o *observer) elusive(svc *Service) bool {
 	return !svc.Pidfile().Faulty() && o.Mentioned(svc)
 }
 
-// Mentioned reports whether some process other than ours bears a service's name, or that of its guessed program.
+// Mentioned reports whether some process other than ours suggests a service by its name or its place.
 func (s *Survey) Mentioned(svc *Service) bool {
 	for p := range s.Others() {
-		if daemon.Mentions(p, svc.Name) || svc.Guessed && daemon.Mentions(p, svc.Program()) {
+		if svc.Suggests(p) {
 			return true
 		}
 	}
@@ -191,16 +194,19 @@ func (s *Survey) spawned(p host.Process) bool {
 
 // masters returns the processes of a program, without their workers.
 func (o *observer) masters(name string) []host.Process {
-	if masters, known := o.byProgram[name]; known {
-		return masters
+	if _, known := o.byProgram[name]; !known {
+		o.byProgram[name] = o.withoutWorkers(o.index.Running(name))
 	}
-	running := o.index.Running(name)
-	isRunning := make(map[int]bool, len(running))
-	for _, p := range running {
-		isRunning[p.PID] = true
-	}
-	o.byProgram[name] = slices.DeleteFunc(running, func(p host.Process) bool { return isRunning[p.Parent] && p.Parent != 1 || o.spawned(p) })
 	return o.byProgram[name]
+}
+
+// withoutWorkers drops those that another of the processes started, or that this scan did.
+func (o *observer) withoutWorkers(processes []host.Process) []host.Process {
+	listed := make(map[int]bool, len(processes))
+	for _, p := range processes {
+		listed[p.PID] = true
+	}
+	return slices.DeleteFunc(processes, func(p host.Process) bool { return listed[p.Parent] && p.Parent != 1 || o.spawned(p) })
 }
 
 // search looks for a service's daemon without the help of its pidfile.
@@ -211,25 +217,36 @@ func (o *observer) search(svc *Service) {
 			return
 		}
 	}
+	for _, p := range o.withoutWorkers(o.index.Marked(&svc.Spec)) {
+		o.consider(svc, "", p)
+	}
+	if len(svc.Daemons) > 0 {
+		return // whatever runs the program is only its launcher
+	}
 	for _, name := range svc.Programs {
 		for _, p := range o.masters(name) {
 			if svc.OwnUnit() != nil && o.mains[p.PID] != nil {
 				continue // hundreds of units may run one program
 			}
-			if daemon.IsUtility(p.Name) && !o.inUnit(svc, p) && !svc.wouldStart(p) {
-				continue
+			if !daemon.IsUtility(p.Name) || o.inUnit(svc, p) || svc.wouldStart(p) {
+				o.consider(svc, name, p)
 			}
-			sign := o.signOfSearched(svc, p)
-			if sign.Match == daemon.Lookalike {
-				svc.Lookalikes = append(svc.Lookalikes, Lookalike{Process: p, Is: sign.Says})
-				continue
-			}
-			parent, _ := o.Table.Get(p.Parent)
-			found := Daemon{Process: p, Match: sign.Match, Orphan: o.orphan(svc, p), Foreign: o.foreign(svc, name, p), Respawned: svc.IsSubshell(parent)}
-			if others := o.named[p.PID]; len(others) > 0 {
-				found.Elsewhere = others[0].Path
-			}
-			svc.Daemons = append(svc.Daemons, found)
 		}
 	}
+}
+
+// consider adds p to a service's daemons or to its lookalikes. It runs the named program, or is marked as the service's.
+func (o *observer) consider(svc *Service, program string, p host.Process) {
+	sign := o.signOfSearched(svc, p)
+	if sign.Match == daemon.Lookalike {
+		svc.Lookalikes = append(svc.Lookalikes, Lookalike{Process: p, Is: sign.Says})
+		return
+	}
+	parent, _ := o.Table.Get(p.Parent)
+	found := Daemon{Process: p, Match: sign.Match, Orphan: o.orphan(svc, p), Respawned: svc.IsSubshell(parent)}
+	found.Foreign = program != "" && o.foreign(svc, program, p)
+	if others := o.named[p.PID]; len(others) > 0 {
+		found.Elsewhere = others[0].Path
+	}
+	svc.Daemons = append(svc.Daemons, found)
 }

@@ -182,6 +182,7 @@ func (s *Survey) learnDaemon(svc *Service) {
 			svc.Removed = errors.Is(err, fs.ErrNotExist)
 		}
 		svc.ScriptName, svc.Via, svc.Subcommand = sc.Name, sc.Via, sc.Subcommand
+		svc.Interpreter, svc.Java, svc.Supervised = sc.Interpreter, sc.Java, sc.Supervised
 		svc.Guessed, svc.Confined = sc.Guessed || svc.Removed, sc.Confines
 	case unit != nil && unit.Program != "" && unit.Type != "oneshot":
 		svc.Programs, svc.Launcher, user = []string{unit.Program}, unit.Type == "forking", unit.User
@@ -230,10 +231,17 @@ func (s *Survey) claimedPidfiles() map[string]bool {
 func (s *Survey) claimDefaults(claimed map[string]bool) {
 	isHelpers := func(file string) bool { return strings.HasSuffix(file, "functions") }
 	for _, svc := range s.Services {
-		if svc.Script == nil || svc.Program() == "" || len(svc.pidfilePaths) > 0 || !slices.ContainsFunc(svc.Script.Sourced, isHelpers) {
+		if svc.Script == nil || len(svc.pidfilePaths) > 0 {
 			continue
 		}
-		file := s.canonical(s.host.System("/var/run/" + path.Base(svc.Program()) + ".pid"))
+		file := svc.Script.DefaultPidfile
+		if file == "" && svc.Program() != "" && slices.ContainsFunc(svc.Script.Sourced, isHelpers) {
+			file = "/var/run/" + path.Base(svc.Program()) + ".pid"
+		}
+		if file == "" {
+			continue
+		}
+		file = s.canonical(s.host.System(file))
 		if _, err := s.host.Files.Lstat(file); err == nil && !claimed[file] {
 			svc.claim(file)
 			claimed[file] = true
@@ -261,6 +269,7 @@ func (s *Survey) addConfigured() {
 		svc.Configured = configured
 		if configured.Program != "" {
 			svc.Programs, svc.Launcher, svc.Removed, svc.Guessed = []string{configured.Program}, false, false, false
+			svc.Java = daemon.Java{}
 		}
 	}
 }

@@ -103,10 +103,10 @@ func (p *Pidfile) expected() string {
 	switch {
 	case p.Process.Contained():
 		return "in a container"
-	case p.Service == nil || p.Service.Program() == "":
+	case p.Service == nil || p.Service.Program() == "" && !p.Service.Java.Likely:
 		return "which has nothing of the file's name"
 	}
-	return "not " + p.Service.Program()
+	return "not " + p.Service.DaemonName()
 }
 
 func (o *observer) inUnit(svc *Service, proc host.Process) bool {

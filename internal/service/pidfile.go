@@ -82,11 +82,17 @@ func (p *Pidfile) Misdirects() bool {
 }
 
 // Doubtful reports whether a Reused file's process might be a daemon all the same.
-func (p *Pidfile) Doubtful() bool { return p.Condition == Reused && p.Sign.Match != daemon.Stranger }
+func (p *Pidfile) Doubtful() bool { return p.Condition == Reused && p.Sign.Match > daemon.Latecomer }
+
+// ByClockAlone reports whether only the time at which a Reused file's process started speaks against it.
+func (p *Pidfile) ByClockAlone() bool {
+	return p.Condition == Reused && p.Sign.Match == daemon.Latecomer
+}
 
 // Removable reports whether a Faulty file may be removed with no second thought.
 func (p *Pidfile) Removable() bool {
-	return !p.Database && !p.Doubtful() && !p.Remote && p.Digest != finding.Digest{}
+	proven := !p.Doubtful() && !p.ByClockAlone()
+	return proven && !p.Database && !p.Remote && p.Digest != finding.Digest{}
 }
 
 func (p *Pidfile) is(c Condition, format string, args ...any) {

@@ -185,7 +185,17 @@ func (s *Service) Actual() string {
 	case s.Removed:
 		return "stopped: " + s.Program() + " is not installed"
 	case len(s.Lookalikes) > 0:
-		return fmt.Sprintf("stopped: PID %d runs %s, but is %s", s.Lookalikes[0].PID, s.Program(), s.Lookalikes[0].Is)
+		return fmt.Sprintf("stopped: PID %d runs %s, but is %s", s.Lookalikes[0].PID, s.DaemonName(), s.Lookalikes[0].Is)
+	case s.Supervised != "":
+		return "stopped: no supervisor runs a process for it"
 	}
-	return "stopped: no process is " + cmp.Or(s.Program(), "its daemon")
+	return "stopped: no process is " + s.DaemonName()
+}
+
+// DaemonName says what the service's process is to be.
+func (s *Service) DaemonName() string {
+	if s.Java.Likely {
+		return "its JVM"
+	}
+	return cmp.Or(s.Program(), "its daemon")
 }

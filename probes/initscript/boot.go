@@ -42,8 +42,10 @@ func (c collector) askBoot(ctx context.Context, name string) *boot {
 // enabled is the provider's reading: 104 and 106 allow a start, 101 forbids it, 105 is unsure.
 func (b *boot) enabled() bool {
 	code := b.query.Code
-	return code == 104 || code == 106 || (code == 101 || code == 105) && b.links >= 4
+	return code == 104 || code == 106 || b.leavesItToLinks() && b.links >= 4
 }
+
+func (b *boot) leavesItToLinks() bool { return b.query.Code == 101 || b.query.Code == 105 }
 
 func (f *facts) judgeBoot(r *finding.Result) {
 	b := f.boot
@@ -57,7 +59,7 @@ func (f *facts) judgeBoot(r *finding.Result) {
 	want := f.Declared.Enable == declared.Enabled
 	// Where the links are not yet as declared, the next run is right to change
 	// them, unless a policy says yes whatever they are.
-	overruled := !want && b.policy != "" && b.query.Code != 101 && b.query.Code != 105
+	overruled := !want && b.policy != "" && !b.leavesItToLinks()
 	if b.enabled() == want || (b.links > 0) != want && !overruled {
 		return
 	}

@@ -20,7 +20,7 @@ import (
 // facts are what is judged of one service.
 type facts struct {
 	*service.Service
-	index int // in the survey
+	index int // among the survey's services
 
 	live bool
 	// systemd says that managers ask it, and not the script; unitsErr why it gave no answer.
@@ -30,6 +30,8 @@ type facts struct {
 	asManager bool
 	// mentioned says that some process bears the name of a service whose daemon is elusive.
 	mentioned bool
+	// belied says why the words of such a service's `status` show its exit code of 0 to be wrong; empty if they do not.
+	belied string
 	// findsUs says that a search of command lines for the service finds only hostmend's own.
 	findsUs bool
 	// For a declared service with no Script: unread says that there may be one that
@@ -49,8 +51,8 @@ type facts struct {
 	// edit is a proven repair of the script, or else editErr says why there is none.
 	edit    *edit
 	editErr error
-	// blindCheck says that the check which a repair would add does not see the daemon that runs now.
-	blindCheck bool
+	// checkMisses says that the check which a repair would add does not see the daemon that runs now.
+	checkMisses bool
 }
 
 // An edit is a script's new content, and what may undo it.
@@ -88,6 +90,9 @@ func (c collector) ask(ctx context.Context, f *facts) {
 	}
 	if f.Script != nil && (f.Script.HasStatus || !f.Script.OneShot || f.Wants() != "") {
 		f.status = new(c.survey.Status(ctx, f.Service))
+		if f.truth() == unsure {
+			f.belied = c.survey.Belied(f.Service, *f.status)
+		}
 		f.findsUs = f.Script.SearchesArgs && f.disputed() && c.survey.MentionedOnlyByUs(f.Service)
 	}
 	d := f.Declared
@@ -124,7 +129,7 @@ func (c collector) tryCheck(ctx context.Context, f *facts) {
 	}
 	if command, err := patch.StatusCommand(f.Script); err == nil {
 		status := c.survey.Ask(ctx, "/bin/sh", "-c", command)
-		f.blindCheck = status.Answered() && status.Code != 0
+		f.checkMisses = status.Answered() && status.Code != 0
 	}
 }
 
@@ -148,7 +153,7 @@ func (c collector) rehearse(ctx context.Context, f *facts) {
 	f.played = &played
 	switch faulty := f.faultyStates(); {
 	case len(faulty) == 0:
-	case f.blindCheck:
+	case f.checkMisses:
 		f.editErr = patch.Declined("the check that it would add does not recognise the daemon that runs now")
 	case f.Guessed && f.State != service.Running:
 		f.editErr = patch.Declined("the script is never seen to launch " + f.Program() + ", so that may not be its daemon")
@@ -166,7 +171,11 @@ func (c collector) propose(ctx context.Context, f *facts, faulty []rehearsal.Sta
 	if err != nil {
 		return nil, err
 	}
-	proposal, err := patch.Propose(ctx, f.Script, before, play, faulty...)
+	read := *f.Script
+	if slices.ContainsFunc(f.Daemons, func(d service.Daemon) bool { return d.Match != daemon.Sure || d.ExeDenied }) {
+		read.Helper = "" // it would go by an executable that this daemon is not seen to have
+	}
+	proposal, err := patch.Propose(ctx, &read, before, play, faulty...)
 	if err != nil {
 		return nil, err
 	}

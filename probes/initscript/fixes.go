@@ -8,7 +8,6 @@ import (
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/linux/sysv/patch"
-	"github.com/hostmend/hostmend/internal/linux/sysv/rehearsal"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
@@ -30,7 +29,9 @@ func (f *facts) attach(found *finding.Finding) {
 		found.Tables = append(found.Tables, f.played.Table())
 		found.Evidence = append(found.Evidence, f.played.Remarks()...)
 	}
-	if f.edit != nil {
+	if found.Rule == falseRunning.Code && f.status != nil && f.NeedsZap(*f.status) {
+		found.Fixes = append(found.Fixes, f.Zap())
+	} else if f.edit != nil {
 		found.Fixes = append(found.Fixes, f.edit.fix(f.Script.Path))
 	} else if f.editErr != nil {
 		found.Evidence = append(found.Evidence, "No edit of the script is offered: "+f.editErr.Error()+".")
@@ -62,10 +63,7 @@ func (e *edit) fix(script string) finding.Fix {
 
 // honest reports whether the script's own status is fit for a manager to ask.
 func (f *facts) honest() bool {
-	if f.Script == nil || !f.Script.HasStatus || f.status == nil || !f.status.Answered() || runningIf(f.status.Code == 0) != f.truth() {
-		return false
-	}
-	return len(f.faultyStates()) == 0 && f.plays(rehearsal.Stale) != readsRunning
+	return f.answer() != unsure && f.answer() == f.truth() && f.Script.HasStatus && len(f.faultyStates()) == 0
 }
 
 // manifestFixes gives the change to the declaration that gets the manager a true answer.
@@ -80,8 +78,11 @@ func (f *facts) manifestFixes() []finding.Fix {
 			WithSnippet(ask.Language, ask.Text)}
 	}
 	command, err := patch.StatusCommand(f.Script)
-	if err != nil || f.blindCheck {
+	if err != nil || f.checkMisses {
 		return nil
+	}
+	if f.edit != nil {
+		command = cmp.Or(f.edit.Command, command)
 	}
 	own := manager.ServiceSnippet(d, declared.Change{Status: command})
 	if own.Text == "" {

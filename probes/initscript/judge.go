@@ -48,12 +48,28 @@ func (f *facts) truth() reading {
 	return unsure
 }
 
+// answer is what the exit code of the script's status says.
+func (f *facts) answer() reading { return readingOf(f.status) }
+
+func readingOf(s *service.Status) reading {
+	if s == nil || !s.Answered() {
+		return unsure
+	}
+	return runningIf(s.Code == 0)
+}
+
+// contradicts reports whether a reading is at odds with the process table.
+func (f *facts) contradicts(seen reading) bool {
+	return seen != unsure && f.truth() != unsure && seen != f.truth()
+}
+
+// liesNow reports whether the script has a status action, gets as far as that, and answers wrongly.
+func (f *facts) liesNow() bool { return f.contradicts(f.answer()) && !f.lacksStatus() && !f.dormant() }
+
 // disputed reports whether any answer is at odds with the process table.
 func (f *facts) disputed() bool {
-	wrong := func(s *service.Status) bool {
-		return s != nil && s.Answered() && f.truth() != unsure && runningIf(s.Code == 0) != f.truth()
-	}
-	return wrong(f.command) || wrong(f.status) && !f.lacksStatus() && !f.dormant() || f.search != nil && f.search.wrong(f.truth())
+	searchWrong := f.search != nil && f.search.wrong(f.truth())
+	return f.liesNow() || f.contradicts(readingOf(f.command)) || searchWrong
 }
 
 // bypassed reports whether the manager was told not to ask the script.
@@ -107,9 +123,9 @@ func (f *facts) judgeStatus(r *finding.Result) {
 	case f.dormant() && !f.Script.LeavesEarly && !f.Uninstalled():
 		r.CannotCheck(f.Name, fmt.Sprintf("`status` exits 0, and %s, which seems to be its daemon, is not installed", f.Program()), nameTheDaemon)
 	case code == 0 && truth != readsRunning && f.leftNoProcess():
-		f.judgeVacant(r)
+		f.judgeNoProcess(r)
 	case truth == unsure:
-		f.judgeBlind(r)
+		f.judgeByWords(r)
 	case runningIf(code == 0) == truth:
 		f.judgeCode(r)
 	case code != 0 && f.Partial():
@@ -118,7 +134,7 @@ func (f *facts) judgeStatus(r *finding.Result) {
 		r.CannotCheck(f.Name, fmt.Sprintf("`status` exits %d for this user though it is %s; root may be told otherwise", code, truth), host.Elevate)
 	case f.status.HeldBack && f.plays(f.stateNow()) != runningIf(code == 0):
 		f.withholdVerdict(r, *f.status, "`"+f.Script.Path+" status`")
-	case code == 0 && f.findsUs && !f.outlivesPidfile() && !slices.ContainsFunc(f.Pidfiles, (*service.Pidfile).Faulty):
+	case code == 0 && f.foundOnlyUs():
 		r.CannotCheck(f.Name, "`status` searches command lines and finds hostmend's own, which names the service",
 			"leave that name out of hostmend's arguments; --config can declare the service")
 	case code == 0:
@@ -130,15 +146,24 @@ func (f *facts) judgeStatus(r *finding.Result) {
 	}
 }
 
-// leftNoProcess reports whether systemd saw the script's start leave nothing running, and no pidfile says otherwise.
-func (f *facts) leftNoProcess() bool {
-	u := f.Unit
-	return u != nil && f.Configured == nil && u.Type == "forking" && u.SubState == "exited" && u.Lingered() == 0 && u.Exited == 0 && !saysStopped(f.status.Output) &&
-		!slices.ContainsFunc(f.Pidfiles, func(p *service.Pidfile) bool { return p.Condition != service.Missing })
+// foundOnlyUs reports whether an answer of "running" may come of nothing but hostmend's own command line.
+func (f *facts) foundOnlyUs() bool {
+	return f.findsUs && !f.outlivesPidfile() && !slices.ContainsFunc(f.Pidfiles, (*service.Pidfile).Faulty)
 }
 
-// judgeVacant judges an answer of "running" from a script that may keep no daemon, as a firewall's does not.
-func (f *facts) judgeVacant(r *finding.Result) {
+// leftNoProcess reports whether systemd saw the script's start leave nothing running, and nothing says otherwise.
+func (f *facts) leftNoProcess() bool {
+	u := f.Unit
+	if u == nil || u.Type != "forking" || u.SubState != "exited" {
+		return false
+	}
+	hadDaemon := u.Lingered() != 0 || u.Exited != 0 || f.Supervised != ""
+	hasPidfile := f.Configured != nil || slices.ContainsFunc(f.Pidfiles, func(p *service.Pidfile) bool { return p.Condition != service.Missing })
+	return !hadDaemon && !hasPidfile && f.belied == "" && f.status.Says() != service.Stopped
+}
+
+// judgeNoProcess judges an answer of "running" from a script that may keep no daemon, as a firewall's does not.
+func (f *facts) judgeNoProcess(r *finding.Result) {
 	if f.Launcher || len(f.Programs) == 0 {
 		r.Healthy(f.Name, "a one-shot script: systemd saw its start leave no process, and `status` exits 0")
 		return
@@ -155,28 +180,38 @@ func (f *facts) daemonHidden() bool {
 
 const shortOfRights = "its daemon may not be inspected from here; a manager is misled only if it lacks that right too"
 
-// judgeBlind does what it can without knowing which process is the daemon.
-func (f *facts) judgeBlind(r *finding.Result) {
+// judgeByWords does what it can without knowing which process is the daemon.
+func (f *facts) judgeByWords(r *finding.Result) {
 	code := f.status.Code
+	keepsNoDaemon, answerMatters := f.Doubt == nil, f.Script.OnlyStatus || f.relied()
+	seemsToRun := f.mentioned && f.status.Says() == service.Running
 	switch {
-	case f.Doubt == nil && (!f.Script.OnlyStatus && !f.relied() || code != 0 || !saysStopped(f.status.Output)):
+	case keepsNoDaemon && (f.belied == "" || !answerMatters):
 		r.Healthy(f.Name, fmt.Sprintf("a one-shot script: it keeps no daemon, and `status` exits %d", code))
-	case f.Doubt != nil && !errors.Is(f.Doubt, service.ErrElusive):
+	case !keepsNoDaemon && !errors.Is(f.Doubt, service.ErrElusive):
 		cannotCheck(r, f.Name, fmt.Errorf("`status` exits %d, and whether that is true is unknown: %w", code, f.Doubt))
-	case code == 0 && saysStopped(f.status.Output) && !f.asManager:
+	case f.belied != "" && !f.asManager:
 		r.CannotCheck(f.Name, "`status` exits 0 for this user though it says that it is stopped; root may be told otherwise", host.Elevate)
-	case code == 0 && saysStopped(f.status.Output):
+	case f.belied != "":
 		found := f.falseRunning()
-		found.Actual = "stopped, by the script's own words"
+		found.Actual = f.belied
 		r.Found(found)
 	case code == 0 && f.mentioned:
 		r.Healthy(f.Name, "running: `status` exits 0, and a process bears its name")
-	case code != 0 && f.status.HeldBack && f.Wants() != "":
+	case code == 0 && f.Script.Control != "":
+		r.Healthy(f.Name, "running, on the word of "+f.Script.Control+": `status` exits 0")
+	case code == 0:
+		r.CannotCheck(f.Name, fmt.Sprintf("`status` exits 0, but %v", f.Doubt), nameTheDaemon)
+	case f.status.HeldBack && f.Wants() != "":
 		f.withholdVerdict(r, *f.status, "`"+f.Script.Path+" status`")
-	case code != 0 && (!f.mentioned || f.Wants() == ""):
-		r.Healthy(f.Name, fmt.Sprintf("stopped, on the script's word: `status` exits %d, and the script names no process to look for", code))
-	default:
+	case seemsToRun && f.asManager && !f.status.HeldBack:
+		found := f.falseStopped()
+		found.Actual = "running, by the script's own words, and a process bears its name"
+		r.Found(found)
+	case f.mentioned && f.Wants() != "":
 		r.CannotCheck(f.Name, fmt.Sprintf("`status` exits %d, but %v", code, f.Doubt), nameTheDaemon)
+	default:
+		r.Healthy(f.Name, fmt.Sprintf("stopped, on the script's word: `status` exits %d, and the script names no process to look for", code))
 	}
 }
 
@@ -202,7 +237,13 @@ func (f *facts) lie(rule finding.Rule) finding.Finding {
 		found.Severity = finding.Error
 	}
 	found.Evidence = append(found.Evidence, f.whoIsFooled())
-	if found.Explains = []string{f.Cause()}; !f.outlivesPidfile() {
+	found.Explains = []string{f.Cause()}
+	switch {
+	case f.outlivesPidfile():
+	case f.fooledByStranger():
+		// The pidfile's finding has today's outage. That most scripts believe any live PID is a note beside it.
+		found.Severity, found.Explains = finding.Note, nil
+	default:
 		found.Cause = f.Cause()
 	}
 	return found
@@ -218,8 +259,11 @@ func (f *facts) falseRunning() finding.Finding {
 		}
 		found.Evidence = append(found.Evidence, "The script exits before it looks at its argument, because "+why+".")
 	}
-	if saysStopped(f.status.Output) {
+	if f.status.Says() == service.Stopped {
 		found.Evidence = append(found.Evidence, "Its own words say that it is stopped.")
+	}
+	if f.believesAnyPidfile() && f.Pidfile() != nil && f.Pidfile().Faulty() {
+		found.Evidence = append(found.Evidence, "It believes any pidfile. Removing this one helps only until the next crash.")
 	}
 	return found
 }
@@ -238,11 +282,13 @@ func (f *facts) noStatus() finding.Finding {
 	found.Seen = f.status.Seen()
 	found.Summary = fmt.Sprintf("%s has no `status` action, so it exits %d whatever the daemon does.", f.Name, f.status.Code)
 	seen := runningIf(f.status.Code == 0)
-	wrong := f.truth() != unsure && seen != f.truth()
+	wrong := f.contradicts(seen)
 	if wrong {
 		found.Wrong, found.Explains = finding.Seen, []string{f.Cause()}
 	}
-	if f.relied() && (wrong || string(f.Wants()) != seen.String()) || wrong && seen == readsRunning && !f.unasked() {
+	misleads := f.relied() && (wrong || string(f.Wants()) != seen.String())
+	hidesOutage := wrong && seen == readsRunning && !f.unasked()
+	if misleads || hidesOutage {
 		found.Severity = finding.Warning
 		found.Summary = fmt.Sprintf("%s has no `status` action and always exits %d, so %s.", f.Name, f.status.Code, f.consequence(seen))
 	}
@@ -284,7 +330,7 @@ func (f *facts) rightWhenStopped(code int) bool {
 	case code == 3, code == 2: // 2 tells of a lock file, which only the script knows
 		return true
 	case f.Script.Flavour == script.OpenRC:
-		return code == 32 // crashed
+		return code == 32 || code == 64 // crashed, or its supervisor has
 	case p != nil && p.Condition != service.Missing:
 		return code == 1 || code == 4 && p.Condition == service.Invalid
 	}

@@ -102,7 +102,8 @@ func (f *facts) judgeOverride(r *finding.Result) {
 
 // mayBeBypassed reports whether a run that changed the service could have gone by another check than the script's.
 func (f *facts) mayBeBypassed() bool {
-	return f.live && !f.systemd && f.Declared != nil && f.Declared.CheckUnknown && (f.lastRunStopped() || f.lastRunStarted())
+	changed := f.lastRunStopped() || f.lastRunStarted()
+	return changed && f.Declared.CheckUnknown && f.live && !f.systemd
 }
 
 func (f *facts) judgeCommand(r *finding.Result) {
@@ -112,7 +113,7 @@ func (f *facts) judgeCommand(r *finding.Result) {
 	}
 	var own finding.Result
 	f.judgeConduct(&own, *f.command, "The declared status command")
-	if seen := runningIf(f.command.Code == 0); !f.command.TimedOut && f.truth() != unsure && seen != f.truth() {
+	if seen := readingOf(f.command); f.contradicts(seen) {
 		if !f.asManager {
 			r.CannotCheck(f.Name, "its status command answers wrongly for this user; root may be told otherwise", host.Elevate)
 			return
@@ -155,9 +156,10 @@ func (f *facts) judgeSearch(r *finding.Result) {
 	how, matches := f.check().Search.How, f.search.matches
 	// A run that left a stopped service alone shows that its own line does not match.
 	quietRun := f.search.ranQuietly && f.Wants() == declared.Stopped
+	rightAnyway := f.State == service.Running && f.Wants() != declared.Stopped
 
 	switch {
-	case f.search.agent && !quietRun && (f.State != service.Running || f.Wants() == declared.Stopped):
+	case f.search.agent && !quietRun && !rightAnyway:
 		found.Summary = fmt.Sprintf("%s and finds its own run, so %s.", how, f.consequence(readsRunning))
 		found.Seen = "running: the pattern matches Puppet's own command line"
 	case f.search.wrong(f.truth()) && len(matches) > 0:

@@ -9,20 +9,26 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/linux/sysv/rehearsal"
+	"github.com/hostmend/hostmend/internal/linux/sysv/script"
 	"github.com/hostmend/hostmend/internal/service"
 )
 
 // worthRehearsing reports whether the states that the host is not in matter to this script.
 func (f *facts) worthRehearsing() bool {
-	switch {
-	case f.Script == nil || f.Script.Daemon == "" || f.Unfit != nil || f.dormant():
+	if f.Script == nil || f.Unfit != nil || f.dormant() {
+		return false
+	}
+	switch canBeStaged := f.Script.Daemon != "" || f.Script.Pidfile != "" || f.Script.Java.Identifies(); {
+	case !canBeStaged:
 		return false
 	case !f.live:
 		return true // nothing else can be known of an image's script
-	case f.status == nil || !f.status.Answered():
+	case f.answer() == unsure:
 		return false
+	case f.watched(), f.disputed(), f.Script.TrustsPidfile:
+		return true
 	}
-	return f.watched() || f.disputed() || f.lacksStatus() && f.noStatus().Matters()
+	return f.lacksStatus() && f.noStatus().Matters()
 }
 
 // watched reports whether the service is one that the incident's fault would show on.
@@ -75,13 +81,30 @@ func (f *facts) stateNow() rehearsal.State {
 // byName reports whether the script takes any process of its program for the daemon.
 func (f *facts) byName() bool {
 	return f.plays(rehearsal.Untracked) == readsRunning && f.plays(rehearsal.Stopped) == readsStopped &&
-		(f.played.Pidfile != "" || f.isManager() || len(f.Lookalikes) > 0)
+		(f.played.GoesByPidfile() || f.isManager() || len(f.Lookalikes) > 0)
 }
 
-// outlivesPidfile reports whether the script would still be wrong with its pidfile put right.
+// believesAnyPidfile reports whether the script says "running" after a crash, for as long as the pidfile is left.
+// OpenRC is left out: it believes its own record, which no edit mends.
+func (f *facts) believesAnyPidfile() bool {
+	if f.Script.Flavour == script.OpenRC || f.plays(rehearsal.Stopped) == readsRunning {
+		return false
+	}
+	if f.plays(rehearsal.Stale) == unsure {
+		return f.liesNow() && f.stateNow() == rehearsal.Stale
+	}
+	return f.plays(rehearsal.Stale) == readsRunning
+}
+
+// fooledByStranger reports whether the script takes a reused PID for its daemon just now, and an edit would end that.
+func (f *facts) fooledByStranger() bool {
+	return f.edit != nil && f.liesNow() && f.stateNow() == rehearsal.Foreign
+}
+
+// outlivesPidfile reports whether the script would be wrong again with its pidfile put right.
 func (f *facts) outlivesPidfile() bool {
 	if f.status.Code == 0 {
-		return f.plays(rehearsal.Stopped) == readsRunning || f.dormant()
+		return f.plays(rehearsal.Stopped) == readsRunning || f.dormant() || f.believesAnyPidfile()
 	}
 	return f.plays(rehearsal.Running) == readsStopped
 }
@@ -96,6 +119,14 @@ func (f *facts) faultyStates() (states []rehearsal.State) {
 	}
 	if f.byName() {
 		states = append(states, rehearsal.Untracked)
+	}
+	if f.believesAnyPidfile() {
+		states = append(states, rehearsal.Stale)
+	}
+	// The host shows what a rehearsal cannot, as when status asks the daemon's own program.
+	provenLie := f.liesNow() && f.State == service.Stopped && !f.status.HeldBack
+	if now := f.stateNow(); provenLie && now != rehearsal.Untracked && f.plays(now) != readsStopped {
+		states = append(states, now)
 	}
 	return states
 }
@@ -124,10 +155,17 @@ func (f *facts) judgeRehearsal(r *finding.Result) {
 		found = f.Finding(falseRunning, f.Name, finding.Warning)
 		found.Summary = fmt.Sprintf("`status` exits 0 even when %s is stopped, so %s.", f.Name, f.consequence(readsRunning))
 		found.Seen, found.Wrong = "running, in a rehearsal with no daemon", finding.Seen
+		if f.State == service.Stopped && f.answer() == readsStopped {
+			return // the host itself shows otherwise
+		}
 	case f.plays(rehearsal.Running) == readsStopped && f.State != service.Running: // a real daemon outranks a stand-in
 		found = f.Finding(falseStopped, f.Name, finding.Warning)
 		found.Summary = fmt.Sprintf("`status` fails even when %s is running, so %s.", f.Name, f.consequence(readsStopped))
 		found.Seen, found.Wrong = "stopped, in a rehearsal with a running daemon", finding.Seen
+	case f.believesAnyPidfile():
+		found = f.Finding(falseRunning, f.Name, finding.Note)
+		found.Summary = fmt.Sprintf("`status` exits 0 on the strength of a file that a crash leaves behind, so once %s dies, %s will never start it.", f.Name, f.manager())
+		found.Seen = "running, in a rehearsal with a dead daemon"
 	case !f.live && f.plays(rehearsal.Stopped) != unsure:
 		r.Healthy(f.Name, "in rehearsal: "+f.played.Summary())
 		return
@@ -136,9 +174,6 @@ func (f *facts) judgeRehearsal(r *finding.Result) {
 		return
 	default:
 		return
-	}
-	if f.State == service.Stopped && found.Rule == falseRunning.Code && f.status.Code != 0 {
-		return // the host itself shows otherwise
 	}
 	if f.unasked() {
 		found.Severity = finding.Note
@@ -150,8 +185,10 @@ func (f *facts) judgeRehearsal(r *finding.Result) {
 
 func (f *facts) judgeUnrehearsed(r *finding.Result) {
 	misled := f.lastRunStopped() || f.Wants() == declared.Stopped && f.isManager()
+	needed := f.relied() && (misled || !f.live)
+	failedOnImage := !f.live && f.Wants() != "" && !errors.Is(f.playErr, rehearsal.ErrNoSandbox)
 	switch {
-	case f.playErr != nil && (f.relied() && (misled || !f.live) || !f.live && !errors.Is(f.playErr, rehearsal.ErrNoSandbox) && f.Wants() != ""):
+	case f.playErr != nil && (needed || failedOnImage):
 		cannotCheck(r, f.Name, fmt.Errorf("it could not be rehearsed: %w", f.playErr))
 	case f.playErr != nil:
 		r.Skip(f.Name, "it could not be rehearsed: "+f.playErr.Error())

@@ -10,6 +10,9 @@ var (
 nothing else, so they never start a service that is declared running, and stop one that is
 declared stopped on every run.
 
+A status that believes any pidfile is a finding of its own, since removing the file helps only
+until the next crash. It is a note while it misleads nobody.
+
 The fix adds a check of the daemon ahead of the script's own, and is offered only once a
 rehearsal has shown that it mends this state and worsens no other. An upgrade may undo an edit,
 so the manifest's status command is given as the lasting alternative.`,

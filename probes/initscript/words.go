@@ -1,7 +1,6 @@
 package initscript
 
 import (
-	"bytes"
 	"regexp"
 
 	"github.com/hostmend/hostmend/internal/declared"
@@ -30,7 +29,7 @@ func runningIf(yes bool) reading {
 
 // readBy returns what a manager's check makes of an answer.
 func readBy(check declared.Check, status *service.Status) reading {
-	seen := check.Read(declared.Answer{Code: status.Code, Output: status.Output})
+	seen := check.Read(declared.Answer{Code: status.Code, Output: toolErrors.ReplaceAll(status.Output, nil)})
 	if seen == "" {
 		return unsure
 	}
@@ -38,11 +37,7 @@ func readBy(check declared.Check, status *service.Status) reading {
 }
 
 var (
-	usageWords   = regexp.MustCompile(`(?im)^\W*usage\b|unknown (command|argument|action|option)`)
-	stoppedWords = regexp.MustCompile(`(?i)\b(not running|isn't running|is stopped|is dead|dead but|not started)\b`)
+	usageWords = regexp.MustCompile(`(?im)^\W*usage\b|unknown (command|argument|action|option)`)
+	// toolErrors are lines of standard error, which no manager reads for an answer.
+	toolErrors = regexp.MustCompile(`(?m)^\S+: .*(No such file or directory|No such process|not found)\n?`)
 )
-
-// saysStopped reports whether a person would read a one-line answer as "stopped".
-func saysStopped(output []byte) bool {
-	return bytes.Count(bytes.TrimSpace(output), []byte("\n")) == 0 && stoppedWords.Match(output)
-}

@@ -46,10 +46,21 @@ func (f facts) removal() finding.Fix {
 	if f.Service != nil {
 		step.Program = f.Service.Program()
 	}
-	return finding.Fix{
+	fix := finding.Fix{
 		Title: "Remove " + f.Path, Risk: finding.Safe, Undoable: true, Steps: finding.Steps{step},
 		Detail: "No process is signalled and nothing is started.",
 	}
+	if f.ByClockAlone() {
+		fix.Risk = finding.Disruptive
+		fix.Detail += fmt.Sprintf(" The script does not name its daemon, so only the clock says that PID %d is not that.", f.Process.PID)
+	}
+	if f.status != nil && f.Service.NeedsZap(*f.status) {
+		zap := f.Service.Zap()
+		fix.Title += ", and reset OpenRC's record"
+		fix.Risk, fix.Undoable, fix.Steps = zap.Risk, false, append(fix.Steps, zap.Steps...)
+		fix.Detail += " " + zap.Detail
+	}
+	return fix
 }
 
 // adoption writes the daemon's PID, if there is no doubt which process that is.

@@ -182,8 +182,12 @@ func (f facts) untracked() finding.Finding {
 	if f.Condition != service.Missing {
 		about = "is wrong (" + f.Why + ")"
 	}
+	name := f.Service.Name
+	if f.Service.Program() != "" && !f.Service.Java.Likely {
+		name = path.Base(f.Service.Program())
+	}
 	found.Summary = fmt.Sprintf("%s is running, but %s %s, so `stop` would miss it and `start` would make a second.",
-		cmp.Or(path.Base(f.Service.Program()), f.Service.Name), f.Path, about)
+		name, f.Path, about)
 	if f.readBySystemd() {
 		found.Severity = finding.Warning
 		found.Summary = fmt.Sprintf("%s is running, but %s %s, so whatever signals it by that file will miss it.", f.Service.Unit.ID, f.Path, about)

@@ -69,6 +69,8 @@ func (l *linuxHost) askScript(ctx context.Context, r *record, svc *service.Servi
 		r.doubt = cmp.Or(r.doubt, errors.New("it keeps no daemon, and its script is not asked or has no `status`"))
 	case !status.Answered():
 		r.doubt = cmp.Or(status.Err, host.ErrNoAnswer)
+	case r.doubt != nil && l.Host.Self.Privileged && l.survey.Belied(svc, status) != "":
+		r.state, r.doubt, r.actual = stopped, nil, l.survey.Belied(svc, status)
 	case answer == stopped && r.doubt != nil && l.survey.Mentioned(svc):
 		// A process bears its name, so the script may be wrong.
 	case answer == stopped && !l.Host.Self.Privileged && l.Host.Prefix == "":

@@ -61,7 +61,7 @@ func (Manager) ServiceSnippet(s declared.Service, change declared.Change) declar
 	r.add("enable", string(s.Enable), s.Enable != "")
 	r.add("provider", quote.Puppet(s.Provider), s.Provider != "" && s.Manager == declared.Puppet)
 	r.add("hasstatus", "true", change.AskScript)
-	r.add("status", quote.Puppet(change.Status), change.Status != "")
+	r.add("status", quote.PuppetLines(change.Status), change.Status != "")
 	return r.snippet("service { " + quote.Puppet(title) + ":")
 }
 

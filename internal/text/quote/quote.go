@@ -56,7 +56,7 @@ func Shell(words ...string) string {
 // Puppet returns s as a string literal of the Puppet language.
 func Puppet(s string) string {
 	if Line(s) == s {
-		return "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(s) + "'"
+		return "'" + puppetEscapes.Replace(s) + "'"
 	}
 	// Only double quotes can spell what cannot be shown.
 	var b strings.Builder
@@ -72,6 +72,16 @@ func Puppet(s string) string {
 	}
 	return `"` + b.String() + `"`
 }
+
+// PuppetLines is Puppet for a script, whose line breaks stay as they are.
+func PuppetLines(s string) string {
+	if flat := strings.ReplaceAll(s, "\n", " "); Line(flat) != flat {
+		return Puppet(s)
+	}
+	return "'" + puppetEscapes.Replace(s) + "'"
+}
+
+var puppetEscapes = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 
 // PowerShell returns s as a verbatim PowerShell string. PowerShell takes
 // typographic single quotes for plain ones, so those are doubled too.

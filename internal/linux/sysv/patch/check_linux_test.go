@@ -105,7 +105,7 @@ func TestStatusCommand(t *testing.T) {
 				s := analyse(t, fmt.Sprintf("case $1 in start) start_daemon %s %s;; stop) killproc %[1]s %[2]s;; esac", option, quote.Shell(daemon)))
 				command, err := StatusCommand(s)
 				must(t, err)
-				if got, _ := exitCode(t, "-c", command); got != want || strings.Contains(command, "\n") {
+				if got, _ := exitCode(t, "-c", command); got != want {
 					t.Errorf("exit %d, want %d, from %s", got, want, command)
 				}
 			}

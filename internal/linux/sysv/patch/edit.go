@@ -15,6 +15,8 @@ import (
 type edit struct {
 	title   string
 	content []byte
+	// command is the test that it adds, as a status command; empty if it adds none.
+	command string
 	// fixedPidfile says that the pidfile's path is written out in it.
 	fixedPidfile bool
 	// fallback says that it only repeats an earlier edit without the script's variables.
@@ -27,77 +29,84 @@ func edits(s *script.Script, content []byte) ([]edit, error) {
 	if err != nil {
 		return nil, err
 	}
-	src := source(content)
-	d, found := findDispatch(file)
-	if !found && s.Flavour != script.InitDScript {
+	ed := editor{script: s, file: file, src: source(content)}
+	var found bool
+	if ed.dispatch, found = findDispatch(file); !found && s.Flavour != script.InitDScript {
 		return nil, Declined("where it picks its action could not be found")
 	}
 	var list []edit
-	if d.own != nil && len(d.own.Stmts) > 0 {
-		list = append(list, edit{title: "Pass on the exit code of status", content: src.with(src.appendTo(d.own, "exit $?"))})
+	if own := ed.own; own != nil && len(own.Stmts) > 0 {
+		list = append(list, edit{title: "Pass on the exit code of status", content: ed.src.with(ed.src.appendTo(own, only("exit $?")))})
 	}
-	checks := []check{{s, true}}
-	if s.DaemonVariable+s.PidfileVariable != "" {
-		checks = append(checks, check{s, false}) // in case the variables are not set by then
-	}
-	for _, c := range checks {
-		subject := "process"
-		if c.usesPidfile() {
-			subject = "pidfile"
-		}
-		add := func(title string, changes ...change) {
-			list = append(list, edit{title, src.with(changes...), c.usesPidfile() && (!c.variables || s.PidfileVariable == ""), !c.variables})
-		}
-		test := checkName + " || { code=$?; echo " + quote.Shell(s.Name+" is not running") + "; exit $code; }"
-		answer := []string{test, "echo " + quote.Shell(s.Name+" is running"), "exit 0"}
-		ahead, whole := "Test the "+subject+" ahead of the status logic", "Answer status from the "+subject
-		if !s.HasStatus {
-			whole = "Add a status action that tests the " + subject
-		}
-
-		if s.Flavour == script.InitDScript {
-			if !bytes.Contains(content, []byte("do_status_override")) {
-				add(ahead, src.atEnd(c.function()+block("", "do_status_override() {", []string{test, "do_status"}, "}")))
-			}
-			add(whole, src.atEnd(c.function()+block("", "do_status_override() {", answer, "}")))
-			continue
-		}
-		if gate, condition := findGate(file, s); gate != nil {
-			add("Answer status before the script leaves over "+s.Switch, src.before(gate, c.function()+block("", "if "+condition+"; then", answer, "fi")+"\n"))
-			continue
-		}
-		declare := src.before(d.statement, c.function())
-		onStatus := func(body ...string) change {
-			return src.before(d.statement, block("", "if "+askedStatus+"; then", body, "fi")+"\n")
-		}
-		switch {
-		case d.own != nil && len(d.own.Stmts) > 0:
-			first := offset(d.own.Stmts[0].Pos())
-			add(ahead, declare, change{first, first, test + src.separator(first)})
-			add(whole, declare, change{first, src.endOf(d.own), strings.Join(answer, src.separator(first))})
-		case d.own != nil:
-			add(whole, declare, src.appendTo(d.own, answer...))
-		case d.clause != nil:
-			if s.HasStatus {
-				add(ahead, declare, onStatus(test))
-			}
-			add(whole, declare, src.newBranch(d.clause, answer))
-		default:
-			if s.HasStatus {
-				add(ahead, declare, onStatus(test))
-			}
-			add(whole, declare, onStatus(answer...))
+	for _, c := range checks(s) {
+		for _, e := range ed.place(c) {
+			e.command, e.fallback = c.command(), !c.variables
+			e.fixedPidfile = c.usesPidfile() && (!c.variables || s.PidfileVariable == "")
+			list = append(list, e)
 		}
 	}
 	// An odd layout, such as a line that ends in a backslash, can defeat a placement.
 	return slices.DeleteFunc(list, func(e edit) bool { _, err := script.Parse(s.Path, e.content); return err != nil }), nil
 }
 
+// An editor finds the places in one script for a check.
+type editor struct {
+	script *script.Script
+	file   *syntax.File
+	src    source
+	dispatch
+}
+
+// place returns the script with c ahead of its status logic, and with c in place of that.
+func (ed editor) place(c check) (list []edit) {
+	s, src := ed.script, ed.src
+	add := func(title string, made change) { list = append(list, edit{title: title, content: src.with(made)}) }
+	subject := "process"
+	if c.usesPidfile() {
+		subject = "pidfile"
+	}
+	ahead, whole := "Test the "+subject+" ahead of the status logic", "Answer status from the "+subject
+	if !s.HasStatus {
+		whole = "Add a status action that tests the " + subject
+	}
+	test := code(c.lines)
+	answer := test.then("echo " + quote.Shell(s.Name+" is running") + "; exit 0")
+	before := func(stmt *syntax.Stmt, condition string, body code) change {
+		return src.before(stmt, block("", "if "+condition+"; then", body, "fi")+"\n")
+	}
+
+	exit, condition := findEarlyExit(ed.file, s)
+	switch own := ed.own; {
+	case s.Flavour == script.InitDScript:
+		if !bytes.Contains(src, []byte("do_status_override")) {
+			add(ahead, src.atEnd(block("", "do_status_override() {", test.then("do_status"), "}")))
+		}
+		add(whole, src.atEnd(block("", "do_status_override() {", answer, "}")))
+	case exit != nil:
+		add("Answer status before the script leaves over "+s.Switch, before(exit, condition, answer))
+	case own != nil && len(own.Stmts) > 0:
+		add(ahead, src.prependTo(own, test))
+		add(whole, src.replace(own, answer))
+	case own != nil:
+		add(whole, src.appendTo(own, answer))
+	default:
+		if s.HasStatus {
+			add(ahead, before(ed.statement, askedStatus, test))
+		}
+		if ed.clause != nil {
+			add(whole, src.newBranch(ed.clause, answer))
+		} else {
+			add(whole, before(ed.statement, askedStatus, answer))
+		}
+	}
+	return list
+}
+
 const askedStatus = `[ "${1-}" = status ]`
 
-// findGate returns the statement at which a script that is switched off leaves,
+// findEarlyExit returns the statement at which a script that is switched off leaves,
 // if it does, and the condition on which to answer status ahead of it.
-func findGate(file *syntax.File, s *script.Script) (gate *syntax.Stmt, condition string) {
+func findEarlyExit(file *syntax.File, s *script.Script) (exit *syntax.Stmt, condition string) {
 	if !s.Disabled || !s.LeavesEarly {
 		return nil, ""
 	}

@@ -2,6 +2,8 @@ package patch
 
 import (
 	"errors"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -49,22 +51,75 @@ var shapes = map[string]string{
 
 func TestAnEditKeepsTheRestByteForByte(t *testing.T) {
 	head, tail := "#!/bin/sh\n# by G\xfcnther  \nPIDFILE=/run/app.pid\n"+prologue, shapes["usual"]
-	s := analyse(t, head+tail)
-	list, err := edits(s, []byte(head+tail))
+	list, err := edits(analyse(t, head+tail), []byte(head+tail))
 	must(t, err)
-	const test = "hostmend_status || { code=$?; echo 'app is not running'; exit $code; }\n    "
-	function := check{s, true}.function()
+	const test = `# Added by hostmend: status must fail unless the daemon really runs.
+    [ -e "$PIDFILE" ] || { echo 'app is not running'; exit 3; }
+    procdir=/proc/$(awk '{ print +$1; exit }' "$PIDFILE") || exit 4
+    grep -qs '(appd) [^Z]' "$procdir/stat" || [ "$procdir/exe" -ef "$DAEMON" ] ||
+      { echo 'app is not running'; exit 1; }
+    `
 	for i, want := range []string{
 		head + strings.Replace(tail, "# surely\n", "# surely\n    exit $?\n", 1),
-		head + function + strings.Replace(tail, "echo fine", test+"echo fine", 1),
-		head + function + strings.Replace(tail, "echo fine # surely", test+"echo 'app is running'\n    exit 0", 1),
+		head + strings.Replace(tail, "echo fine", test+"echo fine", 1),
+		head + strings.Replace(tail, "echo fine # surely", test+"echo 'app is running'; exit 0", 1),
 	} {
 		if got := string(list[i].content); got != want {
 			t.Errorf("%s:\n%s\nwant:\n%s", list[i].title, got, want)
 		}
 	}
-	if !strings.Contains(function, "pidfile=$PIDFILE\n") {
-		t.Errorf("the check does not follow the script's variable:\n%s", function)
+}
+
+func TestEditsAndStatusCommandsAreShort(t *testing.T) {
+	const long = "PIDFILE=/var/run/some-vendor/some-product.pid\n"
+	for _, start := range []string{
+		prologue,
+		`start() { start-stop-daemon -S -p $PIDFILE -x /opt/some-vendor/sbin/some-productd; }` + "\n",
+		`start() { start_daemon -p $PIDFILE /usr/bin/java -jar /opt/some-vendor/product.jar; }` + "\n",
+		`start() { start_daemon /usr/bin/java com.example.product.Main; }` + "\n",
+	} {
+		for name, shape := range shapes {
+			text := long + start + shape
+			list, err := edits(analyse(t, text), []byte(text))
+			must(t, err)
+			had := strings.Split(text, "\n")
+			for _, e := range list {
+				added := slices.DeleteFunc(strings.Split(string(e.content), "\n"), func(line string) bool { return slices.Contains(had, line) })
+				for _, lines := range [][]string{added, strings.Split(e.command, "\n")} {
+					if len(lines) > 10 || slices.ContainsFunc(lines, func(line string) bool { return len(line) > 100 }) {
+						t.Errorf("%s, %s:\n%s", name, e.title, strings.Join(lines, "\n"))
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestTheScriptsOwnHelperIsTriedFirst(t *testing.T) {
+	for start, want := range map[string]string{
+		"start-stop-daemon -S -p /a.pid -x /a":                  "start-stop-daemon --status --pidfile /a.pid --exec /a",
+		"startproc /a;; stop) checkproc /a":                     "checkproc -p /a.pid /a",
+		"start-stop-daemon -S -p /a.pid -x /a -c app":           "[ -e /a.pid ]", // root may not see another user's executable
+		"start-stop-daemon -S -p /a.pid -x /usr/bin/perl -- /a": "[ -e /a.pid ]",
+	} {
+		if got := checks(analyse(t, "case $1 in start) "+start+";; status) cat /a.pid;; esac"))[0].command(); !strings.HasPrefix(got, want) {
+			t.Errorf("%s: got %q, want %q", start, got, want)
+		}
+	}
+}
+
+func TestAnEditedScriptIsReadAsBeforeAndNotEditedAgain(t *testing.T) {
+	text := "PIDFILE=/run/app.pid\n" + prologue + shapes["usual"]
+	list, err := edits(analyse(t, text), []byte(text))
+	must(t, err)
+	firstRelease, err := os.ReadFile("testdata/edited-by-the-first-release")
+	must(t, err)
+	for _, content := range [][]byte{list[1].content, list[2].content, firstRelease} {
+		s := analyse(t, string(content))
+		why, _ := errors.AsType[Declined](editable(s, content))
+		if s.Daemon != "/nonexistent/appd" || s.Pidfile != "/run/app.pid" || !strings.Contains(string(why), "already edited") {
+			t.Errorf("%q, %+v, from\n%s", why, s, content)
+		}
 	}
 }
 
@@ -73,7 +128,7 @@ func TestScriptsThatCannotBeChecked(t *testing.T) {
 		"/sbin/load-rules":                                     "no daemon",
 		"start_daemon /a; start_daemon /b":                     "several daemons",
 		"start_daemon -p /a.pid /a; start_daemon -p /b.pid /a": "several instances",
-		"start_daemon /usr/bin/java org.App":                   "could not be worked out",
+		"start_daemon /usr/bin/python3 -m app":                 "could not be worked out",
 		"start_daemon -p $(appconf) /a":                        "what a command prints",
 		"start_daemon -p /a.pid /a --pidfile /b.pid":           "different pidfiles",
 		"/opt/appctl start":                                    "only a launcher",

@@ -29,6 +29,8 @@ type Proposal struct {
 	Before, After rehearsal.Result
 	// Caveat is a sentence to show with the edit; empty if there is none.
 	Caveat string
+	// Command is the edit's test as a manifest's status command; empty if the edit adds none.
+	Command string
 }
 
 // A Rehearser rehearses the script with content in place of its own.
@@ -37,6 +39,7 @@ type Rehearser func(ctx context.Context, content []byte) (rehearsal.Result, erro
 // Propose returns an edit of content, the text of s, after which status answers
 // rightly in the faulty states, still sees a running daemon, and does no worse
 // in any other state. With no faulty state given, all that it lies in are meant.
+// A state that is given need not be conclusive in rehearsal, as the host may have shown the fault.
 //
 // It prefers the least intrusive edit that leaves no lie at all, and otherwise
 // the one that leaves fewest. If there is none, the error is a Declined; any
@@ -56,14 +59,17 @@ func Propose(ctx context.Context, s *script.Script, content []byte, rehearse Reh
 	if len(faulty) == 0 {
 		faulty = before.Lies()
 	}
-	if !slices.ContainsFunc(faulty, func(state rehearsal.State) bool { return before.Answers[state].Verdict == rehearsal.Wrong }) {
+	if !slices.ContainsFunc(faulty, func(state rehearsal.State) bool { return mayBeWrong(before.Answers[state]) }) {
 		return nil, Declined("rehearsal does not show the fault, so it could not prove a repair")
 	}
 
 	var best *Proposal
 	failure := "there is no place for one"
 	for _, e := range candidates {
-		if best != nil && (e.fallback || len(best.After.Lies()) == 0) {
+		if best != nil && len(best.After.Lies()) == 0 {
+			break
+		}
+		if best != nil && best.Command != "" && e.fallback {
 			break
 		}
 		after, err := rehearse(ctx, e.content)
@@ -73,7 +79,7 @@ func Propose(ctx context.Context, s *script.Script, content []byte, rehearse Reh
 		if why := shortfall(s, before, after, faulty); why != "" {
 			failure = why
 		} else if best == nil || len(after.Lies()) < len(best.After.Lies()) {
-			best = &Proposal{Title: e.title, Content: e.content, Before: before, After: after}
+			best = &Proposal{Title: e.title, Content: e.content, Before: before, After: after, Command: e.command}
 			if e.fixedPidfile {
 				best.Caveat = "The edit names " + s.Pidfile + " outright: change it too if the pidfile moves or an instance is added."
 			}
@@ -83,6 +89,10 @@ func Propose(ctx context.Context, s *script.Script, content []byte, rehearse Reh
 		return nil, Declined("no edit passed rehearsal: " + failure)
 	}
 	return best, nil
+}
+
+func mayBeWrong(a rehearsal.Answer) bool {
+	return a.Verdict == rehearsal.Wrong || a.Verdict == rehearsal.Inconclusive
 }
 
 // editable returns why a script is not to be edited, or nil.
@@ -96,7 +106,7 @@ func editable(s *script.Script, content []byte) error {
 		return Declined("it does its work whatever the action")
 	case s.LeavesEarly && s.Missing != "" && !s.Disabled:
 		return Declined("it leaves at once for want of " + s.Missing)
-	case bytes.Contains(content, []byte(checkName)):
+	case bytes.Contains(content, []byte(marker)), bytes.Contains(content, []byte(earlierFunction)):
 		return Declined("hostmend has already edited it")
 	}
 	return checkable(s)
@@ -107,15 +117,17 @@ func shortfall(s *script.Script, before, after rehearsal.Result, faulty []rehear
 	for _, state := range rehearsal.States {
 		was, is := before.Answers[state], after.Answers[state]
 		mustBeRight := state == rehearsal.Running || slices.Contains(faulty, state) || was.Verdict == rehearsal.Right
+		// A daemon whose pidfile nothing is seen to write may well run without one.
+		mayBeHealthy := state == rehearsal.Untracked && s.PidfileDoubtful && !slices.Contains(faulty, state)
+		// A manager asks only whether the code is 0, so a wrong code may not turn into that.
+		worse := !was.Given() || is.Code == 0 && was.Code != 0
 		switch {
 		case is.Verdict == rehearsal.Right:
 		case is.Verdict == rehearsal.NotApplicable && was.Verdict == rehearsal.NotApplicable:
-		case state == rehearsal.Untracked && s.PidfileDoubtful && is.Given() && is.Code == 0 && !slices.Contains(faulty, state):
-			// This may be how the healthy daemon runs.
+		case mayBeHealthy && is.Given() && is.Code == 0:
 		case !is.Given() && (mustBeRight || was.Given()):
 			return fmt.Sprintf("the state %q would be unproven, since %s", state, is.Why)
-		// A manager asks only whether the code is 0, so a wrong code may not turn into that.
-		case is.Given() && (mustBeRight || !was.Given() || is.Code == 0 && was.Code != 0):
+		case is.Given() && (mustBeRight || worse):
 			return fmt.Sprintf("status would exit %d in the state %q", is.Code, state)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -24,6 +25,11 @@ func load(t *testing.T, name string) (*script.Script, []byte) {
 	must(t, err)
 	s, err := script.Analyse(host.Running(time.Minute).Files, name, content)
 	must(t, err)
+	if s.Unresolved {
+		program, args := s.TraceCommand()
+		trace, _ := exec.Command(program, args...).CombinedOutput() // whatever status answers
+		s.Refine(trace)
+	}
 	return s, content
 }
 

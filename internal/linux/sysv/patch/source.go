@@ -38,14 +38,6 @@ func (s source) indent(at int) (blanks string, opensLine bool) {
 	return string(before[:len(before)-len(rest)]), len(rest) == 0
 }
 
-// separator returns what parts a command put at this offset from the next, in the style of its line.
-func (s source) separator(at int) string {
-	if blanks, opensLine := s.indent(at); opensLine {
-		return "\n" + blanks
-	}
-	return "; "
-}
-
 // before inserts lines above a statement and the comment that introduces it.
 func (s source) before(stmt *syntax.Stmt, text string) change {
 	at := offset(stmt.Pos())
@@ -83,37 +75,78 @@ func (s source) endOf(item *syntax.CaseItem) int {
 	return last + bytes.IndexByte(s[last:], ')') + 1
 }
 
-// appendTo adds commands at the end of a branch.
-func (s source) appendTo(item *syntax.CaseItem, commands ...string) change {
-	blanks, _ := s.indent(offset(item.Pos()))
-	blanks += "\t"
+// bodyIndent returns the blanks that a branch's commands have, or would have on lines of their own.
+func (s source) bodyIndent(item *syntax.CaseItem) string {
 	if len(item.Stmts) > 0 {
 		if own, opensLine := s.indent(offset(item.Stmts[0].Pos())); opensLine {
-			blanks = own
+			return own
 		}
 	}
+	blanks, _ := s.indent(offset(item.Pos()))
+	return deeper(blanks)
+}
+
+// appendTo adds commands at the end of a branch.
+func (s source) appendTo(item *syntax.CaseItem, commands code) change {
 	end := s.endOf(item)
-	return change{end, end, "\n" + blanks + strings.Join(commands, "\n"+blanks)}
+	return change{end, end, commands.below(s.bodyIndent(item))}
+}
+
+// startOf returns where the blanks ahead of a branch's first command begin, with the line break among them.
+func (s source) startOf(item *syntax.CaseItem) int {
+	before := bytes.TrimRight(s[:offset(item.Stmts[0].Pos())], " \t")
+	return len(bytes.TrimSuffix(before, []byte("\n")))
+}
+
+// prependTo adds commands at the start of a branch that has some.
+func (s source) prependTo(item *syntax.CaseItem, commands code) change {
+	blanks := s.bodyIndent(item)
+	return change{s.startOf(item), offset(item.Stmts[0].Pos()), commands.below(blanks) + "\n" + blanks}
+}
+
+// replace puts commands in the place of those that a branch has.
+func (s source) replace(item *syntax.CaseItem, commands code) change {
+	return change{s.startOf(item), s.endOf(item), commands.below(s.bodyIndent(item))}
 }
 
 // newBranch adds a branch for status, ahead of the one that takes it now.
-func (s source) newBranch(clause *syntax.CaseClause, body []string) change {
+func (s source) newBranch(clause *syntax.CaseClause, body code) change {
 	item := clause.Items[max(slices.IndexFunc(clause.Items, takesStatus), 0)]
 	at := offset(item.Pos())
 	if open := bytes.TrimRight(s[:at], " \t"); bytes.HasSuffix(open, []byte("(")) {
 		at = len(open) - 1
 	}
 	blanks, opensLine := s.indent(at)
-	text := block(blanks, "status)", append(slices.Clip(body), ";;"), "")
+	text := block(blanks, "status)", body.then(";;"), "")
 	if opensLine {
 		at -= len(blanks)
 	}
 	return change{at, at, text}
 }
 
+// code gives lines of shell, indented by blanks and folded to fit.
+type code func(blanks string) []string
+
+func only(line string) code { return func(blanks string) []string { return []string{blanks + line} } }
+
+func (c code) then(line string) code {
+	return func(blanks string) []string { return append(c(blanks), blanks+line) }
+}
+
+// below returns the lines, each after a line break.
+func (c code) below(blanks string) string { return "\n" + strings.Join(c(blanks), "\n") }
+
+// deeper indents one level more, with spaces where the script does.
+func deeper(blanks string) string {
+	if strings.HasSuffix(blanks, " ") {
+		return blanks + "  "
+	}
+	return blanks + "\t"
+}
+
 // block returns whole lines: open, the body indented, and closing if there is one.
-func block(blanks, open string, body []string, closing string) string {
-	text := blanks + open + "\n" + blanks + "\t" + strings.Join(body, "\n"+blanks+"\t") + "\n"
+func block(blanks, open string, body code, closing string) string {
+	text := blanks + open + body.below(deeper(blanks)) + "\n"
 	if closing != "" {
 		text += blanks + closing + "\n"
 	}

@@ -13,7 +13,7 @@ import (
 
 // judge turns what the sandbox saw into answers. onHost tells whether a path exists outside it.
 func judge(p *plan, known *script.Script, seen map[State]observation, onHost func(string) bool) Result {
-	r := Result{Script: p.Script.Name, Pidfile: p.Pidfile.Name, Answers: map[State]Answer{}}
+	r := Result{Script: p.Script.Name, Pidfile: p.Pidfile.Name, PidfileOptional: p.PidfileOptional, Answers: map[State]Answer{}}
 	if len(p.Daemons) > 0 {
 		r.Daemon = p.Daemons[0].File.Name
 	}
@@ -21,18 +21,18 @@ func judge(p *plan, known *script.Script, seen map[State]observation, onHost fun
 	stopped := seen[Stopped]
 	running, ran := seen[Running]
 	// A script that gives one answer to both may never have got as far as looking.
-	blind := !ran || running.Failure == "" && running.Code == stopped.Code
+	sameAnswer := !ran || running.Failure == "" && running.Code == stopped.Code
 
 	var doubtAll, doubtDaemon string
 	if running.Failure == "" && running.Code != 0 {
 		doubtDaemon = d.standInFallsShort(running)
 	}
-	if blind {
+	if sameAnswer {
 		doubtAll = cmp.Or(d.sandboxFallsShort(stopped), doubtDaemon)
 	}
 	for _, state := range States {
 		o := seen[state]
-		right := state.Right(o.Code, r.Pidfile != "")
+		right := p.right(state, o.Code)
 		doubt := cmp.Or(o.Failure, doubtAll)
 		switch {
 		case doubt != "":
@@ -52,7 +52,7 @@ func judge(p *plan, known *script.Script, seen map[State]observation, onHost fun
 			r.Answers[state] = Answer{Verdict: Wrong, Code: o.Code}
 		}
 	}
-	if blind && len(r.Lies()) > 0 {
+	if sameAnswer && len(r.Lies()) > 0 {
 		r.Hint = hint(known)
 	}
 	return r
@@ -109,14 +109,16 @@ func (d doubts) standInFallsShort(o observation) string {
 		return ""
 	case o.Asked:
 		return asksDaemon
-	case len(d.plan.Daemons) == 0:
+	case !d.plan.hasDaemon():
 		return "the script does not show which program is its daemon"
+	case d.plan.JVM != nil:
+		return "its daemon is a JVM, of whose command line a stand-in has only a part"
 	case d.known.Launcher:
 		return d.plan.Daemons[0].File.Name + " only launches the real process, for which there is no stand-in"
 	case len(d.plan.Daemons) > 1:
 		return "the script has several daemons, and only one stand-in runs"
-	case d.known.Flavour == script.OpenRC:
-		return "OpenRC goes by its own record of what it started"
+	case d.plan.OpenRC && !d.known.OwnStatus:
+		return "OpenRC does not take the sandbox's record of a start"
 	case mentions(o.Output, "not found") || o.Code == 127:
 		return "status needs something that is not installed here"
 	case bytes.Contains(d.plan.Content, []byte("/dev/tcp/")):

@@ -3,12 +3,12 @@ package rehearsal
 import (
 	"bytes"
 	"cmp"
-	"io"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/sysv/guard"
 	"github.com/hostmend/hostmend/internal/linux/sysv/script"
@@ -26,12 +26,20 @@ type plan struct {
 	Script  file
 	Content []byte
 	// Daemons all get a stand-in. The first is the one that is started.
-	Daemons []daemon
+	Daemons []program
+	// JVM is the command line of what is started in its place, for a daemon that is a JVM; nil for any other.
+	JVM []string
+	// User is the account that either runs as; empty for root.
+	User    string
 	Pidfile file
+	// PidfileOptional says that Pidfile is only a helper's default, which a healthy daemon may lack.
+	PidfileOptional bool
 	// Leftovers are the host's other pidfiles for this service.
 	Leftovers []file
 	// Lock is the file in which Red Hat's scripts note a start.
 	Lock string
+	// OpenRC says that the script answers from OpenRC's record of what it started.
+	OpenRC bool
 
 	// System gives each of systemFolders its real path.
 	System map[string]string
@@ -43,15 +51,14 @@ var systemFolders = strings.Fields("/proc /sys /dev /run /var/run /var/lock /tmp
 // A file has the name that the script uses, and the real path that links make of it.
 type file struct{ Name, Real string }
 
-// A daemon is how a stand-in must look.
-type daemon struct {
+// A program is how a daemon's stand-in must look.
+type program struct {
 	File file
 	// Shebang is the real daemon's #! line; empty for a binary.
-	Shebang string
+	Shebang daemon.Shebang
 	// Runner is what the script itself puts before the daemon, such as "java -jar".
 	Runner []string
 	Args   []string
-	User   string
 }
 
 // An observation is what the sandbox saw in one state.
@@ -87,12 +94,15 @@ func newPlan(h *host.Host, s Subject, known *script.Script) (*plan, error) {
 	p := &plan{
 		Root: cmp.Or(h.Root(), "/"), Command: []string{s.Script, "status"}, Timeout: s.Timeout,
 		Script: resolve(s.Script), Content: s.Content, System: map[string]string{},
+		JVM: jvmFor(known), User: known.User, OpenRC: known.Flavour == script.OpenRC,
 	}
 	for _, dir := range systemFolders {
 		p.System[dir] = resolve(dir).Real
 	}
 	if name := cmp.Or(s.Pidfile, known.Pidfile); name != "" {
 		p.Pidfile = locate(name)
+	} else if known.DefaultPidfile != "" {
+		p.Pidfile, p.PidfileOptional = locate(known.DefaultPidfile), true
 	}
 	for _, name := range append(slices.Clone(known.Pidfiles), known.DaemonPidfile) {
 		if name != "" {
@@ -107,11 +117,11 @@ func newPlan(h *host.Host, s Subject, known *script.Script) (*plan, error) {
 		if name == "" {
 			continue
 		}
-		d := daemon{File: resolve(name), Shebang: shebangOf(h, name)}
+		d := program{File: resolve(name), Shebang: daemon.ReadShebang(h.Files, name)}
 		if slices.Contains([]string{"busybox", "toybox", "coreutils"}, path.Base(d.File.Real)) {
 			d.File = locate(name) // the script needs the rest of that program
 		}
-		if d.File.Real != p.Script.Real && !slices.ContainsFunc(p.Daemons, func(other daemon) bool { return other.File.Real == d.File.Real }) {
+		if d.File.Real != p.Script.Real && !slices.ContainsFunc(p.Daemons, func(other program) bool { return other.File.Real == d.File.Real }) {
 			p.Daemons = append(p.Daemons, d)
 		}
 	}
@@ -126,33 +136,58 @@ func newPlan(h *host.Host, s Subject, known *script.Script) (*plan, error) {
 	return p, failed
 }
 
-func (d *daemon) describe(known *script.Script) {
-	d.User, d.Args = known.User, strings.Fields(known.Subcommand)
+func (d *program) describe(known *script.Script) {
+	d.Args = strings.Fields(known.Subcommand)
 	if d.Runner = strings.Fields(known.Interpreter); len(d.Runner) > 0 && path.Ext(d.File.Name) == ".jar" {
 		d.Runner = append(d.Runner, "-jar")
 	}
 }
 
-func shebangOf(h *host.Host, name string) string {
-	program, err := h.Files.Open(name)
-	if err != nil {
-		return "" // not installed, or unreadable: most daemons are binaries
+// jvmFor returns a command line with all that the script knows its JVM by; nil if its daemon is none.
+func jvmFor(known *script.Script) []string {
+	java := known.Java
+	if !java.Identifies() && (!java.Likely || known.Daemon == "") {
+		return nil
 	}
-	defer program.Close()
-	start, _ := io.ReadAll(io.LimitReader(program, 256)) // the kernel reads no more
-	if line, _, _ := strings.Cut(string(start), "\n"); strings.HasPrefix(line, "#!") && strings.TrimSpace(line) != "#!" {
-		return strings.TrimSpace(line)
+	command := append([]string{cmp.Or(known.Interpreter, "java")}, java.Paths...)
+	if java.Property != "" {
+		command = append(command, "-D"+strings.TrimPrefix(java.Property, "-D"))
 	}
-	return ""
+	if java.Jar != "" {
+		command = append(command, "-jar", java.Jar)
+	}
+	return append(command, cmp.Or(java.Class, "start"))
+}
+
+func (p *plan) hasDaemon() bool { return len(p.Daemons) > 0 || p.JVM != nil }
+
+// goesByPidfile reports whether a process of the daemon's program is the daemon only if the pidfile names it.
+func (p *plan) goesByPidfile() bool { return p.Pidfile.Name != "" && !p.PidfileOptional }
+
+// right is State.Right, with the other codes for "dead" that this script's kind has.
+func (p *plan) right(state State, code int) bool {
+	lockLeft := p.Lock != "" && code == 2
+	crashed := p.OpenRC && (code == 32 || code == 64)
+	if state.needsPidfile() && (lockLeft || crashed) {
+		return true
+	}
+	if state == Untracked && p.PidfileOptional {
+		return true // whether this daemon writes the default pidfile is not known
+	}
+	return state.Right(code, p.goesByPidfile())
 }
 
 // rulesOut gives the answer for a state that cannot be staged, or none.
 func (p *plan) rulesOut(state State, known *script.Script) Answer {
-	hasDaemon, hasPidfile := len(p.Daemons) > 0, p.Pidfile.Name != ""
+	hasDaemon, hasPidfile := p.hasDaemon(), p.Pidfile.Name != ""
 	hasNeither := !hasDaemon && !hasPidfile
+	leavesRecord := p.Lock != "" || p.OpenRC
 	switch {
+	case known.Supervised != "":
+		return Answer{Verdict: Inconclusive, Why: "a supervisor answers for it, and none runs in the sandbox"}
 	case known.OneShot && hasNeither:
 		return Answer{Verdict: NotApplicable, Why: "the script keeps no daemon running"}
+	case state == Stale && leavesRecord:
 	case state.needsPidfile() && !hasPidfile:
 		return Answer{Verdict: NotApplicable, Why: "the script has no pidfile"}
 	case state == Untracked && !hasDaemon, state == Running && hasNeither:

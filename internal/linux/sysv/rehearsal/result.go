@@ -13,6 +13,8 @@ type Result struct {
 	Script string
 	// Daemon and Pidfile are empty where the script has none, or none is known.
 	Daemon, Pidfile string
+	// PidfileOptional says that Pidfile is only a helper's default, which a healthy daemon may lack.
+	PidfileOptional bool
 	// Answers has every State.
 	Answers map[State]Answer
 	// Hint is the likely reason why every state has the same wrong answer; empty if there is none.
@@ -42,6 +44,9 @@ const (
 // Given reports whether Code is what the script would answer on the host.
 func (a Answer) Given() bool { return a.Verdict == Right || a.Verdict == Wrong }
 
+// GoesByPidfile reports whether a process of the daemon's program is the daemon only if the pidfile names it.
+func (r Result) GoesByPidfile() bool { return r.Pidfile != "" && !r.PidfileOptional }
+
 // Lies lists the states in which status gives a wrong answer.
 func (r Result) Lies() []State { return r.With(Wrong) }
 
@@ -58,9 +63,12 @@ func (r Result) Table() finding.Table {
 	}
 	for _, state := range States {
 		answer := r.Answers[state]
-		code, right := "-", state.RightCodes(r.Pidfile != "")
+		code, right := "-", state.RightCodes(r.GoesByPidfile())
 		if answer.Given() {
 			code = strconv.Itoa(answer.Code)
+			if answer.Verdict == Right && !state.Right(answer.Code, r.GoesByPidfile()) {
+				right = code // such as OpenRC's "crashed"
+			}
 		} else if answer.Verdict == NotApplicable {
 			right = "-"
 		}

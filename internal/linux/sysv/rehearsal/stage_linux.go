@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/linux/sysv/guard"
 )
 
@@ -60,29 +61,29 @@ func rehearseStates(p *plan) (map[State]observation, error) {
 
 var errTimedOut = errors.New("status gave no answer")
 
-// A take is one way to run a state.
-type take struct{ standInFails, traced bool }
+// runOptions say how a state is run.
+type runOptions struct{ standInFails, traced bool }
 
 // observe runs a state, and looks further into a wrong answer.
 func (s stage) observe(state State) (observation, error) {
-	result, asked, err := s.run(state, take{})
+	result, asked, err := s.run(state, runOptions{})
 	o := observation{Code: result.Code, Output: result.Output, Asked: asked}
-	if err != nil || state.Right(o.Code, s.Pidfile.Name != "") {
+	if err != nil || s.right(state, o.Code) {
 		return o, err
 	}
 	if asked {
-		again, _, err := s.run(state, take{standInFails: true})
+		again, _, err := s.run(state, runOptions{standInFails: true})
 		o.Swayed = err != nil || again.Code != o.Code
 	}
 	if (state == Stopped || state == Running) && guard.Available() == nil {
-		if again, _, err := s.run(state, take{traced: true}); err == nil {
+		if again, _, err := s.run(state, runOptions{traced: true}); err == nil {
 			o.Trace = &again.Trace
 		}
 	}
 	return o, nil
 }
 
-func (s stage) run(state State, how take) (result guard.Result, asked bool, err error) {
+func (s stage) run(state State, how runOptions) (result guard.Result, asked bool, err error) {
 	if err := cmp.Or(s.standIns.place(how.standInFails), put(s.Script, s.Content, 0o755)); err != nil {
 		return result, false, err
 	}
@@ -98,8 +99,7 @@ func (s stage) run(state State, how take) (result guard.Result, asked bool, err 
 	})
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		line, _, _ := strings.Cut(string(s.Content), "\n")
-		err = fmt.Errorf("its interpreter is missing: the first line is %.80q", line)
+		err = fmt.Errorf("its interpreter is missing: the first line is %.80q", "#!"+strings.Join(daemon.ParseShebang(s.Content), " "))
 	case result.TimedOut:
 		err = errTimedOut
 	}
@@ -114,7 +114,7 @@ func (s stage) enter(state State) (end func(), err error) {
 	}
 	var process *os.Process
 	switch {
-	case state.hasDaemon() && len(s.Daemons) > 0:
+	case state.hasDaemon() && s.hasDaemon():
 		process, err = s.standIns.startDaemon()
 	case state != Stopped && state != Empty:
 		process, err = s.standIns.startStranger()
@@ -129,8 +129,13 @@ func (s stage) enter(state State) (end func(), err error) {
 	if state == Stale {
 		end()
 	}
-	if state == Running && s.Lock != "" {
+	// What notes a start outlives a crash.
+	started := state != Stopped && (state != Untracked || !s.goesByPidfile())
+	if started && s.Lock != "" {
 		err = put(file{s.Lock, s.Lock}, nil, 0o644)
+	}
+	if s.OpenRC && err == nil {
+		err = s.recordInOpenRC(started)
 	}
 	switch {
 	case s.Pidfile.Name == "" || err != nil:

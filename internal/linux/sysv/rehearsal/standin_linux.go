@@ -67,8 +67,10 @@ func (s *standIns) place(fails bool) error {
 		if fails {
 			content, text = s.failing, "\n)(\n" // a syntax error in any language
 		}
-		if d.Shebang != "" || d.Runner != nil {
-			content = []byte(d.Shebang + text)
+		if len(d.Shebang) > 0 {
+			content = []byte("#!" + strings.Join(d.Shebang, " ") + text)
+		} else if d.Runner != nil {
+			content = []byte(text)
 		}
 		if err := put(d.File, content, 0o755); err != nil {
 			return err
@@ -83,7 +85,7 @@ func (s *standIns) watch() func() bool {
 		_ = os.Chtimes(d.File.Real, time.Unix(1, 0), time.Time{})
 	}
 	return func() bool {
-		return slices.ContainsFunc(s.plan.Daemons, func(d daemon) bool {
+		return slices.ContainsFunc(s.plan.Daemons, func(d program) bool {
 			var stat unix.Stat_t
 			return unix.Stat(d.File.Real, &stat) == nil && stat.Atim.Sec != 1
 		})
@@ -94,23 +96,27 @@ func (s *standIns) startStranger() (*os.Process, error) {
 	return s.start([]string{stranger}, stranger, nil)
 }
 
+// daemonCommand returns the arguments that the real daemon would have, and the binary that would run.
+func (p *plan) daemonCommand() (argv []string, executable string) {
+	if p.JVM != nil {
+		return p.JVM, p.JVM[0]
+	}
+	d := p.Daemons[0]
+	argv = append([]string{d.File.Name}, d.Args...)
+	switch interpreter := d.Shebang.Command(); {
+	case len(d.Runner) > 0:
+		return slices.Concat(d.Runner, argv), d.Runner[0]
+	case interpreter == nil:
+		return argv, d.File.Name
+	case len(interpreter) < len(d.Shebang):
+		return slices.Concat(interpreter, argv), interpreter[0] // env would be held before it found the interpreter
+	}
+	return argv, d.Shebang.Interpreter()
+}
+
 // startDaemon gives the process the executable, name and arguments that the real one would have.
 func (s *standIns) startDaemon() (*os.Process, error) {
-	d := s.plan.Daemons[0]
-	argv := append([]string{d.File.Name}, d.Args...)
-	executable := d.File.Name
-	switch words := strings.Fields(strings.TrimPrefix(d.Shebang, "#!")); {
-	case len(d.Runner) > 0:
-		argv, executable = slices.Concat(d.Runner, argv), d.Runner[0]
-	case len(words) > 1 && path.Base(words[0]) == "env":
-		// env would be held before it found the interpreter, so do its work.
-		for words = words[1:]; len(words) > 1 && (strings.HasPrefix(words[0], "-") || strings.Contains(words[0], "=")); {
-			words = words[1:]
-		}
-		argv, executable = slices.Concat(words, argv), words[0]
-	case len(words) > 0:
-		executable = words[0]
-	}
+	argv, executable := s.plan.daemonCommand()
 	found, err := exec.LookPath(executable)
 	if err != nil {
 		// An interpreter that is not installed needs a stand-in too.
@@ -123,7 +129,7 @@ func (s *standIns) startDaemon() (*os.Process, error) {
 	}
 	var user *syscall.Credential
 	if !s.plan.Unprivileged {
-		user = lookUpUser(d.User)
+		user = lookUpUser(s.plan.User)
 	}
 	return s.start(argv, found, user)
 }

@@ -16,7 +16,7 @@ func (e *evaluator) binary(cmd *syntax.BinaryCmd) {
 		e.subshell(func() { e.stmt(cmd.Y) })
 		return
 	}
-	e.lastTest = gate{}
+	e.lastTest = condition{}
 	if e.stmt(cmd.X); e.flow != running {
 		return
 	}
@@ -38,7 +38,7 @@ func (e *evaluator) ifClause(cmd *syntax.IfClause) {
 		e.run(cmd.Then)
 		return
 	}
-	e.lastTest = gate{}
+	e.lastTest = condition{}
 	if e.run(cmd.Cond); e.flow != running {
 		return
 	}
@@ -54,34 +54,36 @@ func (e *evaluator) branch(code int, then, otherwise func()) {
 	if code != eitherCode && code != 0 {
 		then, otherwise = otherwise, then
 	}
-	why := e.lastTest
-	if code != eitherCode && (e.insisting == asThingsStand || why.onAction || e.clues.started()) {
+	tested := e.lastTest
+	decided := code != eitherCode
+	if decided && (e.exploring == asThingsStand || tested.onAction || e.notes.started()) {
 		then()
 		return
 	}
-	before, found := e.fork(), e.clues.count()
+	before, found := e.fork(), e.notes.count()
 	then()
-	if code != eitherCode && (e.clues.count() > found || e.insisting == pastExits && e.flow < returning) {
+	carriesOn := e.exploring == pastExits && e.flow < returning
+	if decided && (e.notes.count() > found || carriesOn) {
 		return
 	}
-	taken, gates := e.state, len(e.clues.gates)
+	taken, blockers := e.state, len(e.notes.blockers)
 	e.state = before
 	otherwise()
 	switch {
-	case code == eitherCode:
+	case !decided:
 		e.state = merge(taken, e.state)
-	case taken.flow > e.flow, e.clues.count() > found:
-		e.clues.gates = slices.Insert(e.clues.gates, gates, why)
+	case taken.flow > e.flow, e.notes.count() > found:
+		e.notes.blockers = slices.Insert(e.notes.blockers, blockers, tested)
 	default:
-		e.state, e.clues.gates = taken, e.clues.gates[:gates]
+		e.state, e.notes.blockers = taken, e.notes.blockers[:blockers]
 	}
 }
 
 func (e *evaluator) isAction(word string) bool {
-	return e.clues.readArgument && (word == e.action || strings.EqualFold(word, "x"+e.action))
+	return e.notes.readArgument && (word == e.action || strings.EqualFold(word, "x"+e.action))
 }
 
-func (e *evaluator) cases(subject string, vague bool, why gate, items []*syntax.CaseItem) {
+func (e *evaluator) cases(subject string, vague bool, tested condition, items []*syntax.CaseItem) {
 	if len(items) == 0 {
 		e.code = 0
 		return
@@ -96,17 +98,17 @@ func (e *evaluator) cases(subject string, vague bool, why gate, items []*syntax.
 			code = eitherCode
 		} else if matches(pattern, subject) {
 			code = 0
-			e.clues.dispatched = e.clues.dispatched || why.onAction && strings.Contains(pattern, e.action[:4])
-			if why.onAction && pattern == "*" && slices.ContainsFunc(items[0].Patterns, func(w *syntax.Word) bool { return w.Lit() == "start" }) {
-				e.clues.takenForStart = true
+			e.notes.dispatched = e.notes.dispatched || tested.onAction && strings.Contains(pattern, e.action[:4])
+			if tested.onAction && pattern == "*" && slices.ContainsFunc(items[0].Patterns, func(w *syntax.Word) bool { return w.Lit() == "start" }) {
+				e.notes.takenForStart = true
 			}
 			break
 		}
 	}
-	if e.lastTest = why; why.onAction {
-		e.clues.comparedAction = true
+	if e.lastTest = tested; tested.onAction {
+		e.notes.comparedAction = true
 	}
-	e.branch(code, func() { e.run(items[0].Stmts) }, func() { e.cases(subject, vague, why, items[1:]) })
+	e.branch(code, func() { e.run(items[0].Stmts) }, func() { e.cases(subject, vague, tested, items[1:]) })
 }
 
 var asPathPattern = strings.NewReplacer("/", "\x00", "[!", "[^", "[:digit:]", "0-9", "[:space:]", " \t\n", "[:alpha:]", "a-zA-Z")
@@ -129,7 +131,7 @@ func (e *evaluator) forClause(cmd *syntax.ForClause) {
 			e.readArgs()
 			items = e.args
 		}
-		if len(items) == 0 && e.insisting == anywhere {
+		if len(items) == 0 && e.exploring == everyBranch {
 			items = []string{unknown}
 		}
 		e.loop(cmd.Do, func() int {
@@ -157,7 +159,7 @@ func (e *evaluator) forClause(cmd *syntax.ForClause) {
 // loop runs body while next gives 0. Once it is unknown whether the loop goes
 // on, one more turn stands for all the rest.
 func (e *evaluator) loop(body []*syntax.Stmt, next func() int) {
-	outer, waits := e.leftLoop, e.clues.waits
+	outer, waits := e.leftLoop, e.notes.waits
 	e.leftLoop = nil
 	for turn := 0; turn < maxTurns && e.flow == running; turn++ {
 		code := next()
@@ -170,7 +172,7 @@ func (e *evaluator) loop(body []*syntax.Stmt, next func() int) {
 		if e.run(body); e.flow == continuing {
 			e.flow = running
 		}
-		if code == eitherCode || e.clues.waits > waits && turn > 0 {
+		if code == eitherCode || e.notes.waits > waits && turn > 0 {
 			break
 		}
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 func (e *evaluator) call(cmd *syntax.CallExpr) {
-	if len(cmd.Args) > 0 && isMessage(cmd.Args[0].Lit()) && !e.capturing && e.functions[cmd.Args[0].Lit()] == nil && !substitutes(cmd.Args) {
+	if e.onlyTalks(cmd) {
 		e.code = 0
 		return
 	}
@@ -46,9 +46,15 @@ func (e *evaluator) restore(name string, from map[string]variable) {
 	}
 }
 
-// isMessage recognises the commands that only talk, whose words need no expanding.
-func isMessage(name string) bool {
-	return name == "echo" || name == "printf" || strings.HasPrefix(name, "log_") && name != "log_end_msg"
+// onlyTalks recognises a message that nothing captures, whose words need no expanding.
+func (e *evaluator) onlyTalks(cmd *syntax.CallExpr) bool {
+	if len(cmd.Args) == 0 || e.capturing {
+		return false
+	}
+	name := cmd.Args[0].Lit()
+	logs := strings.HasPrefix(name, "log_") && name != "log_end_msg"
+	prints := name == "echo" || name == "printf" || logs
+	return prints && e.functions[name] == nil && !substitutes(cmd.Args)
 }
 
 func substitutes(words []*syntax.Word) (found bool) {
@@ -94,6 +100,8 @@ func (e *evaluator) declare(cmd *syntax.DeclClause) {
 		if a.Name == nil { // export "$name=$value"
 			if name, value, ok := strings.Cut(e.text(a.Value), "="); ok && syntax.ValidName(name) {
 				e.set(name, variable{text: value})
+			} else if ok && !known(name) {
+				e.setsUnknownName = true
 			}
 			continue
 		}
@@ -123,8 +131,8 @@ func (e *evaluator) invoke(args []string) {
 		}
 	}
 	if body := e.functions[args[0]]; body != nil {
-		if e.clues.readArgument && len(e.frames) == 0 && strings.Contains(args[0], e.action) && !e.clues.comparedAction {
-			e.clues.dispatched = true // "$1" or "do_$1"
+		if e.notes.passesActionOn() && len(e.frames) == 0 && strings.Contains(args[0], e.action) {
+			e.notes.dispatched = true // "$1" or "do_$1"
 		}
 		e.function(body, args[1:])
 	} else if !e.builtin(args[0], args[1:]) {
@@ -133,7 +141,11 @@ func (e *evaluator) invoke(args []string) {
 }
 
 func (e *evaluator) function(body *syntax.Stmt, args []string) {
-	outer, f := e.args, &frame{}
+	if slices.ContainsFunc(e.frames, func(f *frame) bool { return f.body == body && slices.Equal(e.args, args) }) {
+		e.code = eitherCode // a function that calls itself to try again does nothing new
+		return
+	}
+	outer, f := e.args, &frame{body: body}
 	e.args, e.frames = args, append(e.frames, f)
 	e.stmt(body)
 	e.resume(f.returned)
@@ -153,7 +165,7 @@ func (e *evaluator) builtin(name string, args []string) bool {
 	e.code = 0
 	switch name {
 	case "true", "false": // often a setting, as in `if $ENABLED`
-		e.code, e.lastTest = codeOf(name == "true"), gate{variable: e.lastVariable}
+		e.code, e.lastTest = codeOf(name == "true"), condition{variable: e.lastVariable}
 		if e.guessed {
 			e.code = eitherCode
 		}
@@ -232,7 +244,7 @@ func (e *evaluator) leave(how string, args []string, code int) {
 	e.code = code
 	if how == "exit" {
 		e.flow = exiting
-		e.clues.exits++
+		e.notes.exits++
 		return
 	}
 	if len(e.frames) > 0 {
@@ -243,7 +255,7 @@ func (e *evaluator) leave(how string, args []string, code int) {
 
 func (e *evaluator) source(name string) {
 	if !known(name) {
-		e.clues.blind, e.code = true, eitherCode
+		e.notes.sourcesUnread, e.code = true, eitherCode
 		return
 	}
 	if e.isFile(name) {
@@ -261,7 +273,7 @@ func (e *evaluator) source(name string) {
 	if !ok {
 		if text, exists := e.read(name); exists {
 			if file, _ = Parse(name, []byte(text)); file == nil || !known(text) {
-				file, e.clues.blind = nil, true
+				file, e.notes.sourcesUnread = nil, true
 			}
 		}
 		e.parsed[name] = file
@@ -313,7 +325,7 @@ func (e *evaluator) find(how string, args []string) {
 	} else if e.code = codeOf(found != "" && e.isFile(found)); e.code == 0 {
 		e.print(found + "\n")
 	} else {
-		e.lastTest = gate{missing: found}
+		e.lastTest = condition{missing: found}
 	}
 }
 
@@ -342,7 +354,7 @@ func (e *evaluator) printf(args []string) {
 
 func (e *evaluator) readLine(args []string) {
 	names := slices.DeleteFunc(slices.Clone(args), func(name string) bool { return !syntax.ValidName(name) })
-	if e.input == nil || !known(*e.input) || *e.input == "" && e.insisting == anywhere {
+	if e.input == nil || !known(*e.input) || *e.input == "" && e.exploring == everyBranch {
 		text := unknown
 		if e.input != nil {
 			text = marksOf(*e.input)

@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -9,48 +10,77 @@ import (
 )
 
 // conclude fills in the script from what its actions agree on.
-func (e *evaluator) conclude(s survey) {
+func (e *evaluator) conclude(s actions) {
 	script := e.script
-	script.HasStatus = s.status.dispatched || s.asIs.dispatched
 	if e.exhausted() {
 		script.HasStatus, script.Unresolved = true, true // for all that is known
-		script.IgnoresAction = !s.asIs.readArgument && !s.asIs.blind
+		script.IgnoresAction = !s.asIs.readArgument && !s.asIs.sourcesUnread
 		return
 	}
 	if e.trace != nil {
 		e.trace.addTo(e, s.status)
+	} else if e.setsUnknownName {
+		script.Unresolved = true
 	}
-	script.HasStatus = script.HasStatus || s.status.blind
-	script.SearchesArgs = s.status.readsArgs
-	script.StopSignals = s.stop.signals || len(s.stop.watched)+len(s.stop.pidfiles) > 0
-	script.StopIdle = !script.StopSignals && s.stop.count()+len(s.stop.launches) == 0 && !s.stop.blind
-	script.OnlyStatus = s.status.dispatched && !s.start.dispatched && !s.start.works && !s.start.blind && script.Flavour == Plain
-	script.LeavesEarly = !s.asIs.comparedAction && !s.asIs.dispatched && s.status.comparedAction
-	if !script.HasStatus && !s.start.dispatched {
-		script.IgnoresAction = s.status.works
-		script.HasStatus = !s.status.works && !s.status.readArgument
-	} else if !script.HasStatus {
-		script.IgnoresAction = s.status.takenForStart || s.asIs.started()
-	}
+	e.concludeActions(s)
 
 	e.vars = s.vars
-	launches := e.concludeDaemons(s)
-	e.concludePidfiles(s, launches)
-	script.OneShot = !s.launched() && len(script.Daemons)+len(script.Pidfiles) == 0 && !script.Unresolved && !s.start.blind
-	detaches := slices.ContainsFunc(s.start.launches, func(l launch) bool { return l.detached })
-	if (script.Launcher || script.Daemon != "" && !detaches) && script.Pidfile == "" && !s.minded() && len(s.stop.launches) == 0 {
-		// It runs something that nothing ever stops or looks for: a job.
-		script.Daemon, script.Daemons, script.Launcher, script.OneShot = "", nil, false, true
+	var launches []launch
+	if !e.concludeSupervised(s) {
+		launches = e.concludeDaemons(s)
 	}
+	e.concludePidfiles(s, launches)
+	e.concludeControl(s)
+	e.concludeOneShot(s)
+	e.concludeJava(s, launches)
 	script.DaemonVariable, script.PidfileVariable = s.variable(script.Daemon, "DAEMON"), s.variable(script.Pidfile, "PID")
-	if s.stopped {
-		script.Unresolved = false // a trace would stop at the same gate
-		e.concludeGates(s.start.gates)
+	if s.blocked {
+		script.Unresolved = false // a trace would not get past that condition either
+		e.concludeBlockers(s.start.blockers)
+	}
+}
+
+// concludeActions tells which actions the script has, and how they go about their work.
+func (e *evaluator) concludeActions(s actions) {
+	script, start, stop, status := e.script, s.start, s.stop, s.status
+	script.HasStatus = status.dispatched || s.asIs.dispatched || status.sourcesUnread
+	switch {
+	case script.HasStatus:
+	case start.dispatched:
+		script.IgnoresAction = status.takenForStart || s.asIs.started()
+	default:
+		script.IgnoresAction = status.changesHost
+		script.HasStatus = !status.changesHost && !status.readArgument
+	}
+	mayStart := start.dispatched || start.changesHost || start.sourcesUnread
+	script.OnlyStatus = status.dispatched && !mayStart && script.Flavour == Plain
+	script.LeavesEarly = !s.asIs.comparedAction && !s.asIs.dispatched && status.comparedAction
+	script.StopSignals = stop.signals || len(stop.watched)+len(stop.pidfiles) > 0
+	script.StopIdle = !script.StopSignals && stop.count()+len(stop.launches) == 0 && !stop.sourcesUnread
+	script.SearchesArgs = status.readsArgs
+	script.TrustsPidfile = len(status.pidfiles)+len(status.mentioned) > 0 && !status.seesProcesses && len(status.launches) == 0
+	script.Helper = cmp.Or(status.helper, stop.helper, start.helper)
+}
+
+func (e *evaluator) concludeOneShot(s actions) {
+	script := e.script
+	if script.Control != "" {
+		return
+	}
+	mayHaveMore := script.Unresolved || s.start.sourcesUnread
+	script.OneShot = !s.launched() && len(script.Daemons)+len(script.Pidfiles) == 0 && !mayHaveMore
+
+	// A command that stop and status never mention is a one-off job, not the daemon.
+	detaches := slices.ContainsFunc(s.start.launches, func(l launch) bool { return l.detached })
+	mayEnd := script.Launcher || script.Daemon != "" && !detaches
+	followedUp := script.Pidfile != "" || s.looksForProcess() || len(s.stop.launches) > 0
+	if mayEnd && !followedUp {
+		script.Daemon, script.Daemons, script.Launcher, script.OneShot = "", nil, false, true
 	}
 }
 
 // variable returns the name of a variable that holds value, if possible one with hint in it.
-func (s survey) variable(value, hint string) string {
+func (s actions) variable(value, hint string) string {
 	var names []string
 	for name, v := range s.vars {
 		if value != "" && v.text == value && s.statusVars[name].text == value {
@@ -68,11 +98,14 @@ func (s survey) variable(value, hint string) string {
 
 var (
 	switchName = regexp.MustCompile(`(?i)enable|disable|start|^run|run$|activ|boot|daemon$|standalone|inetd`)
+	// optionLike is what becomes of an option that is taken for a path, as where the variable before it is empty.
+	optionLike = regexp.MustCompile(`/-|=/|=[^/]*$`)
 	offValues  = set("no false off none disabled")
 )
 
-func (e *evaluator) concludeGates(gates []gate) {
-	for _, g := range gates {
+// concludeBlockers names the setting or the missing file that keeps start from starting anything.
+func (e *evaluator) concludeBlockers(blockers []condition) {
+	for _, g := range blockers {
 		value := e.vars[g.variable].text
 		switch {
 		case g.missing != "" && e.script.Missing == "":
@@ -84,14 +117,15 @@ func (e *evaluator) concludeGates(gates []gate) {
 	}
 }
 
-// settled reports whether a path is one that can be given as an answer.
-func (e *evaluator) settled(name string) bool {
+// acceptPath reports whether a path can be given as an answer. One that rests on a command's output leaves the script Unresolved.
+func (e *evaluator) acceptPath(name string) bool {
 	if !known(name) || e.isGuess(name) {
 		e.script.Unresolved = true
 	}
-	isOption := strings.Contains(name, "/-") || strings.Contains(name, "=") // as where the variable before it is empty
+	isOption := optionLike.MatchString(name)
 	isPattern := strings.ContainsAny(name, "*?") || strings.ContainsFunc(name, unicode.IsControl)
-	return known(name) && path.IsAbs(name) && name != "/" && !isOption && !isPattern
+	isFile := known(name) && path.IsAbs(name) && name != "/"
+	return isFile && !isOption && !isPattern
 }
 
 // isGuess reports whether a path came only from guessed values, and not also from a sure one.

@@ -29,7 +29,7 @@ func (e *evaluator) test(args []string) int {
 	if len(args) > 32 {
 		return eitherCode
 	}
-	if len(args) == 3 && args[1] != "-a" && args[1] != "-o" && args[0] != "!" && args[0] != "(" {
+	if len(args) == 3 && !slices.Contains([]string{"-a", "-o"}, args[1]) && !slices.Contains([]string{"!", "("}, args[0]) {
 		return e.compare(args[0], args[1], args[2])
 	}
 	if slices.Contains(args, "(") {
@@ -93,7 +93,7 @@ func (e *evaluator) unary(op, operand string) int {
 	if op != "-n" && op != "-z" {
 		return e.testFile(op, operand)
 	}
-	e.lastTest = gate{variable: e.lastVariable, onAction: e.isAction(operand)}
+	e.lastTest = condition{variable: e.lastVariable, onAction: e.isAction(operand)}
 	if e.guessed || operand != "" && strings.TrimFunc(operand, isMark) == "" {
 		return eitherCode
 	}
@@ -106,10 +106,10 @@ var numberTests = map[string][3]bool{ // for less, equal and greater
 }
 
 func (e *evaluator) compare(left, op, right string) int {
-	e.lastTest = gate{variable: e.lastVariable, onAction: e.isAction(left) || e.isAction(right)}
+	e.lastTest = condition{variable: e.lastVariable, onAction: e.isAction(left) || e.isAction(right)}
 	if e.lastTest.onAction {
-		e.clues.comparedAction = true
-		e.clues.dispatched = e.clues.dispatched || left == right || op == "=~" && strings.Contains(right, e.action)
+		e.notes.comparedAction = true
+		e.notes.dispatched = e.notes.dispatched || left == right || op == "=~" && strings.Contains(right, e.action)
 	}
 	if e.guessed || !known(left) || !known(right) {
 		return eitherCode
@@ -144,15 +144,15 @@ func (e *evaluator) testFile(op, name string) int {
 	}
 	if e.holdsState(name) {
 		if op != "-d" && looksLikePidfile(name) {
-			e.clues.mentioned = appendNew(e.clues.mentioned, name)
+			e.notes.mentioned = appendNew(e.notes.mentioned, name)
 		}
 		return eitherCode
 	}
 	info, err := e.stat(name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		if e.lastTest = (gate{missing: name}); op == "-x" {
-			e.clues.required = appendNew(e.clues.required, name)
+		if e.lastTest = (condition{missing: name}); op == "-x" {
+			e.notes.required = appendNew(e.notes.required, name)
 		}
 		return 1
 	case err != nil:
@@ -166,7 +166,7 @@ func (e *evaluator) testFile(op, name string) int {
 	case "-s":
 		return codeOf(info.Size() > 0)
 	case "-x":
-		e.clues.required = appendNew(e.clues.required, name)
+		e.notes.required = appendNew(e.notes.required, name)
 		return codeOf(info.Mode()&0o111 != 0)
 	}
 	return 0

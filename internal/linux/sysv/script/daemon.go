@@ -11,7 +11,7 @@ import (
 )
 
 // concludeDaemons returns the launches that start the daemons, directly or not.
-func (e *evaluator) concludeDaemons(s survey) []launch {
+func (e *evaluator) concludeDaemons(s actions) []launch {
 	watched := slices.Concat(s.status.watched, s.stop.watched, s.start.watched)
 	isWatched := func(l launch) bool {
 		program, _ := e.identify(l)
@@ -38,7 +38,7 @@ func (e *evaluator) concludeDaemons(s survey) []launch {
 	}
 	// Beside a launcher, stop may hunt down mere workers: the daemon is the one in the pidfile.
 	if len(launches) == 1 && e.isLauncher(launches[0].program, s, true) &&
-		e.concludeFromWatched(s, slices.Concat(s.status.holders, s.stop.holders, s.start.holders), launches) {
+		e.concludeFromWatched(s, slices.Concat(s.status.pidfilePrograms, s.stop.pidfilePrograms, s.start.pidfilePrograms), launches) {
 		return launches
 	}
 	for _, l := range launches {
@@ -46,11 +46,11 @@ func (e *evaluator) concludeDaemons(s survey) []launch {
 		if len(e.script.Daemons) == 0 && e.script.Interpreter == "" {
 			e.script.Interpreter = interpreter
 			e.script.User, e.script.Via = account(l.user), l.supervisor
-			if interpreter == "" && len(l.args) > 0 && subcommand.MatchString(l.args[0]) && l.args[0] != "start" {
+			if interpreter == "" && len(l.args) > 0 && isSubcommand(l.args[0]) {
 				e.script.Subcommand = l.args[0]
 			}
 		}
-		if program != "" && e.settled(program) && !slices.ContainsFunc(e.script.Daemons, func(d string) bool { return e.same(d, program) }) {
+		if program != "" && e.acceptPath(program) && !slices.ContainsFunc(e.script.Daemons, func(d string) bool { return e.same(d, program) }) {
 			e.script.Daemons = append(e.script.Daemons, program)
 		}
 	}
@@ -67,6 +67,8 @@ func (e *evaluator) concludeDaemons(s survey) []launch {
 
 var subcommand = regexp.MustCompile(`^[a-z][a-z-]{1,19}$`)
 
+func isSubcommand(word string) bool { return word != "start" && subcommand.MatchString(word) }
+
 func account(user string) string {
 	if user, _, _ = strings.Cut(user, ":"); !known(user) || user == "root" || user == "0" {
 		return ""
@@ -79,14 +81,18 @@ func pick[T any](list []T, keep func(T) bool) []T {
 }
 
 // plainLaunches picks, among programs that start simply runs, the one that stays.
-func (e *evaluator) plainLaunches(s survey) []launch {
+func (e *evaluator) plainLaunches(s actions) []launch {
 	all := s.start.launches
 	if given := pick(all, func(l launch) bool { return pidfileOption(l.args) != "" }); len(given) > 0 {
 		return given
 	}
-	if named := pick(all, func(l launch) bool { return l.program == e.vars["DAEMON"].text }); len(named) > 0 &&
-		(s.launched() || len(s.stop.removed) > 0 || slices.ContainsFunc(s.stop.launches, func(l launch) bool { return l.program == named[0].program })) {
+	isNamed := func(l launch) bool { return l.program == e.vars["DAEMON"].text }
+	followedUp := s.launched() || len(s.stop.removed) > 0 || slices.ContainsFunc(s.stop.launches, isNamed)
+	if named := pick(all, isNamed); len(named) > 0 && followedUp {
 		return named
+	}
+	if controlled := s.controlled(); len(controlled) > 0 {
+		return controlled
 	}
 	if controlled := pick(all, func(l launch) bool { return l.controls("start") }); len(controlled) > 0 || !s.launched() {
 		return controlled
@@ -102,7 +108,7 @@ func (e *evaluator) plainLaunches(s survey) []launch {
 
 // concludeFromWatched takes the daemon from what stop and status look for,
 // when start runs something else: a control program or a wrapper.
-func (e *evaluator) concludeFromWatched(s survey, watched []string, launches []launch) bool {
+func (e *evaluator) concludeFromWatched(s actions, watched []string, launches []launch) bool {
 	direct := slices.ContainsFunc(launches, func(l launch) bool {
 		program, interpreter := e.identify(l)
 		return known(program) && (l.detached || interpreter != "") && !e.isLauncher(program, s, false)
@@ -114,27 +120,32 @@ func (e *evaluator) concludeFromWatched(s survey, watched []string, launches []l
 	if len(s.start.launches) == 0 { // only status has anything to say
 		watched = s.status.watched
 	}
-	if slices.ContainsFunc(launches, func(l launch) bool { return slices.Contains(l.args, named) }) ||
-		len(s.start.launches) == 0 && !s.start.works && (len(s.status.pidfiles)+len(s.status.mentioned) > 0 || e.vars["PIDFILE"].text != "") {
+	given := func(file string) func(launch) bool {
+		return func(l launch) bool { return slices.Contains(l.args, file) }
+	}
+	startsNothing := len(s.start.launches) == 0 && !s.start.changesHost
+	hasPidfile := len(s.status.pidfiles)+len(s.status.mentioned) > 0 || e.vars["PIDFILE"].text != ""
+	if slices.ContainsFunc(launches, given(named)) || startsNothing && hasPidfile {
 		watched = appendNew(slices.Clip(watched), named)
 	}
 	for _, w := range watched {
 		program := e.which(w)
-		passedOn := slices.ContainsFunc(launches, func(l launch) bool { return slices.Contains(l.args, program) })
+		passedOn := slices.ContainsFunc(launches, given(program))
 		isLaunched := slices.ContainsFunc(launches, func(l launch) bool { return e.same(w, l.program) })
-		if !known(program) || program == "" || isInterpreter(program) || isLaunched {
+		if unnamed := !known(program) || program == ""; unnamed || isInterpreter(program) || isLaunched {
 			continue
 		}
 		// What it searches for may be no program at all, but a pattern or an option.
 		installed := path.IsAbs(w) && e.isFile(program)
 		vouchedFor := passedOn || slices.Contains(s.status.required, program) || program == e.vars["DAEMON"].text
-		if direct && !passedOn && !installed || !vouchedFor && !e.isFile(program) {
+		outrankedByLaunch := direct && !passedOn && !installed
+		if outrankedByLaunch || !vouchedFor && !e.isFile(program) {
 			continue
 		}
 		if len(e.script.Daemons) == 0 {
-			e.script.Guessed = !passedOn && !slices.Contains(slices.Concat(s.status.holders, s.stop.holders, s.start.holders), w)
+			e.script.Guessed = !passedOn && !slices.Contains(slices.Concat(s.status.pidfilePrograms, s.stop.pidfilePrograms, s.start.pidfilePrograms), w)
 		}
-		if !slices.ContainsFunc(e.script.Daemons, func(d string) bool { return e.same(d, program) }) && e.settled(program) &&
+		if !slices.ContainsFunc(e.script.Daemons, func(d string) bool { return e.same(d, program) }) && e.acceptPath(program) &&
 			(len(e.script.Daemons) == 0 || path.IsAbs(w)) {
 			e.script.Daemons = append(e.script.Daemons, program)
 		}
@@ -143,9 +154,8 @@ func (e *evaluator) concludeFromWatched(s survey, watched []string, launches []l
 		return false
 	}
 	e.script.Daemon = e.script.Daemons[0]
-	e.script.Launcher = e.isLauncher(e.script.Daemon, s, e.script.Daemon != named || !slices.ContainsFunc(s.stop.launches, func(l launch) bool {
-		return slices.Contains(l.args, named)
-	}))
+	toldToStop := e.script.Daemon == named && slices.ContainsFunc(s.stop.launches, given(named))
+	e.script.Launcher = e.isLauncher(e.script.Daemon, s, !toldToStop)
 	if len(launches) > 0 {
 		e.script.User = account(launches[0].user)
 		if via, _ := e.identify(launches[0]); known(via) && path.IsAbs(via) {
@@ -160,7 +170,8 @@ func (e *evaluator) same(watched, program string) bool {
 	if !known(watched) || !known(program) || program == "" {
 		return false
 	}
-	if watched == program || watched == path.Base(program) || len(watched) == 15 && strings.HasPrefix(path.Base(program), watched) {
+	cutShort := len(watched) == 15 && strings.HasPrefix(path.Base(program), watched) // as the kernel keeps a name
+	if watched == program || watched == path.Base(program) || cutShort {
 		return true
 	}
 	if !path.IsAbs(watched) {
@@ -200,7 +211,7 @@ var launcherName = regexp.MustCompile(`(ctl|_safe|-client|-admin|ctlcluster)(\.s
 
 // onlyRuns reports whether start and stop both just run a file, with no process
 // signalled or looked for, and with no word that a control program would be given.
-func (s survey) onlyRuns(file string) bool {
+func (s actions) onlyRuns(file string) bool {
 	inPlace := func(l launch) bool {
 		return l.program == file && !l.detached && l.pidfile == "" && !slices.Contains(l.args, "start")
 	}
@@ -209,7 +220,7 @@ func (s survey) onlyRuns(file string) bool {
 }
 
 // isLauncher reports whether file is likely to leave the work to another process.
-func (e *evaluator) isLauncher(file string, s survey, watched bool) bool {
+func (e *evaluator) isLauncher(file string, s actions, watched bool) bool {
 	if path.Ext(file) == ".jar" {
 		return false
 	}
@@ -229,10 +240,18 @@ func (e *evaluator) isLauncher(file string, s survey, watched bool) bool {
 		slices.ContainsFunc(s.start.launches, func(l launch) bool { return l.program == file && slices.Contains(l.args, "start") }) {
 		return true
 	}
-	// A wrapper is small; a binary is not worth reading.
-	if info, err := e.stat(file); err != nil || info.Size() > 64<<10 {
+	if !e.isSmall(file) {
 		return false
 	}
 	text, _ := e.read(file)
 	return len(daemon.ParseShebang([]byte(text))) > 0 && daemon.HandsOver([]byte(text))
+}
+
+// isSmall reports whether a program could be a wrapper. A larger one is a binary, and not worth reading.
+func (e *evaluator) isSmall(file string) bool {
+	if file == "" {
+		return false
+	}
+	info, err := e.stat(file)
+	return err == nil && info.Size() <= 64<<10
 }

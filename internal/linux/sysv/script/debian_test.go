@@ -3,6 +3,7 @@
 package script_test
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -31,6 +32,11 @@ func TestLabDebianDaemonsAndPidfilesAreFound(t *testing.T) {
 		got, err := script.Analyse(files, want.Path(), content)
 		if err != nil {
 			t.Fatal(err)
+		}
+		if got.Unresolved {
+			program, args := got.TraceCommand()
+			trace, _ := exec.Command(program, args...).CombinedOutput() // the service is stopped, so status fails
+			got.Refine(trace)
 		}
 		daemons++
 		switch {

@@ -120,7 +120,7 @@ func (e *evaluator) content(name string) (string, int) {
 		}
 	}
 	if looksLikePidfile(name) {
-		e.clues.readPidfile(name)
+		e.notes.readPidfile(name)
 	}
 	at := slices.Index(e.opened, name)
 	if at < 0 {
@@ -134,13 +134,22 @@ func (e *evaluator) content(name string) (string, int) {
 
 // usedAsPID notes as a pidfile each file whose content went into words.
 func (e *evaluator) usedAsPID(words ...string) {
+	e.notes.seesProcesses = true
 	for _, word := range words {
 		for _, r := range word {
 			if at := int(r - firstContent); at >= 0 && at < len(e.opened) && !strings.HasPrefix(e.opened[at], "/proc/") {
-				e.clues.readPidfile(e.opened[at])
+				e.notes.readPidfile(e.opened[at])
 			}
 		}
 	}
+}
+
+// isCommandLine reports whether text came from a /proc/PID/cmdline.
+func (e *evaluator) isCommandLine(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool {
+		at := int(r - firstContent)
+		return at >= 0 && at < len(e.opened) && matches("/proc/*/cmdline", e.opened[at])
+	})
 }
 
 const standardPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

@@ -20,10 +20,12 @@ type evaluator struct {
 	*disk
 	script *Script
 	trace  *trace // nil until Refine
+	// mentionsJava says that the script's own text speaks of Java.
+	mentionsJava bool
 
 	action    string
-	clues     *clues
-	insisting insistence
+	notes     *notes
+	exploring exploration
 
 	functions map[string]*syntax.Stmt
 	frames    []*frame
@@ -31,36 +33,41 @@ type evaluator struct {
 	input     *string
 	capturing bool
 	launching launching
+	// backgroundIsProgram says that $! is the PID of the program last put in the background.
+	backgroundIsProgram bool
 
 	steps, depth int
 	expansions   []*expansion
 	expanded     int
 	guessed      bool            // a guess went into what was just expanded
 	guesses      map[string]bool // arguments that rest on a guess
-	lastVariable string
-	lastTest     gate
-	opened       []string
-	sourced      []string
+	// setsUnknownName says that a variable was set whose name only a run can tell, so any may have been.
+	setsUnknownName bool
+	lastVariable    string
+	lastTest        condition
+	opened          []string
+	sourced         []string
 }
 
-// An insistence says how far to go against known conditions, to learn what a
-// script would start if it were enabled and its files were there.
-type insistence int
+// An exploration says which branches to follow besides those that this host takes,
+// to learn what a script would start if it were enabled and its files were there.
+type exploration int
 
 const (
-	asThingsStand insistence = iota
-	pastExits                // take the other branch where one leaves
-	anywhere                 // also where only the other has anything to do with a daemon
+	asThingsStand exploration = iota
+	pastExits                 // take the other branch where one leaves
+	everyBranch               // also where only the other has anything to do with a daemon
 )
 
 // A frame is one call of a function.
 type frame struct {
+	body     *syntax.Stmt
 	returned *state               // the paths that have returned
 	shadowed map[string]*variable // what local hid; nil for an unset variable
 }
 
-// A gate is what a condition turned on.
-type gate struct {
+// A condition is what a test looked at: a file that is missing, a variable, or the action.
+type condition struct {
 	missing, variable string
 	onAction          bool
 }
@@ -172,7 +179,7 @@ func (e *evaluator) command(cmd syntax.Command) {
 	case *syntax.CaseClause:
 		e.guessed, e.lastVariable = false, ""
 		subject := e.text(cmd.Word)
-		e.cases(subject, !known(subject) || e.guessed, gate{variable: e.lastVariable, onAction: e.isAction(subject)}, cmd.Items)
+		e.cases(subject, !known(subject) || e.guessed, condition{variable: e.lastVariable, onAction: e.isAction(subject)}, cmd.Items)
 	case *syntax.ForClause:
 		e.forClause(cmd)
 	case *syntax.WhileClause:
@@ -209,10 +216,10 @@ func (e *evaluator) subshell(f func()) {
 	if len(e.frames) > 0 {
 		returned = e.frames[len(e.frames)-1].returned
 	}
-	exits := e.clues.exits
+	exits := e.notes.exits
 	f()
 	outer.out, outer.code = e.out, e.code
-	if e.clues.exits > exits { // perhaps on some paths only
+	if e.notes.exits > exits { // perhaps on some paths only
 		outer.code = eitherCode
 	}
 	e.state, e.leftLoop = outer, leftLoop

@@ -21,9 +21,9 @@ func init() { // not in the declaration, since helpers run commands, which may b
 		"status_of_proc":    (*evaluator).findDaemon,
 		"pidofproc":         (*evaluator).findDaemon,
 		"pidfileofproc":     (*evaluator).findDaemon,
-		"checkproc":         (*evaluator).findDaemon,
+		"checkproc":         (*evaluator).checkproc,
 		"killproc":          (*evaluator).findDaemon,
-		"status":            (*evaluator).findDaemon,
+		"status":            (*evaluator).redHatStatus,
 		"pidof":             finder(grammar{short: "o", permutes: true}),
 		"killall":           finder(grammar{short: "su", long: "signal user", permutes: true}),
 		"pgrep":             finder(grammar{short: "dgGPstuUF", long: "pidfile signal euid uid parent", permutes: true}),
@@ -44,9 +44,12 @@ var startStopDaemonGrammar = grammar{
 func (e *evaluator) startStopDaemon(args []string) {
 	c := startStopDaemonGrammar.parse(args)
 	exec, pidfile := c.get("exec", "x"), e.absolute(c.get("pidfile", "p"))
-	e.clues.works = e.clues.works || !c.has("test", "t", "status", "T")
+	e.notes.changesHost = e.notes.changesHost || !c.has("test", "t", "status", "T")
 	if strings.HasPrefix(c.get("pidfile", "p"), "-") { // its variable is empty, and the next option was taken
 		pidfile = ""
+	}
+	if exec != "" && !c.has("startas", "a") {
+		e.notes.helper = StartStopDaemon
 	}
 	if !c.has("start", "S") || c.has("test", "t") {
 		e.watch(exec, pidfile)
@@ -61,7 +64,7 @@ func (e *evaluator) startStopDaemon(args []string) {
 		e.watch(exec, "")
 	}
 	if c.has("make-pidfile", "make-pid", "m") {
-		e.clues.written = appendNew(e.clues.written, pidfile)
+		e.notes.written = appendNew(e.notes.written, pidfile)
 	}
 	user := c.get("chuid", "c")
 	if e.script.Flavour == OpenRC { // there, --user also changes account
@@ -102,22 +105,42 @@ func (e *evaluator) daemon(args []string) {
 	e.launch(launch{detached: true, pidfile: pidfile, user: c.get("user", "u")}, []string{"sh", "-c", command})
 }
 
-// findDaemon is the LSB's, Red Hat's and SUSE's `HELPER [-p PIDFILE] PROGRAM`.
-// Their default of /var/run/NAME.pid is no clue: they also try it for daemons that have none.
+// findDaemon is the LSB's, Red Hat's and SUSE's `HELPER [-p PIDFILE] PROGRAM`. Their
+// default of /var/run/NAME.pid is not noted: they also try it for daemons that have none.
 func (e *evaluator) findDaemon(args []string) {
-	c := grammar{short: "pdlbct", permutes: true}.parse(slices.DeleteFunc(slices.Clone(args), isSignal))
+	c := parseFindDaemon(args)
 	e.watch(c.first(), c.get("p"))
 }
 
+func parseFindDaemon(args []string) commandLine {
+	return grammar{short: "pdlbct", permutes: true}.parse(slices.DeleteFunc(slices.Clone(args), isSignal))
+}
+
+func (e *evaluator) checkproc(args []string) {
+	e.notes.helper = Checkproc
+	e.findDaemon(args)
+}
+
+func (e *evaluator) redHatStatus(args []string) {
+	if c := parseFindDaemon(args); !c.has("p") && c.first() != "" && known(c.first()) {
+		e.notes.byDefaultPidfile = path.Base(c.first())
+	}
+	e.findDaemon(args)
+}
+
+// isSignal recognises -TERM and -9.
 func isSignal(arg string) bool {
-	return len(arg) > 2 && arg[0] == '-' && arg == strings.ToUpper(arg) || len(arg) > 1 && arg[0] == '-' && isNumber(arg[1:])
+	name, isOption := strings.CutPrefix(arg, "-")
+	return isOption && (isNumber(name) || len(name) > 1 && name == strings.ToUpper(name))
 }
 
 func finder(g grammar) func(*evaluator, []string) {
 	return func(e *evaluator, args []string) {
 		c := g.parse(slices.DeleteFunc(slices.Clone(args), isSignal))
 		e.watch(programIn(c.first()), c.get("F", "pidfile"))
-		e.clues.readsArgs = e.clues.readsArgs || c.has("f", "full")
+		if c.has("f", "full") {
+			e.notes.readsArgs, e.notes.patterns = true, appendNew(e.notes.patterns, c.first())
+		}
 	}
 }
 
@@ -128,8 +151,8 @@ func programIn(pattern string) string {
 }
 
 func (e *evaluator) kill(args []string) {
-	e.clues.signals = true
-	e.clues.works = e.clues.works || !slices.Contains(args, "-0")
+	e.notes.signals = true
+	e.notes.changesHost = e.notes.changesHost || !slices.Contains(args, "-0")
 	e.usedAsPID(args...)
 }
 
@@ -143,10 +166,17 @@ func (e *evaluator) ps(args []string) {
 }
 
 func (e *evaluator) searchedProcesses(args []string) {
-	e.clues.readsArgs = true
+	e.notes.readsArgs = true
 	e.usedAsPID(args...)
-	if c := (grammar{permutes: true}).parse(args); !c.has("v") && known(c.first()) {
-		e.watch(programIn(c.first()), "")
+	e.searchedFor(args)
+}
+
+// searchedFor notes what a grep of command lines looks for.
+func (e *evaluator) searchedFor(args []string) {
+	c := grammar{short: "em", permutes: true}.parse(args)
+	if pattern := cmp.Or(c.get("e"), c.first()); !c.has("v") && known(pattern) {
+		e.watch(programIn(pattern), "")
+		e.notes.patterns = appendNew(e.notes.patterns, pattern)
 	}
 }
 
@@ -184,6 +214,9 @@ func (e *evaluator) unwrap(name string, args []string) {
 	defer func() { e.launching = outer }()
 	c := w.parse(args)
 	command := c.operands[min(w.operands, len(c.operands)):]
+	if slices.Contains([]string{"sudo", "runuser", "flock", "timeout"}, name) {
+		e.launching.alone = false // these stay, as the program's parent
+	}
 	switch name {
 	case "su", "runuser":
 		if e.launching.user = cmp.Or(c.get("u", "user"), c.first()); !c.has("u", "user") {

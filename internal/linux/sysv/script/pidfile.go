@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-func (e *evaluator) concludePidfiles(s survey, launches []launch) {
+func (e *evaluator) concludePidfiles(s actions, launches []launch) {
 	var told, given []string // to the daemon, and to the helper that starts it
 	for _, l := range launches {
 		told = appendNew(told, e.absolute(pidfileOption(l.args)))
@@ -40,17 +40,22 @@ func (e *evaluator) concludePidfiles(s survey, launches []launch) {
 			last = appendNew(nil, e.vars["PIDFILE"].text)
 		}
 	}
+	hasDaemon := s.launched() || script.Daemon != "" || script.OnlyStatus
 	for _, weaker := range [][]string{given, s.start.written, told, s.start.pidfiles, s.status.mentioned, last} {
-		if !slices.ContainsFunc(found, known) && len(weaker) > 0 && (len(found) == 0 || known(weaker[0])) && (s.launched() || script.Daemon != "" || script.OnlyStatus) {
+		saysMore := len(weaker) > 0 && (len(found) == 0 || known(weaker[0]))
+		if hasDaemon && saysMore && !slices.ContainsFunc(found, known) {
 			found = weaker
 		}
 	}
 	for _, name := range found {
-		if e.settled(name) && !slices.ContainsFunc(script.Pidfiles, func(other string) bool { return samePidfile(name, other) }) {
+		if e.acceptPath(name) && !slices.ContainsFunc(script.Pidfiles, func(other string) bool { return samePidfile(name, other) }) {
 			script.Pidfiles = append(script.Pidfiles, name)
 		}
 	}
 	if len(script.Pidfiles) == 0 {
+		if name := s.status.byDefaultPidfile; name != "" {
+			script.DefaultPidfile = "/var/run/" + name + ".pid"
+		}
 		return
 	}
 	// Of several, the one named after the daemon is the daemon's.
@@ -68,6 +73,7 @@ func (e *evaluator) concludePidfiles(s survey, launches []launch) {
 	})
 
 	script.WritesPidfile = slices.ContainsFunc(s.start.written, isPidfile)
+	script.PidfileNamesParent = script.WritesPidfile && s.start.notesParent
 	if len(script.Pidfiles) > 1 || script.Unresolved || script.WritesPidfile {
 		return
 	}
@@ -100,8 +106,8 @@ func pidfileOption(args []string) string {
 		if name == "" && i > 0 {
 			name = args[i-1]
 		}
-		if path.IsAbs(value) && !strings.HasPrefix(value, "/dev/") && !strings.Contains(value, " ") &&
-			(looksLikePidfile(value) || pidOptionName.MatchString(name) && path.Ext(value) != "") {
+		isFile := path.IsAbs(value) && !strings.HasPrefix(value, "/dev/") && !strings.Contains(value, " ")
+		if isFile && (looksLikePidfile(value) || pidOptionName.MatchString(name) && path.Ext(value) != "") {
 			return value
 		}
 	}
@@ -109,8 +115,9 @@ func pidfileOption(args []string) string {
 }
 
 var (
-	pidSetting    = regexp.MustCompile(`(?im)^[ \t]*(?:[\w.]+[._])?pid(?:[-_]?file(?:[-_]?(?:name|path))?)?[ \t]*[=: \t][ \t]*["']?(/[^\s"';$%{]+)["']?[ \t]*(?:[;#].*)?$`)
-	chrootSetting = regexp.MustCompile(`(?im)^[ \t]*chroot`)
+	pidSetting       = regexp.MustCompile(`(?im)^[ \t]*(?:[\w.]+[._])?pid(?:[-_]?file(?:[-_]?(?:name|path))?)?[ \t]*[=: \t][ \t]*["']?(/[^\s"';$%{]+)["']?[ \t]*(?:[;#].*)?$`)
+	configExtensions = set(".conf .cfg .cnf .ini .yml .yaml .toml")
+	chrootSetting    = regexp.MustCompile(`(?im)^[ \t]*chroot`)
 )
 
 // configuredPidfiles returns the pidfiles set in the configuration files that
@@ -118,8 +125,12 @@ var (
 func (e *evaluator) configuredPidfiles(launches []launch) (found []string) {
 	var configs []string
 	isConfig := func(name string) bool {
-		return path.IsAbs(name) && known(name) && !volatile(name) && !slices.Contains(e.sourced, name) && !slices.Contains(e.script.Daemons, name) &&
-			(strings.Contains(name, "/etc/") || slices.Contains([]string{".conf", ".cfg", ".cnf", ".ini", ".yml", ".yaml", ".toml"}, path.Ext(name))) && e.isFile(name)
+		if !path.IsAbs(name) || volatile(name) {
+			return false
+		}
+		isCode := slices.Contains(e.sourced, name) || slices.Contains(e.script.Daemons, name)
+		namedLikeOne := strings.Contains(name, "/etc/") || configExtensions[path.Ext(name)]
+		return namedLikeOne && !isCode && e.isFile(name)
 	}
 	for _, l := range launches {
 		for _, arg := range l.args {

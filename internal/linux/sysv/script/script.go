@@ -45,6 +45,12 @@ const (
 	NotShell
 )
 
+// The helpers that can tell a daemon's process from a stranger.
+const (
+	StartStopDaemon = "start-stop-daemon"
+	Checkproc       = "checkproc"
+)
+
 // A Script is what is known about one init script. Its paths are absolute, and
 // spelt as the script spells them: /var/run is not resolved.
 type Script struct {
@@ -75,6 +81,14 @@ type Script struct {
 	// wrapper, a control program or a supervisor. A pidfile may rightly name its
 	// process rather than Daemon's.
 	Via string
+	// Java is what tells the daemon's JVM from others, where Daemon does not.
+	Java daemon.Java
+	// Control is the program that status leaves its answer to: the product's own
+	// control program, or a supervisor's client. It is empty if status looks for itself.
+	Control string
+	// Supervised is the service that the script has runit, daemontools or s6 keep
+	// up: its folder, or only its name. There is then no Daemon.
+	Supervised string
 	// Subcommand is the word that makes a many-purpose program the daemon, such
 	// as "agent" for puppet; empty if its first argument is no such word.
 	Subcommand string
@@ -100,6 +114,9 @@ type Script struct {
 	// PidfileDoubtful says that Pidfile is only handed to start's helper: nothing
 	// is seen to write it or to rely on it, so a healthy daemon may have none.
 	PidfileDoubtful bool
+	// DefaultPidfile is the one that Red Hat's status function tries by itself, where
+	// there is no Pidfile. A healthy daemon may have none.
+	DefaultPidfile string
 	// DaemonPidfile is where the daemon is told to write, by its options or its
 	// configuration file, when that is known and is not Pidfile.
 	DaemonPidfile string
@@ -107,6 +124,8 @@ type Script struct {
 	MakesPidDir bool
 	// WritesPidfile says that start writes Pidfile, and does not leave that to the daemon.
 	WritesPidfile bool
+	// PidfileNamesParent says that what it writes is the PID of a subshell, su or the like.
+	PidfileNamesParent bool
 
 	// DaemonVariable and PidfileVariable name the script's variables for Daemon
 	// and Pidfile; empty if it has none that holds the path in every action.
@@ -115,8 +134,15 @@ type Script struct {
 	// HasStatus says that the script has an action called status, or has no
 	// actions and does nothing but answer.
 	HasStatus bool
+	// OwnStatus says that an OpenRC script defines status, and does not leave it to OpenRC's record.
+	OwnStatus bool
 	// SearchesArgs says that status searches command lines, as `ps | grep` and `pgrep -f` do.
 	SearchesArgs bool
+	// TrustsPidfile says that status looks at a pidfile, and at no process.
+	TrustsPidfile bool
+	// Helper is one that the script already has compare a process with its daemon's
+	// executable: StartStopDaemon, Checkproc or "".
+	Helper string
 	// OnlyStatus says that it has that action and no start: it watches what something else runs.
 	OnlyStatus bool
 	// IgnoresAction says that asking for status would do the script's work: it
@@ -161,9 +187,13 @@ func analyse(files Files, name string, content []byte, seen *trace) (*Script, er
 	}
 	s.Confines = confinement.Match(content)
 	e := newEvaluator(files, s, seen)
-	e.conclude(e.survey(file))
+	s.OwnStatus = s.Flavour == OpenRC && statusFunction.Match(content)
+	e.mentionsJava = javaWords.Match(content)
+	e.conclude(e.followActions(file))
 	return s, nil
 }
+
+var statusFunction = regexp.MustCompile(`(?m)^\s*status\s*\(\)`)
 
 var confinement = regexp.MustCompile(`(?m)^[^#\n]*\b(chroot|unshare|firejail|bwrap|nsenter|docker|podman|runc)\b`)
 
@@ -175,6 +205,12 @@ func (s *Script) RunBy() string {
 	}
 	content, _ := s.files.ReadFile(s.Daemon, MaxSize) // unread, it is taken for a binary
 	return daemon.ParseShebang(content).Interpreter()
+}
+
+// Retitles reports whether the daemon is a script that rewrites its own command line.
+func (s *Script) Retitles() bool {
+	content, _ := s.files.ReadFile(s.Daemon, MaxSize) // unread, it is taken to keep its title
+	return daemon.Retitles(content)
 }
 
 // Parse returns a script's syntax tree, whose offsets are those of content.

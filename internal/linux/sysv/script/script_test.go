@@ -9,6 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/hostmend/hostmend/internal/daemon"
 )
 
 // A tree is a host's files by path.
@@ -93,7 +95,7 @@ var cases = map[string]struct {
 		want:   Script{Daemon: appd, Pidfile: "/srv/app.pid", Sourced: []string{"/etc/default/app"}},
 	},
 	"a setting picked out of a configuration file": {
-		text:   debian(`PIDFILE=$(grep -v '^#' /etc/app.conf | awk '$1 == "pid" {print $2}' | tr -d ';')`),
+		text:   debian(`PIDFILE=$(grep -v '^#' /etc/app.conf | sed -n 's/^pid //p' | tr -d ';')`),
 		others: tree{"/etc/app.conf": "#pid /no.pid;\npid /run/conf.pid;\n"},
 		want:   Script{Daemon: appd, Pidfile: "/run/conf.pid"},
 	},
@@ -151,7 +153,7 @@ var cases = map[string]struct {
 			"rh_status >/dev/null && exit 0; $1", "killproc -p $pidfile $prog -TERM", "rh_status"),
 		want: Script{Daemon: appd, Pidfile: "/var/run/appd.pid", User: "app"},
 	},
-	"Red Hat's, by name": {text: dispatch("", "daemon appd", "killproc appd", "status appd"), want: Script{Daemon: appd}},
+	"Red Hat's, by name": {text: dispatch("", "daemon appd", "killproc appd", "status appd"), want: Script{Daemon: appd, DefaultPidfile: "/var/run/appd.pid"}},
 	"SUSE's helpers": {
 		text: dispatch(". /etc/rc.status; BIN=/usr/sbin/appd", "/sbin/startproc -u app -p /run/app.pid $BIN; rc_status -v", "/sbin/killproc -TERM $BIN", "/sbin/checkproc -p /run/app.pid $BIN; rc_status -v"),
 		want: Script{Daemon: appd, Pidfile: appPid, User: "app"},
@@ -191,7 +193,53 @@ var cases = map[string]struct {
 	},
 	"java with a main class": {
 		text: debian("DAEMON=/usr/bin/java OPTS='-cp /opt/lib.jar org.App'"),
-		want: Script{Interpreter: "/usr/bin/java", Pidfile: appPid},
+		want: Script{Interpreter: "/usr/bin/java", Pidfile: appPid, Java: daemon.Java{Likely: true, Class: "org.App"}},
+	},
+	"java with a main class and a folder of its own": {
+		text: debian("DAEMON=/usr/bin/java OPTS='-Dhome=/srv/a -Dmode=fast -classpath Lib Main Other'"),
+		want: Script{Interpreter: "/usr/bin/java", Pidfile: appPid, Java: daemon.Java{Likely: true, Class: "Main", Paths: []string{"-Dhome=/srv/a"}}},
+	},
+	"a launcher, and a class that status searches for": {
+		text: dispatch("", "/opt/app/run.sh &", "", `ps ax | grep -i '[b]roker\.Server' | grep -v grep`),
+		want: Script{Daemon: "/opt/app/run.sh", Launcher: true, Java: daemon.Java{Likely: true, Class: "broker.Server"}},
+	},
+	"a launcher, and a property that status searches for": {
+		text: dispatch("", "/opt/app/run.sh &", "", `pgrep -f "java.*app\.home=/opt/app\s"`),
+		want: Script{Daemon: "/opt/app/run.sh", Launcher: true, Java: daemon.Java{Likely: true, Property: "app.home=/opt/app", WholeValue: true}},
+	},
+	"a launcher, and a jar that stop searches for": {
+		text: dispatch("", "/opt/app/run.sh &", "pkill -f lib/app.jar", ""),
+		want: Script{Daemon: "/opt/app/run.sh", Launcher: true, Java: daemon.Java{Likely: true, Jar: "lib/app.jar"}},
+	},
+	"a class that jps lists": {
+		text: dispatch("", "/opt/app/run.sh &", "", "jps | grep -q PeerMain"),
+		want: Script{Daemon: "/opt/app/run.sh", Launcher: true, Java: daemon.Java{Likely: true, Class: "PeerMain"}},
+	},
+	"a name like a class's, with no sign of Java": {
+		text: dispatch("", "/opt/app/run.sh &", "", "pgrep -f MailTrap"), want: Script{Daemon: "/opt/app/run.sh", Launcher: true},
+	},
+	"a start that calls itself to try again": {
+		text: dispatch("start() { if [ -f /run/app.pid ]; then rm /run/app.pid; start; return; fi; appd & echo $! >/run/app.pid; }", "start", "", ""),
+		want: Script{Daemon: appd, Pidfile: appPid},
+	},
+	"a program that status looks for in the process's command line": {
+		text: dispatch("", "/usr/sbin/appd; /usr/sbin/apptool show", "", `tr '\0' ' ' </proc/$(cat /run/app.pid)/cmdline | grep -q /usr/sbin/appd`),
+		want: Script{Daemon: appd, Pidfile: appPid},
+	},
+	"a product's own control program": {
+		text: dispatch("", "su - app -c '/opt/app/bin/app start --quiet'", "/opt/app/bin/app stop", "out=$(/opt/app/bin/app status)"),
+		want: Script{Daemon: "/opt/app/bin/app", Launcher: true, Control: "/opt/app/bin/app", User: "app"},
+	},
+	"a product's own script for each action": {
+		text: dispatch("", "/opt/app/bin/start.sh", "/opt/app/bin/stop.sh", "/opt/app/bin/status.sh"),
+		want: Script{Daemon: "/opt/app/bin/start.sh", Launcher: true, Control: "/opt/app/bin/status.sh"},
+	},
+	"runit": {
+		text: "#!/bin/sh\nexport SVDIR=/opt/sv\nexec /usr/bin/sv -w 9 $1 app", want: Script{Control: "/usr/bin/sv", Supervised: "/opt/sv/app"},
+	},
+	"daemontools": {
+		text: dispatch("", "/bin/svc -u /service/app/", "/bin/svc -d /service/app", "/bin/svstat /service/app"),
+		want: Script{Control: "/bin/svstat", Supervised: "/service/app"},
 	},
 	"python": {
 		text: debian("DAEMON=/usr/bin/python3 OPTS='-u /opt/app.py'"),
@@ -226,14 +274,14 @@ var cases = map[string]struct {
 		want: Script{Daemon: appd, Pidfile: appPid, Via: "/usr/bin/appctl"},
 	},
 	"a control program alone": {
-		text: "#!/bin/sh\nexec /opt/bin/appctl \"$@\"", want: Script{Daemon: "/opt/bin/appctl", Launcher: true},
+		text: "#!/bin/sh\nexec /opt/bin/appctl \"$@\"", want: Script{Daemon: "/opt/bin/appctl", Launcher: true, Control: "/opt/bin/appctl"},
 	},
 	"a tool that loads and flushes rules": {
 		text: dispatch("DAEMON=/usr/sbin/appd", "$DAEMON /etc/rules", "$DAEMON --flush", "$DAEMON --list"), want: Script{Daemon: appd, Launcher: true, Tool: true},
 	},
 	"a wrapper script": {
 		text: debian("DAEMON=/opt/app"), others: tree{"/opt/app": "#!/bin/sh\nexec java -jar /opt/app.jar\n"},
-		want: Script{Daemon: "/opt/app", Pidfile: appPid, Launcher: true},
+		want: Script{Daemon: "/opt/app", Pidfile: appPid, Launcher: true, Java: daemon.Java{Likely: true}},
 	},
 	"a shell script that starts something else": {
 		text: debian("DAEMON=/opt/app"), others: tree{"/opt/app": "#!/bin/sh\n/opt/logger -start /opt/server\n"},
@@ -311,7 +359,7 @@ func TestAnalyse(t *testing.T) {
 			if want.Pidfiles == nil {
 				want.Pidfiles = strings.Fields(want.Pidfile)
 			}
-			if diff := cmp.Diff(&want, read(t, c.text, c.others), cmpopts.IgnoreUnexported(Script{}), cmpopts.IgnoreFields(Script{}, "DaemonVariable", "PidfileVariable", "Args", "WritesPidfile", "OnlyStatus", "SearchesArgs", "StopSignals", "StopIdle"), cmpopts.EquateEmpty()); diff != "" {
+			if diff := cmp.Diff(&want, read(t, c.text, c.others), cmpopts.IgnoreUnexported(Script{}), cmpopts.IgnoreFields(Script{}, "DaemonVariable", "PidfileVariable", "Args", "WritesPidfile", "OnlyStatus", "SearchesArgs", "StopSignals", "StopIdle", "Helper", "TrustsPidfile", "PidfileNamesParent"), cmpopts.EquateEmpty()); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
 		})
@@ -342,6 +390,11 @@ func TestRefine(t *testing.T) {
 		"bash, with a helper's own variables": {
 			dispatch("pidfile=$(appconf pid)", "start_daemon -p $pidfile /usr/sbin/appd", "", "pidofproc appd"),
 			"++ appconf pid\n+ pidfile='/srv/app.pid'\n+ pidofproc appd\n+ pidfile=/var/run/appd.pid\n",
+		},
+		"awk": {debian(`PIDFILE=$(awk '/^pid/ {print $2}' /etc/app.conf)`), "+ awk /^pid/ {print $2} /etc/app.conf\n+ PIDFILE=/srv/app.pid\n"},
+		"settings exported by name": {
+			debian(`for key in $(appconf keys); do export "$key=$(appconf $key)"; done; PIDFILE=${PidFile:-/run/app.pid}`),
+			"+ export PidFile=/srv/app.pid\n+ PIDFILE=/srv/app.pid\n",
 		},
 		"no variable": {
 			dispatch("", "start_daemon /usr/sbin/appd", "", "status_of_proc -p $(appconf pid) appd app"),

@@ -69,7 +69,7 @@ func parseTrace(output []byte) *trace {
 				t.values[name] = value
 			}
 		case slices.Contains([]string{"status_of_proc", "pidofproc", "status", "checkproc", "start-stop-daemon"}, path.Base(words[0])):
-			if len(t.calls) < maxClues {
+			if len(t.calls) < maxNotes {
 				t.calls = append(t.calls, words)
 			}
 		}
@@ -78,12 +78,12 @@ func parseTrace(output []byte) *trace {
 }
 
 // addTo replaces what status was given from a command's output with what it really was given.
-func (t *trace) addTo(e *evaluator, status *clues) {
+func (t *trace) addTo(e *evaluator, status *notes) {
 	if len(t.calls) == 0 || !slices.ContainsFunc(slices.Concat(status.pidfiles, status.watched), func(s string) bool { return !known(s) }) {
 		return
 	}
 	status.pidfiles, status.watched = pick(status.pidfiles, known), pick(status.watched, known)
-	e.clues = status
+	e.notes = status
 	for _, call := range t.calls {
 		e.external(call)
 	}

@@ -8,12 +8,12 @@ import (
 	"github.com/hostmend/hostmend/internal/linux/sysv/script/filter"
 )
 
-// Standard commands that are never a service's daemon. Chores can change the host, and remarks cannot.
+// Standard commands that are never a service's daemon: those that can change the host, and those that cannot.
 var (
-	chores = set(`rm rmdir touch chown chgrp chmod ln cp mv mktemp mkfifo mknod logger tee stty hostname mount umount
+	changingCommands = set(`rm rmdir touch chown chgrp chmod ln cp mv mktemp mkfifo mknod logger tee stty hostname mount umount
 		modprobe rmmod insmod sysctl restorecon chcon renice ip ifconfig route iptables ip6tables fuser curl wget nc ping dd
 		sync tar gzip dpkg dpkg-statoverride rpm systemctl systemd-tmpfiles service invoke-rc.d initctl run-parts mail date`)
-	remarks = set(`expr seq yes uniq tput uname getent getconf stat df du mountpoint lsmod selinuxenabled netstat ss lsof
+	lookingCommands = set(`expr seq yes uniq tput uname getent getconf stat df du mountpoint lsmod selinuxenabled netstat ss lsof
 		cmp diff md5sum dpkg-query locale gettext runlevel nproc disown clear test success failure passed warning
 		echo_success echo_failure echo_passed echo_warning rc_status rc_reset rc_failed ebegin eend einfo ewarn eerror
 		eindent eoutdent vlog_daemon_msg vlog_end_msg`)
@@ -25,10 +25,13 @@ func (e *evaluator) external(args []string) {
 	name := path.Base(args[0])
 	switch {
 	case e.exhausted():
+	case name == "jps": // the JDK's ps
+		e.ps(nil)
+		e.code = eitherCode
 	case helpers[name] != nil:
 		helpers[name](e, args[1:])
 		if name == "killproc" || name == "killall" || name == "pkill" {
-			e.clues.works = true
+			e.notes.changesHost = true
 		}
 		e.unknowable()
 	case wrappers[name] != nil:
@@ -42,14 +45,14 @@ func (e *evaluator) external(args []string) {
 	case e.utility(name, args[1:]):
 	case strings.HasPrefix(name, "log_"):
 		e.code = eitherCode
-	case remarks[name]:
+	case lookingCommands[name]:
 		e.unknowable(args...)
-	case chores[name]:
-		e.clues.works = true
+	case changingCommands[name]:
+		e.notes.changesHost = true
 		if name == "rm" {
 			for _, arg := range args[1:] {
 				if looksLikePidfile(arg) {
-					e.clues.removed = appendNew(e.clues.removed, e.absolute(arg))
+					e.notes.removed = appendNew(e.notes.removed, e.absolute(arg))
 				}
 			}
 		}
@@ -104,14 +107,14 @@ func (e *evaluator) utility(name string, args []string) bool {
 		// Links are out of sight here, so the path stands for whatever it leads to.
 		e.usedAsPID(first)
 		e.print(e.absolute(first) + "\n")
-	case name == "id" && len(operands) == 0 && slices.Equal(args, []string{"-u"}):
+	case name == "id" && slices.Equal(args, []string{"-u"}):
 		e.print("0\n")
-	case name == "whoami", name == "id" && len(operands) == 0 && slices.Contains([]string{"-un", "-nu", "-u-n"}, strings.Join(args, "")):
+	case name == "whoami", name == "id" && slices.Contains([]string{"-un", "-nu", "-u-n"}, strings.Join(args, "")):
 		e.print("root\n")
 	case name == "id":
 		e.unknowable()
 	case name == "sleep", name == "usleep":
-		e.clues.waits++
+		e.notes.waits++
 	case name == "init_is_upstart":
 		e.code = 1
 	case name == "rc_exit":
@@ -119,14 +122,14 @@ func (e *evaluator) utility(name string, args []string) bool {
 	case name == "yesno", name == "is_true":
 		e.code = e.compare(strings.NewReplacer("true", "yes", "1", "yes", "on", "yes").Replace(strings.ToLower(first)), "=", "yes")
 	case name == "mkdir", name == "checkpath", name == "install":
-		e.clues.works = true
+		e.notes.changesHost = true
 		for _, dir := range operands {
-			e.clues.folders = appendNew(e.clues.folders, e.absolute(dir))
+			e.notes.folders = appendNew(e.notes.folders, e.absolute(dir))
 		}
 	case name == "ls" && len(operands) == len(args):
 		e.list(operands)
 	case name == "find":
-		e.clues.works = e.clues.works || slices.Contains(args, "-delete") || slices.Contains(args, "-exec")
+		e.notes.changesHost = e.notes.changesHost || slices.Contains(args, "-delete") || slices.Contains(args, "-exec")
 		e.findFiles(args)
 	default:
 		return false
@@ -176,7 +179,7 @@ func (e *evaluator) findFiles(args []string) {
 
 func (e *evaluator) filter(name string, args []string) {
 	f, err := filter.Parse(name, args)
-	e.clues.works = e.clues.works || err != nil && (name == "sed" || name == "xargs")
+	e.notes.changesHost = e.notes.changesHost || err != nil && (name == "sed" || name == "xargs")
 	input, code := unknown, 0
 	if e.input != nil {
 		input = *e.input
@@ -195,13 +198,15 @@ func (e *evaluator) filter(name string, args []string) {
 	}
 	switch {
 	case name == "xargs" && slices.Contains(args, "kill"):
-		e.clues.signals = true
+		e.notes.signals = true
 		e.usedAsPID(input)
 	case strings.HasSuffix(name, "grep") && strings.HasPrefix(input, processList):
 		e.searchedProcesses(args)
 		e.code = eitherCode
 		e.print(processList)
 		return
+	case strings.HasSuffix(name, "grep") && e.isCommandLine(input):
+		e.searchedFor(args)
 	}
 	if err != nil || !known(input) || !known(strings.Join(args, "")) {
 		e.unknowable(input)

@@ -90,7 +90,8 @@ func (e *evaluator) lookup(name string) (variable, bool) {
 	}
 	e.lastVariable = name
 	v, ok := e.vars[name]
-	if e.trace != nil && (v.guess || !known(v.text)) {
+	uncertain := v.guess || !known(v.text) || !ok && e.setsUnknownName
+	if e.trace != nil && uncertain {
 		if value, seen := e.trace.values[name]; seen {
 			return variable{text: value}, true
 		}
@@ -100,7 +101,7 @@ func (e *evaluator) lookup(name string) (variable, bool) {
 
 func (e *evaluator) readArgs() {
 	if len(e.frames) == 0 {
-		e.clues.readArgument = true
+		e.notes.readArgument = true
 	}
 }
 
@@ -155,8 +156,7 @@ func (x *expansion) inspect(parts []syntax.WordPart) (computed bool) {
 			computed = true
 		case *syntax.ParamExp:
 			computed = computed || part.Length || part.Slice != nil || part.Excl
-			if part.Exp == nil || part.Param == nil || part.Exp.Word == nil ||
-				part.Exp.Op != syntax.DefaultUnsetOrNull && part.Exp.Op != syntax.AssignUnsetOrNull {
+			if !hasDefault(part) {
 				continue
 			}
 			if v, _ := x.lookup(part.Param.Value); v.text == unknown {
@@ -165,6 +165,21 @@ func (x *expansion) inspect(parts []syntax.WordPart) (computed bool) {
 		}
 	}
 	return computed
+}
+
+// hasDefault recognises ${NAME:-default} and ${NAME:=default}.
+func hasDefault(p *syntax.ParamExp) bool {
+	if p.Param == nil || p.Exp == nil || p.Exp.Word == nil {
+		return false
+	}
+	return p.Exp.Op == syntax.DefaultUnsetOrNull || p.Exp.Op == syntax.AssignUnsetOrNull
+}
+
+// isPlainVariable recognises $NAME and ${NAME}.
+func isPlainVariable(p *syntax.ParamExp) bool {
+	transformed := p.Exp != nil || p.Repl != nil || p.Slice != nil
+	indirect := p.Index != nil || p.Length || p.Excl
+	return p.Param != nil && !transformed && !indirect
 }
 
 // simple expands the commonest words without package expand: plain text and
@@ -193,12 +208,13 @@ func (e *evaluator) simple(parts []syntax.WordPart, quoted bool) (text string, o
 			}
 			text += inner
 		case *syntax.ParamExp:
-			if part.Param == nil || part.Exp != nil || part.Repl != nil || part.Slice != nil || part.Index != nil || part.Length || part.Excl {
+			if !isPlainVariable(part) {
 				return "", false
 			}
 			v, _ := e.lookup(part.Param.Value)
 			separators, _ := e.lookup("IFS")
-			if v.list != nil || len(text) > maxValue || !quoted && (v.text == "" || separators.text != blanks || strings.ContainsAny(v.text, special)) {
+			oneField := quoted || v.text != "" && separators.text == blanks && !strings.ContainsAny(v.text, special)
+			if v.list != nil || len(text) > maxValue || !oneField {
 				return "", false
 			}
 			e.guessed = e.guessed || v.guess

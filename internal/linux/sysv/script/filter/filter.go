@@ -1,4 +1,4 @@
-// Package filter imitates the everyday uses of grep, sed, awk and their kin,
+// Package filter imitates the everyday uses of grep, sed and their kin,
 // with which init scripts pick a setting out of a configuration file.
 //
 // Each imitation knows a small part of the real tool, and declines the rest
@@ -384,4 +384,13 @@ func bracketEnd(pattern string, start int) int {
 		}
 	}
 	return min(len(pattern)-len(rest)+1, len(pattern))
+}
+
+// awk is not imitated: a trace of status shows what it prints. It only tells which files are read.
+func awk(args []string) (Filter, error) {
+	opts, operands, err := getopt(args, "F:v:f:")
+	if err == nil && !opts.has('f') && len(operands) > 0 {
+		operands = operands[1:] // its program
+	}
+	return Filter{Files: operands}, ErrUnsupported
 }

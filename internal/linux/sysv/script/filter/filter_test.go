@@ -10,28 +10,23 @@ const config = "# pid /old.pid;\nuser www;\n  pid /run/a.pid;\nPidFile = \"/run/
 
 // Arguments are separated by tabs.
 var commands = map[string]string{
-	"grep\t-i\t^pidfile":                                          "PidFile = \"/run/b.pid\"\n",
-	"grep\t-Ev\t^\\s*#|/|-":                                       "user www;\n",
-	"grep\t-o\t/run/[[:alpha:]]\\+\\.pid":                         "/run/a.pid\n/run/b.pid\n",
-	"grep\t-cw\tpid":                                              "3\n",
-	"grep\t-m1\t-F\t-e\t.pid":                                     "# pid /old.pid;\n",
-	"grep\t(www)":                                                 "",
-	"sed\t-n\ts/^[ \\t]*pid \\(.*\\);/\\1/p":                      "/run/a.pid\n",
-	"sed\t-nE\ts|pidfile *= *\"(.*)\"|\\1|Ip":                     "/run/b.pid\n",
-	"sed\t-n\t/^-m$/{n;p}":                                        "/run/m\n",
-	"sed\ts/user/&:$/;t;d":                                        "user:$ www;\n",
-	"sed\t-e\t/www/!d\t-e\ts/w/v/g\t-e\tq":                        "user vvv;\n",
-	"awk\t$1 == \"user\" { print $2 }":                            "www;\n",
-	"awk\t-F\"\t/^Pid/ && NF == 3 {print $2}":                     "/run/b.pid\n",
-	"awk\tBEGIN { RS=\"[;{}]\" } { if ($1 == \"pid\") print $2 }": "/run/a.pid\n",
-	"awk\ttolower($1) ~ /pidfile/ { gsub(/\"/, \"\", $NF); print $NF; exit }": "/run/b.pid\n",
-	"awk\tNR == 2 || !/[a-z]/": "user www;\n",
-	"head\t-1":                 "# pid /old.pid;\n",
-	"tail\t-n\t1":              "/run/m\n",
-	"cut\t-sd=\t-f2-":          " \"/run/b.pid\"\n",
-	"cut\t-c1":                 "#\nu\n \nP\n-\n/\n",
-	"tr\t-d\ta-zA-Z\\n /.;":    "#=\"\"-",
-	"wc\t-l":                   "6\n",
+	"grep\t-i\t^pidfile":                      "PidFile = \"/run/b.pid\"\n",
+	"grep\t-Ev\t^\\s*#|/|-":                   "user www;\n",
+	"grep\t-o\t/run/[[:alpha:]]\\+\\.pid":     "/run/a.pid\n/run/b.pid\n",
+	"grep\t-cw\tpid":                          "3\n",
+	"grep\t-m1\t-F\t-e\t.pid":                 "# pid /old.pid;\n",
+	"grep\t(www)":                             "",
+	"sed\t-n\ts/^[ \\t]*pid \\(.*\\);/\\1/p":  "/run/a.pid\n",
+	"sed\t-nE\ts|pidfile *= *\"(.*)\"|\\1|Ip": "/run/b.pid\n",
+	"sed\t-n\t/^-m$/{n;p}":                    "/run/m\n",
+	"sed\ts/user/&:$/;t;d":                    "user:$ www;\n",
+	"sed\t-e\t/www/!d\t-e\ts/w/v/g\t-e\tq":    "user vvv;\n",
+	"head\t-1":                                "# pid /old.pid;\n",
+	"tail\t-n\t1":                             "/run/m\n",
+	"cut\t-sd=\t-f2-":                         " \"/run/b.pid\"\n",
+	"cut\t-c1":                                "#\nu\n \nP\n-\n/\n",
+	"tr\t-d\ta-zA-Z\\n /.;":                   "#=\"\"-",
+	"wc\t-l":                                  "6\n",
 }
 
 func run(line, input string) (string, error) {
@@ -55,7 +50,7 @@ func TestImitations(t *testing.T) {
 func TestWhatIsNotImitatedIsDeclined(t *testing.T) {
 	for _, line := range []string{
 		"grep\t-A1\tpid", "grep\t\\(a\\)\\1", "grep\tpid\ta\tb", "sed\t-i\ts/a/b/", "sed\t1d", "sed\ts/a/b/2", "sed\t:a;ta", "sed\t/a/,/b/p",
-		"awk\t{ x = $1 }", "awk\tEND { print }", "awk\t{ print $1 $2 }", "awk\t{ print $1, $2 }", "awk\t{ print $1 > \"f\" }", "awk\t{ system(\"x\") }", "awk\t{",
+		"awk\t{ print $1 }",
 		"tail\t-n\t+2", "cut\t-f1,3", "sort\t-n", "xargs\tkill", "perl\t-ne\tprint",
 		"sed\t" + strings.Repeat("s/./&&&&&&&&/g;", 20),
 	} {

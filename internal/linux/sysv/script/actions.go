@@ -66,47 +66,51 @@ func newEvaluator(files Files, s *Script, seen *trace) *evaluator {
 	}
 }
 
-// A survey holds the clues of the three actions.
-type survey struct {
-	start, stop, status *clues
+// actions holds what start, stop and status were seen to do.
+type actions struct {
+	start, stop, status *notes
 	// asIs is status under the conditions that really hold.
-	asIs *clues
-	// stopped says that start starts nothing as things stand, so that the clues
-	// come from insisting.
-	stopped bool
+	asIs *notes
+	// blocked says that start starts nothing as things stand, so that the notes
+	// come from branches that are not taken on this host.
+	blocked bool
 	// The variables as start and status left them.
 	vars, statusVars map[string]variable
 }
 
-func (e *evaluator) survey(file *syntax.File) survey {
-	s := e.actions(file)
+// followActions follows the script as things stand, and then ever further afield until start launches something.
+func (e *evaluator) followActions(file *syntax.File) actions {
+	s := e.followOnce(file)
 	s.asIs, e.script.Sourced = s.status, slices.Clone(e.sourced)
-	for e.insisting < anywhere && !s.launched() {
-		e.insisting++
-		if insisted := e.actions(file); insisted.launched() || !s.status.comparedAction {
-			insisted.asIs, insisted.stopped = s.asIs, insisted.launched()
-			s = insisted
+	for e.exploring < everyBranch && !s.launched() {
+		e.exploring++
+		if explored := e.followOnce(file); explored.launched() || !s.status.comparedAction {
+			explored.asIs, explored.blocked = s.asIs, explored.launched()
+			s = explored
 		}
 	}
 	return s
 }
 
 // launched reports whether start runs something that could be a daemon.
-func (s survey) launched() bool {
-	return s.start.started() || len(s.start.launches) > 0 && s.minded()
+func (s actions) launched() bool {
+	if s.start.started() || len(s.controlled()) > 0 {
+		return true
+	}
+	return len(s.start.launches) > 0 && s.looksForProcess()
 }
 
-// minded reports whether stop or status concern themselves with a process.
-func (s survey) minded() bool { return s.stop.signals || s.stop.count()+s.status.count() > 0 }
+// looksForProcess reports whether stop or status concern themselves with a process.
+func (s actions) looksForProcess() bool { return s.stop.signals || s.stop.count()+s.status.count() > 0 }
 
-// actions follows status, stop and start. What comes before the first look at
+// followOnce follows status, stop and start. What comes before the first look at
 // the argument is the same for all, and is followed once.
-func (e *evaluator) actions(file *syntax.File) (s survey) {
+func (e *evaluator) followOnce(file *syntax.File) (s actions) {
 	var (
 		shared    int // how many statements
 		before    state
 		functions map[string]*syntax.Stmt
-		common    clues
+		common    notes
 	)
 	stmts := file.Stmts
 	if e.script.Flavour == OpenRC {
@@ -118,12 +122,12 @@ func (e *evaluator) actions(file *syntax.File) (s survey) {
 	}
 	for _, e.action = range []string{"status", "stop", "start"} {
 		if shared > 0 {
-			e.state, e.functions, e.clues = before, maps.Clone(functions), common.clone()
+			e.state, e.functions, e.notes = before, maps.Clone(functions), common.clone()
 			e.args = []string{e.action}
 		} else {
 			e.reset()
-			if e.run(stmts[:prologue]); !e.clues.readArgument {
-				shared, before, functions, common = prologue, e.fork(), maps.Clone(e.functions), *e.clues.clone()
+			if e.run(stmts[:prologue]); !e.notes.readArgument {
+				shared, before, functions, common = prologue, e.fork(), maps.Clone(e.functions), *e.notes.clone()
 			}
 		}
 		e.run(stmts[prologue:])
@@ -133,18 +137,18 @@ func (e *evaluator) actions(file *syntax.File) (s survey) {
 		}
 		switch e.action {
 		case "status":
-			s.status, s.statusVars = e.clues, e.fork().vars
+			s.status, s.statusVars = e.notes, e.fork().vars
 		case "stop":
-			s.stop = e.clues
+			s.stop = e.notes
 		default:
-			s.start, s.vars = e.clues, e.vars
+			s.start, s.vars = e.notes, e.vars
 		}
 	}
 	return s
 }
 
 // inherit gives a script each of init-d-script's functions that it does not
-// define. That is no guess, so it is not left to insisting.
+// define. That is no guess, so it does not wait for other branches to be explored.
 func (e *evaluator) inherit(defaults []*syntax.Stmt) {
 	for _, stmt := range defaults {
 		if decl, ok := stmt.Cmd.(*syntax.FuncDecl); ok {
@@ -159,15 +163,15 @@ func (e *evaluator) reset() {
 	e.state = state{args: []string{e.action}, scope: &scope{vars: map[string]variable{
 		"PATH": {text: standardPath}, "PWD": {text: "/"}, "UID": {text: "0"}, "EUID": {text: "0"},
 	}}}
-	e.functions, e.clues = map[string]*syntax.Stmt{}, &clues{}
+	e.functions, e.notes = map[string]*syntax.Stmt{}, &notes{}
 }
 
-func (c *clues) clone() *clues {
+func (c *notes) clone() *notes {
 	d := *c
-	for _, list := range []*[]string{&d.watched, &d.holders, &d.pidfiles, &d.written, &d.mentioned, &d.removed, &d.folders, &d.required} {
+	for _, list := range []*[]string{&d.watched, &d.pidfilePrograms, &d.pidfiles, &d.written, &d.mentioned, &d.removed, &d.folders, &d.required, &d.patterns} {
 		*list = slices.Clip(*list)
 	}
-	d.launches, d.gates = slices.Clone(c.launches), slices.Clone(c.gates)
+	d.launches, d.blockers = slices.Clone(c.launches), slices.Clone(c.blockers)
 	return &d
 }
 

@@ -1,0 +1,85 @@
+package daemon
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/hostmend/hostmend/internal/host"
+)
+
+// Java is what tells a service's JVM from the others. Of Property, Jar and Class
+// the first that is known decides, since instances share a jar, and products a class.
+type Java struct {
+	// Likely says that the daemon seems to be a JVM, whether or not anything singles it out.
+	Likely bool
+	// Property is one that the script searches for, such as "catalina.home=/opt/tomcat".
+	// It may be a secret. WholeValue says that nothing may follow it.
+	Property   string
+	WholeValue bool
+	// Jar is a path or a file's name. Class is the main one, with or without its package.
+	Jar, Class string
+	// Paths are the -DNAME=/PATH options that the script starts it with.
+	Paths []string
+}
+
+// Identifies reports whether anything singles the JVM out.
+func (j *Java) Identifies() bool { return j.Mark() != "" }
+
+// Mark returns the text by which the JVM is recognised; "" if there is none.
+func (j *Java) Mark() string { return cmp.Or(j.Property, j.Jar, j.Class) }
+
+// IsJVM reports whether p is java, or Apache's jsvc, which holds one.
+func IsJVM(p host.Process) bool {
+	return slices.ContainsFunc([]string{executable(p), p.Name, title(p)}, func(file string) bool {
+		return family(file) == "java" || base(file) == "jsvc"
+	})
+}
+
+// runsCode reports whether p's arguments say what it runs. Those of a shell or an editor only mention things.
+func runsCode(p host.Process) bool {
+	return IsJVM(p) || IsInterpreter(executable(p)) && family(executable(p)) != "sh"
+}
+
+// decides reports whether mark is the one to go by, and one of p's arguments fits it.
+func (j *Java) decides(mark string, p host.Process, fits func(arg string) bool) bool {
+	return mark != "" && mark == j.Mark() && runsCode(p) && slices.ContainsFunc(p.Args, fits)
+}
+
+func (j *Java) hasProperty(p host.Process) bool {
+	return j.decides(j.Property, p, func(arg string) bool {
+		_, rest, found := strings.Cut(arg, j.Property)
+		if !found || rest == "" {
+			return found
+		}
+		next := rune(rest[0])
+		return !j.WholeValue && !unicode.IsLetter(next) && !unicode.IsDigit(next)
+	})
+}
+
+func (j *Java) runsJar(p host.Process) bool {
+	return j.decides(j.Jar, p, func(arg string) bool {
+		return slices.ContainsFunc(strings.Split(arg, ":"), func(file string) bool { // it may be a class path
+			return strings.HasSuffix("/"+file, path.Join("/", j.Jar))
+		})
+	})
+}
+
+func (j *Java) runsClass(p host.Process) bool {
+	return j.decides(j.Class, p, func(arg string) bool {
+		return !strings.ContainsAny(arg, "/=") && strings.HasSuffix("."+arg, "."+j.Class)
+	})
+}
+
+func (j *Java) fits(p host.Process) bool { return j.hasProperty(p) || j.runsJar(p) || j.runsClass(p) }
+
+// hasOtherPaths reports whether p has another value for one of the script's -D paths, as a second instance does.
+func (j *Java) hasOtherPaths(p host.Process) bool {
+	return slices.ContainsFunc(j.Paths, func(ours string) bool {
+		name, _, _ := strings.Cut(ours, "=")
+		isSet := slices.ContainsFunc(p.Args, func(theirs string) bool { return strings.HasPrefix(theirs, name+"=") })
+		return isSet && !slices.Contains(p.Args, ours)
+	})
+}

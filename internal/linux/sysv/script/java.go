@@ -1,0 +1,91 @@
+package script
+
+import (
+	"cmp"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hostmend/hostmend/internal/daemon"
+)
+
+var (
+	javaWords = regexp.MustCompile(`(?m)^[^#\n]*(\b(java|jps|catalina\.sh|JAVA|JAVA_\w+|CATALINA_\w+)\b|-Xm[sx])`)
+
+	// The shapes of the words that single out a JVM.
+	jarWord      = regexp.MustCompile(`^[\w./+-]*\w\.[jw]ar$`)
+	classWord    = regexp.MustCompile(`^([a-z_]\w*\.)+[A-Z]\w*$`)
+	propertyWord = regexp.MustCompile(`^(-D[\w.-]+(=\S+)?|-?\w[\w-]*(\.[\w-]+)+=\S+)$`)
+	// shortClassWord is a class without its package. Other programs have such names too.
+	shortClassWord = regexp.MustCompile(`^([A-Z][a-z0-9]+){2,}$`)
+
+	// patternText leaves of a regular expression the text that it spells out, with a blank for each gap.
+	patternText = strings.NewReplacer(`\s`, " ", "[[:space:]]", " ", `\b`, "", ".*", " ", ".+", " ", `\`, "", "[", "", "]", "", "^", "", "$", "")
+	endsAtBlank = regexp.MustCompile(`(\\s|\[\[:space:\]\]| |\$)$`)
+)
+
+// concludeJava notes how to recognise a JVM that a launcher starts, or that is given no jar.
+func (e *evaluator) concludeJava(s actions, launches []launch) {
+	script, java := e.script, &e.script.Java
+	hasOwnProcess := script.Daemon != "" && !script.Launcher && !script.Guessed
+	if hasOwnProcess || script.OneShot || len(script.Daemons) > 1 {
+		return
+	}
+	startsJava := path.Base(script.Interpreter) == "java"
+	if script.Interpreter != "" && !startsJava {
+		return
+	}
+	java.Likely = startsJava || e.mentionsJava || e.speaksOfJava(script.Daemon)
+	for _, pattern := range slices.Concat(s.status.patterns, s.stop.patterns, s.start.patterns) {
+		readPattern(java, pattern)
+	}
+	if startsJava && len(launches) == 1 {
+		readCommandLine(java, launches[0].args)
+	}
+	java.Likely = java.Likely || java.Identifies()
+}
+
+// speaksOfJava reports whether a launcher is a script that mentions Java.
+func (e *evaluator) speaksOfJava(launcher string) bool {
+	if !e.isSmall(launcher) {
+		return false
+	}
+	text, _ := e.read(launcher)
+	return strings.HasPrefix(text, "#!") && javaWords.MatchString(text)
+}
+
+// readPattern takes a jar, a class or a property from what the script searches command lines for.
+func readPattern(java *daemon.Java, pattern string) {
+	if !known(pattern) || strings.ContainsAny(pattern, "|(") {
+		return
+	}
+	words := strings.Fields(patternText.Replace(pattern))
+	for i, word := range words {
+		switch {
+		case propertyWord.MatchString(word) && java.Property == "":
+			java.Property, java.WholeValue = word, i == len(words)-1 && endsAtBlank.MatchString(pattern)
+		case jarWord.MatchString(word):
+			java.Jar = cmp.Or(java.Jar, word)
+		case classWord.MatchString(word), java.Likely && shortClassWord.MatchString(word):
+			java.Class = cmp.Or(java.Class, word)
+		}
+	}
+}
+
+// readCommandLine takes the main class, and the folders that it is given, from java's arguments.
+func readCommandLine(java *daemon.Java, args []string) {
+	for i, arg := range args {
+		isClassPath := i > 0 && slices.Contains([]string{"-cp", "-classpath", "--class-path"}, args[i-1])
+		switch {
+		case isClassPath, !known(arg):
+		case arg == "-jar":
+			return
+		case strings.HasPrefix(arg, "-D") && strings.Contains(arg, "=/"):
+			java.Paths = append(java.Paths, arg)
+		case classWord.MatchString("package." + arg):
+			java.Class = arg
+			return
+		}
+	}
+}

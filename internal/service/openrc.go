@@ -1,0 +1,23 @@
+package service
+
+import (
+	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/linux/sysv/script"
+)
+
+// NeedsZap reports whether OpenRC answers "started" from its own record, for a daemon that has died.
+func (s *Service) NeedsZap(status Status) bool {
+	if s.Script == nil || s.Script.Flavour != script.OpenRC || s.Script.OwnStatus {
+		return false
+	}
+	return s.State == Stopped && status.Answered() && status.Code == 0
+}
+
+// Zap is the fix that has OpenRC take the service for stopped.
+func (s *Service) Zap() finding.Fix {
+	return finding.Fix{
+		Title: "Reset OpenRC's record of " + s.Name, Risk: finding.Disruptive,
+		Steps:  finding.Steps{finding.RunScript{Path: s.Script.Path, Action: "zap"}},
+		Detail: "OpenRC answers from its record of what it started, and refuses a start while that stands.",
+	}
+}
