@@ -45,5 +45,9 @@ func (e *engine) sayWhatIsLeft(ctx context.Context, fixed finding.Finding, outco
 	}
 	command := quote.Command(e.host.OS, slices.Concat([]string{"hostmend", "fix", next.ID}, e.flags)...)
 	outcome.Next = &next
+	if fixed.Wrong == finding.Seen && next.Wrong == finding.Seen && next.Seen == fixed.Seen {
+		outcome.Message = fmt.Sprintf("Applied, but the check of %s still gives the same wrong answer. Next: %s", service.Name, command)
+		return
+	}
 	outcome.Message += fmt.Sprintf(" But %s %s. Next: %s", service.Name, state, command)
 }

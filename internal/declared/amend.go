@@ -80,6 +80,7 @@ func (s Service) overriddenBy(o Service) Service {
 	s.TitleOnly, s.Settled = false, s.Settled && o.Ensure == ""
 	s.Ensure, s.Enable, s.Provider = cmp.Or(o.Ensure, s.Ensure), cmp.Or(o.Enable, s.Enable), cmp.Or(o.Provider, s.Provider)
 	s.Hearsay = s.Hearsay && (o.Ensure == "" || s.Enable != o.Enable) // some of it is still only the log's
+	s.OwnStart = s.OwnStart || o.OwnStart
 	s.NoStatus, s.Pattern = s.NoStatus || o.NoStatus, cmp.Or(o.Pattern, s.Pattern)
 	if o.Status != "" {
 		s.Status, s.StatusFrom, s.Opaque = o.Status, o.StatusFrom, false

@@ -17,9 +17,21 @@ var scriptProviders = []string{"", "debian", "redhat", "init", "openrc", "gentoo
 
 // NeedsScript reports whether a manager reaches a service only through an init script or a unit.
 func NeedsScript(d *declared.Service) bool {
-	ownCheck := d.Status != "" || d.NoStatus
+	ownCheck := d.Status != "" || d.NoStatus || d.Opaque
 	selfContained := d.OwnStart && ownCheck && d.Provider != "systemd"
 	return slices.Contains(scriptProviders, d.Provider) && !selfContained
+}
+
+// passUpstartJobs notes the declared services that upstart has a job for, in place of a script.
+func (s *Survey) passUpstartJobs() {
+	for _, svc := range s.Services {
+		if svc.Script != nil || svc.Declared == nil || s.Systemd {
+			continue
+		}
+		if _, err := s.host.Files.Stat(s.host.System("/etc/init/" + svc.Name + ".conf")); err == nil {
+			s.Passed = append(s.Passed, finding.Check{Subject: svc.Name, Detail: "an upstart job, which needs no init script"})
+		}
+	}
 }
 
 // MayHaveScript reports whether a declared service, of which no script was read, may yet be

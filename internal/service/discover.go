@@ -32,6 +32,7 @@ func (s *Survey) discover(ctx context.Context) {
 	if s.host.OS == "linux" {
 		s.readScripts(ctx)
 		s.addDeclared()
+		s.passUpstartJobs()
 		s.init.addServices(ctx, s)
 	}
 	s.Services = slices.DeleteFunc(s.Services, func(svc *Service) bool { return svc.Unit == nil && !s.inFocus(svc.Name) })

@@ -42,7 +42,7 @@ type facts struct {
 
 	// These are nil where they do not apply.
 	status  *service.Status // the script's own answer
-	command *service.Status // that of the declared status command
+	command *service.Status // that of what the manager runs in its place
 	search  *search         // the manager's look through ps
 	boot    *boot           // whether it starts at boot
 	played  *rehearsal.Result
@@ -103,6 +103,8 @@ func (c collector) ask(ctx context.Context, f *facts) {
 		f.command = new(c.survey.DeclaredStatus(ctx, f.Service))
 	case f.searchesPS():
 		f.search = c.searchPS(f)
+	case f.asksUnusedScript():
+		f.command = new(c.survey.Ask(ctx, f.UnusedScript.Path, "status"))
 	}
 	if d.Enable != "" && f.Script != nil && !f.systemd && d.Provider == "debian" {
 		f.boot = c.askBoot(ctx, f.Name)

@@ -106,13 +106,31 @@ func (f *facts) mayBeBypassed() bool {
 	return changed && f.Declared.CheckUnknown && f.live && !f.systemd
 }
 
+// asksUnusedScript reports whether the manager runs a script that systemd passes over for a unit.
+// One that loads the system's functions is left out, as those hand status to systemd.
+func (f *facts) asksUnusedScript() bool {
+	sc := f.UnusedScript
+	if sc == nil || f.Unfit != nil || f.Declared.Provider != "redhat" {
+		return false
+	}
+	return !slices.ContainsFunc(sc.Sourced, func(file string) bool { return strings.HasSuffix(file, "functions") })
+}
+
+// commandName says what the manager runs to check the service, to follow "the".
+func (f *facts) commandName() string {
+	if f.Declared.Status == "" {
+		return "`status` of its old init script"
+	}
+	return "declared status command"
+}
+
 func (f *facts) judgeCommand(r *finding.Result) {
 	if f.command.Err != nil {
 		cannotCheck(r, f.Name, f.command.Err)
 		return
 	}
 	var own finding.Result
-	f.judgeConduct(&own, *f.command, "The declared status command")
+	f.judgeConduct(&own, *f.command, "The "+f.commandName())
 	if seen := readingOf(f.command); f.contradicts(seen) {
 		if !f.asManager {
 			r.CannotCheck(f.Name, "its status command answers wrongly for this user; root may be told otherwise", host.Elevate)
@@ -123,7 +141,7 @@ func (f *facts) judgeCommand(r *finding.Result) {
 			return
 		}
 		if f.command.HeldBack {
-			f.withholdVerdict(&own, *f.command, "The declared status command")
+			f.withholdVerdict(&own, *f.command, "The "+f.commandName())
 			r.Add(own)
 			return
 		}
@@ -132,18 +150,22 @@ func (f *facts) judgeCommand(r *finding.Result) {
 			rule = falseRunning
 		}
 		found := f.Finding(rule, f.Name, finding.Warning)
-		found.Summary = fmt.Sprintf("%s is %s, but the declared status command exits %d, so %s.", f.Name, f.truth(), f.command.Code, f.consequence(seen))
+		found.Summary = fmt.Sprintf("%s is %s, but the %s exits %d, so %s.", f.Name, f.truth(), f.commandName(), f.command.Code, f.consequence(seen))
 		found.Seen, found.Wrong = fmt.Sprintf("%s: the `status =>` command exits %d", seen, f.command.Code), finding.Seen
 		if f.keptWrong() {
 			found.Severity = finding.Error
 		}
 		found.Fixes, found.Explains = f.manifestFixes(), []string{f.Cause()}
+		if f.Declared.Status == "" {
+			found.Seen = f.command.Seen()
+			found.Fixes = []finding.Fix{finding.Advice("Take `provider => redhat` out of the resource", "It runs the init script, though systemd has a unit for the service.")}
+		}
 		if p := f.Pidfile(); p != nil && p.Faulty() || f.Untracked() {
 			found.Cause = f.Cause()
 		}
 		own.Found(found)
 	} else if !f.command.TimedOut {
-		r.Healthy(f.Name, fmt.Sprintf("the declared status command exits %d", f.command.Code))
+		r.Healthy(f.Name, fmt.Sprintf("the %s exits %d", f.commandName(), f.command.Code))
 	}
 	// What the manager really runs outranks the script that it does not.
 	r.Findings = slices.DeleteFunc(r.Findings, func(script finding.Finding) bool { _, same := own.Find(script.ID); return same })

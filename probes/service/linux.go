@@ -182,6 +182,8 @@ func (l *linuxHost) describeBare(r *record) {
 	switch d := r.declared(); {
 	case d.Pattern != "" && (d.NoStatus || d.Provider == "base"):
 		l.searchProcesses(r, d.Pattern)
+	case d.NoStatus && d.OwnStart:
+		l.searchProcesses(r, regexp.QuoteMeta(d.Name))
 	case d.TitleOnly:
 		r.doubt = errors.New("only a report names it, by a title that need not be the system's name")
 	case l.survey.MayHaveScript(d):
