@@ -13,8 +13,8 @@ import (
 	"github.com/hostmend/hostmend/internal/service/failure"
 )
 
-// scriptSettles is how long a daemon that a script has started has to stay up to count.
-const scriptSettles = 3 * time.Second
+// startSettles is how long a service that was down has to stay up to count.
+func startSettles(at site) time.Duration { return min(5*time.Second, at.host.Timeout/2) }
 
 // A starting action starts a service, and can tell why that failed.
 type starting interface {
@@ -52,7 +52,7 @@ func (s *scriptRun) prepare(_ context.Context, at site) error {
 
 func (s *scriptRun) apply(ctx context.Context, at site) (err error) {
 	s.began = time.Now()
-	s.output, err = host.Launch(ctx, jobLimit, min(scriptSettles, at.host.Timeout/2), string(s.Path), s.Action)
+	s.output, err = host.Launch(ctx, jobLimit, startSettles(at), string(s.Path), s.Action)
 	return err
 }
 

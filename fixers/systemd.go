@@ -159,6 +159,9 @@ func (u *unitRestart) prepare(ctx context.Context, at site) error {
 		return err
 	}
 	u.WasActive, u.watch = unit.Active(), unitSettles
+	if u.verb == "start" {
+		u.watch = startSettles(at)
+	}
 	if life := unit.Life(); !u.WasActive && !unit.WasStopped() && life < longestWatch {
 		u.watch += life // it must outlive its last run
 	}

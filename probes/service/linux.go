@@ -23,20 +23,40 @@ import (
 // linuxRecords describes the services of the scan's survey.
 func linuxRecords(ctx context.Context, scan *probe.Scan) ([]record, error) {
 	survey := scan.Services(ctx)
-	records := newLinuxHost(scan, survey).records(ctx)
-	if slices.ContainsFunc(records, func(r record) bool { return r.atOdds() || len(r.leftovers) > 0 }) {
+	all := newLinuxHost(scan, survey).describeAll(ctx)
+	suspects := slices.DeleteFunc(slices.Clone(all), func(d *described) bool { return !d.atOdds() && len(d.leftovers) == 0 })
+	if len(suspects) > 0 {
 		// A restart may have been caught between its stop and its start.
 		scan.Host.LookAgain(ctx, 0, func() bool {
-			for i, now := range newLinuxHost(scan, survey.Again(ctx)).records(ctx) {
-				if now.state != records[i].state {
-					records[i] = now
-					records[i].state, records[i].leftovers = changing, nil
+			again := survey.Again(ctx)
+			for _, d := range suspects {
+				if moved(survey.Services[d.index], again.Services[d.index]) {
+					d.state, d.actual, d.leftovers = changing, "starting or stopping just now", nil
 				}
 			}
 			return true
 		})
 	}
+	records := make([]record, len(all))
+	for i, d := range all {
+		records[i] = d.record
+	}
 	return records, nil
+}
+
+// described is a record, and its service's place in the survey.
+type described struct {
+	record
+	index int
+}
+
+// moved reports whether a service has come up or gone down between two looks. It runs no
+// script: one that searches the process table could take it for its daemon.
+func moved(before, after *service.Service) bool {
+	if before.Unit.Found() && after.Unit.Found() {
+		return before.Unit.ActiveState != after.Unit.ActiveState || after.Unit.Queued
+	}
+	return before.State != after.State
 }
 
 type linuxHost struct {
@@ -76,26 +96,16 @@ func unitNames(svc *service.Service) []string {
 	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
-func (l *linuxHost) records(ctx context.Context) []record {
-	type described struct {
-		*service.Service
-		record *record
-	}
-	records := make([]record, 0, len(l.survey.Services))
-	var all []described
-	for _, svc := range l.survey.Services {
+func (l *linuxHost) describeAll(ctx context.Context) (all []*described) {
+	for i, svc := range l.survey.Services {
 		// A script that is named after an alias is described with that unit.
-		if svc.Unit != nil || !l.aliases[systemd.UnitName(svc.Name)] {
-			records = append(records, l.identify(svc))
-			all = append(all, described{svc, &records[len(records)-1]})
+		isAlias := svc.Unit == nil && l.aliases[systemd.UnitName(svc.Name)]
+		if r := l.identify(svc); !isAlias && (l.Subject == "" || r.inScope(l.Subject)) {
+			all = append(all, &described{r, i})
 		}
 	}
-	host.Each(all, service.MaxOpen, func(d described) {
-		if l.Subject == "" || d.record.inScope(l.Subject) {
-			l.describe(ctx, d.record, d.Service)
-		}
-	})
-	return records
+	host.Each(all, service.MaxOpen, func(d *described) { l.describe(ctx, &d.record, l.survey.Services[d.index]) })
+	return all
 }
 
 // identify begins a record with a service's names and declarations.
@@ -144,6 +154,9 @@ func (l *linuxHost) describe(ctx context.Context, r *record, svc *service.Servic
 		r.actual = "unknown: " + r.doubt.Error()
 	}
 }
+
+// askedAfter reports whether a service is of interest even if it is no daemon that starts at boot.
+func (l *linuxHost) askedAfter(r *record) bool { return r.declared() != nil || l.Subject != "" }
 
 // askOwnCommand is for a service whose manager was given a status command. Whoever wrote
 // that may know better than a unit does, so a fault is one only if the command sees it too.

@@ -27,18 +27,18 @@ func (l *linuxHost) describeUnit(ctx context.Context, r *record, svc *service.Se
 		l.readBoot(r, svc.Name) // systemd goes by the script's links
 	}
 	keepsNoDaemon := unit.Type == "oneshot" || svc.Script != nil && svc.Script.OneShot
-	if r.declared() == nil && l.Subject == "" && (keepsNoDaemon || unit.ConditionFailed) {
+	if !l.askedAfter(r) && (keepsNoDaemon || unit.ConditionFailed) {
 		r.state = finished
 		return
 	}
 
 	r.state, r.seen, r.actual = stopped, "stopped: systemd says "+unit.State(), "stopped: the unit is "+unit.State()
-	switch {
+	switch exited := unit.Active() && unit.SubState == "exited"; {
 	case unit.Changing() && !unit.AwaitsRestart(), unit.Queued:
 		r.state, r.actual = changing, "starting or stopping just now"
-	case unit.Active() && svc.State == service.Stopped && !keepsNoDaemon && unit.SubState == "exited":
+	case exited && svc.State == service.Stopped && !keepsNoDaemon:
 		r.state, r.actual = running, svc.Actual()
-	case unit.Active() && unit.SubState == "exited":
+	case exited:
 		r.state, r.actual = running, "the unit is "+unit.State()+", and keeps no process"
 	case unit.Active():
 		r.state, r.actual = running, "running: the unit is "+unit.State()

@@ -28,7 +28,8 @@ func (l *linuxHost) describeScript(ctx context.Context, r *record, svc *service.
 	r.startedBy = sc.Path
 	l.readBoot(r, svc.Name)
 	dormant := svc.State != service.Running && (svc.Removed || sc.Disabled)
-	if r.declared() == nil && l.Subject == "" && (sc.OneShot || dormant) {
+	isBootDaemon := r.startsAtBoot && !sc.OneShot && !dormant
+	if !isBootDaemon && !l.askedAfter(r) {
 		r.state, r.doubt = finished, nil
 		return
 	}

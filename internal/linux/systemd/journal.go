@@ -29,7 +29,7 @@ func ReadJournal(ctx context.Context, h *host.Host, u *Unit) Journal {
 func (j Journal) LastAttempt(u *Unit) failure.Attempt {
 	attempt := failure.Attempt{
 		Name: strings.TrimSuffix(u.ID, ".service"), Reported: u.reportedCause(),
-		Program: u.Program, CommandLine: u.CommandLine, User: u.User, Folder: u.WorkingDirectory,
+		Program: u.Program, CommandLine: u.CommandLine, User: u.User, Folder: u.WorkingDirectory, FolderFailed: u.exitedWith("200"),
 	}
 	if u.FailedProgram != "" {
 		attempt.Program = u.FailedProgram

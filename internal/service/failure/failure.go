@@ -29,10 +29,9 @@ type Attempt struct {
 	Program, User string
 	// CommandLine is searched for a port that the log does not name. It is never shown.
 	CommandLine string
-	// Folder is the one that it was to be run in.
-	Folder string
-	// Dependency words what it could not start without: "db.service, which has failed".
-	Dependency string
+	// Folder is the one that it was to be run in, and FolderFailed says that the init system could not enter it.
+	Folder       string
+	FolderFailed bool
 	// MayOpen, if not nil, can refuse the opening of a file that the log names.
 	MayOpen func(path string) error
 }
@@ -95,7 +94,7 @@ func (q inquiry) cause() Cause {
 	// A daemon that meets any of the others often ends by saying that its
 	// configuration failed, so those words are believed last.
 	for _, find := range []func() (Cause, bool){
-		q.dependencyFailed, q.cannotExecute, q.outOfMemory, q.userMissing, q.diskFull, q.portTaken,
+		q.cannotExecute, q.folderUnusable, q.outOfMemory, q.userMissing, q.diskFull, q.portTaken,
 		q.lockHeld, q.helperMissing, q.lineRejected, q.permissionDenied, q.configRejected,
 	} {
 		if cause, ok := find(); ok {
@@ -107,8 +106,4 @@ func (q inquiry) cause() Cause {
 
 func because(word finding.Because, clause, advice, detail string) Cause {
 	return Cause{Because: word, Clause: clause, Advice: finding.Advice(advice, detail)}
-}
-
-func (q inquiry) dependencyFailed() (Cause, bool) {
-	return because(finding.DependencyFailed, "it needs "+q.Dependency, "See to what it needs first", ""), q.Dependency != ""
 }

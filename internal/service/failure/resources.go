@@ -50,6 +50,17 @@ func (q inquiry) cannotExecute() (Cause, bool) {
 		"See to the first line of "+q.Program, "A Windows line ending there has the same effect."), true
 }
 
+// folderUnusable is for an init system that could not enter the service's working folder.
+func (q inquiry) folderUnusable() (Cause, bool) {
+	if !q.FolderFailed {
+		return Cause{}, false
+	}
+	if _, err := q.host.Files.Stat(q.Folder); path.IsAbs(q.Folder) && errors.Is(err, fs.ErrNotExist) {
+		return because(finding.ConfigRejected, "its working folder "+q.Folder+" does not exist", "Create "+q.Folder+", or correct the setting", ""), true
+	}
+	return q.denial("it may not enter its working folder", q.Folder), true
+}
+
 // helperMissing is for a wrapper script, or the dynamic linker, that lacks something.
 func (q inquiry) helperMissing() (Cause, bool) {
 	// A script goes on after such a line, so only its last words count.
@@ -72,11 +83,11 @@ func missing(what string) Cause {
 func (q inquiry) userMissing() (Cause, bool) {
 	names := captured(noAccount, slices.DeleteFunc(q.errorsOnly().Log, failedLogin.MatchString)...)
 	if q.Reported == finding.UserMissing {
-		names = []string{q.User}
+		names = strings.Fields(q.User)
 	}
 	for _, name := range names {
 		if _, exists := q.host.User(name); !exists {
-			return because(finding.UserMissing, "the account "+cmp.Or(name, "that it runs as")+" does not exist",
+			return because(finding.UserMissing, "the account "+name+" does not exist",
 				"Create the account, or run the service as another", "If it comes from a directory service, see that this answers."), true
 		}
 	}
@@ -88,7 +99,7 @@ func (q inquiry) permissionDenied() (Cause, bool) {
 	q = q.errorsOnly()
 	at := q.complaint(denied)
 	if at < 0 {
-		return q.denial("it is denied access to", q.Folder), q.Reported == finding.PermissionDenied
+		return Cause{}, false
 	}
 	file := q.place(q.Log[at])
 	if file == "" && at > 0 && !strings.Contains(q.Log[at], "bind") {
