@@ -35,6 +35,35 @@ func TestScenes(t *testing.T) {
 	}
 }
 
+func TestEveryRuleHasABrokenSceneAndAHealthyOne(t *testing.T) {
+	for _, p := range All() {
+		for _, rule := range p.Rules {
+			files, _ := filepath.Glob(filepath.Join(testdata, "scenes", rule.Code, "*.txtar"))
+			for _, want := range []sceneKind{broken, healthy} {
+				if !slices.ContainsFunc(files, func(file string) bool { return kindOf(filepath.Base(file)) == want }) {
+					t.Errorf("%s has no %s scene", rule.Code, want)
+				}
+			}
+		}
+	}
+}
+
+// A sceneKind is what a scene's name says must come of it.
+type sceneKind string
+
+const (
+	broken    sceneKind = "broken"
+	healthy   sceneKind = "healthy"
+	unchecked sceneKind = "unchecked"
+)
+
+func kindOf(name string) sceneKind {
+	if word, _, _ := strings.Cut(name, "-"); sceneKind(word) == healthy || sceneKind(word) == unchecked {
+		return sceneKind(word)
+	}
+	return broken
+}
+
 func play(t *testing.T, file, rule string) finding.Result {
 	must := func(err error) {
 		t.Helper()
@@ -63,17 +92,16 @@ func play(t *testing.T, file, rule string) finding.Result {
 // belies says how a result is at odds with its scene's name, which -update cannot change.
 func belies(r finding.Result, rule, name string) string {
 	found := slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Rule == rule })
-	kind, _, _ := strings.Cut(name, "-")
-	switch kind {
-	case "healthy":
+	switch kindOf(name) {
+	case healthy:
 		if found || r.Reaches(finding.Warning) || len(r.Unchecked) > 0 {
 			return "a healthy scene must be quiet"
 		}
-	case "unchecked":
+	case unchecked:
 		if found || len(r.Unchecked) == 0 {
 			return "an unchecked scene must leave something unchecked, and not find its rule"
 		}
-	default:
+	case broken:
 		if !found {
 			return "a broken scene must find its rule"
 		}
