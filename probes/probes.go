@@ -21,7 +21,7 @@ import (
 	"github.com/hostmend/hostmend/probes/systemd"
 )
 
-//go:generate go test -run=TestRuleReferenceIsCurrent . -update
+//go:generate go test -run=Current . -update
 
 // All returns every probe.
 func All() []probe.Probe {

@@ -10,7 +10,7 @@ import (
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
-var update = flag.Bool("update", false, "write docs/rules.md, and what each scene wants, afresh")
+var update = flag.Bool("update", false, "write docs/rules.md, the manual's examples and what each scene wants afresh")
 
 func TestRuleReferenceIsCurrent(t *testing.T) {
 	const page = "../docs/rules.md"

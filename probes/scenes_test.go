@@ -11,6 +11,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/testkit/scene"
 )
 
@@ -26,7 +27,7 @@ func TestScenes(t *testing.T) {
 		rule, name := filepath.Base(filepath.Dir(file)), strings.TrimSuffix(filepath.Base(file), ".txtar")
 		t.Run(rule+"/"+name, func(t *testing.T) {
 			t.Parallel()
-			result := play(t, file, rule)
+			_, result := play(t, file, rule)
 			if problem := belies(result, rule, name); problem != "" {
 				t.Fatalf("%s:\n%s", problem, scene.Describe(result))
 			}
@@ -64,7 +65,7 @@ func kindOf(name string) sceneKind {
 	return broken
 }
 
-func play(t *testing.T, file, rule string) finding.Result {
+func play(t *testing.T, file, rule string) (*probe.Scan, finding.Result) {
 	must := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -86,7 +87,7 @@ func play(t *testing.T, file, rule string) finding.Result {
 	must(err)
 	result := Run(t.Context(), scan, chosen, nil)
 	must(s.Err())
-	return result
+	return scan, result
 }
 
 // belies says how a result is at odds with its scene's name, which -update cannot change.

@@ -16,7 +16,7 @@ import (
 )
 
 // These tests check what Wine cannot: a real LocalSystem token, and Windows' own
-// SMB client. docs/shares.md says how to run them.
+// SMB client. docs/verified.md says how to run them.
 var (
 	readablePath = flag.String("readable", "", "a file on a share that you and Domain Computers may read")
 	deniedPath   = flag.String("denied", "", "a file on a share that you may read, and whose ACL omits this computer")
