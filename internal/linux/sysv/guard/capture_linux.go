@@ -3,10 +3,34 @@ package guard
 import (
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
+
+// An output keeps a command's two streams apart, since a manager may read only the first.
+type output struct{ stdout, stderr *capture }
+
+func newOutput(limit int) (o output, err error) {
+	if o.stdout, err = newCapture(limit); err != nil {
+		return o, err
+	}
+	if o.stderr, err = newCapture(limit); err != nil {
+		unix.Close(o.stdout.input)
+		o.stdout.finish()
+	}
+	return o, err
+}
+
+func (o output) inputs() [2]int { return [2]int{o.stdout.input, o.stderr.input} }
+
+func (o output) finish(result *Result) {
+	o.stdout.finish()
+	o.stderr.finish()
+	result.Stdout, result.Output = o.stdout.kept, slices.Concat(o.stdout.kept, o.stderr.kept)
+	result.Flooded = o.stdout.flooded || o.stderr.flooded
+}
 
 // A capture keeps the start of a command's output and throws the rest away, so
 // that a wordy command still gets to its exit code.
@@ -52,14 +76,13 @@ func (c *capture) readFrom(r io.Reader) {
 
 // finish takes what is in the pipe now. It does not wait for the end of the
 // output, which a process that cannot be killed would put off for ever.
-func (c *capture) finish() (output []byte, flooded bool) {
+func (c *capture) finish() {
 	defer c.pipe.Close()
 	_ = c.pipe.SetReadDeadline(time.Unix(0, 1))
 	<-c.reading
 	if raw, err := c.pipe.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { c.readFrom(io.LimitReader(nonblocking(fd), int64(c.limit)+1)) })
 	}
-	return c.kept, c.flooded
 }
 
 // nonblocking reads a descriptor without Go's poller, and so fails rather than waits.

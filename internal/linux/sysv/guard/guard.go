@@ -51,8 +51,10 @@ type Result struct {
 	// Code is the exit code, or 128+N after signal N.
 	Code     int
 	TimedOut bool
-	// Output is standard output and standard error together, cut at the limit.
-	Output  []byte
+	// Output is standard output and then standard error, each cut at the limit.
+	Output []byte
+	// Stdout is the first part of Output.
+	Stdout  []byte
 	Flooded bool
 	// LeftChildren says that processes outlived the command and had to be ended.
 	LeftChildren bool

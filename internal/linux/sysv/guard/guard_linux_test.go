@@ -260,6 +260,12 @@ func TestFloodKeepsItsStartAndExitCode(t *testing.T) {
 	}
 }
 
+func TestStandardOutputIsKeptApart(t *testing.T) {
+	if result := run(t, shell(`echo oops >&2; echo answer`)); string(result.Stdout) != "answer\n" || string(result.Output) != "answer\noops\n" {
+		t.Errorf("got %q of %q", result.Stdout, result.Output)
+	}
+}
+
 func TestSurroundings(t *testing.T) {
 	t.Setenv("SECRET", "ours")
 	script := filepath.Join(t.TempDir(), "no-shebang")

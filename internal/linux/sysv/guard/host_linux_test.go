@@ -141,6 +141,7 @@ func TestKernelSettingsAreHeldBackOrRefused(t *testing.T) {
 		if ours[test.capability/32].Effective&(1<<(test.capability%32)) != 0 {
 			want = guard.Result{Output: []byte("<nil>\n"), HeldBack: true, Effects: []guard.Effect{{Kind: guard.Reconfigure}}}
 		}
+		want.Stdout = want.Output
 		if diff := cmp.Diff(want, run(t, helper(t, name, ""))); diff != "" {
 			t.Errorf("%s: %s", name, diff)
 		}

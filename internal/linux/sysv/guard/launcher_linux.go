@@ -79,7 +79,7 @@ func (l *launcher) tempVariable() string {
 
 // start starts c and closes output. The channel tells why c could not be
 // started, or gives nil once it has exited; its exit code is left to the family.
-func (l *launcher) start(c Command, w *watch, output int) <-chan error {
+func (l *launcher) start(c Command, w *watch, output [2]int) <-chan error {
 	l.watch.Store(w)
 	if l.temp != nil {
 		c.Env = slices.DeleteFunc(slices.Clone(c.Env), func(entry string) bool { return strings.HasPrefix(entry, "TMPDIR=") })
@@ -89,7 +89,8 @@ func (l *launcher) start(c Command, w *watch, output int) <-chan error {
 	l.jobs <- func() {
 		traced := l.setup.traced()
 		pid, err := w.family.start(traced, func() (int, error) { return spawn(c, output, traced) })
-		unix.Close(output)
+		unix.Close(output[0])
+		unix.Close(output[1])
 		switch {
 		case err != nil:
 			exited <- err
@@ -115,7 +116,7 @@ var noInput = sync.OnceValues(func() (int, error) {
 })
 
 // spawn uses ForkExec because package os tries out pidfd_send_signal, which the filter traps.
-func spawn(c Command, output int, traced bool) (int, error) {
+func spawn(c Command, output [2]int, traced bool) (int, error) {
 	if c.Confine != nil {
 		if err := c.Confine(); err != nil {
 			return 0, err
@@ -125,7 +126,7 @@ func spawn(c Command, output int, traced bool) (int, error) {
 	attributes := &syscall.ProcAttr{
 		Dir:   "/",
 		Env:   c.Env,
-		Files: []uintptr{uintptr(input), uintptr(output), uintptr(output)},
+		Files: []uintptr{uintptr(input), uintptr(output[0]), uintptr(output[1])},
 		Sys:   &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL, Ptrace: traced},
 	}
 	argv := append([]string{c.Path}, c.Args...)

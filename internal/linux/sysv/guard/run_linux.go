@@ -84,7 +84,7 @@ func attempt(ctx context.Context, c Command, s setup, deadline time.Time) (Resul
 	reusable := false
 	defer func() { launchers.giveBack(launcher, reusable) }()
 
-	output, err := newCapture(cmp.Or(max(c.OutputLimit, 0), defaultOutputLimit))
+	output, err := newOutput(cmp.Or(max(c.OutputLimit, 0), defaultOutputLimit))
 	if err != nil {
 		return Result{}, err
 	}
@@ -96,7 +96,7 @@ func attempt(ctx context.Context, c Command, s setup, deadline time.Time) (Resul
 	watch.tracing, watch.mayHaveOwnRoot = c.Trace, c.Confine != nil
 	// Any later, and a second attempt could be mistaken for a hang.
 	watch.startOverBefore = time.Now().Add(time.Until(deadline) / 3)
-	exited := launcher.start(c, watch, output.input)
+	exited := launcher.start(c, watch, output.inputs())
 
 	var result Result
 	timeout := time.NewTimer(time.Until(deadline))
@@ -114,7 +114,7 @@ func attempt(ctx context.Context, c Command, s setup, deadline time.Time) (Resul
 	var killed bool
 	result.Code, killed = family.end(grace)
 	result.LeftChildren = killed && !result.TimedOut
-	result.Output, result.Flooded = output.finish()
+	output.finish(&result)
 
 	spotless := watch.finish(&result)
 	endedByItself := err == nil && !killed && !result.TimedOut
