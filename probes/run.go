@@ -32,6 +32,7 @@ func Run(ctx context.Context, scan *probe.Scan, probes []probe.Probe, finished f
 		for _, p := range reviewers {
 			review(scan, p, &all)
 		}
+		withholdFixes(all.Findings, scan.Declared.Services)
 		all.Sort()
 		giveVerdicts(&all, probes)
 		return all

@@ -1,6 +1,7 @@
 package probes
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/tools/txtar"
 
+	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/testkit/scene"
@@ -87,7 +89,22 @@ func play(t *testing.T, file, rule string) (*probe.Scan, finding.Result) {
 	must(err)
 	result := Run(t.Context(), scan, chosen, nil)
 	must(s.Err())
+	must(foreignSnippet(result, scan.Declared))
 	return scan, result
+}
+
+// foreignSnippet tells of advice in the language of a manager that the host does not have.
+func foreignSnippet(r finding.Result, told *declared.State) error {
+	speakers := map[string][]declared.Manager{"puppet": {declared.Puppet}, "ruby": {declared.Chef}, "yaml": {declared.Ansible, declared.Salt}}
+	for _, f := range r.Findings {
+		for _, fix := range f.Fixes {
+			speaks := func(s finding.Source) bool { return slices.Contains(speakers[fix.Language], declared.Manager(s.Manager)) }
+			if speakers[fix.Language] != nil && !slices.ContainsFunc(told.Sources, speaks) {
+				return fmt.Errorf("%s: %q is in %s, which no manager here speaks", f.ID, fix.Title, fix.Language)
+			}
+		}
+	}
+	return nil
 }
 
 // belies says how a result is at odds with its scene's name, which -update cannot change.

@@ -34,6 +34,17 @@ func (s *State) Used(manager Manager, file string, at time.Time) {
 	s.Sources = append(s.Sources, finding.Source{Manager: string(manager), File: file, Time: at.UTC().Truncate(time.Second)})
 }
 
+// Manager returns the one that last worked on the host; "" if none is known to have.
+func (s *State) Manager() (latest Manager) {
+	var at time.Time
+	for _, source := range s.Sources {
+		if source.Manager != "" && !source.Time.Before(at) {
+			latest, at = Manager(source.Manager), source.Time
+		}
+	}
+	return latest
+}
+
 // Override lays the user's own declarations over every other of the same name.
 func (s *State) Override(services []Service, packages []Package) {
 	s.Services, s.Packages = override(s.Services, services), override(s.Packages, packages)

@@ -39,7 +39,7 @@ type Check struct {
 // An Answer is what `status` gave.
 type Answer struct {
 	Code   int
-	Output []byte
+	Stdout []byte
 }
 
 // ByExitCode is the usual reading of an answer: zero is running, and all else is stopped.

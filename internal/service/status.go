@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/sysv/guard"
 	"github.com/hostmend/hostmend/internal/linux/sysv/script"
@@ -39,6 +41,18 @@ func (s Status) Seen() string {
 		return "running: `status` exits 0"
 	}
 	return fmt.Sprintf("stopped: `status` exits %d", s.Code)
+}
+
+// SeenBy is Seen for the manager that declared d, which may be nil.
+func (s Status) SeenBy(d *declared.Service) string {
+	if d == nil || !s.Answered() {
+		return s.Seen()
+	}
+	check, answer := managers.Of(d.Manager).Check(*d, false), declared.Answer{Code: s.Code, Stdout: s.Stdout}
+	if seen := check.Read(answer); seen != "" && seen != declared.ByExitCode(answer) {
+		return fmt.Sprintf("%s: %s goes by the words of `status`, which exits %d", seen, check.By, s.Code)
+	}
+	return s.Seen()
 }
 
 type statusOnce struct {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/daemon"
+	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/sysv/patch"
@@ -26,6 +27,8 @@ type facts struct {
 	// systemd says that managers ask it, and not the script; unitsErr why it gave no answer.
 	systemd  bool
 	unitsErr error
+	// hostsManager is the one whose language advice is in where the declaration names none; empty if there is none.
+	hostsManager declared.Manager
 	// asManager says that we have the rights that a manager's check would have.
 	asManager bool
 	// mentioned says that some process bears the name of a service whose daemon is elusive.
@@ -72,6 +75,7 @@ type collector struct {
 // ask runs the checks that a manager would.
 func (c collector) ask(ctx context.Context, f *facts) {
 	f.live, f.systemd, f.unitsErr = c.Host.Live(), c.survey.Systemd, c.survey.UnitsErr
+	f.hostsManager = c.Declared.Manager()
 	if f.Script == nil {
 		f.unread = slices.ContainsFunc(c.survey.UnreadScripts, func(u finding.Unchecked) bool { return u.Subject == f.Name || path.IsAbs(u.Subject) })
 		if i := slices.IndexFunc(c.survey.Passed, func(c finding.Check) bool { return c.Subject == f.Name }); i >= 0 {
@@ -189,7 +193,7 @@ func (c collector) undoneBy(ctx context.Context, paths ...string) string {
 	paths = slices.Compact(paths)
 	for _, file := range paths {
 		if origin, ok := c.Declared.Files[file]; ok {
-			return fmt.Sprintf("Puppet manages this file (%s), so its next run will undo the edit: make it in the file's source too.", origin)
+			return fmt.Sprintf("%s manages this file (%s), so its next run will undo the edit: make it in the file's source too.", origin.Manager, origin)
 		}
 	}
 	for _, file := range paths {

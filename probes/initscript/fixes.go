@@ -72,7 +72,8 @@ func (f *facts) manifestFixes() []finding.Fix {
 		return []finding.Fix{finding.Advice("Give the service a check that finds only its daemon", "A test of its pidfile is surer than a search by name.")}
 	}
 	d := *cmp.Or(f.Declared, &declared.Service{Name: f.Name})
-	manager, who := managers.Of(d.Manager), string(cmp.Or(d.Manager, "Puppet"))
+	d.Manager = cmp.Or(d.Manager, f.hostsManager)
+	manager, who := managers.Of(d.Manager), cmp.Or(string(d.Manager), "the manager")
 	if ask := manager.ServiceSnippet(d, declared.Change{AskScript: true}); f.bypassed() && f.honest() && ask.Text != "" {
 		return []finding.Fix{finding.Advice("Let "+who+" ask the script", "Its own `status` answers rightly. Take `pattern` and `status` out of the resource.").
 			WithSnippet(ask.Language, ask.Text)}

@@ -225,7 +225,11 @@ func (f *facts) keptWrong() bool {
 // lie starts the finding for an answer that is wrong now.
 func (f *facts) lie(rule finding.Rule) finding.Finding {
 	found := f.Finding(rule, f.Name, finding.Warning)
-	found.Seen, found.Wrong = f.status.Seen(), finding.Seen
+	found.Seen, found.Wrong = f.status.SeenBy(f.Declared), finding.Seen
+	if f.relied() && f.readsAs(f.truth(), f.status.Code, f.status.Stdout) {
+		found.Severity, found.Wrong, found.Evidence = finding.Note, "", []string{f.whoIsFooled()}
+		return found
+	}
 	switch {
 	case f.bypassed():
 		found.Severity = finding.Note
@@ -345,7 +349,7 @@ func (f *facts) byWords() (by string, read reading) {
 		checks = []declared.Check{f.check()}
 	}
 	for _, check := range checks {
-		if by, read = check.By, readBy(check, f.status); read != f.truth() {
+		if by, read = check.By, readBy(check, f.status.Code, f.status.Stdout); read != f.truth() {
 			break
 		}
 	}
@@ -362,6 +366,9 @@ func (f *facts) whoIsFooled() string {
 func (f *facts) manager() string {
 	if f.Declared == nil || f.Declared.Manager == "" {
 		return "a manager"
+	}
+	if f.status != nil && f.liesNow() && f.readsAs(f.truth(), f.status.Code, f.status.Stdout) {
+		return "a manager that goes by the code"
 	}
 	return string(f.Declared.Manager)
 }

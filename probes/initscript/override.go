@@ -183,7 +183,7 @@ func (f *facts) judgeSearch(r *finding.Result) {
 	switch {
 	case f.search.agent && !quietRun && !rightAnyway:
 		found.Summary = fmt.Sprintf("%s and finds its own run, so %s.", how, f.consequence(readsRunning))
-		found.Seen = "running: the pattern matches Puppet's own command line"
+		found.Seen = "running: the pattern matches " + f.manager() + "'s own command line"
 	case f.search.wrong(f.truth()) && len(matches) > 0:
 		found.Summary = fmt.Sprintf("%s and finds another process, so %s.", how, f.consequence(readsRunning))
 		found.Seen = fmt.Sprintf("running: the pattern matches PID %d, %s", matches[0].PID, daemon.Describe(matches[0]))

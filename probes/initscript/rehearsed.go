@@ -175,12 +175,21 @@ func (f *facts) judgeRehearsal(r *finding.Result) {
 	default:
 		return
 	}
-	if f.unasked() {
+	if f.unasked() || f.wordsMakeUp() {
 		found.Severity = finding.Note
 	}
 	if _, already := r.Find(found.ID); !already {
 		r.Found(found)
 	}
+}
+
+// wordsMakeUp reports whether the service's own manager read the rehearsal's two main answers rightly by their words.
+func (f *facts) wordsMakeUp() bool {
+	right := func(state rehearsal.State, truth reading) bool {
+		a := f.played.Answers[state]
+		return a.Verdict != rehearsal.Wrong || f.readsAs(truth, a.Code, []byte(a.Stdout))
+	}
+	return f.Script.HasStatus && right(rehearsal.Stopped, readsStopped) && right(rehearsal.Running, readsRunning)
 }
 
 func (f *facts) judgeUnrehearsed(r *finding.Result) {

@@ -4,7 +4,6 @@ import (
 	"regexp"
 
 	"github.com/hostmend/hostmend/internal/declared"
-	"github.com/hostmend/hostmend/internal/service"
 )
 
 // A reading is what somebody makes of an answer.
@@ -28,16 +27,17 @@ func runningIf(yes bool) reading {
 }
 
 // readBy returns what a manager's check makes of an answer.
-func readBy(check declared.Check, status *service.Status) reading {
-	seen := check.Read(declared.Answer{Code: status.Code, Output: toolErrors.ReplaceAll(status.Output, nil)})
+func readBy(check declared.Check, code int, stdout []byte) reading {
+	seen := check.Read(declared.Answer{Code: code, Stdout: stdout})
 	if seen == "" {
 		return unsure
 	}
 	return runningIf(seen == declared.Running)
 }
 
-var (
-	usageWords = regexp.MustCompile(`(?im)^\W*usage\b|unknown (command|argument|action|option)`)
-	// toolErrors are lines of standard error, which no manager reads for an answer.
-	toolErrors = regexp.MustCompile(`(?m)^\S+: .*(No such file or directory|No such process|not found)\n?`)
-)
+// readsAs reports whether the service's own manager takes an answer's words for this reading.
+func (f *facts) readsAs(want reading, code int, stdout []byte) bool {
+	return f.Declared != nil && f.check().ReadsWords && readBy(f.check(), code, stdout) == want
+}
+
+var usageWords = regexp.MustCompile(`(?im)^\W*usage\b|unknown (command|argument|action|option)`)

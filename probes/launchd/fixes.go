@@ -3,7 +3,6 @@ package launchd
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
@@ -108,17 +107,6 @@ func readLogs(j *inventory.Job, detail string) finding.Fix {
 		return fix.WithSnippet("sh", quote.Shell(append([]string{"tail", "-n", "50", "--"}, j.File.Logs...)...))
 	}
 	return fix.WithSnippet("sh", quote.Shell("grep", "-F", "--", j.Label, launchdLog))
-}
-
-// heedHearsay takes the fixes from findings that rest on a declaration which any user could have written.
-func heedHearsay(d inventory.Declaration, found []finding.Finding) []finding.Finding {
-	for i, f := range found {
-		if d.Hearsay && slices.ContainsFunc(f.Fixes, func(fix finding.Fix) bool { return len(fix.Steps) > 0 }) {
-			found[i].Fixes = []finding.Fix{finding.Advice("Run the manager, or declare the service in the config file",
-				"hostmend changes nothing on the word of "+d.File+", which any user can write to.")}
-		}
-	}
-	return found
 }
 
 // markAsTheImages keeps a command from being pasted on the Mac that reads the image.

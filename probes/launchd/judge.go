@@ -25,7 +25,7 @@ func (s *facts) judge() (result finding.Result) {
 	faulty := map[*inventory.File]bool{}
 	for _, f := range s.Files {
 		found, err := s.judgeFile(f), s.starts[f].programErr
-		result.Found(heedHearsay(f.Declared, found)...)
+		result.Found(found...)
 		faulty[f] = len(found) > 0 || err != nil
 		if err != nil {
 			result.Blocked(f.Subject(), err.Error(), err)
@@ -38,7 +38,7 @@ func (s *facts) judge() (result finding.Result) {
 			continue
 		}
 		found, doubt := s.judgeJob(j), s.doubt(j)
-		result.Found(heedHearsay(j.Declared, found)...)
+		result.Found(found...)
 		switch {
 		case doubt == nil:
 			if len(found) == 0 && !faulty[j.File] {

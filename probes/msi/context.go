@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/text/quote"
 	"github.com/hostmend/hostmend/internal/windows/msi"
@@ -136,7 +137,7 @@ func (c *packageCheck) machineAdvice(from source) finding.Fix {
 func (c *packageCheck) optionAdvice(title, detail string, option declared.Option) finding.Fix {
 	advice := c.manifestAdvice(title, detail, declared.Change{Option: option})
 	hasOthers := slices.ContainsFunc(c.pkg.Options, func(o declared.Option) bool { return !strings.EqualFold(o.Name, option.Name) })
-	if hasOthers && advice.Snippet != "" {
+	if hasOthers && advice.Language != "text" {
 		advice.Snippet += "# Keep its other options too.\n"
 	}
 	return advice
@@ -144,8 +145,8 @@ func (c *packageCheck) optionAdvice(title, detail string, option declared.Option
 
 // manifestAdvice gives the changed declaration to paste, in its manager's language.
 func (c *packageCheck) manifestAdvice(title, detail string, change declared.Change) finding.Fix {
-	snippet := c.manager().PackageSnippet(c.pkg, change)
-	if value := cmp.Or(change.Name, change.Ensure); snippet.Text == "" && value != "" {
+	snippet := managers.Of(c.pkg.Manager).PackageSnippet(c.pkg, change)
+	if value := cmp.Or(change.Name, change.Ensure, change.Option.Word()); snippet.Text == "" && value != "" {
 		snippet = declared.Snippet{Language: "text", Text: value + "\n"}
 	}
 	return finding.Advice(title, detail).WithSnippet(snippet.Language, snippet.Text)

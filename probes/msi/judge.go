@@ -244,7 +244,7 @@ func (c *packageCheck) foundUserOnly(forecast msi.Forecast) {
 // judgeQuoting looks for options that the installer would not get as they are meant.
 func (c *packageCheck) judgeQuoting() {
 	spoilt := msi.Misquoted(c.pkg.Options)
-	if len(spoilt) == 0 || c.pkg.Ensure == "absent" || !c.manager().Traits().QuotesOptions {
+	if len(spoilt) == 0 || c.pkg.Ensure == "absent" || !c.quotesOptions() {
 		return
 	}
 	f := c.start(misquoted, finding.Warning)
@@ -266,9 +266,9 @@ func (c *packageCheck) judgeQuoting() {
 	c.Found(f)
 }
 
-// manager returns the package's. The config file, which may name none, has Puppet's parameters.
-func (c *packageCheck) manager() managers.Manager {
-	return managers.Of(cmp.Or(c.pkg.Manager, declared.Puppet))
+// quotesOptions reports whether its manager does. The config file, which may name none, has Puppet's parameters.
+func (c *packageCheck) quotesOptions() bool {
+	return managers.Of(cmp.Or(c.pkg.Manager, declared.Puppet)).Traits().QuotesOptions
 }
 
 // delivered reports whether the agent itself puts the source in place.

@@ -21,12 +21,6 @@ func judge(r record, lastRun *declared.Run) (result finding.Result) {
 			result.Found(found)
 		}
 	}
-	if d := r.declared(); d != nil && d.Hearsay {
-		for i := range result.Findings {
-			result.Findings[i].Fixes = []finding.Fix{finding.Advice("Run the manager, or declare the service in the config file",
-				"hostmend changes nothing on the word of "+d.File+", which any user can write to.")}
-		}
-	}
 	// Of a service that nobody wants in any state, not knowing the state is no gap.
 	if r.state == unknown && r.doubt != nil && (r.wants() != "" || host.Obstructed(r.doubt)) {
 		result.Blocked(r.name, "whether it runs is unknown: "+r.doubt.Error(), r.doubt)
@@ -168,6 +162,9 @@ func differ[T ~string](a, b T) bool { return a != "" && b != "" && a != b }
 func (r record) contradiction(a, b *declared.Service) finding.Finding {
 	found := r.finding(declaredTwice, finding.Warning)
 	found.Summary = fmt.Sprintf("%s and %s are one service, %s, and their declarations disagree, so every run undoes its own work.", a.Name, b.Name, r.startedBy)
+	if a.Manager != b.Manager && a.Manager != "" && b.Manager != "" {
+		found.Summary = fmt.Sprintf("%s and %s disagree on %s, so each undoes the other's work.", a.Manager, b.Manager, r.name)
+	}
 	found.Declared, found.Wrong, found.Cause = a.Says()+", and "+b.Says(), finding.Declared, ""
 	if differ(a.Ensure, b.Ensure) {
 		found.Explains = append(found.Explains, r.cause)
@@ -177,7 +174,7 @@ func (r record) contradiction(a, b *declared.Service) finding.Finding {
 	if differ(a.Enable, b.Enable) {
 		found.Explains = append(found.Explains, finding.BootCause(r.cause))
 	}
-	found.Fixes = []finding.Fix{finding.Advice("Keep one of the two declarations", "A manager takes two names for two services.")}
+	found.Fixes = []finding.Fix{finding.Advice("Keep one of the two declarations", "Neither knows of the other.")}
 	return found
 }
 

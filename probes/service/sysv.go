@@ -58,7 +58,7 @@ func (l *linuxHost) askScript(ctx context.Context, r *record, svc *service.Servi
 	d := r.declared()
 	bypassed := d != nil && d.NoStatus
 	if !bypassed {
-		r.seen = status.Seen()
+		r.seen = status.SeenBy(d)
 	}
 	if r.state != unknown || r.doubt != nil && !errors.Is(r.doubt, service.ErrElusive) {
 		return

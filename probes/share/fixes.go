@@ -37,8 +37,8 @@ func (c sourceCheck) fixes(v verdict) []finding.Fix {
 		fixes = append(fixes, c.grants()...)
 	}
 	if c.Folder {
-		fixes = append(fixes, finding.Advice("Name a file in this folder", "A file can be staged on this computer, or served from the Puppet server."))
-	} else {
+		fixes = append(fixes, finding.Advice("Name a file in this folder", "A file can be staged on this computer."))
+	} else if c.manager() == declared.Puppet {
 		fixes = append(fixes, c.fromPuppetServer())
 	}
 	if c.Computer.Join == account.Domain && c.who.Presents != account.Itself {
@@ -96,11 +96,17 @@ func (c sourceCheck) newSource(title, source string) finding.Fix {
 func (c sourceCheck) withSource(fix finding.Fix, source string) finding.Fix {
 	pkg := c.Package
 	pkg.Name = cmp.Or(pkg.Name, "NAME")
-	snippet := managers.Of(cmp.Or(c.Manager, declared.Puppet)).PackageSnippet(pkg, declared.Change{Source: source})
+	snippet := managers.Of(c.manager()).PackageSnippet(pkg, declared.Change{Source: source})
 	if snippet.Text == "" {
 		return fix.WithSnippet("text", source+"\n")
 	}
 	return fix.WithSnippet(snippet.Language, snippet.Text)
+}
+
+// manager returns the one that declared the source, or else the one whose agent is installed; "" if there is none.
+func (c sourceCheck) manager() declared.Manager {
+	byService := map[string]declared.Manager{"puppet": declared.Puppet, "pe-puppet": declared.Puppet, "salt-minion": declared.Salt, "chef-client": declared.Chef}
+	return cmp.Or(c.Manager, byService[c.Agent.Service])
 }
 
 func (c sourceCheck) fromPuppetServer() finding.Fix {

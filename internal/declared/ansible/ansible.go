@@ -19,12 +19,13 @@ func (Manager) Traits() declared.Traits {
 	return declared.Traits{Name: declared.Ansible, LogsIn: true, KnowsDisplayNames: true, FindsJobByFile: true}
 }
 
-// Check follows the module that is the service's Provider.
+// Check follows the module that is the service's Provider. Under systemd none asks
+// the script: sysvinit asks service(8), which asks systemd.
 func (Manager) Check(s declared.Service, systemd bool) declared.Check {
 	module := cmp.Or(s.Provider, "service")
 	check := declared.Check{
-		By: "Ansible's " + module + " module", ReadsWords: true, AsksScript: module == "sysvinit",
-		Read: func(a declared.Answer) declared.Ensure { return read(module, s.Name, a.Code, a.Output) },
+		By: "Ansible's " + module + " module", ReadsWords: true,
+		Read: func(a declared.Answer) declared.Ensure { return read(module, s.Name, a.Code, a.Stdout) },
 	}
 	// Under systemd, service hands over to the systemd module, which takes no pattern.
 	if (!systemd || module == "sysvinit") && (s.Pattern != "" || s.NoStatus) {

@@ -25,9 +25,8 @@ var ownRuns = []string{
 
 // Check follows the service providers. All but systemd's search ps, unless told that the script has a `status`.
 func (Manager) Check(s declared.Service, systemd bool) declared.Check {
-	check := declared.Check{By: "Chef", Read: declared.ByExitCode}
-	asksSystemd := systemd && s.Provider != "base" && s.Provider != "init"
-	if s.NoStatus && !asksSystemd {
+	check := declared.Check{By: "Chef", Read: declared.ByExitCode, AsksScript: s.Provider == "base" || s.Provider == "init"}
+	if s.NoStatus && (check.AsksScript || !systemd) {
 		check.Search = &declared.Search{
 			Pattern: cmp.Or(s.Pattern, s.Name), OwnRuns: ownRuns,
 			How: "Without `supports status: true`, Chef searches `ps` for the service's pattern",

@@ -48,7 +48,7 @@ func Of(name declared.Manager) Manager {
 			return m
 		}
 	}
-	return unlisted{name: name}
+	return none{}
 }
 
 // Amend writes an amendment to a resource, if its manager's language can say it.
@@ -72,23 +72,16 @@ func WordReaders(name string) []declared.Check {
 	return []declared.Check{check("service"), check("sysvinit")}
 }
 
-// unlisted stands for no manager, or one that only the config file names. That file
-// has Puppet's parameters, so Puppet's check applies.
-type unlisted struct {
-	puppet.Manager
-	name declared.Manager
+// none stands for no manager. The config file has Puppet's parameters, so Puppet's check applies.
+type none struct{ puppet.Manager }
+
+func (none) Traits() declared.Traits { return declared.Traits{} }
+
+func (none) ServiceSnippet(declared.Service, declared.Change) declared.Snippet {
+	return declared.Snippet{}
 }
 
-func (u unlisted) Traits() declared.Traits { return declared.Traits{Name: u.name} }
-
-func (u unlisted) ServiceSnippet(s declared.Service, change declared.Change) declared.Snippet {
-	if u.name != "" {
-		return declared.Snippet{}
-	}
-	return u.Manager.ServiceSnippet(s, change)
-}
-
-func (unlisted) PackageSnippet(declared.Package, declared.Change) declared.Snippet {
+func (none) PackageSnippet(declared.Package, declared.Change) declared.Snippet {
 	return declared.Snippet{}
 }
 

@@ -92,6 +92,6 @@ func (g guarded) Run(_ context.Context, call guard.Command) (guard.Result, error
 		return guard.Result{}, g.unanswered(call.Path, call.Args)
 	}
 	result := c.Result
-	result.Output = slices.Concat(c.Output, []byte(c.stderr))
+	result.Stdout, result.Output = c.Output, slices.Concat(c.Output, []byte(c.stderr))
 	return result, nil
 }

@@ -106,6 +106,7 @@ func (s *Scene) readHost(content string) error {
 	s.self.GID, s.self.Privileged = s.self.UID, s.self.UID == 0
 	s.kernel.uptime, s.kernel.partial = a.duration("uptime", s.kernel.uptime), s.kernel.partial || a.flag("hidepid")
 	s.sources.Expect = append(s.sources.Expect, a.list("expect")...)
+	s.sources.LastRun = cmp.Or(a.text("last-run"), s.sources.LastRun)
 	if a.flag("login-items") {
 		s.adjust = append(s.adjust, func(scan *probe.Scan) { scan.LoginItems = true })
 	}

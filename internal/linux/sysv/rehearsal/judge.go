@@ -49,7 +49,7 @@ func judge(p *plan, known *script.Script, seen map[State]observation, onHost fun
 		case right:
 			r.Answers[state] = Answer{Verdict: Right, Code: o.Code}
 		default:
-			r.Answers[state] = Answer{Verdict: Wrong, Code: o.Code}
+			r.Answers[state] = Answer{Verdict: Wrong, Code: o.Code, Stdout: string(o.Stdout)}
 		}
 	}
 	if sameAnswer && len(r.Lies()) > 0 {

@@ -63,8 +63,8 @@ type program struct {
 
 // An observation is what the sandbox saw in one state.
 type observation struct {
-	Code   int
-	Output []byte
+	Code           int
+	Output, Stdout []byte
 	// Failure says why there is no code.
 	Failure string
 	// Asked says that the script ran or read the stand-in.

@@ -26,6 +26,8 @@ type Answer struct {
 	Verdict Verdict
 	// Code is status's exit code, if the answer is Given.
 	Code int
+	// Stdout is what came with a Wrong one. It may hold secrets.
+	Stdout string
 	// Why says why it is not.
 	Why string
 }

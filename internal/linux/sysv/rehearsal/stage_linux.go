@@ -67,7 +67,7 @@ type runOptions struct{ standInFails, traced bool }
 // observe runs a state, and looks further into a wrong answer.
 func (s stage) observe(state State) (observation, error) {
 	result, asked, err := s.run(state, runOptions{})
-	o := observation{Code: result.Code, Output: result.Output, Asked: asked}
+	o := observation{Code: result.Code, Output: result.Output, Stdout: result.Stdout, Asked: asked}
 	if err != nil || s.right(state, o.Code) {
 		return o, err
 	}
