@@ -98,7 +98,9 @@ func foreignSnippet(r finding.Result, told *declared.State) error {
 	speakers := map[string][]declared.Manager{"puppet": {declared.Puppet}, "ruby": {declared.Chef}, "yaml": {declared.Ansible, declared.Salt}}
 	for _, f := range r.Findings {
 		for _, fix := range f.Fixes {
-			speaks := func(s finding.Source) bool { return slices.Contains(speakers[fix.Language], declared.Manager(s.Manager)) }
+			speaks := func(s finding.Source) bool {
+				return slices.Contains(speakers[fix.Language], declared.Manager(s.Manager))
+			}
 			if speakers[fix.Language] != nil && !slices.ContainsFunc(told.Sources, speaks) {
 				return fmt.Errorf("%s: %q is in %s, which no manager here speaks", f.ID, fix.Title, fix.Language)
 			}
