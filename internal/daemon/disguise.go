@@ -78,7 +78,17 @@ var (
 
 // Retitles reports whether a script rewrites its own command line.
 func Retitles(text []byte) bool {
-	return interpreterOf(text) != "sh" && titleSetting.Match(commentLine.ReplaceAll(text, nil))
+	if interpreterOf(text) == "sh" {
+		return false
+	}
+	for line := range bytes.Lines(text) {
+		has := func(part string) bool { return bytes.Contains(line, []byte(part)) }
+		mayRetitle := has("$0") || has("$PROGRAM_NAME") || has("title") // far quicker than the pattern
+		if mayRetitle && titleSetting.Match(line) && !commentLine.Match(line) {
+			return true
+		}
+	}
+	return false
 }
 
 func (p *program) readDisguises(text []byte) (d disguises) {

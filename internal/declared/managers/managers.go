@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
@@ -99,8 +100,14 @@ func Load(h *host.Host, sources Sources) (*declared.State, error) {
 	if lastRun := sources.file(sources.LastRun); lastRun.Given {
 		given[writerOf(h, lastRun)].LastRun = lastRun
 	}
+	read := make([]*declared.State, len(all))
+	var readers sync.WaitGroup
 	for i, m := range all {
-		state.Add(m.Read(h, given[i]))
+		readers.Go(func() { read[i] = m.Read(h, given[i]) })
+	}
+	readers.Wait()
+	for _, told := range read {
+		state.Add(told)
 	}
 
 	state.Override(own.Services, own.Packages)

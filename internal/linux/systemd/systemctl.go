@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/hostmend/hostmend/internal/host"
 )
 
@@ -32,7 +34,7 @@ func Tool(h *host.Host, name string) string {
 	return h.System("/bin/" + name)
 }
 
-// Survey returns every loaded service and each of the named units, in two queries.
+// Survey returns every loaded service and each of the named units.
 //
 // The first time that systemd shows a unit it searches all unit folders, which
 // takes seconds for hundreds. So a unit that is plainly well, and that is not
@@ -43,14 +45,18 @@ func Survey(ctx context.Context, h *host.Host, installed Files, names []string) 
 		return nil, err
 	}
 	slices.Sort(names)
-	reloaded := LastReload(h)
+	loaded, reloaded := parseList(list), LastReload(h)
+	// A job that has not run may be waiting for a unit that has failed.
+	noneFailed := !slices.ContainsFunc(loaded, func(u *Unit) bool { return u.ActiveState == "failed" })
 	var plain []*Unit
 	var others []string
-	for _, listed := range parseList(list) {
-		if _, named := slices.BinarySearch(names, listed.ID); !named && listed.Active() && installed.Has(listed.ID) {
-			unit := installed.read(h, listed.ID)
-			unit.LoadState, unit.ActiveState, unit.SubState, unit.Brief = listed.LoadState, listed.ActiveState, listed.SubState, true
-			if unit.plain() && !mayBeLooping(h, unit) && !installed.ChangedSince(h, unit.ID, reloaded) {
+	for _, listed := range loaded {
+		_, named := slices.BinarySearch(names, listed.ID)
+		resting := listed.ActiveState == "inactive" && noneFailed
+		if file := installed.fileOf(listed); !named && (listed.Active() || resting) && installed.Has(file) {
+			unit := installed.read(h, file)
+			unit.ID, unit.LoadState, unit.ActiveState, unit.SubState, unit.Brief = listed.ID, listed.LoadState, listed.ActiveState, listed.SubState, true
+			if unit.plain() && !mayBeLooping(h, unit) && !installed.ChangedSince(h, file, reloaded) {
 				plain = append(plain, unit)
 				continue
 			}
@@ -65,11 +71,19 @@ func Survey(ctx context.Context, h *host.Host, installed Files, names []string) 
 	return slices.CompactFunc(units, func(a, b *Unit) bool { return a.ID == b.ID }), err
 }
 
-// plain reports whether systemd's word for an active unit can be taken as it is.
+// fileOf names the file that says enough of a listed unit: for an instance at rest, its template.
+func (f Files) fileOf(u *Unit) string {
+	if template, _, instance := strings.Cut(u.ID, "@"); instance && !u.Active() && !f.Has(u.ID) && !f.Has(u.ID+".d") {
+		return template + "@.service"
+	}
+	return u.ID
+}
+
+// plain reports whether systemd's word for a unit can be taken as it is.
 func (u *Unit) plain() bool {
 	watched := u.SubState == "running" && u.Type != "forking"
 	job := u.Type == "oneshot" && !u.MayWrap()
-	return u.PIDFile == "" && (watched || job)
+	return u.LoadState == "loaded" && u.PIDFile == "" && (watched || job)
 }
 
 // mayBeLooping reports whether a unit may be up only because it has just been restarted.
@@ -91,15 +105,24 @@ func parseList(output string) (units []*Unit) {
 	return units
 }
 
-// Show returns all that is known of the named units, in one query.
+// Show returns all that is known of the named units.
 func Show(ctx context.Context, h *host.Host, names ...string) ([]*Unit, error) {
 	// One name that systemd rejects, or takes for a pattern, would spoil the answer for all.
 	names = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return !validName(name) })
-	if len(names) == 0 {
-		return nil, nil
+	// systemctl and systemd work by turns, so two queries at once take half the time of one.
+	const worthAQuery = 8
+	batches := slices.Collect(slices.Chunk(names, max(worthAQuery, (len(names)+1)/2)))
+	units := make([][]*Unit, len(batches))
+	var queries errgroup.Group
+	for i, batch := range batches {
+		queries.Go(func() error {
+			shown, err := systemctl(ctx, h, append([]string{"show", "--all", "--property=" + properties, "--"}, batch...)...)
+			units[i] = Parse(shown)
+			return err
+		})
 	}
-	shown, err := systemctl(ctx, h, append([]string{"show", "--all", "--property=" + properties, "--"}, names...)...)
-	return Parse(shown), err
+	err := queries.Wait()
+	return slices.Concat(units...), err
 }
 
 // Settings returns those of the named settings of a unit that this systemd shows.

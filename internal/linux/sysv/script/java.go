@@ -11,8 +11,6 @@ import (
 )
 
 var (
-	javaWords = regexp.MustCompile(`(?m)^[^#\n]*(\b(java|jps|catalina\.sh|JAVA|JAVA_\w+|CATALINA_\w+)\b|-Xm[sx])`)
-
 	// The shapes of the words that single out a JVM.
 	jarWord      = regexp.MustCompile(`^[\w./+-]*\w\.[jw]ar$`)
 	classWord    = regexp.MustCompile(`^([a-z_]\w*\.)+[A-Z]\w*$`)
@@ -52,7 +50,12 @@ func (e *evaluator) speaksOfJava(launcher string) bool {
 		return false
 	}
 	text, _ := e.read(launcher)
-	return strings.HasPrefix(text, "#!") && javaWords.MatchString(text)
+	return strings.HasPrefix(text, "#!") && mentions(text, isJavaWord)
+}
+
+func isJavaWord(word string) bool {
+	begins := func(prefix string) bool { return strings.HasPrefix(word, prefix) }
+	return slices.Contains([]string{"java", "jps", "catalina", "JAVA"}, word) || slices.ContainsFunc([]string{"JAVA_", "CATALINA_", "Xms", "Xmx"}, begins)
 }
 
 // readPattern takes a jar, a class or a property from what the script searches command lines for.

@@ -13,7 +13,9 @@ import (
 	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -185,17 +187,31 @@ func analyse(files Files, name string, content []byte, seen *trace) (*Script, er
 	if err != nil {
 		return nil, err
 	}
-	s.Confines = confinement.Match(content)
+	s.Confines = mentions(string(content), confines)
 	e := newEvaluator(files, s, seen)
 	s.OwnStatus = s.Flavour == OpenRC && statusFunction.Match(content)
-	e.mentionsJava = javaWords.Match(content)
+	e.mentionsJava = mentions(string(content), isJavaWord)
 	e.conclude(e.followActions(file))
 	return s, nil
 }
 
 var statusFunction = regexp.MustCompile(`(?m)^\s*status\s*\(\)`)
 
-var confinement = regexp.MustCompile(`(?m)^[^#\n]*\b(chroot|unshare|firejail|bwrap|nsenter|docker|podman|runc)\b`)
+var confiners = strings.Fields("chroot unshare firejail bwrap nsenter docker podman runc")
+
+func confines(word string) bool { return slices.Contains(confiners, word) }
+
+// mentions reports whether a script has such a word outside its comments.
+func mentions(text string, wanted func(word string) bool) bool {
+	separates := func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	for line := range strings.Lines(text) {
+		code, _, _ := strings.Cut(line, "#")
+		if slices.ContainsFunc(strings.FieldsFunc(code, separates), wanted) {
+			return true
+		}
+	}
+	return false
+}
 
 // RunBy returns the program whose process the daemon is, if the daemon is a
 // script or a jar: Interpreter, or what its #! line names. It may lack a folder.
