@@ -183,15 +183,21 @@ func TestCompareUnits(t *testing.T) {
 	if !(lab.Host{Systemd: true, Programs: []string{"./cmd/hostmend"}}).Enter(t) {
 		return
 	}
-	shell(t, `for i in $(seq 500); do printf '[Service]\nExecStart=/bin/sleep 9999\n' >/etc/systemd/system/unit$i.service; done
-		systemctl daemon-reload; systemctl start $(seq -f unit%g 500)`)
-	first := hostmend.measure() // systemd keeps some of what it works out for an answer
-	list, ours := race(tool{command: "systemctl list-units --all"}, hostmend)
-	if !strings.Contains(ours.output, "unit500.service") {
-		t.Errorf("the units were not checked:\n%s", ours.output)
+	for _, units := range []int{50, 500} {
+		startUnits(t, units)
+		first := hostmend.measure() // systemd keeps some of what it works out for an answer
+		list, ours := race(tool{command: "systemctl list-units --all"}, hostmend)
+		if !strings.Contains(ours.output, fmt.Sprintf("unit%d.service", units)) {
+			t.Errorf("the units were not checked:\n%s", ours.output)
+		}
+		fmt.Printf("| %d running units  hostmend %.2f s (its first scan %.2f s), %d MiB  systemctl list-units %.2f s\n",
+			units, ours.wall.Seconds(), first.wall.Seconds(), ours.memory>>10, list.wall.Seconds())
 	}
-	fmt.Printf("| 500 running units  hostmend %.2f s (its first scan %.2f s), %d MiB  systemctl list-units %.2f s\n",
-		ours.wall.Seconds(), first.wall.Seconds(), ours.memory>>10, list.wall.Seconds())
+}
+
+func startUnits(t *testing.T, count int) {
+	shell(t, fmt.Sprintf(`for i in $(seq %d); do printf '[Service]\nExecStart=/bin/sleep 9999\n' >/etc/systemd/system/unit$i.service; done
+		systemctl daemon-reload; systemctl start $(seq -f unit%%g %[1]d)`, count))
 }
 
 // TestCompareFixes gives the processor time of `fix --safe` for ten times the services, half of them stale.

@@ -41,8 +41,7 @@ func TestCompareWhy(t *testing.T) {
 		return
 	}
 	for _, units := range []int{10, 500} {
-		shell(t, fmt.Sprintf(`for i in $(seq %d); do printf '[Service]\nExecStart=/bin/sleep 9999\n' >/etc/systemd/system/unit$i.service; done
-			systemctl daemon-reload; systemctl start $(seq -f unit%%g %[1]d)`, units))
+		startUnits(t, units)
 		status, why := race(tool{command: "systemctl status unit1"}, tool{command: "hostmend why unit1"})
 		if !strings.Contains(why.output, "sleep") {
 			t.Errorf("the unit's process is not named:\n%s", why.output)
