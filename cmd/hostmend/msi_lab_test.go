@@ -45,6 +45,7 @@ func TestLabWindowsInstaller(t *testing.T) {
 	t.Run("busy, locked and killed", w.busyLockedAndKilled)
 	t.Run("explain", w.explain)
 	t.Run("state folder", w.stateFolder)
+	t.Run("pidfile on a share", w.pidfileOnAShare)
 	t.Run("pidfile in the console", w.pidfileInTheConsole)
 }
 
@@ -97,6 +98,9 @@ func (w installerHost) moveAndUndo(t *testing.T) {
 		fields{"name": japanese.Name, "source": w.install(t, japanese), "install_options": []any{"/qn", fields{"TOKEN": awkward}}})
 	ids := []string{"msi-per-user:" + accents.Name, "msi-per-user:" + japanese.Name}
 	said := w.finds(t, 1, ids...)
+	if strings.Contains(said, "another package") {
+		t.Errorf("the very package that is installed is taken for another: %s", said)
+	}
 
 	r := w.want(t, 0, configured("fix", ids[0], ids[1], "--yes"), "may be lost", "'ALLUSERS' => '1'", "Fixed")
 	w.installedFor(t, accents, "machine")
@@ -321,6 +325,14 @@ func (w installerHost) stateFolder(t *testing.T) {
 	}
 	w.must(t, os.Chmod(filepath.Join(dir, "journal"), 0o755))
 	w.want(t, 2, []string{"undo", "--yes"}, "open to other users")
+}
+
+// pidfileOnAShare may name a daemon on another host, so no fix removes it.
+func (w installerHost) pidfileOnAShare(t *testing.T) {
+	const pidfile = `\\fs01\run\app.pid`
+	w.WriteFile(t, pidfile, []byte("999996\r\n"))
+	w.WriteFile(t, labConfig, []byte("pidfiles: ['"+pidfile+"']"))
+	w.want(t, 1, []string{"fix", "pidfile-stale:" + pidfile, "--yes", "--config", labConfig, "--probe", "pidfile"}, "Look on the other hosts first")
 }
 
 func (w installerHost) pidfileInTheConsole(t *testing.T) {

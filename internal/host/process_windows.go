@@ -2,7 +2,9 @@ package host
 
 import (
 	"errors"
+	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 	"unsafe"
 
@@ -93,4 +95,12 @@ func BootID() string {
 	return strconv.FormatUint(id, 10)
 }
 
-func remoteMount(string) string { return "" }
+// remoteMount returns the share or the mapped drive that path lies on. It asks no server.
+func remoteMount(path string) string {
+	volume := filepath.VolumeName(path)
+	plain := strings.TrimPrefix(filepath.FromSlash(volume), `\\?\`)
+	if !strings.HasSuffix(plain, ":") || windows.GetDriveType(windows.StringToUTF16Ptr(plain+`\`)) == windows.DRIVE_REMOTE {
+		return volume
+	}
+	return ""
+}

@@ -193,6 +193,7 @@ func (p *Product) describe() (installed bool, err error) {
 	} {
 		*field, _ = productInfo(asked, property) // one that the package never set is an error
 	}
+	p.PackageCode = cmp.Or(Unpack(p.PackageCode), p.PackageCode) // Wine gives it as the registry holds it
 	return true, nil
 }
 
