@@ -66,9 +66,6 @@ func (c *packageCheck) move(users []*install) finding.Fix {
 		detail = append(detail, fmt.Sprintf("Windows lets only %s remove their own install, which stays; they may lose its settings when they run, in a Command Prompt, `msiexec /x %s /qn /norestart`.",
 			c.user(i.owner), i.code()))
 	}
-	if !c.elevated {
-		detail = append(detail, "It needs an elevated prompt.")
-	}
 	fix.Steps, fix.Detail = finding.Steps{step}, strings.Join(append(detail, "Correct the manifest too, or the next host goes the same way."), " ")
 	advice := c.machineAdvice(c.origin)
 	return fix.WithSnippet(advice.Language, advice.Snippet)

@@ -1,7 +1,6 @@
 package adminonly
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -14,6 +13,11 @@ import (
 )
 
 func create(dir string, grants []Grant) error {
+	// Only an elevated token may name Administrators as the owner. Wine would make
+	// the folder all the same, and administrators would then refuse it.
+	if !windows.GetCurrentProcessToken().IsElevated() {
+		return &fs.PathError{Op: "mkdir", Path: dir, Err: windows.ERROR_ACCESS_DENIED}
+	}
 	// P keeps out what ProgramData would hand down to Users.
 	sddl := []byte("O:BAD:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)")
 	for _, g := range grants {
@@ -35,10 +39,7 @@ func create(dir string, grants []Grant) error {
 	}
 	attributes := windows.SecurityAttributes{SecurityDescriptor: descriptor}
 	attributes.Length = uint32(unsafe.Sizeof(attributes))
-	if err = windows.CreateDirectory(name, &attributes); errors.Is(err, windows.ERROR_INVALID_OWNER) {
-		err = windows.ERROR_ACCESS_DENIED // only an elevated token may name Administrators
-	}
-	if err != nil {
+	if err := windows.CreateDirectory(name, &attributes); err != nil {
 		return &fs.PathError{Op: "mkdir", Path: dir, Err: err}
 	}
 	return nil
