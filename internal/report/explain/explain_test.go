@@ -45,6 +45,9 @@ var knownLines = map[string]string{
 	`"rc": 3010,`: "msiexec 3010, ERROR_SUCCESS_REBOOT_REQUIRED",
 	"Action ended 10:00:01: InstallFinalize. Return value 3.": "Return value 3.",
 	"System error 53 has occurred.":                           "Windows error 53 (The network path was not found)",
+	"System error 3227320323 has occurred.":                   "Windows error 0xc05d0003 (An extended error has occurred)",
+	"Error code: 0xC05D0003":                                  "Windows error 0xc05d0003 (An extended error has occurred)",
+	"Error code: 0x80070035":                                  "Windows error 53 (The network path was not found)",
 	"The network name cannot be found.":                       "Windows error 67 (The network name cannot be found)",
 	`copy \\fs01\pkgs\a.msi: Access is denied.`:               "Windows error 5 (Access is denied)",
 

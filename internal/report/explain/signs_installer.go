@@ -17,7 +17,7 @@ var installFault = []string{"msi-", "share-"}
 var (
 	// codeFollows is what makes a number an exit code, and not a PID or a line.
 	codeFollows = regexp.MustCompile(`(?i)\b(?:code|status|return(?:ed|ing)|received|error|exit(?:ed)?(?: with)?|rc|result|msiexec(?:\.exe)?)(?: was| of| is)?[ :="'(]{1,4}$`)
-	firstNumber = regexp.MustCompile(`^\W{1,4}(\d{1,4})\b`)
+	firstNumber = regexp.MustCompile(`^\W{1,4}(\d{1,10})\b`)
 )
 
 var installerSigns = []sign{
@@ -73,14 +73,19 @@ func installerExit(exit msi.Exit, known bool) *Message {
 
 var shareSigns = []sign{
 	{
-		keywords: []string{"System error"}, ahead: 8,
+		keywords: []string{"System error"}, ahead: 16,
 		read: func(_, _, after string) *Message { // as `net use` reports it
-			code := 0
-			if m := firstNumber.FindStringSubmatch(after); m != nil {
-				code, _ = strconv.Atoi(m[1])
+			m := firstNumber.FindStringSubmatch(after)
+			if m == nil {
+				return nil
 			}
-			return shareError(unc.Code(code).Explain())
+			return shareCode(m[1])
 		},
+	},
+	{
+		// Explorer gives error 53 as the first of these, and the second has no message of its own.
+		keywords: []string{"0x80070035", "0xC05D0003", "0xc05d0003"},
+		read:     func(_, keyword, _ string) *Message { return shareCode(keyword) },
 	},
 	shareTexts(true),
 	shareTexts(false).among(`\\`),
@@ -99,6 +104,16 @@ func shareTexts(network bool) sign {
 		}
 	}
 	return s
+}
+
+// shareCode reads a Win32 error, bare or inside an HRESULT.
+func shareCode(number string) *Message {
+	const win32Failure = 0x8007_0000
+	code, _ := strconv.ParseUint(number, 0, 32) // too large a number is no known code
+	if code>>16 == win32Failure>>16 {
+		code -= win32Failure
+	}
+	return shareError(unc.Code(code).Explain())
 }
 
 func shareError(e unc.Error) *Message {
