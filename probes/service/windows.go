@@ -184,7 +184,9 @@ func (s *windowsService) describeState(r *record) {
 	default:
 		r.state, r.seen = stopped, "stopped"
 		r.actual = fmt.Sprintf("stopped: its last exit code is %s, and it logs on as %s", s.Exit, s.account())
-		if s.Triggered {
+		if s.Start == scm.Disabled {
+			r.actual += "; it is disabled"
+		} else if s.Triggered {
 			r.actual += "; it has a start trigger"
 		}
 	}
