@@ -255,7 +255,13 @@ func FuzzNames(f *testing.F) {
 // BenchmarkScan collects and judges 2000 products, and 50 logged-off users with 40 programs in
 // each hive. One product in five is declared, with faults of each kind.
 func BenchmarkScan(b *testing.B) {
-	const products, profiles = 2000, 50
+	for _, profiles := range []int{50, 500} {
+		products := 40 * profiles
+		b.Run(fmt.Sprintf("%d products in %d profiles", products, profiles), func(b *testing.B) { benchmarkScan(b, products, profiles) })
+	}
+}
+
+func benchmarkScan(b *testing.B, products, profiles int) {
 	accounts, lines := "-- accounts --\n", []string{}
 	for n := range profiles {
 		accounts += fmt.Sprintf(`CORP\user%d S-1-5-21-1-2-3-%d profile=C:\Users\user%[1]d`+"\n", n, 2000+n)
@@ -271,6 +277,7 @@ func BenchmarkScan(b *testing.B) {
 		}
 	}
 	scan := described(b, accounts+programs(lines...), packages...)
+	b.ReportAllocs()
 	for b.Loop() {
 		if found := len(run(b.Context(), scan).Findings); found < len(packages) {
 			b.Fatalf("%d findings", found)

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -17,6 +18,16 @@ import (
 type disk struct {
 	clock *clock
 	files []*file // of those with one path, the last counts
+
+	// index is what was present at indexedAt. It lasts until the clock moves or a file is added.
+	mu        sync.Mutex
+	index     map[string]*file
+	indexedAt moment
+}
+
+type moment struct {
+	elapsed time.Duration
+	files   int
 }
 
 type file struct {
@@ -72,6 +83,15 @@ func slashed(name string) string {
 
 // present returns what is there now, by path.
 func (d *disk) present() map[string]*file {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if now := (moment{d.clock.elapsed(), len(d.files)}); d.index == nil || d.indexedAt != now {
+		d.index, d.indexedAt = d.list(), now
+	}
+	return d.index
+}
+
+func (d *disk) list() map[string]*file {
 	all := map[string]*file{}
 	for _, f := range d.files {
 		if f.covers(d.clock) {
