@@ -39,7 +39,7 @@ func (s *facts) bringBack(j *inventory.Job) finding.Fix {
 
 // startsWhenEnabled reports whether a job lacks a process that it is meant to have, and that launchd could give it.
 func startsWhenEnabled(j *inventory.Job) bool {
-	if j.File == nil || j.Misplaced || j.Displaced {
+	if j.File == nil || j.File.Once || j.Misplaced || j.Displaced {
 		return false
 	}
 	onlyEnableDeclared := !j.Declared.Running() && j.Declared.Enable != ""

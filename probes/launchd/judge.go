@@ -81,6 +81,8 @@ func (s *facts) doubt(j *inventory.Job) error {
 		why = "it has just ended, and launchd is about to start it again: scan again in half a minute"
 	case j.File == nil && s.Incomplete:
 		why = "its job file may be among those that were not read"
+	case j.Declared.Running() && j.State() == inventory.NotLoaded && j.File != nil && j.File.Selective:
+		why = "it is not loaded, and its job file limits it to certain hardware, which this Mac may not be"
 	case j.Conditional():
 		why = "its job file's Disabled key is a condition, which only launchd can work out"
 	case j.File != nil && j.File.RootDirectory != "" && !provenToStart(j):

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
 	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
@@ -25,8 +26,10 @@ func (s *facts) judgeJob(j *inventory.Job) (found []finding.Finding) {
 func (s *facts) judgeOverride(j *inventory.Job) (finding.Finding, bool) {
 	disabled := j.Setting() == inventory.Disabled
 	thirdParty := j.File != nil && !j.File.Apples
+	// To leave a job stopped and enabled, Puppet disables it through launchd and then enables it on disk.
+	stoppedByPuppet := j.Drifted() && j.Declared.Ensure == declared.Stopped
 	switch {
-	case disabled && j.Declared.Enabled():
+	case disabled && j.Declared.Enabled() && !stoppedByPuppet:
 		return s.leftDisabled(j), true
 	case j.Drifted():
 		return drift(j), true
@@ -86,6 +89,10 @@ func (s *facts) explainFailure(j *inventory.Job, f *finding.Finding) {
 	cause := j.Failure
 	if start := s.starts[j.File]; start != nil && start.afterSpawn != nil {
 		cause = failure.Cause{Because: start.afterSpawn.because, Clause: start.afterSpawn.what, Advice: start.afterSpawn.fix, Log: start.log}
+	}
+	if j.Service != nil && j.Service.BadSignature() {
+		f.Evidence = append(f.Evidence, "macOS ended it over its code signature, as it does once a program has been overwritten in place or signed anew. "+
+			"Install the program as a new file, then unload the job and load it again.")
 	}
 	if cause.Over { // nothing in the log is left to mend
 		slices.SortStableFunc(f.Fixes, func(a, b finding.Fix) int { return len(b.Steps) - len(a.Steps) })
@@ -173,7 +180,7 @@ func (s *facts) notRunning(j *inventory.Job) finding.Finding {
 	f := about(j, notRunning, finding.Error)
 	f.Summary = fmt.Sprintf("%s is declared running, but is not loaded.", j.Label)
 	if j.Loaded {
-		f.Summary = j.Label + " is meant to be kept alive and has no process" + countsAsRunning(j, &f)
+		f.Summary = j.Label + " should have a process and has none" + countsAsRunning(j, &f)
 	}
 	switch {
 	case j.File == nil:
@@ -181,6 +188,11 @@ func (s *facts) notRunning(j *inventory.Job) finding.Finding {
 	case j.Setting() == inventory.Disabled:
 		f.Fixes = append(f.Fixes, finding.Advice("Let the manager start it, or declare it enabled",
 			"It is declared both running and disabled, and launchd loads no disabled job."))
+	case j.File.Once:
+		f.Evidence = append(f.Evidence, "It has LaunchOnlyOnce, so launchd unloads it when its process ends, and a manager then loads it again.")
+		f.Fixes = append(f.Fixes, finding.Advice("Declare it only enabled, or take LaunchOnlyOnce out",
+			"hostmend does not start a job that may be unsafe to run twice between boots. To run it all the same:").
+			WithSnippet("sh", quote.Shell(launchd.Program, "bootstrap", string(j.Domain), j.File.Path)))
 	default:
 		f.Fixes = append(f.Fixes, s.bringBack(j))
 	}

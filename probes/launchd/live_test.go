@@ -85,6 +85,29 @@ func TestBringingBack(t *testing.T) {
 			}
 			s.is(target, "disabled, not loaded")
 		},
+		"any KeepAlive starts it at load, where it fails": func(s *scene) {
+			s.leftDisabled()
+			s.Daemon(app, "<key>KeepAlive</key><dict><key>Crashed</key><true/></dict>")
+			s.Lifetime = 2 * time.Second
+			s.mentions(s.apply(s.preview(), finding.RolledBack).Message, "did not stay up")
+		},
+		"a job that may run only once is enabled, and not run": func(s *scene) {
+			s.leftDisabled()
+			s.Daemon(app, atLoad, "<key>LaunchOnlyOnce</key><true/>")
+			s.Lifetime = time.Millisecond
+			s.fix()
+			s.is(target, "enabled, not loaded")
+			s.mentions(s.want("error not-running:"+target), "LaunchOnlyOnce")
+			s.apply(s.preview(), finding.Advised)
+		},
+		"restarted after a failure, and never started": func(s *scene) {
+			s.Lazy = true
+			s.Load(s.Daemon(app, "<key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>"))
+			s.expect(app)
+			s.want("error not-running:" + target)
+			s.fix()
+			s.is(target, "enabled, running")
+		},
 		"a one-shot that fails is not fixed, but a timed job gets another turn": func(s *scene) {
 			s.leftDisabled()
 			s.Lifetime = 8 * time.Second
@@ -95,7 +118,7 @@ func TestBringingBack(t *testing.T) {
 		},
 		"it has failed, and is restarted": func(s *scene) {
 			job := s.Load(s.Daemon(app, "<key>KeepAlive</key><dict><key>Crashed</key><true/></dict>"))
-			job.Status, job.Runs = 1, 1
+			job.PID, job.Status, job.Runs = 0, 1, 1
 			s.expect(app)
 			s.want("error not-running:" + target)
 			s.fix()

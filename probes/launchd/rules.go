@@ -38,7 +38,7 @@ The fix tells launchd, through launchctl, what is declared. With nothing declare
 var notRunning = finding.Rule{
 	Code:  "launchd-not-running",
 	Title: "A job is not running",
-	Explanation: `The job is declared running and nothing disables it, yet it is not loaded; or its KeepAlive
+	Explanation: `The job is declared running and nothing disables it, yet it is not loaded; or its file
 calls for a process, yet it has none; or it failed in a way that no condition of its KeepAlive covers. Idle,
 timed and on-demand jobs need no process and are healthy.
 

@@ -86,10 +86,10 @@ func (c *collector) userObstacle(ctx context.Context, j *inventory.Job) *obstacl
 		}
 	}
 	for _, log := range f.Logs {
-		if !path.IsAbs(log) && j.State() == inventory.SpawnFailed {
+		if !path.IsAbs(log) { // launchd expands neither ~ nor variables
 			log = path.Join("/", f.WorkingDirectory, log)
 		}
-		if !path.IsAbs(log) || host.Within(log, "/dev") {
+		if host.Within(log, "/dev") {
 			continue
 		}
 		if o := c.logObstacle(f, path.Clean(log), uid); o != nil {

@@ -38,8 +38,8 @@ func TestWhatKeepAliveStartsAgain(t *testing.T) {
 		launchdtest.KeepAlive:         "load success failure crash term always",
 		"<key>OnDemand</key><false/>": "load success failure crash term always",
 		"<key>OnDemand</key><false/><key>LaunchOnlyOnce</key><true/>":                       "",
-		"<key>OnDemand</key><false/>" + conditions("<key>Crashed</key><true/>"):             "crash",
-		conditions("<key>Crashed</key><false/>"):                                            "success failure term",
+		"<key>OnDemand</key><false/>" + conditions("<key>Crashed</key><true/>"):             "load crash",
+		conditions("<key>Crashed</key><false/>"):                                            "load success failure term",
 		conditions("<key>SuccessfulExit</key><true/>"):                                      "load success",
 		conditions("<key>SuccessfulExit</key><false/>"):                                     "load failure crash term",
 		conditions("<key>SuccessfulExit</key><true/><key>Crashed</key><true/>"):             "load success crash",
@@ -78,6 +78,8 @@ func TestOnlyCommandsThatAreCertainToRunCount(t *testing.T) {
 		"command -v a && a":                                     "",
 		"a || b":                                                "",
 		"a() { :; }; a":                                         "",
+		"exec nice -n 5 a":                                      "nice a",
+		"env PATH=/opt/bin a":                                   "env",
 		"if x; then exit; fi; a":                                "",
 		"$app; 'unclosed":                                       "",
 	} {
@@ -91,6 +93,8 @@ func TestOnlyCommandsThatAreCertainToRunCount(t *testing.T) {
 		"/usr/bin/env node app.js":  {Commands: []string{"node"}},
 		"/usr/bin/env PATH=/a node": {},
 		"/opt/app -c secret":        {},
+		"/usr/bin/env A=1 node":     {Commands: []string{"node"}},
+		"/usr/bin/caffeinate -s a":  {Commands: []string{"a"}},
 	} {
 		same(t, line, launchd.ParseLaunch(strings.Fields(line)), nil, want)
 	}

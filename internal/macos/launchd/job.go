@@ -40,13 +40,15 @@ type Job struct {
 	KeepAlive             KeepAlive
 	// RunsAtLoad jobs start at once, and may then end.
 	RunsAtLoad bool
+	// Once is LaunchOnlyOnce: launchd unloads the job when its process ends.
+	Once bool
 	// Triggered jobs have a timer or an event that starts them again.
 	Triggered bool
 	// Throttled jobs set their own pause between runs, and may use it as a timer.
 	Throttled bool
 	// Globbed jobs have ~ and wildcards in their arguments expanded, up to 10.9.
 	Globbed bool
-	// Selective jobs are loaded only on certain hosts or hardware.
+	// Selective jobs are loaded only on certain hardware. launchd no longer heeds the keys that name hosts.
 	Selective bool
 	// Sessions is LimitLoadToSessionType; empty for the default.
 	Sessions []string
@@ -88,9 +90,9 @@ func ParseJob(data []byte) (Job, error) {
 		Label: text("Label"), Program: text("Program"), Disabled: keys["Disabled"] == true,
 		KeepAlive: parseKeepAlive(keys), Triggered: slices.ContainsFunc(triggers, isSet),
 		Throttled: isSet("ThrottleInterval"), Globbed: keys["EnableGlobbing"] == true,
-		Selective: slices.ContainsFunc([]string{"LimitLoadToHosts", "LimitLoadFromHosts", "LimitLoadToHardware", "LimitLoadFromHardware"}, isSet),
-		Sessions:  texts(keys["LimitLoadToSessionType"]),
-		User:      text("UserName"), Group: text("GroupName"),
+		Selective: isSet("LimitLoadToHardware") || isSet("LimitLoadFromHardware"), Once: keys["LaunchOnlyOnce"] == true,
+		Sessions: texts(keys["LimitLoadToSessionType"]),
+		User:     text("UserName"), Group: text("GroupName"),
 		RootDirectory: text("RootDirectory"), WorkingDirectory: text("WorkingDirectory"),
 		Logs:        slices.Compact(texts([]any{keys["StandardOutPath"], keys["StandardErrorPath"]})),
 		ExitTimeout: defaultExitTimeout, Repeated: doc.Repeated,

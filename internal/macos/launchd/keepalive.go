@@ -54,10 +54,7 @@ func flags(value any) map[string]bool {
 }
 
 // startsAtLoad reports whether the conditions imply RunAtLoad.
-func (k KeepAlive) startsAtLoad() bool {
-	needsAnExit := k.AfterSuccess || k.AfterFailure
-	return k.Always || needsAnExit && !k.AfterDemand
-}
+func (k KeepAlive) startsAtLoad() bool { return k.WatchesExit() && !k.AfterDemand }
 
 // WatchesExit reports whether any way of ending starts the job again, which marks it as meant to stay up.
 func (k KeepAlive) WatchesExit() bool {

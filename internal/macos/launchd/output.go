@@ -126,6 +126,8 @@ type Service struct {
 	Runs int
 	// LastExit is "1", "78: EX_CONFIG", a signal or a reason; empty if it never exited.
 	LastExit string
+	// Reclaimed says that macOS ended its last process while that was idle, which is no failure.
+	Reclaimed bool
 	// SpawnFailed says that launchd could not start the program at its last attempt.
 	SpawnFailed bool
 	// Submitted says that an app registered the job, which then has no file of its own.
@@ -136,6 +138,12 @@ type Service struct {
 
 // Failed reports whether its last process, if it has had one, ended in any way but exit 0.
 func (s Service) Failed() bool { return s.SpawnFailed || s.LastExit != "" && s.LastExit != "0" }
+
+// NeverRan reports whether launchd has yet to start it.
+func (s Service) NeverRan() bool { return s.Runs == 0 && s.LastExit == "" }
+
+// BadSignature reports whether macOS ended its last process over its code signature.
+func (s Service) BadSignature() bool { return s.LastExit == "OS_REASON_CODESIGNING" }
 
 // Waiting reports whether launchd is holding back a job that ended too soon.
 func (s Service) Waiting() bool { return s.PID == 0 && s.State == "spawn scheduled" }
@@ -169,6 +177,8 @@ func ParseService(output string) (Service, error) {
 			s.PID, _ = strconv.Atoi(value)
 		case key == "runs":
 			s.Runs, _ = strconv.Atoi(value)
+		case key == "last exit reason" && value == "JETSAM_REASON_MEMORY_IDLE_EXIT":
+			s.Reclaimed = true
 		case key == "last exit code" && value != "(never exited)", key == "last exit reason", key == "last terminating signal":
 			s.LastExit = value
 		}

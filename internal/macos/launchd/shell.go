@@ -12,7 +12,7 @@ import (
 // DefaultPath is the PATH that launchd gives a job, and on which it looks for a bare program.
 const DefaultPath = "/usr/bin:/bin:/usr/sbin:/sbin"
 
-// A Launch is what a shell or env is asked to run. The zero Launch is all that
+// A Launch is what a shell, or a wrapper such as env, is asked to run. The zero Launch is all that
 // is said of any other program, and of a shell that reads a profile.
 type Launch struct {
 	// Commands are those that are certain to be run, in order: names to find on PATH, or a full path.
@@ -31,18 +31,39 @@ var (
 	commandName  = regexp.MustCompile(`^\w[\w.+@-]*$`)
 )
 
+// wrappers run the command that follows them, after words of their own that do not affect how it is found.
+var wrappers = map[string]*regexp.Regexp{
+	"env":        regexp.MustCompile(`^\w+=`),
+	"nice":       regexp.MustCompile(`^(-n|-?\d+)$`),
+	"nohup":      regexp.MustCompile(`^--$`),
+	"caffeinate": regexp.MustCompile(`^-[dimsu]+$`),
+}
+
+// unwrap returns the command line that a wrapper runs; nil if words run no wrapper, or set PATH.
+func unwrap(words []string) []string {
+	own := wrappers[path.Base(words[0])]
+	for i, word := range words[1:] {
+		if own == nil || strings.HasPrefix(word, "PATH=") {
+			break
+		} else if !own.MatchString(word) {
+			return words[1+i:]
+		}
+	}
+	return nil
+}
+
 // ParseLaunch reads a command line: a job's arguments, or the words of a #! line.
 func ParseLaunch(words []string) (launch Launch) {
 	if len(words) < 2 {
 		return launch
 	}
-	program, arguments := path.Base(words[0]), words[1:]
-	if program == "env" {
-		if launch = ParseLaunch(arguments); commandName.MatchString(arguments[0]) {
-			launch.Commands = append([]string{arguments[0]}, launch.Commands...)
+	if inner := unwrap(words); inner != nil {
+		if launch = ParseLaunch(inner); commandName.MatchString(inner[0]) {
+			launch.Commands = append([]string{inner[0]}, launch.Commands...)
 		}
 		return launch
 	}
+	program, arguments := path.Base(words[0]), words[1:]
 	if !slices.Contains(shells, program) {
 		return launch
 	}
@@ -135,6 +156,13 @@ func (r *scriptReader) call(words []*syntax.Word) bool {
 		return true
 	case commandName.MatchString(name), commandPath.MatchString(name) && !r.ranProgram:
 		r.commands = append(r.commands, name)
+	}
+	literals := make([]string, len(words))
+	for i, word := range words {
+		literals[i] = word.Lit() // empty unless it is plain text
+	}
+	if inner := unwrap(literals); inner != nil && commandName.MatchString(inner[0]) {
+		r.commands = append(r.commands, inner[0])
 	}
 	r.ranProgram = true
 	return true

@@ -117,7 +117,7 @@ const (
 	Restarting // just ended, and about to start again
 	SpawnFailed
 	Looping
-	Stalled // KeepAlive calls for a process, and launchd starts none
+	Stalled // its file calls for a process, and launchd starts none
 	Ended   // failed, with nothing to start it again
 )
 
@@ -163,7 +163,11 @@ func (j *Job) loadedState() State {
 		return j.waitingState()
 	case j.keptAlive || s.KeptAlive && j.File == nil:
 		return Stalled
-	case j.File == nil || j.Status == 0:
+	case j.File == nil:
+		return Idle
+	case j.Status == 0 && j.File.RunsAtLoad && s.NeverRan():
+		return Stalled
+	case j.Status == 0:
 		return Idle
 	case j.File.KeepAlive.RestartsAfter(j.Status):
 		return Stalled

@@ -70,8 +70,11 @@ func (r *reader) describeJobs(ctx context.Context) {
 
 func (r *reader) describe(ctx context.Context, j *Job) {
 	service, err := r.launchctl.Service(ctx, j.Target)
-	if j.ServiceErr = err; err == nil {
-		j.Service, j.PID = &service, service.PID
+	if j.ServiceErr = err; err != nil {
+		return
+	}
+	if j.Service, j.PID = &service, service.PID; service.Reclaimed {
+		j.Status = 0 // the list shows it as killed
 	}
 }
 

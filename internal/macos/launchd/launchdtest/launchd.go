@@ -54,7 +54,9 @@ type Loaded struct {
 
 	program string
 	// restarts says that its KeepAlive starts it again after exit 1.
-	restarts                bool
+	restarts bool
+	// once is LaunchOnlyOnce: it is unloaded when its process ends.
+	once                    bool
 	dies, respawns, unloads time.Time
 }
 
@@ -171,7 +173,7 @@ const throttle = 10 * time.Second
 func (l *Launchd) tick() {
 	due := func(t time.Time) bool { return !t.IsZero() && !time.Now().Before(t) }
 	for _, jobs := range l.domains {
-		maps.DeleteFunc(jobs, func(_ string, job *Loaded) bool { return due(job.unloads) })
+		maps.DeleteFunc(jobs, func(_ string, job *Loaded) bool { return due(job.unloads) || job.once && due(job.dies) })
 		for _, job := range jobs {
 			if job.PID > 0 && due(job.dies) {
 				if job.PID, job.Status, job.Waiting = 0, 1, job.restarts; job.restarts {
@@ -324,8 +326,12 @@ func (l *Launchd) bootstrap(jobs map[string]*Loaded, overrides launchd.Overrides
 	doc, _ := plist.Decode(content)
 	always := doc.Root["KeepAlive"] == true
 	conditions, _ := doc.Root["KeepAlive"].(plist.Dict)
-	jobs[job.Label] = &Loaded{Path: file, program: job.Program, restarts: always || conditions["SuccessfulExit"] == false || conditions["Crashed"] == false}
-	atLoad := always || doc.Root["RunAtLoad"] == true || conditions["SuccessfulExit"] != nil
+	jobs[job.Label] = &Loaded{
+		Path: file, program: job.Program, once: doc.Root["LaunchOnlyOnce"] == true,
+		restarts: always || conditions["SuccessfulExit"] == false || conditions["Crashed"] == false,
+	}
+	watchesExit := conditions["SuccessfulExit"] != nil || conditions["Crashed"] != nil
+	atLoad := always || watchesExit || doc.Root["RunAtLoad"] == true
 	if atLoad && !l.Lazy {
 		l.spawn(jobs[job.Label])
 	}
