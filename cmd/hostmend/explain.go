@@ -101,11 +101,16 @@ func explainLog(cmd *cobra.Command, flags *scanFlags, args []string, text string
 	if log.Lines == 0 && len(args) == 0 {
 		return out.Rules(os.Stdout, probe.Topics(probes.All()))
 	}
-	if err := out.Log(os.Stdout, log); err != nil || len(log.Sightings) == 0 {
-		return err
-	}
 	told, err := managers.Load(e.host, e.sources)
 	if err != nil {
+		return err
+	}
+	wasRead := slices.ContainsFunc(told.Sources, func(s finding.Source) bool { return s.File == e.sources.LastRun })
+	if in.isRun && wasRead && len(log.Sightings) == 0 {
+		// It is data with no line to explain, as a report of Chef's is, so all of the scan bears on it.
+		return e.showCauses(cmd.Context(), told, func(*finding.Report) {})
+	}
+	if err := out.Log(os.Stdout, log); err != nil || len(log.Sightings) == 0 {
 		return err
 	}
 	log.Relate(told.Packages)
@@ -119,11 +124,16 @@ func explainLog(cmd *cobra.Command, flags *scanFlags, args []string, text string
 			e.expect(name + "=running")
 		}
 	}
-	report, err := e.Scan(cmd.Context(), nil)
+	return e.showCauses(cmd.Context(), told, func(report *finding.Report) { log.Narrow(report, e.probes) })
+}
+
+func (e *engine) showCauses(ctx context.Context, told *declared.State, narrow func(*finding.Report)) error {
+	report, err := e.Scan(ctx, nil)
 	if err != nil {
 		return err
 	}
-	log.Narrow(&report, e.probes)
+	narrow(&report)
+	out := textFor(os.Stdout)
 	if out.Flags = e.flags; e.sources.LastRun == pipedRun {
 		out.Flags = append(out.Flags, expectFlags(report, told)...)
 	}

@@ -101,6 +101,14 @@ func (o Origin) Clause() string {
 	return o.String() + ","
 }
 
+// Setting spells one setting for a sentence: as Puppet does, unless it is another manager's.
+func (o Origin) Setting(name, value string) string {
+	if o.Manager == "" || o.Manager == Puppet {
+		return name + " => " + value
+	}
+	return name + ": " + value
+}
+
 // Ensure is a service's declared state. Empty leaves it unmanaged.
 type Ensure string
 
@@ -175,6 +183,11 @@ func (s Service) Says() string {
 		return fmt.Sprintf("%s, as %s saw it in its last run: no source tells what was declared (%s)", s.Ensure, s.Manager, s.Origin)
 	}
 	return fmt.Sprintf("%s (%s)", cmp.Or(string(s.Ensure), "managed"), s.Origin)
+}
+
+// SaysEnable is Says for the start at boot.
+func (s Service) SaysEnable() string {
+	return fmt.Sprintf("%s (%s)", s.Setting("enable", string(s.Enable)), s.Origin)
 }
 
 // A Package is a declared package.

@@ -64,7 +64,7 @@ func (f *facts) judgeBoot(r *finding.Result) {
 		return
 	}
 	found := f.Finding(enableUnreachable, f.Name, finding.Warning)
-	found.Declared = fmt.Sprintf("enable => %s (%s)", f.Declared.Enable, f.Declared.Origin)
+	found.Declared = f.Declared.SaysEnable()
 	found.Wrong, found.Explains = finding.Seen, []string{finding.BootCause(f.Cause())}
 	if want {
 		found.Summary = fmt.Sprintf("%s is enabled, but Puppet wants four start links when invoke-rc.d will not say yes, so it enables it on every run.", f.Name)

@@ -151,7 +151,7 @@ func (f *facts) judgeCommand(r *finding.Result) {
 		}
 		found := f.Finding(rule, f.Name, finding.Warning)
 		found.Summary = fmt.Sprintf("%s is %s, but the %s exits %d, so %s.", f.Name, f.truth(), f.commandName(), f.command.Code, f.consequence(seen))
-		found.Seen, found.Wrong = fmt.Sprintf("%s: the `status =>` command exits %d", seen, f.command.Code), finding.Seen
+		found.Seen, found.Wrong = fmt.Sprintf("%s: its status command exits %d", seen, f.command.Code), finding.Seen
 		if f.keptWrong() {
 			found.Severity = finding.Error
 		}

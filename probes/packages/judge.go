@@ -90,6 +90,9 @@ func (f facts) wantsChange() bool {
 		order, ok := f.db.compare(f.versions[0], f.candidate)
 		return f.candidate != "" && ok && order < 0 || f.release != "" && f.failed()
 	}
+	if managers.Of(f.Manager).Traits().TakesShortVersions && len(f.Events) == 0 && leftOut(f.Ensure, f.versions[0]) != "" {
+		return false
+	}
 	// A run that set out from the version that is still there did not take it for the declared one.
 	inVain := slices.ContainsFunc(f.Events, func(e declared.Event) bool { return e.To == f.Ensure && slices.Contains(f.versions, e.From) })
 	return inVain || !slices.ContainsFunc(f.versions, f.satisfies)

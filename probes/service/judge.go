@@ -102,7 +102,7 @@ func (r record) bootDiffers() (finding.Finding, bool) {
 // bootFinding begins a finding about `enable`.
 func (r record) bootFinding(rule finding.Rule) finding.Finding {
 	found := r.finding(rule, finding.Warning)
-	found.Declared = fmt.Sprintf("enable => %s (%s)", r.declared().Enable, r.declared().Origin)
+	found.Declared = r.declared().SaysEnable()
 	found.Seen, found.Wrong, found.Cause = "", finding.Actual, finding.BootCause(r.cause)
 	found.Actual = map[declared.Enable]string{declared.Enabled: "enabled", declared.Disabled: "disabled", declared.Masked: "masked"}[r.enabled]
 	return found
@@ -169,7 +169,7 @@ func (r record) contradiction(a, b *declared.Service) finding.Finding {
 	if differ(a.Ensure, b.Ensure) {
 		found.Explains = append(found.Explains, r.cause)
 	} else {
-		found.Declared = fmt.Sprintf("enable => %s (%s), and enable => %s (%s)", a.Enable, a.Origin, b.Enable, b.Origin)
+		found.Declared = a.SaysEnable() + ", and " + b.SaysEnable()
 	}
 	if differ(a.Enable, b.Enable) {
 		found.Explains = append(found.Explains, finding.BootCause(r.cause))
@@ -210,9 +210,12 @@ func whatRunDid(d *declared.Service, run *declared.Run) string {
 		} else if e.Noop {
 			verb = "would have changed"
 		}
-		if e.Property == "" {
+		switch {
+		case e.Property == "":
 			did = append(did, "failed on it")
-		} else {
+		case e.To == "":
+			did = append(did, verb+" "+e.Property)
+		default:
 			did = append(did, fmt.Sprintf("%s %s from %s to %s", verb, e.Property, e.From, e.To))
 		}
 	}

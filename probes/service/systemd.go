@@ -129,7 +129,7 @@ func (r *record) judgeAlias(unit *systemd.Unit) {
 	}
 	found := r.bootFinding(nameAlias)
 	found.Seen, found.Wrong = "enabled: `systemctl is-enabled` says alias", finding.Seen
-	found.Summary = fmt.Sprintf("%s is an alias of %s, and an alias counts as enabled, so `enable => false` never settles.", d.Name, unit.ID)
+	found.Summary = fmt.Sprintf("%s is an alias of %s, and an alias counts as enabled, so disabling it never settles.", d.Name, unit.ID)
 	if neverEnabled {
 		found.Summary = fmt.Sprintf("%s is an alias of %s, and an alias counts as enabled, so the manager never enables the unit.", d.Name, unit.ID)
 	}

@@ -53,7 +53,7 @@ func (f facts) enableUnreachable() (finding.Finding, bool) {
 		found.Fixes = []finding.Fix{finding.Advice("Move the unit's file to /usr/local/lib/systemd/system first",
 			"Do not force the mask: that destroys the only copy of the unit.")}
 	case want != "" && want != declared.Masked && fixed:
-		found.Summary = fmt.Sprintf("%s is %s, so `enable => %s` can change nothing.", f.Unit.ID, state, want)
+		found.Summary = fmt.Sprintf("%s is %s, so `%s` can change nothing.", f.Unit.ID, state, f.Declared.Setting("enable", string(want)))
 		found.Actual = state + ": another unit starts it when it is needed"
 		flaps := slices.ContainsFunc(f.Declared.Events, func(e declared.Event) bool { return e.Property == "enable" })
 		if !flaps {
@@ -64,7 +64,7 @@ func (f facts) enableUnreachable() (finding.Finding, bool) {
 	default:
 		return finding.Finding{}, false
 	}
-	found.Declared = fmt.Sprintf("enable => %s (%s)", want, f.Declared.Origin)
+	found.Declared = f.Declared.SaysEnable()
 	found.Seen, found.Wrong = "`systemctl is-enabled` says "+state, finding.Declared
 	found.Explains = []string{finding.BootCause(f.Cause())}
 	return found, true

@@ -25,7 +25,7 @@ func (f facts) outsideUnit() (finding.Finding, bool) {
 	if f.Wants() == declared.Stopped {
 		found.Severity = finding.Error
 	}
-	found.Summary = fmt.Sprintf("The daemon runs outside %s, so `ensure => stopped` misses it and a start would make a second.", f.Unit.ID)
+	found.Summary = fmt.Sprintf("The daemon runs outside %s, so a stop misses it and a start would make a second.", f.Unit.ID)
 	for _, d := range strays {
 		found.Evidence = append(found.Evidence, fmt.Sprintf("PID %d is in the control group %s.", d.PID, d.Cgroup))
 	}

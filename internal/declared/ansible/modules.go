@@ -114,7 +114,9 @@ var (
 	startModes  = map[string]declared.Enable{"auto": declared.Enabled, "delayed": declared.Enabled, "disabled": declared.Disabled}
 	serviceName = regexp.MustCompile(`^[\w@$][\w@$.:+\\ -]*$`)
 	// packageSpec leaves out groups, patterns, files and URLs.
-	packageSpec  = regexp.MustCompile(`^(\w[\w.+:-]*)(?: *(=|[<>]=?) *([\w.+:~*-]+))?$`)
+	packageSpec = regexp.MustCompile(`^(\w[\w.+:-]*)(?: *(=|[<>]=?) *([\w.+:~*-]+))?$`)
+	// rpmSuffix is what may be a version or an architecture, or else part of the name: nginx-1.20, java-17-openjdk.
+	rpmSuffix    = regexp.MustCompile(`-\d|\.(x86_64|i686|aarch64|noarch)$`)
 	placeAndLine = regexp.MustCompile(`^(.+?):(\d+)(?::\d+)?$`)
 )
 
@@ -136,9 +138,6 @@ func (t task) service() declared.Service {
 	if m.name == "win_service" {
 		s.Provider = "windows"
 	}
-	if s.Ensure == "" && s.Enable == "" && t.result != sequence.Failed {
-		return declared.Service{} // it only asks
-	}
 	return s
 }
 
@@ -159,7 +158,10 @@ func (t task) packages() (packages []declared.Package) {
 				continue
 			}
 			if extension := path.Ext(part[1]); extension != ".rpm" && extension != ".deb" {
-				packages = append(packages, declared.Package{Name: part[1], Provider: m.name, Ensure: cmp.Or(strings.TrimPrefix(part[2], "=")+part[3], ensure)})
+				packages = append(packages, declared.Package{
+					Name: part[1], Provider: m.name, Ensure: cmp.Or(strings.TrimPrefix(part[2], "=")+part[3], ensure),
+					TitleOnly: m.name != "apt" && rpmSuffix.MatchString(part[1]),
+				})
 			}
 		}
 	}
@@ -177,10 +179,13 @@ func (t task) step() sequence.Step {
 		step.File = part[1]
 		step.Line, _ = strconv.Atoi(part[2]) // a line too large to be one is left out
 	}
-	switch {
-	case step.Service.Name != "":
-		step.Kind, step.Name = declared.ServiceKind, step.Service.Name
-		step.Origin.Resource = "service[" + step.Service.Key() + "]"
+	switch s := step.Service; {
+	case s.Name != "":
+		step.Kind, step.Name, step.Unmasks = declared.ServiceKind, s.Name, t.args.flag("masked") == declared.Disabled
+		step.Origin.Resource = "service[" + s.Key() + "]"
+		if s.Ensure == "" && s.Enable == "" && t.result != sequence.Failed {
+			step.Service = declared.Service{} // it only asks, or unmasks
+		}
 	case len(step.Packages) > 0:
 		step.Kind, step.Name = declared.PackageKind, step.Packages[0].Name
 		if step.Origin.Resource = "package[" + step.Name + "]"; len(step.Packages) > 1 {

@@ -27,7 +27,9 @@ type run struct {
 	check    bool
 	// verbose says that the results of successful tasks are shown.
 	verbose bool
-
+	// hasArguments says that so is what each module was given.
+	hasArguments bool
+	// adHoc says that it is a call of ansible, which has no recap.
 	adHoc bool
 
 	// current is the task whose results are being read, and lastFailed the host of the last that failed.
@@ -53,7 +55,7 @@ type callback struct {
 
 func (c callback) run() *run {
 	r := newRun()
-	r.finished, r.verbose = true, true
+	r.finished, r.verbose, r.hasArguments = true, true, true
 	for _, play := range c.Plays {
 		for _, t := range play.Tasks {
 			if start, err := time.Parse(time.RFC3339, t.Task.Duration.Start); err == nil {
@@ -71,7 +73,7 @@ func (c callback) run() *run {
 }
 
 func (r *run) add(host string, answer result, t task) {
-	r.tasks[host] = append(r.tasks[host], answer.tasks(t)...)
+	r.tasks[host], r.hasArguments = append(r.tasks[host], answer.tasks(t)...), r.hasArguments || answer.Invocation.Args != nil
 }
 
 func (r *run) recap(host string, survived bool) {

@@ -17,7 +17,7 @@ import (
 )
 
 var outputSigns = regexp.MustCompile(`(?m)^(.* p=\d+ u=\S+ .*\| +)?(PLAY \[|PLAY RECAP \*|TASK \[|RUNNING HANDLER \[|(ok|changed|fatal|failed): \[\S|` +
-	`\S+ \| (SUCCESS|CHANGED|FAILED!|UNREACHABLE!) =>|\{\s*"(custom_stats|plays)":)| ansible-[\w.]+\S* Invoked with `)
+	`\S+ \| (SUCCESS|CHANGED|FAILED!|UNREACHABLE!) =>|\{\s*"(custom_stats|global_custom_stats|plays|stats)":)| ansible-[\w.]+\S* Invoked with `)
 
 // Recognises reports whether head starts the controller's output, or a log with the modules' lines.
 func (Manager) Recognises(head []byte) bool { return outputSigns.Match(head) }
@@ -143,6 +143,9 @@ func (r *reader) readRuns(file source.File, runs []*run) error {
 	slices.Reverse(history)
 	r.Ran(history...)
 	r.declare(tasks, hearsay)
+	if last.verbose && !last.hasArguments {
+		r.Note(file.Name, "it does not name the packages of its tasks; the JSON callback and -vvv do")
+	}
 	if !last.verbose && len(r.Services)+len(r.Packages) == 0 && file.Piped == nil {
 		r.Unread = append(r.Unread, finding.Unchecked{
 			Probe: declared.Probe, Subject: file.Name, Remedy: "run the playbook with -v, or with the JSON callback",

@@ -21,6 +21,9 @@ func (Manager) ServiceSnippet(s declared.Service, change declared.Change) declar
 	}[s.Provider]
 	t := newTask(cmp.Or(s.Title, "Manage "+name), cmp.Or(module, "ansible.builtin.service"))
 	t.set("name", quote.Ansible(name))
+	if s.JobFile != "" {
+		t.set("plist", quote.Ansible(s.JobFile))
+	}
 	t.set("state", map[declared.Ensure]string{declared.Running: "started", declared.Stopped: "stopped"}[ensure])
 	switch {
 	case s.Provider == "windows":
@@ -45,7 +48,7 @@ func askThenAct(name string, ensure declared.Ensure, status string) declared.Sni
 	act := newTask("Have "+name+" "+action, "ansible.builtin.command")
 	act.set("cmd", quote.Ansible(quote.Shell("/etc/init.d/"+name, action)))
 	fmt.Fprintf(ask, "%s  when: service_status.rc %s 0\n", act, comparison)
-	return ask.snippet()
+	return declared.Snippet{Language: "yaml", Text: "# These two take the place of the service task's `state`.\n" + ask.String()}
 }
 
 // PackageSnippet writes the package's task, as changed.

@@ -15,7 +15,9 @@ import (
 type Manager struct{}
 
 // Traits describes Chef.
-func (Manager) Traits() declared.Traits { return declared.Traits{Name: declared.Chef} }
+func (Manager) Traits() declared.Traits {
+	return declared.Traits{Name: declared.Chef, TakesShortVersions: true}
+}
 
 // ownRuns are how a run shows in ps.
 var ownRuns = []string{

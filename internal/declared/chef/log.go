@@ -94,7 +94,7 @@ func loggedStep(kind, title, action string) sequence.Step {
 	step.Result = sequence.Unchanged
 	switch step.Kind {
 	case declared.ServiceKind:
-		step.Service = declared.Service{TitleOnly: true, CheckUnknown: true}
+		step.Service = declared.Service{TitleOnly: true}
 		act(&step, action)
 	case declared.PackageKind:
 		step.Packages = packages(kind, action, strings.Split(title, ", "), nil)

@@ -216,7 +216,7 @@ func (r *reader) use(file source.File, runs []*run) {
 	}
 	sequence.Declare(&r.State, append(steps, last.steps...))
 	r.Refreshes = last.refreshes
-	if slices.ContainsFunc(r.Services, func(s declared.Service) bool { return s.CheckUnknown }) {
+	if slices.ContainsFunc(r.Services, func(s declared.Service) bool { return s.TitleOnly }) {
 		r.Note(file.Name, "Chef's log shows neither a resource's properties nor whether a guard left it out; the JSON handler's reports tell more")
 	}
 

@@ -69,6 +69,7 @@ func act(step *sequence.Step, action string) {
 	case "enable", "disable", "mask":
 		s.Enable = map[string]declared.Enable{"enable": declared.Enabled, "disable": declared.Disabled, "mask": declared.Masked}[action]
 	}
+	step.Unmasks = step.Unmasks || action == "unmask"
 	step.Refresh = step.Refresh || action == "restart" || action == "reload"
 	if s.Ensure != "" || s.Enable != "" {
 		s.Name = step.Name

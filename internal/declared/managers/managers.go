@@ -98,7 +98,9 @@ func Load(h *host.Host, sources Sources) (*declared.State, error) {
 	given := make([]source.Given, len(all))
 	given[0].Catalog = sources.file(sources.Catalog)
 	if lastRun := sources.file(sources.LastRun); lastRun.Given {
-		given[writerOf(h, lastRun)].LastRun = lastRun
+		writer := writerOf(h, lastRun)
+		lastRun.Unrecognised = writer < 0
+		given[max(0, writer)].LastRun = lastRun
 	}
 	read := make([]*declared.State, len(all))
 	var readers sync.WaitGroup
@@ -124,12 +126,12 @@ func Load(h *host.Host, sources Sources) (*declared.State, error) {
 	return state, nil
 }
 
-// writerOf returns the place in all of the manager that wrote a file.
+// writerOf returns the place in all of the manager that wrote a file; -1 if none knows it.
 func writerOf(h *host.Host, file source.File) int {
 	// Whoever is handed the file says why it cannot be read.
 	head, _ := source.Parse(h, file, math.MaxInt64, func(r io.Reader) ([]byte, error) {
 		return io.ReadAll(io.LimitReader(r, HeadSize))
 	})
 	head = source.Plain(head)
-	return max(0, slices.IndexFunc(all, func(m Manager) bool { return m.Recognises(head) }))
+	return slices.IndexFunc(all, func(m Manager) bool { return m.Recognises(head) })
 }

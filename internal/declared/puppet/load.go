@@ -131,13 +131,18 @@ func read[T any](l *loader, kind string, file source.File, limit int64, parse fu
 		return nil
 	}
 	result, err := source.Parse(l.host, file, limit, parse)
-	if err != nil {
-		if !source.Absent(err) {
-			l.cannotRead(kind, file.Name, err)
-		}
-		return nil
+	switch {
+	case err == nil:
+		return result
+	case file.Unrecognised:
+		l.Unread = append(l.Unread, finding.Unchecked{
+			Probe: declared.Probe, Subject: file.Name, Reason: fmt.Sprintf("no manager's run can be read from it: %v", host.Cause(err)),
+			Remedy: cmp.Or(l.host.Self.Remedy(err), "give a report of Puppet or Chef, Chef's log, or the output of Ansible or Salt"),
+		})
+	case !source.Absent(err):
+		l.cannotRead(kind, file.Name, err)
 	}
-	return result
+	return nil
 }
 
 func (l *loader) cannotRead(kind, name string, err error) {

@@ -14,7 +14,9 @@ import (
 type Manager struct{}
 
 // Traits describes Salt.
-func (Manager) Traits() declared.Traits { return declared.Traits{Name: declared.Salt} }
+func (Manager) Traits() declared.Traits {
+	return declared.Traits{Name: declared.Salt, TakesShortVersions: true}
+}
 
 // Check follows service.status, which takes sig for a regular expression. The systemd module ignores it.
 func (Manager) Check(s declared.Service, systemd bool) declared.Check {

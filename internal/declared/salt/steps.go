@@ -36,7 +36,7 @@ func (s state) step() sequence.Step {
 	step.Kind = cmp.Or(kinds[step.Type], kinds[s.module])
 	switch step.Kind {
 	case declared.ServiceKind:
-		step.Name, step.Service = s.name, s.service()
+		step.Name, step.Service, step.Unmasks = s.name, s.service(), s.function == "unmasked"
 		step.Refresh = s.function == "mod_watch" || restarted.MatchString(s.comment)
 		if step.Property = "ensure"; alreadyInState.MatchString(s.comment) {
 			step.Property = "enable"

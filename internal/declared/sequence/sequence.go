@@ -21,6 +21,8 @@ type Step struct {
 	Property string
 	// Refresh says that it acts whatever the state: a restart, or the answer to a notification.
 	Refresh bool
+	// Unmasks says that it takes back an earlier mask of the service that is its Name.
+	Unmasks bool
 	// Message is what the manager said of a failure.
 	Message string
 }
@@ -40,10 +42,12 @@ const (
 
 // Declare adds to state what the steps leave declared. For each property, the last step that sets it wins.
 func Declare(state *declared.State, steps []Step) {
-	services, packages, listed := map[string]int{}, map[string]int{}, map[string]bool{}
+	var services table[declared.Service]
+	var packages table[declared.Package]
+	listed := map[string]bool{}
 	for _, step := range asRestarts(steps) {
-		if !listed[step.Origin.Resource] {
-			listed[step.Origin.Resource], state.Resources = true, append(state.Resources, step.Resource)
+		if !listed[step.Ref()] {
+			listed[step.Ref()], state.Resources = true, append(state.Resources, step.Resource)
 		}
 		if step.Kind == declared.FileKind && step.Name != "" {
 			if state.Files == nil {
@@ -51,26 +55,54 @@ func Declare(state *declared.State, steps []Step) {
 			}
 			state.Files[step.Name] = step.Origin
 		}
+		if key := (declared.Service{Name: step.Name}).Key(); step.Unmasks && services.rows[key].Enable == declared.Masked {
+			s := services.rows[key]
+			s.Enable = ""
+			services.put(key, s)
+		}
 		if s := step.Service; s.Name != "" {
 			s.Origin, s.Events, s.Unreported = step.Origin, step.events(), step.Result == Unknown
-			if i, known := services[s.Key()]; known {
-				state.Services[i] = followedBy(state.Services[i], s)
-			} else {
-				services[s.Key()], state.Services = len(state.Services), append(state.Services, s)
+			if earlier, known := services.rows[s.Key()]; known {
+				s = followedBy(earlier, s)
 			}
+			services.put(s.Key(), s)
 		}
 		for _, p := range step.Packages {
 			// Which of several packages changed is not told.
 			if p.Origin = step.Origin; len(step.Packages) == 1 || step.Result == Failed {
 				p.Events = step.events()
 			}
-			if i, known := packages[p.Key()]; known {
-				state.Packages[i] = p
-			} else {
-				packages[p.Key()], state.Packages = len(state.Packages), append(state.Packages, p)
+			packages.put(p.Key(), p)
+			if p.Ensure == "absent" && step.Result != Failed {
+				delete(services.rows, p.Name) // a service goes with the package of its name
 			}
 		}
 	}
+	state.Services, state.Packages = append(state.Services, services.inOrder()...), append(state.Packages, packages.inOrder()...)
+}
+
+// A table keeps the last row of each key, in the order in which the keys first came.
+type table[T any] struct {
+	keys []string
+	rows map[string]T
+}
+
+func (t *table[T]) put(key string, row T) {
+	if t.rows == nil {
+		t.rows = map[string]T{}
+	}
+	t.keys, t.rows[key] = append(t.keys, key), row
+}
+
+// inOrder empties the table.
+func (t *table[T]) inOrder() (all []T) {
+	for _, key := range t.keys {
+		if row, there := t.rows[key]; there {
+			all = append(all, row)
+			delete(t.rows, key)
+		}
+	}
+	return all
 }
 
 // followedBy takes the origin, and the way of checking, from the step that last set the state.
@@ -79,7 +111,7 @@ func followedBy(earlier, later declared.Service) declared.Service {
 	if later.Ensure == "" && earlier.Ensure != "" {
 		s = earlier
 	}
-	s.Enable, s.Events = cmp.Or(later.Enable, earlier.Enable), slices.Concat(earlier.Events, later.Events)
+	s.Enable, s.Events = cmp.Or(later.Enable, earlier.Enable), slices.Compact(slices.Concat(earlier.Events, later.Events))
 	s.TitleOnly = earlier.TitleOnly && later.TitleOnly
 	return s
 }
@@ -92,12 +124,12 @@ func Outcomes(steps []Step) (outcomes []declared.Outcome) {
 		if step.Result == Unknown || step.Result == Unchanged {
 			continue
 		}
-		ref := step.Origin.Resource
+		ref := step.Ref()
 		if _, known := index[ref]; !known {
 			index[ref], outcomes = len(outcomes), append(outcomes, declared.Outcome{Resource: step.Resource})
 		}
 		o := &outcomes[index[ref]]
-		o.Events = append(o.Events, step.events()...)
+		o.Events = slices.Compact(append(o.Events, step.events()...))
 		o.Refreshed = o.Refreshed || step.Refresh && (step.Result == Changed || step.Result == Failed)
 		switch step.Result {
 		case Failed:

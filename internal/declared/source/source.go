@@ -21,6 +21,8 @@ type File struct {
 	Name string
 	// Given says that the user named it. It is then local, even where the host is an image.
 	Given bool
+	// Unrecognised says that no manager knows it for its own, so a fault in it is no one manager's.
+	Unrecognised bool
 	// Piped is its content, if it is a pipe that has been read.
 	Piped []byte
 }
