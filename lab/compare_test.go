@@ -91,16 +91,17 @@ var (
 )
 
 type measurement struct {
-	wall   time.Duration
-	memory int64 // of its largest process, in KiB
-	output string
+	wall, processor time.Duration
+	memory          int64 // of its largest process, in KiB
+	output          string
 }
 
 func (tl tool) measure() measurement {
 	cmd := exec.Command("bash", "-c", tl.command)
 	start := time.Now()
 	out, _ := cmd.CombinedOutput() // each has exit codes of its own for a stopped service
-	return measurement{time.Since(start), cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss, string(out)}
+	used := cmd.ProcessState
+	return measurement{time.Since(start), used.UserTime() + used.SystemTime(), used.SysUsage().(*syscall.Rusage).Maxrss, string(out)}
 }
 
 // right lists the planted faults whose true state the tool gave.

@@ -34,6 +34,8 @@ func TestLabStories(t *testing.T) {
 			h := lab.Host{Systemd: strings.HasSuffix(kind, "systemd"), Programs: []string{"./cmd/hostmend", "./lab/daemon"}}
 			if strings.HasPrefix(kind, "server") {
 				h.Layers = realDaemons
+			} else if strings.HasPrefix(kind, "ansible") {
+				h.Layers = realAnsible
 			}
 			if h.Enter(t) {
 				testscript.Run(t, testscript.Params{Files: []string{story}, Setup: install, Cmds: commands})
@@ -46,6 +48,12 @@ func TestLabStories(t *testing.T) {
 func realDaemons(t testing.TB) []string {
 	t.Helper()
 	return []string{lab.Unpacked(t, "nginx", "redis-server", "cron")}
+}
+
+// realAnsible is the layer that the playbook's test has too, so that it is fetched once.
+func realAnsible(t testing.TB) []string {
+	t.Helper()
+	return []string{lab.Unpacked(t, "ansible-core", "openssh-server", "bubblewrap")}
 }
 
 func install(env *testscript.Env) error {
@@ -84,7 +92,7 @@ var commands = map[string]func(ts *testscript.TestScript, negated bool, args []s
 		wantExit(ts, args[0], "puppet", "apply", "--detailed-exitcodes", ts.MkAbs(args[1]))
 	},
 	// finds [ID...] [-- FLAGS...] scans, and wants exactly these warnings and
-	// errors, and nothing unchecked. It saves the first one's Puppet snippet as suggested.pp.
+	// errors, and nothing unchecked. It saves the first one's snippet as suggested.pp or suggested.yml.
 	"finds": func(ts *testscript.TestScript, _ bool, args []string) {
 		want, flags, _ := strings.Cut(strings.Join(args, " ")+" ", "-- ")
 		report, err := scan(strings.Fields(flags)...)
@@ -94,8 +102,8 @@ var commands = map[string]func(ts *testscript.TestScript, negated bool, args []s
 			fmt.Fprintln(ts.Stdout(), f.Severity, f.ID, f.Summary, f.Seen, f.Actual, f.Evidence)
 			for _, fix := range f.Fixes {
 				fmt.Fprintln(ts.Stdout(), "  fix:", fix.Risk, fix.Title, fix.Detail)
-				if fix.Language == "puppet" && got == nil {
-					ts.Check(os.WriteFile(ts.MkAbs("suggested.pp"), []byte(fix.Snippet), 0o644))
+				if file := map[string]string{"puppet": "suggested.pp", "yaml": "suggested.yml"}[fix.Language]; file != "" && got == nil {
+					ts.Check(os.WriteFile(ts.MkAbs(file), []byte(fix.Snippet), 0o644))
 				}
 			}
 			if f.Matters() {

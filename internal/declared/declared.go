@@ -148,6 +148,8 @@ type Service struct {
 	// Inferred says that Ensure was not read: the service is Settled, and Ensure is what
 	// the manager's own check sees. A scan fills it in once it has made that check.
 	Inferred bool
+	// Restarted says that it is Running only by a step that restarts it, which is also how a one-shot is run.
+	Restarted bool
 	// Hearsay says that any user could have written the source, as with a plain syslog
 	// file. Such a declaration backs no automatic fix.
 	Hearsay bool

@@ -71,7 +71,7 @@ func (c collector) searchPS(f *facts) *search {
 	s := &search{agent: slices.ContainsFunc(c.ownRuns(f, by), func(command string) bool {
 		return matcher.MatchString(line("root", 1, command))
 	})}
-	s.ranQuietly = c.Declared.RunOf(f.Declared.Manager) != nil && len(f.Declared.Events) == 0
+	s.ranQuietly = c.Declared.RunOf(f.Declared.Manager) != nil && len(f.Declared.Events) == 0 && !f.Declared.Unreported
 	users := c.Host.UserNames()
 	for p := range c.survey.Others() {
 		if matcher.MatchString(line(users[p.UID], p.PID, cmp.Or(strings.Join(p.Args, " "), "["+p.Name+"]"))) {

@@ -215,11 +215,13 @@ func whatRunDid(d *declared.Service, run *declared.Run) string {
 			did = append(did, "failed on it")
 		case e.To == "":
 			did = append(did, verb+" "+e.Property)
+		case e.From == "":
+			did = append(did, fmt.Sprintf("%s %s to %s", verb, e.Property, e.To))
 		default:
 			did = append(did, fmt.Sprintf("%s %s from %s to %s", verb, e.Property, e.From, e.To))
 		}
 	}
-	if len(did) == 0 && run != nil && d.Resource != "" {
+	if len(did) == 0 && run != nil && d.Resource != "" && !d.Unreported {
 		return "changed nothing"
 	}
 	return strings.Join(did, "; ")

@@ -36,6 +36,8 @@ func (l *linuxHost) describeUnit(ctx context.Context, r *record, svc *service.Se
 	switch exited := unit.Active() && unit.SubState == "exited"; {
 	case unit.Changing() && !unit.AwaitsRestart(), unit.Queued:
 		r.state, r.actual = changing, "starting or stopping just now"
+	case keepsNoDaemon && unit.ActiveState == "inactive" && r.declared() != nil && r.declared().Restarted:
+		r.state, r.actual = finished, "a one-shot that has done its work"
 	case exited && svc.State == service.Stopped && !keepsNoDaemon:
 		r.state, r.actual = running, svc.Actual()
 	case exited:

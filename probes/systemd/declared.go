@@ -73,6 +73,9 @@ func (f facts) enableUnreachable() (finding.Finding, bool) {
 func (f facts) neverActive() (finding.Finding, bool) {
 	unit := f.Unit
 	once := unit.Type == "oneshot" && !unit.RemainAfterExit
+	if once && f.reliedOn() && f.Declared.Restarted {
+		return finding.Finding{}, false // it is run on purpose
+	}
 	neverStays := once || unit.ConditionFailed
 	if !f.reliedOn() || unit.ActiveState != "inactive" || !neverStays {
 		return finding.Finding{}, false

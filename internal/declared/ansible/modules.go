@@ -114,9 +114,7 @@ var (
 	startModes  = map[string]declared.Enable{"auto": declared.Enabled, "delayed": declared.Enabled, "disabled": declared.Disabled}
 	serviceName = regexp.MustCompile(`^[\w@$][\w@$.:+\\ -]*$`)
 	// packageSpec leaves out groups, patterns, files and URLs.
-	packageSpec = regexp.MustCompile(`^(\w[\w.+:-]*)(?: *(=|[<>]=?) *([\w.+:~*-]+))?$`)
-	// rpmSuffix is what may be a version or an architecture, or else part of the name: nginx-1.20, java-17-openjdk.
-	rpmSuffix    = regexp.MustCompile(`-\d|\.(x86_64|i686|aarch64|noarch)$`)
+	packageSpec  = regexp.MustCompile(`^(\w[\w.+:-]*)(?: *(=|[<>]=?) *([\w.+:~*-]+))?$`)
 	placeAndLine = regexp.MustCompile(`^(.+?):(\d+)(?::\d+)?$`)
 )
 
@@ -158,10 +156,7 @@ func (t task) packages() (packages []declared.Package) {
 				continue
 			}
 			if extension := path.Ext(part[1]); extension != ".rpm" && extension != ".deb" {
-				packages = append(packages, declared.Package{
-					Name: part[1], Provider: m.name, Ensure: cmp.Or(strings.TrimPrefix(part[2], "=")+part[3], ensure),
-					TitleOnly: m.name != "apt" && rpmSuffix.MatchString(part[1]),
-				})
+				packages = append(packages, declared.Package{Name: part[1], Provider: m.name, Ensure: cmp.Or(strings.TrimPrefix(part[2], "=")+part[3], ensure)})
 			}
 		}
 	}

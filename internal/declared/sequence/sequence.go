@@ -62,6 +62,7 @@ func Declare(state *declared.State, steps []Step) {
 		}
 		if s := step.Service; s.Name != "" {
 			s.Origin, s.Events, s.Unreported = step.Origin, step.events(), step.Result == Unknown
+			s.Restarted = step.Refresh && s.Ensure == declared.Running
 			if earlier, known := services.rows[s.Key()]; known {
 				s = followedBy(earlier, s)
 			}
@@ -112,6 +113,7 @@ func followedBy(earlier, later declared.Service) declared.Service {
 		s = earlier
 	}
 	s.Enable, s.Events = cmp.Or(later.Enable, earlier.Enable), slices.Compact(slices.Concat(earlier.Events, later.Events))
+	s.Restarted = s.Restarted && (earlier.Restarted || earlier.Ensure != declared.Running)
 	s.TitleOnly = earlier.TitleOnly && later.TitleOnly
 	return s
 }

@@ -1,0 +1,68 @@
+//go:build lab && linux
+
+package lab_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/hostmend/hostmend/internal/testkit/lab"
+)
+
+// fillJournal adds about 10 MB for each round: other programs' lines, then thirty tasks of Ansible's.
+const fillJournal = `for round in $(seq %d); do
+	base64 -w 400 /dev/urandom | head -n 15000 | systemd-cat -t app
+	seq -f 'Invoked with name=unit%%g state=started daemon_reload=False' 30 | systemd-cat -t ansible-ansible.legacy.systemd
+done; journalctl --sync`
+
+// TestCompareJournals gives what finding Ansible's lines adds to a scan.
+func TestCompareJournals(t *testing.T) {
+	if !(lab.Host{Systemd: true, Programs: []string{"./cmd/hostmend"}}).Enter(t) {
+		return
+	}
+	startUnits(t, 30)
+	shell(t, `printf '[Journal]\nRateLimitBurst=0\nSystemMaxUse=2G\nRuntimeMaxUse=2G\n' >/etc/systemd/journald.conf; systemctl restart systemd-journald
+		printf 'TASK [run]\n' >/tmp/run.txt
+		seq -f 'ok: [node1] => {"name": "unit%g", "state": "started"}' 30 >>/tmp/run.txt
+		echo 'node1 : ok=1 changed=0 unreachable=0 failed=0' >>/tmp/run.txt`)
+	// Given the same declarations in a file, a scan leaves the journal alone.
+	without := tool{command: hostmend.command + " --last-run /tmp/run.txt"}
+	for _, rounds := range []int{10, 90} {
+		shell(t, fmt.Sprintf(fillJournal, rounds))
+		base, ours := race(without, hostmend)
+		if !strings.Contains(ours.output, "service[unit30], the journal") || strings.Contains(base.output, "the journal") {
+			t.Errorf("the journal was not read in just the one scan:\n%s", ours.output)
+		}
+		size := tool{command: "du -smc /run/log/journal /var/log/journal | tail -1 | cut -f1"}.measure().output
+		fmt.Printf("| a journal of %s MiB  hostmend %.2f s, %d MiB  Ansible's lines add %.2f s, %.2f s of processor time\n",
+			strings.TrimSpace(size), ours.wall.Seconds(), ours.memory>>10, (ours.wall - base.wall).Seconds(), (ours.processor - base.processor).Seconds())
+	}
+}
+
+// TestCompareLogs gives the cost of ten times as much of Ansible's output.
+func TestCompareLogs(t *testing.T) {
+	if !(lab.Host{Programs: []string{"./cmd/hostmend"}}).Enter(t) {
+		return
+	}
+	const prefix = "2099-01-01 00:00:00,000 p=1 u=root n=ansible | "
+	run := prefix + "PLAY [all]\n"
+	for i := range 100 {
+		run += fmt.Sprintf(prefix+"TASK [task %d]\n"+prefix+`ok: [node1] => {"name": "unit%[1]d", "state": "stopped", "status": {"ActiveState": "inactive"}}`+"\n", i)
+	}
+	run += prefix + "node1 : ok=100 changed=0 unreachable=0 failed=0\n"
+	scanOf := func(megabytes int) tool {
+		file := fmt.Sprintf("/tmp/%d.log", megabytes)
+		if err := os.WriteFile(file, []byte(strings.Repeat(run, megabytes*1e6/len(run))), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		return tool{command: hostmend.command + " --last-run " + file}
+	}
+	small, large := race(scanOf(6), scanOf(60))
+	if !strings.Contains(large.output, "service[unit99]") {
+		t.Errorf("the log was not read:\n%s", large.output)
+	}
+	fmt.Printf("| Ansible's log_path  6 MB %.2f s, %d MiB  60 MB %.2f s, %d MiB  (processor time)\n",
+		small.processor.Seconds(), small.memory>>10, large.processor.Seconds(), large.memory>>10)
+}
