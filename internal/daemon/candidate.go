@@ -126,7 +126,8 @@ func (c *candidate) couldBeIt() bool { return c.resembles() || c.inProgram || c.
 
 // inDoubt reports whether its not looking like the program counts for nothing.
 func (c *candidate) inDoubt() bool {
-	return c.svc.Guessed || c.ExeDenied || c.resembles() || c.inProgram
+	mayBeLaunched := c.resembles() || c.inProgram
+	return c.svc.Guessed || c.ExeDenied || mayBeLaunched
 }
 
 func (c *candidate) isGivenProgram() bool {
@@ -137,6 +138,11 @@ func (c *candidate) isGivenProgram() bool {
 func (c *candidate) given(wanted ...string) bool {
 	words := strings.Fields(strings.ReplaceAll(strings.Join(c.Args, " "), ":", " "))
 	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(wanted, word) })
+}
+
+// lacksSubcommand reports whether it was not given the word that makes the program a daemon. A launcher need not pass that on to its JVM.
+func (c *candidate) lacksSubcommand() bool {
+	return c.svc.Subcommand != "" && !c.given(c.svc.Subcommand) && !c.svc.Java.Fits(c.Process)
 }
 
 func (c *candidate) under(names []string) bool { return slices.Contains(names, c.parent) }

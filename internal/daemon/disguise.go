@@ -123,13 +123,17 @@ func (ix *Index) mayBecome(prog *program, p host.Process) bool {
 
 // Disguised returns the processes that could be a service's daemon, though neither Running
 // nor Marked finds them: its script under a title of its own, a file that this hands over
-// to, or any process of an interpreter that is all the service names.
+// to, or any process of an interpreter that is all that is known of it.
 func (ix *Index) Disguised(svc *Spec) (found []host.Process) {
 	if svc.Java.Identifies() {
 		return nil
 	}
 	if len(svc.Programs) == 0 {
 		return ix.bareInterpreters(svc.Interpreter)
+	}
+	// The JVM of a launcher that has a folder of its own would mention that.
+	if svc.Java.Likely && svc.Launcher && Home(svc.Programs[0]) == "" {
+		return ix.bareInterpreters("java")
 	}
 	prog := ix.program(svc.Programs[0])
 	for _, p := range ix.retitled[prog.interpreter] {
@@ -156,7 +160,8 @@ func (ix *Index) bareInterpreters(interpreter string) (found []host.Process) {
 	}
 	for _, p := range ix.table.All() {
 		runsIt := family(executable(p)) == name || family(p.Name) == name
-		if runsIt && !p.Zombie && (name == "java" || !path.IsAbs(script(p))) {
+		unnamed := name == "java" || !path.IsAbs(script(p))
+		if runsIt && unnamed && !p.Zombie {
 			found = append(found, p)
 		}
 	}

@@ -169,7 +169,8 @@ func (ix *Index) interprets(p host.Process, prog *program) bool {
 // loop that restarts the daemon. It keeps the command line that started it.
 func (s *Spec) IsSubshell(p host.Process) bool {
 	file, acts := ScriptRun(p)
-	return s.ScriptName != "" && acts && IsInterpreter(p.Exe) && bootLink.ReplaceAllString(path.Base(file), "") == s.ScriptName
+	isOurs := s.ScriptName != "" && bootLink.ReplaceAllString(path.Base(file), "") == s.ScriptName
+	return acts && isOurs && IsInterpreter(p.Exe)
 }
 
 // bootLink matches what a runlevel's folder puts before a script's name.

@@ -72,7 +72,7 @@ func (ix *Index) Marked(svc *Spec) (found []host.Process) {
 	}
 	for _, p := range ix.table.All() {
 		keptUp := supervised && p.Parent == supervisor.PID && ix.supervised(svc, p)
-		if !p.Zombie && (keptUp || svc.Java.fits(p)) {
+		if !p.Zombie && (keptUp || svc.Java.Fits(p)) {
 			found = append(found, p)
 		}
 	}

@@ -15,8 +15,8 @@ import (
 type Java struct {
 	// Likely says that the daemon seems to be a JVM, whether or not anything singles it out.
 	Likely bool
-	// Property is one that the script searches for, such as "catalina.home=/opt/tomcat".
-	// It may be a secret. WholeValue says that nothing may follow it.
+	// Property is one that the script searches for, such as "catalina.home=/opt/tomcat", or a path
+	// among its arguments. It may be a secret. WholeValue says that nothing may follow it.
 	Property   string
 	WholeValue bool
 	// Jar is a path or a file's name. Class is the main one, with or without its package.
@@ -45,7 +45,8 @@ func runsCode(p host.Process) bool {
 
 // decides reports whether mark is the one to go by, and one of p's arguments fits it.
 func (j *Java) decides(mark string, p host.Process, fits func(arg string) bool) bool {
-	return mark != "" && mark == j.Mark() && runsCode(p) && slices.ContainsFunc(p.Args, fits)
+	goesByIt := mark != "" && mark == j.Mark()
+	return goesByIt && runsCode(p) && slices.ContainsFunc(p.Args, fits)
 }
 
 func (j *Java) hasProperty(p host.Process) bool {
@@ -73,7 +74,8 @@ func (j *Java) runsClass(p host.Process) bool {
 	})
 }
 
-func (j *Java) fits(p host.Process) bool { return j.hasProperty(p) || j.runsJar(p) || j.runsClass(p) }
+// Fits reports whether p is the JVM that these single out.
+func (j *Java) Fits(p host.Process) bool { return j.hasProperty(p) || j.runsJar(p) || j.runsClass(p) }
 
 // hasOtherPaths reports whether p has another value for one of the script's -D paths, as a second instance does.
 func (j *Java) hasOtherPaths(p host.Process) bool {

@@ -58,7 +58,7 @@ var signs = []struct {
 	{searched, Lookalike, "an instance that {parent} runs", func(c *candidate) bool { return c.under(supervisors) }},
 	{searched, Lookalike, "a one-off run on a terminal", func(c *candidate) bool { return c.Terminal && c.Parent != 1 }},
 	{searched, Lookalike, "a one-off run", func(c *candidate) bool { return c.given(onceOptions...) }},
-	{searched, Lookalike, "another of its commands", func(c *candidate) bool { return c.svc.Subcommand != "" && !c.given(c.svc.Subcommand) }},
+	{searched, Lookalike, "another of its commands", (*candidate).lacksSubcommand},
 	{searched, Lookalike, "in a container", (*candidate).inContainer},
 	{searched, Lookalike, "user {uid}'s own", (*candidate).anotherUsers},
 	{searched, Lookalike, "{other}", func(c *candidate) bool { return c.Other != "" }},

@@ -26,7 +26,8 @@ func (ix *Index) Supervisor(svc *Spec) (host.Process, bool) {
 				continue
 			}
 			works := ix.host.Kernel.WorkingFolder(pid)
-			if comparable := path.IsAbs(svc.Supervised) && folder != "" && works != ""; !comparable || works == folder {
+			bothKnown := path.IsAbs(svc.Supervised) && folder != "" && works != ""
+			if !bothKnown || works == folder {
 				return p, true
 			}
 		}

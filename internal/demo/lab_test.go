@@ -50,6 +50,7 @@ func TestLabTheLinuxRecordingIsWhatTheDemoFinds(t *testing.T) {
 	if len(ids) != len(want) || !slices.Equal(ids[:2], want[:2]) || !strings.HasSuffix(ids[2], ":puppet") || ids[3] != want[3] {
 		t.Errorf("without root the demo finds %q", ids)
 	}
+	want = append(want, "init-false-running:webapp") // a note, with an edit that only a sandbox can prove
 	report, ids := onDebian(t, io)
 	if !slices.Equal(ids, want) || len(report.Unchecked) > 0 {
 		t.Fatalf("the demo finds %q, and cannot check %+v", ids, report.Unchecked)

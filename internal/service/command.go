@@ -56,8 +56,10 @@ var shellWords = strings.Fields(`! . : alias bg break case cd command continue e
 // needsShell is the rule of Ruby's Kernel#exec for a command given as one string.
 func needsShell(command string) bool {
 	words := strings.Fields(command)
-	return len(words) == 0 || strings.ContainsAny(command, "*?{}[]<>()~&|\\$;'`\"\n#") ||
-		strings.Contains(words[0], "=") || slices.Contains(shellWords, words[0])
+	if len(words) == 0 || strings.ContainsAny(command, "*?{}[]<>()~&|\\$;'`\"\n#") {
+		return true
+	}
+	return strings.Contains(words[0], "=") || slices.Contains(shellWords, words[0])
 }
 
 // commandFiles returns the files that a shell command runs, where it names them by path.

@@ -66,7 +66,7 @@ var ErrNotLaunched = errors.New("it has still not started that")
 // changing reports whether a service is being started or stopped just now.
 func (o *observer) changing(svc *Service) bool {
 	switch {
-	case svc.Script != nil && o.busy[svc.Script.Path], svc.Unit != nil && svc.Unit.Changing():
+	case o.scriptIsBusy(svc), svc.Unit != nil && svc.Unit.Changing():
 		return true
 	case len(svc.Daemons) == 0 && slices.ContainsFunc(o.launchers, svc.Launches):
 		return true
@@ -74,11 +74,28 @@ func (o *observer) changing(svc *Service) bool {
 	return slices.ContainsFunc(svc.Pidfiles, func(p *Pidfile) bool { return p.Condition == Starting && p.Process.Age < daemon.StartLimit })
 }
 
+// scriptIsBusy reports whether a service's script is at work. What `daemon PROGRAM &` leaves
+// behind is not: that subshell only waits for the daemon.
+func (o *observer) scriptIsBusy(svc *Service) bool {
+	if svc.Script == nil {
+		return false
+	}
+	return slices.ContainsFunc(o.busy[svc.Script.Path], func(p host.Process) bool {
+		leftBehind := p.Parent == 1 && p.Session != p.PID
+		return !leftBehind || !slices.ContainsFunc(svc.Daemons, func(d Daemon) bool { return o.below(d.Process, p) })
+	})
+}
+
+func (o *observer) below(p, ancestor host.Process) bool {
+	return slices.ContainsFunc(slices.Collect(o.Table.Ancestors(p)), func(above host.Process) bool { return above.PID == ancestor.PID })
+}
+
 // settleUnproven decides against a pidfile's process once the daemon proper has been
 // found apart from it, as when a script notes the PID of the logger in its pipeline.
 func (o *observer) settleUnproven(svc *Service) {
 	p := svc.Pidfile()
-	if p == nil || svc.Guessed || svc.Launcher || !errors.Is(p.Err, ErrUnproven) {
+	programUnsure := svc.Guessed || svc.Launcher
+	if p == nil || programUnsure || !errors.Is(p.Err, ErrUnproven) {
 		return
 	}
 	if slices.ContainsFunc(svc.Daemons, func(d Daemon) bool { return d.Match == daemon.Sure && !d.Tracked && !d.Foreign }) {
@@ -106,6 +123,9 @@ func (o *observer) disguised(svc *Service) error {
 
 // accounted reports whether p, or a process above it, is another service's.
 func (o *observer) accounted(svc *Service, p host.Process) bool {
+	if slices.ContainsFunc(o.Services, func(other *Service) bool { return other.Java.Fits(p) }) {
+		return true
+	}
 	return slices.ContainsFunc(slices.AppendSeq([]host.Process{p}, o.Table.Ancestors(p)), func(p host.Process) bool {
 		anothersMain := o.mains[p.PID] != nil && o.mains[p.PID] != svc
 		return p.PID != 1 && (len(o.named[p.PID]) > 0 || anothersMain)
@@ -122,7 +142,8 @@ func (o *observer) elusive(svc *Service) bool {
 		return true
 	}
 	unmarked := daemon.IsUtility(svc.Program()) && len(svc.Args)+len(svc.Pidfiles) == 0
-	recognisable := len(svc.Programs) > 0 && !svc.Launcher && !unmarked && !o.index.Elusive(svc.Program())
+	handsOver := svc.Launcher || o.index.Elusive(svc.Program())
+	recognisable := len(svc.Programs) > 0 && !handsOver && !unmarked
 	switch {
 	case svc.Uninstalled(), svc.Java.Identifies():
 		return false

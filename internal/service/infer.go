@@ -13,7 +13,11 @@ import (
 func (s *Survey) inferStates(ctx context.Context) {
 	settled := slices.DeleteFunc(slices.Clone(s.Services), func(svc *Service) bool {
 		d := svc.Declared
-		return d == nil || !d.Settled || d.Ensure != "" || d.NoStatus || d.Opaque || !s.host.Live()
+		if d == nil || !s.host.Live() {
+			return true
+		}
+		checkRepeatable := !d.NoStatus && !d.Opaque
+		return !d.Settled || d.Ensure != "" || !checkRepeatable
 	})
 	host.Each(settled, MaxOpen, func(svc *Service) {
 		if seen := s.seenByLastRun(ctx, svc); seen != "" {

@@ -24,7 +24,8 @@ func (o *observer) foreign(svc *Service, name string, p host.Process) bool {
 	}
 	at := slices.IndexFunc(p.Args, func(arg string) bool { return path.Base(arg) == path.Base(name) })
 	retitled := at < 0 || strings.Contains(p.Args[0], " ")
-	if startedByScript := svc.Script != nil && !svc.Launcher && svc.Via == ""; retitled || !startedByScript {
+	startedByScript := svc.Script != nil && !svc.Launcher && svc.Via == ""
+	if retitled || !startedByScript {
 		return false
 	}
 	given := pieces(p.Args[at+1:])

@@ -20,8 +20,8 @@ type observer struct {
 	mains map[int]*Service
 	// byProgram keeps what masters has worked out.
 	byProgram map[string][]host.Process
-	// busy holds the scripts that are being run to start or stop something.
-	busy map[string]bool
+	// busy holds, by script, the processes that run it to start or stop something.
+	busy map[string][]host.Process
 
 	// launchers are the young ones that a start has left in the background.
 	launchers []host.Process
@@ -100,11 +100,11 @@ func (s *Survey) readPidfiles() []*Pidfile {
 }
 
 // busyScripts finds `sh /etc/init.d/NAME start` and its kin in the process table.
-func busyScripts(table *host.Processes) map[string]bool {
-	busy := map[string]bool{}
+func busyScripts(table *host.Processes) map[string][]host.Process {
+	busy := map[string][]host.Process{}
 	for _, p := range table.All() {
 		if file, acts := daemon.ScriptRun(p); acts && p.Age < daemon.StartLimit {
-			busy[file] = true
+			busy[file] = append(busy[file], p)
 		}
 	}
 	return busy

@@ -92,7 +92,8 @@ func (p *Pidfile) ByClockAlone() bool {
 // Removable reports whether a Faulty file may be removed with no second thought.
 func (p *Pidfile) Removable() bool {
 	proven := !p.Doubtful() && !p.ByClockAlone()
-	return proven && !p.Database && !p.Remote && p.Digest != finding.Digest{}
+	othersMayNeedIt := p.Database || p.Remote
+	return proven && !othersMayNeedIt && p.Digest != finding.Digest{}
 }
 
 func (p *Pidfile) is(c Condition, format string, args ...any) {

@@ -41,8 +41,8 @@ func (c collector) askBoot(ctx context.Context, name string) *boot {
 
 // enabled is the provider's reading: 104 and 106 allow a start, 101 forbids it, 105 is unsure.
 func (b *boot) enabled() bool {
-	code := b.query.Code
-	return code == 104 || code == 106 || b.leavesItToLinks() && b.links >= 4
+	allowed := b.query.Code == 104 || b.query.Code == 106
+	return allowed || b.leavesItToLinks() && b.links >= 4
 }
 
 func (b *boot) leavesItToLinks() bool { return b.query.Code == 101 || b.query.Code == 105 }

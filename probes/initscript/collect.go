@@ -82,7 +82,8 @@ func (c collector) ask(ctx context.Context, f *facts) {
 			f.passed = c.survey.Passed[i].Detail
 		}
 	}
-	if f.Script == nil && f.Declared != nil && !f.ShipsUnit && !f.Unit.Found() {
+	installed := f.Script != nil || f.ShipsUnit || f.Unit.Found()
+	if f.Declared != nil && !installed {
 		f.nearName = c.survey.NearName(f.Name)
 	}
 	if !f.live {
@@ -92,7 +93,7 @@ func (c collector) ask(ctx context.Context, f *facts) {
 	if errors.Is(f.Doubt, service.ErrElusive) {
 		f.mentioned = c.survey.Mentioned(f.Service)
 	}
-	if f.Script != nil && (f.Script.HasStatus || !f.Script.OneShot || f.Wants() != "") {
+	if f.Script != nil && f.worthAsking() {
 		f.status = new(c.survey.Status(ctx, f.Service))
 		if f.truth() == unsure {
 			f.belied = c.survey.Belied(f.Service, *f.status)
@@ -110,10 +111,14 @@ func (c collector) ask(ctx context.Context, f *facts) {
 	case f.asksUnusedScript():
 		f.command = new(c.survey.Ask(ctx, f.UnusedScript.Path, "status"))
 	}
-	if d.Enable != "" && f.Script != nil && !f.systemd && d.Provider == "debian" {
+	asksInvokeRcD := !f.systemd && d.Provider == "debian"
+	if d.Enable != "" && f.Script != nil && asksInvokeRcD {
 		f.boot = c.askBoot(ctx, f.Name)
 	}
 }
+
+// worthAsking leaves out a one-shot script that has no status action, and that nobody declares.
+func (f *facts) worthAsking() bool { return f.Script.HasStatus || !f.Script.OneShot || f.Wants() != "" }
 
 func (c collector) ownsScript(f *facts) bool {
 	if f.Script == nil {

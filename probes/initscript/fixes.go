@@ -63,7 +63,8 @@ func (e *edit) fix(script string) finding.Fix {
 
 // honest reports whether the script's own status is fit for a manager to ask.
 func (f *facts) honest() bool {
-	return f.answer() != unsure && f.answer() == f.truth() && f.Script.HasStatus && len(f.faultyStates()) == 0
+	rightNow := f.answer() != unsure && f.answer() == f.truth()
+	return rightNow && f.Script.HasStatus && len(f.faultyStates()) == 0
 }
 
 // manifestFixes gives the change to the declaration that gets the manager a true answer.

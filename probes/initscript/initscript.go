@@ -34,7 +34,8 @@ func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {
 	survey := scan.Services(ctx)
 	var all []*facts
 	for i, svc := range survey.Services {
-		if (svc.Script != nil || svc.UnusedScript != nil || svc.Declared != nil) && scan.Wants(svc.Name) {
+		hasScript := svc.Script != nil || svc.UnusedScript != nil
+		if (hasScript || svc.Declared != nil) && scan.Wants(svc.Name) {
 			all = append(all, &facts{Service: svc, index: i})
 		}
 	}

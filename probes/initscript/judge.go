@@ -74,12 +74,18 @@ func (f *facts) disputed() bool {
 
 // bypassed reports whether the manager was told not to ask the script.
 func (f *facts) bypassed() bool {
-	return f.Declared != nil && (f.Declared.Status != "" || f.Declared.Opaque || f.searchesPS())
+	return f.hasOwnCheck() || f.searchesPS()
+}
+
+// hasOwnCheck reports whether the declaration has a status command, or hides what it has.
+func (f *facts) hasOwnCheck() bool {
+	return f.Declared != nil && (f.Declared.Status != "" || f.Declared.Opaque)
 }
 
 // unasked reports whether the manager does not ask the script: it was told not to, or it asks systemd.
 func (f *facts) unasked() bool {
-	asksSystemd := f.Declared != nil && f.systemd && f.Unit.Found() && !f.check().AsksScript
+	hasUnit := f.systemd && f.Unit.Found()
+	asksSystemd := hasUnit && f.Declared != nil && !f.check().AsksScript
 	return f.bypassed() || asksSystemd
 }
 
@@ -93,7 +99,8 @@ func (f *facts) dormant() bool {
 }
 
 func (f *facts) lacksStatus() bool {
-	return !f.Script.HasStatus && (!f.Script.LeavesEarly || f.status != nil && usageWords.Match(f.status.Output))
+	printsUsage := f.status != nil && usageWords.Match(f.status.Output)
+	return !f.Script.HasStatus && (!f.Script.LeavesEarly || printsUsage)
 }
 
 func (f *facts) judgeStatus(r *finding.Result) {
@@ -111,10 +118,11 @@ func (f *facts) judgeStatus(r *finding.Result) {
 	}
 
 	code := f.status.Code
+	outlivedProgram := f.Removed && f.dormant()
 	switch truth := f.truth(); {
 	case f.State == service.Changing, f.Script.Flavour == script.OpenRC && slices.Contains([]int{4, 8, 16}, code):
 		r.Healthy(f.Name, "it is starting or stopping just now")
-	case f.Removed && f.dormant() && code != 0 && f.Wants() == declared.Running:
+	case outlivedProgram && code != 0 && f.Wants() == declared.Running:
 		r.Found(f.programMissing())
 	case f.dormant() && (!f.relied() || code != 0):
 		r.Healthy(f.Name, "it is switched off, or its program is not installed")
@@ -159,7 +167,8 @@ func (f *facts) leftNoProcess() bool {
 	}
 	hadDaemon := u.Lingered() != 0 || u.Exited != 0 || f.Supervised != ""
 	hasPidfile := f.Configured != nil || slices.ContainsFunc(f.Pidfiles, func(p *service.Pidfile) bool { return p.Condition != service.Missing })
-	return !hadDaemon && !hasPidfile && f.belied == "" && f.status.Says() != service.Stopped
+	saysStopped := f.belied != "" || f.status.Says() == service.Stopped
+	return !hadDaemon && !hasPidfile && !saysStopped
 }
 
 // judgeNoProcess judges an answer of "running" from a script that may keep no daemon, as a firewall's does not.

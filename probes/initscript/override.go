@@ -33,8 +33,7 @@ func (s *search) wrong(truth reading) bool {
 
 // searchesPS reports whether the manager looks through ps.
 func (f *facts) searchesPS() bool {
-	d := f.Declared
-	return d != nil && d.Status == "" && !d.Opaque && f.check().Search != nil
+	return f.Declared != nil && !f.hasOwnCheck() && f.check().Search != nil
 }
 
 // check is how the manager checks the service, which is declared.
@@ -103,7 +102,8 @@ func (f *facts) judgeOverride(r *finding.Result) {
 // mayBeBypassed reports whether a run that changed the service could have gone by another check than the script's.
 func (f *facts) mayBeBypassed() bool {
 	changed := f.lastRunStopped() || f.lastRunStarted()
-	return changed && f.Declared.CheckUnknown && f.live && !f.systemd
+	scriptsAnswer := f.live && !f.systemd
+	return changed && scriptsAnswer && f.Declared.CheckUnknown
 }
 
 // asksUnusedScript reports whether the manager runs a script that systemd passes over for a unit.

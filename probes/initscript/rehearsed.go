@@ -80,14 +80,19 @@ func (f *facts) stateNow() rehearsal.State {
 
 // byName reports whether the script takes any process of its program for the daemon.
 func (f *facts) byName() bool {
-	return f.plays(rehearsal.Untracked) == readsRunning && f.plays(rehearsal.Stopped) == readsStopped &&
-		(f.played.GoesByPidfile() || f.isManager() || len(f.Lookalikes) > 0)
+	searches := f.plays(rehearsal.Untracked) == readsRunning && f.plays(rehearsal.Stopped) == readsStopped
+	if !searches {
+		return false
+	}
+	bypassesPidfile := f.played.GoesByPidfile() && !f.Java.Identifies()
+	return bypassesPidfile || f.isManager() || len(f.Lookalikes) > 0
 }
 
 // believesAnyPidfile reports whether the script says "running" after a crash, for as long as the pidfile is left.
-// OpenRC is left out: it believes its own record, which no edit mends.
+// OpenRC's own answer is left out: that comes from its record, which a reset puts right.
 func (f *facts) believesAnyPidfile() bool {
-	if f.Script.Flavour == script.OpenRC || f.plays(rehearsal.Stopped) == readsRunning {
+	byRecord := f.Script.Flavour == script.OpenRC && !f.Script.OwnStatus
+	if byRecord || f.plays(rehearsal.Stopped) == readsRunning {
 		return false
 	}
 	if f.plays(rehearsal.Stale) == unsure {

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 // debianTable is what status was measured to answer in each state, on Debian 12.
@@ -108,6 +109,9 @@ func (s Service) Put(t testing.TB, state State) (pid int, reset func()) {
 		must(t, os.MkdirAll(filepath.Dir(s.Pidfile), 0o755))
 		if state != Stopped && state != Untracked && state != Removed {
 			must(t, os.WriteFile(s.Pidfile, []byte(content), 0o644))
+		}
+		if state == Foreign { // a stranger got its PID after the file was written
+			must(t, os.Chtimes(s.Pidfile, time.Time{}, time.Now().Add(-time.Minute)))
 		}
 	}
 

@@ -110,7 +110,7 @@ func (c check) signs() (signs []string) {
 	switch {
 	case c.Java.Identifies():
 		given = append(given, c.Java.Mark())
-	case c.Java.Likely && c.Daemon != "":
+	case c.RunsJVM():
 		signs, given = append(signs, hasName("java")), append(given, c.Name)
 	case !c.knowsProgram():
 		return []string{`grep -qs . "$procdir/cmdline"`} // which program it should be is not known
@@ -253,7 +253,7 @@ func checkable(s *script.Script) error {
 		return Declined("it starts several daemons, and only its author can say which must run")
 	case len(s.Pidfiles) > 1:
 		return Declined("it starts several instances, and only its author can say which must run")
-	case s.Unresolved:
+	case s.Unresolved && (s.Daemon != "" || !s.PidfileSure):
 		return Declined("its daemon or pidfile depends on what a command prints")
 	case s.DaemonPidfile != "":
 		return Declined("the script and the daemon use different pidfiles; make them agree first")

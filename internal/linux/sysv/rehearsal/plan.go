@@ -146,7 +146,7 @@ func (d *program) describe(known *script.Script) {
 // jvmFor returns a command line with all that the script knows its JVM by; nil if its daemon is none.
 func jvmFor(known *script.Script) []string {
 	java := known.Java
-	if !java.Identifies() && (!java.Likely || known.Daemon == "") {
+	if !java.Identifies() && !known.RunsJVM() {
 		return nil
 	}
 	command := append([]string{cmp.Or(known.Interpreter, "java")}, java.Paths...)
@@ -173,6 +173,9 @@ func (p *plan) right(state State, code int) bool {
 	}
 	if state == Untracked && p.PidfileOptional {
 		return true // whether this daemon writes the default pidfile is not known
+	}
+	if state == Untracked && p.JVM != nil && code == 0 {
+		return true // a JVM with the service's own arguments is no one-off run
 	}
 	return state.Right(code, p.goesByPidfile())
 }

@@ -20,6 +20,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/sysv/script"
 )
@@ -92,7 +93,7 @@ func study(ctx context.Context, h *host.Host, s Subject) (*script.Script, error)
 	switch line, _, _ := bytes.Cut(s.Content, []byte("\n")); {
 	case len(bytes.TrimSpace(s.Content)) == 0:
 		return nil, fmt.Errorf("%s is empty", s.Script)
-	case bytes.HasPrefix(line, []byte("#!")) && bytes.Contains(line, []byte("\r")):
+	case len(daemon.ParseShebang(line)) > 0 && bytes.Contains(line, []byte("\r")):
 		return nil, fmt.Errorf("%s has carriage returns in its line ends, so no host can run it; convert it with dos2unix", s.Script)
 	}
 	known, err := script.Analyse(h.Files, s.Script, s.Content)

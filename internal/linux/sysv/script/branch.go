@@ -56,7 +56,8 @@ func (e *evaluator) branch(code int, then, otherwise func()) {
 	}
 	tested := e.lastTest
 	decided := code != eitherCode
-	if decided && (e.exploring == asThingsStand || tested.onAction || e.notes.started()) {
+	needsOtherBranch := e.exploring != asThingsStand && !tested.onAction && !e.notes.started()
+	if decided && !needsOtherBranch {
 		then()
 		return
 	}

@@ -354,7 +354,8 @@ func (e *evaluator) printf(args []string) {
 
 func (e *evaluator) readLine(args []string) {
 	names := slices.DeleteFunc(slices.Clone(args), func(name string) bool { return !syntax.ValidName(name) })
-	if e.input == nil || !known(*e.input) || *e.input == "" && e.exploring == everyBranch {
+	inputKnown := e.input != nil && known(*e.input)
+	if !inputKnown || *e.input == "" && e.exploring == everyBranch {
 		text := unknown
 		if e.input != nil {
 			text = marksOf(*e.input)

@@ -35,7 +35,7 @@ func (e *evaluator) conclude(s actions) {
 	e.concludeJava(s, launches)
 	script.DaemonVariable, script.PidfileVariable = s.variable(script.Daemon, "DAEMON"), s.variable(script.Pidfile, "PID")
 	if s.blocked {
-		script.Unresolved = false // a trace would not get past that condition either
+		script.Unresolved = script.Unresolved && s.asIs.dispatched // or a trace would not get past that condition either
 		e.concludeBlockers(s.start.blockers)
 	}
 }
@@ -99,7 +99,7 @@ func (s actions) variable(value, hint string) string {
 var (
 	switchName = regexp.MustCompile(`(?i)enable|disable|start|^run|run$|activ|boot|daemon$|standalone|inetd`)
 	// optionLike is what becomes of an option that is taken for a path, as where the variable before it is empty.
-	optionLike = regexp.MustCompile(`/-|=/|=[^/]*$`)
+	optionLike = regexp.MustCompile(`/-|=/`)
 	offValues  = set("no false off none disabled")
 )
 
@@ -122,7 +122,8 @@ func (e *evaluator) acceptPath(name string) bool {
 	if !known(name) || e.isGuess(name) {
 		e.script.Unresolved = true
 	}
-	isOption := optionLike.MatchString(name)
+	isSetting := strings.Contains(path.Base(name), "=") && !looksLikePidfile(name) && !e.isFile(name)
+	isOption := optionLike.MatchString(name) || isSetting
 	isPattern := strings.ContainsAny(name, "*?") || strings.ContainsFunc(name, unicode.IsControl)
 	isFile := known(name) && path.IsAbs(name) && name != "/"
 	return isFile && !isOption && !isPattern

@@ -109,7 +109,13 @@ func (e *evaluator) compare(left, op, right string) int {
 	e.lastTest = condition{variable: e.lastVariable, onAction: e.isAction(left) || e.isAction(right)}
 	if e.lastTest.onAction {
 		e.notes.comparedAction = true
-		e.notes.dispatched = e.notes.dispatched || left == right || op == "=~" && strings.Contains(right, e.action)
+		inPattern := op == "=~" && strings.Contains(right, e.action)
+		e.notes.dispatched = e.notes.dispatched || left == right || inPattern
+	}
+	if op == "-ef" && matches("/proc/*/exe", left) && known(right) {
+		e.watch(right, "")
+		e.usedAsPID(left)
+		e.notes.pidfilePrograms = appendNew(e.notes.pidfilePrograms, e.absolute(right))
 	}
 	if e.guessed || !known(left) || !known(right) {
 		return eitherCode

@@ -37,8 +37,7 @@ func (e *evaluator) concludeDaemons(s actions) []launch {
 		return launches
 	}
 	// Beside a launcher, stop may hunt down mere workers: the daemon is the one in the pidfile.
-	if len(launches) == 1 && e.isLauncher(launches[0].program, s, true) &&
-		e.concludeFromWatched(s, slices.Concat(s.status.pidfilePrograms, s.stop.pidfilePrograms, s.start.pidfilePrograms), launches) {
+	if len(launches) == 1 && e.isLauncher(launches[0].program, s, true) && e.concludeFromWatched(s, s.pidfilePrograms(), launches) {
 		return launches
 	}
 	for _, l := range launches {
@@ -50,7 +49,7 @@ func (e *evaluator) concludeDaemons(s actions) []launch {
 				e.script.Subcommand = l.args[0]
 			}
 		}
-		if program != "" && e.acceptPath(program) && !slices.ContainsFunc(e.script.Daemons, func(d string) bool { return e.same(d, program) }) {
+		if program != "" && e.acceptPath(program) && !e.isDaemon(program) {
 			e.script.Daemons = append(e.script.Daemons, program)
 		}
 	}
@@ -63,6 +62,14 @@ func (e *evaluator) concludeDaemons(s actions) []launch {
 		}
 	}
 	return launches
+}
+
+func (e *evaluator) isDaemon(program string) bool {
+	return slices.ContainsFunc(e.script.Daemons, func(d string) bool { return e.same(d, program) })
+}
+
+func (s actions) pidfilePrograms() []string {
+	return slices.Concat(s.status.pidfilePrograms, s.stop.pidfilePrograms, s.start.pidfilePrograms)
 }
 
 var subcommand = regexp.MustCompile(`^[a-z][a-z-]{1,19}$`)
@@ -111,7 +118,8 @@ func (e *evaluator) plainLaunches(s actions) []launch {
 func (e *evaluator) concludeFromWatched(s actions, watched []string, launches []launch) bool {
 	direct := slices.ContainsFunc(launches, func(l launch) bool {
 		program, interpreter := e.identify(l)
-		return known(program) && (l.detached || interpreter != "") && !e.isLauncher(program, s, false)
+		stays := l.detached || interpreter != ""
+		return stays && known(program) && !e.isLauncher(program, s, false)
 	})
 	named := e.vars["DAEMON"].text
 	if !path.IsAbs(named) || !known(named) || !e.isFile(named) {
@@ -132,7 +140,8 @@ func (e *evaluator) concludeFromWatched(s actions, watched []string, launches []
 		program := e.which(w)
 		passedOn := slices.ContainsFunc(launches, given(program))
 		isLaunched := slices.ContainsFunc(launches, func(l launch) bool { return e.same(w, l.program) })
-		if unnamed := !known(program) || program == ""; unnamed || isInterpreter(program) || isLaunched {
+		unnamed := !known(program) || program == ""
+		if unnamed || isInterpreter(program) || isLaunched {
 			continue
 		}
 		// What it searches for may be no program at all, but a pattern or an option.
@@ -143,10 +152,10 @@ func (e *evaluator) concludeFromWatched(s actions, watched []string, launches []
 			continue
 		}
 		if len(e.script.Daemons) == 0 {
-			e.script.Guessed = !passedOn && !slices.Contains(slices.Concat(s.status.pidfilePrograms, s.stop.pidfilePrograms, s.start.pidfilePrograms), w)
+			e.script.Guessed = !passedOn && !slices.Contains(s.pidfilePrograms(), w)
 		}
-		if !slices.ContainsFunc(e.script.Daemons, func(d string) bool { return e.same(d, program) }) && e.acceptPath(program) &&
-			(len(e.script.Daemons) == 0 || path.IsAbs(w)) {
+		mayBeOneMore := len(e.script.Daemons) == 0 || path.IsAbs(w)
+		if !e.isDaemon(program) && e.acceptPath(program) && mayBeOneMore {
 			e.script.Daemons = append(e.script.Daemons, program)
 		}
 	}
@@ -213,10 +222,11 @@ var launcherName = regexp.MustCompile(`(ctl|_safe|-client|-admin|ctlcluster)(\.s
 // signalled or looked for, and with no word that a control program would be given.
 func (s actions) onlyRuns(file string) bool {
 	inPlace := func(l launch) bool {
-		return l.program == file && !l.detached && l.pidfile == "" && !slices.Contains(l.args, "start")
+		startsDaemon := l.detached || l.pidfile != "" || slices.Contains(l.args, "start")
+		return l.program == file && !startsDaemon
 	}
-	return !s.stop.signals && len(s.status.pidfiles)+len(s.stop.pidfiles) == 0 &&
-		slices.ContainsFunc(s.start.launches, inPlace) && slices.ContainsFunc(s.stop.launches, inPlace)
+	mindsProcess := s.stop.signals || len(s.status.pidfiles)+len(s.stop.pidfiles) > 0
+	return !mindsProcess && slices.ContainsFunc(s.start.launches, inPlace) && slices.ContainsFunc(s.stop.launches, inPlace)
 }
 
 // isLauncher reports whether file is likely to leave the work to another process.

@@ -74,7 +74,7 @@ func looksLikePidfile(name string) bool {
 			return true
 		}
 	}
-	return base == "pid" || strings.HasPrefix(base, "pid.") && base != "pid.conf" || strings.Contains(base, ".pid.")
+	return strings.Contains("."+base+".", ".pid.") && base != "pid.conf"
 }
 
 // volatile reports whether a file tells the service's state of the moment.

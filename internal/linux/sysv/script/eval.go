@@ -240,14 +240,14 @@ func (e *evaluator) capture(f func()) string {
 
 // substitute returns the value of $(stmts).
 func (e *evaluator) substitute(stmts []*syntax.Stmt) string {
-	guessed, launching := e.guessed, e.launching
-	e.launching.substituted = true
+	guessed, outer := e.guessed, e.launching
+	e.launching = launching{user: outer.user, substituted: true} // it has ended before its command goes into the background
 	out := e.capture(func() {
 		if e.run(stmts); len(stmts) == 1 && stmts[0].Cmd == nil && len(stmts[0].Redirs) == 1 { // $(<file)
 			e.out, _ = e.content(e.text(stmts[0].Redirs[0].Word))
 		}
 	})
-	e.guessed, e.launching = guessed, launching
+	e.guessed, e.launching = guessed, outer
 	if len(out) > maxValue {
 		return unknown
 	}

@@ -87,9 +87,9 @@ func NeverRun(name string, content []byte) (reason string, never bool) {
 }
 
 func isBackup(name string) bool {
-	return strings.HasPrefix(name, ".") || isDated(name) ||
-		slices.ContainsFunc(backupSuffixes, func(s string) bool { return strings.HasSuffix(name, s) }) ||
+	isMarked := slices.ContainsFunc(backupSuffixes, func(s string) bool { return strings.HasSuffix(name, s) }) ||
 		slices.ContainsFunc(backupInfixes, func(s string) bool { return strings.Contains(name, s) })
+	return isMarked || isDated(name) || strings.HasPrefix(name, ".")
 }
 
 // isDated recognises copies such as nginx.20240131 and nginx.2024-01-31, but not php8.2 or redis-6379.

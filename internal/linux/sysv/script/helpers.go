@@ -3,6 +3,7 @@ package script
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -131,7 +132,8 @@ func (e *evaluator) redHatStatus(args []string) {
 // isSignal recognises -TERM and -9.
 func isSignal(arg string) bool {
 	name, isOption := strings.CutPrefix(arg, "-")
-	return isOption && (isNumber(name) || len(name) > 1 && name == strings.ToUpper(name))
+	isWord := len(name) > 1 && name == strings.ToUpper(name)
+	return isOption && (isNumber(name) || isWord)
 }
 
 func finder(g grammar) func(*evaluator, []string) {
@@ -165,19 +167,41 @@ func (e *evaluator) ps(args []string) {
 	e.print(processList)
 }
 
-func (e *evaluator) searchedProcesses(args []string) {
-	e.notes.readsArgs = true
-	e.usedAsPID(args...)
-	e.searchedFor(args)
+// searchProcesses notes one stage of a pipeline that filters ps. The patterns of the
+// earlier stages follow processList in its input, since a process has to match them all.
+func (e *evaluator) searchProcesses(input, pattern string) {
+	e.notes.readsArgs, e.code = true, eitherCode
+	all := strings.TrimPrefix(input, processList)
+	if !known(all) {
+		all = ""
+	}
+	if pattern != "" {
+		e.watch(programIn(pattern), "")
+		e.notes.patterns = slices.DeleteFunc(slices.Clone(e.notes.patterns), func(earlier string) bool { return earlier == all })
+		all = strings.TrimLeft(all+" "+pattern, " ")
+		e.notes.patterns = appendNew(e.notes.patterns, all)
+	}
+	e.print(processList + all)
 }
 
-// searchedFor notes what a grep of command lines looks for.
-func (e *evaluator) searchedFor(args []string) {
+// grepPattern returns what a grep keeps lines for; empty if that is unknown, or it drops them.
+func grepPattern(args []string) string {
 	c := grammar{short: "em", permutes: true}.parse(args)
 	if pattern := cmp.Or(c.get("e"), c.first()); !c.has("v") && known(pattern) {
-		e.watch(programIn(pattern), "")
-		e.notes.patterns = appendNew(e.notes.patterns, pattern)
+		return pattern
 	}
+	return ""
+}
+
+var awkSearch = regexp.MustCompile(`^\s*(?:\$0 *~ *)?/((?:[^/\\]|\\.)+)/\s*(?:\{|$|&& *! */awk/\s*\{)`)
+
+// awkPattern returns the PATTERN of `awk '/PATTERN/ { … }'`; empty for any other program.
+func awkPattern(args []string) string {
+	program := grammar{short: "Fv"}.parse(args).first()
+	if match := awkSearch.FindStringSubmatch(program); match != nil && known(program) {
+		return match[1]
+	}
+	return ""
 }
 
 // wrappers run the command that follows their own options, and a number of operands.

@@ -17,6 +17,8 @@ var (
 	propertyWord = regexp.MustCompile(`^(-D[\w.-]+(=\S+)?|-?\w[\w-]*(\.[\w-]+)+=\S+)$`)
 	// shortClassWord is a class without its package. Other programs have such names too.
 	shortClassWord = regexp.MustCompile(`^([A-Z][a-z0-9]+){2,}$`)
+	// anyJVMsWord is one that tells no JVM from another.
+	anyJVMsWord = regexp.MustCompile(`^((.*/)?java|-jar|-cp|-classpath|-server|start)$`)
 
 	// patternText leaves of a regular expression the text that it spells out, with a blank for each gap.
 	patternText = strings.NewReplacer(`\s`, " ", "[[:space:]]", " ", `\b`, "", ".*", " ", ".+", " ", `\`, "", "[", "", "]", "", "^", "", "$", "")
@@ -50,7 +52,7 @@ func (e *evaluator) speaksOfJava(launcher string) bool {
 		return false
 	}
 	text, _ := e.read(launcher)
-	return strings.HasPrefix(text, "#!") && mentions(text, isJavaWord)
+	return len(daemon.ParseShebang([]byte(text))) > 0 && mentions(text, isJavaWord)
 }
 
 func isJavaWord(word string) bool {
@@ -59,21 +61,37 @@ func isJavaWord(word string) bool {
 }
 
 // readPattern takes a jar, a class or a property from what the script searches command lines for.
+//
+// Instances share a jar and a class. So a path that the script searches for beside them
+// counts as the property, and with any other such word they are known not to be enough.
 func readPattern(java *daemon.Java, pattern string) {
 	if !known(pattern) || strings.ContainsAny(pattern, "|(") {
 		return
 	}
+	var jar, class, folder string
+	narrowed := false
 	words := strings.Fields(patternText.Replace(pattern))
 	for i, word := range words {
 		switch {
-		case propertyWord.MatchString(word) && java.Property == "":
-			java.Property, java.WholeValue = word, i == len(words)-1 && endsAtBlank.MatchString(pattern)
+		case propertyWord.MatchString(word):
+			if java.Property == "" {
+				java.Property, java.WholeValue = word, i == len(words)-1 && endsAtBlank.MatchString(pattern)
+			}
 		case jarWord.MatchString(word):
-			java.Jar = cmp.Or(java.Jar, word)
+			jar = cmp.Or(jar, word)
 		case classWord.MatchString(word), java.Likely && shortClassWord.MatchString(word):
-			java.Class = cmp.Or(java.Class, word)
+			class = cmp.Or(class, word)
+		case anyJVMsWord.MatchString(word):
+		case path.IsAbs(word):
+			folder = cmp.Or(folder, word)
+		default:
+			narrowed = true
 		}
 	}
+	if jar+class == "" || narrowed {
+		return
+	}
+	java.Property, java.Jar, java.Class = cmp.Or(java.Property, folder), cmp.Or(java.Jar, jar), cmp.Or(java.Class, class)
 }
 
 // readCommandLine takes the main class, and the folders that it is given, from java's arguments.

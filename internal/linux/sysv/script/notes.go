@@ -153,7 +153,8 @@ func (e *evaluator) watch(program, pidfile string) {
 func (e *evaluator) wrote(name, text string) {
 	e.notes.changesHost = e.notes.changesHost || name != ""
 	isPID := strings.Contains(text, lastPID)
-	if name != "" && (isPID || looksLikePidfile(name) && text != "") {
+	fillsPidfile := looksLikePidfile(name) && text != ""
+	if name != "" && (isPID || fillsPidfile) {
 		e.notes.notesParent = e.notes.notesParent || isPID && !e.backgroundIsProgram
 		e.notes.written = appendNew(e.notes.written, e.absolute(name))
 	}

@@ -58,7 +58,8 @@ func (g grammar) parse(args []string) commandLine {
 			name, value, joined := strings.Cut(arg[2:], "=")
 			// getopt_long accepts any unambiguous beginning, as in --pid for --pidfile.
 			for long := range strings.FieldsSeq(g.long) {
-				if long == name || len(name) > 2 && name != "start" && strings.HasPrefix(long, name) {
+				abbreviates := len(name) > 2 && name != "start" && strings.HasPrefix(long, name)
+				if long == name || abbreviates {
 					if name = long; !joined {
 						value = next()
 					}

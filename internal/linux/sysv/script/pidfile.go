@@ -63,6 +63,7 @@ func (e *evaluator) concludePidfiles(s actions, launches []launch) {
 		script.Pidfiles[0], script.Pidfiles[at] = script.Pidfiles[at], script.Pidfiles[0]
 	}
 	script.Pidfile = script.Pidfiles[0]
+	script.PidfileSure = len(found) == 1 && !e.isGuess(script.Pidfile) && !e.setsUnknownName
 	isPidfile := func(name string) bool { return samePidfile(name, script.Pidfile) }
 	script.PidfileDoubtful = slices.ContainsFunc(given, isPidfile) &&
 		!slices.ContainsFunc(slices.Concat(s.status.pidfiles, s.stop.pidfiles, s.status.mentioned, s.start.written, told), isPidfile) &&
@@ -80,7 +81,8 @@ func (e *evaluator) concludePidfiles(s actions, launches []launch) {
 	if told = append(told, s.start.written...); len(told) == 0 {
 		told = e.configuredPidfiles(launches)
 	}
-	if len(told) == 1 && known(told[0]) && !e.isGuess(told[0]) && !samePidfile(told[0], script.Pidfile) {
+	isSure := len(told) == 1 && known(told[0]) && !e.isGuess(told[0])
+	if isSure && !samePidfile(told[0], script.Pidfile) {
 		script.DaemonPidfile = told[0]
 	}
 }
@@ -107,7 +109,8 @@ func pidfileOption(args []string) string {
 			name = args[i-1]
 		}
 		isFile := path.IsAbs(value) && !strings.HasPrefix(value, "/dev/") && !strings.Contains(value, " ")
-		if isFile && (looksLikePidfile(value) || pidOptionName.MatchString(name) && path.Ext(value) != "") {
+		followsPidOption := pidOptionName.MatchString(name) && path.Ext(value) != ""
+		if isFile && (looksLikePidfile(value) || followsPidOption) {
 			return value
 		}
 	}

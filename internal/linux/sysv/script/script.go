@@ -165,6 +165,8 @@ type Script struct {
 	// Unresolved says that the daemon or the pidfile depends on what a command
 	// prints. They then hold the script's own fallback, or nothing, until Refine.
 	Unresolved bool
+	// PidfileSure says that Pidfile is spelt out, whatever else is Unresolved.
+	PidfileSure bool
 
 	shell []string // the #! line's program and options
 	files Files    // kept for Refine and RunBy
@@ -222,6 +224,9 @@ func (s *Script) RunBy() string {
 	content, _ := s.files.ReadFile(s.Daemon, MaxSize) // unread, it is taken for a binary
 	return daemon.ParseShebang(content).Interpreter()
 }
+
+// RunsJVM reports whether start surely or likely leaves a JVM running, though nothing may single that out.
+func (s *Script) RunsJVM() bool { return s.Java.Likely && (s.Daemon != "" || s.Interpreter != "") }
 
 // Retitles reports whether the daemon is a script that rewrites its own command line.
 func (s *Script) Retitles() bool {

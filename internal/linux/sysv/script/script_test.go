@@ -127,24 +127,24 @@ var cases = map[string]struct {
 		text: dispatch("PIDFILE=/run/unused.pid", "start_daemon /usr/sbin/appd", "killproc /usr/sbin/appd", "status_of_proc /usr/sbin/appd app"),
 		want: Script{Daemon: appd},
 	},
-	"C09: the daemon's option names another pidfile": {
+	"the daemon's option names another pidfile": {
 		text: debian(`OPTS="-d --pid-file=/run/app/appd.pid"`),
 		want: Script{Daemon: appd, Pidfile: appPid, DaemonPidfile: "/run/app/appd.pid"},
 	},
-	"C09: its configuration names another": {
+	"its configuration names another pidfile": {
 		text:   debian(`OPTS="-c /etc/app.conf"`),
 		others: tree{"/etc/app.conf": "# pidfile /old.pid\npid_file = \"/run/other.pid\"\n"},
 		want:   Script{Daemon: appd, Pidfile: appPid, DaemonPidfile: "/run/other.pid"},
 	},
-	"C09 lookalike: the same file by way of /var/run": {
+	"the same pidfile by way of /var/run": {
 		text: debian(`OPTS="-c /etc/app.conf"`), others: tree{"/etc/app.conf": "pidfile /var/run/app.pid\n"},
 		want: Script{Daemon: appd, Pidfile: appPid},
 	},
-	"C09 lookalike: the option overrides the configuration": {
+	"an option overrides the configuration's pidfile": {
 		text: debian(`OPTS="-c /etc/app.conf -p $PIDFILE"`), others: tree{"/etc/app.conf": "pidfile /run/other.pid\n"},
 		want: Script{Daemon: appd, Pidfile: appPid},
 	},
-	"C13: start makes the folder": {
+	"start makes the pidfile's folder": {
 		text: dispatch("P=/var/run/app/app.pid", "[ -d ${P%/*} ] || install -d -o app /run/app; start-stop-daemon -S -c app:app -p $P -x /usr/sbin/appd", "", "pidofproc -p $P appd"),
 		want: Script{Daemon: appd, Pidfile: "/var/run/app/app.pid", User: "app", MakesPidDir: true},
 	},
@@ -210,6 +210,26 @@ var cases = map[string]struct {
 	"a launcher, and a jar that stop searches for": {
 		text: dispatch("", "/opt/app/run.sh &", "pkill -f lib/app.jar", ""),
 		want: Script{Daemon: "/opt/app/run.sh", Launcher: true, Java: daemon.Java{Likely: true, Jar: "lib/app.jar"}},
+	},
+	"a class that awk searches for": {
+		text: dispatch("", "/opt/app/run.sh &", "", `ps ax | awk '/[b]roker\.Server/ { print $1 }'`),
+		want: Script{Daemon: "/opt/app/run.sh", Launcher: true, Java: daemon.Java{Likely: true, Class: "broker.Server"}},
+	},
+	"a class, and the folder of one instance": {
+		text: dispatch("", "/opt/app/run.sh &", "", "ps ax | grep web.Boot | grep -v grep | grep /srv/a"),
+		want: Script{Daemon: "/opt/app/run.sh", Launcher: true, Java: daemon.Java{Likely: true, Class: "web.Boot", Property: "/srv/a"}},
+	},
+	"a class, and some other word for one instance": {
+		text: dispatch("JAVA_OPTS=", "/opt/app/run.sh &", "", "ps ax | grep web.Boot | grep blue"),
+		want: Script{Daemon: "/opt/app/run.sh", Launcher: true, Java: daemon.Java{Likely: true}},
+	},
+	"an equals sign in a pidfile's name": {text: debian("PIDFILE=/run/id=1.pid"), want: Script{Daemon: appd, Pidfile: "/run/id=1.pid"}},
+	"a command that only works out the daemon's arguments": {
+		text: dispatch("", "nohup /usr/sbin/appd $(/usr/bin/apptool options) &", "pkill appd", ""), want: Script{Daemon: appd},
+	},
+	"a program that status compares with the process's executable": {
+		text: dispatch("", "/opt/app/run.sh &", "", "[ /proc/$(cat /run/app.pid)/exe -ef /usr/sbin/appd ]"),
+		want: Script{Daemon: appd, Via: "/opt/app/run.sh", Pidfile: appPid},
 	},
 	"a class that jps lists": {
 		text: dispatch("", "/opt/app/run.sh &", "", "jps | grep -q PeerMain"),
@@ -359,7 +379,7 @@ func TestAnalyse(t *testing.T) {
 			if want.Pidfiles == nil {
 				want.Pidfiles = strings.Fields(want.Pidfile)
 			}
-			if diff := cmp.Diff(&want, read(t, c.text, c.others), cmpopts.IgnoreUnexported(Script{}), cmpopts.IgnoreFields(Script{}, "DaemonVariable", "PidfileVariable", "Args", "WritesPidfile", "OnlyStatus", "SearchesArgs", "StopSignals", "StopIdle", "Helper", "TrustsPidfile", "PidfileNamesParent"), cmpopts.EquateEmpty()); diff != "" {
+			if diff := cmp.Diff(&want, read(t, c.text, c.others), cmpopts.IgnoreUnexported(Script{}), cmpopts.IgnoreFields(Script{}, "PidfileSure", "DaemonVariable", "PidfileVariable", "Args", "WritesPidfile", "OnlyStatus", "SearchesArgs", "StopSignals", "StopIdle", "Helper", "TrustsPidfile", "PidfileNamesParent"), cmpopts.EquateEmpty()); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
 			}
 		})

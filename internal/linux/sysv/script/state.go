@@ -106,7 +106,8 @@ func merge(a, b state) state {
 		return a
 	}
 	if a.code != b.code {
-		if a.code == 0 || b.code == 0 || a.code == eitherCode || b.code == eitherCode {
+		maySucceed := func(code int) bool { return code == 0 || code == eitherCode }
+		if maySucceed(a.code) || maySucceed(b.code) {
 			a.code = eitherCode
 		} else {
 			a.code = nonzeroCode

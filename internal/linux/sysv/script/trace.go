@@ -65,7 +65,8 @@ func parseTrace(output []byte) *trace {
 		switch name, value, isAssignment := strings.Cut(words[0], "="); {
 		case isAssignment && syntax.ValidName(name):
 			// A number is the state of the moment; and once a helper runs, the variables are its own.
-			if len(t.calls) == 0 && len(words) == 1 && !isNumber(value) && (value != "" || t.values[name] == "") {
+			isSetting := len(t.calls) == 0 && len(words) == 1 && !isNumber(value)
+			if isSetting && (value != "" || t.values[name] == "") {
 				t.values[name] = value
 			}
 		case slices.Contains([]string{"status_of_proc", "pidofproc", "status", "checkproc", "start-stop-daemon"}, path.Base(words[0])):

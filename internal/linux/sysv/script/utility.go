@@ -179,7 +179,9 @@ func (e *evaluator) findFiles(args []string) {
 
 func (e *evaluator) filter(name string, args []string) {
 	f, err := filter.Parse(name, args)
-	e.notes.changesHost = e.notes.changesHost || err != nil && (name == "sed" || name == "xargs")
+	if mayWrite := name == "sed" || name == "xargs"; mayWrite && err != nil {
+		e.notes.changesHost = true
+	}
 	input, code := unknown, 0
 	if e.input != nil {
 		input = *e.input
@@ -196,17 +198,21 @@ func (e *evaluator) filter(name string, args []string) {
 			input = unknown
 		}
 	}
+	isGrep, listsProcesses := strings.HasSuffix(name, "grep"), strings.HasPrefix(input, processList)
 	switch {
 	case name == "xargs" && slices.Contains(args, "kill"):
 		e.notes.signals = true
 		e.usedAsPID(input)
-	case strings.HasSuffix(name, "grep") && strings.HasPrefix(input, processList):
-		e.searchedProcesses(args)
-		e.code = eitherCode
-		e.print(processList)
+	case listsProcesses && isGrep:
+		e.usedAsPID(args...)
+		e.searchProcesses(input, grepPattern(args))
 		return
-	case strings.HasSuffix(name, "grep") && e.isCommandLine(input):
-		e.searchedFor(args)
+	case listsProcesses && strings.HasSuffix(name, "awk") && awkPattern(args) != "":
+		e.searchProcesses(input, awkPattern(args))
+		return
+	case isGrep && e.isCommandLine(input):
+		e.watch(programIn(grepPattern(args)), "")
+		e.notes.patterns = appendNew(e.notes.patterns, grepPattern(args))
 	}
 	if err != nil || !known(input) || !known(strings.Join(args, "")) {
 		e.unknowable(input)

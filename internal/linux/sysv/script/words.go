@@ -90,7 +90,8 @@ func (e *evaluator) lookup(name string) (variable, bool) {
 	}
 	e.lastVariable = name
 	v, ok := e.vars[name]
-	uncertain := v.guess || !known(v.text) || !ok && e.setsUnknownName
+	mayBeSetUnseen := !ok && e.setsUnknownName
+	uncertain := v.guess || !known(v.text) || mayBeSetUnseen
 	if e.trace != nil && uncertain {
 		if value, seen := e.trace.values[name]; seen {
 			return variable{text: value}, true
@@ -155,7 +156,9 @@ func (x *expansion) inspect(parts []syntax.WordPart) (computed bool) {
 		case *syntax.ArithmExp:
 			computed = true
 		case *syntax.ParamExp:
-			computed = computed || part.Length || part.Slice != nil || part.Excl
+			if part.Length || part.Slice != nil || part.Excl {
+				computed = true
+			}
 			if !hasDefault(part) {
 				continue
 			}
@@ -213,7 +216,8 @@ func (e *evaluator) simple(parts []syntax.WordPart, quoted bool) (text string, o
 			}
 			v, _ := e.lookup(part.Param.Value)
 			separators, _ := e.lookup("IFS")
-			oneField := quoted || v.text != "" && separators.text == blanks && !strings.ContainsAny(v.text, special)
+			staysWhole := v.text != "" && separators.text == blanks && !strings.ContainsAny(v.text, special)
+			oneField := quoted || staysWhole
 			if v.list != nil || len(text) > maxValue || !oneField {
 				return "", false
 			}

@@ -154,7 +154,9 @@ func wc(args []string) (Filter, error) {
 // xargs knows only the uses that reflow words: no command, or echo.
 func xargs(args []string) (Filter, error) {
 	opts, command, err := getopt(args, "n:")
-	if err != nil || len(command) > 0 && !slices.Equal(command, []string{"echo"}) || opts.has('n') && opts.last('n') != "1" {
+	echoes := len(command) == 0 || slices.Equal(command, []string{"echo"})
+	groups := opts.has('n') && opts.last('n') != "1"
+	if err != nil || !echoes || groups {
 		return Filter{}, ErrUnsupported
 	}
 	return byLines(nil, func(lines []string) []string {
@@ -166,8 +168,10 @@ func xargs(args []string) (Filter, error) {
 	})
 }
 
+var bareCount = regexp.MustCompile(`^-\d`)
+
 func ends(args []string, head bool) (Filter, error) {
-	if len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' && '0' <= args[0][1] && args[0][1] <= '9' {
+	if len(args) > 0 && bareCount.MatchString(args[0]) {
 		args = append([]string{"-n", args[0][1:]}, args[1:]...)
 	}
 	opts, files, err := getopt(args, "n:")
@@ -246,7 +250,8 @@ func trSet(spec string) (set []rune, ok bool) {
 
 func tr(args []string) (Filter, error) {
 	opts, sets, err := getopt(args, "ds")
-	if err != nil || len(sets) == 0 || len(sets) > 2 || len(sets) == 1 && len(opts) == 0 {
+	hasSets := len(sets) == 2 || len(sets) == 1 && len(opts) > 0
+	if err != nil || !hasSets {
 		return Filter{}, ErrUnsupported
 	}
 	from, fromOK := trSet(sets[0])
@@ -283,7 +288,8 @@ func grep(args []string) (Filter, error) {
 		limit, err = strconv.Atoi(opts.last('m'))
 	}
 	// With several files, each line would start with a file's name.
-	if err != nil || len(files) > 1 && !opts.has('h') && !opts.has('q') {
+	namesFiles := len(files) > 1 && !opts.has('h') && !opts.has('q')
+	if err != nil || namesFiles {
 		return Filter{}, ErrUnsupported
 	}
 	var choices []string
