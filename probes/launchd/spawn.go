@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
@@ -245,11 +246,10 @@ func (c *collector) head(ctx context.Context, file string, size int64) string {
 // contentObstacles reads the start of the program, for its interpreter or its processors.
 func (c *collector) contentObstacles(ctx context.Context, f *inventory.File, program string) []obstacle {
 	head := c.head(ctx, program, 512)
-	if line, ok := strings.CutPrefix(head, "#!"); ok {
+	if shebang := daemon.ParseShebang([]byte(head)); len(shebang) > 0 {
 		c.starts[f].isScript = true
-		line, _, _ = strings.Cut(line, "\n")
-		interpreter, _, _ := strings.Cut(strings.TrimLeft(strings.ReplaceAll(line, "\t", " "), " "), " ")
-		if strings.HasSuffix(interpreter, "\r") { // to the kernel it is part of the name
+		interpreter := shebang[0]
+		if _, rest, _ := strings.Cut(head, interpreter); strings.HasPrefix(rest, "\r") { // to the kernel it is part of the name
 			return []obstacle{{
 				what: fmt.Sprintf("the first line of its program %s has a Windows line end, and so names no interpreter", f.Program),
 				fix:  finding.Advice("Save the script with Unix line ends", "Correct its package or template too."), because: finding.ProgramMissing,

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/hostmend/hostmend/internal/daemon"
 )
 
 // DefaultPath is the PATH that launchd gives a job, and on which it looks for a bare program.
@@ -85,9 +87,8 @@ func ParseLaunch(words []string) (launch Launch) {
 
 // ParseScript reads a program that starts with #!.
 func ParseScript(script string) Launch {
-	line, _, _ := strings.Cut(strings.TrimPrefix(script, "#!"), "\n")
 	// The kernel adds the script's own path to the line.
-	launch := ParseLaunch(append(strings.Fields(line), "/script"))
+	launch := ParseLaunch(append(daemon.ParseShebang([]byte(script)), "/script"))
 	if launch.Script != "" {
 		launch.Script, launch.Commands = "", append(launch.Commands, CommandsIn(script)...)
 	}
