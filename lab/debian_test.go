@@ -42,7 +42,8 @@ func TestLabDebianServices(t *testing.T) {
 				}
 				for _, u := range report.Unchecked {
 					if slices.Contains(subjects, u.Subject) {
-						got = append(got, "unchecked: "+u.Reason)
+						got = append(got, "unchecked")
+						t.Logf("%s: %s", u.Subject, u.Reason)
 					}
 				}
 				if slices.Sort(got); !slices.Equal(got, faults(svc, state)) {
@@ -57,6 +58,8 @@ func TestLabDebianServices(t *testing.T) {
 func faults(svc lab.Service, state lab.State) (rules []string) {
 	has := func(trait string) bool { return strings.Contains(svc.Notes, trait) }
 	switch {
+	case state == lab.Foreign && svc.Name == "atop": // its script only searches for its daemon, so that is a guess
+		return []string{"pidfile-reused", "unchecked"}
 	case state == lab.Running && svc.Codes[state] != 0 && !has("no-status-action"):
 		rules = append(rules, "init-false-stopped")
 	case state != lab.Running && state != lab.Removed && has("zero-when-stopped"):
