@@ -121,10 +121,10 @@ func (ix *Index) mayBecome(prog *program, p host.Process) bool {
 	return bytes.Contains(content, []byte(file)) || bytes.Contains(content, []byte(base(file))) && word.Match(content)
 }
 
-// Disguised returns the processes that could be a service's daemon, though neither Running
+// UnderOtherNames returns the processes that could be a service's daemon, though neither Running
 // nor Marked finds them: its script under a title of its own, a file that this hands over
 // to, or any process of an interpreter that is all that is known of it.
-func (ix *Index) Disguised(svc *Spec) (found []host.Process) {
+func (ix *Index) UnderOtherNames(svc *Spec) (found []host.Process) {
 	if svc.Java.Identifies() {
 		return nil
 	}

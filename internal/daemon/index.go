@@ -79,9 +79,9 @@ func (ix *Index) Marked(svc *Spec) (found []host.Process) {
 	return found
 }
 
-// Elusive reports whether the program could be running though Running finds
+// MayRunUnseen reports whether the program could be running though Running finds
 // nothing: it is a bare interpreter, or a wrapper that launches something else.
-func (ix *Index) Elusive(name string) bool {
+func (ix *Index) MayRunUnseen(name string) bool {
 	return IsInterpreter(name) || ix.program(name).launches.unknown || ix.program(name).launches.replaces
 }
 

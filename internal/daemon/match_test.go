@@ -111,7 +111,7 @@ func TestDisguises(t *testing.T) {
 			t.Fatal(err)
 		}
 		index := NewIndex(h, host.NewProcesses(tt.process))
-		if becomes, disguised := index.mayBecome(index.program("/appd"), tt.process), len(index.Disguised(&Spec{Programs: []string{"/appd"}})) > 0; becomes != tt.becomes || disguised != tt.disguised {
+		if becomes, disguised := index.mayBecome(index.program("/appd"), tt.process), len(index.UnderOtherNames(&Spec{Programs: []string{"/appd"}})) > 0; becomes != tt.becomes || disguised != tt.disguised {
 			t.Errorf("%s: may become it: %v, is disguised as it: %v", tt.name, becomes, disguised)
 		}
 	}

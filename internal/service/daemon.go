@@ -51,8 +51,8 @@ func (o *observer) sight(svc *Service) {
 	case o.Table.Partial:
 		svc.Doubt = fmt.Errorf("/proc hides other users' processes: %w", fs.ErrPermission)
 	case svc.keepsNoDaemon():
-	case o.elusive(svc):
-		svc.Doubt = ErrElusive
+	case o.unrecognisable(svc):
+		svc.Doubt = ErrUnrecognisable
 	default:
 		if svc.Doubt = o.disguised(svc); svc.Doubt == nil {
 			svc.State = Stopped
@@ -113,7 +113,7 @@ var ErrDisguised = errors.New("may be its daemon under another name")
 
 // disguised returns ErrDisguised, with the process, or nil.
 func (o *observer) disguised(svc *Service) error {
-	for _, p := range o.index.Disguised(&svc.Spec) {
+	for _, p := range o.index.UnderOtherNames(&svc.Spec) {
 		if !o.spawned(p) && !o.accounted(svc, p) && o.signOfSearched(svc, p).Match != daemon.Lookalike {
 			return fmt.Errorf("PID %d, %s, %w", p.PID, daemon.Describe(p), ErrDisguised)
 		}
@@ -132,17 +132,17 @@ func (o *observer) accounted(svc *Service, p host.Process) bool {
 	})
 }
 
-// ErrElusive says that a service's daemon has nothing to be recognised by.
-var ErrElusive = errors.New("which process is its daemon cannot be told from its script")
+// ErrUnrecognisable says that a service's daemon has nothing to be recognised by.
+var ErrUnrecognisable = errors.New("which process is its daemon cannot be told from its script")
 
-// elusive reports whether a service that seems stopped could be running unseen:
+// unrecognisable reports whether a service that seems stopped could be running unseen:
 // its program is unknown or only a launcher, and some process could be what it launched.
-func (o *observer) elusive(svc *Service) bool {
+func (o *observer) unrecognisable(svc *Service) bool {
 	if slices.ContainsFunc(svc.Pidfiles, func(p *Pidfile) bool { return p.Condition == Held }) {
 		return true
 	}
 	unmarked := daemon.IsUtility(svc.Program()) && len(svc.Args)+len(svc.Pidfiles) == 0
-	handsOver := svc.Launcher || o.index.Elusive(svc.Program())
+	handsOver := svc.Launcher || o.index.MayRunUnseen(svc.Program())
 	recognisable := len(svc.Programs) > 0 && !handsOver && !unmarked
 	switch {
 	case svc.Uninstalled(), svc.Java.Identifies():

@@ -52,7 +52,7 @@ func (s *Survey) observe() {
 
 	s.Pidfiles = s.readPidfiles()
 	host.Each(s.Pidfiles, readers, o.identify)
-	host.Each(s.Services, readers, func(svc *Service) { o.index.Elusive(svc.Program()) }) // which reads each program, once
+	host.Each(s.Services, readers, func(svc *Service) { o.index.MayRunUnseen(svc.Program()) }) // which reads each program, once
 	for _, p := range s.Pidfiles {
 		if p.Condition == Alive {
 			o.named[p.Process.PID] = append(o.named[p.Process.PID], p)

@@ -62,9 +62,9 @@ func (s Status) namedPID() (pid int) {
 	return pid
 }
 
-// Belied says why an exit code of 0 is not to be believed of a service whose daemon
+// WhyStopped says why an exit code of 0 is not to be believed of a service whose daemon
 // is unknown, going by the answer's own words; "" if it is to be.
-func (s *Survey) Belied(svc *Service, status Status) string {
+func (s *Survey) WhyStopped(svc *Service, status Status) string {
 	if !status.Answered() || status.Code != 0 {
 		return ""
 	}

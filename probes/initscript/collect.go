@@ -31,10 +31,10 @@ type facts struct {
 	hostsManager declared.Manager
 	// asManager says that we have the rights that a manager's check would have.
 	asManager bool
-	// mentioned says that some process bears the name of a service whose daemon is elusive.
+	// mentioned says that some process bears the name of a service whose daemon cannot be recognised.
 	mentioned bool
-	// belied says why the words of such a service's `status` show its exit code of 0 to be wrong; empty if they do not.
-	belied string
+	// whyStopped says why the words of such a service's `status` show its exit code of 0 to be wrong; empty if they do not.
+	whyStopped string
 	// findsUs says that a search of command lines for the service finds only hostmend's own.
 	findsUs bool
 	// For a declared service with no Script: unread says that there may be one that
@@ -44,13 +44,13 @@ type facts struct {
 	nearName service.NearName
 
 	// These are nil where they do not apply.
-	status  *service.Status // the script's own answer
-	command *service.Status // that of what the manager runs in its place
-	search  *search         // the manager's look through ps
-	boot    *boot           // whether it starts at boot
-	played  *rehearsal.Result
+	status    *service.Status // the script's own answer
+	command   *service.Status // that of what the manager runs in its place
+	search    *search         // the manager's look through ps
+	boot      *boot           // whether it starts at boot
+	rehearsed *rehearsal.Result
 
-	playErr error
+	rehearsalErr error
 	// edit is a proven repair of the script, or else editErr says why there is none.
 	edit    *edit
 	editErr error
@@ -90,13 +90,13 @@ func (c collector) ask(ctx context.Context, f *facts) {
 		return
 	}
 	f.asManager = c.Host.Self.Privileged || c.ownsScript(f)
-	if errors.Is(f.Doubt, service.ErrElusive) {
+	if errors.Is(f.Doubt, service.ErrUnrecognisable) {
 		f.mentioned = c.survey.Mentioned(f.Service)
 	}
 	if f.Script != nil && f.worthAsking() {
 		f.status = new(c.survey.Status(ctx, f.Service))
 		if f.truth() == unsure {
-			f.belied = c.survey.Belied(f.Service, *f.status)
+			f.whyStopped = c.survey.WhyStopped(f.Service, *f.status)
 		}
 		f.findsUs = f.Script.SearchesArgs && f.disputed() && c.survey.MentionedOnlyByUs(f.Service)
 	}
@@ -150,18 +150,18 @@ func (c collector) rehearse(ctx context.Context, f *facts) {
 	if !f.worthRehearsing() || ctx.Err() != nil {
 		return
 	}
-	play := func(ctx context.Context, content []byte) (rehearsal.Result, error) {
+	rehearse := func(ctx context.Context, content []byte) (rehearsal.Result, error) {
 		return c.Rehearse(ctx, rehearsal.Subject{
 			Root: c.Host.Root(), Script: f.Script.Path, Content: content,
 			Daemon: f.Script.Daemon, Pidfile: f.Script.Pidfile, Timeout: c.Host.Timeout,
 		})
 	}
-	played, err := play(ctx, nil)
-	if f.playErr = err; err != nil {
+	rehearsed, err := rehearse(ctx, nil)
+	if f.rehearsalErr = err; err != nil {
 		f.editErr = err
 		return
 	}
-	f.played = &played
+	f.rehearsed = &rehearsed
 	switch faulty := f.faultyStates(); {
 	case len(faulty) == 0:
 	case f.checkMisses:
@@ -169,11 +169,11 @@ func (c collector) rehearse(ctx context.Context, f *facts) {
 	case f.Guessed && f.State != service.Running:
 		f.editErr = patch.Declined("the script is never seen to launch " + f.Program() + ", so that may not be its daemon")
 	default:
-		f.edit, f.editErr = c.propose(ctx, f, faulty, play)
+		f.edit, f.editErr = c.propose(ctx, f, faulty, rehearse)
 	}
 }
 
-func (c collector) propose(ctx context.Context, f *facts, faulty []rehearsal.State, play patch.Rehearser) (*edit, error) {
+func (c collector) propose(ctx context.Context, f *facts, faulty []rehearsal.State, rehearse patch.Rehearser) (*edit, error) {
 	file, err := c.Host.Files.ResolveTrusted(f.Script.Path)
 	if err != nil {
 		return nil, err
@@ -186,7 +186,7 @@ func (c collector) propose(ctx context.Context, f *facts, faulty []rehearsal.Sta
 	if slices.ContainsFunc(f.Daemons, func(d service.Daemon) bool { return d.Match != daemon.Sure || d.ExeDenied }) {
 		read.Helper = "" // it would go by an executable that this daemon is not seen to have
 	}
-	proposal, err := patch.Propose(ctx, &read, before, play, faulty...)
+	proposal, err := patch.Propose(ctx, &read, before, rehearse, faulty...)
 	if err != nil {
 		return nil, err
 	}

@@ -25,9 +25,9 @@ func (f *facts) attach(found *finding.Finding) {
 			"Exit 0 and say \"running\", or exit 3 and say \"not running\". Keep 1 for a daemon that died and left its pidfile.")}
 		return
 	}
-	if f.played != nil {
-		found.Tables = append(found.Tables, f.played.Table())
-		found.Evidence = append(found.Evidence, f.played.Remarks()...)
+	if f.rehearsed != nil {
+		found.Tables = append(found.Tables, f.rehearsed.Table())
+		found.Evidence = append(found.Evidence, f.rehearsed.Remarks()...)
 	}
 	if found.Rule == falseRunning.Code && f.status != nil && f.NeedsZap(*f.status) {
 		found.Fixes = append(found.Fixes, f.Zap())

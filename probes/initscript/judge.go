@@ -140,7 +140,7 @@ func (f *facts) judgeStatus(r *finding.Result) {
 		r.Healthy(f.Name, fmt.Sprintf("only some of its daemons run, and `status` exits %d", code))
 	case !f.asManager:
 		r.CannotCheck(f.Name, fmt.Sprintf("`status` exits %d for this user though it is %s; root may be told otherwise", code, truth), host.Elevate)
-	case f.status.HeldBack && f.plays(f.stateNow()) != runningIf(code == 0):
+	case f.status.HeldBack && f.inRehearsal(f.stateNow()) != runningIf(code == 0):
 		f.withholdVerdict(r, *f.status, "`"+f.Script.Path+" status`")
 	case code == 0 && f.foundOnlyUs():
 		r.CannotCheck(f.Name, "`status` searches command lines and finds hostmend's own, which names the service",
@@ -167,7 +167,7 @@ func (f *facts) leftNoProcess() bool {
 	}
 	hadDaemon := u.Lingered() != 0 || u.Exited != 0 || f.Supervised != ""
 	hasPidfile := f.Configured != nil || slices.ContainsFunc(f.Pidfiles, func(p *service.Pidfile) bool { return p.Condition != service.Missing })
-	saysStopped := f.belied != "" || f.status.Says() == service.Stopped
+	saysStopped := f.whyStopped != "" || f.status.Says() == service.Stopped
 	return !hadDaemon && !hasPidfile && !saysStopped
 }
 
@@ -195,15 +195,15 @@ func (f *facts) judgeByWords(r *finding.Result) {
 	keepsNoDaemon, answerMatters := f.Doubt == nil, f.Script.OnlyStatus || f.relied()
 	seemsToRun := f.mentioned && f.status.Says() == service.Running
 	switch {
-	case keepsNoDaemon && (f.belied == "" || !answerMatters):
+	case keepsNoDaemon && (f.whyStopped == "" || !answerMatters):
 		r.Healthy(f.Name, fmt.Sprintf("a one-shot script: it keeps no daemon, and `status` exits %d", code))
-	case !keepsNoDaemon && !errors.Is(f.Doubt, service.ErrElusive):
+	case !keepsNoDaemon && !errors.Is(f.Doubt, service.ErrUnrecognisable):
 		cannotCheck(r, f.Name, fmt.Errorf("`status` exits %d, and whether that is true is unknown: %w", code, f.Doubt))
-	case f.belied != "" && !f.asManager:
+	case f.whyStopped != "" && !f.asManager:
 		r.CannotCheck(f.Name, "`status` exits 0 for this user though it says that it is stopped; root may be told otherwise", host.Elevate)
-	case f.belied != "":
+	case f.whyStopped != "":
 		found := f.falseRunning()
-		found.Actual = f.belied
+		found.Actual = f.whyStopped
 		r.Found(found)
 	case code == 0 && f.mentioned:
 		r.Healthy(f.Name, "running: `status` exits 0, and a process bears its name")

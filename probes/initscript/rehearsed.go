@@ -51,12 +51,12 @@ func (f *facts) isManager() bool {
 	return slices.Contains([]string{"puppet", "puppetd", "chef-client", "cinc-client"}, path.Base(f.Program()))
 }
 
-// plays returns what the rehearsal answered in a state.
-func (f *facts) plays(state rehearsal.State) reading {
-	if f.played == nil || !f.played.Answers[state].Given() {
+// inRehearsal returns what the rehearsal answered in a state.
+func (f *facts) inRehearsal(state rehearsal.State) reading {
+	if f.rehearsed == nil || !f.rehearsed.Answers[state].Given() {
 		return unsure
 	}
-	return runningIf(f.played.Answers[state].Code == 0)
+	return runningIf(f.rehearsed.Answers[state].Code == 0)
 }
 
 // stateNow returns the state of a rehearsal that is most like the host's.
@@ -80,11 +80,11 @@ func (f *facts) stateNow() rehearsal.State {
 
 // byName reports whether the script takes any process of its program for the daemon.
 func (f *facts) byName() bool {
-	searches := f.plays(rehearsal.Untracked) == readsRunning && f.plays(rehearsal.Stopped) == readsStopped
+	searches := f.inRehearsal(rehearsal.Untracked) == readsRunning && f.inRehearsal(rehearsal.Stopped) == readsStopped
 	if !searches {
 		return false
 	}
-	bypassesPidfile := f.played.GoesByPidfile() && !f.Java.Identifies()
+	bypassesPidfile := f.rehearsed.GoesByPidfile() && !f.Java.Identifies()
 	return bypassesPidfile || f.isManager() || len(f.Lookalikes) > 0
 }
 
@@ -92,13 +92,13 @@ func (f *facts) byName() bool {
 // OpenRC's own answer is left out: that comes from its record, which a reset puts right.
 func (f *facts) believesAnyPidfile() bool {
 	byRecord := f.Script.Flavour == script.OpenRC && !f.Script.OwnStatus
-	if byRecord || f.plays(rehearsal.Stopped) == readsRunning {
+	if byRecord || f.inRehearsal(rehearsal.Stopped) == readsRunning {
 		return false
 	}
-	if f.plays(rehearsal.Stale) == unsure {
+	if f.inRehearsal(rehearsal.Stale) == unsure {
 		return f.liesNow() && f.stateNow() == rehearsal.Stale
 	}
-	return f.plays(rehearsal.Stale) == readsRunning
+	return f.inRehearsal(rehearsal.Stale) == readsRunning
 }
 
 // fooledByStranger reports whether the script takes a reused PID for its daemon just now, and an edit would end that.
@@ -109,17 +109,17 @@ func (f *facts) fooledByStranger() bool {
 // outlivesPidfile reports whether the script would be wrong again with its pidfile put right.
 func (f *facts) outlivesPidfile() bool {
 	if f.status.Code == 0 {
-		return f.plays(rehearsal.Stopped) == readsRunning || f.dormant() || f.believesAnyPidfile()
+		return f.inRehearsal(rehearsal.Stopped) == readsRunning || f.dormant() || f.believesAnyPidfile()
 	}
-	return f.plays(rehearsal.Running) == readsStopped
+	return f.inRehearsal(rehearsal.Running) == readsStopped
 }
 
 // faultyStates are those that an edit has to mend.
 func (f *facts) faultyStates() (states []rehearsal.State) {
-	if f.plays(rehearsal.Stopped) == readsRunning {
+	if f.inRehearsal(rehearsal.Stopped) == readsRunning {
 		states = append(states, rehearsal.Stopped)
 	}
-	if f.plays(rehearsal.Running) == readsStopped {
+	if f.inRehearsal(rehearsal.Running) == readsStopped {
 		states = append(states, rehearsal.Running)
 	}
 	if f.byName() {
@@ -130,7 +130,7 @@ func (f *facts) faultyStates() (states []rehearsal.State) {
 	}
 	// The host shows what a rehearsal cannot, as when status asks the daemon's own program.
 	provenLie := f.liesNow() && f.State == service.Stopped && !f.status.HeldBack
-	if now := f.stateNow(); provenLie && now != rehearsal.Untracked && f.plays(now) != readsStopped {
+	if now := f.stateNow(); provenLie && now != rehearsal.Untracked && f.inRehearsal(now) != readsStopped {
 		states = append(states, now)
 	}
 	return states
@@ -138,7 +138,7 @@ func (f *facts) faultyStates() (states []rehearsal.State) {
 
 // judgeRehearsal adds what only a rehearsal shows.
 func (f *facts) judgeRehearsal(r *finding.Result) {
-	if f.played == nil {
+	if f.rehearsed == nil {
 		f.judgeUnrehearsed(r)
 		return
 	}
@@ -151,19 +151,19 @@ func (f *facts) judgeRehearsal(r *finding.Result) {
 	case !f.live && !f.Script.HasStatus:
 		found = f.Finding(noStatus, f.Name, finding.Note)
 		found.Summary = f.Name + " has no `status` action."
-		if f.relied() || f.plays(rehearsal.Stopped) == readsRunning {
+		if f.relied() || f.inRehearsal(rehearsal.Stopped) == readsRunning {
 			found.Severity = finding.Warning
 		}
 	case f.lacksStatus():
 		return
-	case f.plays(rehearsal.Stopped) == readsRunning:
+	case f.inRehearsal(rehearsal.Stopped) == readsRunning:
 		found = f.Finding(falseRunning, f.Name, finding.Warning)
 		found.Summary = fmt.Sprintf("`status` exits 0 even when %s is stopped, so %s.", f.Name, f.consequence(readsRunning))
 		found.Seen, found.Wrong = "running, in a rehearsal with no daemon", finding.Seen
 		if f.State == service.Stopped && f.answer() == readsStopped {
 			return // the host itself shows otherwise
 		}
-	case f.plays(rehearsal.Running) == readsStopped && f.State != service.Running: // a real daemon outranks a stand-in
+	case f.inRehearsal(rehearsal.Running) == readsStopped && f.State != service.Running: // a real daemon outranks a stand-in
 		found = f.Finding(falseStopped, f.Name, finding.Warning)
 		found.Summary = fmt.Sprintf("`status` fails even when %s is running, so %s.", f.Name, f.consequence(readsStopped))
 		found.Seen, found.Wrong = "stopped, in a rehearsal with a running daemon", finding.Seen
@@ -171,11 +171,11 @@ func (f *facts) judgeRehearsal(r *finding.Result) {
 		found = f.Finding(falseRunning, f.Name, finding.Note)
 		found.Summary = fmt.Sprintf("`status` exits 0 on the strength of a file that a crash leaves behind, so once %s dies, %s will never start it.", f.Name, f.manager())
 		found.Seen = "running, in a rehearsal with a dead daemon"
-	case !f.live && f.plays(rehearsal.Stopped) != unsure:
-		r.Healthy(f.Name, "in rehearsal: "+f.played.Summary())
+	case !f.live && f.inRehearsal(rehearsal.Stopped) != unsure:
+		r.Healthy(f.Name, "in rehearsal: "+f.rehearsed.Summary())
 		return
 	case !f.live:
-		r.Skip(f.Name, "in rehearsal: "+f.played.Summary())
+		r.Skip(f.Name, "in rehearsal: "+f.rehearsed.Summary())
 		return
 	default:
 		return
@@ -191,7 +191,7 @@ func (f *facts) judgeRehearsal(r *finding.Result) {
 // wordsMakeUp reports whether the service's own manager read the rehearsal's two main answers rightly by their words.
 func (f *facts) wordsMakeUp() bool {
 	right := func(state rehearsal.State, truth reading) bool {
-		a := f.played.Answers[state]
+		a := f.rehearsed.Answers[state]
 		return a.Verdict != rehearsal.Wrong || f.readsAs(truth, a.Code, []byte(a.Stdout))
 	}
 	return f.Script.HasStatus && right(rehearsal.Stopped, readsStopped) && right(rehearsal.Running, readsRunning)
@@ -200,12 +200,12 @@ func (f *facts) wordsMakeUp() bool {
 func (f *facts) judgeUnrehearsed(r *finding.Result) {
 	misled := f.lastRunStopped() || f.Wants() == declared.Stopped && f.isManager()
 	needed := f.relied() && (misled || !f.live)
-	failedOnImage := !f.live && f.Wants() != "" && !errors.Is(f.playErr, rehearsal.ErrNoSandbox)
+	failedOnImage := !f.live && f.Wants() != "" && !errors.Is(f.rehearsalErr, rehearsal.ErrNoSandbox)
 	switch {
-	case f.playErr != nil && (needed || failedOnImage):
-		cannotCheck(r, f.Name, fmt.Errorf("it could not be rehearsed: %w", f.playErr))
-	case f.playErr != nil:
-		r.Skip(f.Name, "it could not be rehearsed: "+f.playErr.Error())
+	case f.rehearsalErr != nil && (needed || failedOnImage):
+		cannotCheck(r, f.Name, fmt.Errorf("it could not be rehearsed: %w", f.rehearsalErr))
+	case f.rehearsalErr != nil:
+		r.Skip(f.Name, "it could not be rehearsed: "+f.rehearsalErr.Error())
 	case !f.live && f.Script != nil:
 		r.Skip(f.Name, "an image's scripts run only in rehearsal, and this one has no daemon to stand in for")
 	}

@@ -60,7 +60,7 @@ func (l *linuxHost) askScript(ctx context.Context, r *record, svc *service.Servi
 	if !bypassed {
 		r.seen = status.SeenBy(d)
 	}
-	if r.state != unknown || r.doubt != nil && !errors.Is(r.doubt, service.ErrElusive) {
+	if r.state != unknown || r.doubt != nil && !errors.Is(r.doubt, service.ErrUnrecognisable) {
 		return
 	}
 	switch answer, word := stateOf(status); {
@@ -70,8 +70,8 @@ func (l *linuxHost) askScript(ctx context.Context, r *record, svc *service.Servi
 		r.doubt = cmp.Or(r.doubt, errors.New("it keeps no daemon, and its script is not asked or has no `status`"))
 	case !status.Answered():
 		r.doubt = cmp.Or(status.Err, host.ErrNoAnswer)
-	case r.doubt != nil && l.Host.Self.Privileged && l.survey.Belied(svc, status) != "":
-		r.state, r.doubt, r.actual = stopped, nil, l.survey.Belied(svc, status)
+	case r.doubt != nil && l.Host.Self.Privileged && l.survey.WhyStopped(svc, status) != "":
+		r.state, r.doubt, r.actual = stopped, nil, l.survey.WhyStopped(svc, status)
 	case answer == stopped && r.doubt != nil && l.survey.Mentioned(svc):
 		// A process bears its name, so the script may be wrong.
 	case answer == stopped && !l.Host.Self.Privileged && l.Host.Prefix == "":

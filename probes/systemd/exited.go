@@ -54,7 +54,7 @@ func (f facts) activeWithoutProcess() bool {
 	case f.populated:
 		return svc.State == service.Stopped && f.scriptSaysStopped() // only something else is left
 	case svc.State == service.Unknown:
-		return svc.Doubt == nil || errors.Is(svc.Doubt, service.ErrElusive)
+		return svc.Doubt == nil || errors.Is(svc.Doubt, service.ErrUnrecognisable)
 	default:
 		return svc.State == service.Stopped
 	}

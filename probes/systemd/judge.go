@@ -46,7 +46,7 @@ func judge(f facts) (r finding.Result) {
 func (f facts) account(r *finding.Result) {
 	unit := f.Unit
 	switch exited := unit.Active() && !f.populated && len(f.starts.Programs)+len(f.Pidfiles) > 0; {
-	case exited && f.starts.Doubt != nil && !errors.Is(f.starts.Doubt, service.ErrElusive):
+	case exited && f.starts.Doubt != nil && !errors.Is(f.starts.Doubt, service.ErrUnrecognisable):
 		r.Blocked(unit.ID, "it is "+unit.State()+", and whether its daemon runs is unknown: "+f.starts.Doubt.Error(), f.starts.Doubt)
 	case f.mayHaveLostDaemon():
 		r.CannotCheck(unit.ID, "it is "+unit.State()+" with no process, and whether it is a one-shot or has lost a daemon cannot be told",
