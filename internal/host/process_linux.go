@@ -177,20 +177,3 @@ func BootID() string {
 	first, _ := readProcess(1)
 	return fmt.Sprintf("%s/%d", strings.TrimSpace(string(id)), first.Start)
 }
-
-// remoteMount returns the mount point above path, if a server answers for it.
-func remoteMount(path string) string {
-	mounts, _ := procfs.GetMounts()
-	var home procfs.MountInfo
-	for _, m := range mounts {
-		if len(m.MountPoint) >= len(home.MountPoint) && Within(path, m.MountPoint) {
-			home = *m
-		}
-	}
-	for _, kind := range []string{"nfs", "fuse", "cifs", "smb", "ceph", "9p", "afs", "lustre", "virtiofs"} {
-		if strings.HasPrefix(home.FSType, kind) && home.MountPoint != "/" {
-			return home.MountPoint
-		}
-	}
-	return ""
-}
