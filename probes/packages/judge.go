@@ -66,7 +66,8 @@ func (f facts) judgeAbsent(r *finding.Result) {
 // needsRealName reports whether the manager is blind to a provider. One whose last run was content is not.
 func (f facts) needsRealName() bool {
 	byDefault := f.exactNames && managers.Of(f.Manager).Traits().NeedsRealPackageName
-	blind := f.AllowVirtual == declared.Disabled || f.AllowVirtual == "" && byDefault
+	allowed := f.AllowVirtual == declared.Enabled && f.plainlyProvided // Puppet's pattern misses "name (= 1.0)"
+	blind := f.AllowVirtual == declared.Disabled || byDefault && !allowed
 	return blind && (!f.ran || len(f.Events) > 0)
 }
 
@@ -155,6 +156,9 @@ func (f facts) virtualName() finding.Finding {
 	provider := f.providers[0]
 	found := f.finding(virtualName, "%s is only a name that %s provides, so %s never finds it, and installs it on every run.", f.Name, provider, f.manager())
 	found.Seen, found.Wrong = fmt.Sprintf("absent: %s has no package of that name", f.db), finding.Declared
+	if f.AllowVirtual == declared.Enabled {
+		found.Evidence = []string{"allow_virtual does not find a name that is provided with a version."}
+	}
 	found.Fixes = []finding.Fix{f.redeclare("Declare "+provider, "Keep the resource's other attributes.", declared.Change{Name: provider})}
 	return found
 }

@@ -123,6 +123,7 @@ func (x index) record(name string, release ...string) (r record) {
 	for _, p := range x.providing[name] {
 		if len(r.versions) == 0 && !slices.Contains(r.providers, p.Name) {
 			r.providers = append(r.providers, p.Name)
+			r.plainlyProvided = r.plainlyProvided || !slices.Contains(p.Versioned, name)
 		}
 	}
 	r.versions = slices.Compact(r.versions) // one for each architecture

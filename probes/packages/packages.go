@@ -49,6 +49,8 @@ type record struct {
 	versions []string
 	// providers are the installed packages that answer to the name, where none has it.
 	providers []string
+	// plainlyProvided says that one of them does so with no version.
+	plainlyProvided bool
 	// exactNames says that a manager must be told to accept a provider.
 	exactNames bool
 	// release is the command that lifts its hold; empty if it is not held.

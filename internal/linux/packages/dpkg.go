@@ -84,8 +84,10 @@ func readStatus(text string, installed map[string]Package) error {
 				status = strings.Fields(value)
 			case "Provides":
 				for provided := range strings.SplitSeq(value, ",") {
-					name, _, _ := strings.Cut(strings.TrimSpace(provided), " ")
-					p.Provides = append(p.Provides, name)
+					name, _, versioned := strings.Cut(strings.TrimSpace(provided), " ")
+					if p.Provides = append(p.Provides, name); versioned {
+						p.Versioned = append(p.Versioned, name)
+					}
 				}
 			}
 		}
