@@ -261,6 +261,17 @@ type Agent struct {
 	Foreground bool
 	// Ran is when its last run was, whether or not that left a report; zero if none is known.
 	Ran time.Time
+	// HasServer says that puppet.conf names a server.
+	HasServer bool
+	// Credentials are those without which it starts no run.
+	Credentials []Credential
+}
+
+// A Credential is a file of certificates, or of revocation lists.
+type Credential struct {
+	// What is "the agent's certificate".
+	What, File       string
+	Written, Expires time.Time
 }
 
 // A CronJob is an entry of cron that runs the agent.

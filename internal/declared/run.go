@@ -24,8 +24,12 @@ type Resource struct {
 	Creates string
 	// Paths are those that a command names, and Sets the properties that it is known to give them.
 	Paths, Sets []string
-	// Text is what an edit puts in its file; empty if unknown. It may be secret: it is looked for, and never shown.
-	Text string
+	// Tests are the paths that its guards name.
+	Tests []string
+	// Text is the line that an edit puts in its file, or with Removes takes out; empty if
+	// unknown. It may be secret: it is looked for, and never shown.
+	Text    string
+	Removes bool
 }
 
 // A Kind is what a resource manages, whatever its manager calls the type.
@@ -93,6 +97,8 @@ func (s *State) RunOf(manager Manager) *Run {
 type Outcome struct {
 	Resource
 	Events []Event
+	// Began and Ended are when the run worked on it; zero if unknown.
+	Began, Ended time.Time
 	// Refreshed says that it was restarted or rerun because another resource changed.
 	Refreshed bool
 	// Skipped says that it was left out because another failed, and SkippedFor

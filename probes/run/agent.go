@@ -35,6 +35,8 @@ type agent struct {
 	unwanted *declared.Service
 	// terminated says that a signal ended its last run.
 	terminated bool
+	// lapsed is an expired credential that it needs; nil if there is none.
+	lapsed *declared.Credential
 }
 
 // A trigger is something that should start runs.
@@ -64,9 +66,23 @@ func collectAgent(scan *probe.Scan) (a agent) {
 		}
 	}
 
-	if !h.Live() || state.Agent.Ran.IsZero() {
-		return a
+	if h.Live() && !state.Agent.Ran.IsZero() {
+		a.collectTriggers(scan, underSystemd, wanted)
 	}
+	for _, c := range state.Agent.Credentials {
+		// A run that has been made all the same was `puppet apply`, which may be all that this host uses.
+		ranSince := state.Agent.Ran.After(c.Expires) && state.Agent.Ran.After(c.Written)
+		needed := !ranSince || state.Agent.HasServer || len(a.triggers) > 0
+		if a.lapsed == nil && h.Live() && h.Since(c.Expires) > 0 && needed {
+			a.lapsed = &c
+		}
+	}
+	return a
+}
+
+// collectTriggers finds what should start runs. Wanted is false if the daemon is declared stopped.
+func (a *agent) collectTriggers(scan *probe.Scan, underSystemd, wanted bool) {
+	h, state := scan.Host, scan.Declared
 	a.idle = h.Since(state.Agent.Ran)
 	for _, lock := range []string{state.Agent.DisabledLock, state.Agent.RunLock} {
 		_, err := h.Files.Stat(lock)
@@ -74,7 +90,7 @@ func collectAgent(scan *probe.Scan) (a agent) {
 	}
 	table, err := scan.Processes()
 	if err != nil {
-		return a // the other probes say so
+		return // the other probes say so
 	}
 	every := state.Agent.RunInterval
 	if i := slices.IndexFunc(table.All(), isDaemon); i >= 0 {
@@ -91,7 +107,6 @@ func collectAgent(scan *probe.Scan) (a agent) {
 			a.triggers = append(a.triggers, trigger{fmt.Sprintf("%s:%d", job.File, job.Line), job.Every, table.Uptime > job.Every})
 		}
 	}
-	return a
 }
 
 // isDaemon leaves out a run that the daemon has forked, which calls itself "puppet agent: applying configuration".
@@ -108,6 +123,10 @@ func (a agent) judge(result *finding.Result) {
 	if a.excused {
 		return
 	}
+	if a.lapsed != nil {
+		result.Found(a.cannotStart())
+		return
+	}
 	for _, t := range a.triggers {
 		if t.due && a.idle > missedRuns*max(t.every, firstRun) {
 			found := overdue.On(string(declared.Puppet), finding.Warning)
@@ -121,6 +140,20 @@ func (a agent) judge(result *finding.Result) {
 			return
 		}
 	}
+}
+
+func (a agent) cannotStart() finding.Finding {
+	c := a.lapsed
+	found := noCatalog.On(string(declared.Puppet), finding.Error)
+	if abandoned := len(a.triggers) == 0 && a.idle > longAgo; abandoned {
+		found.Severity = finding.Note
+	}
+	found.Summary = fmt.Sprintf("No run can get a catalog: %s has expired.", c.What)
+	found.Actual, found.Wrong = fmt.Sprintf("%s expired on %s", c.File, c.Expires.UTC().Format(time.DateOnly)), finding.Actual
+	found.Evidence = []string{"The agent then gives up before it writes a report."}
+	found.Fixes = []finding.Fix{finding.Advice("Check the clock, then renew "+c.What,
+		"Renew it on the CA first. Then move the old file aside, and the next run fetches the new one.")}
+	return found
 }
 
 func (a agent) stopsItself() (finding.Finding, bool) {

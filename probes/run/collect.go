@@ -1,15 +1,18 @@
 package run
 
 import (
-	"bytes"
 	"crypto/md5"
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
+	"sort"
 	"strconv"
 	"strings"
 	"sync"
+	"time"
+	"unicode"
 
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/declared"
@@ -33,8 +36,10 @@ type touch struct {
 	// undone says that it is no longer as the run left it, and now is then what it is.
 	undone bool
 	now    string
-	// duringRun says that the file was last written, or removed, before the run's report was.
+	// duringRun says that it was undone before the run had ended, and busy is then the
+	// resource that the run was working on; nil if that is unknown.
 	duringRun bool
+	busy      *declared.Outcome
 	// writer is a program that has it open for writing; empty if none does.
 	writer string
 }
@@ -47,7 +52,10 @@ type collector struct {
 
 func collect(scan *probe.Scan, run *declared.Run) lastRun {
 	h := scan.Host
-	last := lastRun{Run: run, age: h.Since(run.Time), chains: scan.Chains, streaks: map[string]int{}, exists: map[string]bool{}, lastScript: -1}
+	last := lastRun{
+		Run: run, age: h.Since(run.Time), chains: scan.Chains,
+		streaks: map[string]int{}, refreshed: map[string]time.Time{}, exists: map[string]bool{},
+	}
 	for _, repeat := range run.Repeats() {
 		if !repeat.Varies {
 			last.streaks[repeat.Ref()] = repeat.Runs
@@ -63,8 +71,8 @@ func collect(scan *probe.Scan, run *declared.Run) lastRun {
 	}
 	c := collector{h, run, sync.OnceValue(h.Kernel.Holders)}
 	for i, o := range run.Outcomes {
-		if once := o.Kind == declared.PackageKind || o.Kind == declared.CommandKind && !o.Unguarded; once && len(o.Changes()) > 0 {
-			last.lastScript = i
+		if o.Refreshed {
+			last.refreshed[o.Ref()] = o.Began
 		}
 		switch {
 		case o.Creates != "" && h.Live(): // an image lacks what is in /run
@@ -77,7 +85,8 @@ func collect(scan *probe.Scan, run *declared.Run) lastRun {
 				last.touches = append(last.touches, c.file(touch{Resource: o.Resource, Event: e, order: i}))
 			}
 		case o.Kind == declared.EditKind && len(o.Changes()) > 0:
-			last.touches = append(last.touches, c.edit(touch{Resource: o.Resource, Event: declared.Event{Property: "content"}, order: i}))
+			e := declared.Event{Property: "content", Corrective: o.Changes()[0].Corrective}
+			last.touches = append(last.touches, c.edit(touch{Resource: o.Resource, Event: e, order: i}))
 		}
 	}
 	return last
@@ -106,11 +115,29 @@ func (c collector) edit(t touch) touch {
 	if t.path == "" {
 		t.path = c.resolve(t.Name)
 	}
-	if t.Text != "" {
-		content, err := c.Files.ReadFile(t.path, maxFile)
-		t.undone = source.Absent(err) || err == nil && !bytes.Contains(textfile.Decode(content), []byte(strings.TrimSpace(t.Text)))
+	if t.Text == "" || t.Removes {
+		return t
+	}
+	content, err := c.Files.ReadFile(t.path, maxFile)
+	if t.undone = source.Absent(err) || err == nil && !hasLines(string(textfile.Decode(content)), t.Text); t.undone {
+		c.traceWriter(&t)
 	}
 	return t
+}
+
+// hasLines reports whether content has each line of text, however its words are spaced, quoted or joined.
+func hasLines(content, text string) bool {
+	words := func(line string) []string {
+		return strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`=:>"'`, r) })
+	}
+	lines := strings.Split(content, "\n")
+	for line := range strings.Lines(text) {
+		wanted := words(line)
+		if !slices.ContainsFunc(lines, func(line string) bool { return slices.Equal(words(line), wanted) }) {
+			return false
+		}
+	}
+	return true
 }
 
 // file compares a property with what the run set it to. One that cannot be read counts as unchanged.
@@ -124,14 +151,20 @@ func (c collector) file(t touch) touch {
 	switch {
 	case source.Absent(err) && t.Property == "ensure" && c.Live():
 		t.now = "absent"
-		info, err = c.Files.Stat(folderOf(t.Name))
 	case err == nil:
 		t.now, want = c.property(t, info)
 	}
-	if t.undone = t.now != "" && want != "" && t.now != want; !t.undone {
-		return t
+	if t.undone = t.now != "" && want != "" && t.now != want; t.undone {
+		c.traceWriter(&t)
 	}
-	t.duringRun = err == nil && info.ModTime().After(c.run.Time) && !info.ModTime().After(c.run.Ended)
+	return t
+}
+
+// traceWriter looks for who undid t: by the time at which it was done, and by who has the file open.
+func (c collector) traceWriter(t *touch) {
+	if at := c.changed(*t); at.After(c.run.Time) && !at.After(c.run.Ended) {
+		t.duringRun, t.busy = true, busyAt(c.run.Outcomes[t.order+1:], at)
+	}
 	if c.Live() && t.now != "absent" {
 		for _, pid := range c.holders()(t.path) {
 			if p, err := c.Process(pid); err == nil {
@@ -139,14 +172,37 @@ func (c collector) file(t touch) touch {
 			}
 		}
 	}
-	return t
+}
+
+// busyAt returns the one of some outcomes that was being worked on at a time, or nil.
+func busyAt(outcomes []declared.Outcome, at time.Time) *declared.Outcome {
+	next := sort.Search(len(outcomes), func(i int) bool { return outcomes[i].Began.IsZero() || outcomes[i].Began.After(at) })
+	if next == 0 || at.After(outcomes[next-1].Ended) {
+		return nil
+	}
+	return &outcomes[next-1]
+}
+
+// changed returns when t's property last did, or the zero time.
+func (c collector) changed(t touch) time.Time {
+	info, err := c.Files.Stat(t.path)
+	if source.Absent(err) {
+		info, err = c.Files.Stat(folderOf(t.path))
+	}
+	switch {
+	case err != nil:
+		return time.Time{}
+	case slices.Contains([]string{"mode", "owner", "group"}, t.Property):
+		return host.ChangeTime(info)
+	}
+	return info.ModTime()
 }
 
 // property returns a property as it is now and as the run set it, spelt alike. Either is "" if unknown.
 func (c collector) property(t touch, info fs.FileInfo) (now, want string) {
 	owner, hasOwner := host.OwnerOf(info)
-	_, named := strconv.Atoi(t.To)
-	numeric := named == nil && c.OS != "windows"
+	_, err := strconv.Atoi(t.To)
+	numeric := err == nil && c.OS != "windows"
 	switch {
 	case t.Property == "ensure" && t.To == "present":
 		return "present", t.To

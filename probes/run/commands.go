@@ -11,16 +11,17 @@ import (
 // judgeCommands finds those that the last run ran, and the next will run too.
 func (r lastRun) judgeCommands(result *finding.Result) {
 	for _, o := range r.Outcomes {
-		if len(o.Changes()) == 0 || o.Failed() {
+		if len(o.Events) == 0 || o.Failed() {
 			continue
 		}
 		exists, looked := r.exists[o.Creates]
 		switch runs := r.streaks[o.Ref()]; {
 		case o.Unguarded:
 			result.Found(unguarded(o.Resource, r.chains().From(o.Ref()))...)
+		case len(o.Changes()) == 0: // a noop run never tries the command
 		case o.Creates != "" && looked && !exists:
 			found := r.letThrough(o, "ran without making "+o.Creates+", which its guard waits for")
-			found.Fixes = []finding.Fix{finding.Advice("Point `creates` at a file that the command leaves behind", "Something else may also be removing it."), onRefresh(o.Origin)}
+			found.Fixes = []finding.Fix{finding.Advice("Point its guard at a file that the command leaves behind", "Something else may also be removing it."), onRefresh(o.Origin)}
 			result.Found(found)
 		case o.Kind == declared.CommandKind && runs > 0:
 			found := r.letThrough(o, fmt.Sprintf("got past its guard in each of the last %d runs", runs))

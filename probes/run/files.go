@@ -2,23 +2,13 @@ package run
 
 import (
 	"cmp"
-	"fmt"
 	"path"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/text/plain"
 )
-
-// A conflict is a resource's changes to files that do not last, and who undoes them.
-type conflict struct {
-	touches []touch
-	// rival is the resource that undoes them; nil if it is something outside the run.
-	rival *declared.Resource
-}
 
 // judgeFiles finds the changes to files that every run has to make again. One resource, or
 // one pair, gives one finding, however many files of a folder it is about.
@@ -51,7 +41,7 @@ func (r lastRun) judgeFiles(result *finding.Result) {
 		}
 	}
 	for _, t := range r.touches {
-		if !fought[t.path] && t.Kind == declared.FileKind && r.rewritten(t) {
+		if !fought[t.path] && r.rewritten(t) {
 			add(t, nil)
 		}
 	}
@@ -67,31 +57,42 @@ func (r lastRun) judgeFiles(result *finding.Result) {
 // recurs reports whether earlier runs show that t is not made for the first time.
 func (r lastRun) recurs(t touch) bool { return t.Corrective || r.streaks[t.Ref()] > 0 }
 
+// seenBefore reports whether the run's change has been undone before: earlier runs show it, or the file is as the run found it.
+func (r lastRun) seenBefore(t touch) bool { return r.recurs(t) || t.putBack() }
+
 // rivalResource returns another resource that set the same thing differently in the same run.
 // A first run may well make a file and then edit it, so one of the two must be seen not to last.
 func (r lastRun) rivalResource(t touch, sameFile []touch) *declared.Resource {
 	for _, other := range sameFile {
-		edits := other.Kind == declared.EditKind
-		clash := other.Property == t.Property && (edits || other.To != t.To) || edits && t.To == "absent"
-		if other.Ref() == t.Ref() || !clash || t.Kind == declared.EditKind && !edits {
-			continue // of a file and an edit, the file is asked
+		if other.Ref() == t.Ref() || !t.clashes(other) {
+			continue
 		}
-		undoneByOther := t.undone && other.order > t.order
-		undoesOther := other.undone && t.order > other.order
+		opposites := t.Text != "" && t.Text == other.Text && t.Removes != other.Removes
 		bothRecur := r.streaks[t.Ref()] > 0 && r.streaks[other.Ref()] > 0
-		if undoneByOther || undoesOther || bothRecur {
+		if t.undoneBy(other) || other.undoneBy(t) || opposites || bothRecur {
 			return &other.Resource
 		}
 	}
 	return nil
 }
 
+// clashes reports whether two changes to one file may be at odds. Of a file and an edit, the file is asked.
+func (t touch) clashes(other touch) bool {
+	if other.Kind == declared.EditKind {
+		return t.Property == "content" || t.To == "absent"
+	}
+	return t.Kind == declared.FileKind && t.Property == other.Property && t.To != other.To
+}
+
+// undoneBy reports whether a later change has taken t's place. Two edits that are both gone were undone by a third party.
+func (t touch) undoneBy(later touch) bool {
+	return t.undone && later.order > t.order && (t.Kind == declared.FileKind || !later.undone)
+}
+
 // A command is one that the run ran, and its place in the run.
 type command struct {
-	*declared.Resource
+	*declared.Outcome
 	order int
-	// again says that the next run will run it too, if it changes what this one did.
-	again bool
 }
 
 func (r lastRun) commandsByPath() map[string][]command {
@@ -99,28 +100,46 @@ func (r lastRun) commandsByPath() map[string][]command {
 	for i, o := range r.Outcomes {
 		for _, name := range o.Paths {
 			if len(o.Changes()) > 0 || o.Refreshed {
-				commands[name] = append(commands[name], command{&r.Outcomes[i].Resource, i, o.Unguarded || o.Refreshed})
+				commands[name] = append(commands[name], command{&r.Outcomes[i], i})
 			}
 		}
 	}
 	return commands
 }
 
-// rivalCommand returns a command of the same run that names the file, or a folder above it, and undoes t.
+// rivalCommand returns a command of the same run that undoes t. It names the file or a
+// folder above it, or else it was running as the file changed.
 func (r lastRun) rivalCommand(t touch, commands map[string][]command) *declared.Resource {
-	if t.Kind != declared.FileKind {
-		return nil
-	}
 	for _, file := range []string{t.Name, t.path} {
 		for name := file; name != path.Dir(name); name = path.Dir(name) {
 			for _, c := range commands[name] {
 				if r.undoes(c, t, name == file) {
-					return c.Resource
+					return &c.Resource
 				}
 			}
 		}
 	}
+	c := t.busy
+	if c == nil || c.Kind != declared.CommandKind || t.now == "absent" { // a folder's time may be of any of its files
+		return nil
+	}
+	if again := t.reruns(c) || r.seenBefore(t); again && !r.restartedBefore(t, c.Began) {
+		return &c.Resource
+	}
 	return nil
+}
+
+// reruns reports whether a run that makes t's change again will run a command again.
+func (t touch) reruns(c *declared.Outcome) bool {
+	return c.Unguarded || c.Refreshed || slices.Contains(c.Tests, t.Name)
+}
+
+// restartedBefore reports whether t had restarted a service by then. Its daemon may have written in the background.
+func (r lastRun) restartedBefore(t touch, at time.Time) bool {
+	return slices.ContainsFunc(r.chains().From(t.Ref()), func(chain declared.Chain) bool {
+		began, ok := r.refreshed[chain.End]
+		return ok && began.Before(at)
+	})
 }
 
 // undoes reports whether a command takes t back in every run. Named says that it names the very file.
@@ -131,129 +150,32 @@ func (r lastRun) undoes(c command, t touch, named bool) bool {
 		certain := sets && named && c.Unguarded
 		return certain || blamed && r.recurs(t)
 	}
-	seenBefore := t.putBack() || r.recurs(t)
+	seenBefore := r.seenBefore(t)
 	blamed := sets || named && (seenBefore || t.duringRun)
-	return t.undone && blamed && (c.again || seenBefore)
+	return t.undone && blamed && (t.reruns(c.Outcome) || seenBefore)
 }
 
-// putBack reports whether the file is again just as the run found it.
+// putBack reports whether the file is again just as the run found it. That proves nothing
+// of one that the run made, which a first run's installer may have cleared away.
 func (t touch) putBack() bool {
-	return t.undone && (t.now == t.From || t.Property == "mode" && t.now == fourDigits(t.From))
+	same := t.now == t.From || t.Property == "mode" && t.now == fourDigits(t.From)
+	return t.undone && same && t.now != "" && t.now != "absent"
 }
 
 // rewritten reports whether something is proven to undo t again and again. One edit by hand is no proof.
 func (r lastRun) rewritten(t touch) bool {
-	if r.streaks[t.Ref()] > 0 && !t.Within {
+	if r.streaks[t.Ref()] > 0 && t.Kind == declared.FileKind && !t.Within {
 		return true
 	}
 	if !t.undone {
 		return false
 	}
-	// A file that a first run made, and somebody has removed, is also as the run found it.
-	secondTime := r.recurs(t) || t.putBack() && t.From != "absent"
 	byDaemon := t.writer != "" && t.Property == "content"
-	byRestart := t.duringRun && t.order > r.lastScript && len(r.chains().From(t.Ref())) > 0
-	return secondTime || byDaemon || byRestart
+	byRestart := t.duringRun && !t.byScript() && len(r.chains().From(t.Ref())) > 0
+	return r.seenBefore(t) || byDaemon || byRestart
 }
 
-// subject is the file, or for the files of a folder the deepest folder that holds them all.
-func (c conflict) subject() string {
-	common := c.touches[0].path
-	for _, t := range c.touches {
-		for !host.Within(t.path, common) && common != path.Dir(common) {
-			common = path.Dir(common)
-		}
-	}
-	return common
-}
-
-func (c conflict) properties() (names []string) {
-	for _, t := range c.touches {
-		if !slices.Contains(names, t.Property) {
-			names = append(names, t.Property)
-		}
-	}
-	return names
-}
-
-// what words the properties: "the mode and owner of".
-func (c conflict) what() string {
-	return "the " + strings.ReplaceAll(plain.List(c.properties(), maxNamed), "ensure", "presence") + " of " + c.subject()
-}
-
-// describe fills in what the run saw and what is true. A checksum would help to guess a secret, and is left out.
-func (c conflict) describe(found *finding.Finding) {
-	t := c.touches[0]
-	found.Seen, found.Actual = "other content, at the start of the last run", "as declared, for now"
-	if t.undone {
-		found.Actual = "its content has been changed again"
-	}
-	if t.Property != "content" {
-		found.Seen = fmt.Sprintf("%s was %s, and the last run made it %s", t.Property, t.From, t.To)
-		if t.undone {
-			found.Actual = fmt.Sprintf("%s is %s now", t.Property, t.now)
-		}
-	}
-}
-
-// letGo is the advice that the first resource stop managing what is fought over.
-func (c conflict) letGo(detail string) finding.Fix {
-	t := c.touches[0]
-	if t.Within && slices.Contains(c.properties(), "ensure") {
-		return amend(t.Origin, declared.Amendment{Ignore: path.Base(t.Name)}, "Have "+t.Ref()+" ignore "+path.Base(t.Name), detail)
-	}
-	return amend(t.Origin, declared.Amendment{Unmanage: c.properties()}, "Stop "+t.Ref()+" from managing "+c.what(), detail)
-}
-
-func (r lastRun) fight(c *conflict) finding.Finding {
-	t := c.touches[0]
-	chains := r.chains().From(t.Ref())
-	for _, chain := range r.chains().From(c.rival.Ref()) {
-		if !slices.ContainsFunc(chains, func(known declared.Chain) bool { return known.End == chain.End }) {
-			chains = append(chains, chain)
-		}
-	}
-	root := fmt.Sprintf("%s and %s set %s differently", t.Clause(), c.rival.Clause(), c.what())
-	found := repeating(resourcesFight, c.subject(), root, t.Resource, chains)
-	found.Declared, found.Explains = found.Declared+", and "+c.rival.String(), []string{c.rival.Ref()}
-	c.describe(&found)
-	for _, name := range slices.Compact([]string{t.Name, c.rival.Name}) {
-		if name != "" && !host.Within(name, t.path) && !host.Within(t.path, name) {
-			found.Evidence = append(found.Evidence, name+" leads to "+t.path+" through a link.")
-		}
-	}
-	switch {
-	case t.Kind == declared.EditKind:
-		found.Fixes = []finding.Fix{finding.Advice("Keep one of the two edits", "Each replaces what the other wrote.")}
-	case c.rival.Kind == declared.EditKind:
-		found.Fixes = []finding.Fix{c.letGo("It then only provides the file's first content. Better still, put the edit in that content, and take " + c.rival.Ref() + " out.")}
-	default:
-		found.Fixes = []finding.Fix{c.letGo("Or, if that is the one that is right, take " + c.rival.Ref() + " out.")}
-	}
-	return found
-}
-
-func (r lastRun) rewrite(c *conflict) finding.Finding {
-	t := c.touches[0]
-	chains := r.chains().From(t.Ref())
-	root := fmt.Sprintf("%s undoes %s after %s has set it", cmp.Or(t.writer, "Something"), c.what(), t.Clause())
-	found := repeating(fileRewritten, c.subject(), root, t.Resource, chains)
-	found.Wrong = finding.Actual
-	c.describe(&found)
-	if !t.undone {
-		found.Severity = r.severity(found.Severity)
-	}
-	if runs := r.streaks[t.Ref()]; runs > 0 {
-		found.Evidence = append(found.Evidence, fmt.Sprintf("Each of the last %d runs had to change it.", runs))
-	}
-	switch {
-	case t.writer != "":
-		found.Evidence = append(found.Evidence, t.writer+" has it open for writing.")
-	case len(chains) > 0 && t.duringRun:
-		found.Evidence = append(found.Evidence, "It was written again before the run had ended, so most likely by "+chains[0].End+" as it started.")
-	case len(chains) > 0:
-		found.Evidence = append(found.Evidence, "Suspect "+chains[0].End+" first, as the run restarts it; then a cron job or a package's script.")
-	}
-	found.Fixes = []finding.Fix{c.letGo("Or declare it just as the other program leaves it, or tell that program to leave it alone.")}
-	return found
+// byScript reports whether t was undone by a package or a guarded command, which may act just this once.
+func (t touch) byScript() bool {
+	return t.busy != nil && (t.busy.Kind == declared.PackageKind || t.busy.Kind == declared.CommandKind && !t.reruns(t.busy))
 }

@@ -1,11 +1,13 @@
 package run
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/probe"
+	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
 // review holds each failure of a service or package against what the other probes see
@@ -25,6 +27,8 @@ func review(scan *probe.Scan, result *finding.Result) {
 		case !ok || !f.Matters():
 		case f.Rule == failed.Code && asDeclared(scan, result, o):
 			mended(f, "nothing is wrong with it now")
+		case o.Skipped:
+			f.Evidence = append(slices.Clip(f.Evidence), "The last run skipped it, because "+cmp.Or(plain.List(o.SkippedFor, maxNamed), "another resource")+" failed.")
 		case f.Rule != failed.Code && len(o.Changes()) > 0:
 			for _, chain := range scan.Chains().From(o.Ref()) {
 				f.Evidence = append(slices.Clip(f.Evidence), "Each change to it → "+chain.Effect()+".")

@@ -20,7 +20,8 @@ It is a note once the cause is seen to be gone, or the run is over a week old.`,
 		Explanation: `The server could not be reached, could not compile the catalog, or a certificate
 was refused or has expired. The agent then applies its cached catalog and reports
 success, so changes stop arriving unnoticed. With no cache it applies nothing,
-which is an error.
+which is an error. So is an expired certificate or revocation list on this host,
+with which the agent gives up before it writes a report.
 
 An agent that is told to use its cached catalog is not reported.`,
 	}
@@ -29,7 +30,7 @@ An agent that is told to use its cached catalog is not reported.`,
 		Title: "The agent is set up to run, and has not",
 		Explanation: `Puppet's daemon is running or enabled, or cron or puppet.timer starts the agent,
 and the last run is more than three intervals old. The usual causes are a daemon
-that died, a cron that is not running, and a certificate that is no longer valid.
+that died, a cron that is not running, and a certificate that was never signed.
 
 A host that has just booted is given time, and a disabled agent is left to
 agent-disabled.`,
@@ -50,7 +51,7 @@ Add --no-daemonize to the command that starts the run.`,
 		Title: "A command runs in every run",
 		Explanation: `An exec with no creates, unless, onlyif or refreshonly runs each time, and
 refreshes all that it notifies, also through classes and defined types. So does
-one whose creates file never appears, or whose guard has let it through in run
+one whose guard waits for a file that never appears, or has let it through in run
 after run. It is a warning where that restarts a service, and otherwise a note.
 
 Give it a guard that its command satisfies.`,

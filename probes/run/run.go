@@ -38,9 +38,8 @@ type lastRun struct {
 	streaks map[string]int
 	// touches are its changes to files.
 	touches []touch
-	// lastScript is the place in the run of the last package or guarded command that acted, and
-	// so may have changed any file just this once; -1 if none did.
-	lastScript int
+	// refreshed has when it came to each resource that it restarted or reran, by reference.
+	refreshed map[string]time.Time
 	// exists says whether a file is there now, for those that a guard waits for or a failure lacked.
 	exists map[string]bool
 }
@@ -50,10 +49,14 @@ func inspect(_ context.Context, scan *probe.Scan) (result finding.Result) {
 	if state.Agent != nil {
 		collectAgent(scan).judge(&result)
 	}
+	// An expired certificate is newer news than what the last report says of its catalog.
+	cannotStart := slices.ContainsFunc(result.Findings, func(f finding.Finding) bool { return f.Rule == noCatalog.Code })
 	for _, run := range state.Runs {
 		last := collect(scan, run)
 		before := len(result.Findings)
-		last.judgeFault(&result)
+		if !cannotStart || run.Manager != declared.Puppet {
+			last.judgeFault(&result)
+		}
 		last.judgeFailures(&result)
 		last.judgeCommands(&result)
 		last.judgeFiles(&result)

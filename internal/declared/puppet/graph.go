@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 	"unique"
 
@@ -116,14 +115,27 @@ func (r resource) declaration() declared.Resource {
 		if source.IsAbs(name) {
 			d.Kind, d.Name = declared.EditKind, name
 		}
-		if r.shown("ensure", p.Ensure) != "absent" {
-			d.Text, _ = scalar(map[string]value{"File_line": p.Line, "Ini_setting": p.Value}[r.Type])
-		}
+		d.Text, d.Removes = r.editedLine(), r.shown("ensure", p.Ensure) == "absent"
 	}
 	return d
 }
 
+// editedLine returns the line that one of stdlib's or inifile's resources is about.
+func (r resource) editedLine() string {
+	line, _ := scalar(r.Parameters.Line)
+	setting, _ := scalar(r.Parameters.Setting)
+	switch value, _ := scalar(r.Parameters.Value); {
+	case r.Type == "File_line":
+		return line
+	case r.Type == "Ini_setting" && setting != "" && value != "":
+		return setting + " = " + value
+	}
+	return ""
+}
+
 var (
+	// fileTest is a guard that only looks for a file, with its "!" and the file's path.
+	fileTest      = regexp.MustCompile(`^(?:/usr)?(?:/bin/)?(?:test|\[) +(! +)?-[defrsxLS] +['"]?(/[\w./@+-]+)['"]?(?: +\])?$`)
 	pathInCommand = regexp.MustCompile(`[\s'"=>](/[^\s'";&|<>]+)`)
 	// setters are the programs that are known to give a file a property.
 	setters = map[string][]string{"chmod": {"mode"}, "chown": {"owner", "group"}, "chgrp": {"group"}}
@@ -133,22 +145,48 @@ func (r resource) describeExec(d *declared.Resource) {
 	p := r.Parameters
 	d.Kind = declared.CommandKind
 	command := cmp.Or(r.shown("command", p.Command), r.Title)
-	for _, m := range pathInCommand.FindAllStringSubmatch(command, -1) {
-		d.Paths = append(d.Paths, path.Clean(strings.TrimSuffix(m[1], "*")))
-	}
+	d.Paths, d.Tests = pathsIn(command), pathsIn(strings.Join(texts([]any{p.Unless, p.OnlyIf}), " "))
 	for word := range strings.FieldsSeq(command) {
 		d.Sets = append(d.Sets, setters[path.Base(word)]...)
 	}
 
-	given := func(v value) bool { list, isList := v.([]any); return v != nil && (!isList || len(list) > 0) }
 	off := func(v value) bool { text, _ := scalar(v); return v == nil || text == "false" }
-	if r.partial || slices.ContainsFunc([]value{p.Unless, p.OnlyIf, p.Schedule}, given) || !off(p.RefreshOnly) || !off(p.Noop) {
+	if r.partial || p.Schedule != nil || !off(p.RefreshOnly) || !off(p.Noop) {
 		return
 	}
-	if creates := texts(p.Creates); len(creates) == 1 && !slices.Contains(r.Sensitive, "creates") {
-		d.Creates = creates[0]
+	switch count(p.Creates) + count(p.Unless) + count(p.OnlyIf) {
+	case 0:
+		d.Unguarded = true
+	case 1:
+		d.Creates = cmp.Or(r.shown("creates", p.Creates), testedFile(r.shown("unless", p.Unless), false), testedFile(r.shown("onlyif", p.OnlyIf), true))
 	}
-	d.Unguarded = !given(p.Creates)
+}
+
+// pathsIn returns the absolute paths among a command's arguments.
+func pathsIn(command string) (paths []string) {
+	for _, m := range pathInCommand.FindAllStringSubmatch(command, -1) {
+		paths = append(paths, path.Clean(strings.TrimSuffix(m[1], "*")))
+	}
+	return paths
+}
+
+// count returns how many values a parameter was given.
+func count(v value) int {
+	switch v := v.(type) {
+	case nil:
+		return 0
+	case []any:
+		return len(v)
+	}
+	return 1
+}
+
+// testedFile returns the file of a guard such as `test -f FILE`, or if negated `test ! -f FILE`.
+func testedFile(guard string, negated bool) string {
+	if m := fileTest.FindStringSubmatch(guard); m != nil && negated == (m[1] != "") {
+		return m[2]
+	}
+	return ""
 }
 
 // describe gives a run's outcomes what g knows of their resources.

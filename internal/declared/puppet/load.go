@@ -91,7 +91,7 @@ func (l *loader) load(catalogFile, reportFile source.File) {
 		l.readHistory(rep, known)
 	}
 	if installed {
-		l.Agent.Ran = l.lastRan(in, rep, reportFile)
+		l.Agent.Ran, l.Agent.Credentials = l.lastRan(in, rep, reportFile), l.credentials(in)
 		major := 0
 		if ours {
 			major = rep.major

@@ -109,7 +109,7 @@ func (in install) agent() *declared.Agent {
 		RunLock: in.path("agent_catalog_run_lockfile"), DisabledLock: in.path("agent_disabled_lockfile"),
 		StateDir: in.path("statedir"), ReportDir: in.path("reportdir"),
 		Certname: in.get("certname"), RunTimeout: in.runTimeout(), RunInterval: in.runInterval(),
-		Foreground: in.get("daemonize") == "false",
+		Foreground: in.get("daemonize") == "false", HasServer: in.get("server") != "" || in.get("server_list") != "",
 	}
 }
 

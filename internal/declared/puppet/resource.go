@@ -44,7 +44,7 @@ type parameters struct {
 	// An exec's
 	Command, Creates, Unless, OnlyIf, RefreshOnly value
 	// A file's, and those of the types that edit one
-	Path, Target, Incl, Context, Line, Value value
+	Path, Target, Incl, Context, Line, Setting, Value value
 }
 
 func parametersFrom(get func(name string) value) (p parameters) {

@@ -28,6 +28,11 @@ var defaults = settings{
 	"runinterval":                "30m",
 	"splaylimit":                 "$runinterval",
 	"puppetdlockfile":            "$statedir/puppetdlock",
+	"ssldir":                     "$confdir/ssl",
+	"certdir":                    "$ssldir/certs",
+	"hostcert":                   "$certdir/$certname.pem",
+	"localcacert":                "$certdir/ca.pem",
+	"hostcrl":                    "$ssldir/crl.pem",
 	"environment":                "production",
 }
 

@@ -26,7 +26,7 @@ var runSigns = []sign{
 		"apt would have to change a package that is on hold, or whose dependencies it cannot meet."),
 	says(packageIn, []string{"Unable to locate package", "has no installation candidate", "No package matching", "No match for argument", "No candidate version available"}, packageFault,
 		"No repository has that package: the name is wrong or virtual, or the package lists are out of date."),
-	says(nil, []string{"certificate has expired", "CRL has expired"}, noCatalog,
+	says(nil, []string{"certificate has expired", "CRL has expired", "has expired, verify time", "is not yet valid, verify time"}, noCatalog,
 		"A certificate or revocation list has run out, or this host's clock is wrong. If it is the agent's, the server's or their CA's, "+
 			"no run gets a catalog until it is renewed."),
 	says(nil, []string{"certificate verify failed", "certificate revoked", "does not match its private key", "does not match the agent's private key", "did not match server certificate"}, noCatalog,
@@ -59,7 +59,7 @@ var resourceSigns = []sign{
 		"Puppet restarted or reran this because another resource changed, and that failed. A service may be left stopped, "+
 			"most often by the configuration that the run has just written.").among("]"),
 	says(anyResourceIn, []string{"Could not start Service[", "Systemd start for", "Systemd restart for"}, serviceFault,
-		"Puppet tried to start the service, and the start failed."),
+		"Puppet tried to start the service, and the start failed.").shownAs("Could not start"),
 	says(anyResourceIn, []string{"Skipping because of failed dependencies", "has failures: true"}, nil,
 		"Puppet left this out because a resource that it requires failed. Mend that one."),
 	says(anyResourceIn, []string{"change from", "Could not evaluate", "instead of one of [", "Could not set"}, resourceFault,
