@@ -18,7 +18,9 @@ func TestLabWhyAndExplainOwnUpToAFailedUnit(t *testing.T) {
 	// The broken one is neither enabled nor declared, so a report passes over it.
 	shell(t, `printf '[Service]\nExecStart=/bin/sleep 9999\n[Install]\nAlias=nickname.service\n' >/etc/systemd/system/well.service
 		printf '[Service]\nType=exec\nExecStart=/usr/bin/absent\n' >/etc/systemd/system/broken.service
-		systemctl daemon-reload; systemctl enable --now well; ! systemctl start broken`)
+		printf '[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart=/bin/true\n' >/etc/systemd/system/group.service
+		printf '[Service]\nType=exec\nExecStart=/usr/bin/absent\n[Install]\nWantedBy=group.service\n' >/etc/systemd/system/group@.service
+		systemctl daemon-reload; systemctl enable --now well; systemctl enable group@one; systemctl start group; ! systemctl start broken group@one`)
 	pid := strings.TrimSpace(lab.Run(t, exec.Command("systemctl", "show", "--property=MainPID", "--value", "well")))
 	for _, c := range []struct {
 		command, want string
@@ -26,6 +28,7 @@ func TestLabWhyAndExplainOwnUpToAFailedUnit(t *testing.T) {
 	}{
 		{"hostmend why nickname", "PID " + pid, 0},
 		{"hostmend why broken", "program-missing", 1},
+		{"hostmend why group", "systemd-start-fails:group@one.service", 1},
 		{"hostmend why brokn", "the nearest is broken", 2},
 		{`hostmend explain "broken.service: Failed with result 'exit-code'."`, "program-missing", 1},
 		{`hostmend explain "well.service: Failed with result 'exit-code'."`, "none of the causes", 0},

@@ -74,9 +74,15 @@ or hostmend failed; 3 nothing found, but it could not be checked.`,
 // why returns the page on name.
 func (e *engine) why(ctx context.Context, name string) (why.Page, error) {
 	page, told, err := e.lookUp(ctx, name)
-	idle := len(page.Services) == 1 && len(page.Services[0].Processes)+len(page.Findings)+len(page.Ignored) == 0
-	if err != nil || !idle {
+	if err != nil || !page.Idle() {
 		return page, err
+	}
+	units, stem := systemd.Installed(e.host), strings.TrimSuffix(page.Name, ".service")
+	if units.Has(stem+"@.service") || units.Has(stem+".socket") {
+		whole, err := e.run(ctx, probe.NewScan(e.host, told, e.options), nil)
+		if page.AddParts(whole); err != nil || !page.Idle() {
+			return page, err
+		}
 	}
 	// To ask why of a unit that has failed is to want it running.
 	for _, failed := range e.failedUnwatched(ctx, told, page.Name) {

@@ -41,7 +41,7 @@ func linuxRecords(ctx context.Context, scan *probe.Scan) ([]record, error) {
 	for i, d := range all {
 		records[i] = d.record
 	}
-	return records, nil
+	return records, survey.UnitsErr
 }
 
 // described is a record, and its service's place in the survey.

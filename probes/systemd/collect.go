@@ -101,26 +101,40 @@ func newCollector(ctx context.Context, scan *probe.Scan, survey *service.Survey)
 			}
 		}
 	}
-	anyFailed := slices.ContainsFunc(survey.Services, func(svc *service.Service) bool { return svc.Unit != nil && svc.Unit.ActiveState == "failed" })
 	for _, svc := range survey.Services {
-		if svc.Unit == nil {
+		if svc.OwnUnit() == nil {
 			continue
 		}
-		if svc.OwnUnit() != nil {
-			if other := survey.Wrapped(svc.Unit); other != nil && other.Script != nil {
-				c.wrapped[svc.Unit] = other
-			}
-		}
-		// An enabled unit that is inactive may be waiting for the one that has failed.
-		expected := svc.Wants() == declared.Running || svc.State == service.Running
-		if !svc.Unit.Active() && (expected || anyFailed && c.startsAtBoot(svc.Unit)) {
-			c.due[svc.Unit] = true
+		if other := survey.Wrapped(svc.Unit); other != nil && other.Script != nil {
+			c.wrapped[svc.Unit] = other
 		}
 	}
+	c.findDue()
 	c.leftovers = slices.DeleteFunc(slices.Clone(survey.Pidfiles), func(p *service.Pidfile) bool { return p.Service != nil })
 	c.madeAtBoot, c.mentions = sync.OnceValue(c.findMadeAtBoot), sync.OnceValue(c.findMentions)
 	c.needs = sync.OnceValues(func() (systemd.Needs, error) { return systemd.ShowNeeds(ctx, h, slices.Collect(maps.Keys(c.due))) })
 	return c
+}
+
+// findDue takes an enabled unit that is inactive for due only if it may be waiting for one that has failed or is missing.
+func (c *collector) findDue() {
+	anyFailed, found := false, map[string]bool{}
+	for _, svc := range c.survey.Services {
+		if svc.Unit.Found() {
+			anyFailed, found[svc.Unit.ID] = anyFailed || svc.Unit.ActiveState == "failed", true
+		}
+	}
+	isMissing := func(name string) bool { return path.Ext(name) == ".service" && !found[name] }
+	for _, svc := range c.survey.Services {
+		if svc.Unit == nil || svc.Unit.Active() {
+			continue
+		}
+		expected := svc.Wants() == declared.Running || svc.State == service.Running
+		mayBeHeldUp := anyFailed || slices.ContainsFunc(svc.Unit.Requires, isMissing)
+		if expected || mayBeHeldUp && c.startsAtBoot(svc.Unit) {
+			c.due[svc.Unit] = true
+		}
+	}
 }
 
 func (c *collector) startsAtBoot(unit *systemd.Unit) bool {
@@ -179,7 +193,8 @@ func (c *collector) collectFailure(ctx context.Context, f *facts) {
 	unit := f.Unit
 	justStarted := unit.Changing() || unit.Active() && f.uptime-unit.Entered < systemd.LongestPeriod
 	restartedOften := unit.Restarts > 2 || unit.Before235 && unit.Respawns
-	if !f.fell() && !f.awaitsPidfile() && (!justStarted || !restartedOften) {
+	failing, mayLoop := f.fell() || f.awaitsPidfile() || f.startHangs(), justStarted && restartedOften
+	if !failing && !mayLoop {
 		return
 	}
 	f.journal, f.privileged = systemd.ReadJournal(ctx, c.host, unit), c.host.Self.Privileged

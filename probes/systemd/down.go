@@ -20,6 +20,8 @@ const (
 	// longStart is the most that a program is taken to need to put itself in the
 	// background: systemd's default TimeoutStartSec=.
 	longStart = 90 * time.Second
+	// hungStart is how long a start may take before the service counts as down.
+	hungStart = 15 * time.Minute
 )
 
 func (f facts) startFails() (finding.Finding, bool) {
@@ -50,6 +52,11 @@ func (f facts) startFails() (finding.Finding, bool) {
 	case f.crashLoops():
 		found.Summary = fmt.Sprintf("%s keeps ending: systemd has restarted it %d times, and has just done so again.", unit.ID, f.restarts())
 		f.explain(&found)
+	case f.startHangs():
+		found.Summary = fmt.Sprintf("%s has been starting for %d minutes, and is not up yet.", unit.ID, int(f.startingFor().Minutes()))
+		found.Severity, found.Because, found.Log = finding.Warning, finding.UnknownCause, f.cause.Log
+		found.Fixes = []finding.Fix{finding.Advice("See what it is waiting for", "A database may be recovering; a restart would have it begin again.").
+			WithSnippet("sh", statusCommand(unit.ID))}
 	case f.fell():
 		f.describeFall(&found)
 	default:
@@ -73,8 +80,10 @@ func (f facts) failsUndeclared() bool {
 	switch {
 	case f.Wants() != "" || !f.startsAtBoot || f.keepsNoDaemon():
 		return false
-	case unit.Unloadable():
+	case unit.Unloadable(), f.startHangs():
 		return true
+	case f.heldUp() && !f.obstacle.Found():
+		return !f.conditional // or else it may not be meant for this host
 	case f.heldUp():
 		return f.obstacle.ActiveState == "failed" && !unit.ConditionFailed
 	case unit.AwaitsRestart():
@@ -84,6 +93,14 @@ func (f facts) failsUndeclared() bool {
 	}
 	return unit.ActiveState == "failed"
 }
+
+// startHangs reports whether a daemon's start has neither worked nor failed for a long time.
+func (f facts) startHangs() bool {
+	starting := f.Unit.ActiveState == "activating" && !f.Unit.AwaitsRestart() && f.Unit.Began > 0
+	return starting && !f.keepsNoDaemon() && f.startingFor() > hungStart
+}
+
+func (f facts) startingFor() time.Duration { return f.uptime - max(f.Unit.Began, f.Unit.Changed) }
 
 // heldUp reports whether it waits in vain for another unit.
 func (f facts) heldUp() bool { return f.Unit.ActiveState == "inactive" && f.obstacle != nil }
@@ -152,7 +169,7 @@ func (f facts) endedByItself() bool {
 // startFailed reports whether the unit fell during its last start, or so soon that another would go the same way.
 func (f facts) startFailed() bool {
 	unit := f.Unit
-	killed := unit.Exit == "signal 9" && f.restarts() == 0 // from outside, so its age says nothing
+	killed := unit.Killed() && f.restarts() == 0 // from outside, so its age says nothing
 	diedYoung := unit.Life() < shortLife && !killed && !f.stopFailed()
 	return f.fell() && (f.neverCameUp() || unit.HitStartLimit() || diedYoung)
 }
@@ -173,10 +190,18 @@ func (f facts) stopFailed() bool {
 func (f facts) ending() string {
 	unit := f.Unit
 	switch {
-	case strings.HasPrefix(unit.FailedCommand, "ExecStart"), f.stopFailed():
+	case strings.HasPrefix(unit.FailedCommand, "ExecStart"):
 		return unit.FailedCommand
+	case f.stopFailed():
+		return "its daemon is gone, and " + unit.FailedCommand
 	case unit.Result == "timeout":
 		return "it ran out of time"
+	case unit.Result == "watchdog":
+		return "it stopped answering systemd's watchdog"
+	case unit.Result == "resources":
+		return "systemd could not set it up"
+	case unit.Result == "service-start-limit-hit":
+		return "the service that it starts has hit its start limit"
 	}
 	return "it ended with " + f.exit()
 }
@@ -199,7 +224,9 @@ func (f facts) restartedTooOften() bool {
 func (f facts) describeFall(found *finding.Finding) {
 	unit := f.Unit
 	found.Actual = "stopped: " + f.ending()
-	found.Evidence = []string{fmt.Sprintf("systemd gives the result %s, after %d restarts of its own.", unit.Result, f.restarts())}
+	if f.restarts() > 1 {
+		found.Evidence = []string{fmt.Sprintf("systemd has restarted it %d times.", f.restarts())}
+	}
 	startAgain := f.restart("Start "+unit.ID+" again", "This also clears its start limit.")
 	// Unless a start may well work, that is offered only after the advice.
 	worthATry := f.cause.Over
@@ -209,11 +236,13 @@ func (f facts) describeFall(found *finding.Finding) {
 		found.Actual, found.Because, found.Fixes = "stopped: systemd refused the last start", finding.UnknownCause, []finding.Fix{startAgain}
 		return
 	case !f.startFailed():
-		found.Severity = finding.Warning
 		found.Summary = fmt.Sprintf("%s is down after running for %s: %s.", unit.ID, unit.Life().Round(time.Second/10), f.ending())
 		worthATry = !unit.AwaitsRestart() && !f.mayHaveForked()
 	case f.neverCameUp():
 		found.Summary = fmt.Sprintf("%s fails to start: %s.", unit.ID, f.ending())
+	case f.restarts() == 0:
+		found.Summary = fmt.Sprintf("%s is down soon after its start: %s.", unit.ID, f.ending())
+		worthATry = worthATry || f.mayHaveBeenShutDown()
 	default:
 		found.Summary = fmt.Sprintf("%s ends soon after each start, with %s.", unit.ID, f.exit())
 	}
@@ -230,6 +259,11 @@ func (f facts) describeFall(found *finding.Finding) {
 	}
 }
 
+// mayHaveBeenShutDown reports whether the unit ended as it does when the daemon's own tool stops it.
+func (f facts) mayHaveBeenShutDown() bool {
+	return f.Unit.Type == "forking" && f.exit() == systemd.CleanExit && !f.cause.Known()
+}
+
 // mayHaveForked reports whether the unit ended as one does whose program puts itself in the background.
 func (f facts) mayHaveForked() bool {
 	endedWell := f.exit() == systemd.CleanExit && f.Unit.FailedCommand == ""
@@ -244,10 +278,26 @@ func (f facts) explain(found *finding.Finding) {
 	if len(f.journal) == 0 && !f.privileged {
 		found.Evidence = append(found.Evidence, "Its journal may be closed to this user; for the cause, "+host.Elevate)
 	}
+	found.Fixes = append(found.Fixes, f.whereToLook())
+}
+
+// whereToLook is the advice for a failure whose cause is unknown.
+func (f facts) whereToLook() finding.Fix {
+	unit := f.Unit
 	advice := finding.Advice("Find in its log what makes it end", "Until that is mended it may end the same way again.")
-	if f.mayHaveForked() {
+	switch neverReady := unit.Result == "timeout" && !unit.CameUp() && unit.FailedCommand == ""; {
+	case unit.Killed():
+		return finding.Advice("Find out what killed it", "Signal 9 comes from outside: from a person, a script, or the kernel when memory runs out.").
+			WithSnippet("sh", "journalctl --dmesg | grep -i 'killed process'")
+	case f.mayHaveForked():
 		advice = finding.Advice("Keep the program in the foreground, or give the unit Type=forking and a PIDFile=",
 			"A program that puts itself in the background looks as if it had ended, and systemd then kills what it left. RemainAfterExit= would only hide later crashes.")
+	case neverReady && unit.Type == "forking":
+		advice = finding.Advice("See whether it is slow, or never forks",
+			"A slow start needs a longer TimeoutStartSec=. A program that stays in the foreground needs Type=simple.")
+	case neverReady && unit.Type == "notify":
+		advice = finding.Advice("See whether it is slow, or never tells systemd that it is ready",
+			"A slow start needs a longer TimeoutStartSec=. A program that does not notify needs Type=simple.")
 	}
-	found.Fixes = append(found.Fixes, advice.WithSnippet("sh", journalCommand(f.Unit.ID)))
+	return advice.WithSnippet("sh", journalCommand(unit.ID))
 }

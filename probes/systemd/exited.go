@@ -36,7 +36,7 @@ func (f facts) oneShot() bool { return f.scripted() && f.starts.Script.OneShot }
 // neverStops reports whether the unit's script ends nothing, so that what it starts may be a job that ends by itself.
 func (f facts) neverStops() bool { return f.scripted() && f.starts.Script.StopIdle }
 
-// idle reports whether the unit runs a script that is kept from starting anything.
+// startsNothing reports whether the unit runs a script that is kept from starting anything.
 func (f facts) startsNothing() bool {
 	if !f.scripted() || f.pidfileOutlived() {
 		return false

@@ -125,7 +125,8 @@ func (c *collector) findMentions() systemd.Mentions {
 func (f facts) pidfileFolder() (finding.Finding, bool) {
 	folder := f.folder
 	stuck := f.Unit.ActiveState == "failed" || f.awaitsPidfile()
-	otherCause := f.realPidfile != "" || f.cause.Known() && f.cause.Because != finding.PermissionDenied
+	blamesFolder := f.cause.Because == finding.PermissionDenied || strings.Contains(f.cause.File+"/", "/run/"+folder.name+"/")
+	otherCause := f.realPidfile != "" || f.cause.Known() && !blamesFolder
 	failed := folder.missing && stuck && !otherCause
 	// A daemon that starts as root often makes the folder itself.
 	willFail := f.User != nil && len(folder.others) == 0
@@ -145,11 +146,16 @@ func (f facts) pidfileFolder() (finding.Finding, bool) {
 	}
 	if failed {
 		found.Severity, found.Cause = finding.Error, f.Cause()
-	} else if !f.Unit.Active() && f.Unit.UnitFileState != "enabled" && f.Wants() != declared.Running {
-		found.Severity = finding.Note // nothing is going to start it
+	} else if !f.inUse() {
+		found.Severity = finding.Note
 	}
 	found.Fixes = []finding.Fix{f.folderFix(failed)}
 	return found, true
+}
+
+// inUse reports whether the unit runs, or something is going to start it.
+func (f facts) inUse() bool {
+	return f.Unit.Active() || f.Unit.UnitFileState == "enabled" || f.Wants() == declared.Running
 }
 
 // suits reports whether handing the folder to an account would take it from nobody.

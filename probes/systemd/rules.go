@@ -71,10 +71,10 @@ a change on every run and no error. A program that puts itself in the background
 under a Type= that does not expect it.
 
 It is an error too when systemd cannot load the unit, or a unit that it needs has failed, is masked
-or is missing. A daemon that was killed, or that ended after a longer run, is a warning. One that
-systemd was asked to stop is no fault, whatever its exit status.
+or is missing, when the daemon was killed or ended after a longer run, and when an enabled socket
+has failed. One that systemd was asked to stop is no fault, whatever its exit status.
 
-A one-shot that failed is a note.
+A start that has lasted 15 minutes is a warning. A one-shot that failed is a note.
 
 The finding's "because" gives the cause: port-taken, config-rejected, lock-held, program-missing,
 user-missing, permission-denied, disk-full, out-of-memory, dependency-failed or unknown. Lines of

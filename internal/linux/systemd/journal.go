@@ -30,6 +30,7 @@ func (j Journal) LastAttempt(u *Unit) failure.Attempt {
 	attempt := failure.Attempt{
 		Name: strings.TrimSuffix(u.ID, ".service"), Reported: u.reportedCause(),
 		Program: u.Program, CommandLine: u.CommandLine, User: u.User, Folder: u.WorkingDirectory, FolderFailed: u.exitedWith("200"),
+		Files: u.EnvironmentFiles, Setting: u.failedSetting(), Killed: u.Killed(),
 	}
 	if u.FailedProgram != "" {
 		attempt.Program = u.FailedProgram
@@ -40,9 +41,13 @@ func (j Journal) LastAttempt(u *Unit) failure.Attempt {
 	var log strings.Builder
 	run := lastFailure(j)
 	for _, e := range run {
-		// What a daemon logged while it was well says nothing of why it ended.
-		if run[len(run)-1].time.Sub(e.time) < lastWords {
-			attempt.Began = cmp.Or(attempt.Began, e.time)
+		// What a daemon logged while it was well says nothing of why it ended, nor does a reload that it outlived.
+		switch before := run[len(run)-1].time.Sub(e.time); {
+		case e.own && strings.HasPrefix(e.message, "Reload failed") && before > time.Second:
+			attempt.Began = e.time.Add(time.Second)
+			log.Reset()
+		case before < lastWords:
+			attempt.Began, attempt.Ended = cmp.Or(attempt.Began, e.time), e.time
 			log.WriteString(e.message + "\n")
 		}
 	}
@@ -59,6 +64,22 @@ func (u *Unit) reportedCause() finding.Because {
 		return finding.ProgramMissing
 	case u.exitedWith("216"), u.exitedWith("217"):
 		return finding.UserMissing
+	}
+	return ""
+}
+
+// settingsByStatus has the exit codes of systemd.exec(5) with which systemd says that it could not apply a setting.
+var settingsByStatus = map[string]string{
+	"205": "Limit…= settings", "208": "StandardInput=", "209": "StandardOutput=", "210": "RootDirectory=",
+	"218": "capability settings", "222": "StandardError=", "226": "sandbox settings, such as ReadWritePaths=",
+	"233": "RuntimeDirectory=", "238": "StateDirectory=", "240": "LogsDirectory=", "243": "LoadCredential=",
+}
+
+func (u *Unit) failedSetting() string {
+	for status, setting := range settingsByStatus {
+		if u.exitedWith(status) {
+			return setting
+		}
 	}
 	return ""
 }

@@ -10,7 +10,7 @@ import (
 
 const properties = "Id,Names,LoadState,ActiveState,SubState,UnitFileState,Result,TriggeredBy,Job,RefuseManualStart," +
 	"ConditionResult,ConditionTimestampMonotonic,AssertResult,AssertTimestampMonotonic,Requires,BindsTo,Requisite,Wants,After," +
-	"FragmentPath,SourcePath,DropInPaths,Type,RemainAfterExit,User,PIDFile,RuntimeDirectory,WorkingDirectory,RootDirectory,RootImage,RuntimeDirectoryPreserve,Restart,NeedDaemonReload," +
+	"FragmentPath,SourcePath,DropInPaths,Type,RemainAfterExit,User,EnvironmentFiles,PIDFile,RuntimeDirectory,WorkingDirectory,RootDirectory,RootImage,RuntimeDirectoryPreserve,Restart,NeedDaemonReload," +
 	"ExecStartPre,ExecStart,ExecStartPost,ExecReload,ExecStop,MainPID,ControlPID,NRestarts," +
 	"ExecMainCode,ExecMainStatus,ExecMainStartTimestampMonotonic,ExecMainExitTimestampMonotonic," +
 	"InactiveExitTimestampMonotonic,ActiveEnterTimestampMonotonic,ActiveExitTimestampMonotonic,StateChangeTimestampMonotonic"
@@ -94,6 +94,14 @@ func (b block) unit() *Unit {
 		Exit:    start.exit(),
 		Started: b.when("ExecMainStart"), Exited: b.when("ExecMainExit"),
 		Began: b.when("InactiveExit"), Entered: b.when("ActiveEnter"), Left: b.when("ActiveExit"), Changed: b.when("StateChange"),
+	}
+	if u.Unloadable() && u.Program == "" {
+		u.Type = "" // systemd calls a unit without an ExecStart= a one-shot, even where that is only misspelt
+	}
+	for _, value := range b["EnvironmentFiles"] {
+		if file, needed := strings.CutSuffix(value, " (ignore_errors=no)"); needed && !strings.ContainsAny(file, "*?[") {
+			u.EnvironmentFiles = append(u.EnvironmentFiles, file)
+		}
 	}
 	u.FailedCommand, u.FailedProgram = b.failedCommand()
 	u.NeedsReload, u.Respawns = b.text("NeedDaemonReload") == "yes", respawns(b.text("Restart"))

@@ -34,18 +34,19 @@ func Tool(h *host.Host, name string) string {
 	return h.System("/bin/" + name)
 }
 
-// Survey returns every loaded service and each of the named units.
+// Survey returns every loaded service, every failed socket and each of the named units.
 //
 // The first time that systemd shows a unit it searches all unit folders, which
 // takes seconds for hundreds. So a unit that is plainly well, and that is not
 // named, is known only from the list and its file.
 func Survey(ctx context.Context, h *host.Host, installed Files, names []string) ([]*Unit, error) {
-	list, err := systemctl(ctx, h, "list-units", "--all", "--type=service", "--full", "--plain", "--no-legend")
+	list, err := systemctl(ctx, h, "list-units", "--all", "--type=service,socket", "--full", "--plain", "--no-legend")
 	if err != nil {
 		return nil, err
 	}
 	slices.Sort(names)
 	loaded, reloaded := parseList(list), LastReload(h)
+	loaded = slices.DeleteFunc(loaded, func(u *Unit) bool { return path.Ext(u.ID) == ".socket" && u.ActiveState != "failed" })
 	// A job that has not run may be waiting for a unit that has failed.
 	noneFailed := !slices.ContainsFunc(loaded, func(u *Unit) bool { return u.ActiveState == "failed" })
 	var plain []*Unit

@@ -47,6 +47,8 @@ type Unit struct {
 	User                     string
 	PIDFile                  string
 	WorkingDirectory         string
+	// EnvironmentFiles are those that must exist.
+	EnvironmentFiles []string
 	// OwnRoot says that its paths lie in a RootDirectory= or a RootImage=.
 	OwnRoot          bool
 	RuntimeDirectory []string
@@ -106,7 +108,15 @@ func (u *Unit) Changing() bool {
 func (u *Unit) AwaitsRestart() bool { return strings.HasPrefix(u.SubState, "auto-restart") }
 
 // State is the unit's state as `systemctl status` words it: "active (exited)".
-func (u *Unit) State() string { return u.ActiveState + " (" + u.SubState + ")" }
+func (u *Unit) State() string {
+	if u.SubState == u.ActiveState {
+		return u.ActiveState
+	}
+	return u.ActiveState + " (" + u.SubState + ")"
+}
+
+// Killed reports whether its main process got SIGKILL, and not from systemd for being too slow.
+func (u *Unit) Killed() bool { return u.Exit == "signal 9" && u.Result != "timeout" }
 
 // CameUp reports whether its last start got as far as making it active.
 func (u *Unit) CameUp() bool { return u.Entered > 0 && u.Entered >= u.Began }

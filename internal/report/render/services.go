@@ -43,6 +43,14 @@ func serviceState(s finding.Service) string {
 	return strings.TrimSpace(state)
 }
 
+// aside is what must be said beside a verdict other than a fault: "ok" alone reads as "running".
+func aside(s finding.Service) string {
+	if s.Verdict == finding.OK && s.Down {
+		return "stopped, and not declared running"
+	}
+	return s.Reason
+}
+
 // A verdictLine is one service at fault, or all that share another verdict and its reason.
 type verdictLine struct {
 	verdict finding.Verdict
@@ -55,7 +63,7 @@ func verdictLines(r finding.Report) []verdictLine {
 		if s.Verdict == finding.Fault {
 			return [2]string{string(s.Verdict), s.Name}
 		}
-		return [2]string{string(s.Verdict), s.Reason}
+		return [2]string{string(s.Verdict), aside(s)}
 	}
 	for _, group := range groupBy(why.WorstFirst(r), alike) {
 		var names []string
@@ -63,7 +71,7 @@ func verdictLines(r finding.Report) []verdictLine {
 			names = append(names, s.Name)
 		}
 		line := verdictLine{group[0].Verdict, some(names, namesInFull)}
-		state := group[0].Reason
+		state := aside(group[0])
 		if line.verdict == finding.Fault {
 			state = serviceState(group[0])
 		}
@@ -143,11 +151,11 @@ func (p *page) sources(r finding.Report) {
 // Why writes the page on one service or package.
 func (t Text) Why(w io.Writer, about why.Page) error {
 	p := page{Text: t}
-	var aside string
+	var notes string
 	if n := about.Count(finding.Note); n > 0 && about.Verdict == finding.OK {
-		aside = ", with " + Count(n, "note")
+		notes = ", with " + Count(n, "note")
 	}
-	p.line(p.paint(bold, quote.Line(about.Name)), " on ", quote.Line(hostTitle(about.Host)), ": ", p.verdictWord(about.Verdict, 0), aside)
+	p.line(p.paint(bold, quote.Line(about.Name)), " on ", quote.Line(hostTitle(about.Host)), ": ", p.verdictWord(about.Verdict, 0), notes)
 	for _, s := range about.Services {
 		p.gap()
 		if len(about.Services) > 1 {
@@ -171,8 +179,7 @@ func (t Text) Why(w io.Writer, about why.Page) error {
 		p.sources(about.Report)
 	}
 	p.nextFixes(about.Result, about.Flags)
-	idle := len(about.Services) == 1 && len(about.Services[0].Processes)+len(about.Findings) == 0
-	if idle && about.Verdict == finding.OK && about.Declared == "" {
+	if about.Idle() && about.Verdict == finding.OK && about.Declared == "" {
 		p.next("Nothing declares it, so it is no fault that it has no process. If it should be running:",
 			slices.Concat([]string{"hostmend", "why", about.Name}, about.Flags, []string{"--expect", about.Name + "=running"}))
 	}

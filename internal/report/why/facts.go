@@ -28,7 +28,7 @@ func Facts(s finding.Service) []Fact {
 		{"ports", strings.Join(s.Ports, ", ")},
 		{"pidfile", strings.Join(s.Pidfiles, ", ")},
 		{"last run", s.LastRun},
-		{"also named", strings.Join(s.Aliases, ", ")},
+		{"also named", strings.Join(only(s.Aliases, func(name string) bool { return name != s.Name+".service" }), ", ")},
 	}, func(f Fact) bool { return f.Text == "" })
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // A Page is a report that holds only what bears on one name. Its Services are
-// that name's: one, or several where launchd has a label in several domains.
+// that name's: one, or several where a unit has instances or launchd has a label in several domains.
 type Page struct {
 	// Name is the service's own, which need not be the one that was asked for.
 	Name    string          `json:"name"`
@@ -54,6 +54,23 @@ func Of(s finding.Service, r finding.Report) Page {
 	page := Page{Report: r}
 	page.narrow(newTarget(r.Host.OS), []finding.Service{s})
 	return page
+}
+
+// Idle reports whether the page is about one service, with no process and no finding.
+func (p *Page) Idle() bool {
+	return len(p.Services) == 1 && len(p.Services[0].Processes)+len(p.Findings)+len(p.Ignored) == 0
+}
+
+// AddParts adds what the report of a whole host says of the units that do a service's
+// work: postgresql's instance postgresql@15-main, or ssh's ssh.socket.
+func (p *Page) AddParts(r finding.Report) {
+	name := strings.TrimSuffix(p.Name, ".service")
+	parts := only(r.Services, func(s finding.Service) bool { return strings.HasPrefix(s.Name, name+"@") || s.Name == name+".socket" })
+	if len(parts) > 0 {
+		services := slices.Concat(p.Services, parts)
+		p.Report = r
+		p.narrow(newTarget(r.Host.OS), services)
+	}
 }
 
 // narrow drops what is about neither t nor its services, and reports whether anything is.

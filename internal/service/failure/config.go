@@ -5,7 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
 )
@@ -20,7 +19,7 @@ var (
 	lineOf      = words(`\blines?:? (\d+)`)
 	aboutConfig = words(`config`, `yaml`, `toml`, `json`)
 	// A stack trace gives files and lines too.
-	sourceCode = strings.Fields(".c .cc .cpp .go .java .js .lua .php .pl .pm .py .rb .rs")
+	sourceCode = strings.Fields(".c .cc .cpp .go .jar .java .js .lua .php .pl .pm .py .rb .rs .sh")
 )
 
 // lineRejected looks for the first error that has a line of a configuration file:
@@ -37,7 +36,7 @@ func (q inquiry) lineRejected() (Cause, bool) {
 		case number == "":
 		case file != "" && (complains || isConfig(file)):
 			return q.rejection(file, number), true
-		case file == "" && complains && aboutConfig.MatchString(line):
+		case file == "" && complains && (aboutConfig.MatchString(line) || q.configFile(q.around(i)) != ""):
 			return q.rejection(q.configFile(q.around(i)), number), true
 		}
 	}
@@ -94,19 +93,28 @@ func isConfig(file string) bool {
 
 // rejection words as much as is known of the place.
 func (q inquiry) rejection(file, line string) Cause {
-	where := file
-	if line != "" {
-		where = strings.TrimPrefix(file+", line "+line, ", ")
+	var where string
+	switch given := q.givenSettings(); {
+	case file != "" && line != "":
+		where = " at " + file + ", line " + line
+	case file != "":
+		where = " at " + file
+	case line != "" && len(given) == 1:
+		where = " at line " + line + " of " + given[0] + " or of a file that it includes"
+	case line != "":
+		where = " at line " + line
 	}
-	cause := because(finding.ConfigRejected, "it rejects its configuration", "Correct its configuration",
+	cause := because(finding.ConfigRejected, "it rejects its configuration"+where, "Correct its configuration"+where,
 		"Its log says what is wrong. If a manager writes the file, correct it there.")
-	if where != "" {
-		cause.Clause += " at " + where
-		cause.Advice.Title += " at " + where
+	if absent := q.absentFile(); absent != "" {
+		cause.Clause += ", where " + absent + " does not exist"
 	}
-	// A log's times are whole seconds.
-	if info, err := q.host.Files.Stat(file); err == nil && !q.Began.IsZero() && info.ModTime().Sub(q.Began) > time.Second {
-		cause.Clause, cause.Over = strings.Replace(cause.Clause, "rejects", "rejected", 1)+", which has been edited since", true
-	}
+	cause.File = file
 	return cause
+}
+
+// settingFailed is for an init system that never got as far as running the program.
+func (q inquiry) settingFailed() (Cause, bool) {
+	return because(finding.ConfigRejected, "the init system cannot apply its "+q.Setting, "Correct its "+q.Setting,
+		"A path that is named there may be missing, or this host may not allow what it asks for."), q.Setting != ""
 }

@@ -21,14 +21,22 @@ type Attempt struct {
 	// daemon's own file under /var/log is read if Log gives no cause.
 	Name  string
 	Began time.Time
+	// Ended is when it failed. A change to its files after that may have mended it.
+	Ended time.Time
 	// Log is what the service wrote during it, oldest line first.
 	Log []string
 	// Reported is the cause that the init system's own codes give.
 	Reported finding.Because
+	// Killed says that it was ended from outside, so that its log does not say why.
+	Killed bool
 	// Program and User are what was to be run, and as whom.
 	Program, User string
-	// CommandLine is searched for a port that the log does not name. It is never shown.
+	// CommandLine is searched for the script, the settings and the port that the log does not name. It is never shown.
 	CommandLine string
+	// Files are those that the init system reads before it runs the program.
+	Files []string
+	// Setting is one that the init system could not apply: "StandardOutput=".
+	Setting string
 	// Folder is the one that it was to be run in, and FolderFailed says that the init system could not enter it.
 	Folder       string
 	FolderFailed bool
@@ -45,6 +53,8 @@ type Cause struct {
 	Advice finding.Fix
 	// Port is the one that was taken; 0 if none is known.
 	Port uint16
+	// File is the one that is rejected, denied or missing; empty if none is known.
+	File string
 	// Holders have that port, or the lock, now.
 	Holders []host.Process
 	// Over says that what stood in the way has gone, so another start may succeed.
@@ -79,12 +89,16 @@ type inquiry struct {
 // Diagnose returns the cause of a failed start. It calls listeners only if a port is in question.
 func Diagnose(h *host.Host, listeners func() ([]host.Listener, error), a Attempt) Cause {
 	q := inquiry{Attempt: a, host: h, listeners: listeners}
+	if a.Killed {
+		q.Log = nil
+	}
 	cause := q.cause()
-	if !cause.Known() {
+	if !cause.Known() && !a.Killed {
 		if q.Log = q.ownLog(); len(q.Log) > 0 {
 			cause, a.Log = q.cause(), slices.Concat(a.Log, q.Log)
 		}
 	}
+	cause = q.mayBeMended(cause)
 	const shown = 14
 	cause.Log = a.Log[max(len(a.Log)-shown, 0):]
 	return cause
@@ -94,8 +108,9 @@ func (q inquiry) cause() Cause {
 	// A daemon that meets any of the others often ends by saying that its
 	// configuration failed, so those words are believed last.
 	for _, find := range []func() (Cause, bool){
-		q.cannotExecute, q.folderUnusable, q.outOfMemory, q.userMissing, q.diskFull, q.portTaken,
-		q.lockHeld, q.helperMissing, q.lineRejected, q.permissionDenied, q.configRejected,
+		q.cannotExecute, q.scriptMissing, q.folderUnusable, q.outOfMemory, q.userMissing, q.diskFull, q.portTaken,
+		q.lockHeld, q.helperMissing, q.lineRejected, q.permissionDenied, q.fileTooOpen, q.fileMissing,
+		q.addressAbsent, q.settingFailed, q.configRejected,
 	} {
 		if cause, ok := find(); ok {
 			return cause

@@ -66,6 +66,16 @@ func TestTheCauseIsReadFromADaemonsWords(t *testing.T) {
 		{`[emerg] open() "/var/lib/app/error.log" failed (13: Permission denied)` + "\nconfiguration file /etc/app/main.conf test failed",
 			"permission-denied: it is denied access to /var/lib/app/error.log (app belongs to root, with mode 0700)"},
 		{"could not create lock file \"/var/lib/app/x.pid\": Permission denied", "permission-denied: it is denied access to /var/lib/app/x.pid (app belongs to root, with mode 0700)"},
+		{"Permissions 0644 for '/etc/app/app.conf' are too open.\nno hostkeys available -- exiting.",
+			"permission-denied: it refuses the owner or mode of /etc/app/app.conf (app.conf belongs to root, with mode 0644)"},
+		{"self.socket.bind(self.server_address)\nPermissionError: [Errno 13] Permission denied", "permission-denied: it may not listen on its port"},
+		{"fatal: parameter mail_owner: unknown user name value: deploy", noDeploy},
+		{"ModuleNotFoundError: No module named 'hunter2'", "program-missing: a library that it loads is not installed"},
+		{`open() "/var/log/web/error.log" failed (2: No such file or directory)` + "\nconfiguration file /etc/app/main.conf test failed",
+			"config-rejected: it needs /var/log/web, which does not exist"},
+		{`open() "/etc/app/gone.conf" failed (2: No such file or directory) in /etc/app/app.conf:12`, line12 + ", where /etc/app/gone.conf does not exist"},
+		{"Error: Source contains parsing errors: '/etc/app/app.conf'\n[line 12]: 'hunter2'", line12},
+		{"bind() to 192.0.2.1:80 failed (99: Cannot assign requested address)", "config-rejected: it is told to listen on an address that this host does not have"},
 		{"could not write lock file \"/var/lib/app/x.pid\": No space left on device", "disk-full: there is no space for /var/lib/app/x.pid"},
 		{"java.lang.OutOfMemoryError: Java heap space", "out-of-memory: it ran out of memory"},
 
@@ -73,6 +83,7 @@ func TestTheCauseIsReadFromADaemonsWords(t *testing.T) {
 		{"WARNING Memory overcommit is off: a save may fail with out of memory\ngiving up", unknown},
 		{"Invalid user root from 192.0.2.1 port 5\nsegmentation fault", unknown},
 		{"Invalid user admin from 192.0.2.1 port 5\nsegmentation fault", unknown},
+		{"Can't open PID file /run/web.pid (yet?) after start: No such file or directory", unknown},
 		{"Removed stale pid file.", unknown},
 		{"", unknown},
 	} {
@@ -123,9 +134,38 @@ func TestWhatWasWrittenSinceTheAttemptCounts(t *testing.T) {
 	if cause := failure.Diagnose(h, h.Listeners, failure.Attempt{Name: "app-server", Began: later}); cause.Known() {
 		t.Errorf("a log from before the attempt was believed: %+v", cause)
 	}
-	for began, edited := range map[time.Time]bool{earlier: true, later: false} {
-		if cause := failure.Diagnose(h, h.Listeners, failure.Attempt{Began: began, Log: []string{"/etc/app/app.conf:12: bad"}}); cause.Over != edited {
-			t.Errorf("begun at %s: got %+v", began, cause)
+	if cause := failure.Diagnose(h, h.Listeners, failure.Attempt{Name: "mail", Began: earlier.Add(time.Hour - time.Second)}); cause.Known() {
+		t.Errorf("a line from before the attempt was believed: %+v", cause)
+	}
+	for ended, edited := range map[time.Time]bool{earlier: true, later: false} {
+		for _, a := range []failure.Attempt{
+			{Ended: ended, Log: []string{"/etc/app/app.conf:12: bad"}},
+			{Ended: ended, Log: []string{"open /etc/app/app.conf: Permission denied"}},
+			{Ended: ended, Log: []string{"bind() to 0.0.0.0:80 failed (98: Address already in use)"}, Name: "app-server"},
+		} {
+			if cause := failure.Diagnose(h, h.Listeners, a); cause.Over != edited {
+				t.Errorf("ended at %s: got %+v", ended, cause)
+			}
+		}
+	}
+}
+
+func TestTheHostTellsWhatTheLogDoesNot(t *testing.T) {
+	h := server(t)
+	for want, a := range map[string]failure.Attempt{
+		"its program /opt/gone.py is not installed":       {Program: "/usr/sbin/webd", CommandLine: "/usr/sbin/webd -u /opt/gone.py"},
+		"it needs /etc/app/env, which does not exist":     {Files: []string{"/etc/cache.conf", "/etc/app/env"}},
+		"the init system cannot apply its StandardError=": {Setting: "StandardError="},
+		"it rejects its configuration at line 3 of /etc/app/app.conf or of a file that it includes": {
+			CommandLine: "/usr/sbin/webd /etc/app/app.conf", Log: []string{"FATAL CONFIG FILE ERROR", "Reading the configuration file, at line 3"},
+		},
+		"it is denied access to /var/log/app/app-server.log (app-server.log belongs to root, with mode 0644)": {
+			Name: "app-server", User: "app", Log: []string{"Can't open the log file: Permission denied"},
+		},
+		"": {Killed: true, Log: []string{"/etc/app/app.conf:12: bad"}},
+	} {
+		if got := failure.Diagnose(h, h.Listeners, a).Clause; got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

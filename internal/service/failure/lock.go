@@ -31,7 +31,7 @@ func (q inquiry) lockHeld() (Cause, bool) {
 		return Cause{}, false
 	}
 	lines := q.around(at)
-	cause := because(finding.LockHeld, "it takes another copy of itself to be running", "See whether another copy runs",
+	cause := because(finding.LockHeld, "it believes that another copy of it is running", "See whether another copy runs",
 		"hostmend does not remove such a lock: it may be all that keeps two servers off one set of data.")
 	file := q.lockFile(lines)
 	what := "it"

@@ -71,6 +71,14 @@ func (q inquiry) errorsOnly() inquiry {
 	return q
 }
 
+// lastWords is q with only its last errors, among which are an init system's own few lines.
+func (q inquiry) lastWords() inquiry {
+	const few = 10
+	q = q.errorsOnly()
+	q.Log = q.Log[max(len(q.Log)-few, 0):]
+	return q
+}
+
 // around returns a line and then its neighbours, where a daemon puts its hints.
 func (q inquiry) around(at int) (lines []string) {
 	for _, i := range []int{at, at + 1, at - 1, at + 2, at - 2} {

@@ -1,7 +1,9 @@
 package failure
 
 import (
+	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -23,18 +25,35 @@ func (q inquiry) ownLog() []string {
 	if newest == "" {
 		return nil
 	}
-	const oneAttempt = 8 // the file holds earlier ones too
-	lines := Tail(q.host, newest)
+	const oneAttempt = 8 // for a log without times
+	lines := within(Tail(q.host, newest), written.Sub(q.Began)+time.Second)
 	return lines[max(len(lines)-oneAttempt, 0):]
+}
+
+var timeOfDay = regexp.MustCompile(`\d\d:\d\d:\d\d`)
+
+// within returns the lines that were written at most span before the last. It
+// compares the log's times only with each other, since their zone is unknown.
+func within(lines []string, span time.Duration) []string {
+	const day = 24 * time.Hour
+	var last time.Time
+	first := 0
+	for i, line := range slices.Backward(lines) {
+		at, err := time.Parse(time.TimeOnly, timeOfDay.FindString(line))
+		if err != nil {
+			continue
+		}
+		if last = cmp.Or(last, at); (last.Sub(at)+day)%day > span {
+			return lines[first:]
+		}
+		first = i
+	}
+	return lines
 }
 
 // logFiles returns those that bear the service's name, or lie in a folder that does.
 func (q inquiry) logFiles() (files []string) {
-	stem, _, _ := strings.Cut(strings.NewReplacer("@", "-", ".", "-").Replace(q.Name), "-")
-	for _, name := range slices.Compact([]string{q.Name, stem}) {
-		if name == "" {
-			continue
-		}
+	for _, name := range q.names() {
 		dir := q.host.System(path.Join("/var/log", name))
 		files = append(files, dir+".log")
 		entries, _ := q.host.Files.ReadDir(dir) // most services have no such folder

@@ -16,6 +16,7 @@ import (
 
 var (
 	addressInUse = words(`address (already )?in use`, `EADDRINUSE`, `port \d+ (is|was) already (in use|allocated)`, `only one usage of each socket address`)
+	noAddress    = words(`(cannot|can't) assign requested address`, `EADDRNOTAVAIL`)
 	portSetting  = words(`^\s*-*(p|port|listen|bind)\b`)
 	anyNumber    = words(`[ =:](\d{2,5})\b(?:[^.]|$)`)
 	// A colon alone is not enough: times and source lines have one too.
@@ -58,6 +59,12 @@ func (q inquiry) portTaken() (Cause, bool) {
 		cause.Clause, cause.Over = fmt.Sprintf("port %d was taken, and is free now", cause.Port), true
 	}
 	return cause, true
+}
+
+// addressAbsent is believed late: many daemons say this of IPv6, and carry on.
+func (q inquiry) addressAbsent() (Cause, bool) {
+	return because(finding.ConfigRejected, "it is told to listen on an address that this host does not have", "Correct the address, or bring up its interface",
+		"If that comes up late in a boot, start the service after network-online.target."), q.lastWords().complaint(noAddress) >= 0
 }
 
 // configuredPorts returns what may be ports on its command line, and in a file /etc/NAME.conf.

@@ -1,32 +1,30 @@
 package failure
 
 import (
-	"cmp"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
-// This file has the causes that are a lack: of a program, an account, a right, space or memory.
+// This file has the causes that are a lack: of a program, a file, an account, space or memory.
 
 var (
 	notFound = words(`([\w./+-]+): (?:command )?not found$`, `(/[\w./+-]+): bad interpreter`, `error while loading shared libraries: ([\w.+-]+)`,
 		`(?:exec:|env:|line \d+:|unable to stat) ['‘]?([\w./+-]+?)['’]?:? \(?No such file`)
+	noLibrary = words(`No module named`, `cannot load such file`, `Can't locate \S+ in @INC`, `Cannot find module`, `NoClassDefFoundError`, `Could not find or load main class`)
+	noFile    = words(`no such file`, `does(n't| not) exist`, `ENOENT`, `file ?not ?found`)
 	noAccount = words(
-		`getpwnam\(["']?`+account, `(?:unknown|invalid|bad|no such) user(?: ?name| or group)?:? ['"‘]?`+account,
+		`getpwnam\(["']?`+account, `(?:unknown|invalid|bad|no such) user(?: ?name(?: value)?| or group)?:? ['"‘]?`+account,
 		`user ['"]?`+account+`['"]? (?:does not exist|doesn't exist|not found|is unknown)`,
 		`(?:can't|cannot|could not|unable to) (?:find|get) (?:the )?(?:user id for|user/group id of|uid of|user(?:name)?) ['"]?`+account,
 	)
 	// A stranger may have typed anything for a name, even a password.
 	failedLogin = words(`\bfrom \S*[.:]\S*\d`, `\bport \d+`, `auth`)
-	denied      = words(`permission denied`, `EACCES`, `read-only file system`, `access is denied`, `has (invalid|wrong) (permissions|ownership)`)
 	noSpace     = words(`no space left`, `ENOSPC`, `disk (is )?full`, `quota exceeded`, `not enough space on the disk`)
 	noMemory    = words(`out of memory`, `cannot allocate memory`, `OutOfMemoryError`, `\bMemoryError`, `ENOMEM`, `bad_alloc`, `insufficient memory`, `could not reserve enough space`)
 )
@@ -37,12 +35,16 @@ const account = `([a-z_][a-z0-9_-]{0,31})\b`
 func (q inquiry) cannotExecute() (Cause, bool) {
 	info, err := q.host.Files.Stat(q.Program)
 	switch {
-	case path.IsAbs(q.Program) && errors.Is(err, fs.ErrNotExist):
+	case q.absent(q.Program):
 		return missing("its program " + q.Program), true
 	case q.Reported != finding.ProgramMissing:
 		return Cause{}, false
 	case err != nil:
 		return missing(strings.TrimSpace("its program " + q.Program)), true
+	case q.changed(q.Program):
+		cause := missing("its program " + q.Program)
+		cause.Clause, cause.File = q.Program+" could not be executed", q.Program
+		return cause, true
 	case info.Mode()&0o111 == 0 || info.IsDir() || q.complaint(denied) >= 0:
 		return q.denial("it may not execute", q.Program), true
 	}
@@ -50,12 +52,22 @@ func (q inquiry) cannotExecute() (Cause, bool) {
 		"See to the first line of "+q.Program, "A Windows line ending there has the same effect."), true
 }
 
+// scriptMissing looks at what an interpreter is to run.
+func (q inquiry) scriptMissing() (Cause, bool) {
+	args := slices.DeleteFunc(strings.Fields(q.CommandLine), func(arg string) bool { return strings.HasPrefix(arg, "-") })
+	if len(args) < 2 || args[0] != q.Program {
+		return Cause{}, false
+	}
+	script := args[1]
+	return missing("its program " + script), slices.Contains(sourceCode, path.Ext(script)) && q.absent(script)
+}
+
 // folderUnusable is for an init system that could not enter the service's working folder.
 func (q inquiry) folderUnusable() (Cause, bool) {
 	if !q.FolderFailed {
 		return Cause{}, false
 	}
-	if _, err := q.host.Files.Stat(q.Folder); path.IsAbs(q.Folder) && errors.Is(err, fs.ErrNotExist) {
+	if q.absent(q.Folder) {
 		return because(finding.ConfigRejected, "its working folder "+q.Folder+" does not exist", "Create "+q.Folder+", or correct the setting", ""), true
 	}
 	return q.denial("it may not enter its working folder", q.Folder), true
@@ -67,13 +79,41 @@ func (q inquiry) helperMissing() (Cause, bool) {
 	names := captured(notFound, q.Log[max(len(q.Log)-3, 0):]...)
 	names = slices.DeleteFunc(names, func(name string) bool { return path.IsAbs(name) && q.exists(name) })
 	if len(names) == 0 {
-		return Cause{}, false
+		return missing("a library that it loads"), q.lastWords().complaint(noLibrary) >= 0
 	}
 	// A bare word may be part of a password that a shell took for a command.
 	if name := names[len(names)-1]; path.IsAbs(name) && strings.Count(name, "/") > 1 || strings.Contains(name, ".so") {
 		return missing(name), true
 	}
 	return missing("a program that it runs"), true
+}
+
+func (q inquiry) fileMissing() (Cause, bool) {
+	file := q.absentFile()
+	cause := because(finding.ConfigRejected, "it needs "+file+", which does not exist", "Create "+file+", or correct the setting that names it", "")
+	cause.File = file
+	return cause, file != ""
+}
+
+// absentFile returns one that it could not do without, and that is still not there; "" if none is known.
+func (q inquiry) absentFile() string {
+	if i := slices.IndexFunc(q.Files, q.absent); i >= 0 {
+		return q.Files[i]
+	}
+	for _, line := range slices.Backward(q.lastWords().Log) {
+		for _, file := range pathsIn(line) {
+			// A pidfile is missing because the start failed, and not the other way round.
+			if known := q.place(file); noFile.MatchString(line) && path.Ext(file) != ".pid" && q.absent(known) {
+				return known
+			}
+		}
+	}
+	return ""
+}
+
+func (q inquiry) absent(file string) bool {
+	_, err := q.host.Files.Stat(file)
+	return path.IsAbs(file) && errors.Is(err, fs.ErrNotExist)
 }
 
 func missing(what string) Cause {
@@ -93,40 +133,6 @@ func (q inquiry) userMissing() (Cause, bool) {
 	}
 	return because(finding.UserMissing, "the group that it runs as does not exist, or its account did not", "See to its account and its group", ""),
 		q.Reported == finding.UserMissing
-}
-
-func (q inquiry) permissionDenied() (Cause, bool) {
-	q = q.errorsOnly()
-	at := q.complaint(denied)
-	if at < 0 {
-		return Cause{}, false
-	}
-	file := q.place(q.Log[at])
-	if file == "" && at > 0 && !strings.Contains(q.Log[at], "bind") {
-		file = q.place(q.Log[at-1])
-	}
-	return q.denial("it is denied access to", file), true
-}
-
-// denial names a path with its owner and mode, or those of its folder.
-func (q inquiry) denial(what, file string) Cause {
-	if file == "" {
-		return because(finding.PermissionDenied, "it is denied something that it needs", "Give its account the right that it lacks", "Its log says which.")
-	}
-	cause := because(finding.PermissionDenied, what+" "+file, "Give its account access to "+file,
-		"A folder above it, a read-only mount, the service's own sandbox or a security module may be what denies it.")
-	cause.Advice = cause.Advice.WithSnippet("sh", quote.Shell("ls", "-ld", path.Dir(file), file))
-	for _, name := range []string{file, path.Dir(file)} {
-		info, err := q.host.Files.Stat(name)
-		if err != nil {
-			continue
-		}
-		if owner, ok := host.OwnerOf(info); ok {
-			cause.Clause += fmt.Sprintf(" (%s belongs to %s, with mode %04o)", path.Base(name), cmp.Or(q.host.UserNames()[owner.UID], fmt.Sprint(owner.UID)), info.Mode().Perm())
-		}
-		break
-	}
-	return cause
 }
 
 func (q inquiry) diskFull() (Cause, bool) {
