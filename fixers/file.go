@@ -51,7 +51,8 @@ func (s *snapshot) is(want *snapshot) bool {
 	if runtime.GOOS == "windows" { // which has neither modes nor numbered owners
 		return bytes.Equal(s.Content, want.Content)
 	}
-	return bytes.Equal(s.Content, want.Content) && s.Mode == want.Mode && (want.Owner == nil || *s.Owner == *want.Owner)
+	sameOwner := want.Owner == nil || *s.Owner == *want.Owner
+	return bytes.Equal(s.Content, want.Content) && s.Mode == want.Mode && sameOwner
 }
 
 // labels is a digest of a file's owner and attributes, less those that the

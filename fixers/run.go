@@ -72,8 +72,10 @@ func parseRun(data []byte) (*run, error) {
 		return nil, fmt.Errorf("it is damaged: %w", err)
 	}
 	hollow := func(e *entry) bool {
-		return e == nil || len(e.Steps) == 0 || slices.Contains(e.Steps, nil) ||
-			!e.Status.Changed() && e.Status != finding.RolledBack && e.Status != finding.Undone
+		if e == nil || len(e.Steps) == 0 || slices.Contains(e.Steps, nil) {
+			return true
+		}
+		return !e.Status.Changed() && e.Status != finding.RolledBack && e.Status != finding.Undone
 	}
 	if r.Version < 1 || len(r.Fixes) == 0 || slices.ContainsFunc(r.Fixes, hollow) {
 		return nil, errors.New("it is damaged: parts of it are missing")

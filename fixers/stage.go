@@ -115,7 +115,8 @@ func (s *stagedCopy) fill(ctx context.Context, at site) (map[string]string, erro
 
 // placed reports whether apply got as far as putting a folder at Dir.
 func (s *stagedCopy) placed() bool {
-	return s.Sums != nil && exists(s.Dir) && (s.Older == "" || exists(s.Older))
+	madeRoom := s.Older == "" || exists(s.Older)
+	return s.Sums != nil && madeRoom && exists(s.Dir)
 }
 
 func (s *stagedCopy) canUndo(context.Context, site) error {

@@ -127,8 +127,9 @@ func choose(report finding.Report, ids []string, safeOnly bool) (chosen []findin
 		}
 		unchecked, hidden := report.Hides(owner.Name, subject)
 		cause := slices.IndexFunc(report.Findings, func(f finding.Finding) bool { return slices.Contains(f.Symptoms, id) })
+		safe := ignored < 0 && wanted(f)
 		switch {
-		case found && safeOnly && (ignored >= 0 || !wanted(f)):
+		case found && safeOnly && !safe:
 			absent = append(absent, finding.Outcome{ID: id, Status: finding.Refused,
 				Message: "Nothing was changed: --safe takes only safe fixes, of warnings and errors that are not ignored."})
 		case found && slices.ContainsFunc(chosen, func(c finding.Finding) bool { return c.ID == f.ID }):

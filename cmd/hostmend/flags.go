@@ -121,7 +121,8 @@ func (s *scanFlags) repeated() []string {
 func refuseEmptyFlags(cmd *cobra.Command) (err error) {
 	cmd.Flags().Visit(func(f *pflag.Flag) {
 		list, isList := f.Value.(pflag.SliceValue)
-		if isList && len(list.GetSlice()) == 0 || f.Value.Type() == "string" && f.Value.String() == "" {
+		emptyList, emptyText := isList && len(list.GetSlice()) == 0, f.Value.Type() == "string" && f.Value.String() == ""
+		if emptyList || emptyText {
 			err = fmt.Errorf("--%s is empty: give it a value, or leave it out", f.Name)
 		}
 	})

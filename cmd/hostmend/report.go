@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -110,8 +110,7 @@ func (o reportOptions) printer(text render.Text) func(io.Writer, finding.Report)
 // which would take the usual exit code for CRITICAL. It reads the arguments
 // itself, since a wrong flag stops the parser before it reaches --format.
 func failAsPlugin(err error) error {
-	at := slices.Index(os.Args, "--format") + 1
-	asked := slices.Contains(os.Args, "--format=nagios") || at > 0 && at < len(os.Args) && os.Args[at] == "nagios"
+	asked := strings.Contains(strings.Join(os.Args, "=")+"=", "=--format=nagios=") // as one argument or as two
 	if _, said := errors.AsType[exitCode](err); err == nil || said || !asked {
 		return err
 	}

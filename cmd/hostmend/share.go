@@ -64,10 +64,11 @@ func shareServiceCommand() *cobra.Command {
 }
 
 func checkShare(ctx context.Context, flags *shareFlags, path string) error {
+	changes := flags.asService || flags.stage
 	switch {
 	case path == "":
 		return errors.New(`the path is empty: give one such as \\server\share\file`)
-	case (flags.asService || flags.stage) && !flags.yes && !isTerminal(os.Stdin):
+	case changes && !flags.yes && !isTerminal(os.Stdin):
 		return errors.New("there is no terminal to ask on: give --yes")
 	}
 	e, err := flags.engine()

@@ -119,7 +119,8 @@ func (w *walk) visit(ctx context.Context, f finding.Finding) (outcome finding.Ou
 }
 
 func (w *walk) offered(fix finding.Fix) bool {
-	return fix.Barred == "" && (fix.Risk == finding.Safe || fix.Risk == finding.Disruptive && !w.flags.safe)
+	allowed := fix.Risk == finding.Safe || fix.Risk == finding.Disruptive && !w.flags.safe
+	return allowed && fix.Barred == ""
 }
 
 // pick asks which of f's fixes to apply.

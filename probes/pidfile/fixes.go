@@ -17,6 +17,7 @@ import (
 // handsOff returns advice, if the file is one that hostmend neither removes nor writes.
 func (f facts) handsOff() (finding.Fix, bool) {
 	name := strings.ToLower(filepath.Base(f.Path))
+	pidfileByPath := f.volatile || strings.Contains(name, "pid") || strings.Contains(name, "lock")
 	switch {
 	case f.Database:
 		return finding.Advice("Leave it to the database", "This is a database's lock. It keeps a second server off the same data, "+
@@ -28,7 +29,7 @@ func (f facts) handsOff() (finding.Fix, bool) {
 		return finding.Advice("Look at where the link leads", "It is a link to "+f.Target+", and hostmend changes nothing through a link."), true
 	case f.Condition != service.Missing && f.Digest == (finding.Digest{}):
 		return finding.Advice("Find out what made it, then remove it by hand", "It cannot be backed up."), true
-	case f.Condition == service.Invalid && !f.Empty() && !f.volatile && !strings.Contains(name, "pid") && !strings.Contains(name, "lock"):
+	case f.Condition == service.Invalid && !f.Empty() && !pidfileByPath:
 		return finding.Advice("Check the path", "Neither its name nor its content is that of a pidfile, so the path itself may be the mistake."), true
 	}
 	return finding.Fix{}, false

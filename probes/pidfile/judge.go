@@ -33,7 +33,7 @@ func judge(f facts) (r finding.Result) {
 		r.Found(f.untracked())
 	case f.Database && f.Empty():
 		r.Healthy(f.Path, "it is empty, as after a clean shutdown")
-	case f.Faulty() && svc != nil && !f.allVisible && svc.State != service.Stopped && svc.Doubt != nil:
+	case f.Faulty() && f.daemonMayBeHidden():
 		r.Blocked(f.Path, f.Why+", and whether the daemon runs is unknown: "+svc.Doubt.Error(), svc.Doubt)
 	case f.Faulty():
 		r.Found(f.wrong())
@@ -86,6 +86,12 @@ func (f facts) folderIsGone() bool {
 		return false // a packaged daemon that starts as root makes it
 	}
 	return !f.folder.recreated || f.Service.Wants() == declared.Running
+}
+
+// daemonMayBeHidden reports whether the daemon could be among the processes that this user may not see.
+func (f facts) daemonMayBeHidden() bool {
+	inDoubt := f.Service != nil && f.Service.State != service.Stopped && f.Service.Doubt != nil
+	return inDoubt && !f.allVisible
 }
 
 // needsFolder reports whether a start is likely to fail for want of the folder.

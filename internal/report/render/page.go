@@ -106,12 +106,18 @@ func words(text string) []string {
 		switch {
 		case text[i] == '`':
 			i += 1 + strings.IndexByte(text[i+1:], '`') // no move if it is never closed
-		case text[i] == ' ' && i > start && i+1 < len(text) && text[i-1] != ' ' && text[i+1] != ' ':
+		case i > start && loneSpace(text, i):
 			all = append(all, text[start:i])
 			start = i + 1
 		}
 	}
 	return append(all, text[start:])
+}
+
+// loneSpace reports whether text has a space at i, between two characters that are none.
+func loneSpace(text string, i int) bool {
+	inside := i > 0 && i+1 < len(text)
+	return inside && text[i] == ' ' && text[i-1] != ' ' && text[i+1] != ' '
 }
 
 // verbatim returns the lines of text that must stay as it is, escaped.

@@ -40,17 +40,20 @@ func escape(s, keep string) string {
 
 // Shell joins words into a POSIX shell command, quoting those that need it.
 func Shell(words ...string) string {
-	special := func(r rune) bool {
-		return r >= utf8.RuneSelf || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-./:=@%+,", r)
-	}
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		if word == "" || strings.ContainsFunc(word, special) {
+		if needsQuotes(word, "_-./:=@%+,") {
 			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 		quoted[i] = word
 	}
 	return strings.Join(quoted, " ")
+}
+
+// needsQuotes reports whether a word is empty, or has more than ASCII's letters and digits and the harmless signs.
+func needsQuotes(word, harmless string) bool {
+	const alphanumeric = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+	return word == "" || strings.Trim(word, alphanumeric+harmless) != ""
 }
 
 // Puppet returns s as a string literal of the Puppet language.
