@@ -11,7 +11,9 @@ import (
 
 var (
 	plainTitle = regexp.MustCompile(`^[\pL\pN_./\\:+-]+( +\pL[\p{Ll}-]*)*( |$)`)
-	anyURL     = regexp.MustCompile(`\w+://\S+`)
+	// urlPath may be all the secret that there is, as with a web hook.
+	urlPath = regexp.MustCompile(`(://[^/]*)/.*`)
+	anyURL  = regexp.MustCompile(`\w+://\S+`)
 )
 
 // Title returns what may be shown of a title. Salt and Chef let a command or a URL be its own
@@ -22,7 +24,7 @@ func Title(title string, isCommand bool) string {
 	if isCommand {
 		kept, _, _ = strings.Cut(kept, " ")
 	}
-	if kept == title {
+	if kept = urlPath.ReplaceAllString(kept, "$1"); kept == title {
 		return title
 	}
 	return fmt.Sprintf("%s…%04x", kept, uint16(crc32.ChecksumIEEE([]byte(title)))) //nolint:gosec // it is cut on purpose
