@@ -15,6 +15,8 @@ type Traits struct {
 	QuotesOptions bool
 	// NeedsRealPackageName says that with dpkg it does not see a package that only provides the declared name.
 	NeedsRealPackageName bool
+	// TakesActivating says that to it a unit runs while it is activating, as one does that is restarted over and over.
+	TakesActivating bool
 	// TakesShortVersions says that it can take a version with no epoch or release for the whole one.
 	TakesShortVersions bool
 	// ListsLaunchd says that it knows only launchd's system domain, where it finds a job by

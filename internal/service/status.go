@@ -43,6 +43,15 @@ func (s Status) Seen() string {
 	return fmt.Sprintf("stopped: `status` exits %d", s.Code)
 }
 
+// UnitSeen words what the service's manager makes of the state of its unit.
+func (s *Service) UnitSeen() string {
+	starting := s.Unit.ActiveState == "activating" && s.Declared != nil && managers.Of(s.Declared.Manager).Traits().TakesActivating
+	if s.Unit.Active() || starting {
+		return "running: systemd says " + s.Unit.State()
+	}
+	return "stopped: systemd says " + s.Unit.State()
+}
+
 // SeenBy is Seen for the manager that declared d, which may be nil.
 func (s Status) SeenBy(d *declared.Service) string {
 	if d == nil || !s.Answered() {

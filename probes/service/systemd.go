@@ -32,7 +32,7 @@ func (l *linuxHost) describeUnit(ctx context.Context, r *record, svc *service.Se
 		return
 	}
 
-	r.state, r.seen, r.actual = stopped, "stopped: systemd says "+unit.State(), "stopped: the unit is "+unit.State()
+	r.state, r.seen, r.actual = stopped, svc.UnitSeen(), "stopped: the unit is "+unit.State()
 	switch exited := unit.Active() && unit.SubState == "exited"; {
 	case unit.Changing() && !unit.AwaitsRestart(), unit.Queued:
 		r.state, r.actual = changing, "starting or stopping just now"
@@ -44,9 +44,6 @@ func (l *linuxHost) describeUnit(ctx context.Context, r *record, svc *service.Se
 		r.state, r.actual = running, "the unit is "+unit.State()+", and keeps no process"
 	case unit.Active():
 		r.state, r.actual = running, "running: the unit is "+unit.State()
-	}
-	if unit.Active() {
-		r.seen = "running: systemd says " + unit.State()
 	}
 	for _, d := range svc.Daemons {
 		if unit.Holds(d.Cgroup) && unit.Active() || d.Tracked {

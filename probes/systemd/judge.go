@@ -86,10 +86,7 @@ func (f facts) accountForAbsence(r *finding.Result) {
 // start begins a finding about the unit.
 func (f facts) start(rule finding.Rule, severity finding.Severity) finding.Finding {
 	found := f.Finding(rule, f.Unit.ID, severity)
-	found.Seen = "stopped: systemd says " + f.Unit.State()
-	if f.Unit.Active() {
-		found.Seen = "running: systemd says " + f.Unit.State()
-	}
+	found.Seen = f.UnitSeen()
 	if f.State == service.Unknown || f.State == service.Changing {
 		found.Actual = "the unit is " + f.Unit.State()
 	}

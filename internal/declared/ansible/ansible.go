@@ -16,7 +16,7 @@ type Manager struct{}
 
 // Traits describes Ansible.
 func (Manager) Traits() declared.Traits {
-	return declared.Traits{Name: declared.Ansible, LogsIn: true, KnowsDisplayNames: true, FindsJobByFile: true}
+	return declared.Traits{Name: declared.Ansible, LogsIn: true, KnowsDisplayNames: true, FindsJobByFile: true, TakesActivating: true}
 }
 
 // Check follows the module that is the service's Provider. Under systemd none asks
@@ -36,10 +36,6 @@ func (Manager) Check(s declared.Service, systemd bool) declared.Check {
 	}
 	return check
 }
-
-// runningUnits are the states in which the systemd module takes a unit for running.
-// One that is restarted over and over is nearly always in the second.
-var runningUnits = []string{"active", "activating"}
 
 // read follows the status logic of Ansible's service and sysvinit modules.
 // Both read words only in a standard output of one line, with the service's name taken out.

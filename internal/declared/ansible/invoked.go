@@ -40,7 +40,7 @@ func readInvocations(log []byte, written time.Time) (found []invocation) {
 		header := string(log[bytes.LastIndexByte(log[:at], '\n')+1 : at+len(invokedWith)-1])
 		var args []byte
 		args, log, _ = bytes.Cut(log[at+len(invokedWith):], []byte("\n"))
-		if _, tag, _ := strings.Cut(header, " ansible-"); moduleNamed(tag[:max(0, strings.IndexAny(tag, "[: "))]).name == "" {
+		if !mayBeOurs(header) {
 			continue
 		}
 		if part := invokedLine.FindStringSubmatch(header); part != nil {
@@ -50,6 +50,13 @@ func readInvocations(log []byte, written time.Time) (found []invocation) {
 			}
 		}
 	}
+}
+
+// mayBeOurs spares most other modules' lines the regular expression.
+func mayBeOurs(header string) bool {
+	_, tag, _ := strings.Cut(header, " ansible-")
+	end := strings.IndexAny(tag, "[: ")
+	return end > 0 && moduleNamed(tag[:end]).name != ""
 }
 
 // logTime reads the time of a line. Where that has no year, it takes the latest that is not after written.

@@ -40,7 +40,8 @@ func journalMatches() []string {
 	matches := []string{"_UID=0"}
 	for _, m := range modules {
 		for _, collection := range m.collections {
-			if matches = append(matches, "SYSLOG_IDENTIFIER=ansible-"+collection+m.name); m.alias != "" {
+			matches = append(matches, "SYSLOG_IDENTIFIER=ansible-"+collection+m.name)
+			if m.alias != "" {
 				matches = append(matches, "SYSLOG_IDENTIFIER=ansible-"+collection+m.alias)
 			}
 		}

@@ -183,7 +183,8 @@ func (t task) step() sequence.Step {
 		}
 	case len(step.Packages) > 0:
 		step.Kind, step.Name = declared.PackageKind, step.Packages[0].Name
-		if step.Origin.Resource = "package[" + step.Name + "]"; len(step.Packages) > 1 {
+		step.Origin.Resource = "package[" + step.Name + "]"
+		if len(step.Packages) > 1 {
 			step.Origin.Resource = "package[" + step.Name + ",…]"
 		}
 	default:

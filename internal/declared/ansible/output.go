@@ -77,7 +77,10 @@ func (r *run) add(host string, answer result, t task) {
 }
 
 func (r *run) recap(host string, survived bool) {
-	r.survived[host], r.tasks[host] = survived, slices.Clip(r.tasks[host])
+	r.survived[host] = survived
+	if _, covered := r.tasks[host]; !covered {
+		r.tasks[host] = nil // the run covers it, though it shows no task there
+	}
 }
 
 // tasksOf returns a host's tasks, less the failures that the playbook ignored or rescued.

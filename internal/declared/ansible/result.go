@@ -131,7 +131,7 @@ func (r result) changedProperty(wanted declared.Ensure) string {
 	case asked != nil:
 		stateChanged = asked.Changed
 	case r.Status.ActiveState != "":
-		stateChanged = runningIf(slices.Contains(runningUnits, r.Status.ActiveState)) != wanted
+		stateChanged = runningIf(r.Status.ActiveState == "active" || r.Status.ActiveState == "activating") != wanted
 	default:
 		return ""
 	}

@@ -114,7 +114,8 @@ func (rep report) step(res resource, file source.File) sequence.Step {
 	title := strings.Join(res.Name, ", ")
 	step := newStep(res.Type, title, res.Type == "execute" && cmp.Or(res.Command.First(), title) == title)
 	step.File, step.Line = place(res.SourceLine)
-	if step.Result = sequence.Unchanged; res.Updated {
+	step.Result = sequence.Unchanged
+	if res.Updated {
 		step.Result = sequence.Changed
 	}
 	switch step.Kind {
@@ -157,9 +158,10 @@ func (rep report) check(res resource, file source.File) declared.Service {
 	class, node := res.Provider[strings.LastIndexByte(res.Provider, ':')+1:], rep.Node.Automatic
 	s := declared.Service{Provider: cmp.Or(providers[class], strings.ToLower(class))}
 	if res.StatusCommand != "" {
-		s.Status, s.StatusFrom = res.StatusCommand, file.Absolute()
-		if s.Opaque = res.Sensitive || file.Piped != nil; s.Opaque {
-			s.Status = ""
+		// Nothing tells who wrote what came through a pipe.
+		s.Opaque = res.Sensitive || file.Piped != nil
+		if !s.Opaque {
+			s.Status, s.StatusFrom = res.StatusCommand, file.Absolute()
 		}
 		return s
 	}

@@ -180,7 +180,8 @@ func (r *reader) readCaches() {
 		ran[s.key] = true
 	}
 	for _, s := range compiled {
-		if s.order -= 2 * lastOrder; !ran[s.key] { // before those that ran
+		if !ran[s.key] {
+			s.order -= 2 * lastOrder // before those that ran
 			states = append(states, s)
 		}
 	}

@@ -73,8 +73,8 @@ func declaredState(args tree) state {
 		reportsChanges: args["stateful"] != nil,
 		watches:        targets(args, "watch", "watch_any", "listen", "onchanges", "onchanges_any"),
 		notifies:       targets(args, "watch_in", "listen_in", "onchanges_in"),
+		enables:        targets(args, "onchanges_in", "onfail_in", "prereq_in"),
 	}
-	s.options.enables = targets(args, "onchanges_in", "onfail_in", "prereq_in")
 	switch s.module {
 	case "service":
 		s.options.enable, s.options.sig = declared.EnableWords[text(args["enable"])], text(args["sig"])
@@ -207,14 +207,12 @@ func ranState(name string, result tree) (s state, ok bool) {
 	default:
 		s.result = sequence.Unchanged
 	}
-	if s.module == "cmd" { // its comment quotes the command
-		if s.skipped = leftOut.MatchString(s.comment); changes["retcode"] != nil {
-			s.comment = "the command returned " + text(changes["retcode"])
-		} else {
-			s.comment = "the command could not be run"
-		}
-		return s, true
-	}
 	s.skipped = leftOut.MatchString(s.comment) || result["skip_watch"] == true && s.result == sequence.Unchanged
+	if s.module == "cmd" { // its comment quotes the command
+		s.comment = "the command could not be run"
+		if code := changes["retcode"]; code != nil {
+			s.comment = "the command returned " + text(code)
+		}
+	}
 	return s, true
 }

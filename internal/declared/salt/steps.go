@@ -24,7 +24,8 @@ func (s state) origin() declared.Origin {
 	if s.shared { // the states of one ID differ in their names
 		title += ": " + sequence.Title(s.name, s.module == "cmd")
 	}
-	if o.Resource = s.module + "." + s.function + "[" + title + "]"; s.sls != "" {
+	o.Resource = s.module + "." + s.function + "[" + title + "]"
+	if s.sls != "" {
 		o.File = strings.ReplaceAll(s.sls, ".", "/") + ".sls"
 	}
 	return o
@@ -38,7 +39,8 @@ func (s state) step() sequence.Step {
 	case declared.ServiceKind:
 		step.Name, step.Service, step.Unmasks = s.name, s.service(), s.function == "unmasked"
 		step.Refresh = s.function == "mod_watch" || restarted.MatchString(s.comment)
-		if step.Property = "ensure"; alreadyInState.MatchString(s.comment) {
+		step.Property = "ensure"
+		if alreadyInState.MatchString(s.comment) {
 			step.Property = "enable"
 		}
 	case declared.PackageKind:

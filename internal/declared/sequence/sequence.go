@@ -4,7 +4,6 @@
 package sequence
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/declared"
@@ -39,84 +38,6 @@ const (
 	Failed
 	Blocked // it was left out because another failed
 )
-
-// Declare adds to state what the steps leave declared. For each property, the last step that sets it wins.
-func Declare(state *declared.State, steps []Step) {
-	var services table[declared.Service]
-	var packages table[declared.Package]
-	listed := map[string]bool{}
-	for _, step := range asRestarts(steps) {
-		if !listed[step.Ref()] {
-			listed[step.Ref()], state.Resources = true, append(state.Resources, step.Resource)
-		}
-		if step.Kind == declared.FileKind && step.Name != "" {
-			if state.Files == nil {
-				state.Files = map[string]declared.Origin{}
-			}
-			state.Files[step.Name] = step.Origin
-		}
-		if key := (declared.Service{Name: step.Name}).Key(); step.Unmasks && services.rows[key].Enable == declared.Masked {
-			s := services.rows[key]
-			s.Enable = ""
-			services.put(key, s)
-		}
-		if s := step.Service; s.Name != "" {
-			s.Origin, s.Events, s.Unreported = step.Origin, step.events(), step.Result == Unknown
-			s.Restarted = step.Refresh && s.Ensure == declared.Running
-			if earlier, known := services.rows[s.Key()]; known {
-				s = followedBy(earlier, s)
-			}
-			services.put(s.Key(), s)
-		}
-		for _, p := range step.Packages {
-			// Which of several packages changed is not told.
-			if p.Origin = step.Origin; len(step.Packages) == 1 || step.Result == Failed {
-				p.Events = step.events()
-			}
-			packages.put(p.Key(), p)
-			if p.Ensure == "absent" && step.Result != Failed {
-				delete(services.rows, p.Name) // a service goes with the package of its name
-			}
-		}
-	}
-	state.Services, state.Packages = append(state.Services, services.inOrder()...), append(state.Packages, packages.inOrder()...)
-}
-
-// A table keeps the last row of each key, in the order in which the keys first came.
-type table[T any] struct {
-	keys []string
-	rows map[string]T
-}
-
-func (t *table[T]) put(key string, row T) {
-	if t.rows == nil {
-		t.rows = map[string]T{}
-	}
-	t.keys, t.rows[key] = append(t.keys, key), row
-}
-
-// inOrder empties the table.
-func (t *table[T]) inOrder() (all []T) {
-	for _, key := range t.keys {
-		if row, there := t.rows[key]; there {
-			all = append(all, row)
-			delete(t.rows, key)
-		}
-	}
-	return all
-}
-
-// followedBy takes the origin, and the way of checking, from the step that last set the state.
-func followedBy(earlier, later declared.Service) declared.Service {
-	s := later
-	if later.Ensure == "" && earlier.Ensure != "" {
-		s = earlier
-	}
-	s.Enable, s.Events = cmp.Or(later.Enable, earlier.Enable), slices.Compact(slices.Concat(earlier.Events, later.Events))
-	s.Restarted = s.Restarted && (earlier.Restarted || earlier.Ensure != declared.Running)
-	s.TitleOnly = earlier.TitleOnly && later.TitleOnly
-	return s
-}
 
 // Outcomes returns what the steps did, with one entry for each resource.
 func Outcomes(steps []Step) (outcomes []declared.Outcome) {
