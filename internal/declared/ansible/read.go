@@ -129,18 +129,18 @@ func (r *reader) readRuns(file source.File, runs []*run) error {
 	if !last.verbose {
 		tasks, hearsay = r.loggedTasks()
 	}
-	var history []*declared.Run
 	for _, one := range runs {
-		own := one.tasksOf(name)
-		history = append(history, r.Run(one.time, steps(own)))
-		for _, t := range own {
+		for _, t := range one.tasksOf(name) {
 			if one != last {
 				t.result = sequence.Unknown // it still declares, but its changes are not the last run's
 			}
 			tasks = append(tasks, t)
 		}
 	}
-	slices.Reverse(history)
+	var history []*declared.Run
+	for _, one := range slices.Backward(runs[max(0, len(runs)-2*sequence.MaxRuns):]) { // some may be dry runs
+		history = append(history, r.Run(one.time, steps(one.tasksOf(name))))
+	}
 	r.Ran(history...)
 	r.declare(tasks, hearsay)
 	if last.verbose && !last.hasArguments {

@@ -75,8 +75,8 @@ func (r *run) readMessage(text string, notified map[string]bool) {
 		step.Refresh = step.Refresh || notified[step.Origin.Resource]
 		r.steps = append(r.steps, step)
 	} else if part := sending.FindStringSubmatch(text); part != nil {
-		to := newStep(part[3], part[4], false).Origin.Resource
-		notified[to], r.refreshes = true, append(r.refreshes, declared.Refresh{From: newStep(part[1], part[2], false).Origin.Resource, To: to})
+		to := Reference(part[3], part[4])
+		notified[to], r.refreshes = true, append(r.refreshes, declared.Refresh{From: Reference(part[1], part[2]), To: to})
 	} else if part := acted.FindStringSubmatch(text); part != nil {
 		if i := r.last(part[1], part[2]); i >= 0 {
 			r.steps[i].Result = sequence.Changed

@@ -55,6 +55,9 @@ func newStep(kind, title string, isCommand bool) (step sequence.Step) {
 	return step
 }
 
+// Reference returns what may be shown of a resource that a log names: "service[web]".
+func Reference(kind, title string) string { return newStep(kind, title, false).Ref() }
+
 // plainNames are those of services, files, or one or more packages. It leaves out URLs that have a password or a query.
 var plainNames = regexp.MustCompile(`^[\w/][\w.,+ ()/\\:-]*$|^[\w.-]+@[\w.-]*$`)
 

@@ -3,6 +3,8 @@ package explain
 import (
 	"bytes"
 	"regexp"
+
+	"github.com/hostmend/hostmend/internal/declared/chef"
 )
 
 // maxSubject is longer than any name, and shorter than most of what only looks like one.
@@ -61,18 +63,27 @@ const serviceName = `([\w@+-]+(?:\.[\w@+-]+)*)`
 var (
 	// anyResourceIn finds the resource, of any type, that ends the path of a line of Puppet's.
 	anyResourceIn = captured(`([A-Z][\w:]*\[[^\]]+\])(?:/\w+)?[:)] `)
-	// chefResourceIn passes over a syslog tag, whose brackets hold a PID.
-	chefResourceIn = captured(`\b([a-z_]+\[[^\]]*[^\]\d][^\]]*\])`)
+	// chefReferenceIn passes over a syslog tag, whose brackets hold a PID.
+	chefReferenceIn = captured(`\b([a-z_]+\[[^\]]*[^\]\d][^\]]*\])`)
 	// moduleSubjectIn finds the service or package in an Ansible module's result or arguments.
 	moduleSubjectIn = captured(
 		`(?:Unable to \w+|find the requested) service `+serviceName,
 		`No package matching '`+serviceName,
-		`"name": "`+serviceName+`", .*"(?:state|status|enabled)"`,
+		`"name": "`+serviceName+`", [^{}]*"(?:state": "(?:started|stopped|restarted|reloaded)|status": \{|enabled")`,
 		`ansible-[\w.]*(?:service|systemd|sysvinit|launchd)\b.* name=`+serviceName,
 	)
 	// saltServiceIn finds the service in the comment of a Salt state.
 	saltServiceIn = captured(`\b[Ss]ervice ` + serviceName)
 )
+
+// chefResourceIn finds a resource of Chef's, as reports name it: its title may be a command, with its secrets.
+func chefResourceIn(line []byte) []byte {
+	kind, title, found := bytes.Cut(chefReferenceIn(line), []byte("["))
+	if !found {
+		return nil
+	}
+	return []byte(chef.Reference(string(kind), string(title[:len(title)-1])))
+}
 
 // serviceIn finds the service of a line that may be any manager's, or systemd's.
 func serviceIn(line []byte) []byte {
