@@ -46,7 +46,7 @@ func Survey(ctx context.Context, h *host.Host, installed Files, names []string) 
 	}
 	slices.Sort(names)
 	loaded, reloaded := parseList(list), LastReload(h)
-	loaded = slices.DeleteFunc(loaded, func(u *Unit) bool { return path.Ext(u.ID) == ".socket" && u.ActiveState != "failed" })
+	loaded = slices.DeleteFunc(loaded, (*Unit).harmlessSocket)
 	// A job that has not run may be waiting for a unit that has failed.
 	noneFailed := !slices.ContainsFunc(loaded, func(u *Unit) bool { return u.ActiveState == "failed" })
 	var plain []*Unit
@@ -70,6 +70,11 @@ func Survey(ctx context.Context, h *host.Host, installed Files, names []string) 
 	units := slices.Concat(shown, plain) // an alias may have led to a plain one: what was shown comes first
 	slices.SortStableFunc(units, func(a, b *Unit) int { return strings.Compare(a.ID, b.ID) })
 	return slices.CompactFunc(units, func(a, b *Unit) bool { return a.ID == b.ID }), err
+}
+
+// harmlessSocket reports whether u is a socket that has not failed, or one of systemd's own: those fail in many a healthy container.
+func (u *Unit) harmlessSocket() bool {
+	return path.Ext(u.ID) == ".socket" && (u.ActiveState != "failed" || strings.HasPrefix(u.ID, "systemd-"))
 }
 
 // fileOf names the file that says enough of a listed unit: for an instance at rest, its template.
