@@ -78,7 +78,7 @@ func (w shareHost) incident(t *testing.T) {
 	literal := regexp.MustCompile(`source => '(.*)',`).FindStringSubmatch(first.Findings[1].Fixes[0].Snippet)[1]
 	staged := strings.ReplaceAll(literal, `\\`, `\`)
 	compile(staged, `{"ALLUSERS": "1"}`)
-	if clean := w.report(t, 0, told("report")...); len(clean.Findings) > 0 {
+	if clean := w.report(t, 0, told("report")...); clean.Reaches(finding.Warning) { // the failed run stays as a note
 		t.Errorf("the last report is %+v", clean.Result)
 	}
 	w.Must(t, "msiexec", "/qn", "/norestart", "/i", staged, "ALLUSERS=1") // the copy is a package that msiexec takes

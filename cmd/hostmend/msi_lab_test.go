@@ -102,7 +102,7 @@ func (w installerHost) moveAndUndo(t *testing.T) {
 		t.Errorf("the very package that is installed is taken for another: %s", said)
 	}
 
-	r := w.want(t, 0, configured("fix", ids[0], ids[1], "--yes"), "may be lost", "'ALLUSERS' => '1'", "Fixed")
+	r := w.want(t, 0, configured("fix", ids[0], ids[1], "--yes"), "may be lost", "Correct the manifest too", "Fixed")
 	w.installedFor(t, accents, "machine")
 	w.installedFor(t, japanese, "machine")
 	w.finds(t, 0)

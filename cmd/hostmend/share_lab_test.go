@@ -218,7 +218,7 @@ func (w shareHost) staging(t *testing.T) {
 	w.must(t, syscall.Unmount(w.Path(stagedRoot), syscall.MNT_DETACH))
 	w.must(t, os.Remove(w.Path(stagedRoot)))
 
-	w.want(t, 0, stage, "Copied 100%", "both have SHA-256", "waiting for the manifest", `source => 'C:\\ProgramData\\hostmend-staged\\`)
+	w.want(t, 0, stage, "Copied 100%", "both have SHA-256", "waiting for the manifest", stagedRoot)
 	staged, err := os.ReadFile(copies()[0])
 	w.must(t, err)
 	if !bytes.Equal(staged, content) {
