@@ -131,8 +131,9 @@ func (ix *Index) UnderOtherNames(svc *Spec) (found []host.Process) {
 	if len(svc.Programs) == 0 {
 		return ix.bareInterpreters(svc.Interpreter)
 	}
-	// The JVM of a launcher that has a folder of its own would mention that.
-	if svc.Java.Likely && svc.Launcher && Home(svc.Programs[0]) == "" {
+	// The JVM of a launcher that has a folder of its own would mention that, but a guess needs more.
+	leavesNoTrace := svc.Java.Likely && svc.Launcher && Home(svc.Programs[0]) == ""
+	if leavesNoTrace || svc.Java.Home != "" {
 		return ix.bareInterpreters("java")
 	}
 	prog := ix.program(svc.Programs[0])

@@ -67,7 +67,7 @@ func (ix *Index) Running(name string) []host.Process {
 // service: a JVM's arguments, or their place under its supervisor.
 func (ix *Index) Marked(svc *Spec) (found []host.Process) {
 	supervisor, supervised := ix.Supervisor(svc)
-	if !supervised && !svc.Java.Identifies() {
+	if !supervised && !svc.Java.Identifies() && svc.Java.Home == "" {
 		return nil
 	}
 	for _, p := range ix.table.All() {

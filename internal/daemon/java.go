@@ -23,6 +23,9 @@ type Java struct {
 	Jar, Class string
 	// Paths are the -DNAME=/PATH options that the script starts it with.
 	Paths []string
+	// Home is the product's folder, where a script has nothing else to go by. A JVM that is
+	// given it is likely the daemon, but one that is not may be too.
+	Home string
 }
 
 // Identifies reports whether anything singles the JVM out.
@@ -75,7 +78,14 @@ func (j *Java) runsClass(p host.Process) bool {
 }
 
 // Fits reports whether p is the JVM that these single out.
-func (j *Java) Fits(p host.Process) bool { return j.hasProperty(p) || j.runsJar(p) || j.runsClass(p) }
+func (j *Java) Fits(p host.Process) bool {
+	marked := j.hasProperty(p) || j.runsJar(p) || j.runsClass(p)
+	return marked || j.runsFromHome(p)
+}
+
+func (j *Java) runsFromHome(p host.Process) bool {
+	return j.Home != "" && IsJVM(p) && slices.ContainsFunc(p.Args, func(arg string) bool { return strings.Contains(arg+"/", j.Home+"/") })
+}
 
 // hasOtherPaths reports whether p has another value for one of the script's -D paths, as a second instance does.
 func (j *Java) hasOtherPaths(p host.Process) bool {

@@ -70,6 +70,7 @@ var signs = []struct {
 	{always, Sure, "a JVM with the property that the script searches for", func(c *candidate) bool { return c.svc.Java.hasProperty(c.Process) }},
 	{always, Likely, "a JVM that runs the service's jar", func(c *candidate) bool { return c.svc.Java.runsJar(c.Process) }},
 	{always, Likely, "a JVM that runs the service's main class", func(c *candidate) bool { return c.svc.Java.runsClass(c.Process) }},
+	{always, Likely, "a JVM that runs from the service's folder", func(c *candidate) bool { return c.svc.Java.runsFromHome(c.Process) }},
 	{always, Likely, "the command that {program} hands over to", func(c *candidate) bool { return c.prog.launches.became(c.Process) }},
 	{always, Likely, "an earlier version of {program}", func(c *candidate) bool { return c.titleIsProgram && !c.exeIsProgram }},
 	{always, Likely, "named like {program}", func(c *candidate) bool { return c.hasItsName() && (c.ExeDenied || c.retitledInterpreter()) }},

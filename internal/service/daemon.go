@@ -147,6 +147,8 @@ func (o *observer) unrecognisable(svc *Service) bool {
 	switch {
 	case svc.Uninstalled(), svc.Java.Identifies():
 		return false
+	case svc.Java.Home != "":
+		return o.Mentioned(svc)
 	case svc.Supervised != "":
 		_, watched := o.index.Supervisor(&svc.Spec)
 		return !watched && o.Mentioned(svc) // it may have outlived its supervisor

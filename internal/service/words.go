@@ -16,7 +16,7 @@ var (
 		`|(?i:(^|\D\W|\[)stopped\W*$)|^(\S+: )?down\b|^\S+ +(STOPPED|FATAL|EXITED|BACKOFF)\b`)
 	runningWords = regexp.MustCompile(`(?i:\b(is|are) running\b|(^|[:\[] *)(running|started)\W*$)|^run: |^(\S+: )?up \(pid|^\S+ +RUNNING\b`)
 	// hopefulWords may speak of a part that is up.
-	hopefulWords = regexp.MustCompile(`(?i)\b(running|started|up|ok|alive|active|listening|loaded|enabled)\b`)
+	hopefulWords = regexp.MustCompile(`(?i)\b(running|started|up|ok|alive|active|listening|loaded)\b`)
 	pidInWords   = regexp.MustCompile(`(?i)\bpid\W{1,3}(\d{1,7})\b`)
 )
 

@@ -149,7 +149,10 @@ func jvmFor(known *script.Script) []string {
 	if !java.Identifies() && !known.RunsJVM() {
 		return nil
 	}
-	command := append([]string{cmp.Or(known.Interpreter, "java")}, java.Paths...)
+	command := append([]string{"java"}, java.Paths...)
+	if path.Base(known.Interpreter) == "java" {
+		command[0] = known.Interpreter
+	}
 	if java.Property != "" {
 		command = append(command, "-D"+strings.TrimPrefix(java.Property, "-D"))
 	}

@@ -74,6 +74,8 @@ type actions struct {
 	// blocked says that start starts nothing as things stand, so that the notes
 	// come from branches that are not taken on this host.
 	blocked bool
+	// jvmScripts are the start scripts of a Java product, for which stop runs a stop script.
+	jvmScripts []launch
 	// The variables as start and status left them.
 	vars, statusVars map[string]variable
 }
@@ -81,6 +83,7 @@ type actions struct {
 // followActions follows the script as things stand, and then ever further afield until start launches something.
 func (e *evaluator) followActions(file *syntax.File) actions {
 	s := e.followOnce(file)
+	s.jvmScripts = e.jvmScripts(s)
 	s.asIs, e.script.Sourced = s.status, slices.Clone(e.sourced)
 	for e.exploring < everyBranch && !s.launched() {
 		e.exploring++
@@ -94,7 +97,7 @@ func (e *evaluator) followActions(file *syntax.File) actions {
 
 // launched reports whether start runs something that could be a daemon.
 func (s actions) launched() bool {
-	if s.start.started() || len(s.controlled()) > 0 {
+	if s.start.started() || len(s.controlled()) > 0 || len(s.jvmScripts) > 0 {
 		return true
 	}
 	return len(s.start.launches) > 0 && s.looksForProcess()

@@ -101,6 +101,9 @@ func (e *evaluator) plainLaunches(s actions) []launch {
 	if controlled := s.controlled(); len(controlled) > 0 {
 		return controlled
 	}
+	if len(s.jvmScripts) > 0 && !s.looksForProcess() {
+		return s.jvmScripts
+	}
 	if controlled := pick(all, func(l launch) bool { return l.controls("start") }); len(controlled) > 0 || !s.launched() {
 		return controlled
 	}

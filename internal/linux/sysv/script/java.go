@@ -17,6 +17,7 @@ var (
 	propertyWord = regexp.MustCompile(`^(-D[\w.-]+(=\S+)?|-?\w[\w-]*(\.[\w-]+)+=\S+)$`)
 	// shortClassWord is a class without its package. Other programs have such names too.
 	shortClassWord = regexp.MustCompile(`^([A-Z][a-z0-9]+){2,}$`)
+	stopScript     = regexp.MustCompile(`^(stop|shutdown)`)
 	// anyJVMsWord is one that tells no JVM from another.
 	anyJVMsWord = regexp.MustCompile(`^((.*/)?java|-jar|-cp|-classpath|-server|start)$`)
 
@@ -33,17 +34,37 @@ func (e *evaluator) concludeJava(s actions, launches []launch) {
 		return
 	}
 	startsJava := path.Base(script.Interpreter) == "java"
-	if script.Interpreter != "" && !startsJava {
+	startsLauncher := script.Launcher && shells[path.Base(script.Interpreter)]
+	if script.Interpreter != "" && !startsJava && !startsLauncher {
 		return
 	}
 	java.Likely = startsJava || e.mentionsJava || e.speaksOfJava(script.Daemon)
-	for _, pattern := range slices.Concat(s.status.patterns, s.stop.patterns, s.start.patterns) {
+	patterns := slices.Concat(s.status.patterns, s.stop.patterns, s.start.patterns)
+	for _, pattern := range patterns {
 		readPattern(java, pattern)
+	}
+	if home := daemon.Home(script.Daemon); home != "" && !java.Identifies() && e.speaksOfJava(script.Daemon) {
+		switch {
+		case slices.Contains(patterns, home):
+			java.Property = home
+		case !script.HasStatus && script.Pidfile == "":
+			java.Home = home
+		}
 	}
 	if startsJava && len(launches) == 1 {
 		readCommandLine(java, launches[0].args)
 	}
 	java.Likely = java.Likely || java.Identifies()
+}
+
+// jvmScripts returns what start runs, if that is a Java product's bin/start.sh and stop runs its bin/stop.sh.
+func (e *evaluator) jvmScripts(s actions) []launch {
+	return pick(s.start.launches, func(start launch) bool {
+		paired := slices.ContainsFunc(s.stop.launches, func(stop launch) bool {
+			return path.Dir(stop.program) == path.Dir(start.program) && stopScript.MatchString(path.Base(stop.program))
+		})
+		return paired && strings.HasPrefix(path.Base(start.program), "start") && e.speaksOfJava(start.program)
+	})
 }
 
 // speaksOfJava reports whether a launcher is a script that mentions Java.

@@ -231,6 +231,11 @@ var cases = map[string]struct {
 		text: dispatch("", "/opt/app/run.sh &", "", "[ /proc/$(cat /run/app.pid)/exe -ef /usr/sbin/appd ]"),
 		want: Script{Daemon: appd, Via: "/opt/app/run.sh", Pidfile: appPid},
 	},
+	"a JVM that status knows by its product's folder": {
+		text:   dispatch("", "/bin/sh /opt/app/bin/startup.sh", "", "ps ax | grep /opt/app | grep -v grep"),
+		others: tree{"/opt/app/bin/startup.sh": "#!/bin/sh\nexec $JAVA \"$@\""},
+		want:   Script{Daemon: "/opt/app/bin/startup.sh", Interpreter: "/bin/sh", Launcher: true, Java: daemon.Java{Likely: true, Property: "/opt/app"}},
+	},
 	"a class that jps lists": {
 		text: dispatch("", "/opt/app/run.sh &", "", "jps | grep -q PeerMain"),
 		want: Script{Daemon: "/opt/app/run.sh", Launcher: true, Java: daemon.Java{Likely: true, Class: "PeerMain"}},
