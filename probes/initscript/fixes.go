@@ -29,11 +29,12 @@ func (f *facts) attach(found *finding.Finding) {
 		found.Tables = append(found.Tables, f.rehearsed.Table())
 		found.Evidence = append(found.Evidence, f.rehearsed.Remarks()...)
 	}
-	if found.Rule == falseRunning.Code && f.status != nil && f.NeedsZap(*f.status) {
+	switch {
+	case found.Rule == falseRunning.Code && f.status != nil && f.NeedsZap(*f.status):
 		found.Fixes = append(found.Fixes, f.Zap())
-	} else if f.edit != nil {
+	case f.edit != nil:
 		found.Fixes = append(found.Fixes, f.edit.fix(f.Script.Path))
-	} else if f.editErr != nil {
+	case f.editErr != nil:
 		found.Evidence = append(found.Evidence, "No edit of the script is offered: "+f.editErr.Error()+".")
 	}
 	if f.dormant() {

@@ -134,11 +134,11 @@ func (c check) signs() (signs []string) {
 		}
 	}
 	if len(given) > 0 {
-		grep := "grep -qsF"
+		grep := []string{"grep -qsF"}
 		for _, word := range given {
-			grep += " -e " + quote.Shell(word)
+			grep = append(grep, "-e", quote.Shell(word))
 		}
-		signs = append(signs, grep+` "$procdir/cmdline"`)
+		signs = append(signs, strings.Join(grep, " ")+` "$procdir/cmdline"`)
 	}
 	return signs
 }
