@@ -87,8 +87,15 @@ func (c sourceCheck) leftBehind() string {
 
 // newSource is the advice to declare another source.
 func (c sourceCheck) newSource(title, source string) finding.Fix {
-	detail := "In a manifest every backslash is doubled, as below. In YAML (Hiera, Ansible, hostmend's config file) none is: '" +
-		strings.ReplaceAll(source, "'", "''") + "'"
+	detail := "In YAML (Hiera, Ansible, hostmend's config file) none is: '" + strings.ReplaceAll(source, "'", "''") + "'"
+	switch c.manager() {
+	case declared.Puppet:
+		detail = "In a manifest every backslash is doubled, as below. " + detail
+	case declared.Ansible, declared.Salt, declared.Chef:
+		detail = ""
+	default: // the path was named by hand, and may come from anywhere
+		detail = "In Puppet that is source => " + quote.Puppet(source) + ", with every backslash doubled. " + detail
+	}
 	return c.withSource(finding.Advice(title, detail), source)
 }
 

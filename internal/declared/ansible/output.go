@@ -164,22 +164,26 @@ func (p *outputParser) runOf(pid string, at time.Time) *run {
 // readLine reads one line, with which start begins.
 func (p *outputParser) readLine(line string, start []byte, pid string, at time.Time) {
 	r := p.open[pid]
-	if part := taskHeader.FindStringSubmatch(line); part != nil {
-		p.runOf(pid, at).current = task{title: part[2], handler: part[1] != "TASK", time: at}
-	} else if part := hostLine.FindStringSubmatch(line); part != nil {
-		p.readResult(p.runOf(pid, at), part[2], part[1], part[3] != "", line, start)
-	} else if part := adHocLine.FindStringSubmatch(line); part != nil {
+	header, answer, adHoc := taskHeader.FindStringSubmatch(line), hostLine.FindStringSubmatch(line), adHocLine.FindStringSubmatch(line)
+	// A dry run is marked before its first play, and again after its recap.
+	endsDryRun := r != nil && r.finished && r.check
+	switch {
+	case header != nil:
+		p.runOf(pid, at).current = task{title: header[2], handler: header[1] != "TASK", time: at}
+	case answer != nil:
+		p.readResult(p.runOf(pid, at), answer[2], answer[1], answer[3] != "", line, start)
+	case adHoc != nil:
 		if r == nil || !r.adHoc {
 			r = p.runOf(pid, at)
 		}
 		r.current.title, r.adHoc, r.finished = "ad hoc", true, true
-		p.readResult(r, part[1], strings.ToLower(part[2]), false, line, start)
-	} else if strings.HasPrefix(line, "PLAY [") {
+		p.readResult(r, adHoc[1], strings.ToLower(adHoc[2]), false, line, start)
+	case strings.HasPrefix(line, "PLAY ["):
 		r = p.runOf(pid, at)
 		r.check = r.check || strings.Contains(line, "] [CHECK MODE]")
-	} else if strings.HasPrefix(line, "DRY RUN *") && (r == nil || !r.finished || !r.check) {
+	case strings.HasPrefix(line, "DRY RUN *") && !endsDryRun:
 		p.runOf(pid, at).check = true
-	} else if r != nil {
+	case r != nil:
 		r.readDetail(line)
 	}
 }

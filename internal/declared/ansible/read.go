@@ -144,7 +144,7 @@ func (r *reader) readRuns(file source.File, runs []*run) error {
 	r.Ran(history...)
 	r.declare(tasks, hearsay)
 	if last.verbose && !last.hasArguments {
-		r.Note(file.Name, "it does not name the packages of its tasks; the JSON callback and -vvv do")
+		r.Note(file.Name, "it shows no task's arguments, so packages and patterns are unknown; the JSON callback and -vvv show them")
 	}
 	if !last.verbose && len(r.Services)+len(r.Packages) == 0 && file.Piped == nil {
 		r.Unread = append(r.Unread, finding.Unchecked{

@@ -131,7 +131,7 @@ func TestWhatItsCommandsPrint(t *testing.T) {
 			Want:  []string{"service web running", "failed service.running[web-service]", "skipped cmd.run[curl…a652]"},
 		},
 		"the default text, cut short": {
-			Files: files{given: defaultText[:strings.Index(defaultText, "Summary")]},
+			Files: files{given: strings.Split(defaultText, "Summary")[0]},
 			Want:  []string{"Salt's output cannot be read: it is cut short: it has no summary"},
 		},
 	})

@@ -65,7 +65,8 @@ var conditions = strings.Fields("onlyif unless creates onchanges onchanges_any o
 func declaredState(args tree) state {
 	s := state{key: key{text(args["state"]), text(args["__id__"]), text(args["name"]), text(args["fun"])}, sls: text(args["__sls__"])}
 	s.name = cmp.Or(s.name, s.id)
-	if s.order, _ = number(args["order"]); args["order"] == "last" || s.order < 0 {
+	s.order = number(args["order"])
+	if args["order"] == "last" || s.order < 0 {
 		s.order += lastOrder
 	}
 	s.options = &options{
@@ -189,7 +190,7 @@ func ranState(name string, result tree) (s state, ok bool) {
 	}
 	s.key = key{parts[0], parts[1], strings.Join(parts[2:len(parts)-1], "_|-"), parts[len(parts)-1]}
 	s.sls = text(result["__sls__"])
-	s.order, _ = number(result["__run_num__"])
+	s.order = number(result["__run_num__"])
 	for _, line := range list(result["comment"]) {
 		s.comment += text(line) + "\n"
 	}

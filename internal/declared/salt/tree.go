@@ -26,9 +26,10 @@ func text(value any) string {
 	return fmt.Sprint(value)
 }
 
-func number(value any) (float64, bool) {
-	n, err := strconv.ParseFloat(text(value), 64)
-	return n, err == nil
+// number reads one; anything else is 0.
+func number(value any) float64 {
+	n, _ := strconv.ParseFloat(text(value), 64)
+	return n
 }
 
 // list returns the items of a list, or else the one value.
