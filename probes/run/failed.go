@@ -40,7 +40,7 @@ var resourceCauses = []cause{
 	newCause(`suitable provider|not functional on this host`, "its provider does not work on this host", "Install the provider's program first"),
 	newCause(`exceeded timeout|timed out|execution expired`, "it ran out of time", "Find what it waits for, or give it longer"),
 	newCause(`Permission denied|Operation not permitted|Access is denied`, "access was denied", "Look for an immutable flag, a security policy, or a mount that squashes root"),
-	newCause(`Connection refused|getaddrinfo|Could not resolve|Network is unreachable`, "a server could not be reached", "Check its name, and the way to it"),
+	newCause(`Connection refused|getaddrinfo|Could not resolve|Network is unreachable|Unable to connect`, "a server could not be reached", "Check its name, and the way to it"),
 	newCause(`Could not find init script|Unit .* not found`, "no such service is installed", "Install its package first, or correct its name"),
 	newCause(`Failed to call refresh|Could not restart`, "its refresh failed", "Restart or run it by hand, to see why"),
 	newCause(`Could not start|start for .* failed`, "it did not start", "Start it by hand, to see why"),

@@ -2,6 +2,7 @@ package puppet
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -33,11 +34,13 @@ type checkTime struct {
 // readState parses only the entries of services and packages: the file has one for every resource.
 func readState(r io.Reader) (*checkTimes, error) {
 	var wanted []byte
+	entries := 0
 	lines, keep := bufio.NewScanner(textfile.NewReader(r)), false
 	lines.Buffer(nil, maxSettings)
 	for lines.Scan() {
 		line := lines.Text()
 		if key := strings.TrimLeft(line, `"' `); strings.Contains(key, "[") {
+			entries++
 			keep = strings.HasPrefix(key, "Service[") || strings.HasPrefix(key, "Package[")
 		}
 		if keep {
@@ -45,8 +48,13 @@ func readState(r io.Reader) (*checkTimes, error) {
 		}
 	}
 	times := &checkTimes{}
-	if lines.Err() != nil || wanted == nil {
-		return times, lines.Err()
+	switch {
+	case lines.Err() != nil:
+		return nil, lines.Err()
+	case entries == 0:
+		return nil, errors.New("it names no resource")
+	case wanted == nil:
+		return times, nil
 	}
 	root, err := yamlnode.Parse(wanted)
 	for reference, entry := range root.Pairs() {

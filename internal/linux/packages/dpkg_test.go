@@ -13,6 +13,7 @@ func TestADescriptionIsNeverTakenForFields(t *testing.T) {
 	word := rapid.StringMatching(`[a-z][a-z0-9+.-]{1,8}`)
 	rapid.Check(t, func(t *rapid.T) {
 		p := Package{Name: word.Draw(t, "name"), Arch: "all", Version: "1:2-3", Provides: rapid.SliceOfN(word, 1, 3).Draw(t, "provides")}
+		p.Versioned = append(p.Versioned, p.Provides[:len(p.Provides)-1]...)
 		prose := rapid.SampledFrom([]string{"Package: other", "Status: purge ok not-installed", ".", "Version: 9"}).Draw(t, "prose")
 		text := fmt.Sprintf("Package: %s\nStatus: install ok installed\nArchitecture: all\nVersion: 1:2-3\nProvides: %s\nDescription: x\n %s\n\n",
 			p.Name, strings.Join(p.Provides, " (= 1), "), prose)
