@@ -86,7 +86,7 @@ var errPattern = errors.New("its pattern uses a part of Ruby's regular expressio
 func (f *facts) judgeOverride(r *finding.Result) {
 	switch {
 	case f.Declared != nil && f.Declared.Opaque && f.live:
-		r.CannotCheck(f.Name, "its status command or pattern is Sensitive or Deferred, so the manager's check cannot be repeated", "")
+		r.CannotCheck(f.Name, "its status command or pattern is Sensitive, Deferred or a variable, so the manager's check cannot be repeated", "")
 	case f.command != nil:
 		f.judgeCommand(r)
 	case f.search != nil && f.search.err != nil:
@@ -110,7 +110,7 @@ func (f *facts) mayBeBypassed() bool {
 // One that loads the system's functions is left out, as those hand status to systemd.
 func (f *facts) asksUnusedScript() bool {
 	sc := f.UnusedScript
-	if sc == nil || f.Unfit != nil || f.Declared.Provider != "redhat" {
+	if sc == nil || f.Unfit != nil || !f.check().AsksScript {
 		return false
 	}
 	return !slices.ContainsFunc(sc.Sourced, func(file string) bool { return strings.HasSuffix(file, "functions") })
@@ -158,7 +158,7 @@ func (f *facts) judgeCommand(r *finding.Result) {
 		found.Fixes, found.Explains = f.manifestFixes(), []string{f.Cause()}
 		if f.Declared.Status == "" {
 			found.Seen = f.command.Seen()
-			found.Fixes = []finding.Fix{finding.Advice("Take `provider => redhat` out of the resource", "It runs the init script, though systemd has a unit for the service.")}
+			found.Fixes = []finding.Fix{finding.Advice("Take the provider out of the declaration", "It runs the init script, though systemd has a unit for the service.")}
 		}
 		if p := f.Pidfile(); p != nil && p.Faulty() || f.Untracked() {
 			found.Cause = f.Cause()
