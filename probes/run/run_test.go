@@ -72,14 +72,19 @@ func TestAMessageIsOnlyALogLine(t *testing.T) {
 	}
 }
 
-// BenchmarkLargeCatalog reads and judges 20,000 resources. Sys-MiB is the process's
-// high-water mark, and includes making the files.
+// BenchmarkLargeCatalog reads and judges a catalog and its report, at two sizes to show how
+// the cost grows. Sys-MiB is the process's high-water mark, and includes making the files.
 func BenchmarkLargeCatalog(b *testing.B) {
-	h := circle(b, 1000)
-	for b.Loop() {
-		declaredtest.Equal(b, len(scanOf(b, h).Findings), 1000)
+	for _, classes := range []int{100, 1000} {
+		b.Run(fmt.Sprint(20*classes, " resources"), func(b *testing.B) {
+			h := circle(b, classes)
+			b.ReportAllocs()
+			for b.Loop() {
+				declaredtest.Equal(b, len(scanOf(b, h).Findings), classes)
+			}
+			var memory runtime.MemStats
+			runtime.ReadMemStats(&memory)
+			b.ReportMetric(float64(memory.Sys>>20), "Sys-MiB")
+		})
 	}
-	var memory runtime.MemStats
-	runtime.ReadMemStats(&memory)
-	b.ReportMetric(float64(memory.Sys>>20), "Sys-MiB")
 }
