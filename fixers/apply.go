@@ -64,8 +64,8 @@ func (f *Fixer) Apply(ctx context.Context, req finding.Request, look Look, say f
 
 	ctx = context.WithoutCancel(ctx)
 	cause := e.carryOut(ctx, at, req, before, look)
-	if cause.Known() {
-		e.Message = strings.TrimSuffix(e.Message, ".") + ". The cause: " + cause.Clause + "."
+	if cause.Because != "" {
+		e.Message = strings.TrimSuffix(e.Message, ".") + ". " + cause.Sentences()
 	}
 	outcome.Because, outcome.Log = cause.Because, cause.Log
 	e.sayWhatAwaits()

@@ -77,13 +77,6 @@ func (e *engine) why(ctx context.Context, name string) (why.Page, error) {
 	if err != nil || !page.Idle() {
 		return page, err
 	}
-	units, stem := systemd.Installed(e.host), strings.TrimSuffix(page.Name, ".service")
-	if units.Has(stem+"@.service") || units.Has(stem+".socket") {
-		whole, err := e.run(ctx, probe.NewScan(e.host, told, e.options), nil)
-		if page.AddParts(whole); err != nil || !page.Idle() {
-			return page, err
-		}
-	}
 	// To ask why of a unit that has failed is to want it running.
 	for _, failed := range e.failedUnwatched(ctx, told, page.Name) {
 		e.expect(failed + "=running")

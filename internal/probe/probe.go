@@ -115,7 +115,11 @@ func (s *Scan) Services(ctx context.Context) *service.Survey {
 		}
 		s.services = service.Take(ctx, s.Host, s.Declared, s.Processes, options)
 		if svc := s.services.Find(s.Subject); svc != nil && s.Subject != "" {
-			s.aliases.Store(new(svc.Names()))
+			names := svc.Names()
+			for _, part := range s.services.Parts(svc) {
+				names = append(names, part.Names()...)
+			}
+			s.aliases.Store(&names)
 		}
 	})
 	return s.services
@@ -138,7 +142,7 @@ func (s *Scan) Inventory(ctx context.Context) (msi.Inventory, error) {
 }
 
 // Wants reports whether the scan is about subject. Once [Scan.Services] has
-// returned, any name of a service stands for all of them.
+// returned, any name of a service stands for all of them, and for its instances.
 func (s *Scan) Wants(subject string) bool {
 	if aliases := s.aliases.Load(); aliases != nil && slices.Contains(*aliases, subject) {
 		return true

@@ -34,6 +34,11 @@ func (s *Survey) inFocus(name string) bool {
 	return s.focus == "" || systemd.UnitName(name) == systemd.UnitName(s.focus)
 }
 
+// Parts returns a service's instances, and its socket if that has failed.
+func (s *Survey) Parts(svc *Service) []*Service {
+	return slices.DeleteFunc(slices.Clone(s.Services), func(part *Service) bool { return !systemd.IsPart(part.Name, svc.Name) })
+}
+
 // selfContained reports whether the service in focus stands as it would in a survey of the whole host.
 func (s *Survey) selfContained() bool {
 	svc := s.Find(s.focus)
@@ -42,16 +47,22 @@ func (s *Survey) selfContained() bool {
 		return false // it goes by another name, under which there may be a script or a declaration
 	case svc.Script == nil && !svc.Unit.Found():
 		return false // the nearest name may be wanted
-	case svc.Doubt != nil, len(svc.Lookalikes) > 0, svc.Untracked():
-		return false // a process may be another service's
-	case slices.ContainsFunc(svc.Daemons, func(d Daemon) bool { return !d.Tracked && d.PID != svc.mainPID }):
-		return false
 	}
-	unit := svc.OwnUnit()
+	return !svc.involvesOthers() && !slices.ContainsFunc(s.Parts(svc), (*Service).involvesOthers)
+}
+
+// involvesOthers reports whether other services may bear on how this one is judged.
+func (s *Service) involvesOthers() bool {
+	unexpected := func(d Daemon) bool { return !d.Tracked && d.PID != s.mainPID }
+	if s.Doubt != nil || len(s.Lookalikes) > 0 || s.Untracked() || slices.ContainsFunc(s.Daemons, unexpected) {
+		return true // a process may be another service's
+	}
+	unit := s.OwnUnit()
 	if unit == nil {
-		return svc.Unit == nil || svc.Unit.Active() || len(svc.Daemons) == 0 // or else another unit may run its script
+		return s.Unit != nil && !s.Unit.Active() && len(s.Daemons) > 0 // another unit may run its script
 	}
-	// A unit that is not running may be held up by others or stand for them, and a pidfile's folder may be theirs.
-	borrowsFolder := unit.PIDFile != "" && svc.User != nil && len(unit.RuntimeDirectory) == 0
-	return unit.SubState == "running" && !borrowsFolder
+	// A unit that is not running may be held up by others, and a pidfile's folder may be theirs.
+	didItsJob := unit.Active() && unit.Type == "oneshot" && !unit.MayWrap()
+	borrowsFolder := unit.PIDFile != "" && s.User != nil && len(unit.RuntimeDirectory) == 0
+	return unit.SubState != "running" && !didItsJob || borrowsFolder
 }

@@ -32,7 +32,7 @@ func (i *systemdInit) addServices(ctx context.Context, s *Survey) {
 	}
 	var units []*systemd.Unit
 	if s.focus != "" {
-		units, s.UnitsErr = systemd.Show(ctx, i.host, systemd.UnitName(s.focus))
+		units, s.UnitsErr = systemd.ShowWithParts(ctx, i.host, i.files, systemd.UnitName(s.focus))
 	} else {
 		units, s.UnitsErr = systemd.Survey(ctx, i.host, i.files, slices.AppendSeq(s.idleUnits(), maps.Keys(s.byUnitName())))
 	}

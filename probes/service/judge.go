@@ -16,7 +16,7 @@ import (
 func judge(r record, lastRun *declared.Run) (result finding.Result) {
 	result.Services = append(result.Services, r.row(lastRun))
 	result.Found(r.findings...)
-	for _, check := range []func() (finding.Finding, bool){r.declaredTwice, r.leftover, r.down, r.unwanted, r.bootDiffers, r.outdated} {
+	for _, check := range []func() (finding.Finding, bool){r.declaredTwice, r.leftover, r.down, r.died, r.unwanted, r.bootDiffers, r.outdated} {
 		if found, ok := check(); ok {
 			result.Found(found)
 		}
@@ -58,6 +58,16 @@ func (r record) down() (finding.Finding, bool) {
 		found.Summary = r.name + " is declared running, and its last start failed."
 		r.failure.Explain(&found)
 	}
+	return found, true
+}
+
+func (r record) died() (finding.Finding, bool) {
+	if r.abandoned == "" || r.state != stopped || !r.startsAtBoot || r.wants() != "" {
+		return finding.Finding{}, false
+	}
+	found := r.finding(down, finding.Warning)
+	found.Summary = fmt.Sprintf("%s starts at boot, and seems to have died: it is stopped, and has left %s behind.", r.name, r.abandoned)
+	found.Fixes = []finding.Fix{titled(r.start, "Start "+r.name, "If it was stopped on purpose, remove the pidfile instead.")}
 	return found, true
 }
 

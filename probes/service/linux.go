@@ -100,7 +100,7 @@ func (l *linuxHost) describeAll(ctx context.Context) (all []*described) {
 	for i, svc := range l.survey.Services {
 		// A script that is named after an alias is described with that unit.
 		isAlias := svc.Unit == nil && l.aliases[systemd.UnitName(svc.Name)]
-		if r := l.identify(svc); !isAlias && (l.Subject == "" || r.inScope(l.Subject)) {
+		if r := l.identify(svc); !isAlias && (l.Subject == "" || r.bearsOn(l.Subject)) {
 			all = append(all, &described{r, i})
 		}
 	}

@@ -40,6 +40,8 @@ type record struct {
 	// leftovers are processes of an earlier run that hold its ports while it is down.
 	// No user's session is among them.
 	leftovers []host.Process
+	// abandoned is a pidfile that shows that it died, and that no other probe holds against it.
+	abandoned string
 	// failure is the cause of its last start's failure; zero if none is on record.
 	failure failure.Cause
 

@@ -4,13 +4,14 @@ import "github.com/hostmend/hostmend/internal/finding"
 
 var (
 	down = finding.Rule{
-		Code: "service-down", Title: "A service that is declared running is not",
+		Code: "service-down", Title: "A service that should be running is not",
 		Depth: finding.Symptom,
 		Explanation: `Nothing that hostmend knows of keeps it from starting: where something does, that is
 reported instead. The fix starts it through the host's init system and sees that it stays up,
 whatever the start exited with. If it does not, the fix gives the cause.
 
-A service that is starting just now is no fault, nor is a stopped one that nobody declared.`,
+A service that is starting just now is no fault, nor is a stopped one that nobody declared, unless
+it starts at boot and has left a pidfile behind.`,
 	}
 	unwanted = finding.Rule{
 		Code: "service-unwanted", Title: "A service that is declared stopped is running",

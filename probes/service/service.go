@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/probe"
 )
 
@@ -62,8 +63,13 @@ func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {
 
 // inScope reports whether a scan of subject, or of the whole host, is about this service.
 func (r record) inScope(subject string) bool {
-	if subject != "" {
-		return slices.Contains(r.names(), subject) || slices.Contains(r.pidfiles, subject)
+	if subject == "" {
+		return r.declared() != nil || r.startsAtBoot && r.state != finished || len(r.leftovers) > 0
 	}
-	return r.declared() != nil || r.startsAtBoot && r.state != finished || len(r.leftovers) > 0
+	return r.bearsOn(subject) && (!systemd.IsPart(r.name, subject) || r.inScope(""))
+}
+
+// bearsOn reports whether subject is a name or a pidfile of this service, or the unit that it is a part of.
+func (r record) bearsOn(subject string) bool {
+	return slices.Contains(r.names(), subject) || slices.Contains(r.pidfiles, subject) || systemd.IsPart(r.name, subject)
 }

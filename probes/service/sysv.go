@@ -38,6 +38,7 @@ func (l *linuxHost) describeScript(ctx context.Context, r *record, svc *service.
 		l.askScript(ctx, r, svc)
 	}
 	r.processes = processesOf(svc.Daemons)
+	l.readUnclaimedPidfiles(r, svc)
 	if len(r.processes) > 0 {
 		r.ports = l.sockets().below(r.processes)
 	}
@@ -78,6 +79,24 @@ func (l *linuxHost) askScript(ctx context.Context, r *record, svc *service.Servi
 		r.doubt = cmp.Or(r.doubt, errors.New("root may get another answer from its script"))
 	default:
 		r.state, r.doubt, r.actual = answer, nil, word+", on its script's word"
+	}
+}
+
+// readUnclaimedPidfiles is for a script that names no pidfile, as PostgreSQL's does not.
+// Those in the folder /run/NAME are taken for its own, as far as they agree with its answer.
+func (l *linuxHost) readUnclaimedPidfiles(r *record, svc *service.Service) {
+	if len(svc.Pidfiles)+len(svc.Daemons) > 0 {
+		return
+	}
+	folder := l.Host.System("/run/" + svc.Name)
+	for _, p := range l.survey.Pidfiles {
+		switch {
+		case p.Service != nil || path.Dir(p.Path) != folder:
+		case p.Condition == service.Alive && r.state == running:
+			r.processes, r.pidfiles = append(r.processes, p.Process), append(r.pidfiles, p.Path)
+		case p.Condition == service.Stale && r.state == stopped:
+			r.abandoned = p.Path
+		}
 	}
 }
 

@@ -121,14 +121,34 @@ func Show(ctx context.Context, h *host.Host, names ...string) ([]*Unit, error) {
 	units := make([][]*Unit, len(batches))
 	var queries errgroup.Group
 	for i, batch := range batches {
-		queries.Go(func() error {
-			shown, err := systemctl(ctx, h, append([]string{"show", "--all", "--property=" + properties, "--"}, batch...)...)
-			units[i] = Parse(shown)
+		queries.Go(func() (err error) {
+			units[i], err = show(ctx, h, batch)
 			return err
 		})
 	}
 	err := queries.Wait()
 	return slices.Concat(units...), err
+}
+
+// ShowWithParts returns one unit, its loaded instances, and its socket if that has failed.
+func ShowWithParts(ctx context.Context, h *host.Host, installed Files, name string) ([]*Unit, error) {
+	if !validName(name) {
+		return nil, nil
+	}
+	names, stem := []string{name}, strings.TrimSuffix(name, ".service")
+	if installed.Has(stem + "@.service") {
+		names = append(names, stem+"@*.service")
+	}
+	if installed.Has(stem + ".socket") {
+		names = append(names, stem+".socket")
+	}
+	units, err := show(ctx, h, names)
+	return slices.DeleteFunc(units, func(u *Unit) bool { return u.ID != name && u.harmlessSocket() }), err
+}
+
+func show(ctx context.Context, h *host.Host, patterns []string) ([]*Unit, error) {
+	shown, err := systemctl(ctx, h, append([]string{"show", "--all", "--property=" + properties, "--"}, patterns...)...)
+	return Parse(shown), err
 }
 
 // Settings returns those of the named settings of a unit that this systemd shows.

@@ -177,6 +177,13 @@ func (u *Unit) NamedPidfile() string {
 // Holds reports whether a process in this control group belongs to the unit.
 func (u *Unit) Holds(cgroup string) bool { return strings.Contains(cgroup+"/", "/"+u.ID+"/") }
 
+// IsPart reports whether a unit does a service's work: as its instance, such as
+// postgresql@15-main, or as its socket. Either name may lack ".service".
+func IsPart(unit, service string) bool {
+	stem := strings.TrimSuffix(service, ".service")
+	return strings.HasPrefix(unit, stem+"@") || unit == stem+".socket"
+}
+
 // UnitName returns the unit that a service's or script's name stands for.
 func UnitName(service string) string {
 	switch path.Ext(service) {

@@ -45,6 +45,8 @@ var startSigns = []sign{
 		"The daemon ended and systemd started it again. Many of these are a crash loop, in which the unit can look active."),
 	says(unitIn, []string{"changed on disk"}, serviceFault,
 		"The unit's file was edited, and systemd still goes by the old one until `systemctl daemon-reload`.").among("daemon-reload"),
+	says(unitIn, []string{"can still be activated by", "triggering units are still active"}, serviceFault,
+		"The service was stopped, but a socket, path or timer unit starts it again when it is needed."),
 	says(unitIn, []string{".service is masked"}, serviceFault, "The unit is masked, so nothing can start it until it is unmasked."),
 	says(unitIn, []string{".service not found", ".service could not be found", ".service does not exist"}, serviceFault,
 		"No unit has that name: it is misspelt, its package is not installed, or systemd has not been reloaded since."),

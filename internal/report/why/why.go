@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
 )
 
 // A Page is a report that holds only what bears on one name. Its Services are
@@ -45,6 +46,9 @@ func About(name string, r finding.Report, declarations []Declaration) (Page, boo
 	services := only(r.Services, func(s finding.Service) bool {
 		return t.is(s.Name) || t.is(s.Resource) || slices.ContainsFunc(s.Aliases, t.is) || slices.ContainsFunc(s.Pidfiles, t.is)
 	})
+	if len(services) == 1 {
+		services = append(services, only(r.Services, func(s finding.Service) bool { return systemd.IsPart(s.Name, services[0].Name) })...)
+	}
 	known := page.narrow(t, services)
 	return page, known || page.Declared != ""
 }
@@ -59,18 +63,6 @@ func Of(s finding.Service, r finding.Report) Page {
 // Idle reports whether the page is about one service, with no process and no finding.
 func (p *Page) Idle() bool {
 	return len(p.Services) == 1 && len(p.Services[0].Processes)+len(p.Findings)+len(p.Ignored) == 0
-}
-
-// AddParts adds what the report of a whole host says of the units that do a service's
-// work: postgresql's instance postgresql@15-main, or ssh's ssh.socket.
-func (p *Page) AddParts(r finding.Report) {
-	name := strings.TrimSuffix(p.Name, ".service")
-	parts := only(r.Services, func(s finding.Service) bool { return strings.HasPrefix(s.Name, name+"@") || s.Name == name+".socket" })
-	if len(parts) > 0 {
-		services := slices.Concat(p.Services, parts)
-		p.Report = r
-		p.narrow(newTarget(r.Host.OS), services)
-	}
 }
 
 // narrow drops what is about neither t nor its services, and reports whether anything is.

@@ -9,6 +9,7 @@ package failure
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
@@ -77,6 +78,15 @@ func (c Cause) Explain(f *finding.Finding) {
 	if !c.Over {
 		f.Fixes = slices.Insert(f.Fixes, 0, c.Advice)
 	}
+}
+
+// Sentences give the cause and the next step, for a start that the user has just asked for.
+func (c Cause) Sentences() string {
+	if !c.Known() {
+		return "The cause is unknown. Next: read its log, or run its program by hand."
+	}
+	verb, rest, _ := strings.Cut(c.Advice.Title, " ")
+	return "The cause: " + c.Clause + ". Next: " + strings.ToLower(verb) + " " + rest + "."
 }
 
 // An inquiry looks into one attempt.
