@@ -16,6 +16,11 @@ func (s *Service) wouldStart(p host.Process) bool {
 	return len(s.Args) > 0 && len(p.Args) > 0 && strings.Join(p.Args[1:], " ") == strings.Join(s.Args, " ")
 }
 
+// gaveArguments reports whether p's arguments end with the service's. An interpreter's own may come first.
+func (s *Service) gaveArguments(p host.Process) bool {
+	return len(s.Args) > 0 && len(p.Args) > len(s.Args) && slices.Equal(p.Args[len(p.Args)-len(s.Args):], s.Args)
+}
+
 // foreign reports whether p, which runs the named program, was given something
 // that the service does not give its daemon.
 func (o *observer) foreign(svc *Service, name string, p host.Process) bool {
@@ -100,6 +105,11 @@ func (o *observer) whose(svc *Service, p host.Process) string {
 			if other.read(o.host.Files); slices.Contains(other.PIDs, p.PID) {
 				return "another instance, with a pidfile of its own"
 			}
+		}
+	}
+	for _, other := range o.Services {
+		if other.Program() == svc.Program() && other.gaveArguments(p) && !svc.gaveArguments(p) {
+			return "the instance that " + other.Name + " starts"
 		}
 	}
 	return ""

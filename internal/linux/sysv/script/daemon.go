@@ -57,11 +57,18 @@ func (e *evaluator) concludeDaemons(s actions) []launch {
 		e.script.Daemon = e.script.Daemons[0]
 		e.script.Launcher = e.isLauncher(e.script.Daemon, s, isWatched(launches[0]))
 		e.script.Tool = !isWatched(launches[0]) && s.onlyRuns(e.script.Daemon)
-		if first := launches[0]; first.program == e.script.Daemon && known(strings.Join(first.args, " ")) {
-			e.script.Args = first.args
-		}
+		e.script.Args = launches[0].argsOf(e.script.Daemon)
 	}
 	return launches
+}
+
+// argsOf returns what a launch gives a program, directly or through its interpreter; nil if that is unknown.
+func (l launch) argsOf(program string) []string {
+	words := slices.Concat([]string{l.program}, l.args)
+	if at := slices.Index(words, program); at >= 0 && known(strings.Join(words[at+1:], " ")) {
+		return words[at+1:]
+	}
+	return nil
 }
 
 func (e *evaluator) isDaemon(program string) bool {
