@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,13 +14,19 @@ import (
 )
 
 // nextStep returns what is still wrong with the service of a finding that has been
-// fixed: a symptom that the finding had hidden may outlive it.
+// fixed: another fault, or a symptom that the finding had hidden.
 func (e *engine) nextStep(ctx context.Context, fixed finding.Finding) (finding.Service, finding.Finding, bool) {
+	name := fixed.Service
+	if len(fixed.Symptoms) > 0 {
+		_, name, _ = strings.Cut(fixed.Symptoms[0], ":")
+	} else if name == "" || filepath.IsAbs(name) {
+		return finding.Service{}, finding.Finding{}, false // a pidfile that stands alone is its own service
+	}
 	scan, err := e.newScan()
-	if err != nil || len(fixed.Symptoms) == 0 {
+	if err != nil {
 		return finding.Service{}, finding.Finding{}, false
 	}
-	_, scan.Subject, _ = strings.Cut(fixed.Symptoms[0], ":")
+	scan.Subject = name
 	ofServices := slices.DeleteFunc(slices.Clone(e.probes), func(p probe.Probe) bool { return !p.Stage.OfServices() })
 	now := probes.Run(ctx, scan, ofServices, nil)
 	for _, service := range now.Services {
