@@ -144,15 +144,15 @@ func hasLines(content, text string) bool {
 func (c collector) file(t touch) touch {
 	t.path = c.resolve(t.Name)
 	info, err := c.Files.Lstat(t.Name)
-	if err == nil && info.Mode()&fs.ModeSymlink != 0 && t.Property != "ensure" && t.Property != "target" {
+	ofTheLink := t.Property == "ensure" || t.Property == "target"
+	if err == nil && info.Mode()&fs.ModeSymlink != 0 && !ofTheLink {
 		info, err = c.Files.Stat(t.Name)
 	}
 	want := t.To
-	switch {
-	case source.Absent(err) && t.Property == "ensure" && c.Live():
-		t.now = "absent"
-	case err == nil:
+	if err == nil {
 		t.now, want = c.property(t, info)
+	} else if source.Absent(err) && t.Property == "ensure" && c.Live() {
+		t.now = "absent"
 	}
 	if t.undone = t.now != "" && want != "" && t.now != want; t.undone {
 		c.traceWriter(&t)

@@ -2,6 +2,7 @@ package puppet
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -65,6 +66,21 @@ func (lib *library) find(kind string, o declared.Origin) (r resource, edited, ok
 	return r, true, found == 1
 }
 
+// manifestsOf lists the files that some reports name. With them comes each module's
+// init.pp, which may declare no resource and yet have one class notify another.
+func manifestsOf(reports ...*report) []string {
+	files := map[string]bool{}
+	for _, rep := range reports {
+		for _, r := range rep.all {
+			files[r.File] = true
+			if module, _, ok := strings.Cut(r.File, "/manifests/"); ok && strings.Contains(module, "/modules/") {
+				files[module+"/manifests/init.pp"] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(files))
+}
+
 // readManifests fills in a report's resources from their manifests.
 func (l *loader) readManifests(rep *report) {
 	lib := &library{host: l.host, ran: rep.Time, manifests: map[string]manifest{}}
@@ -84,7 +100,6 @@ func (l *loader) readManifests(rep *report) {
 			}
 		}
 	}
-	find := lib.find
 	eventful := map[string]bool{}
 	for _, o := range rep.Outcomes {
 		eventful[o.Ref()] = true
@@ -93,7 +108,7 @@ func (l *loader) readManifests(rep *report) {
 		if wanted := ran.Kind == declared.ServiceKind || eventful[ran.Ref()] && ran.File != ""; !wanted {
 			continue
 		}
-		if r, _, ok := find(ran.Type, ran.Origin); ok {
+		if r, _, ok := lib.find(ran.Type, ran.Origin); ok {
 			r.partial = lib.defaultGuards
 			rep.all[i] = r.declaration()
 			rep.relate(r)
@@ -109,7 +124,7 @@ func (l *loader) readManifests(rep *report) {
 		return cmp.Or(proven, read)
 	}
 	for i, ran := range rep.services {
-		if r, edited, ok := find("Service", ran.Origin); ok {
+		if r, edited, ok := lib.find("Service", ran.Origin); ok {
 			s := r.service(r.File)
 			s.TitleOnly, s.Events = hides(r.Parameters.Name, r.Parameters.HasStatus), ran.Events
 			s.Ensure = declared.Ensure(prefer(edited, string(s.Ensure), string(ran.Ensure)))
@@ -125,7 +140,7 @@ func (l *loader) readManifests(rep *report) {
 		}
 	}
 	for i, ran := range rep.packages {
-		if r, edited, ok := find("Package", ran.Origin); ok {
+		if r, edited, ok := lib.find("Package", ran.Origin); ok {
 			p := r.pkg()
 			p.TitleOnly, p.Events = hides(r.Parameters.Name), ran.Events
 			p.Ensure, p.Provider = prefer(edited, p.Ensure, ran.Ensure), prefer(edited, p.Provider, ran.Provider)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -90,15 +89,4 @@ func (l *loader) addOmitted(rep *report, reportName string, file source.File) {
 		}
 	}
 	l.Used(declared.Puppet, file.Name, file.Modified(l.host))
-}
-
-// manifestsOf lists the files that some reports name.
-func manifestsOf(reports ...*report) (files []string) {
-	for _, rep := range reports {
-		for _, r := range rep.all {
-			files = append(files, r.File)
-		}
-	}
-	slices.Sort(files)
-	return slices.Compact(files)
 }
