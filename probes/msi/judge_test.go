@@ -125,16 +125,16 @@ func TestRemovalIsAdvisedOnlyForWhatTheMoveLeaves(t *testing.T) {
 		"another's stays":                   {programs(hers) + sourceIs(""), `CORP\alice`},
 		"mine is moved and another's stays": {programs(mine, hers) + sourceIs(""), `CORP\alice`},
 	} {
-		var asked string
+		var asked strings.Builder
 		for _, fix := range run(t.Context(), described(t, c.sections, app("ALLUSERS=1"))).Findings[0].Fixes {
 			for line := range strings.Lines(fix.Snippet) {
 				if who, ok := strings.CutPrefix(line, "# As "); ok {
-					asked += strings.Fields(who)[0]
+					asked.WriteString(strings.Fields(who)[0])
 				}
 			}
 		}
-		if asked != c.want {
-			t.Errorf("%s: removal is asked of %q, want %q", name, asked, c.want)
+		if asked.String() != c.want {
+			t.Errorf("%s: removal is asked of %q, want %q", name, asked.String(), c.want)
 		}
 	}
 }

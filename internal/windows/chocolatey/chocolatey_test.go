@@ -3,6 +3,7 @@ package chocolatey
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
@@ -30,12 +31,13 @@ func TestVersionsAreOrdered(t *testing.T) {
 func TestPaddingKeepsAVersionEqual(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 500 {
-		written := fmt.Sprint(random.IntN(3))
+		var written strings.Builder
+		written.WriteString(fmt.Sprint(random.IntN(3)))
 		for range random.IntN(4) {
-			written += fmt.Sprintf(".%0*d", random.IntN(3), random.IntN(3))
+			written.WriteString(fmt.Sprintf(".%0*d", random.IntN(3), random.IntN(3)))
 		}
-		if order, ok := Compare(written, Pad(written)); order != 0 || !ok || Pad(Pad(written)) != Pad(written) {
-			t.Fatalf("%s gives %s", written, Pad(written))
+		if order, ok := Compare(written.String(), Pad(written.String())); order != 0 || !ok || Pad(Pad(written.String())) != Pad(written.String()) {
+			t.Fatalf("%s gives %s", written.String(), Pad(written.String()))
 		}
 	}
 }

@@ -27,14 +27,14 @@ func TestLearningAPropertyNeverOverturnsAnAnswer(t *testing.T) {
 	words := strings.Fields(`A B NOT AND OR XOR IMP ( ) = <> 1 0 "" "`)
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 5000 {
-		var condition string
+		var condition strings.Builder
 		for range random.IntN(7) {
-			condition += words[random.IntN(len(words))] + " "
+			condition.WriteString(words[random.IntN(len(words))] + " ")
 		}
-		before := properties{"A": "1"}.holds(condition)
+		before := properties{"A": "1"}.holds(condition.String())
 		for _, b := range []string{"", "1", "x"} {
-			if after := (properties{"A": "1", "B": b}).holds(condition); before != maybe && after != before {
-				t.Fatalf("%s is %d, but %d once B is %q", condition, before, after, b)
+			if after := (properties{"A": "1", "B": b}).holds(condition.String()); before != maybe && after != before {
+				t.Fatalf("%s is %d, but %d once B is %q", condition.String(), before, after, b)
 			}
 		}
 	}
