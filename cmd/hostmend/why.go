@@ -156,7 +156,7 @@ func (e *engine) failedUnwatched(ctx context.Context, told *declared.State, name
 		name := strings.TrimSuffix(unit.ID, ".service")
 		isDeclared := slices.ContainsFunc(told.Services, func(s declared.Service) bool { return s.Key() == name && s.Ensure != "" })
 		watched := isDeclared || unit.UnitFileState == "enabled" || unit.Type == "oneshot"
-		if unit.ActiveState == "failed" && !watched {
+		if unit.Failed() && !watched {
 			failed = append(failed, name)
 		}
 	}

@@ -64,5 +64,6 @@ func (s *Service) involvesOthers() bool {
 	// A unit that is not running may be held up by others, and a pidfile's folder may be theirs.
 	didItsJob := unit.Active() && unit.Type == "oneshot" && !unit.MayWrap()
 	borrowsFolder := unit.PIDFile != "" && s.User != nil && len(unit.RuntimeDirectory) == 0
-	return unit.SubState != "running" && !didItsJob || borrowsFolder
+	well := unit.SubState == "running" || didItsJob
+	return !well || borrowsFolder
 }

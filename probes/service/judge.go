@@ -22,7 +22,8 @@ func judge(r record, lastRun *declared.Run) (result finding.Result) {
 		}
 	}
 	// Of a service that nobody wants in any state, not knowing the state is no gap.
-	if r.state == unknown && r.doubt != nil && (r.wants() != "" || host.Obstructed(r.doubt)) {
+	inDoubt := r.state == unknown && r.doubt != nil
+	if isGap := r.wants() != "" || host.Obstructed(r.doubt); inDoubt && isGap {
 		result.Blocked(r.name, "whether it runs is unknown: "+r.doubt.Error(), r.doubt)
 	}
 	return result
@@ -62,7 +63,8 @@ func (r record) down() (finding.Finding, bool) {
 }
 
 func (r record) died() (finding.Finding, bool) {
-	if r.abandoned == "" || r.state != stopped || !r.startsAtBoot || r.wants() != "" {
+	onlyEnabled := r.startsAtBoot && r.wants() == ""
+	if r.abandoned == "" || r.state != stopped || !onlyEnabled {
 		return finding.Finding{}, false
 	}
 	found := r.finding(down, finding.Warning)

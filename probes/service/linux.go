@@ -115,7 +115,7 @@ func (l *linuxHost) identify(svc *service.Service) record {
 		r.declarations = append(r.declarations, svc.Declared)
 	}
 	for _, name := range unitNames(svc) {
-		if svc.Unit.Found() || svc.Unit != nil && svc.Script != nil {
+		if dueAUnit := svc.Unit != nil && svc.Script != nil; svc.Unit.Found() || dueAUnit {
 			r.aliases = append(r.aliases, name, strings.TrimSuffix(name, ".service"))
 		}
 		for _, d := range l.declarations[name] {

@@ -84,8 +84,13 @@ func (r record) wants() declared.Ensure {
 
 // atOdds reports whether its state is known, and is not the declared one.
 func (r record) atOdds() bool {
-	up := r.state == running || r.state == finished
-	return r.wants() == declared.Running && r.state == stopped || r.wants() == declared.Stopped && up
+	switch r.wants() {
+	case declared.Running:
+		return r.state == stopped
+	case declared.Stopped:
+		return r.state == running || r.state == finished
+	}
+	return false
 }
 
 // change is the fix that takes some steps. [judge] gives it its title.

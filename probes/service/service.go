@@ -63,10 +63,12 @@ func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {
 
 // inScope reports whether a scan of subject, or of the whole host, is about this service.
 func (r record) inScope(subject string) bool {
-	if subject == "" {
-		return r.declared() != nil || r.startsAtBoot && r.state != finished || len(r.leftovers) > 0
+	isBootDaemon := r.startsAtBoot && r.state != finished
+	listed := r.declared() != nil || isBootDaemon || len(r.leftovers) > 0
+	if subject == "" || systemd.IsPart(r.name, subject) {
+		return listed
 	}
-	return r.bearsOn(subject) && (!systemd.IsPart(r.name, subject) || r.inScope(""))
+	return r.bearsOn(subject)
 }
 
 // bearsOn reports whether subject is a name or a pidfile of this service, or the unit that it is a part of.

@@ -80,7 +80,10 @@ func (s sockets) isSession(p host.Process) bool {
 		return true
 	}
 	// A daemon that was started from a terminal may keep it. One that gives its child a new one is a login.
+	if p.Terminal && p.Session == p.PID {
+		return true
+	}
 	return slices.ContainsFunc(s.table.All(), func(child host.Process) bool {
 		return child.Parent == p.PID && child.Terminal && child.Session != p.Session
-	}) || p.Terminal && p.Session == p.PID
+	})
 }

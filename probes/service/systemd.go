@@ -22,11 +22,12 @@ func (l *linuxHost) describeUnit(ctx context.Context, r *record, svc *service.Se
 	unit := svc.Unit
 	r.startedBy, r.trigger = unit.ID, strings.Join(unit.TriggeredBy, ", ")
 	r.enabled = enableOf(unit)
-	r.startsAtBoot = r.enabled == declared.Enabled || l.wanted()[unit.ID] && unit.LoadState != "masked"
+	r.startsAtBoot = unit.StartsAtBoot(l.wanted)
 	if unit.Generated() && svc.Script != nil {
 		l.readBoot(r, svc.Name) // systemd goes by the script's links
 	}
-	keepsNoDaemon := unit.Type == "oneshot" || svc.Script != nil && svc.Script.OneShot
+	runsOneShot := svc.Script != nil && svc.Script.OneShot
+	keepsNoDaemon := unit.Type == "oneshot" || runsOneShot
 	if !l.askedAfter(r) && (keepsNoDaemon || unit.ConditionFailed) {
 		r.state = finished
 		return
@@ -36,7 +37,7 @@ func (l *linuxHost) describeUnit(ctx context.Context, r *record, svc *service.Se
 	switch exited := unit.Active() && unit.SubState == "exited"; {
 	case unit.Changing() && !unit.AwaitsRestart(), unit.Queued:
 		r.state, r.actual = changing, "starting or stopping just now"
-	case keepsNoDaemon && unit.ActiveState == "inactive" && r.declared() != nil && r.declared().Restarted:
+	case keepsNoDaemon && unit.Inactive() && r.declared() != nil && r.declared().Restarted:
 		r.state, r.actual = finished, "a one-shot that has done its work"
 	case exited && svc.State == service.Stopped && !keepsNoDaemon:
 		r.state, r.actual = running, svc.Actual()
@@ -46,7 +47,7 @@ func (l *linuxHost) describeUnit(ctx context.Context, r *record, svc *service.Se
 		r.state, r.actual = running, "running: the unit is "+unit.State()
 	}
 	for _, d := range svc.Daemons {
-		if unit.Holds(d.Cgroup) && unit.Active() || d.Tracked {
+		if inUnit := unit.Active() && unit.Holds(d.Cgroup); inUnit || d.Tracked {
 			r.processes, r.actual = append(r.processes, d.Process), svc.Actual()
 		}
 	}
@@ -91,8 +92,8 @@ func setBoot(tool, name string, enable bool) finding.Fix {
 // program, or hold the very port that its last start asked for.
 func (l *linuxHost) findUnitLeftovers(ctx context.Context, r *record, svc *service.Service) {
 	unit, listeners := svc.Unit, l.sockets().byUnit[svc.Unit.ID]
-	failing := unit.ActiveState == "failed" || unit.AwaitsRestart()
-	if r.wants() == "" && (!failing || !r.startsAtBoot) {
+	failing := unit.Failed() || unit.AwaitsRestart()
+	if missed := failing && r.startsAtBoot; r.wants() == "" && !missed {
 		return
 	}
 	orphans := orphansOf(svc)
@@ -119,7 +120,8 @@ func (l *linuxHost) findUnitLeftovers(ctx context.Context, r *record, svc *servi
 // judgeAlias adds the finding for an `enable` that is asked of an alias.
 func (r *record) judgeAlias(unit *systemd.Unit) {
 	d := r.declared()
-	if d == nil || systemd.UnitName(d.Name) == unit.ID || unit.Generated() || len(r.declarations) > 1 {
+	byAlias := len(r.declarations) == 1 && systemd.UnitName(d.Name) != unit.ID
+	if !byAlias || unit.Generated() {
 		return
 	}
 	neverEnabled := d.Enable == declared.Enabled && r.enabled == declared.Disabled

@@ -61,7 +61,7 @@ func (l *linuxHost) askScript(ctx context.Context, r *record, svc *service.Servi
 	if !bypassed {
 		r.seen = status.SeenBy(d)
 	}
-	if r.state != unknown || r.doubt != nil && !errors.Is(r.doubt, service.ErrUnrecognisable) {
+	if obstructed := r.doubt != nil && !errors.Is(r.doubt, service.ErrUnrecognisable); r.state != unknown || obstructed {
 		return
 	}
 	switch answer, word := stateOf(status); {

@@ -121,7 +121,7 @@ func (c *collector) findDue() {
 	anyFailed, found := false, map[string]bool{}
 	for _, svc := range c.survey.Services {
 		if svc.Unit.Found() {
-			anyFailed, found[svc.Unit.ID] = anyFailed || svc.Unit.ActiveState == "failed", true
+			anyFailed, found[svc.Unit.ID] = anyFailed || svc.Unit.Failed(), true
 		}
 	}
 	isMissing := func(name string) bool { return path.Ext(name) == ".service" && !found[name] }
@@ -131,14 +131,14 @@ func (c *collector) findDue() {
 		}
 		expected := svc.Wants() == declared.Running || svc.State == service.Running
 		mayBeHeldUp := anyFailed || slices.ContainsFunc(svc.Unit.Requires, isMissing)
-		if expected || mayBeHeldUp && c.startsAtBoot(svc.Unit) {
+		if waiting := mayBeHeldUp && c.startsAtBoot(svc.Unit); expected || waiting {
 			c.due[svc.Unit] = true
 		}
 	}
 }
 
 func (c *collector) startsAtBoot(unit *systemd.Unit) bool {
-	return unit.LoadState != "masked" && (unit.UnitFileState == "enabled" || c.wanted()[unit.ID])
+	return unit.StartsAtBoot(c.wanted)
 }
 
 func (c *collector) collect(ctx context.Context, svc *service.Service) facts {
@@ -191,14 +191,24 @@ func (c *collector) collect(ctx context.Context, svc *service.Service) facts {
 // collectFailure reads the journal of a unit that has failed or may be looping, and finds the cause.
 func (c *collector) collectFailure(ctx context.Context, f *facts) {
 	unit := f.Unit
-	justStarted := unit.Changing() || unit.Active() && f.uptime-unit.Entered < systemd.LongestPeriod
-	restartedOften := unit.Restarts > 2 || unit.Before235 && unit.Respawns
-	failing, mayLoop := f.fell() || f.awaitsPidfile() || f.startHangs(), justStarted && restartedOften
-	if !failing && !mayLoop {
+	if failing := f.fell() || f.awaitsPidfile() || f.startHangs(); !failing && !f.mayBeLooping() {
 		return
 	}
 	f.journal, f.privileged = systemd.ReadJournal(ctx, c.host, unit), c.host.Self.Privileged
 	f.loop, f.cause = f.journal.Loop(), failure.Diagnose(c.host, c.listeners, f.journal.LastAttempt(unit))
+}
+
+// mayBeLooping reports whether the unit has only just started, and may have been restarted often.
+func (f facts) mayBeLooping() bool {
+	unit := f.Unit
+	young := unit.Active() && f.uptime-unit.Entered < systemd.LongestPeriod
+	if !young && !unit.Changing() {
+		return false
+	}
+	if unit.Before235 {
+		return unit.Respawns // only its journal counts the restarts
+	}
+	return unit.Restarts > 2
 }
 
 func (c *collector) downInstances(group *service.Service) (down []*systemd.Unit) {
@@ -207,8 +217,9 @@ func (c *collector) downInstances(group *service.Service) (down []*systemd.Unit)
 		if u == nil || svc.Declared != nil || !strings.HasPrefix(u.ID, group.Name+"@") {
 			continue
 		}
-		stopped := u.ActiveState == "inactive" && u.Type != "oneshot" && !u.ConditionFailed && !u.Queued
-		if u.ActiveState == "failed" || stopped && c.startsAtBoot(u) {
+		excused := u.Type == "oneshot" || u.ConditionFailed || u.Queued
+		stopped := u.Inactive() && !excused && c.startsAtBoot(u)
+		if u.Failed() || stopped {
 			down = append(down, u)
 		}
 	}

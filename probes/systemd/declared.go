@@ -77,7 +77,7 @@ func (f facts) neverActive() (finding.Finding, bool) {
 		return finding.Finding{}, false // it is run on purpose
 	}
 	neverStays := once || unit.ConditionFailed
-	if !f.reliedOn() || unit.ActiveState != "inactive" || !neverStays {
+	if !f.reliedOn() || !unit.Inactive() || !neverStays {
 		return finding.Finding{}, false
 	}
 	found := f.start(neverActive, finding.Warning)
@@ -117,7 +117,7 @@ func (f facts) settingIgnored(misread bool) (finding.Finding, bool) {
 
 func (f facts) noUnit() finding.Finding {
 	found := f.start(noUnit, finding.Note)
-	if f.wanted() || f.Wants() == declared.Stopped && len(f.Daemons) > 0 {
+	if needsStopping := f.Wants() == declared.Stopped && len(f.Daemons) > 0; f.wanted() || needsStopping {
 		found.Severity = finding.Error
 	}
 	found.Summary = fmt.Sprintf("systemd has made no unit from %s, so no manager can start or stop it.", f.Script.Path)

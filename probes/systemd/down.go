@@ -46,7 +46,7 @@ func (f facts) startFails() (finding.Finding, bool) {
 	case f.heldUp():
 		found.Summary, found.Because = fmt.Sprintf("%s cannot start: it %s.", unit.ID, f.lack()), finding.DependencyFailed
 		found.Fixes = []finding.Fix{finding.Advice("See to "+f.obstacle.ID+" first", "").WithSnippet("sh", statusCommand(f.obstacle.ID))}
-	case unit.ActiveState == "inactive" && unit.AssertFailed:
+	case unit.Inactive() && unit.AssertFailed:
 		found.Summary, found.Because = fmt.Sprintf("%s cannot start: one of its assertions is not met.", unit.ID), finding.UnknownCause
 		found.Fixes = []finding.Fix{finding.Advice("Meet the assertion", "This names it.").WithSnippet("sh", statusCommand(unit.ID))}
 	case f.crashLoops():
@@ -70,7 +70,8 @@ func (f facts) keepsNoDaemon() bool { return f.Unit.Type == "oneshot" || f.oneSh
 
 // failedJob reports whether it is a one-shot that has failed, and that nobody declared running.
 func (f facts) failedJob() bool {
-	return f.keepsNoDaemon() && f.Unit.ActiveState == "failed" && f.Wants() != declared.Running && !f.Unit.WasStopped()
+	failedByItself := f.Unit.Failed() && !f.Unit.WasStopped()
+	return failedByItself && f.keepsNoDaemon() && f.Wants() != declared.Running
 }
 
 // failsUndeclared reports whether a daemon that only its being enabled speaks for has
@@ -85,13 +86,13 @@ func (f facts) failsUndeclared() bool {
 	case f.heldUp() && !f.obstacle.Found():
 		return !f.conditional // or else it may not be meant for this host
 	case f.heldUp():
-		return f.obstacle.ActiveState == "failed" && !unit.ConditionFailed
+		return f.obstacle.Failed() && !unit.ConditionFailed
 	case unit.AwaitsRestart():
 		return unit.Result != "success"
 	case f.crashLoops():
 		return f.loop.Crashed || len(f.journal) == 0
 	}
-	return unit.ActiveState == "failed"
+	return unit.Failed()
 }
 
 // startHangs reports whether a daemon's start has neither worked nor failed for a long time.
@@ -103,7 +104,7 @@ func (f facts) startHangs() bool {
 func (f facts) startingFor() time.Duration { return f.uptime - max(f.Unit.Began, f.Unit.Changed) }
 
 // heldUp reports whether it waits in vain for another unit.
-func (f facts) heldUp() bool { return f.Unit.ActiveState == "inactive" && f.obstacle != nil }
+func (f facts) heldUp() bool { return f.Unit.Inactive() && f.obstacle != nil }
 
 // lack words the obstacle: "needs db.service, which has failed".
 func (f facts) lack() string {
@@ -115,7 +116,7 @@ func (f facts) lack() string {
 		state = "systemd cannot load"
 	case f.obstacle.LoadState == "masked":
 		state = "is masked"
-	case f.obstacle.ActiveState == "failed":
+	case f.obstacle.Failed():
 		state = "has failed"
 	}
 	return "needs " + f.obstacle.ID + ", which " + state
@@ -137,7 +138,8 @@ func (f facts) crashLoops() bool {
 		return false
 	}
 	if unit.Changing() {
-		return unit.Entered == 0 || unit.ActiveState == "activating" && f.loop.Crashed
+		recovering := unit.ActiveState == "activating" && f.loop.Crashed
+		return unit.Entered == 0 || recovering
 	}
 	if f.loop.Restarts > 2 {
 		return unit.Active() && f.uptime-unit.Entered < max(shortLife, f.loop.Period)
@@ -152,11 +154,11 @@ func (f facts) fell() bool {
 		return true
 	case unit.WasStopped():
 		return false
-	case unit.ActiveState == "inactive":
+	case unit.Inactive():
 		endsByDesign := unit.OnDemand() || unit.RemainAfterExit || unit.Type == "oneshot"
 		return f.endedByItself() && !endsByDesign
 	default:
-		return unit.ActiveState == "failed"
+		return unit.Failed()
 	}
 }
 
@@ -171,7 +173,8 @@ func (f facts) startFailed() bool {
 	unit := f.Unit
 	killed := unit.Killed() && f.restarts() == 0 // from outside, so its age says nothing
 	diedYoung := unit.Life() < shortLife && !killed && !f.stopFailed()
-	return f.fell() && (f.neverCameUp() || unit.HitStartLimit() || diedYoung)
+	neverStayedUp := f.neverCameUp() || unit.HitStartLimit() || diedYoung
+	return f.fell() && neverStayedUp
 }
 
 func (f facts) neverCameUp() bool {
@@ -246,7 +249,7 @@ func (f facts) describeFall(found *finding.Finding) {
 	default:
 		found.Summary = fmt.Sprintf("%s ends soon after each start, with %s.", unit.ID, f.exit())
 	}
-	gaveUp := unit.ActiveState == "failed" && f.restarts() > 1 && f.startFailed()
+	gaveUp := unit.Failed() && f.restarts() > 1 && f.startFailed()
 	if unit.HitStartLimit() || gaveUp {
 		found.Summary += " It has hit its start limit."
 	} else if unit.AwaitsRestart() {

@@ -58,7 +58,8 @@ func (f facts) overridingDropIn(d dropIn) (last string) {
 			key, _, _ := strings.Cut(setting, "=")
 			return slices.Contains(f.dropIns.keys[file], key)
 		})
-		if name := path.Base(file); name == d.file() || name > d.file() && contests {
+		name := path.Base(file)
+		if overrides := contests && name > d.file(); overrides || name == d.file() {
 			last = file
 		}
 	}

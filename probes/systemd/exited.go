@@ -15,12 +15,12 @@ import (
 
 // This file judges units that stay active whatever becomes of their daemons.
 
-func (f facts) scriptSaysRunning() bool {
-	return f.status != nil && f.status.Answered() && f.status.Code == 0
-}
+func (f facts) scriptAnswered() bool { return f.status != nil && f.status.Answered() }
+
+func (f facts) scriptSaysRunning() bool { return f.scriptAnswered() && f.status.Code == 0 }
 
 func (f facts) scriptSaysStopped() bool {
-	return f.status != nil && f.status.Answered() && f.status.Code != 0 && !f.status.HeldBack
+	return f.scriptAnswered() && f.status.Code != 0 && !f.status.HeldBack
 }
 
 func (f facts) pidfileOutlived() bool {
@@ -69,7 +69,8 @@ func (f facts) signOfDaemon() string {
 	unit := f.Unit
 	// A one-shot may write its own PID, to mark its work as done.
 	mayBeMarker := f.scriptSaysRunning() && unit.Type == "forking" && !f.lingered()
-	changedState := f.lingered() || unit.Reloaded && f.scriptSaysStopped()
+	goneSinceReload := unit.Reloaded && f.scriptSaysStopped()
+	changedState := f.lingered() || goneSinceReload
 	// The end of a reload, or of a short job, looks like the end of a daemon.
 	ranOn := unit.Lingered() > time.Second && !unit.Reloads && !f.neverStops()
 	seemsGone := f.starts.State == service.Stopped || !f.scriptSaysRunning()
@@ -108,11 +109,13 @@ func (f facts) mayHaveLostDaemon() bool {
 	case !f.activeWithoutProcess() || f.oneShot() || f.startsNothing():
 		return false
 	case f.scriptSaysRunning():
-		return f.pidfileOutlived() || f.lingered() && len(f.Pidfiles) > 0
+		hadDaemon := f.lingered() && len(f.Pidfiles) > 0
+		return f.pidfileOutlived() || hadDaemon
 	}
 	// systemd takes note of what a start leaves only for a forking unit.
 	launchedUnwatched := f.Unit.Type != "forking" && f.launchesDaemon
-	return f.status != nil || f.lingered() || len(f.Pidfiles) > 0 || launchedUnwatched
+	providesForDaemon := f.status != nil || len(f.Pidfiles) > 0
+	return providesForDaemon || f.lingered() || launchedUnwatched
 }
 
 func (f facts) activeNoDaemon() (finding.Finding, bool) {
@@ -194,12 +197,13 @@ func (f facts) partlyUp() (finding.Finding, bool) {
 // instanceDown judges a unit that only groups others, as Debian's postgresql and
 // postfix do: it stays active whatever becomes of them.
 func (f facts) instanceDown() (finding.Finding, bool) {
-	if !f.reliedOn() || !f.Unit.Active() || f.populated || len(f.downInstances) == 0 {
+	onlyGroups := f.Unit.Active() && !f.populated
+	if !onlyGroups || !f.reliedOn() || len(f.downInstances) == 0 {
 		return finding.Finding{}, false
 	}
 	var down []string
 	for _, instance := range f.downInstances {
-		if instance.ActiveState == "failed" {
+		if instance.Failed() {
 			down = append(down, instance.ID+" has failed")
 		} else {
 			down = append(down, instance.ID+" is stopped")
@@ -211,7 +215,7 @@ func (f facts) instanceDown() (finding.Finding, bool) {
 	found.Actual = "the unit only groups its instances, and " + what
 	found.Fixes = []finding.Fix{finding.Advice("Declare the instance too, and see why it is down", "A manager asks only about the units that it was told of.").
 		WithSnippet("sh", journalCommand(first.ID))}
-	if first.ActiveState != "failed" && len(down) == 1 {
+	if !first.Failed() && len(down) == 1 {
 		start := finding.Fix{Title: "Start " + first.ID, Risk: finding.Disruptive, Steps: finding.Steps{finding.StartUnit{Unit: first.ID}}}
 		found.Fixes = slices.Insert(found.Fixes, 0, start)
 	}

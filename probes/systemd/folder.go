@@ -45,7 +45,7 @@ func (c *collector) runFolder(svc *service.Service) runFolder {
 		folder.mode = info.Mode() &^ fs.ModeDir
 		folder.owner, _ = host.OwnerOf(info)
 	}
-	if svc.User != nil || folder.missing && !svc.Unit.Active() {
+	if mayHaveFailedOnIt := folder.missing && !svc.Unit.Active(); svc.User != nil || mayHaveFailedOnIt {
 		folder.others = c.othersAt(svc.Unit, name)
 	}
 	return folder
@@ -124,13 +124,14 @@ func (c *collector) findMentions() systemd.Mentions {
 
 func (f facts) pidfileFolder() (finding.Finding, bool) {
 	folder := f.folder
-	stuck := f.Unit.ActiveState == "failed" || f.awaitsPidfile()
+	stuck := f.Unit.Failed() || f.awaitsPidfile()
 	blamesFolder := f.cause.Because == finding.PermissionDenied || strings.Contains(f.cause.File+"/", "/run/"+folder.name+"/")
-	otherCause := f.realPidfile != "" || f.cause.Known() && !blamesFolder
-	failed := folder.missing && stuck && !otherCause
+	otherCause := f.cause.Known() && !blamesFolder
+	explained := otherCause || f.realPidfile != ""
+	failed := folder.missing && stuck && !explained
 	// A daemon that starts as root often makes the folder itself.
 	willFail := f.User != nil && len(folder.others) == 0
-	if folder.name == "" || !failed && !willFail {
+	if atFault := failed || willFail; folder.name == "" || !atFault {
 		return finding.Finding{}, false
 	}
 	dir := "/run/" + folder.name
@@ -161,7 +162,9 @@ func (f facts) inUse() bool {
 // suits reports whether handing the folder to an account would take it from nobody.
 // Its group matters only if that may do more than anybody.
 func (r runFolder) suits(account host.Owner) bool {
-	return r.owner.UID == account.UID && (r.owner.GID == account.GID || r.mode>>3&7 == r.mode&7)
+	groupRights, othersRights := r.mode>>3&0o7, r.mode&0o7
+	groupLosesNothing := r.owner.GID == account.GID || groupRights == othersRights
+	return r.owner.UID == account.UID && groupLosesNothing
 }
 
 // folderFix has the folder made. RuntimeDirectory= hands it and all that it holds to the

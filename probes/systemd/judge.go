@@ -55,7 +55,7 @@ func (f facts) account(r *finding.Result) {
 		r.Healthy(unit.ID, unit.State()+": it has no process, and nothing says that it should")
 	case !unit.Active() && f.Wants() == declared.Running:
 		f.accountForAbsence(r)
-	case unit.ActiveState == "failed":
+	case unit.Failed():
 		r.Skip(unit.ID, "it has failed, but it is neither declared nor enabled, or was being stopped")
 	case unit.AwaitsRestart():
 		r.Skip(unit.ID, "it has ended, and systemd is waiting to restart it")
@@ -76,7 +76,7 @@ func (f facts) accountForAbsence(r *finding.Result) {
 		r.Skip(unit.ID, "it is "+unit.State()+", but the manager asks its own status command")
 	case unit.Changing():
 		r.Skip(unit.ID, "not running, though declared so: it is "+unit.State()+" just now")
-	case unit.ActiveState == "failed":
+	case unit.Failed():
 		r.Skip(unit.ID, "not running, though declared so: it was stopped, and counts as failed for ending with "+unit.Exit)
 	default:
 		r.Skip(unit.ID, "not running, though declared so: it is "+unit.State()+", with no failure on record")
@@ -97,7 +97,7 @@ func (f facts) start(rule finding.Rule, severity finding.Severity) finding.Findi
 func (f facts) misread(rule finding.Rule, severity finding.Severity) finding.Finding {
 	found := f.start(rule, severity)
 	found.Wrong, found.Cause = finding.Seen, f.Cause()
-	if f.status != nil && f.status.Answered() {
+	if f.scriptAnswered() {
 		found.Evidence = append(found.Evidence, fmt.Sprintf("The script's own `status`, asked past systemd, exits %d.", f.status.Code))
 	}
 	return found

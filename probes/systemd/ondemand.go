@@ -56,5 +56,6 @@ func (f facts) onDemand() (finding.Finding, bool) {
 // wentIdle reports whether the unit has ended by itself, and something will start it when it is needed.
 func (f facts) wentIdle() bool {
 	available := len(f.triggers) > 0 || f.Unit.Type == "dbus"
-	return available && f.reliedOn() && f.Unit.ActiveState == "inactive" && f.endedByItself()
+	ended := f.Unit.Inactive() && f.endedByItself()
+	return ended && available && f.reliedOn()
 }

@@ -57,7 +57,7 @@ func (f facts) stray(d service.Daemon) bool {
 		return sameCommand || namesake
 	}
 	isDaemons := f.UnusedScript != nil || f.Unit.PIDFile != "" || f.Unit.Local()
-	inUse := f.Unit.UnitFileState == "enabled" || f.Unit.ActiveState == "failed"
+	inUse := f.Unit.UnitFileState == "enabled" || f.Unit.Failed()
 	return sameCommand && (isDaemons || inUse)
 }
 

@@ -16,9 +16,10 @@ import (
 // realPidfile looks for the file that the daemon writes in place of its PIDFile=.
 func (c *collector) realPidfile(svc *service.Service) string {
 	named, err := c.host.Files.Resolve(svc.Unit.PIDFile)
-	if p := svc.Pidfile(); err != nil || p.Path == named && p.Condition == service.Alive {
+	switch p := svc.Pidfile(); {
+	case err != nil, p.Path == named && p.Condition == service.Alive:
 		return ""
-	} else if p.Path != named && svc.Script != nil {
+	case p.Path != named && svc.Script != nil:
 		return p.Path // the script's own
 	}
 	var guesses []string
@@ -49,7 +50,8 @@ func (f facts) awaitsPidfile() bool {
 		return false
 	}
 	stuck := unit.ActiveState == "activating" && unit.SubState == "start" && !unit.Commanding
-	forked := unit.Exit == systemd.CleanExit || unit.Exit == "" && f.realPidfile != "" // a reload makes systemd forget the exit
+	exitForgotten := unit.Exit == "" && f.realPidfile != "" // as after a reload
+	forked := unit.Exit == systemd.CleanExit || exitForgotten
 	if stuck {
 		return f.realPidfile != "" || f.uptime-unit.Began > shortLife
 	}
@@ -73,7 +75,7 @@ func (f facts) pidfileRefused() (finding.Finding, bool) {
 	}
 	found := f.start(pidfileRefused, finding.Note)
 	found.Summary = fmt.Sprintf("The PIDFile= of %s is reached through a link that another user controls, which systemd does not trust.", f.Unit.ID)
-	if f.awaitsPidfile() || f.Unit.ActiveState == "failed" {
+	if f.awaitsPidfile() || f.Unit.Failed() {
 		found.Severity, found.Cause = finding.Error, f.Cause()
 	}
 	found.Evidence = []string{p.Why + "."}

@@ -47,7 +47,8 @@ func (n Needs) obstacle(u *Unit, seen map[*Unit]bool) *Unit {
 		seen[needed] = true
 		// A start waits only for what it is ordered after: see Requires= in systemd.unit(5).
 		waits := slices.Contains(u.After, name)
-		if needed.LoadState != "loaded" || waits && (needed.ActiveState == "failed" || slices.Contains(u.Requisite, name)) {
+		staysDown := needed.Failed() || slices.Contains(u.Requisite, name) // a requisite is not started
+		if blocks := waits && staysDown; blocks || needed.LoadState != "loaded" {
 			return needed
 		}
 		if further := n.obstacle(needed, seen); further != nil && (waits || further.LoadState != "loaded") {

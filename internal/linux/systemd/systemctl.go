@@ -48,12 +48,12 @@ func Survey(ctx context.Context, h *host.Host, installed Files, names []string) 
 	loaded, reloaded := parseList(list), LastReload(h)
 	loaded = slices.DeleteFunc(loaded, (*Unit).harmlessSocket)
 	// A job that has not run may be waiting for a unit that has failed.
-	noneFailed := !slices.ContainsFunc(loaded, func(u *Unit) bool { return u.ActiveState == "failed" })
+	noneFailed := !slices.ContainsFunc(loaded, (*Unit).Failed)
 	var plain []*Unit
 	var others []string
 	for _, listed := range loaded {
 		_, named := slices.BinarySearch(names, listed.ID)
-		resting := listed.ActiveState == "inactive" && noneFailed
+		resting := listed.Inactive() && noneFailed
 		if file := installed.fileOf(listed); !named && (listed.Active() || resting) && installed.Has(file) {
 			unit := installed.read(h, file)
 			unit.ID, unit.LoadState, unit.ActiveState, unit.SubState, unit.Brief = listed.ID, listed.LoadState, listed.ActiveState, listed.SubState, true
@@ -74,7 +74,7 @@ func Survey(ctx context.Context, h *host.Host, installed Files, names []string) 
 
 // harmlessSocket reports whether u is a socket that has not failed, or one of systemd's own: those fail in many a healthy container.
 func (u *Unit) harmlessSocket() bool {
-	return path.Ext(u.ID) == ".socket" && (u.ActiveState != "failed" || strings.HasPrefix(u.ID, "systemd-"))
+	return path.Ext(u.ID) == ".socket" && (!u.Failed() || strings.HasPrefix(u.ID, "systemd-"))
 }
 
 // fileOf names the file that says enough of a listed unit: for an instance at rest, its template.
@@ -172,5 +172,6 @@ func systemctl(ctx context.Context, h *host.Host, args ...string) (string, error
 // validName follows systemd.unit(5). A template is no unit until it has an instance.
 func validName(name string) bool {
 	const allowed = `abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789:-_.\@`
-	return len(name) < 256 && strings.Trim(name, allowed) == "" && !strings.Contains(name, "@.") && !strings.HasPrefix(name, "@") && !strings.HasPrefix(name, ".")
+	lacksAPart := strings.HasPrefix(name, "@") || strings.HasPrefix(name, ".") || strings.Contains(name, "@.")
+	return len(name) < 256 && strings.Trim(name, allowed) == "" && !lacksAPart
 }

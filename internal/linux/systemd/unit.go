@@ -91,6 +91,17 @@ func (u *Unit) Active() bool {
 	return slices.Contains([]string{"active", "reloading", "refreshing"}, u.ActiveState)
 }
 
+// Failed reports whether `systemctl is-failed` exits 0.
+func (u *Unit) Failed() bool { return u.ActiveState == "failed" }
+
+// Inactive reports whether it is at rest, and has not failed.
+func (u *Unit) Inactive() bool { return u.ActiveState == "inactive" }
+
+// StartsAtBoot reports whether it is enabled, or among the units that [Wanted] returns.
+func (u *Unit) StartsAtBoot(wanted func() map[string]bool) bool {
+	return u.LoadState != "masked" && (u.UnitFileState == "enabled" || wanted()[u.ID])
+}
+
 // OnDemand reports whether something starts it when it is needed.
 func (u *Unit) OnDemand() bool { return len(u.TriggeredBy) > 0 || u.Type == "dbus" }
 
@@ -132,7 +143,8 @@ func (u *Unit) Life() time.Duration {
 // WasStopped reports whether its main process ended because systemd was stopping the
 // unit. The exit status cannot tell: Java answers SIGTERM with 143. The order can.
 func (u *Unit) WasStopped() bool {
-	return u.CameUp() && u.Left >= u.Entered && u.Exited > u.Left && u.Result != "watchdog" && u.Result != "oom-kill"
+	outlivedItsUnit := u.CameUp() && u.Left >= u.Entered && u.Exited > u.Left
+	return outlivedItsUnit && u.Result != "watchdog" && u.Result != "oom-kill"
 }
 
 // Lingered returns how long processes outlasted the start of a unit that is "active

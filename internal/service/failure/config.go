@@ -106,7 +106,7 @@ func (q inquiry) rejection(file, line string) Cause {
 	}
 	cause := because(finding.ConfigRejected, "it rejects its configuration"+where, "Correct its configuration"+where,
 		"Its log says what is wrong. If a manager writes the file, correct it there.")
-	if absent := q.absentFile(); absent != "" {
+	if absent := q.missingFile(q.absent); absent != "" {
 		cause.Clause += ", where " + absent + " does not exist"
 	}
 	cause.File = file

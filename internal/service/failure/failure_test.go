@@ -140,6 +140,7 @@ func TestWhatWasWrittenSinceTheAttemptCounts(t *testing.T) {
 	for ended, edited := range map[time.Time]bool{earlier: true, later: false} {
 		for _, a := range []failure.Attempt{
 			{Ended: ended, Log: []string{"/etc/app/app.conf:12: bad"}},
+			{Ended: ended, Log: []string{"open /etc/app/main.conf: No such file or directory"}},
 			{Ended: ended, Log: []string{"open /etc/app/app.conf: Permission denied"}},
 			{Ended: ended, Log: []string{"bind() to 0.0.0.0:80 failed (98: Address already in use)"}, Name: "app-server"},
 		} {

@@ -3,6 +3,7 @@ package failure
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"path"
 	"regexp"
 	"slices"
@@ -43,6 +44,9 @@ func (q inquiry) portTaken() (Cause, bool) {
 		ports = slices.DeleteFunc(q.configuredPorts(), func(port uint16) bool { return len(on(port)) == 0 })
 	}
 	if len(ports) == 0 {
+		if socket := q.place(q.Log[at]); q.isSocket(socket) {
+			cause.Clause, cause.Advice.Title = "its socket "+socket+" is there already", "If no other copy of it runs, remove "+socket
+		}
 		return cause, true
 	}
 	held := slices.IndexFunc(ports, func(port uint16) bool { return len(on(port)) > 0 })
@@ -59,6 +63,11 @@ func (q inquiry) portTaken() (Cause, bool) {
 		cause.Clause, cause.Over = fmt.Sprintf("port %d was taken, and is free now", cause.Port), true
 	}
 	return cause, true
+}
+
+func (q inquiry) isSocket(file string) bool {
+	info, err := q.host.Files.Stat(file)
+	return err == nil && info.Mode().Type() == fs.ModeSocket
 }
 
 // addressAbsent is believed late: many daemons say this of IPv6, and carry on.

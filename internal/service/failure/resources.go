@@ -89,26 +89,40 @@ func (q inquiry) helperMissing() (Cause, bool) {
 }
 
 func (q inquiry) fileMissing() (Cause, bool) {
-	file := q.absentFile()
+	file := q.missingFile(q.absent)
+	if made := q.missingFile(q.appeared); file == "" && made != "" {
+		cause := because(finding.ConfigRejected, "it needed "+made+", which was missing then", "Start it again", "")
+		cause.Over = true
+		return cause, true
+	}
 	cause := because(finding.ConfigRejected, "it needs "+file+", which does not exist", "Create "+file+", or correct the setting that names it", "")
 	cause.File = file
 	return cause, file != ""
 }
 
-// absentFile returns one that it could not do without, and that is still not there; "" if none is known.
-func (q inquiry) absentFile() string {
-	if i := slices.IndexFunc(q.Files, q.absent); i >= 0 {
-		return q.Files[i]
-	}
+// missingFile returns one that it could not do without, and that is now as asked; "" if none is known.
+func (q inquiry) missingFile(is func(file string) bool) string {
+	files := slices.Clone(q.Files)
 	for _, line := range slices.Backward(q.lastWords().Log) {
 		for _, file := range pathsIn(line) {
 			// A pidfile is missing because the start failed, and not the other way round.
-			if known := q.place(file); noFile.MatchString(line) && path.Ext(file) != ".pid" && q.absent(known) {
-				return known
+			if noFile.MatchString(line) && path.Ext(file) != ".pid" {
+				files = append(files, q.place(file))
 			}
 		}
 	}
+	if i := slices.IndexFunc(files, is); i >= 0 {
+		return files[i]
+	}
 	return ""
+}
+
+// appeared reports whether a file, or its folder, may have been made since the attempt.
+func (q inquiry) appeared(file string) bool {
+	if slices.Contains(q.Files, file) {
+		return false // nothing says that it was missing
+	}
+	return path.IsAbs(file) && (q.changed(file) || q.changed(path.Dir(file)))
 }
 
 func (q inquiry) absent(file string) bool {
