@@ -24,7 +24,7 @@ func giveVerdicts(r *finding.Result, probes []probe.Probe) {
 		}
 	}
 	for _, f := range r.Findings {
-		for _, key := range append([]string{f.Subject, f.Cause, f.Resource}, f.Explains...) {
+		for _, key := range slices.Concat([]string{f.Subject, f.Cause, f.Resource}, f.Explains, f.Restarts) {
 			for _, s := range owners[key] {
 				addFinding(s, f)
 			}

@@ -71,6 +71,11 @@ type Run struct {
 	Earlier []*Run
 }
 
+// Refreshed reports whether the run passed another resource's change on to this one.
+func (r *Run) Refreshed(ref string) bool {
+	return !r.Noop && slices.ContainsFunc(r.Outcomes, func(o Outcome) bool { return o.Refreshed && o.Ref() == ref })
+}
+
 // A RunFault is a fault of a run that is no one resource's.
 type RunFault int
 

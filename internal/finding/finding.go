@@ -50,6 +50,8 @@ type Finding struct {
 	// Explains lists Causes whose bare symptoms this accounts for, while it stays
 	// apart from their other findings: a masked unit is why its service is down.
 	Explains []string `json:"-"`
+	// Restarts lists the resources that are restarted on every run because of it.
+	Restarts []string `json:"-"`
 	// Service names the one that it is about, so that a fix can be checked by looking at that alone.
 	Service string `json:"-"`
 	// Symptoms are the IDs of the bare symptoms that the runner has merged into this.

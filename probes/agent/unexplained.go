@@ -58,6 +58,9 @@ func repeated(scan *probe.Scan, r declared.Repeat) finding.Finding {
 	if chains := scan.Chains().From(r.Ref()); len(chains) > 0 {
 		sentence, more := declared.Tell(r.String(), chains)
 		found.Summary, found.Evidence = found.Summary+" "+sentence, more
+		for _, chain := range chains {
+			found.Restarts = append(found.Restarts, chain.End)
+		}
 		// The other probes see nothing wrong with a service or package now, and new content may be meant.
 		if !examined && !r.Varies && scan.Host.Since(scan.Declared.RunOf(r.Manager).Time) < recent {
 			found.Severity = finding.Warning

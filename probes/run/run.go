@@ -122,8 +122,8 @@ func otherTypes(resources []declared.Resource) string {
 // repeating starts a finding about a resource that changes on every run. Root names it and the reason.
 func repeating(rule finding.Rule, subject, root string, r declared.Resource, chains []declared.Chain) finding.Finding {
 	found := rule.On(subject, finding.Note)
-	if len(chains) > 0 {
-		found.Severity = finding.Warning
+	for _, chain := range chains {
+		found.Severity, found.Restarts = finding.Warning, append(found.Restarts, chain.End)
 	}
 	found.Summary, found.Evidence = declared.Tell(root, chains)
 	found.Resource, found.Declared, found.Wrong = r.Ref(), r.String(), finding.Declared

@@ -233,6 +233,9 @@ func whatRunDid(d *declared.Service, run *declared.Run) string {
 			did = append(did, fmt.Sprintf("%s %s from %s to %s", verb, e.Property, e.From, e.To))
 		}
 	}
+	if run != nil && run.Refreshed(d.Resource) {
+		did = append(did, "refreshed it, which restarts a service that runs")
+	}
 	if len(did) == 0 && run != nil && d.Resource != "" && !d.Unreported {
 		return "changed nothing"
 	}
