@@ -194,7 +194,7 @@ type runlevels struct {
 
 func (l *linuxHost) readRunlevels() runlevels {
 	levels := runlevels{started: map[string]bool{}}
-	for _, dir := range strings.Fields("rcS.d rc2.d rc3.d rc4.d rc5.d runlevels/sysinit runlevels/boot runlevels/default") {
+	for dir := range strings.FieldsSeq("rcS.d rc2.d rc3.d rc4.d rc5.d runlevels/sysinit runlevels/boot runlevels/default") {
 		links, err := l.Host.Files.ReadDir(l.Host.System("/etc/" + dir))
 		levels.known = levels.known || err == nil
 		for _, link := range links {
@@ -205,7 +205,7 @@ func (l *linuxHost) readRunlevels() runlevels {
 			}
 		}
 	}
-	for _, tool := range strings.Fields("/usr/sbin/update-rc.d /sbin/chkconfig /usr/sbin/chkconfig /sbin/rc-update") {
+	for tool := range strings.FieldsSeq("/usr/sbin/update-rc.d /sbin/chkconfig /usr/sbin/chkconfig /sbin/rc-update") {
 		if _, err := l.Host.Files.Stat(l.Host.System(tool)); err == nil {
 			levels.tool = cmp.Or(levels.tool, l.Host.System(tool))
 		}

@@ -15,6 +15,7 @@ var (
 	denied    = words(`permission denied`, `EACCES`, `read-only file system`, `access is denied`, `(must be|is not) write?able`, `cannot open \S+ for writing`)
 	tooOpen   = words(`has (invalid|wrong) (permissions|ownership)`, `are too open`, `must (not )?be owned by`, `has group or world access`, `bad ownership or modes`)
 	aboutBind = words(`\bbind\b[^/]`, `\blisten\b`)
+	readOnly  = words(`read-only file system`)
 	aboutLog  = words(`\blog`)
 )
 
@@ -26,6 +27,10 @@ func (q inquiry) permissionDenied() (Cause, bool) {
 	}
 	line, before := q.Log[at], q.Log[max(at-1, 0)]
 	file := q.place(line)
+	if readOnly.MatchString(line) {
+		return because(finding.PermissionDenied, "it cannot write "+cmp.Or(file, "its files")+": the file system is read-only", "See why that is read-only",
+			"The kernel may have remounted it after a disk error, or the service's own sandbox may hide it."), true
+	}
 	if file == "" && aboutBind.MatchString(before+line) {
 		return because(finding.PermissionDenied, "it may not listen on its port", "Give it the right to the port, or a port above 1023",
 			"A lower one takes root or CAP_NET_BIND_SERVICE. A security module can refuse any."), true
@@ -33,7 +38,10 @@ func (q inquiry) permissionDenied() (Cause, bool) {
 	if file == "" && aboutLog.MatchString(line) {
 		file = q.othersLog()
 	}
-	return q.denial("it is denied access to", cmp.Or(file, q.place(before))), true
+	if file == "" && len(pathsIn(before)) == 1 { // one with several is a command line
+		file = q.place(before)
+	}
+	return q.denial("it is denied access to", file), true
 }
 
 // othersLog returns one of its log files, or their folder, that its account does not own; "" if none.
@@ -41,6 +49,9 @@ func (q inquiry) othersLog() string {
 	account, known := q.host.User(q.User)
 	places := q.logFiles()
 	for _, name := range q.names() {
+		if !known { // an init script does not tell, but the account usually bears the service's name
+			account, known = q.host.User(name)
+		}
 		places = append(places, q.host.System("/var/log/"+name))
 	}
 	i := slices.IndexFunc(places, func(file string) bool {

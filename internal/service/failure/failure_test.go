@@ -76,6 +76,9 @@ func TestTheCauseIsReadFromADaemonsWords(t *testing.T) {
 		{`open() "/etc/app/gone.conf" failed (2: No such file or directory) in /etc/app/app.conf:12`, line12 + ", where /etc/app/gone.conf does not exist"},
 		{"Error: Source contains parsing errors: '/etc/app/app.conf'\n[line 12]: 'hunter2'", line12},
 		{"bind() to 192.0.2.1:80 failed (99: Cannot assign requested address)", "config-rejected: it is told to listen on an address that this host does not have"},
+		{"unable to open pidfile '/run/web/web.pid' for writing (No such file or directory)", "config-rejected: it needs /run/web, which does not exist"},
+		{"Error: /usr/sbin/webd -c /etc/app/app.conf exited with status 1:\ncould not create lock file \"x.pid\": Read-only file system",
+			"permission-denied: it cannot write its files: the file system is read-only"},
 		{"could not write lock file \"/var/lib/app/x.pid\": No space left on device", "disk-full: there is no space for /var/lib/app/x.pid"},
 		{"java.lang.OutOfMemoryError: Java heap space", "out-of-memory: it ran out of memory"},
 

@@ -16,9 +16,10 @@ import (
 var (
 	notFound = words(`([\w./+-]+): (?:command )?not found$`, `(/[\w./+-]+): bad interpreter`, `error while loading shared libraries: ([\w.+-]+)`,
 		`(?:exec:|env:|line \d+:|unable to stat) ['‘]?([\w./+-]+?)['’]?:? \(?No such file`)
-	noLibrary = words(`No module named`, `cannot load such file`, `Can't locate \S+ in @INC`, `Cannot find module`, `NoClassDefFoundError`, `Could not find or load main class`)
-	noFile    = words(`no such file`, `does(n't| not) exist`, `ENOENT`, `file ?not ?found`)
-	noAccount = words(
+	noLibrary    = words(`No module named`, `cannot load such file`, `Can't locate \S+ in @INC`, `Cannot find module`, `NoClassDefFoundError`, `Could not find or load main class`)
+	noFile       = words(`no such file`, `does(n't| not) exist`, `ENOENT`, `file ?not ?found`)
+	aboutWriting = words(`\bwrit`, `\bcreat`)
+	noAccount    = words(
 		`getpwnam\(["']?`+account, `(?:unknown|invalid|bad|no such) user(?: ?name(?: value)?| or group)?:? ['"‘]?`+account,
 		`user ['"]?`+account+`['"]? (?:does not exist|doesn't exist|not found|is unknown)`,
 		`(?:can't|cannot|could not|unable to) (?:find|get) (?:the )?(?:user id for|user/group id of|uid of|user(?:name)?) ['"]?`+account,
@@ -105,8 +106,9 @@ func (q inquiry) missingFile(is func(file string) bool) string {
 	files := slices.Clone(q.Files)
 	for _, line := range slices.Backward(q.lastWords().Log) {
 		for _, file := range pathsIn(line) {
-			// A pidfile is missing because the start failed, and not the other way round.
-			if noFile.MatchString(line) && path.Ext(file) != ".pid" {
+			// A pidfile that cannot be read is missing because the start failed, and not the other way round.
+			unreadPidfile := path.Ext(file) == ".pid" && !aboutWriting.MatchString(line)
+			if noFile.MatchString(line) && !unreadPidfile {
 				files = append(files, q.place(file))
 			}
 		}
