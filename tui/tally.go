@@ -81,6 +81,7 @@ func (c *console) probeLines(width int) []string {
 			lines = append(lines, label+c.busy("scanning").String())
 		case text != "":
 			lines = append(lines, ansi.Truncate(label+text, width, c.more))
+		case name == "service" && len(c.report.Services) > 0: // its verdicts are counted apart
 		default:
 			idle = append(idle, c.clean(name))
 		}

@@ -21,7 +21,7 @@ func VerdictWord(v finding.Verdict) string {
 	return string(v)
 }
 
-// ServiceCounts gives "1 at fault, 2 not checked, 14 ok".
+// ServiceCounts gives "1 at fault, 2 not checked, 14 ok (3 of them stopped)".
 func ServiceCounts(r finding.Result) string {
 	var parts []string
 	for _, v := range finding.Verdicts {
@@ -30,6 +30,15 @@ func ServiceCounts(r finding.Result) string {
 		} else if n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, VerdictWord(v)))
 		}
+	}
+	stopped := 0
+	for _, s := range r.Services {
+		if s.Verdict == finding.OK && s.Down {
+			stopped++
+		}
+	}
+	if stopped > 0 {
+		return fmt.Sprintf("%s (%d of them stopped)", strings.Join(parts, ", "), stopped)
 	}
 	return strings.Join(parts, ", ")
 }

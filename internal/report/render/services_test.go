@@ -30,6 +30,15 @@ func TestNagiosIsNotOKWithoutAVerdictOnEveryService(t *testing.T) {
 	}
 }
 
+func TestAnOKServiceThatIsStoppedIsSaidToBe(t *testing.T) {
+	r := healthyHost()
+	r.Services = []finding.Service{{Name: "cron", Verdict: finding.OK}, {Name: "web", Verdict: finding.OK, Down: true}}
+	out := written(t, Text{}.Report, r)
+	if !strings.Contains(out, "2 ok (1 of them stopped)") || !strings.Contains(out, "web: stopped") || strings.Contains(out, "cron: stopped") {
+		t.Error(out)
+	}
+}
+
 func TestSourcesTellNothingDeclaredFromNothingKnown(t *testing.T) {
 	now := healthyHost().Time
 	unread := finding.Result{Unchecked: []finding.Unchecked{{Probe: finding.Declarations}}}
