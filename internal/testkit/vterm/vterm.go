@@ -11,6 +11,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"slices"
 	"strings"
 	"sync"
@@ -68,6 +69,9 @@ func Start(cmd *exec.Cmd, o Options) (*Terminal, error) {
 	modes, err := term.GetState(int(tty.Fd()))
 	if err == nil {
 		t.modes, err = *modes, t.Resize(o.Columns, o.Rows)
+	}
+	if signal.Ignored(syscall.SIGHUP) { // under nohup the program would inherit that, and never be hung up on
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	}
 	if err == nil {
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = tty, tty, tty

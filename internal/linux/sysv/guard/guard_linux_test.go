@@ -199,7 +199,7 @@ func TestSignalsWithinTheFamilyArrive(t *testing.T) {
 	for script, want := range map[string]int{
 		`timeout 0.01 sleep 600`:             124,
 		`kill -TERM $$`:                      143,
-		`kill -HUP 0`:                        129,
+		`kill -USR1 0`:                       138,
 		`sleep 600 & kill -KILL $!; wait $!`: 137,
 		`setsid sh -c 'kill -TERM $$'; exit`: 143,
 		`sh -c 'kill -STOP $$; exit 5' & while kill -CONT $! 2>/dev/null; do sleep 0.01; done; wait $!`: 5,
