@@ -47,14 +47,15 @@ func TestCompareLogs(t *testing.T) {
 		return
 	}
 	const prefix = "2099-01-01 00:00:00,000 p=1 u=root n=ansible | "
-	run := prefix + "PLAY [all]\n"
+	var run strings.Builder
+	run.WriteString(prefix + "PLAY [all]\n")
 	for i := range 100 {
-		run += fmt.Sprintf(prefix+"TASK [task %d]\n"+prefix+`ok: [node1] => {"name": "unit%[1]d", "state": "stopped", "status": {"ActiveState": "inactive"}}`+"\n", i)
+		run.WriteString(fmt.Sprintf(prefix+"TASK [task %d]\n"+prefix+`ok: [node1] => {"name": "unit%[1]d", "state": "stopped", "status": {"ActiveState": "inactive"}}`+"\n", i))
 	}
-	run += prefix + "node1 : ok=100 changed=0 unreachable=0 failed=0\n"
+	run.WriteString(prefix + "node1 : ok=100 changed=0 unreachable=0 failed=0\n")
 	scanOf := func(megabytes int) tool {
 		file := fmt.Sprintf("/tmp/%d.log", megabytes)
-		if err := os.WriteFile(file, []byte(strings.Repeat(run, megabytes*1e6/len(run))), 0o644); err != nil {
+		if err := os.WriteFile(file, []byte(strings.Repeat(run.String(), megabytes*1e6/len(run.String()))), 0o644); err != nil {
 			t.Fatal(err)
 		}
 		return tool{command: hostmend.command + " --last-run " + file}

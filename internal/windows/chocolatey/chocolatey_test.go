@@ -32,9 +32,9 @@ func TestPaddingKeepsAVersionEqual(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 500 {
 		var written strings.Builder
-		written.WriteString(fmt.Sprint(random.IntN(3)))
+		fmt.Fprint(&written, random.IntN(3))
 		for range random.IntN(4) {
-			written.WriteString(fmt.Sprintf(".%0*d", random.IntN(3), random.IntN(3)))
+			fmt.Fprintf(&written, ".%0*d", random.IntN(3), random.IntN(3))
 		}
 		if order, ok := Compare(written.String(), Pad(written.String())); order != 0 || !ok || Pad(Pad(written.String())) != Pad(written.String()) {
 			t.Fatalf("%s gives %s", written.String(), Pad(written.String()))
