@@ -3,7 +3,9 @@ package host
 import (
 	"errors"
 	"iter"
+	"runtime"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -79,12 +81,33 @@ type Processes struct {
 	Partial bool
 
 	all []Process // by PID
+
+	readCgroups sync.Once
+	cgroups     map[int]string
 }
 
 // NewProcesses makes a table of the given rows.
 func NewProcesses(all ...Process) *Processes {
 	slices.SortFunc(all, func(a, b Process) int { return a.PID - b.PID })
 	return &Processes{Taken: time.Now(), all: all}
+}
+
+// Cgroups returns the control group of each process in a table, by PID. They are read once.
+func (h *Host) Cgroups(table *Processes) map[int]string {
+	table.readCgroups.Do(func() {
+		var mu sync.Mutex
+		table.cgroups = map[int]string{}
+		Each(table.all, runtime.NumCPU(), func(p Process) {
+			if p.Kernel || p.Zombie {
+				return
+			}
+			group := h.Kernel.Cgroup(p.PID)
+			mu.Lock()
+			defer mu.Unlock()
+			table.cgroups[p.PID] = group
+		})
+	})
+	return table.cgroups
 }
 
 // Processes reads the process table. A scan does so once, for all its probes.

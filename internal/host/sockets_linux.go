@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"sync"
 
 	"github.com/prometheus/procfs"
 )
@@ -18,11 +19,12 @@ func (realKernel) Listeners() (listeners []Listener, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	open := descriptors()
+	open := sync.OnceValue(descriptors)
+	go open() // the kernel takes as long over its table of sockets
 	add := func(protocol string, ip net.IP, port, inode uint64) {
 		address, _ := netip.AddrFromSlice(ip)
 		l := Listener{Protocol: protocol, Address: netip.AddrPortFrom(address.Unmap(), uint16(port))}
-		for _, d := range open[fmt.Sprintf("socket:[%d]", inode)] {
+		for _, d := range open()[fmt.Sprintf("socket:[%d]", inode)] {
 			l.PIDs = append(l.PIDs, d.pid)
 		}
 		l.PIDs = slices.Compact(slices.Sorted(slices.Values(l.PIDs)))

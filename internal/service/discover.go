@@ -30,10 +30,14 @@ func (s *Survey) discover(ctx context.Context) {
 	}
 
 	if s.host.OS == "linux" {
-		s.readScripts(ctx)
+		dir, scripts := s.listScripts()
+		var asking sync.WaitGroup
+		asking.Go(func() { s.init.ask(ctx, s, s.knownNames(scripts)) })
+		s.readScripts(ctx, dir, scripts)
 		s.addDeclared()
 		s.passUpstartJobs()
-		s.init.addServices(ctx, s)
+		asking.Wait()
+		s.init.addServices(s)
 	}
 	s.Services = slices.DeleteFunc(s.Services, func(svc *Service) bool { return svc.Unit == nil && !s.inFocus(svc.Name) })
 	host.Each(s.Services, readers, s.learnDaemon)
@@ -46,8 +50,9 @@ func (s *Survey) discover(ctx context.Context) {
 	s.addConfigured()
 }
 
-func (s *Survey) readScripts(ctx context.Context) {
-	dir := s.host.System("/etc/init.d")
+// listScripts returns the folder of init scripts, and the names in it.
+func (s *Survey) listScripts() (dir string, names []string) {
+	dir = s.host.System("/etc/init.d")
 	files, err := s.host.Files.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		dir = s.host.System("/etc/rc.d/init.d")
@@ -56,18 +61,33 @@ func (s *Survey) readScripts(ctx context.Context) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.UnreadScripts = append(s.UnreadScripts, unchecked(dir, err))
 	}
+	for _, file := range files {
+		if s.inFocus(file.Name()) {
+			names = append(names, file.Name())
+		}
+	}
+	return dir, names
+}
 
-	files = slices.DeleteFunc(files, func(file fs.DirEntry) bool { return !s.inFocus(file.Name()) })
+// knownNames returns those of the scripts that may be services, and of the declared services.
+func (s *Survey) knownNames(scripts []string) []string {
+	names := slices.DeleteFunc(slices.Clone(scripts), func(name string) bool { _, never := script.NeverRun(name, nil); return never })
+	for _, d := range s.declared.Services {
+		names = append(names, d.Name)
+	}
+	return names
+}
 
+func (s *Survey) readScripts(ctx context.Context, dir string, names []string) {
 	type reading struct {
 		name    string
 		service *Service
 		passed  string
 		err     error
 	}
-	readings := make([]*reading, len(files))
-	for i, file := range files {
-		readings[i] = &reading{name: file.Name()}
+	readings := make([]*reading, len(names))
+	for i, name := range names {
+		readings[i] = &reading{name: name}
 	}
 	var traces sync.WaitGroup
 	host.Each(readings, runtime.GOMAXPROCS(0), func(r *reading) {

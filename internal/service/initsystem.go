@@ -11,8 +11,10 @@ import (
 type initSystem interface {
 	// runsScript reports whether it would start a service by the init script of this name.
 	runsScript(name string) bool
-	// addServices adds what it knows to the scripts and declarations in s.
-	addServices(ctx context.Context, s *Survey)
+	// ask learns of its own services and the named ones, while the scripts are being read.
+	ask(ctx context.Context, s *Survey, names []string)
+	// addServices adds what it has learnt to the scripts and declarations in s.
+	addServices(s *Survey)
 	// answered reports whether it has said which pidfiles its services have.
 	answered() bool
 	// refresh asks again how the services stand.
@@ -36,7 +38,8 @@ func (s *Survey) findInitSystem() {
 type sysvInit struct{}
 
 func (sysvInit) runsScript(string) bool                                     { return true }
-func (sysvInit) addServices(context.Context, *Survey)                       {}
+func (sysvInit) ask(context.Context, *Survey, []string)                     {}
+func (sysvInit) addServices(*Survey)                                        {}
 func (sysvInit) answered() bool                                             { return false }
 func (sysvInit) refresh(context.Context, []*Service)                        {}
 func (sysvInit) mainProcesses([]*Service, *host.Processes) map[int]*Service { return nil }

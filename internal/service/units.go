@@ -3,7 +3,6 @@ package service
 import (
 	"cmp"
 	"context"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -19,26 +18,30 @@ type systemdInit struct {
 	host  *host.Host
 	files systemd.Files
 	asked bool
+	units []*systemd.Unit
 }
 
 func (i *systemdInit) runsScript(name string) bool { return !i.files.Has(systemd.UnitName(name)) }
 
 func (i *systemdInit) answered() bool { return i.asked }
 
-// addServices asks for the survey's services besides those that systemd has loaded.
-func (i *systemdInit) addServices(ctx context.Context, s *Survey) {
+func (i *systemdInit) ask(ctx context.Context, s *Survey, names []string) {
 	if !i.host.Live() {
 		return
 	}
-	var units []*systemd.Unit
 	if s.focus != "" {
-		units, s.UnitsErr = systemd.ShowWithParts(ctx, i.host, i.files, systemd.UnitName(s.focus))
+		i.units, s.UnitsErr = systemd.ShowWithParts(ctx, i.host, i.files, systemd.UnitName(s.focus))
 	} else {
-		units, s.UnitsErr = systemd.Survey(ctx, i.host, i.files, slices.AppendSeq(s.idleUnits(), maps.Keys(s.byUnitName())))
+		wanted := s.idleUnits()
+		for _, name := range names {
+			wanted = append(wanted, systemd.UnitName(name))
+		}
+		i.units, s.UnitsErr = systemd.Survey(ctx, i.host, i.files, wanted)
 	}
 	i.asked = s.UnitsErr == nil
-	s.addUnits(units)
 }
+
+func (i *systemdInit) addServices(s *Survey) { s.addUnits(i.units) }
 
 func (i *systemdInit) refresh(ctx context.Context, services []*Service) {
 	var names []string
@@ -64,7 +67,7 @@ func (i *systemdInit) mainProcesses(services []*Service, table *host.Processes) 
 	eldest := map[string]host.Process{}
 	for _, p := range table.All() {
 		if p.Parent == 1 {
-			unit := path.Base(i.host.Kernel.Cgroup(p.PID))
+			unit := path.Base(i.host.Cgroups(table)[p.PID])
 			if known, ok := eldest[unit]; !ok || p.Start < known.Start {
 				eldest[unit] = p
 			}

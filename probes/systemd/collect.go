@@ -94,11 +94,9 @@ func newCollector(ctx context.Context, scan *probe.Scan, survey *service.Survey)
 		populated: map[string]bool{}, due: map[*systemd.Unit]bool{}, wrapped: map[*systemd.Unit]*service.Service{},
 		wanted: sync.OnceValue(func() map[string]bool { return systemd.Wanted(h) }),
 	}
-	for _, p := range survey.Table.All() {
-		if !p.Kernel && !p.Zombie {
-			for unit := range strings.SplitSeq(h.Kernel.Cgroup(p.PID), "/") {
-				c.populated[unit] = true
-			}
+	for _, group := range h.Cgroups(survey.Table) {
+		for unit := range strings.SplitSeq(group, "/") {
+			c.populated[unit] = true
 		}
 	}
 	for _, svc := range survey.Services {

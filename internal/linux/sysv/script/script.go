@@ -208,8 +208,10 @@ func mentions(text string, wanted func(word string) bool) bool {
 	separates := func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
 	for line := range strings.Lines(text) {
 		code, _, _ := strings.Cut(line, "#")
-		if slices.ContainsFunc(strings.FieldsFunc(code, separates), wanted) {
-			return true
+		for word := range strings.FieldsFuncSeq(code, separates) {
+			if wanted(word) {
+				return true
+			}
 		}
 	}
 	return false
