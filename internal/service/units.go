@@ -32,11 +32,11 @@ func (i *systemdInit) ask(ctx context.Context, s *Survey, names []string) {
 	if s.focus != "" {
 		i.units, s.UnitsErr = systemd.ShowWithParts(ctx, i.host, i.files, systemd.UnitName(s.focus))
 	} else {
-		wanted := s.idleUnits()
+		var units []string
 		for _, name := range names {
-			wanted = append(wanted, systemd.UnitName(name))
+			units = append(units, systemd.UnitName(name))
 		}
-		i.units, s.UnitsErr = systemd.Survey(ctx, i.host, i.files, wanted)
+		i.units, s.UnitsErr = systemd.Survey(ctx, i.host, i.files, units, s.runningPrograms())
 	}
 	i.asked = s.UnitsErr == nil
 }
@@ -167,22 +167,15 @@ func (s *Survey) Wrapped(unit *systemd.Unit) *Service {
 	return nil
 }
 
-// idleUnits names the stopped units that may have left a pidfile, or whose daemon
-// may have been started by hand. systemd forgets a stopped unit that nothing wants.
-func (s *Survey) idleUnits() (names []string) {
+// runningPrograms returns the names of what other processes run, less those that have many uses.
+func (s *Survey) runningPrograms() map[string]bool {
 	running := map[string]bool{}
 	for p := range s.Others() {
 		for _, word := range p.Args[:min(2, len(p.Args))] {
-			running[path.Base(word)] = true
+			running[path.Base(word)] = !daemon.IsUtility(word)
 		}
 	}
-	for _, unit := range s.unitFiles.Stopped(s.host) {
-		mayRunOutside := unit.Local() && running[path.Base(unit.Program)] && !daemon.IsUtility(unit.Program)
-		if unit.PIDFile != "" || mayRunOutside {
-			names = append(names, unit.ID)
-		}
-	}
-	return names
+	return running
 }
 
 // addUnitFiles lets a unit's file claim a leftover pidfile, where no systemd can be asked.

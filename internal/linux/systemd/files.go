@@ -43,8 +43,8 @@ func (f Files) Provides(unit string) bool {
 	return f.Has(unit) || instance && f.Has(template+"@"+path.Ext(unit))
 }
 
-// Stopped is Services without those that a running systemd has started.
-func (f Files) Stopped(h *host.Host) []*Unit {
+// stopped is Services without those that a running systemd has started.
+func (f Files) stopped(h *host.Host) []*Unit {
 	stopped := maps.Clone(f)
 	started, _ := h.Files.ReadDir(h.System("/run/systemd/units")) // without it, all are read
 	for _, link := range started {

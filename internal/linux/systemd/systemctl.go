@@ -34,89 +34,12 @@ func Tool(h *host.Host, name string) string {
 	return h.System("/bin/" + name)
 }
 
-// Survey returns every loaded service, every failed socket and each of the named units.
-//
-// The first time that systemd shows a unit it searches all unit folders, which
-// takes seconds for hundreds. So a unit that is plainly well, and that is not
-// named, is known only from the list and its file.
-func Survey(ctx context.Context, h *host.Host, installed Files, names []string) ([]*Unit, error) {
-	list, err := systemctl(ctx, h, "list-units", "--all", "--type=service,socket", "--full", "--plain", "--no-legend")
-	if err != nil {
-		return nil, err
-	}
-	slices.Sort(names)
-	loaded, reloaded := parseList(list), LastReload(h)
-	loaded = slices.DeleteFunc(loaded, (*Unit).harmlessSocket)
-	// A job that has not run may be waiting for a unit that has failed.
-	noneFailed := !slices.ContainsFunc(loaded, (*Unit).Failed)
-	var plain []*Unit
-	var others []string
-	for _, listed := range loaded {
-		_, named := slices.BinarySearch(names, listed.ID)
-		resting := listed.Inactive() && noneFailed
-		if file := installed.fileOf(listed); !named && (listed.Active() || resting) && installed.Has(file) {
-			unit := installed.read(h, file)
-			unit.ID, unit.LoadState, unit.ActiveState, unit.SubState, unit.Brief = listed.ID, listed.LoadState, listed.ActiveState, listed.SubState, true
-			if unit.plain() && !mayBeLooping(h, unit) && !installed.ChangedSince(h, file, reloaded) {
-				plain = append(plain, unit)
-				continue
-			}
-		}
-		if listed.Found() {
-			others = append(others, listed.ID)
-		}
-	}
-	shown, err := Show(ctx, h, slices.Concat(names, others)...)
-	units := slices.Concat(shown, plain) // an alias may have led to a plain one: what was shown comes first
-	slices.SortStableFunc(units, func(a, b *Unit) int { return strings.Compare(a.ID, b.ID) })
-	return slices.CompactFunc(units, func(a, b *Unit) bool { return a.ID == b.ID }), err
-}
-
-// harmlessSocket reports whether u is a socket that has not failed, or one of systemd's own: those fail in many a healthy container.
-func (u *Unit) harmlessSocket() bool {
-	return path.Ext(u.ID) == ".socket" && (!u.Failed() || strings.HasPrefix(u.ID, "systemd-"))
-}
-
-// fileOf names the file that says enough of a listed unit: for an instance at rest, its template.
-func (f Files) fileOf(u *Unit) string {
-	if template, _, instance := strings.Cut(u.ID, "@"); instance && !u.Active() && !f.Has(u.ID) && !f.Has(u.ID+".d") {
-		return template + "@.service"
-	}
-	return u.ID
-}
-
-// plain reports whether systemd's word for a unit can be taken as it is.
-func (u *Unit) plain() bool {
-	watched := u.SubState == "running" && u.Type != "forking"
-	job := u.Type == "oneshot" && !u.MayWrap()
-	return u.LoadState == "loaded" && u.PIDFile == "" && (watched || job)
-}
-
-// mayBeLooping reports whether a unit may be up only because it has just been restarted.
-func mayBeLooping(h *host.Host, u *Unit) bool {
-	if !u.Respawns {
-		return false
-	}
-	started, err := h.Files.Lstat(h.System("/run/systemd/units/invocation:" + u.ID)) // an old systemd makes no such link
-	return err != nil || h.Since(started.ModTime()) < LongestPeriod
-}
-
-// parseList reads the columns UNIT, LOAD, ACTIVE and SUB of `systemctl list-units`.
-func parseList(output string) (units []*Unit) {
-	for line := range strings.Lines(output) {
-		if field := strings.Fields(strings.TrimLeft(line, "●* ")); len(field) >= 4 {
-			units = append(units, &Unit{ID: field[0], LoadState: field[1], ActiveState: field[2], SubState: field[3]})
-		}
-	}
-	return units
-}
-
 // Show returns all that is known of the named units.
 func Show(ctx context.Context, h *host.Host, names ...string) ([]*Unit, error) {
 	// One name that systemd rejects, or takes for a pattern, would spoil the answer for all.
 	names = slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(names))), func(name string) bool { return !validName(name) })
 	// systemctl and systemd work by turns, so two queries at once take half the time of one.
-	const worthAQuery = 8
+	const worthAQuery = 10
 	batches := slices.Collect(slices.Chunk(names, max(worthAQuery, (len(names)+1)/2)))
 	units := make([][]*Unit, len(batches))
 	var queries errgroup.Group

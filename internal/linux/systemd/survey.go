@@ -1,0 +1,125 @@
+package systemd
+
+import (
+	"context"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/hostmend/hostmend/internal/host"
+)
+
+// Survey returns the named units, every failed socket, and every service that runs, is
+// wanted or may have left something behind. Running holds the names of the programs that run.
+//
+// To show a unit takes systemd milliseconds, and far more the first time. So one that
+// is plainly well, and that is not named, is known only from the list and its file.
+func Survey(ctx context.Context, h *host.Host, installed Files, names []string, running map[string]bool) ([]*Unit, error) {
+	var named, shown, plain []*Unit
+	var queries errgroup.Group
+	queries.Go(func() (err error) {
+		named, err = Show(ctx, h, names...)
+		return err
+	})
+	queries.Go(func() error {
+		list, err := systemctl(ctx, h, "list-units", "--all", "--type=service,socket", "--full", "--plain", "--no-legend")
+		if err != nil {
+			return err
+		}
+		var others []string
+		plain, others = installed.triage(h, slices.DeleteFunc(parseList(list), (*Unit).harmlessSocket), running)
+		others = slices.DeleteFunc(append(others, installed.forgotten(h, running)...), func(name string) bool { return slices.Contains(names, name) })
+		shown, err = Show(ctx, h, others...)
+		return err
+	})
+	if err := queries.Wait(); err != nil {
+		return nil, err
+	}
+	units := slices.Concat(named, shown, plain) // what was shown comes first, and is kept
+	slices.SortStableFunc(units, func(a, b *Unit) int { return strings.Compare(a.ID, b.ID) })
+	return slices.CompactFunc(units, func(a, b *Unit) bool { return a.ID == b.ID }), nil
+}
+
+// triage returns the listed units whose files say enough, and the names of those that have to
+// be shown. It leaves out any that is stopped and unwanted, as systemd itself may do at any time.
+func (f Files) triage(h *host.Host, listed []*Unit, running map[string]bool) (plain []*Unit, others []string) {
+	reloaded, wanted := LastReload(h), Wanted(h)
+	noneFailed := !slices.ContainsFunc(listed, (*Unit).Failed) // or a stopped one may be waiting for it
+	for _, l := range listed {
+		file, resting := f.fileOf(l), l.Inactive() && noneFailed
+		if !l.Found() || resting && l.LoadState == "masked" {
+			continue
+		}
+		settled := l.LoadState == "loaded" && (l.Active() || resting)
+		if !settled || !f.Has(file) || f.ChangedSince(h, file, reloaded) {
+			others = append(others, l.ID)
+			continue
+		}
+		unit := f.read(h, file)
+		unit.ID, unit.LoadState, unit.ActiveState, unit.SubState, unit.Brief = l.ID, l.LoadState, l.ActiveState, l.SubState, true
+		switch {
+		case unit.plain() && !mayBeLooping(h, unit):
+			plain = append(plain, unit)
+		case !resting || wanted[unit.ID] || !unit.leftNothing(running):
+			others = append(others, unit.ID)
+		}
+	}
+	return plain, others
+}
+
+// leftNothing reports whether a stopped unit is a package's, with no pidfile and no process of its program.
+func (u *Unit) leftNothing(running map[string]bool) bool {
+	return !u.Local() && u.PIDFile == "" && !running[path.Base(u.Program)]
+}
+
+// forgotten names the stopped units that may have left a pidfile, or whose daemon may have
+// been started by hand. systemd does not list a stopped unit that nothing wants.
+func (f Files) forgotten(h *host.Host, running map[string]bool) (names []string) {
+	for _, unit := range f.stopped(h) {
+		if unit.PIDFile != "" || unit.Local() && running[path.Base(unit.Program)] {
+			names = append(names, unit.ID)
+		}
+	}
+	return names
+}
+
+// harmlessSocket reports whether u is a socket that has not failed, or one of systemd's own: those fail in many a healthy container.
+func (u *Unit) harmlessSocket() bool {
+	return path.Ext(u.ID) == ".socket" && (!u.Failed() || strings.HasPrefix(u.ID, "systemd-"))
+}
+
+// fileOf names the file that says enough of a listed unit: for an instance at rest, its template.
+func (f Files) fileOf(u *Unit) string {
+	if template, _, instance := strings.Cut(u.ID, "@"); instance && !u.Active() && !f.Has(u.ID) && !f.Has(u.ID+".d") {
+		return template + "@.service"
+	}
+	return u.ID
+}
+
+// plain reports whether systemd's word for a unit can be taken as it is.
+func (u *Unit) plain() bool {
+	watched := u.SubState == "running" && u.Type != "forking"
+	job := u.Type == "oneshot" && !u.MayWrap()
+	return u.PIDFile == "" && (watched || job)
+}
+
+// mayBeLooping reports whether a unit may be up only because it has just been restarted.
+func mayBeLooping(h *host.Host, u *Unit) bool {
+	if !u.Respawns {
+		return false
+	}
+	started, err := h.Files.Lstat(h.System("/run/systemd/units/invocation:" + u.ID)) // an old systemd makes no such link
+	return err != nil || h.Since(started.ModTime()) < LongestPeriod
+}
+
+// parseList reads the columns UNIT, LOAD, ACTIVE and SUB of `systemctl list-units`.
+func parseList(output string) (units []*Unit) {
+	for line := range strings.Lines(output) {
+		if field := strings.Fields(strings.TrimLeft(line, "●* ")); len(field) >= 4 {
+			units = append(units, &Unit{ID: field[0], LoadState: field[1], ActiveState: field[2], SubState: field[3]})
+		}
+	}
+	return units
+}
