@@ -44,12 +44,12 @@ status) status_of_proc -p $PIDFILE $DAEMON %[1]s ;;
 esac
 `
 
-func TestLabRestartsRaiseNoAlarm(t *testing.T) { scanDuringRestarts(t, 20) }
+func TestLabRestartsRaiseNoAlarm(t *testing.T) { scanDuringRestarts(t, 20, 4) }
 
-func TestCompareRestarts(t *testing.T) { scanDuringRestarts(t, 1000) }
+func TestCompareRestarts(t *testing.T) { scanDuringRestarts(t, 1000, 10) }
 
 // scanDuringRestarts scans so many times without systemd, and as often with it.
-func scanDuringRestarts(t *testing.T, scans int) {
+func scanDuringRestarts(t *testing.T, scans, atOnce int) {
 	for _, init := range []string{"sysv", "systemd"} {
 		t.Run(init, func(t *testing.T) {
 			t.Parallel()
@@ -57,7 +57,6 @@ func scanDuringRestarts(t *testing.T, scans int) {
 				return
 			}
 			flags := restartForEver(t, init == "systemd")
-			const atOnce = 4
 			var scanners sync.WaitGroup
 			for range atOnce {
 				scanners.Go(func() {
