@@ -25,7 +25,7 @@ type State struct {
 	// Files holds the path of each File resource, and where it was declared.
 	Files map[string]Origin
 	// Resources are the declarations of every type, as far as a source lists them.
-	Resources []Resource
+	Resources []*Resource
 	// Refreshes are the ways by which a change to one resource reaches another.
 	Refreshes   []Refresh
 	Memberships []Membership

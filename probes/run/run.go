@@ -66,7 +66,7 @@ func inspect(_ context.Context, scan *probe.Scan) (result finding.Result) {
 	}
 	for _, r := range state.Resources {
 		if r.Unguarded && state.RunOf(r.Manager) == nil { // a catalog alone is proof enough
-			result.Found(unguarded(r, scan.Chains().From(r.Ref()))...)
+			result.Found(unguarded(*r, scan.Chains().From(r.Ref()))...)
 		}
 	}
 	if types := otherTypes(state.Resources); types != "" {
@@ -104,7 +104,7 @@ func (r lastRun) severity(recent finding.Severity) finding.Severity {
 }
 
 // otherTypes counts the resources that no probe examines: "3 Exec, 12 File".
-func otherTypes(resources []declared.Resource) string {
+func otherTypes(resources []*declared.Resource) string {
 	counts := map[string]int{}
 	for _, r := range resources {
 		examined := r.Kind == declared.ServiceKind || r.Kind == declared.PackageKind

@@ -29,7 +29,7 @@ func (l *loader) combine(cat *catalog, rep *report, outdated bool) *graph {
 
 func (l *loader) addFiles(g *graph) {
 	if l.Files == nil {
-		l.Files = map[string]declared.Origin{}
+		l.Files = make(map[string]declared.Origin, len(g.all))
 	}
 	for _, r := range g.all {
 		if r.Kind == declared.FileKind {

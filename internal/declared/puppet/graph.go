@@ -13,7 +13,7 @@ import (
 
 // A graph is resources of every type, and the ways between them.
 type graph struct {
-	all         []declared.Resource
+	all         []*declared.Resource
 	refreshes   []declared.Refresh
 	memberships []declared.Membership
 	// aliases has the other references by which a resource is known: by its name, path or alias.
@@ -21,8 +21,7 @@ type graph struct {
 }
 
 func (g *graph) include(r resource) {
-	d := r.declaration()
-	g.all = append(g.all, d)
+	g.all = append(g.all, new(r.declaration()))
 	g.relate(r)
 }
 
@@ -69,7 +68,7 @@ func (g *graph) resolve() {
 	}
 	for _, m := range g.memberships {
 		if i, ok := known[m.Group]; ok {
-			g.all[i] = declared.Resource{Origin: g.all[i].Origin, Type: g.all[i].Type, Kind: declared.GroupKind}
+			g.all[i] = &declared.Resource{Origin: g.all[i].Origin, Type: g.all[i].Type, Kind: declared.GroupKind}
 		}
 	}
 }
@@ -192,8 +191,7 @@ func testedFile(guard string, negated bool) string {
 // describe gives a run's outcomes what g knows of their resources.
 func (g *graph) describe(outcomes []declared.Outcome) {
 	byRef, byPath := map[string]*declared.Resource{}, map[string]*declared.Resource{}
-	for i := range g.all {
-		r := &g.all[i]
+	for _, r := range g.all {
 		if byRef[r.Ref()] = r; r.Kind == declared.FileKind && r.File != "" && r.Name != "" {
 			byPath[r.Name] = r
 		}

@@ -110,7 +110,7 @@ func (l *loader) readManifests(rep *report) {
 		}
 		if r, _, ok := lib.find(ran.Type, ran.Origin); ok {
 			r.partial = lib.defaultGuards
-			rep.all[i] = r.declaration()
+			rep.all[i] = new(r.declaration())
 			rep.relate(r)
 		}
 	}

@@ -114,7 +114,7 @@ func TestPackagesAndFiles(t *testing.T) {
 		{Name: "vim", Ensure: "present", Source: "https://example.test/v.msi"},
 		{Name: "bare", Ensure: "present"},
 	}, cmpopts.IgnoreFields(declared.Package{}, "Origin"))
-	declaredtest.Equal(t, c.all[3], declared.Resource{
+	declaredtest.Equal(t, c.all[3], &declared.Resource{
 		Origin: declared.Origin{Manager: declared.Puppet, Resource: "File[script]", Title: "script", Line: 3}, Kind: declared.FileKind, Type: "File", Name: "/etc/init.d/app",
 	})
 }

@@ -188,7 +188,7 @@ func rubyTime(text string) time.Time {
 
 func (rep *report) add(r resource, status yamlnode.Node, complaint string) {
 	d, happened := r.declaration(), events(status, complaint)
-	rep.all = append(rep.all, d)
+	rep.all = append(rep.all, new(d))
 	rep.addOutcome(d, status, happened)
 	origin, title, provider := d.Origin, d.Title, status.Get("provider_used").Text()
 	switch r.Type {

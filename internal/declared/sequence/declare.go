@@ -14,7 +14,7 @@ func Declare(state *declared.State, steps []Step) {
 	listed := map[string]bool{}
 	for _, step := range asRestarts(steps) {
 		if !listed[step.Ref()] {
-			listed[step.Ref()], state.Resources = true, append(state.Resources, step.Resource)
+			listed[step.Ref()], state.Resources = true, append(state.Resources, new(step.Resource))
 		}
 		if step.Kind == declared.FileKind && step.Name != "" {
 			if state.Files == nil {
