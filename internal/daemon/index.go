@@ -85,6 +85,11 @@ func (ix *Index) MayRunUnseen(name string) bool {
 	return IsInterpreter(name) || ix.program(name).launches.unknown || ix.program(name).launches.replaces
 }
 
+// MayStillExec reports whether p is a shell that runs a wrapper, which has yet to put another program in its place.
+func (ix *Index) MayStillExec(wrapper string, p host.Process) bool {
+	return p.Age < StartLimit && family(executable(p)) == "sh" && ix.program(wrapper).launches.execs
+}
+
 func (ix *Index) program(name string) *program {
 	ix.mu.Lock()
 	prog := ix.programs[name]

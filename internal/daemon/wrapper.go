@@ -19,6 +19,8 @@ type launches struct {
 	unknown bool
 	// replaces says that it hands over to another program, as with exec or nohup.
 	replaces bool
+	// execs says that it does so with exec, whether or not it spells the program out.
+	execs bool
 }
 
 // prefixes run the command that follows them.
@@ -65,6 +67,7 @@ func recordsPID(file *syntax.File) (found bool) {
 
 // add notes one command. Prefixed says that it is left running, as a prefix would.
 func (l *launches) add(words []*syntax.Word, prefixed bool) {
+	l.execs = l.execs || len(words) > 1 && words[0].Lit() == "exec"
 	if command := execs(words); command != nil {
 		l.commands, l.replaces = append(l.commands, command), true
 		if name := base(command[0]); IsUtility(name) && slices.Contains(passing, name) {

@@ -58,6 +58,8 @@ type Sighting struct {
 	Pidfiles []*Pidfile
 	// Daemons are the processes that are its daemon, without their children.
 	Daemons []Daemon
+	// Launching says that one of them is still the wrapper that is to become the daemon proper.
+	Launching bool
 	// Lookalikes run its program, but are not its daemon.
 	Lookalikes []Lookalike
 }

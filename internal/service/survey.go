@@ -67,7 +67,10 @@ func Take(ctx context.Context, h *host.Host, d *declared.State, table func() (*h
 	// A fault may be a daemon caught in the act of starting or stopping.
 	patience := min(grace, h.Timeout/2)
 	young := func(svc *Service) bool {
-		return svc.Untracked() && svc.OwnUnit() == nil && slices.ContainsFunc(svc.Daemons, func(d Daemon) bool { return d.Age < patience })
+		justStarted := slices.ContainsFunc(svc.Daemons, func(d Daemon) bool { return d.Age < patience })
+		justEmptied := slices.ContainsFunc(svc.Pidfiles, func(p *Pidfile) bool { return p.Empty() && h.Since(p.Info.ModTime()).Abs() < patience/5 })
+		unwatched := svc.Untracked() && svc.OwnUnit() == nil
+		return unwatched && justStarted || justEmptied
 	}
 	if !options.Confirming && slices.ContainsFunc(s.Services, (*Service).suspect) {
 		h.LookAgain(ctx, patience, func() bool {
@@ -88,6 +91,11 @@ func Take(ctx context.Context, h *host.Host, d *declared.State, table func() (*h
 // suspect reports whether a service's pidfile and the process table disagree.
 func (s *Service) suspect() bool {
 	return s.Untracked() || slices.ContainsFunc(s.Pidfiles, (*Pidfile).Faulty)
+}
+
+// StandsAs reports whether a later look found the service in the same state, with the same processes.
+func (s *Service) StandsAs(later *Service) bool {
+	return s.State == later.State && slices.EqualFunc(s.Daemons, later.Daemons, func(a, b Daemon) bool { return a.PID == b.PID && a.Name == b.Name })
 }
 
 // Again looks at the same services' units, processes and pidfiles once more, and

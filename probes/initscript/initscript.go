@@ -43,18 +43,8 @@ func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {
 	c := collector{Scan: scan, survey: survey}
 	host.Each(all, service.MaxOpen, func(f *facts) { c.ask(ctx, f) })
 
-	// A wrong answer may be a daemon that started meanwhile, or a script that took
-	// one of its neighbours for its daemon. Ask those again, with nothing else running.
-	doubted := slices.DeleteFunc(slices.Clone(all), func(f *facts) bool { return !f.disputed() })
-	if len(doubted) > 0 && ctx.Err() == nil {
-		again := collector{Scan: scan, survey: survey.Again(ctx)}
-		for _, f := range doubted {
-			before := f.State
-			*f = facts{Service: again.survey.Services[f.index], index: f.index}
-			if again.ask(ctx, f); f.State != before {
-				f.State = service.Changing
-			}
-		}
+	if doubted := slices.DeleteFunc(slices.Clone(all), func(f *facts) bool { return !f.disputed() }); len(doubted) > 0 && ctx.Err() == nil {
+		c.askAgain(ctx, doubted)
 	}
 
 	// Rehearsals come last: a script on the host could see their stand-ins.
@@ -71,4 +61,21 @@ func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {
 		r.Skip("", "there are no init scripts")
 	}
 	return r
+}
+
+// askAgain repeats wrong answers with nothing else running, since a script may have taken one of its
+// neighbours for its daemon. An answer counts only if the service stood still before, between and after.
+func (c collector) askAgain(ctx context.Context, doubted []*facts) {
+	again := collector{Scan: c.Scan, survey: c.survey.Again(ctx)}
+	for _, f := range doubted {
+		*f = facts{Service: again.survey.Services[f.index], index: f.index}
+		again.ask(ctx, f)
+	}
+	last := again.survey.Again(ctx)
+	for _, f := range doubted {
+		steady := f.StandsAs(c.survey.Services[f.index]) && f.StandsAs(last.Services[f.index])
+		if !steady || f.Launching {
+			f.State = service.Changing
+		}
+	}
 }
