@@ -46,7 +46,11 @@ esac
 
 func TestLabRestartsRaiseNoAlarm(t *testing.T) { scanDuringRestarts(t, 20, 4) }
 
-func TestCompareRestarts(t *testing.T) { scanDuringRestarts(t, 1000, 10) }
+func TestCompareRestarts(t *testing.T) {
+	for _, half := range []string{"first", "second"} { // a host lasts eight minutes at most
+		t.Run(half, func(t *testing.T) { scanDuringRestarts(t, 500, 10) })
+	}
+}
 
 // scanDuringRestarts scans so many times without systemd, and as often with it.
 func scanDuringRestarts(t *testing.T, scans, atOnce int) {

@@ -86,8 +86,8 @@ func (ix *Index) MayRunUnseen(name string) bool {
 }
 
 // MayStillExec reports whether p is a shell that runs a wrapper, which has yet to put another program in its place.
-func (ix *Index) MayStillExec(wrapper string, p host.Process) bool {
-	return p.Age < StartLimit && family(executable(p)) == "sh" && ix.program(wrapper).launches.execs
+func (ix *Index) MayStillExec(p host.Process) bool {
+	return p.Age < StartLimit && family(executable(p)) == "sh" && ix.program(runs(p)).launches.execs
 }
 
 func (ix *Index) program(name string) *program {

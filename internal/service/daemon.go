@@ -29,7 +29,7 @@ func (o *observer) sight(svc *Service) {
 	if len(svc.Daemons) == 0 {
 		o.search(svc)
 	}
-	svc.Launching = slices.ContainsFunc(svc.Daemons, func(d Daemon) bool { return o.index.MayStillExec(svc.Program(), d.Process) })
+	svc.Launching = slices.ContainsFunc(svc.Daemons, func(d Daemon) bool { return o.index.MayStillExec(d.Process) })
 	if o.Systemd {
 		for i := range svc.Daemons {
 			svc.Daemons[i].Cgroup = o.host.Kernel.Cgroup(svc.Daemons[i].PID)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
@@ -75,6 +76,10 @@ func (p *Pidfile) Faulty() bool { return p.Condition >= Stale }
 
 // Empty reports whether it is a regular file of no bytes.
 func (p *Pidfile) Empty() bool { return p.Digest == finding.DigestOf(nil) }
+
+func (p *Pidfile) writtenBetween(from, to time.Time) bool {
+	return p.Info.ModTime().After(from) && !p.Info.ModTime().After(to)
+}
 
 // Misdirects reports whether a stop that goes by the file would signal a stranger, or every process.
 func (p *Pidfile) Misdirects() bool {

@@ -65,15 +65,16 @@ func Take(ctx context.Context, h *host.Host, d *declared.State, table func() (*h
 	}
 
 	// A fault may be a daemon caught in the act of starting or stopping.
-	patience := min(grace, h.Timeout/2)
+	patience, looked := min(grace, h.Timeout/2), s.began
 	young := func(svc *Service) bool {
 		justStarted := slices.ContainsFunc(svc.Daemons, func(d Daemon) bool { return d.Age < patience })
-		justEmptied := slices.ContainsFunc(svc.Pidfiles, func(p *Pidfile) bool { return p.Empty() && h.Since(p.Info.ModTime()).Abs() < patience/5 })
+		justEmptied := slices.ContainsFunc(svc.Pidfiles, func(p *Pidfile) bool { return p.Empty() && p.writtenBetween(looked.Add(-time.Second), h.Clock.Now()) })
 		unwatched := svc.Untracked() && svc.OwnUnit() == nil
 		return unwatched && justStarted || justEmptied
 	}
 	if !options.Confirming && slices.ContainsFunc(s.Services, (*Service).suspect) {
 		h.LookAgain(ctx, patience, func() bool {
+			looked = h.Clock.Now()
 			s.Table, s.TableErr = h.Processes()
 			s.observe()
 			return !slices.ContainsFunc(s.Services, young)
