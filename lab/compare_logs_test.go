@@ -50,7 +50,7 @@ func TestCompareLogs(t *testing.T) {
 	var run strings.Builder
 	run.WriteString(prefix + "PLAY [all]\n")
 	for i := range 100 {
-		run.WriteString(fmt.Sprintf(prefix+"TASK [task %d]\n"+prefix+`ok: [node1] => {"name": "unit%[1]d", "state": "stopped", "status": {"ActiveState": "inactive"}}`+"\n", i))
+		fmt.Fprintf(&run, prefix+"TASK [task %d]\n"+prefix+`ok: [node1] => {"name": "unit%[1]d", "state": "stopped", "status": {"ActiveState": "inactive"}}`+"\n", i)
 	}
 	run.WriteString(prefix + "node1 : ok=100 changed=0 unreachable=0 failed=0\n")
 	scanOf := func(megabytes int) tool {
