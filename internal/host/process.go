@@ -62,6 +62,10 @@ type Process struct {
 	Terminal bool
 	Zombie   bool
 	Kernel   bool
+	// Suspended says that a signal or a debugger has stopped it, and CPU is
+	// the processor time that it has used; both are known on Linux.
+	Suspended bool
+	CPU       time.Duration
 	// InnerPID is what it calls itself in a container's PID namespace; 0 if it
 	// lives in ours.
 	InnerPID int

@@ -82,6 +82,7 @@ func describe(proc procfs.Proc, up time.Duration) (Process, error) {
 		PID: stat.PID, Parent: stat.PPID, Name: stat.Comm,
 		Start: stat.Starttime, Age: max(0, up-time.Duration(stat.Starttime)*tick),
 		Session: stat.Session, Terminal: stat.TTY != 0,
+		Suspended: stat.State == "T" || stat.State == "t", CPU: time.Duration(stat.UTime+stat.STime) * tick,
 		// A leader that ended while its threads work on is shown as a zombie.
 		Zombie: (stat.State == "Z" || stat.State == "X") && stat.NumThreads <= 1,
 		Kernel: stat.Flags&kernelThread != 0,

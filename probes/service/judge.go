@@ -16,7 +16,7 @@ import (
 func judge(r record, lastRun *declared.Run) (result finding.Result) {
 	result.Services = append(result.Services, r.row(lastRun))
 	result.Found(r.findings...)
-	for _, check := range []func() (finding.Finding, bool){r.declaredTwice, r.leftover, r.down, r.died, r.unwanted, r.bootDiffers, r.outdated} {
+	for _, check := range []func() (finding.Finding, bool){r.declaredTwice, r.leftover, r.down, r.died, r.standsStill, r.unwanted, r.bootDiffers, r.outdated} {
 		if found, ok := check(); ok {
 			result.Found(found)
 		}
@@ -70,6 +70,22 @@ func (r record) died() (finding.Finding, bool) {
 	found := r.finding(down, finding.Warning)
 	found.Summary = fmt.Sprintf("%s starts at boot, and seems to have died: it is stopped, and has left %s behind.", r.name, r.abandoned)
 	found.Fixes = []finding.Fix{titled(r.start, "Start "+r.name, "If it was stopped on purpose, remove the pidfile instead.")}
+	return found, true
+}
+
+func (r record) standsStill() (finding.Finding, bool) {
+	if len(r.suspended) == 0 || r.state != running || r.wants() == declared.Stopped {
+		return finding.Finding{}, false
+	}
+	p := r.suspended[0]
+	found := r.finding(suspended, finding.Error)
+	found.Summary = fmt.Sprintf("%s counts as running, but PID %d is suspended, and does no work.", r.name, p.PID)
+	found.Actual, found.Wrong, found.Cause = "suspended: a signal or a debugger has stopped "+daemon.Describe(p), finding.Seen, ""
+	resume := "kill -CONT"
+	for _, p := range r.suspended {
+		resume += fmt.Sprintf(" %d", p.PID)
+	}
+	found.Fixes = []finding.Fix{finding.Advice("Let it go on, unless somebody is holding it on purpose", "If a debugger has it, quit that instead.").WithSnippet("sh", resume)}
 	return found, true
 }
 

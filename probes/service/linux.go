@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/declared"
@@ -37,11 +38,35 @@ func linuxRecords(ctx context.Context, scan *probe.Scan) ([]record, error) {
 			return true
 		})
 	}
+	watchSuspended(ctx, scan.Host, all)
 	records := make([]record, len(all))
 	for i, d := range all {
 		records[i] = d.record
 	}
 	return records, survey.UnitsErr
+}
+
+// watchSuspended finds the daemons that stay suspended. A throttle or a tracer stops one too, but only for moments.
+func watchSuspended(ctx context.Context, h *host.Host, all []*described) {
+	still := func(wentOn func(host.Process) bool) (some bool) {
+		for _, d := range all {
+			d.suspended = slices.DeleteFunc(d.suspended, wentOn)
+			some = some || len(d.suspended) > 0
+		}
+		return some
+	}
+	for _, d := range all {
+		d.suspended = slices.Clone(d.processes)
+	}
+	if !still(func(p host.Process) bool { return !p.Suspended }) {
+		return
+	}
+	h.LookAgain(ctx, 2*time.Second, func() bool {
+		return !still(func(p host.Process) bool {
+			now, _ := h.Process(p.PID) // one that has gone is not suspended
+			return !now.Suspended || now.CPU != p.CPU
+		})
+	})
 }
 
 // described is a record, and its service's place in the survey.

@@ -13,6 +13,14 @@ whatever the start exited with. If it does not, the fix gives the cause.
 A service that is starting just now is no fault, nor is a stopped one that nobody declared, unless
 it starts at boot and has left a pidfile behind.`,
 	}
+	suspended = finding.Rule{
+		Code: "service-suspended", Title: "A service's daemon is suspended",
+		Explanation: `SIGSTOP, Ctrl-Z or a debugger has stopped the process without ending it. It keeps its
+PID and its ports, so the init system and the manager call it running, while its clients wait for
+ever. A backup or a person may be holding it on purpose, so hostmend only advises.
+
+One that goes on within two seconds, as under cpulimit, is no fault. Linux only.`,
+	}
 	unwanted = finding.Rule{
 		Code: "service-unwanted", Title: "A service that is declared stopped is running",
 		Depth: finding.Symptom,

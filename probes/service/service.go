@@ -20,7 +20,7 @@ var Probe = probe.Probe{
 	Name:  "service",
 	Title: "each service against what is declared",
 	Stage: finding.MendServices,
-	Rules: []finding.Rule{down, unwanted, bootDiffers, leftover, declaredTwice, nameAlias, outdated, onDemand, startFails},
+	Rules: []finding.Rule{down, suspended, unwanted, bootDiffers, leftover, declaredTwice, nameAlias, outdated, onDemand, startFails},
 	Run:   run,
 }
 

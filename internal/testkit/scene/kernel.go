@@ -42,6 +42,7 @@ func (s *Scene) readProcesses(_, content string) error {
 		p.Process = host.Process{
 			PID: a.number("pid", 0), Parent: a.number("parent", 1), UID: a.number("user", 0), Age: a.duration("age", usualAge),
 			Args: words(command), Terminal: a.flag("terminal"), Zombie: a.flag("zombie"), Kernel: a.flag("kernel"),
+			Suspended: a.flag("suspended"), CPU: a.duration("cpu", 0),
 			InnerPID: a.number("inner-pid", 0), OwnRoot: a.flag("own-root"), ExeDenied: a.flag("exe-denied"), ExeReplaced: a.flag("exe-replaced"),
 		}
 		p.Session = a.number("session", p.PID)
