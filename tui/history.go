@@ -99,7 +99,9 @@ func (t *historyTab) latest(f *finding.Finding) *finding.Run {
 	for i, run := range t.runs {
 		// The last run is not passed over for being irreversible: the one before it is not what was meant.
 		standing := slices.ContainsFunc(run.Fixes, func(o finding.Outcome) bool { return o.Status.Changed() })
-		if run.ID == id || id == "" && (run.Damage != "" || standing && run.Root == t.report.Host.Root) {
+		here := standing && run.Root == t.report.Host.Root
+		last := id == "" && (here || run.Damage != "")
+		if run.ID == id || last {
 			return &t.runs[i]
 		}
 	}

@@ -57,7 +57,8 @@ func (c *console) saveKey() binding {
 
 func reportName(r finding.Report) string {
 	host := strings.Map(func(r rune) rune {
-		if r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r) || r == '.') {
+		plain := unicode.IsLetter(r) || unicode.IsDigit(r) || r == '.'
+		if plain && r < unicode.MaxASCII {
 			return r
 		}
 		return '-'

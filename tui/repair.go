@@ -18,15 +18,16 @@ type attempt struct {
 	outcome *finding.Outcome
 }
 
-// mended reports whether a, which may be nil, left its fault gone.
-func (a *attempt) mended() bool {
-	return a != nil && a.outcome != nil && (a.outcome.Status == finding.Fixed || a.outcome.Status == finding.Gone)
+// ended reports whether a, which may be nil, ended in one of these ways.
+func (a *attempt) ended(ways ...finding.Status) bool {
+	return a != nil && a.outcome != nil && slices.Contains(ways, a.outcome.Status)
 }
 
+// mended reports whether a, which may be nil, left its fault gone.
+func (a *attempt) mended() bool { return a.ended(finding.Fixed, finding.Gone) }
+
 // settled reports whether a, which may be nil, left nothing to apply.
-func (a *attempt) settled() bool {
-	return a.mended() || a != nil && a.outcome != nil && a.outcome.Status == finding.Waiting
-}
+func (a *attempt) settled() bool { return a.mended() || a.ended(finding.Waiting) }
 
 // showing reports whether a, which may be nil, takes its fix's place on screen.
 func (a *attempt) showing() bool { return a != nil && a.outcome == nil || a.settled() }

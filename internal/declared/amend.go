@@ -86,10 +86,10 @@ func (s Service) Contradicts(other Service) bool {
 func differ[T ~string](a, b T) bool { return a != "" && b != "" && a != b }
 
 func (s Service) overriddenBy(o Service) Service {
-	changes := o.Ensure != "" && o.Ensure != s.Ensure || o.Enable != "" && o.Enable != s.Enable
-	s.Origin = s.amendedBy(o.Origin, changes)
+	ensure, enable := cmp.Or(o.Ensure, s.Ensure), cmp.Or(o.Enable, s.Enable)
+	s.Origin = s.amendedBy(o.Origin, ensure != s.Ensure || enable != s.Enable)
 	s.TitleOnly, s.Settled = false, s.Settled && o.Ensure == ""
-	s.Ensure, s.Enable, s.Provider = cmp.Or(o.Ensure, s.Ensure), cmp.Or(o.Enable, s.Enable), cmp.Or(o.Provider, s.Provider)
+	s.Ensure, s.Enable, s.Provider = ensure, enable, cmp.Or(o.Provider, s.Provider)
 	s.Hearsay = s.Hearsay && (o.Ensure == "" || s.Enable != o.Enable) // some of it is still only the log's
 	s.OwnStart = s.OwnStart || o.OwnStart
 	s.NoStatus, s.Pattern = s.NoStatus || o.NoStatus, cmp.Or(o.Pattern, s.Pattern)

@@ -71,5 +71,6 @@ func bothContent(a, b Event) bool { return a.Property == "content" && b.Property
 
 // sameChange allows for a file that is found with other content each time.
 func sameChange(a, b Event) bool {
-	return a.Property == b.Property && a.To == b.To && (a.From == b.From || bothContent(a, b))
+	sameStart := a.From == b.From || bothContent(a, b)
+	return a.Property == b.Property && a.To == b.To && sameStart
 }

@@ -90,7 +90,8 @@ func readHeld(ctx context.Context, h *host.Host, path string) lock {
 			l = readLock(h, path)
 			l.findHolder(h)
 			unwritten := l.pid == 0 && l.age.Abs() < time.Second // the agent creates the file first, and writes to it second
-			return !l.present || l.holder != nil || bytes.Equal(before, l.content) && !unwritten
+			steady := bytes.Equal(before, l.content) && !unwritten
+			return !l.present || l.holder != nil || steady
 		})
 	}
 	return l

@@ -45,7 +45,8 @@ func repeated(scan *probe.Scan, r declared.Repeat) finding.Finding {
 
 	var wanted, seen []string
 	for _, e := range r.Changes {
-		if showable := examined || r.Kind == declared.FileKind && e.Property != "content"; showable && e.To != "" {
+		showable := examined || r.Kind == declared.FileKind && e.Property != "content"
+		if showable && e.To != "" {
 			wanted, seen = append(wanted, r.Setting(e.Property, e.To)), append(seen, e.Property+" was "+e.From)
 		} else {
 			wanted, seen = append(wanted, "its "+e.Property), append(seen, e.Property+" differed")

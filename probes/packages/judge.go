@@ -89,7 +89,8 @@ func (f facts) wantsChange() bool {
 		return true
 	case "latest":
 		order, ok := f.db.compare(f.versions[0], f.candidate)
-		return f.candidate != "" && ok && order < 0 || f.release != "" && f.failed()
+		outdated := f.candidate != "" && ok && order < 0
+		return outdated || f.release != "" && f.failed()
 	}
 	if managers.Of(f.Manager).Traits().TakesShortVersions && len(f.Events) == 0 && leftOut(f.Ensure, f.versions[0]) != "" {
 		return false

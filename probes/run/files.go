@@ -86,7 +86,8 @@ func (t touch) clashes(other touch) bool {
 
 // undoneBy reports whether a later change has taken t's place. Two edits that are both gone were undone by a third party.
 func (t touch) undoneBy(later touch) bool {
-	return t.undone && later.order > t.order && (t.Kind == declared.FileKind || !later.undone)
+	thirdParty := t.Kind != declared.FileKind && later.undone
+	return t.undone && later.order > t.order && !thirdParty
 }
 
 // A command is one that the run ran, and its place in the run.
@@ -151,8 +152,10 @@ func (r lastRun) undoes(c command, t touch, named bool) bool {
 		return certain || blamed && r.recurs(t)
 	}
 	seenBefore := r.seenBefore(t)
-	blamed := sets || named && (seenBefore || t.duringRun)
-	return t.undone && blamed && (t.reruns(c.Outcome) || seenBefore)
+	suspect := named && (seenBefore || t.duringRun)
+	blamed := sets || suspect
+	recurs := t.reruns(c.Outcome) || seenBefore
+	return t.undone && blamed && recurs
 }
 
 // putBack reports whether the file is again just as the run found it. That proves nothing
@@ -177,5 +180,9 @@ func (r lastRun) rewritten(t touch) bool {
 
 // byScript reports whether t was undone by a package or a guarded command, which may act just this once.
 func (t touch) byScript() bool {
-	return t.busy != nil && (t.busy.Kind == declared.PackageKind || t.busy.Kind == declared.CommandKind && !t.reruns(t.busy))
+	if t.busy == nil {
+		return false
+	}
+	guarded := t.busy.Kind == declared.CommandKind && !t.reruns(t.busy)
+	return guarded || t.busy.Kind == declared.PackageKind
 }

@@ -137,7 +137,8 @@ func (s *windowsService) onDemand(r record) (finding.Finding, bool) {
 	corrected := slices.ContainsFunc(d.Events, func(e declared.Event) bool { return e.Property == "ensure" && !e.Failed })
 	disabledSoon := d.Ensure == declared.Stopped && d.Enable == declared.Disabled
 	// A run that has started it may have been its first, so only a trigger's own doing counts.
-	if active := r.atOdds() || corrected && d.Ensure == declared.Stopped; !active || disabledSoon || s.State == scm.Paused {
+	active := r.atOdds() || corrected && d.Ensure == declared.Stopped
+	if !active || disabledSoon || s.State == scm.Paused {
 		return finding.Finding{}, false
 	}
 	found := r.finding(onDemand, finding.Warning)

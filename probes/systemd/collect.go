@@ -189,7 +189,8 @@ func (c *collector) collect(ctx context.Context, svc *service.Service) facts {
 // collectFailure reads the journal of a unit that has failed or may be looping, and finds the cause.
 func (c *collector) collectFailure(ctx context.Context, f *facts) {
 	unit := f.Unit
-	if failing := f.fell() || f.awaitsPidfile() || f.startHangs(); !failing && !f.mayBeLooping() {
+	failing := f.fell() || f.awaitsPidfile() || f.startHangs()
+	if !failing && !f.mayBeLooping() {
 		return
 	}
 	f.journal, f.privileged = systemd.ReadJournal(ctx, c.host, unit), c.host.Self.Privileged

@@ -28,7 +28,8 @@ func (Manager) Check(s declared.Service, systemd bool) declared.Check {
 		Read: func(a declared.Answer) declared.Ensure { return read(module, s.Name, a.Code, a.Stdout) },
 	}
 	// Under systemd, service hands over to the systemd module, which takes no pattern.
-	if (!systemd || module == "sysvinit") && (s.Pattern != "" || s.NoStatus) {
+	takesPattern := !systemd || module == "sysvinit"
+	if takesPattern && (s.Pattern != "" || s.NoStatus) {
 		check.Search = &declared.Search{
 			Pattern: regexp.QuoteMeta(cmp.Or(s.Pattern, s.Name)), How: "Ansible searches `ps` for the service's pattern",
 			OwnRuns: []string{"/usr/bin/python3 .ansible/tmp/ansible-tmp/AnsiballZ_" + module + ".py"},

@@ -93,7 +93,8 @@ func (r *run) tasksOf(host string) []task {
 		}
 	}
 	tasks := slices.DeleteFunc(slices.Clone(r.tasks[host]), func(t task) bool {
-		return t.result == sequence.Failed && (fatal == nil || t.title != fatal.title || t.place != fatal.place)
+		endedRun := fatal != nil && t.title == fatal.title && t.place == fatal.place
+		return t.result == sequence.Failed && !endedRun
 	})
 	for i := range tasks {
 		if tasks[i].result == sequence.Changed && r.check {

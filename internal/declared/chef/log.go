@@ -50,7 +50,11 @@ func readLog(log string) (runs []*run) {
 	for _, m := range logMessages(log) {
 		begins := runStart.MatchString(m.text)
 		fatal := m.level == "FATAL" && exception.MatchString(m.text) && !strings.Contains(m.text, "ChildConvergeError")
-		if r == nil || begins || r.finished && (fatal || processing.MatchString(m.text)) {
+		afterLastRun := r != nil && r.finished
+		if afterLastRun && (fatal || processing.MatchString(m.text)) {
+			begins = true
+		}
+		if r == nil || begins {
 			r = &run{time: m.time}
 			runs = append(runs, r)
 			clear(notified)

@@ -146,7 +146,9 @@ func (f form) listed(item yamlnode.Node) (entry, error) {
 		_, known := f.key(name.Text())
 		// "nam: nginx" is a slip, and "named: running" is not.
 		_, distance := nearest.Name(name.Text(), f.keys)
-		if !known && (distance > 2 || body.Is(yaml.MappingNode) || declared.EnsureWords[body.Text()] != "") {
+		declares := body.Is(yaml.MappingNode) || declared.EnsureWords[body.Text()] != ""
+		slip := distance <= 2 && !declares
+		if !known && !slip {
 			return f.named(name, body)
 		}
 	}

@@ -125,13 +125,14 @@ func (c *catalog) readObject(decoder *json.Decoder, outer bool) (found bool, err
 	identity := map[json.Token]*string{"name": &c.certname, "certname": &c.certname, "catalog_uuid": &c.uuid, "version": &c.version}
 	for decoder.More() {
 		key, err := decoder.Token()
+		wraps := key == "data" || key == "catalog"
 		switch {
 		case err != nil:
 		case key == "resources":
 			found, err = true, readList(decoder, c.addListed)
 		case key == "edges":
 			err = readList(decoder, c.addEdge)
-		case (key == "data" || key == "catalog") && outer && !found:
+		case wraps && outer && !found:
 			found, err = c.readObject(decoder, false)
 		case identity[key] != nil:
 			var v value

@@ -29,7 +29,11 @@ func (l *loader) storedReports() []string {
 	hosts, _ := l.host.Files.ReadDir(l.Agent.ReportDir) // they are an extra, which few agents keep
 	for _, folder := range hosts {
 		name, certname := folder.Name(), l.Agent.Certname
-		if !strings.EqualFold(name, certname) && (certname != "" || len(hosts) > 1 && !source.SameHost(name, l.host.Name)) {
+		ours := strings.EqualFold(name, certname)
+		if certname == "" {
+			ours = len(hosts) == 1 || source.SameHost(name, l.host.Name)
+		}
+		if !ours {
 			continue
 		}
 		dir := source.Join(l.host, l.Agent.ReportDir, name)

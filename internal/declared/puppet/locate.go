@@ -147,7 +147,11 @@ func (l *loader) cachedCatalog(in install, certname string) string {
 			}
 			name := source.Join(l.host, dir, entry.Name())
 			ours, at := strings.EqualFold(entry.Name(), certname+ext), l.modified(name)
-			if best == "" || ours && !bestOurs || ours == bestOurs && at.After(bestTime) {
+			better := ours
+			if ours == bestOurs {
+				better = at.After(bestTime)
+			}
+			if best == "" || better {
 				best, bestTime, bestOurs = name, at, ours
 			}
 		}

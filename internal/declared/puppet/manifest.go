@@ -164,8 +164,12 @@ func (m manifest) find(kind string, o declared.Origin) (resource, bool) {
 			titles = []any{b.title}
 		}
 		named := slices.ContainsFunc(titles, func(title any) bool { text, _ := scalar(title); return text == o.Title })
-		here := b.first <= o.Line && o.Line <= b.last
-		if strings.EqualFold(b.kind, kind) && (m.edited && named || !m.edited && here && (named || hides(titles...))) {
+		fits := named
+		if !m.edited { // so its lines are still those of the run
+			here := b.first <= o.Line && o.Line <= b.last
+			fits = here && (named || hides(titles...))
+		}
+		if fits && strings.EqualFold(b.kind, kind) {
 			candidates = append(candidates, b)
 		}
 	}

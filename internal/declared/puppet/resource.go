@@ -135,8 +135,9 @@ func (r resource) service(from string) declared.Service {
 		Provider: r.shown("provider", p.Provider),
 		NoStatus: r.shown("hasstatus", p.HasStatus) == "false",
 		Pattern:  r.shown("pattern", p.Pattern),
+		OwnStart: p.Start != nil || p.Binary != nil,
 	}
-	if s.OwnStart = p.Start != nil || p.Binary != nil; p.Pattern == nil && (s.NoStatus || s.Provider == "base") {
+	if p.Pattern == nil && (s.NoStatus || s.Provider == "base") {
 		s.Pattern = r.shown("binary", p.Binary)
 	}
 	status, secret := scalar(p.Status)
@@ -145,7 +146,8 @@ func (r resource) service(from string) declared.Service {
 	}
 	_, secretPattern := scalar(p.Pattern)
 	secretPattern = secretPattern || slices.Contains(r.Sensitive, "pattern")
-	s.Opaque = status == "" && (secret || s.NoStatus && secretPattern)
+	secretSearch := s.NoStatus && secretPattern
+	s.Opaque = status == "" && (secret || secretSearch)
 	return s
 }
 

@@ -248,7 +248,8 @@ func (r *reader) declare(states []state) {
 	for _, s := range states {
 		step := s.step()
 		manages := step.Service.Name != "" || len(step.Packages) > 0
-		mayBeLeftOut := s.options != nil && s.options.conditional && (s.result == sequence.Unknown || s.result == sequence.Blocked)
+		untried := s.result == sequence.Unknown || s.result == sequence.Blocked
+		mayBeLeftOut := untried && s.options != nil && s.options.conditional
 		if manages && mayBeLeftOut {
 			r.Note(step.Origin.Resource, "it has a condition, which hostmend does not try, so what it declares is unknown")
 		}

@@ -53,7 +53,9 @@ func Outcomes(steps []Step) (outcomes []declared.Outcome) {
 		}
 		o := &outcomes[index[ref]]
 		o.Events = slices.Compact(append(o.Events, step.events()...))
-		o.Refreshed = o.Refreshed || step.Refresh && (step.Result == Changed || step.Result == Failed)
+		if step.Result == Changed || step.Result == Failed {
+			o.Refreshed = o.Refreshed || step.Refresh
+		}
 		switch step.Result {
 		case Failed:
 			o.Resource, failed = step.Resource, append(failed, ref)

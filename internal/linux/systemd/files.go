@@ -168,5 +168,8 @@ func (u *Unit) Local() bool {
 
 // MayWrap reports whether the unit could be a hand-written one that only launches a daemon.
 func (u *Unit) MayWrap() bool {
-	return path.Base(path.Dir(u.Script())) == "init.d" || u.Local() && (u.Script() != "" || u.NamedPidfile() != "")
+	if path.Base(path.Dir(u.Script())) == "init.d" {
+		return true
+	}
+	return u.Local() && (u.Script() != "" || u.NamedPidfile() != "")
 }

@@ -54,7 +54,9 @@ func (l Log) Narrow(r *finding.Report, probes []probe.Probe) {
 	r.Unchecked = slices.DeleteFunc(r.Unchecked, func(u finding.Unchecked) bool {
 		i := slices.IndexFunc(probes, func(p probe.Probe) bool { return p.Name == u.Probe })
 		return i >= 0 && !slices.ContainsFunc(l.askedOf(probes[i]), func(s *Sighting) bool {
-			return s.names(u.Subject) || !explained[s] && (!lookedAt[s] || u.Probe == "share")
+			cleared := lookedAt[s] && u.Probe != "share"
+			open := !explained[s] && !cleared
+			return open || s.names(u.Subject)
 		})
 	})
 }

@@ -70,7 +70,7 @@ func (r *recogniser) line(line []byte) (message *Message, subject []byte) {
 	best := len(signs)
 	for at := 0; at+4 <= len(line); at++ {
 		slot := r.starts[hash(line[at:])]
-		if slot == 0 || at > 0 && inWord(line[at-1]) && inWord(line[at]) {
+		if slot == 0 || midWord(line, at) {
 			continue
 		}
 		for _, k := range r.keywords[slot] {
@@ -86,6 +86,8 @@ func (r *recogniser) line(line []byte) (message *Message, subject []byte) {
 	}
 	return message, subject
 }
+
+func midWord(line []byte, at int) bool { return at > 0 && inWord(line[at-1]) && inWord(line[at]) }
 
 func inWord(b byte) bool { return '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z' }
 

@@ -84,8 +84,9 @@ func (p *Page) narrow(t target, services []finding.Service) (known bool) {
 	inspected := p.Inspected()
 	named := slices.ContainsFunc(p.Unchecked, func(u finding.Unchecked) bool { return t.is(u.Subject) })
 	// With no word on the name itself, whatever could not be checked may hide it.
+	unheardOf := !inspected && !named
 	p.Unchecked = only(p.Unchecked, func(u finding.Unchecked) bool {
-		return t.is(u.Subject) || u.Probe == finding.Declarations || !inspected && !named
+		return unheardOf || t.is(u.Subject) || u.Probe == finding.Declarations
 	})
 	p.Verdict = p.verdict()
 	return inspected || named || len(p.Skipped) > 0

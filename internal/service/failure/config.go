@@ -36,8 +36,10 @@ func (q inquiry) lineRejected() (Cause, bool) {
 		case number == "":
 		case file != "" && (complains || isConfig(file)):
 			return q.rejection(file, number), true
-		case file == "" && complains && (aboutConfig.MatchString(line) || q.configFile(q.around(i)) != ""):
-			return q.rejection(q.configFile(q.around(i)), number), true
+		case file == "" && complains:
+			if near := q.configFile(q.around(i)); near != "" || aboutConfig.MatchString(line) {
+				return q.rejection(near, number), true
+			}
 		}
 	}
 	return Cause{}, false

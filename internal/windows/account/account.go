@@ -55,7 +55,8 @@ func Parse(name, computer string) Account {
 	}
 	local := domain == "" || domain == "." || strings.EqualFold(domain, computer)
 	authority := strings.EqualFold(domain, "NT AUTHORITY")
-	if name == "" || (authority || !qualified) && strings.EqualFold(user, "SYSTEM") {
+	system := strings.EqualFold(user, "SYSTEM") && (authority || !qualified)
+	if name == "" || system {
 		return System
 	}
 	for _, a := range builtIn {

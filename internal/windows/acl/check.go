@@ -68,7 +68,9 @@ func (d Descriptor) Check(wanted Rights, holds func(sid string) Answer) Verdict 
 	walk := func(favour bool) (granted bool, by []Entry) {
 		left := wanted
 		for _, e := range d.Entries {
-			if answer := applies(e); e.Rights&left == 0 || answer == No || answer == Maybe && e.Deny == favour {
+			answer := applies(e)
+			doubtedAway := answer == Maybe && e.Deny == favour
+			if e.Rights&left == 0 || answer == No || doubtedAway {
 				continue
 			}
 			if e.Deny {
