@@ -104,11 +104,7 @@ func CommandsIn(script string) []string {
 		return nil
 	}
 	var r scriptReader
-	for _, statement := range file.Stmts {
-		if !r.statement(statement) {
-			break
-		}
-	}
+	r.statements(file.Stmts)
 	return r.commands
 }
 
@@ -126,17 +122,45 @@ type scriptReader struct {
 	ranProgram bool
 }
 
+func (r *scriptReader) statements(list []*syntax.Stmt) bool {
+	return !slices.ContainsFunc(list, func(s *syntax.Stmt) bool { return !r.statement(s) })
+}
+
 // statement reports whether what follows s is as certain as s was.
 func (r *scriptReader) statement(s *syntax.Stmt) bool {
 	switch command := s.Cmd.(type) {
 	case *syntax.BinaryCmd:
-		return command.Op != syntax.OrStmt && r.statement(command.X) && r.statement(command.Y)
+		if command.Op == syntax.OrStmt { // anything but giving up may make up for a missing command
+			return isOneOf(command.Y, "exit", "exit 1") && r.statement(command.X)
+		}
+		return r.statement(command.X) && r.statement(command.Y)
+	case *syntax.Block:
+		return r.statements(command.Stmts)
+	case *syntax.WhileClause:
+		if !command.Until && len(command.Cond) == 1 && isOneOf(command.Cond[0], "true", ":") {
+			r.statements(command.Do)
+		}
 	case *syntax.DeclClause:
 		return !slices.ContainsFunc(command.Args, maySetPath)
 	case *syntax.CallExpr:
 		return !slices.ContainsFunc(command.Assigns, maySetPath) && r.call(command.Args)
 	}
 	return false
+}
+
+// isOneOf reports whether s is one of some plain commands.
+func isOneOf(s *syntax.Stmt, commands ...string) bool {
+	call, ok := s.Cmd.(*syntax.CallExpr)
+	return ok && slices.Contains(commands, strings.Join(literals(call.Args), " "))
+}
+
+// literals gives an empty word for any that is not plain text.
+func literals(words []*syntax.Word) []string {
+	texts := make([]string, len(words))
+	for i, word := range words {
+		texts[i] = word.Lit()
+	}
+	return texts
 }
 
 func maySetPath(a *syntax.Assign) bool {
@@ -158,11 +182,7 @@ func (r *scriptReader) call(words []*syntax.Word) bool {
 	case commandName.MatchString(name), commandPath.MatchString(name) && !r.ranProgram:
 		r.commands = append(r.commands, name)
 	}
-	literals := make([]string, len(words))
-	for i, word := range words {
-		literals[i] = word.Lit() // empty unless it is plain text
-	}
-	if inner := unwrap(literals); inner != nil && commandName.MatchString(inner[0]) {
+	if inner := unwrap(literals(words)); inner != nil && commandName.MatchString(inner[0]) {
 		r.commands = append(r.commands, inner[0])
 	}
 	r.ranProgram = true
