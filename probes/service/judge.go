@@ -77,10 +77,9 @@ func (r record) standsStill() (finding.Finding, bool) {
 	if len(r.suspended) == 0 || r.state != running || r.wants() == declared.Stopped {
 		return finding.Finding{}, false
 	}
-	p := r.suspended[0]
 	found := r.finding(suspended, finding.Error)
-	found.Summary = fmt.Sprintf("%s counts as running, but PID %d is suspended, and does no work.", r.name, p.PID)
-	found.Actual, found.Wrong, found.Cause = "suspended: a signal or a debugger has stopped "+daemon.Describe(p), finding.Seen, ""
+	found.Summary = fmt.Sprintf("%s counts as running, but PID %d is suspended, and does no work.", r.name, r.suspended[0].PID)
+	found.Wrong, found.Cause = finding.Seen, ""
 	resume := "kill -CONT"
 	for _, p := range r.suspended {
 		resume += fmt.Sprintf(" %d", p.PID)

@@ -41,6 +41,9 @@ func linuxRecords(ctx context.Context, scan *probe.Scan) ([]record, error) {
 	watchSuspended(ctx, scan.Host, all)
 	records := make([]record, len(all))
 	for i, d := range all {
+		if len(d.suspended) > 0 {
+			d.actual = "suspended: a signal or a debugger has stopped " + daemon.Describe(d.suspended[0])
+		}
 		records[i] = d.record
 	}
 	return records, survey.UnitsErr
