@@ -19,6 +19,8 @@ const (
 
 	// scriptWidth is that of an edit's lines. commandWidth leaves room for a manifest's quoting.
 	scriptWidth, commandWidth = 100, 76
+	// CommandIndent begins a status command's further lines, to suit an attribute in a manifest.
+	CommandIndent = "    "
 )
 
 // A check is the least shell code that tells whether one script's daemon runs. If it
@@ -199,12 +201,11 @@ func (c check) command() string {
 		return c.helperCall()
 	}
 	c.byHelper = false
-	const blanks = "    " // as the value of an attribute in a manifest
 	var lines []string
 	for _, t := range c.tests() {
-		lines = append(lines, fold(append(t.anyOf, "exit "+t.code), blanks, commandWidth+len(blanks))...)
+		lines = append(lines, fold(append(t.anyOf, "exit "+t.code), CommandIndent, commandWidth+len(CommandIndent))...)
 	}
-	return strings.TrimPrefix(strings.Join(lines, "\n"), blanks)
+	return strings.TrimPrefix(strings.Join(lines, "\n"), CommandIndent)
 }
 
 // fold joins commands with ||, on as few lines as fit.

@@ -86,7 +86,7 @@ func Propose(ctx context.Context, s *script.Script, content []byte, rehearse Reh
 		}
 	}
 	if best == nil {
-		return nil, Declined("no edit passed rehearsal: " + failure)
+		return nil, Declined("none passed rehearsal: " + failure)
 	}
 	return best, nil
 }
