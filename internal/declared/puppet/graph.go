@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 	"unique"
 
@@ -157,8 +158,15 @@ func (r resource) describeExec(d *declared.Resource) {
 	case 0:
 		d.Unguarded = true
 	case 1:
-		d.Creates = cmp.Or(r.shown("creates", p.Creates), testedFile(r.shown("unless", p.Unless), false), testedFile(r.shown("onlyif", p.OnlyIf), true))
+		unless, onlyIf := r.shown("unless", p.Unless), r.shown("onlyif", p.OnlyIf)
+		d.Unguarded = isJust("false", unless) || isJust("true", onlyIf)
+		d.Creates = cmp.Or(r.shown("creates", p.Creates), testedFile(unless, false), testedFile(onlyIf, true))
 	}
+}
+
+// isJust reports whether a guard only runs one of the system's programs.
+func isJust(program, guard string) bool {
+	return slices.Contains([]string{program, "/bin/" + program, "/usr/bin/" + program}, guard)
 }
 
 // pathsIn returns the absolute paths among a command's arguments.
