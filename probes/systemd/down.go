@@ -181,7 +181,7 @@ func (f facts) neverCameUp() bool {
 	unit := f.Unit
 	// While it is being restarted, the times are those of the next start.
 	lastStartFailed := !unit.CameUp() && !unit.AwaitsRestart() && !unit.HitStartLimit()
-	return unit.Entered == 0 || lastStartFailed || strings.HasPrefix(unit.FailedCommand, "ExecStart")
+	return unit.Entered == 0 || unit.NeverRan() || lastStartFailed || strings.HasPrefix(unit.FailedCommand, "ExecStart")
 }
 
 // stopFailed reports whether nothing is known to have gone wrong but the unit's stop command.

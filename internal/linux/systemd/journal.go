@@ -84,6 +84,11 @@ func (u *Unit) failedSetting() string {
 	return ""
 }
 
+// NeverRan reports whether systemd gave up before it ran the program. A simple unit counts as started even so.
+func (u *Unit) NeverRan() bool {
+	return slices.ContainsFunc([]string{"200", "203", "216", "217"}, u.exitedWith) || u.failedSetting() != ""
+}
+
 func (u *Unit) exitedWith(status string) bool {
 	return u.Exit == "exit status "+status || strings.HasSuffix(u.FailedCommand, "exit status "+status)
 }

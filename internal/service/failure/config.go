@@ -16,7 +16,7 @@ var (
 		`config(uration)?( file)?( \S+)? (error|test failed|check failed|is invalid|contains errors)`,
 	)
 	// lineOf is a line's number in words; one after a file's name and a colon is found by that name.
-	lineOf      = words(`\blines?:? (\d+)`)
+	lineOf      = words(`\blines?:? +(\d+)`)
 	aboutConfig = words(`config`, `yaml`, `toml`, `json`)
 	// A stack trace gives files and lines too.
 	sourceCode = strings.Fields(".c .cc .cpp .go .jar .java .js .lua .php .pl .pm .py .rb .rs .sh")
