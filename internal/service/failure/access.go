@@ -93,8 +93,12 @@ func (q inquiry) denial(what, file string) Cause {
 		if err != nil {
 			continue
 		}
+		whose := "its folder"
+		if name == file {
+			whose = "that"
+		}
 		if owner, ok := host.OwnerOf(info); ok {
-			cause.Clause += fmt.Sprintf(" (%s belongs to %s, with mode %04o)", path.Base(name), cmp.Or(q.host.UserNames()[owner.UID], fmt.Sprint(owner.UID)), info.Mode().Perm())
+			cause.Clause += fmt.Sprintf(" (%s belongs to %s, with mode %04o)", whose, cmp.Or(q.host.UserNames()[owner.UID], fmt.Sprint(owner.UID)), info.Mode().Perm())
 		}
 		cause.File = name
 		break

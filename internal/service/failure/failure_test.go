@@ -64,10 +64,10 @@ func TestTheCauseIsReadFromADaemonsWords(t *testing.T) {
 		{"/bin/chown: invalid user: ‘deploy’", noDeploy},
 		{"can't find the user deploy to switch to", noDeploy},
 		{`[emerg] open() "/var/lib/app/error.log" failed (13: Permission denied)` + "\nconfiguration file /etc/app/main.conf test failed",
-			"permission-denied: it is denied access to /var/lib/app/error.log (app belongs to root, with mode 0700)"},
-		{"could not create lock file \"/var/lib/app/x.pid\": Permission denied", "permission-denied: it is denied access to /var/lib/app/x.pid (app belongs to root, with mode 0700)"},
+			"permission-denied: it is denied access to /var/lib/app/error.log (its folder belongs to root, with mode 0700)"},
+		{"could not create lock file \"/var/lib/app/x.pid\": Permission denied", "permission-denied: it is denied access to /var/lib/app/x.pid (its folder belongs to root, with mode 0700)"},
 		{"Permissions 0644 for '/etc/app/app.conf' are too open.\nno hostkeys available -- exiting.",
-			"permission-denied: it refuses the owner or mode of /etc/app/app.conf (app.conf belongs to root, with mode 0644)"},
+			"permission-denied: it refuses the owner or mode of /etc/app/app.conf (that belongs to root, with mode 0644)"},
 		{"self.socket.bind(self.server_address)\nPermissionError: [Errno 13] Permission denied", "permission-denied: it may not listen on its port"},
 		{"fatal: parameter mail_owner: unknown user name value: deploy", noDeploy},
 		{"ModuleNotFoundError: No module named 'hunter2'", "program-missing: a library that it loads is not installed"},
@@ -163,7 +163,7 @@ func TestTheHostTellsWhatTheLogDoesNot(t *testing.T) {
 		"it rejects its configuration at line 3 of /etc/app/app.conf or of a file that it includes": {
 			CommandLine: "/usr/sbin/webd /etc/app/app.conf", Log: []string{"FATAL CONFIG FILE ERROR", "Reading the configuration file, at line 3"},
 		},
-		"it is denied access to /var/log/app/app-server.log (app-server.log belongs to root, with mode 0644)": {
+		"it is denied access to /var/log/app/app-server.log (that belongs to root, with mode 0644)": {
 			Name: "app-server", User: "app", Log: []string{"Can't open the log file: Permission denied"},
 		},
 		"": {Killed: true, Log: []string{"/etc/app/app.conf:12: bad"}},
