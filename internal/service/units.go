@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/host"
@@ -64,6 +65,20 @@ func (i *systemdInit) refresh(ctx context.Context, services []*Service) {
 
 // mainProcesses takes the oldest of systemd's own children in a unit that was not asked after.
 func (i *systemdInit) mainProcesses(services []*Service, table *host.Processes) map[int]*Service {
+	eldest := sync.OnceValue(func() map[string]host.Process { return i.eldestByUnit(table) })
+	mains := map[int]*Service{}
+	for _, svc := range services {
+		if unit := svc.Unit; unit != nil {
+			if svc.mainPID = unit.MainPID; unit.Brief && unit.SubState == "running" {
+				svc.mainPID = eldest()[unit.ID].PID
+			}
+			mains[svc.mainPID] = svc
+		}
+	}
+	return mains
+}
+
+func (i *systemdInit) eldestByUnit(table *host.Processes) map[string]host.Process {
 	eldest := map[string]host.Process{}
 	for _, p := range table.All() {
 		if p.Parent == 1 {
@@ -73,16 +88,7 @@ func (i *systemdInit) mainProcesses(services []*Service, table *host.Processes) 
 			}
 		}
 	}
-	mains := map[int]*Service{}
-	for _, svc := range services {
-		if unit := svc.Unit; unit != nil {
-			if svc.mainPID = unit.MainPID; unit.Brief && unit.SubState == "running" {
-				svc.mainPID = eldest[unit.ID].PID
-			}
-			mains[svc.mainPID] = svc
-		}
-	}
-	return mains
+	return eldest
 }
 
 // addUnits gives each unit to the service of its name, or of one of its aliases.

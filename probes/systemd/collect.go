@@ -73,14 +73,13 @@ type collector struct {
 	declared  *declared.State
 	listeners func() ([]host.Listener, error)
 	// due holds the units that ought to be started.
-	due map[*systemd.Unit]bool
-	// populated holds the units that have a process.
-	populated map[string]bool
+	due       map[*systemd.Unit]bool
 	leftovers []*service.Pidfile
 	// wrapped maps a hand-written unit to the service whose script it runs.
 	wrapped map[*systemd.Unit]*service.Service
 
 	// These cost more, and are rarely needed.
+	populated  func() map[string]bool
 	wanted     func() map[string]bool
 	madeAtBoot func() map[string]bool
 	mentions   func() systemd.Mentions
@@ -91,14 +90,10 @@ func newCollector(ctx context.Context, scan *probe.Scan, survey *service.Survey)
 	h := scan.Host
 	c := &collector{
 		host: h, survey: survey, declared: scan.Declared, listeners: scan.Listeners,
-		populated: map[string]bool{}, due: map[*systemd.Unit]bool{}, wrapped: map[*systemd.Unit]*service.Service{},
+		due: map[*systemd.Unit]bool{}, wrapped: map[*systemd.Unit]*service.Service{},
 		wanted: sync.OnceValue(func() map[string]bool { return systemd.Wanted(h) }),
 	}
-	for _, group := range h.Cgroups(survey.Table) {
-		for unit := range strings.SplitSeq(group, "/") {
-			c.populated[unit] = true
-		}
-	}
+	c.populated = sync.OnceValue(c.findPopulated)
 	for _, svc := range survey.Services {
 		if svc.OwnUnit() == nil {
 			continue
@@ -112,6 +107,17 @@ func newCollector(ctx context.Context, scan *probe.Scan, survey *service.Survey)
 	c.madeAtBoot, c.mentions = sync.OnceValue(c.findMadeAtBoot), sync.OnceValue(c.findMentions)
 	c.needs = sync.OnceValues(func() (systemd.Needs, error) { return systemd.ShowNeeds(ctx, h, slices.Collect(maps.Keys(c.due))) })
 	return c
+}
+
+// findPopulated returns the units that have a process.
+func (c *collector) findPopulated() map[string]bool {
+	populated := map[string]bool{}
+	for _, group := range c.host.Cgroups(c.survey.Table) {
+		for unit := range strings.SplitSeq(group, "/") {
+			populated[unit] = true
+		}
+	}
+	return populated
 }
 
 // findDue takes an enabled unit that is inactive for due only if it may be waiting for one that has failed or is missing.
@@ -141,7 +147,7 @@ func (c *collector) startsAtBoot(unit *systemd.Unit) bool {
 
 func (c *collector) collect(ctx context.Context, svc *service.Service) facts {
 	unit := svc.Unit
-	f := facts{Service: svc, starts: svc, uptime: c.survey.Table.Uptime, populated: c.populated[unit.ID] || unit.MainPID != 0}
+	f := facts{Service: svc, starts: svc, uptime: c.survey.Table.Uptime, populated: unit.MainPID != 0 || c.populated()[unit.ID]}
 	if !unit.Found() {
 		f.generator = c.exists("/usr/lib/systemd/system-generators/systemd-sysv-generator") || c.exists("/lib/systemd/system-generators/systemd-sysv-generator")
 		return f
