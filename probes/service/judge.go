@@ -74,14 +74,14 @@ func (r record) died() (finding.Finding, bool) {
 }
 
 func (r record) standsStill() (finding.Finding, bool) {
-	if len(r.suspended) == 0 || r.state != running || r.wants() == declared.Stopped {
+	if !r.suspended || r.wants() == declared.Stopped {
 		return finding.Finding{}, false
 	}
 	found := r.finding(suspended, finding.Error)
-	found.Summary = fmt.Sprintf("%s counts as running, but PID %d is suspended, and does no work.", r.name, r.suspended[0].PID)
+	found.Summary = fmt.Sprintf("%s counts as running, but PID %d is suspended, and does no work.", r.name, r.processes[0].PID)
 	found.Wrong, found.Cause = finding.Seen, ""
 	resume := "kill -CONT"
-	for _, p := range r.suspended {
+	for _, p := range r.processes {
 		resume += fmt.Sprintf(" %d", p.PID)
 	}
 	found.Fixes = []finding.Fix{finding.Advice("Let it go on, unless somebody is holding it on purpose", "If a debugger has it, quit that instead.").WithSnippet("sh", resume)}

@@ -41,35 +41,32 @@ func linuxRecords(ctx context.Context, scan *probe.Scan) ([]record, error) {
 	watchSuspended(ctx, scan.Host, all)
 	records := make([]record, len(all))
 	for i, d := range all {
-		if len(d.suspended) > 0 {
-			d.actual = "suspended: a signal or a debugger has stopped " + daemon.Describe(d.suspended[0])
-		}
 		records[i] = d.record
 	}
 	return records, survey.UnitsErr
 }
 
-// watchSuspended finds the daemons that stay suspended. A throttle or a tracer stops one too, but only for moments.
+// watchSuspended marks the services whose processes all stay suspended. A throttle or a tracer stops
+// one only for moments, and an editor that was put aside with Ctrl-Z may merely match a pattern.
 func watchSuspended(ctx context.Context, h *host.Host, all []*described) {
-	still := func(wentOn func(host.Process) bool) (some bool) {
-		for _, d := range all {
-			d.suspended = slices.DeleteFunc(d.suspended, wentOn)
-			some = some || len(d.suspended) > 0
-		}
-		return some
-	}
-	for _, d := range all {
-		d.suspended = slices.Clone(d.processes)
-	}
-	if !still(func(p host.Process) bool { return !p.Suspended }) {
+	works := func(p host.Process) bool { return !p.Suspended }
+	still := slices.DeleteFunc(slices.Clone(all), func(d *described) bool {
+		return d.state != running || len(d.processes) == 0 || slices.ContainsFunc(d.processes, works)
+	})
+	if len(still) == 0 {
 		return
 	}
+	wentOn := func(p host.Process) bool {
+		now, _ := h.Process(p.PID) // one that has gone is not suspended
+		return works(now) || now.CPU != p.CPU
+	}
 	h.LookAgain(ctx, 2*time.Second, func() bool {
-		return !still(func(p host.Process) bool {
-			now, _ := h.Process(p.PID) // one that has gone is not suspended
-			return !now.Suspended || now.CPU != p.CPU
-		})
+		still = slices.DeleteFunc(still, func(d *described) bool { return slices.ContainsFunc(d.processes, wentOn) })
+		return len(still) == 0
 	})
+	for _, d := range still {
+		d.suspended, d.actual = true, "suspended: a signal or a debugger has stopped "+daemon.Describe(d.processes[0])
+	}
 }
 
 // described is a record, and its service's place in the survey.

@@ -36,8 +36,8 @@ type record struct {
 	processes []host.Process
 	ports     []string
 	pidfiles  []string
-	// suspended are those of its processes that were watched, and did not go on.
-	suspended []host.Process
+	// suspended says that its processes were watched, and none of them went on.
+	suspended bool
 
 	// leftovers are processes of an earlier run that hold its ports while it is down.
 	// No user's session is among them.
