@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/daemon"
@@ -80,11 +81,11 @@ func (r record) standsStill() (finding.Finding, bool) {
 	found := r.finding(suspended, finding.Error)
 	found.Summary = fmt.Sprintf("%s counts as running, but PID %d is suspended, and does no work.", r.name, r.processes[0].PID)
 	found.Wrong, found.Cause = finding.Seen, ""
-	resume := "kill -CONT"
+	resume := []string{"kill", "-CONT"}
 	for _, p := range r.processes {
-		resume += fmt.Sprintf(" %d", p.PID)
+		resume = append(resume, strconv.Itoa(p.PID))
 	}
-	found.Fixes = []finding.Fix{finding.Advice("Let it go on, unless somebody is holding it on purpose", "If a debugger has it, quit that instead.").WithSnippet("sh", resume)}
+	found.Fixes = []finding.Fix{finding.Advice("Let it go on, unless somebody is holding it on purpose", "If a debugger has it, quit that instead.").WithSnippet("sh", strings.Join(resume, " "))}
 	return found, true
 }
 
