@@ -77,6 +77,10 @@ func (p *Pidfile) Faulty() bool { return p.Condition >= Stale }
 // Empty reports whether it is a regular file of no bytes.
 func (p *Pidfile) Empty() bool { return p.Digest == finding.DigestOf(nil) }
 
+func (p *Pidfile) standsAs(earlier *Pidfile) bool {
+	return p.Condition == earlier.Condition && slices.Equal(p.PIDs, earlier.PIDs)
+}
+
 func (p *Pidfile) writtenBetween(from, to time.Time) bool {
 	return p.Info.ModTime().After(from) && !p.Info.ModTime().After(to)
 }

@@ -64,29 +64,50 @@ func Take(ctx context.Context, h *host.Host, d *declared.State, table func() (*h
 		return Take(ctx, h, d, table, Options{Unguarded: options.Unguarded})
 	}
 
-	// A fault may be a daemon caught in the act of starting or stopping.
+	s.settle(ctx, options.Confirming)
+	s.inferStates(ctx)
+	return s
+}
+
+// settle looks again until each fault has been seen twice in a row: it may be a daemon
+// caught in the act of starting or stopping. A service that never holds still is Changing.
+func (s *Survey) settle(ctx context.Context, confirming bool) {
+	h := s.host
 	patience, looked := min(grace, h.Timeout/2), s.began
-	young := func(svc *Service) bool {
+	faults := s.faults()
+	earlier := faults
+	moving := func(svc *Service) bool {
 		justStarted := slices.ContainsFunc(svc.Daemons, func(d Daemon) bool { return d.Age < patience })
 		justEmptied := slices.ContainsFunc(svc.Pidfiles, func(p *Pidfile) bool { return p.Empty() && p.writtenBetween(looked.Add(-time.Second), h.Clock.Now()) })
-		unwatched := svc.Untracked() && svc.OwnUnit() == nil
-		return unwatched && justStarted || justEmptied
+		yetToWrite := justStarted && svc.Untracked() && svc.OwnUnit() == nil
+		seenOnce := faults[svc] != nil && !slices.EqualFunc(faults[svc], earlier[svc], (*Pidfile).standsAs)
+		return yetToWrite || justEmptied || seenOnce
 	}
-	if !options.Confirming && slices.ContainsFunc(s.Services, (*Service).suspect) {
+	if !confirming && slices.ContainsFunc(s.Services, (*Service).suspect) {
 		h.LookAgain(ctx, patience, func() bool {
 			looked = h.Clock.Now()
 			s.Table, s.TableErr = h.Processes()
 			s.observe()
-			return !slices.ContainsFunc(s.Services, young)
+			earlier, faults = faults, s.faults()
+			return !slices.ContainsFunc(s.Services, moving)
 		})
 	}
 	for _, svc := range s.Services {
-		if young(svc) {
-			svc.State = Changing // it has been started again while we waited
+		if moving(svc) {
+			svc.State = Changing
 		}
 	}
-	s.inferStates(ctx)
-	return s
+}
+
+// faults returns the pidfiles of each suspect service that is not being started or stopped.
+func (s *Survey) faults() map[*Service][]*Pidfile {
+	faults := map[*Service][]*Pidfile{}
+	for _, svc := range s.Services {
+		if svc.suspect() && svc.State != Changing {
+			faults[svc] = svc.Pidfiles
+		}
+	}
+	return faults
 }
 
 // suspect reports whether a service's pidfile and the process table disagree.
