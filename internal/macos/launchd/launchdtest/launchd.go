@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -269,45 +268,6 @@ func (l *Launchd) launchctl(verb string, args []string) host.Answer {
 	return host.Answer{}
 }
 
-// subdomains has a user's domain under the system's, and their desktop's under that.
-func (l *Launchd) subdomains(parent launchd.Domain) string {
-	children := []string{"pid/312"}
-	for domain := range l.domains {
-		kind, uid, _ := strings.Cut(string(domain), "/")
-		if above := map[string]string{"user": "system", "gui": "user/" + uid}; above[kind] == string(parent) {
-			children = append(children, string(domain))
-		}
-	}
-	return "\t\t" + strings.Join(children, "\n\t\t") + "\n"
-}
-
-func rows(jobs map[string]*Loaded, noPID string) string {
-	var text strings.Builder
-	for _, label := range slices.Sorted(maps.Keys(jobs)) {
-		pid := noPID
-		if jobs[label].PID > 0 {
-			pid = fmt.Sprint(jobs[label].PID)
-		}
-		fmt.Fprintf(&text, "%s\t%d\t%s\n", pid, jobs[label].Status, label)
-	}
-	return text.String()
-}
-
-func (l *Launchd) printDisabled(overrides launchd.Overrides) host.Answer {
-	if len(overrides) == 0 {
-		return Says("disabled services = (no disabled services)\n")
-	}
-	var text strings.Builder
-	for label, disabled := range overrides {
-		state := word(disabled)
-		if l.OldWording {
-			state = fmt.Sprint(disabled)
-		}
-		fmt.Fprintf(&text, "\t\t\"%s\" => %s\n", label, state)
-	}
-	return Says("\n\tdisabled services = {\n" + text.String() + "\t}\n")
-}
-
 func (l *Launchd) bootstrap(jobs map[string]*Loaded, overrides launchd.Overrides, file string) host.Answer {
 	content, _ := os.ReadFile(file) // what is missing does not parse
 	job, err := launchd.ParseJob(content)
@@ -345,73 +305,4 @@ func (l *Launchd) spawn(job *Loaded) {
 	if l.Lifetime > 0 {
 		job.dies = time.Now().Add(l.Lifetime)
 	}
-}
-
-// Secret is in the environment of every job that the stand-in prints.
-const Secret = "hunter2"
-
-func (job *Loaded) print(target launchd.Target) host.Answer {
-	state := "not running"
-	if job.PID > 0 {
-		state = fmt.Sprintf("running\n\tpid = %d", job.PID)
-	} else if job.Waiting {
-		state = "spawn scheduled"
-	}
-	if job.SpawnFailed {
-		state += "\n\tjob state = spawn failed"
-	}
-	exit := fmt.Sprint("last exit code = ", job.Status)
-	switch {
-	case job.Status == 78:
-		exit += ": EX_CONFIG"
-	case job.Status < 0:
-		exit = fmt.Sprint("last terminating signal = Some signal: ", -job.Status)
-	case job.Runs == 0, job.Status == 0 && job.Runs == 1 && job.PID > 0:
-		exit = "last exit code = (never exited)"
-	}
-	return Says(fmt.Sprintf(`%s = {
-	path = %s
-	state = %s
-	environment = {
-		TOKEN => %s
-	}
-	runs = %d
-	%s
-	resource coalition = {
-		state = active
-	}
-}
-`, target, job.Path, state, Secret, job.Runs, exit))
-}
-
-// A kernel knows the processes of the stand-in's jobs, and no others.
-type kernel struct {
-	host.Kernel
-	*Launchd
-}
-
-func (k kernel) Processes() (*host.Processes, error) {
-	return host.NewProcesses(k.processes(func(pid int) bool { return pid > 0 })...), nil
-}
-
-func (k kernel) Process(pid int) (host.Process, error) {
-	if found := k.processes(func(other int) bool { return other == pid && pid > 0 }); len(found) > 0 {
-		return found[0], nil
-	}
-	return host.Process{}, host.ErrGone
-}
-
-func (k kernel) processes(wanted func(pid int) bool) (all []host.Process) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for _, jobs := range k.domains {
-		for _, job := range jobs {
-			if dead := !job.dies.IsZero() && !time.Now().Before(job.dies); !dead && wanted(job.PID) {
-				all = append(all, host.Process{
-					PID: job.PID, Parent: 1, Name: path.Base(job.program), Exe: job.program, Args: []string{job.program}, Age: time.Since(job.Started),
-				})
-			}
-		}
-	}
-	return all
 }
