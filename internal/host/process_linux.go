@@ -90,7 +90,7 @@ func describe(proc procfs.Proc, up time.Duration) (Process, error) {
 	if p.Kernel {
 		return p, nil
 	}
-	work := activity{stat.Starttime, stat.Comm, stat.PPID, stat.State, stat.MinFlt + stat.MajFlt, stat.UTime + stat.STime}
+	work := activity{stat.Starttime, stat.Comm, stat.PPID, stat.State, stat.MinFlt + stat.MajFlt, p.CPU}
 	stored, _ := idle.Load(p.PID)
 	if known, ok := stored.(description); ok && known.activity == work {
 		known.Age = p.Age
@@ -131,11 +131,12 @@ type description struct {
 
 // activity changes whenever a process does anything of note: an exec always faults.
 type activity struct {
-	start         uint64
-	name          string
-	parent        int
-	state         string
-	faults, ticks uint
+	start  uint64
+	name   string
+	parent int
+	state  string
+	faults uint
+	cpu    time.Duration
 }
 
 // ownRoot reports whether a process was started from a root other than ours. A daemon

@@ -79,10 +79,8 @@ func (f facts) folderIsGone() bool {
 	if !f.isOnlyPidfile() || !f.volatile || len(f.folder.missing) == 0 || f.Service.Removed {
 		return false
 	}
-	if sc := f.Service.Script; sc != nil {
-		if sc.MakesPidDir || sc.Disabled || sc.PidfileDoubtful {
-			return false
-		}
+	if sc := f.Service.Script; sc != nil && (sc.MakesPidDir || sc.Disabled || sc.PidfileDoubtful) {
+		return false
 	}
 	if f.Service.ShipsUnit && !f.needsFolder() {
 		return false // a packaged daemon that starts as root makes it

@@ -78,7 +78,7 @@ type collector struct {
 	// wrapped maps a hand-written unit to the service whose script it runs.
 	wrapped map[*systemd.Unit]*service.Service
 
-	// These cost more, and are rarely needed.
+	// These cost more, and are not always needed.
 	populated  func() map[string]bool
 	wanted     func() map[string]bool
 	madeAtBoot func() map[string]bool

@@ -123,7 +123,12 @@ type scriptReader struct {
 }
 
 func (r *scriptReader) statements(list []*syntax.Stmt) bool {
-	return !slices.ContainsFunc(list, func(s *syntax.Stmt) bool { return !r.statement(s) })
+	for _, s := range list {
+		if !r.statement(s) {
+			return false
+		}
+	}
+	return true
 }
 
 // statement reports whether what follows s is as certain as s was.

@@ -74,6 +74,7 @@ func TestTheCauseIsReadFromADaemonsWords(t *testing.T) {
 		{`open() "/var/log/web/error.log" failed (2: No such file or directory)` + "\nconfiguration file /etc/app/main.conf test failed",
 			"config-rejected: it needs /var/log/web, which does not exist"},
 		{`open() "/etc/app/gone.conf" failed (2: No such file or directory) in /etc/app/app.conf:12`, line12 + ", where /etc/app/gone.conf does not exist"},
+		{"Error: Source contains parsing errors: '/etc/app/app.conf'\n[line 12]: 'hunter2'", line12},
 		{"Error: Source contains parsing errors: '/etc/app/app.conf'\n[line  12]: 'hunter2'", line12},
 		{"bind() to 192.0.2.1:80 failed (99: Cannot assign requested address)", "config-rejected: it is told to listen on an address that this host does not have"},
 		{"unable to open pidfile '/run/web/web.pid' for writing (No such file or directory)", "config-rejected: it needs /run/web, which does not exist"},
