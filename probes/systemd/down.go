@@ -2,7 +2,6 @@ package systemd
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
@@ -165,7 +164,7 @@ func (f facts) fell() bool {
 // endedByItself reports whether an inactive unit's daemon exited unasked. A signal
 // that leaves a unit inactive is one that asks a daemon to end.
 func (f facts) endedByItself() bool {
-	return f.Unit.Exited > 0 && strings.HasPrefix(f.Unit.Exit, "exit") && !f.Unit.WasStopped()
+	return f.Unit.Exited > 0 && f.Unit.Exit.Ended && f.Unit.Exit.Signal == 0 && !f.Unit.WasStopped()
 }
 
 // startFailed reports whether the unit fell during its last start, or so soon that another would go the same way.
@@ -181,22 +180,22 @@ func (f facts) neverCameUp() bool {
 	unit := f.Unit
 	// While it is being restarted, the times are those of the next start.
 	lastStartFailed := !unit.CameUp() && !unit.AwaitsRestart() && !unit.HitStartLimit()
-	return unit.Entered == 0 || unit.NeverRan() || lastStartFailed || strings.HasPrefix(unit.FailedCommand, "ExecStart")
+	return unit.Entered == 0 || unit.NeverRan() || lastStartFailed || unit.FailedCommand.Starts()
 }
 
 // stopFailed reports whether nothing is known to have gone wrong but the unit's stop command.
 func (f facts) stopFailed() bool {
-	return f.Unit.Exited == 0 && strings.HasPrefix(f.Unit.FailedCommand, "ExecStop")
+	return f.Unit.Exited == 0 && f.Unit.FailedCommand.Step == systemd.Stop
 }
 
 // ending words how the unit fell, as a clause: "it ended with exit status 7".
 func (f facts) ending() string {
 	unit := f.Unit
 	switch {
-	case strings.HasPrefix(unit.FailedCommand, "ExecStart"):
-		return unit.FailedCommand
+	case unit.FailedCommand.Starts():
+		return unit.FailedCommand.String()
 	case f.stopFailed():
-		return "its daemon is gone, and " + unit.FailedCommand
+		return "its daemon is gone, and " + unit.FailedCommand.String()
 	case unit.Result == "timeout":
 		return "it ran out of time"
 	case unit.Result == "watchdog":
@@ -211,11 +210,14 @@ func (f facts) ending() string {
 
 // exit is how the daemon ended, as far as systemd knows.
 func (f facts) exit() string {
-	if unit := f.Unit; unit.Exit != "" && (unit.Exited > 0 || unit.Exit != systemd.CleanExit) {
-		return unit.Exit
+	if unit := f.Unit; unit.Exit.Failed() || f.endedWell() {
+		return unit.Exit.String()
 	}
 	return "the result " + f.Unit.Result
 }
+
+// endedWell reports whether the main process, and not just a command that launched it, exited 0.
+func (f facts) endedWell() bool { return f.Unit.Exited > 0 && f.Unit.Exit == systemd.CleanExit }
 
 // restartedTooOften reports whether it hit its start limit only through being stopped and started on request.
 func (f facts) restartedTooOften() bool {
@@ -264,12 +266,12 @@ func (f facts) describeFall(found *finding.Finding) {
 
 // mayHaveBeenShutDown reports whether the unit ended as it does when the daemon's own tool stops it.
 func (f facts) mayHaveBeenShutDown() bool {
-	return f.Unit.Type == "forking" && f.exit() == systemd.CleanExit && !f.cause.Known()
+	return f.Unit.Type == "forking" && f.endedWell() && !f.cause.Known()
 }
 
 // mayHaveForked reports whether the unit ended as one does whose program puts itself in the background.
 func (f facts) mayHaveForked() bool {
-	endedWell := f.exit() == systemd.CleanExit && f.Unit.FailedCommand == ""
+	endedWell := f.endedWell() && !f.Unit.FailedCommand.Exit.Failed()
 	return endedWell && f.Unit.Type != "forking" && f.Unit.Life() < longStart
 }
 
@@ -288,7 +290,7 @@ func (f facts) explain(found *finding.Finding) {
 func (f facts) whereToLook() finding.Fix {
 	unit := f.Unit
 	advice := finding.Advice("Find in its log what makes it end", "Until that is mended it may end the same way again.")
-	switch neverReady := unit.Result == "timeout" && !unit.CameUp() && unit.FailedCommand == ""; {
+	switch neverReady := unit.Result == "timeout" && !unit.CameUp() && !unit.FailedCommand.Exit.Failed(); {
 	case unit.Killed():
 		return finding.Advice("Find out what killed it", "Signal 9 comes from outside: from a person, a script, or the kernel when memory runs out.").
 			WithSnippet("sh", "journalctl --dmesg | grep -i 'killed process'")

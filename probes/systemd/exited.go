@@ -81,8 +81,8 @@ func (f facts) signOfDaemon() string {
 		return ""
 	case f.pidfileOutlived() && !mayBeMarker:
 		return "Its daemon has left a pidfile behind."
-	case unit.Type == "forking" && unit.Exited > 0, strings.HasPrefix(unit.Exit, "signal"):
-		return "Its main process ended with " + unit.Exit + "."
+	case unit.Type == "forking" && unit.Exited > 0, unit.Exit.Signal != 0:
+		return "Its main process ended with " + unit.Exit.String() + "."
 	case unit.PIDFile != "" && unit.Type != "oneshot" && !f.scriptSaysRunning():
 		return "It has a PIDFile=."
 	case f.scripted() && f.starts.Script.StopSignals && changedState:
@@ -161,7 +161,7 @@ func (f facts) restartFixes() []finding.Fix {
 	unit := f.Unit
 	watch := dropIn{name: "watch", title: "Have systemd notice the next death", settings: []string{"RemainAfterExit=no"}}
 	// Unless the daemon was the main process, a unit of another type would end with its launcher.
-	retype := unit.Type != "forking" && !strings.HasPrefix(unit.Exit, "signal")
+	retype := unit.Type != "forking" && unit.Exit.Signal == 0
 	if retype {
 		watch.settings = append(watch.settings, "Type=forking")
 	}

@@ -77,7 +77,7 @@ func (f facts) accountForAbsence(r *finding.Result) {
 	case unit.Changing():
 		r.Skip(unit.ID, "not running, though declared so: it is "+unit.State()+" just now")
 	case unit.Failed():
-		r.Skip(unit.ID, "not running, though declared so: it was stopped, and counts as failed for ending with "+unit.Exit)
+		r.Skip(unit.ID, "not running, though declared so: it was stopped, and counts as failed for ending with "+unit.Exit.String())
 	default:
 		r.Skip(unit.ID, "not running, though declared so: it is "+unit.State()+", with no failure on record")
 	}

@@ -50,7 +50,7 @@ func (f facts) awaitsPidfile() bool {
 		return false
 	}
 	stuck := unit.ActiveState == "activating" && unit.SubState == "start" && !unit.Commanding
-	exitForgotten := unit.Exit == "" && f.realPidfile != "" // as after a reload
+	exitForgotten := !unit.Exit.Ended && f.realPidfile != "" // as after a reload
 	forked := unit.Exit == systemd.CleanExit || exitForgotten
 	if stuck {
 		return f.realPidfile != "" || f.uptime-unit.Began > shortLife

@@ -29,11 +29,11 @@ func ReadJournal(ctx context.Context, h *host.Host, u *Unit) Journal {
 func (j Journal) LastAttempt(u *Unit) failure.Attempt {
 	attempt := failure.Attempt{
 		Name: strings.TrimSuffix(u.ID, ".service"), Reported: u.reportedCause(),
-		Program: u.Program, CommandLine: u.CommandLine, User: u.User, Folder: u.WorkingDirectory, FolderFailed: u.exitedWith("200"),
+		Program: u.Program, CommandLine: u.CommandLine, User: u.User, Folder: u.WorkingDirectory, FolderFailed: u.exitedWith(200),
 		Files: u.EnvironmentFiles, Setting: u.failedSetting(), Killed: u.Killed(),
 	}
-	if u.FailedProgram != "" {
-		attempt.Program = u.FailedProgram
+	if c := u.FailedCommand; c.Exit.Failed() {
+		attempt.Program = c.Program
 	}
 	if u.OwnRoot {
 		attempt.Program, attempt.Folder = "", ""
@@ -60,37 +60,32 @@ func (u *Unit) reportedCause() finding.Because {
 	switch {
 	case u.Result == "oom-kill":
 		return finding.OutOfMemory
-	case u.exitedWith("203"):
+	case u.exitedWith(203):
 		return finding.ProgramMissing
-	case u.exitedWith("216"), u.exitedWith("217"):
+	case u.exitedWith(216), u.exitedWith(217):
 		return finding.UserMissing
 	}
 	return ""
 }
 
 // settingsByStatus has the exit codes of systemd.exec(5) with which systemd says that it could not apply a setting.
-var settingsByStatus = map[string]string{
-	"205": "Limit…= settings", "208": "StandardInput=", "209": "StandardOutput=", "210": "RootDirectory=",
-	"218": "capability settings", "222": "StandardError=", "226": "sandbox settings, such as ReadWritePaths=",
-	"233": "RuntimeDirectory=", "238": "StateDirectory=", "240": "LogsDirectory=", "243": "LoadCredential=",
+var settingsByStatus = map[int]string{
+	205: "Limit…= settings", 208: "StandardInput=", 209: "StandardOutput=", 210: "RootDirectory=",
+	218: "capability settings", 222: "StandardError=", 226: "sandbox settings, such as ReadWritePaths=",
+	233: "RuntimeDirectory=", 238: "StateDirectory=", 240: "LogsDirectory=", 243: "LoadCredential=",
 }
 
 func (u *Unit) failedSetting() string {
-	for status, setting := range settingsByStatus {
-		if u.exitedWith(status) {
-			return setting
-		}
-	}
-	return ""
+	return cmp.Or(settingsByStatus[u.FailedCommand.Exit.Status], settingsByStatus[u.Exit.Status])
 }
 
 // NeverRan reports whether systemd gave up before it ran the program. A simple unit counts as started even so.
 func (u *Unit) NeverRan() bool {
-	return slices.ContainsFunc([]string{"200", "203", "216", "217"}, u.exitedWith) || u.failedSetting() != ""
+	return slices.ContainsFunc([]int{200, 203, 216, 217}, u.exitedWith) || u.failedSetting() != ""
 }
 
-func (u *Unit) exitedWith(status string) bool {
-	return u.Exit == "exit status "+status || strings.HasSuffix(u.FailedCommand, "exit status "+status)
+func (u *Unit) exitedWith(status int) bool {
+	return u.Exit.Status == status || u.FailedCommand.Exit.Status == status
 }
 
 // An entry is one message of the journal.

@@ -1,7 +1,6 @@
 package systemd
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -88,7 +87,7 @@ func (b block) unit() *Unit {
 		PIDFile: b.text("PIDFile"), RuntimeDirectory: b.list("RuntimeDirectory"),
 		WorkingDirectory: strings.TrimLeft(b.text("WorkingDirectory"), "!-"), OwnRoot: b.text("RootDirectory")+b.text("RootImage") != "",
 		Program: start.field("path"), CommandLine: start.field("argv[]"), Prepares: b.text("ExecStartPre") != "",
-		Reloads: b.text("ExecReload") != "", Reloaded: command(b.text("ExecReload")).exit() != "",
+		Reloads: b.text("ExecReload") != "", Reloaded: command(b.text("ExecReload")).exit().Ended,
 
 		MainPID: b.number("MainPID"), Commanding: b.number("ControlPID") != 0, Restarts: b.number("NRestarts"),
 		Exit:    start.exit(),
@@ -103,36 +102,32 @@ func (b block) unit() *Unit {
 			u.EnvironmentFiles = append(u.EnvironmentFiles, file)
 		}
 	}
-	u.FailedCommand, u.FailedProgram = b.failedCommand()
+	u.FailedCommand = b.failedCommand()
 	u.NeedsReload, u.Respawns = b.text("NeedDaemonReload") == "yes", respawns(b.text("Restart"))
 	u.Before235 = u.Type != "" && (b["NRestarts"] == nil || b["RuntimeDirectoryPreserve"] == nil)
 	u.ConditionsMet = b.when("Condition") > 0 && !u.ConditionFailed && !u.AssertFailed
-
-	const exited, killed, dumped = 1, 2, 3 // waitid(2)'s CLD_ values
-	switch b.number("ExecMainCode") {
-	case exited:
-		u.Exit = "exit status " + b.text("ExecMainStatus")
-	case killed, dumped:
-		u.Exit = "signal " + b.text("ExecMainStatus")
+	if main := parseExit(b.text("ExecMainCode"), b.number("ExecMainStatus")); main.Ended {
+		u.Exit = main
 	}
 	return u
 }
 
 func respawns(restart string) bool { return restart != "" && restart != "no" }
 
-func (b block) failedCommand() (failure, program string) {
-	for _, setting := range []string{"ExecStartPre", "ExecStartPost", "ExecStop"} {
-		for _, value := range b[setting] {
-			if c := command(value); c.exit() != "" && c.exit() != CleanExit && c.field("ignore_errors") != "yes" {
-				return fmt.Sprintf("%s=%s ended with %s", setting, c.field("path"), c.exit()), c.field("path")
+func (b block) failedCommand() Command {
+	for _, step := range []Step{StartPre, Start, StartPost, Stop} {
+		lines := b[string(step)]
+		if step == Start && len(lines) == 1 {
+			continue // its end is the unit's own
+		}
+		for _, line := range lines {
+			if c := command(line); c.exit().Failed() && c.field("ignore_errors") != "yes" {
+				return Command{Step: step, Program: c.field("path"), Line: c.field("argv[]"), Exit: c.exit()}
 			}
 		}
 	}
-	return "", ""
+	return Command{}
 }
-
-// CleanExit is the [Unit.Exit] of a process that ended well.
-const CleanExit = "exit status 0"
 
 // A command is one of an Exec…=: "{ path=/bin/x ; argv[]=… ; code=exited ; status=1 }".
 type command string
@@ -151,14 +146,8 @@ func (c command) field(name string) string {
 	return strings.TrimSuffix(value, " }")
 }
 
-// exit words how the command last ended; "" if it has not.
-func (c command) exit() string {
+func (c command) exit() Exit {
 	number, _, _ := strings.Cut(c.field("status"), "/")
-	switch c.field("code") {
-	case "exited":
-		return "exit status " + number
-	case "killed", "dumped":
-		return "signal " + number
-	}
-	return ""
+	status, _ := strconv.Atoi(number)
+	return parseExit(c.field("code"), status)
 }

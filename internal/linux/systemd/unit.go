@@ -63,13 +63,12 @@ type Unit struct {
 
 	MainPID  int
 	Restarts int
-	// Exit is how its main process, or else its start command, last ended; empty if it has not.
-	Exit string
+	// Exit is how its main process, or else its start command, last ended.
+	Exit Exit
 	// Started and Exited are when its main process did so, since boot; 0 is never.
 	Started, Exited time.Duration
-	// FailedCommand is one of those around ExecStart that failed, and how:
-	// "ExecStartPre=/bin/check ended with exit status 3". It has no arguments.
-	FailedCommand, FailedProgram string
+	// FailedCommand is one around ExecStart=, or one of several in it, that failed; the zero value if none did.
+	FailedCommand Command
 	// Began is when its last start began, Entered and Left when it last became and
 	// ceased to be active, and Changed when it came to its SubState; all since boot.
 	Began, Entered, Left, Changed time.Duration
@@ -127,7 +126,7 @@ func (u *Unit) State() string {
 }
 
 // Killed reports whether its main process got SIGKILL, and not from systemd for being too slow.
-func (u *Unit) Killed() bool { return u.Exit == "signal 9" && u.Result != "timeout" }
+func (u *Unit) Killed() bool { return u.Exit.Signal == Kill && u.Result != "timeout" }
 
 // CameUp reports whether its last start got as far as making it active.
 func (u *Unit) CameUp() bool { return u.Entered > 0 && u.Entered >= u.Began }

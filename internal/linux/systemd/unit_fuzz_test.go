@@ -18,7 +18,7 @@ func FuzzParse(f *testing.F) {
 		}
 		args := strings.ReplaceAll(text, "\n", " ")
 		units := Parse("Id=a.service\nExecStart={ path=/bin/a ; argv[]=/bin/a " + args + " ; code=exited ; status=3/NOTIMPLEMENTED }\n")
-		if len(units) != 1 || units[0].Program != "/bin/a" || units[0].Exit != "exit status 3" {
+		if len(units) != 1 || units[0].Program != "/bin/a" || units[0].Exit.Status != 3 {
 			t.Errorf("got %+v", units[0])
 		}
 	})
