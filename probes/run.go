@@ -3,8 +3,9 @@ package probes
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
+
+	"github.com/hostmend/hostmend/internal/parallel"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/probe"
@@ -54,20 +55,19 @@ func Run(ctx context.Context, scan *probe.Scan, probes []probe.Probe, finished f
 func review(scan *probe.Scan, p probe.Probe, all *finding.Result) {
 	if p.Review != nil {
 		known := len(all.Findings)
-		p.Review(scan, all)
+		if crash := parallel.Catch(func() { p.Review(scan, all) }); crash != nil {
+			all.Unchecked = append(all.Unchecked, finding.Crashed(p.Name, p.Name, crash))
+		}
 		signed(scan, p, finding.Result{Findings: all.Findings[known:]})
 	}
 }
 
 // runOne turns a probe's crash into "not checked": the others' answers still count.
 func runOne(ctx context.Context, scan *probe.Scan, p probe.Probe) (result finding.Result) {
-	defer func() {
-		if crash := recover(); crash != nil {
-			result.CannotCheck(p.Name, fmt.Sprintf("the probe crashed: %v", crash), "this is a bug in hostmend: please report it")
-		}
-		result = signed(scan, p, result)
-	}()
-	return p.Run(ctx, scan)
+	if crash := parallel.Catch(func() { result = p.Run(ctx, scan) }); crash != nil {
+		result.Unchecked = append(result.Unchecked, finding.Crashed(p.Name, p.Name, crash))
+	}
+	return signed(scan, p, result)
 }
 
 func signed(scan *probe.Scan, p probe.Probe, r finding.Result) finding.Result {

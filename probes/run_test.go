@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
@@ -38,9 +39,20 @@ func TestOneCauseGivesOneFinding(t *testing.T) {
 }
 
 func TestAProbeThatCrashesIsNotChecked(t *testing.T) {
-	crashes := probe.Probe{Name: "bad", Run: func(context.Context, *probe.Scan) finding.Result { panic("oops") }}
-	got := Run(t.Context(), &probe.Scan{Host: &host.Host{}, Declared: &declared.State{}}, []probe.Probe{crashes, finds("pidfile-stale", finding.Note, "")}, nil)
-	if len(got.Unchecked) != 1 || got.Unchecked[0].Probe != "bad" || len(got.Findings) != 1 {
-		t.Errorf("got %+v", got)
+	for where, crash := range map[string]func(context.Context){
+		"itself":  func(context.Context) { panic("oops") },
+		"a group": func(context.Context) { host.Each([]int{1, 2, 3}, 1, func(int) { panic("oops") }) },
+		"a task within a group": func(ctx context.Context) {
+			host.Each([]int{1}, 1, func(int) {
+				_, _ = host.Await(ctx, time.Hour, func() (int, error) { panic("oops") })
+			})
+		},
+	} {
+		bad := probe.Probe{Name: "bad", Run: func(ctx context.Context, _ *probe.Scan) (r finding.Result) { crash(ctx); return r }}
+		scan := &probe.Scan{Host: &host.Host{}, Declared: &declared.State{}}
+		got := Run(t.Context(), scan, []probe.Probe{bad, finds("pidfile-stale", finding.Note, "")}, nil)
+		if len(got.Unchecked) != 1 || got.Unchecked[0].Reason != "the check crashed: oops" || len(got.Findings) != 1 {
+			t.Errorf("in %s: got %+v", where, got)
+		}
 	}
 }

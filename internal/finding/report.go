@@ -70,6 +70,14 @@ type Unchecked struct {
 	Err error `json:"-"`
 }
 
+// Crashed says that a subject was not checked because hostmend's own code failed.
+func Crashed(probe, subject string, crash error) Unchecked {
+	return Unchecked{
+		Probe: probe, Subject: subject, Reason: "the check crashed: " + crash.Error(),
+		Remedy: "this is a bug in hostmend: please report it",
+	}
+}
+
 // A Check is a subject that gave no finding, and why.
 type Check struct {
 	// Probe is filled in by the runner.

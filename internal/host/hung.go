@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/hostmend/hostmend/internal/parallel"
 )
 
 // bounded gives up on an op that takes too long, as one on a dead mount does.
@@ -19,13 +21,10 @@ func bounded[T any](f *Files, path string, op func() (T, error)) (T, error) {
 	if f.isHung(path) {
 		return none, noAnswer
 	}
-	answered := make(chan struct{})
-	go func() {
-		defer close(answered)
-		result, err = op()
-	}()
+	task := parallel.Go(func() { result, err = op() })
 	select {
-	case <-answered:
+	case <-task.Done():
+		task.Wait()
 		if failed, ok := errors.AsType[*fs.PathError](err); ok && f.root != "" {
 			failed.Path = path
 		}
@@ -34,7 +33,7 @@ func bounded[T any](f *Files, path string, op func() (T, error)) (T, error) {
 		place := f.hungPart(path)
 		f.mu.Lock()
 		defer f.mu.Unlock()
-		f.hung = append(f.hung, hang{place, answered}, hang{path, answered})
+		f.hung = append(f.hung, hang{place, task.Done()}, hang{path, task.Done()})
 		return none, noAnswer
 	}
 }

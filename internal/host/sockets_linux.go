@@ -8,8 +8,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/hostmend/hostmend/internal/parallel"
+
 	"github.com/prometheus/procfs"
-	"golang.org/x/sync/errgroup"
 )
 
 // Listeners reads proc_net(5). Netlink would need a module that may not be loaded.
@@ -21,18 +22,22 @@ func (realKernel) Listeners() (listeners []Listener, _ error) {
 	}
 	// The kernel takes milliseconds over each table, however empty.
 	var (
-		reading   errgroup.Group
+		reading   parallel.Group
+		failures  [4]error
 		tcp, tcp6 procfs.NetTCP
 		udp, udp6 procfs.NetUDP
 	)
-	reading.Go(readSockets(&tcp, proc.NetTCP))   //nolint:staticcheck // see above
-	reading.Go(readSockets(&tcp6, proc.NetTCP6)) //nolint:staticcheck // see above
-	reading.Go(readSockets(&udp, proc.NetUDP))
-	reading.Go(readSockets(&udp6, proc.NetUDP6))
+	reading.Go(func() { tcp, failures[0] = proc.NetTCP() })   //nolint:staticcheck // see above
+	reading.Go(func() { tcp6, failures[1] = proc.NetTCP6() }) //nolint:staticcheck // see above
+	reading.Go(func() { udp, failures[2] = proc.NetUDP() })
+	reading.Go(func() { udp6, failures[3] = proc.NetUDP6() })
 	open := sync.OnceValue(descriptors)
-	go open()
-	if err := reading.Wait(); err != nil {
-		return nil, err
+	parallel.Go(func() { open() })
+	reading.Wait()
+	for _, err := range failures {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // without IPv6, its tables are missing
+			return nil, err
+		}
 	}
 
 	add := func(protocol string, sockets procfs.NetIPSocket, state uint64) {
@@ -52,14 +57,4 @@ func (realKernel) Listeners() (listeners []Listener, _ error) {
 	add("tcp", procfs.NetIPSocket(slices.Concat(tcp, tcp6)), listening)
 	add("udp", procfs.NetIPSocket(slices.Concat(udp, udp6)), unconnected)
 	return listeners, nil
-}
-
-// readSockets takes a missing table, as without IPv6, for an empty one.
-func readSockets[T any](table *T, read func() (T, error)) func() error {
-	return func() (err error) {
-		if *table, err = read(); errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-		return err
-	}
 }

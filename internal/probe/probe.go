@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"unicode/utf8"
 
+	"github.com/hostmend/hostmend/internal/parallel"
+
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
@@ -137,7 +139,10 @@ func (s *Scan) Mac(ctx context.Context) *inventory.Mac {
 
 // Inventory returns what is installed on Windows. The caller must not change it.
 func (s *Scan) Inventory(ctx context.Context) (msi.Inventory, error) {
-	s.listing.Do(func() { s.inventory, s.inventoryErr = host.Await(ctx, s.Host.Timeout, s.Windows.Installer.Inventory) })
+	s.listing.Do(func() {
+		s.inventoryErr = parallel.ErrCrashed // for the next who asks, should this panic
+		s.inventory, s.inventoryErr = host.Await(ctx, s.Host.Timeout, s.Windows.Installer.Inventory)
+	})
 	return s.inventory, s.inventoryErr
 }
 

@@ -10,7 +10,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/hostmend/hostmend/internal/parallel"
 
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
@@ -24,14 +25,14 @@ var readers = 2 * runtime.NumCPU()
 
 // discover learns what the host's files and systemd say about its services.
 func (s *Survey) discover(ctx context.Context) {
-	var search sync.WaitGroup
+	var search parallel.Group
 	if s.focus == "" {
 		search.Go(func() { s.found, s.UnreadFolders = findPidfiles(s.host) })
 	}
 
 	if s.host.OS == "linux" {
 		dir, scripts := s.listScripts()
-		var asking sync.WaitGroup
+		var asking parallel.Group
 		asking.Go(func() { s.init.ask(ctx, s, s.knownNames(scripts)) })
 		s.readScripts(ctx, dir, scripts)
 		s.addDeclared()
@@ -89,7 +90,7 @@ func (s *Survey) readScripts(ctx context.Context, dir string, names []string) {
 	for i, name := range names {
 		readings[i] = &reading{name: name}
 	}
-	var traces sync.WaitGroup
+	var traces parallel.Group
 	host.Each(readings, runtime.GOMAXPROCS(0), func(r *reading) {
 		if r.service, r.passed, r.err = s.readScript(path.Join(dir, r.name)); r.service == nil {
 			return

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/parallel"
+
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/host"
@@ -73,6 +75,7 @@ type statusOnce struct {
 func (s *Survey) Status(ctx context.Context, svc *Service) Status {
 	svc.status.Do(func() {
 		if svc.status.Err = svc.Unfit; svc.Unfit == nil {
+			svc.status.Err = parallel.ErrCrashed // for the next who asks, should this panic
 			svc.status.Status = s.Ask(ctx, svc.Script.Path, "status")
 		}
 		if errors.Is(svc.status.Err, fs.ErrNotExist) && svc.Unfit == nil {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/hostmend/hostmend/internal/parallel"
+
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
@@ -56,7 +58,7 @@ func run(ctx context.Context, scan *probe.Scan) finding.Result {
 		tmpfiles: sync.OnceValue(func() map[string]bool { return systemd.Tmpfiles(scan.Host) }),
 	}
 	results := make([]finding.Result, len(survey.Pidfiles))
-	var asking sync.WaitGroup
+	var asking parallel.Group
 	for i, p := range survey.Pidfiles {
 		switch {
 		case !scan.Wants(p.Path):

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/parallel"
+
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/windows/staging"
 	"github.com/hostmend/hostmend/internal/windows/unc"
@@ -19,10 +21,11 @@ func (f *Facts) collect(ctx context.Context, h *host.Host, api winapi.API) error
 		f.Sources[i].lookLocally(h.Files, api.Shares)
 	}
 	// Beside the shares: with the network down, this waits for a domain controller.
-	identified := make(chan error)
-	go func() { identified <- f.identify(ctx, h.Timeout/2, api.Accounts) }()
+	var err error
+	identifying := parallel.Go(func() { err = f.identify(ctx, h.Timeout/2, api.Accounts) })
 	network(api.Shares).tryAll(ctx, h.Timeout, f.Sources)
-	return errors.Join(<-identified, ctx.Err())
+	identifying.Wait()
+	return errors.Join(err, ctx.Err())
 }
 
 func (f *Facts) identify(ctx context.Context, limit time.Duration, accounts winapi.Accounts) (err error) {
@@ -66,7 +69,7 @@ func (n network) tryAll(ctx context.Context, limit time.Duration, sources []Sour
 			byServer[name] = append(byServer[name], &sources[i])
 		}
 	}
-	var all sync.WaitGroup
+	var all parallel.Group
 	for name, group := range byServer {
 		all.Go(func() { n.tryServer(ctx, limit, name, group) })
 	}
@@ -80,7 +83,7 @@ func (n network) tryServer(ctx context.Context, limit time.Duration, name string
 		return n.Server(ctx, name)
 	})
 	// Asked half way, the answer is ready by the time a silent server is given up.
-	defer time.AfterFunc(limit/2, func() { server() }).Stop()
+	defer time.AfterFunc(limit/2, func() { parallel.Go(func() { server() }) }).Stop()
 
 	look := func(s *Source) {
 		s.Sight = n.look(ctx, limit, s.share())
@@ -91,18 +94,15 @@ func (n network) tryServer(ctx context.Context, limit time.Duration, name string
 
 	// The first has a head start: a bad saved password, tried once for each
 	// path, would lock the account.
-	first, done := sources[0], make(chan struct{})
-	go func() {
-		defer close(done)
-		look(first)
-	}()
+	first := sources[0]
+	ahead := parallel.Go(func() { look(first) })
 	refused := false
 	select {
-	case <-done:
+	case <-ahead.Done():
 		refused = first.Attempt.AtTarget == nil && first.Attempt.FailureAt(first.Server).Stage == unc.AtLogon
 	case <-time.After(limit / 10):
 	}
-	var rest sync.WaitGroup
+	var rest parallel.Group
 	for _, s := range sources[1:] {
 		if refused {
 			s.Sight = first.Sight
@@ -111,7 +111,7 @@ func (n network) tryServer(ctx context.Context, limit time.Duration, name string
 		}
 	}
 	rest.Wait()
-	<-done
+	ahead.Wait()
 }
 
 func (n network) look(ctx context.Context, limit time.Duration, p unc.Path) Sight {

@@ -6,7 +6,8 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
+
+	"github.com/hostmend/hostmend/internal/parallel"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
@@ -64,7 +65,7 @@ func examine(ctx context.Context, scan *probe.Scan, survey *service.Survey) (r f
 	}
 	c := newCollector(ctx, scan, survey)
 	results := make([]finding.Result, len(survey.Services))
-	var asking sync.WaitGroup
+	var asking parallel.Group
 	for i, svc := range survey.Services {
 		if svc.Unit != nil && scan.Wants(svc.Unit.ID) {
 			asking.Go(func() { results[i] = judge(c.collect(ctx, svc)) })

@@ -5,8 +5,10 @@ import (
 	"io"
 	"math"
 	"slices"
-	"sync"
 	"time"
+
+	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/parallel"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/ansible"
@@ -103,9 +105,9 @@ func Load(h *host.Host, sources Sources) (*declared.State, error) {
 		given[max(0, writer)].LastRun = lastRun
 	}
 	read := make([]*declared.State, len(all))
-	var readers sync.WaitGroup
+	var readers parallel.Group
 	for i, m := range all {
-		readers.Go(func() { read[i] = m.Read(h, given[i]) })
+		readers.Go(func() { read[i] = readSafely(m, h, given[i]) })
 	}
 	readers.Wait()
 	for _, told := range read {
@@ -134,4 +136,12 @@ func writerOf(h *host.Host, file source.File) int {
 	})
 	head = source.Plain(head)
 	return slices.IndexFunc(all, func(m Manager) bool { return m.Recognises(head) })
+}
+
+// readSafely takes a reader's crash for a source that could not be read.
+func readSafely(m Manager, h *host.Host, given source.Given) (state *declared.State) {
+	if crash := parallel.Catch(func() { state = m.Read(h, given) }); crash != nil {
+		return &declared.State{Unread: []finding.Unchecked{finding.Crashed("run", "a manager's files", crash)}}
+	}
+	return state
 }

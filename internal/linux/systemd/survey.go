@@ -1,12 +1,13 @@
 package systemd
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/hostmend/hostmend/internal/parallel"
 
 	"github.com/hostmend/hostmend/internal/host"
 )
@@ -18,23 +19,17 @@ import (
 // is plainly well, and that is not named, is known only from the list and its file.
 func Survey(ctx context.Context, h *host.Host, installed Files, names []string, running map[string]bool) ([]*Unit, error) {
 	var named, shown, plain []*Unit
-	var queries errgroup.Group
-	queries.Go(func() (err error) {
-		named, err = Show(ctx, h, names...)
-		return err
-	})
-	queries.Go(func() error {
-		list, err := systemctl(ctx, h, "list-units", "--all", "--type=service,socket", "--full", "--plain", "--no-legend")
-		if err != nil {
-			return err
-		}
+	var namedErr error
+	showing := parallel.Go(func() { named, namedErr = Show(ctx, h, names...) })
+	list, err := systemctl(ctx, h, "list-units", "--all", "--type=service,socket", "--full", "--plain", "--no-legend")
+	if err == nil {
 		var others []string
 		plain, others = installed.triage(h, slices.DeleteFunc(parseList(list), (*Unit).harmlessSocket), running)
 		others = slices.DeleteFunc(append(others, installed.forgotten(h, running)...), func(name string) bool { return slices.Contains(names, name) })
 		shown, err = Show(ctx, h, others...)
-		return err
-	})
-	if err := queries.Wait(); err != nil {
+	}
+	showing.Wait()
+	if err := cmp.Or(namedErr, err); err != nil {
 		return nil, err
 	}
 	units := slices.Concat(named, shown, plain) // what was shown comes first, and is kept

@@ -1,13 +1,14 @@
 package systemd
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/hostmend/hostmend/internal/parallel"
 
 	"github.com/hostmend/hostmend/internal/host"
 )
@@ -42,15 +43,13 @@ func Show(ctx context.Context, h *host.Host, names ...string) ([]*Unit, error) {
 	const worthAQuery = 10
 	batches := slices.Collect(slices.Chunk(names, max(worthAQuery, (len(names)+1)/2)))
 	units := make([][]*Unit, len(batches))
-	var queries errgroup.Group
+	failures := make([]error, len(batches))
+	var queries parallel.Group
 	for i, batch := range batches {
-		queries.Go(func() (err error) {
-			units[i], err = show(ctx, h, batch)
-			return err
-		})
+		queries.Go(func() { units[i], failures[i] = show(ctx, h, batch) })
 	}
-	err := queries.Wait()
-	return slices.Concat(units...), err
+	queries.Wait()
+	return slices.Concat(units...), cmp.Or(failures...)
 }
 
 // ShowWithParts returns one unit, its loaded instances, and its socket if that has failed.

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/parallel"
+
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 )
@@ -127,7 +129,7 @@ func (f *family) has(pid int) bool {
 // first process's exit code, and whether anything had to be killed.
 func (f *family) end(grace time.Duration) (code int, killed bool) {
 	if killed = !f.sweepUntilGone(0, grace); killed && !f.sweepUntilGone(unix.SIGKILL, killPatience) {
-		go f.sweepUntilGone(unix.SIGKILL, time.Hour)
+		parallel.Go(func() { f.sweepUntilGone(unix.SIGKILL, time.Hour) })
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/parallel"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -67,7 +69,9 @@ func handToTracer(pid int, w *watch, exited chan<- error) {
 		}
 		_ = unix.Kill(pid, unix.SIGCONT)
 		report := sync.OnceFunc(func() { exited <- nil })
-		(&tracer{watch: w, reportExit: report}).run()
+		if crash := parallel.Catch((&tracer{watch: w, reportExit: report}).run); crash != nil {
+			_ = w.abort(fmt.Errorf("the guard crashed: %w", crash))
+		}
 		w.family.endTracing()
 		report()
 	}()

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/parallel"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -86,12 +88,12 @@ func (w *watch) finish(r *Result) (spotless bool) {
 		r.HeldBack = w.heldBack || w.inexact != ""
 		<-w.turn
 	case <-time.After(killPatience):
-		go func() {
+		parallel.Go(func() {
 			w.turn <- struct{}{}
 			w.finished = true
 			w.overlay.folder.remove()
 			<-w.turn
-		}()
+		})
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -110,7 +112,10 @@ func (c *call) answer() error {
 	case c.foreign || !known:
 		return c.abort(errForeignABI)
 	}
-	err := rule.answer(c)
+	var err error
+	if crash := parallel.Catch(func() { err = rule.answer(c) }); crash != nil {
+		return c.abort(fmt.Errorf("the guard crashed: %w", crash))
+	}
 	c.heldBack = c.heldBack || !c.overlay.empty() || errors.Is(err, errUnreadable)
 	switch {
 	case errors.Is(err, errUnreadable):

@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/parallel"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -61,42 +63,37 @@ func perform(ctx context.Context, p *plan) (map[State]observation, error) {
 		errors.New("the sandbox did not finish within the time limit"))
 	defer cancel()
 
-	type outcome struct {
-		report report
-		err    error
-	}
-	done := make(chan outcome, 1)
+	var seen report
+	var err error
 	own := *p
-	go func() {
+	sandbox := parallel.Go(func() {
 		// The sandbox dies with the thread that started it.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		r, err := launch(ctx, &own)
-		if errors.Is(err, unix.EPERM) {
+		if seen, err = launch(ctx, &own); errors.Is(err, unix.EPERM) {
 			own.Unprivileged = true
-			r, err = launch(ctx, &own)
+			seen, err = launch(ctx, &own)
 		}
-		done <- outcome{r, err}
-	}()
-	var o outcome
+	})
 	select {
-	case o = <-done:
+	case <-sandbox.Done():
+		sandbox.Wait()
 		p.Unprivileged = own.Unprivileged
 	case <-ctx.Done():
 	}
 	switch {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case o.err != nil:
-		return nil, o.err
-	case o.report.Unbuilt != "" && p.Unprivileged:
-		return nil, fmt.Errorf("%w: %s; that needs root with CAP_SYS_ADMIN, or unrestricted user namespaces on Linux 5.11", ErrNoSandbox, o.report.Unbuilt)
-	case o.report.Unbuilt != "":
-		return nil, fmt.Errorf("%w: %s", ErrNoSandbox, o.report.Unbuilt)
-	case o.report.Failure != "":
-		return nil, errors.New(o.report.Failure)
+	case err != nil:
+		return nil, err
+	case seen.Unbuilt != "" && p.Unprivileged:
+		return nil, fmt.Errorf("%w: %s; that needs root with CAP_SYS_ADMIN, or unrestricted user namespaces on Linux 5.11", ErrNoSandbox, seen.Unbuilt)
+	case seen.Unbuilt != "":
+		return nil, fmt.Errorf("%w: %s", ErrNoSandbox, seen.Unbuilt)
+	case seen.Failure != "":
+		return nil, errors.New(seen.Failure)
 	}
-	return o.report.Seen, nil
+	return seen.Seen, nil
 }
 
 func launch(ctx context.Context, p *plan) (report, error) {
