@@ -40,6 +40,9 @@ func (Manager) Check(s declared.Service, systemd bool) declared.Check {
 // ServiceSnippet writes the service's resource, as changed.
 func (Manager) ServiceSnippet(s declared.Service, change declared.Change) declared.Snippet {
 	title, name := cmp.Or(s.Title, s.Name), cmp.Or(change.Name, s.Name)
+	if strings.HasPrefix(s.Resource, launchdType+"[") {
+		return launchdSnippet(s, name)
+	}
 	var lines []string
 	if name != title {
 		lines = append(lines, "service_name "+quote.Ruby(name))

@@ -45,6 +45,7 @@ type resource struct {
 	UnitName      string `json:"unit_name"`
 	StatusCommand string `json:"status_command"`
 	InitCommand   string `json:"init_command"`
+	Label         string
 	Pattern, User string
 	Supports      struct{ Status *bool }
 	// Running, Enabled and Masked are set by any action on a service.
@@ -104,7 +105,7 @@ func (res resource) guarded(kind declared.Kind) bool {
 	switch {
 	case res.Updated, res.Elapsed == 0, res.Type == "systemd_unit":
 		return false
-	case kind == declared.ServiceKind:
+	case kind == declared.ServiceKind && res.Type != launchdType:
 		return cmp.Or(res.Running, res.Enabled, res.Masked) == nil
 	}
 	return res.Elapsed < quickestQuery
@@ -120,13 +121,13 @@ func (rep report) step(res resource, file source.File) sequence.Step {
 	}
 	switch step.Kind {
 	case declared.ServiceKind:
-		step.Name = cmp.Or(res.ServiceName, res.UnitName, step.Name)
+		step.Name = cmp.Or(res.ServiceName, res.UnitName, res.Label, step.Name)
 		step.Service = rep.check(res, file)
 		for _, action := range res.Action {
 			act(&step, action)
 		}
 		// A report does not tell a notified restart, or a new unit file, from a start.
-		step.Refresh = step.Refresh || step.Service.Name == "" || res.Type == "systemd_unit"
+		step.Refresh = step.Refresh || step.Service.Name == "" || res.Type == "systemd_unit" || res.Type == launchdType
 		if res.User != "" {
 			step.Service = declared.Service{}
 		}

@@ -27,6 +27,8 @@ type run struct {
 
 var kinds = map[string]declared.Kind{
 	"service": declared.ServiceKind, "windows_service": declared.ServiceKind, "macosx_service": declared.ServiceKind, "systemd_unit": declared.ServiceKind,
+	launchdType: declared.ServiceKind,
+
 	"file": declared.FileKind, "template": declared.FileKind, "cookbook_file": declared.FileKind, "remote_file": declared.FileKind,
 	"directory": declared.FileKind, "link": declared.FileKind,
 	"execute": declared.CommandKind, "bash": declared.CommandKind, "script": declared.CommandKind, "powershell_script": declared.CommandKind,
@@ -63,6 +65,16 @@ var plainNames = regexp.MustCompile(`^[\w/][\w.,+ ()/\\:-]*$|^[\w.-]+@[\w.-]*$`)
 
 // act sets what a service's action declares. Reload acts only on one that runs, and so declares nothing.
 func act(step *sequence.Step, action string) {
+	actions := []string{action}
+	if step.Type == launchdType {
+		actions = launchdActions[action]
+	}
+	for _, action := range actions {
+		actOnService(step, action)
+	}
+}
+
+func actOnService(step *sequence.Step, action string) {
 	s := &step.Service
 	switch action {
 	case "start", "restart":
