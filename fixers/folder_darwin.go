@@ -1,7 +1,13 @@
 package fixers
 
 import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
 	"os"
+	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -10,4 +16,118 @@ import (
 func frozen(file *os.File) bool {
 	var stat unix.Stat_t
 	return unix.Fstat(int(file.Fd()), &stat) == nil && stat.Flags&(unix.UF_IMMUTABLE|unix.SF_IMMUTABLE|unix.UF_APPEND|unix.SF_APPEND) != 0
+}
+
+// The names under which a snapshot keeps what macOS does not list among a file's extended attributes.
+const (
+	aclAttribute   = "com.apple.system.Security"
+	flagsAttribute = "chflags"
+)
+
+// keptFlags are those that chflags(1) sets, but for the ones that freeze a file. The rest are the kernel's.
+const keptFlags = unix.UF_NODUMP | unix.UF_OPAQUE | unix.UF_HIDDEN | unix.SF_ARCHIVED
+
+// unlistedAttributes returns a file's ACL and flags, where it has any.
+func unlistedAttributes(file *os.File) (attributes []attribute, err error) {
+	acl, err := readACL(file)
+	if err != nil {
+		return nil, fmt.Errorf("reading its ACL: %w", err)
+	}
+	if acl != nil {
+		attributes = append(attributes, attribute{Name: aclAttribute, Value: acl})
+	}
+	var stat unix.Stat_t
+	if err := unix.Fstat(int(file.Fd()), &stat); err != nil {
+		return nil, fmt.Errorf("reading its flags: %w", err)
+	}
+	if flags := stat.Flags & keptFlags; flags != 0 {
+		attributes = append(attributes, attribute{Name: flagsAttribute, Value: binary.LittleEndian.AppendUint32(nil, flags)})
+	}
+	return attributes, nil
+}
+
+func setAttribute(file *os.File, a attribute) error {
+	switch {
+	case a.Name == aclAttribute:
+		return writeACL(file, a.Value)
+	case a.Name == flagsAttribute && len(a.Value) == 4:
+		return unix.Fchflags(int(file.Fd()), int(binary.LittleEndian.Uint32(a.Value)))
+	}
+	return unix.Fsetxattr(int(file.Fd()), a.Name, a.Value, 0)
+}
+
+func dropInheritedACL(file *os.File) error {
+	if acl, err := readACL(file); acl == nil {
+		return err
+	}
+	return writeACL(file, nil)
+}
+
+// A filesecHeader is the kauth_filesec of <sys/kauth.h>, without the entries that follow it.
+type filesecHeader struct {
+	Magic        uint32
+	Owner, Group [16]byte
+	Count, Flags uint32
+}
+
+const (
+	filesecMagic = 0x012cc16d
+	// noACL is the Count of a file that has none.
+	noACL = 0xffffffff
+)
+
+// An attrReference locates a value of varying length, counting from itself; see getattrlist(2).
+type attrReference struct{ Offset, Length uint32 }
+
+// readACL returns a file's kauth_filesec; nil if it has no ACL, or its volume has none.
+func readACL(file *os.File) ([]byte, error) {
+	reply := make([]byte, attributeLimit)
+	if err := attrlist(unix.SYS_FGETATTRLIST, file, reply); errors.Is(err, errors.ErrUnsupported) || errors.Is(err, unix.EINVAL) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	reply = reply[4:] // its length
+	var at attrReference
+	if _, err := binary.Decode(reply, binary.LittleEndian, &at); err != nil || at.Length == 0 {
+		return nil, err
+	}
+	end := int(at.Offset) + int(at.Length)
+	if end > len(reply) {
+		return nil, unix.ERANGE
+	}
+	var header filesecHeader
+	if _, err := binary.Decode(reply[at.Offset:end], binary.LittleEndian, &header); err != nil || header.Count == noACL {
+		return nil, err
+	}
+	return bytes.Clone(reply[at.Offset:end]), nil
+}
+
+// writeACL gives a file what readACL returned, and believes only a second reading that it did.
+func writeACL(file *os.File, acl []byte) error {
+	value := acl
+	if acl == nil {
+		value, _ = binary.Append(nil, binary.LittleEndian, filesecHeader{Magic: filesecMagic, Count: noACL}) // its size is fixed
+	}
+	at := attrReference{Offset: uint32(unsafe.Sizeof(attrReference{})), Length: uint32(len(value))} //nolint:gosec // at most attributeLimit
+	request, _ := binary.Append(nil, binary.LittleEndian, at)                                       // likewise
+	if err := attrlist(unix.SYS_FSETATTRLIST, file, append(request, value...)); err != nil {
+		return err
+	}
+	now, err := readACL(file)
+	if err == nil && !bytes.Equal(now, acl) {
+		err = errors.New("the new file did not take it")
+	}
+	return err
+}
+
+// attrlist calls fgetattrlist or fsetattrlist for a file's ACL. Package unix has neither.
+func attrlist(call uintptr, file *os.File, buffer []byte) error {
+	list := unix.Attrlist{Bitmapcount: unix.ATTR_BIT_MAP_COUNT, Commonattr: unix.ATTR_CMN_EXTENDED_SECURITY}
+	_, _, errno := syscall.Syscall6(call, file.Fd(),
+		uintptr(unsafe.Pointer(&list)), uintptr(unsafe.Pointer(&buffer[0])), uintptr(len(buffer)), 0, 0) //nolint:gosec // as the manual has it
+	if errno != 0 {
+		return errno
+	}
+	return nil
 }

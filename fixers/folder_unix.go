@@ -41,12 +41,16 @@ func (d folder) sync() error {
 	return nil
 }
 
-// getAttributes adds a file's extended attributes to s: they hold its ACL and SELinux label.
+// getAttributes adds a file's extended attributes to s, which on Linux hold its ACL and SELinux label.
 func getAttributes(file *os.File, s *snapshot) error {
 	var stat unix.Stat_t
 	s.shared = unix.Fstat(int(file.Fd()), &stat) == nil && stat.Nlink > 1
 	s.frozen = frozen(file)
 
+	var err error
+	if s.Attributes, err = unlistedAttributes(file); err != nil {
+		return err
+	}
 	buffer := make([]byte, attributeLimit)
 	n, err := unix.Flistxattr(int(file.Fd()), buffer)
 	if errors.Is(err, errors.ErrUnsupported) {
@@ -75,15 +79,16 @@ func keptByKernel(name string) bool {
 
 // setAttributes gives an open file all of s but its content.
 func setAttributes(file *os.File, s *snapshot) error {
-	fd := int(file.Fd())
 	if s.Owner != nil { // first, as it clears set-id bits and capabilities
 		if err := file.Chown(s.Owner.UID, s.Owner.GID); err != nil {
 			return err
 		}
-		_ = unix.Fremovexattr(fd, "system.posix_acl_access") // inherited from the folder, if at all
+		if err := dropInheritedACL(file); err != nil {
+			return fmt.Errorf("removing the ACL that it inherits: %w", err)
+		}
 	}
 	for _, a := range s.Attributes {
-		if err := unix.Fsetxattr(fd, a.Name, a.Value, 0); err != nil {
+		if err := setAttribute(file, a); err != nil {
 			return fmt.Errorf("setting its attribute %s: %w", a.Name, err)
 		}
 	}
