@@ -100,6 +100,8 @@ func (s Store) Read(ctx context.Context, h *host.Host) (Overrides, error) {
 		overrides, damage := s.Parse(data)
 		if damage == nil {
 			return overrides, nil
+		} else if errors.Is(damage, plist.ErrEncoding) {
+			return nil, damage
 		}
 		info, err := h.Files.Stat(s.Path)
 		if err != nil {

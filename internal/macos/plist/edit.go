@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"howett.net/plist"
+
+	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
 // Empty is a property list with no keys, as Apple's tools write it.
@@ -21,7 +23,7 @@ const Empty = `<?xml version="1.0" encoding="UTF-8"?>
 `
 
 // SetBool returns data with the value that keys lead to set, adding the keys
-// that are missing. A binary file stays binary; in XML every other byte is kept.
+// that are missing. A binary file stays binary; XML keeps its encoding, layout and comments.
 func SetBool(data []byte, value bool, keys ...string) ([]byte, error) {
 	want, err := Decode(data)
 	if err != nil {
@@ -42,8 +44,7 @@ func SetBool(data []byte, value bool, keys ...string) ([]byte, error) {
 	if isBinary(data) {
 		edited, err = plist.Marshal(want.Root, plist.BinaryFormat)
 	} else {
-		text := toUTF8(data)
-		edited, err = encodeLike(data, text, splice(text, value, keys))
+		edited = textfile.EncodeLike(data, splice(textfile.Decode(data), value, keys))
 	}
 	if err != nil {
 		return nil, err
@@ -71,11 +72,7 @@ func splice(text []byte, value bool, keys []string) []byte {
 	}}
 	_, _ = r.document()
 
-	newline := "\n"
-	if bytes.Contains(text, []byte("\r\n")) {
-		newline = "\r\n"
-	}
-	newline += strings.Repeat("\t", at.depth)
+	newline := "\n" + strings.Repeat("\t", at.depth)
 	missing := keys[at.depth:]
 	with := valueXML(value, missing, newline)
 	if old := text[at.start:at.end]; at.isDict && len(missing) > 0 && !bytes.HasSuffix(old, []byte("/>")) {

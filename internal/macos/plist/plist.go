@@ -8,6 +8,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+
+	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
 // The limits on one file. Values and bytes are counted as decoded, since a
@@ -26,6 +28,8 @@ var (
 	ErrCorrupt  = errors.New("malformed")
 	// ErrText is a form that `plutil -lint` passes and launchd rejects.
 	ErrText = errors.New("JSON or OpenStep text, not XML or binary")
+	// ErrEncoding is no fault: launchd reads any encoding that a file declares.
+	ErrEncoding = errors.New("its text is neither UTF-8 nor UTF-16")
 )
 
 var (
@@ -58,7 +62,7 @@ func Decode(data []byte) (Document, error) {
 		root, err := decodeBinary(data)
 		return Document{Root: root}, err
 	}
-	r := xmlReader{text: toUTF8(data)}
+	r := xmlReader{text: textfile.Decode(data)}
 	return r.document()
 }
 

@@ -13,7 +13,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 	library "howett.net/plist"
 	"pgregory.net/rapid"
@@ -65,7 +64,7 @@ var refused = []struct {
 	{"no number", xml("<dict><key>a</key><integer>hunter2</integer></dict>"), ErrCorrupt, "<integer>"},
 	{"unknown tag", xml("<dict><key>a</key><hunter2/></dict>"), ErrCorrupt, "a tag"},
 	{"stray text", xml("<dict>hunter2</dict>"), ErrCorrupt, "text outside"},
-	{"Latin-1 called UTF-8", xml("<dict><key>caf\xe9</key><true/></dict>"), ErrCorrupt, "not UTF-8"},
+	{"Latin-1", xml("<dict><key>caf\xe9</key><true/></dict>"), ErrEncoding, "line 3"},
 	{"one bare word", "hunter2", ErrCorrupt, "neither"},
 	{"zeros", strings.Repeat("\x00", 512), ErrCorrupt, "neither"},
 	{"OpenStep", `{ Label = "hunter2"; }`, ErrText, ""},
@@ -141,9 +140,8 @@ func saved(t *testing.T, text string) map[string][]byte {
 	t.Helper()
 	files := map[string][]byte{"clean": []byte(text), "CRLF": []byte(strings.ReplaceAll(text, "\n", "\r\n"))}
 	for name, as := range map[string]encoding.Encoding{
-		"BOM": unicode.UTF8BOM, "ISO-8859-1": charmap.ISO8859_1,
+		"BOM":      unicode.UTF8BOM,
 		"UTF-16":   unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16LE": unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
 		"UTF-16BE": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 	} {
 		var err error
@@ -233,7 +231,7 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		doc, err := Decode(data)
 		if err != nil {
-			if !slices.ContainsFunc([]error{ErrEmpty, ErrCutShort, ErrCorrupt, ErrText}, func(kind error) bool { return errors.Is(err, kind) }) {
+			if !slices.ContainsFunc([]error{ErrEmpty, ErrCutShort, ErrCorrupt, ErrText, ErrEncoding}, func(kind error) bool { return errors.Is(err, kind) }) {
 				t.Fatalf("an error of no kind: %v", err)
 			}
 			return

@@ -251,7 +251,7 @@ func (r *xmlReader) content(open tag) (string, error) {
 			return "", r.malformed(open.start, fmt.Sprintf("<%s> is not closed, or holds a < that is not written as &lt;", open.name))
 		}
 		if !utf8.ValidString(text.String()) {
-			return "", r.malformed(open.start, "text that is not UTF-8")
+			return "", fmt.Errorf("%w (line %d)", ErrEncoding, r.line(open.start))
 		}
 		return text.String(), nil
 	}

@@ -198,6 +198,9 @@ func (r *reader) readJobFile(ctx context.Context, f *File) {
 		return
 	}
 	f.Job, f.Rejected = launchd.ParseJob(got.content)
+	if errors.Is(f.Rejected, plist.ErrEncoding) {
+		f.unread = f.Rejected
+	}
 	if f.Label == "" && f.loadable() {
 		f.Label = f.Stem()
 	}
@@ -232,6 +235,9 @@ func (r *reader) counts(f *File, declared bool) bool {
 	case IsMissing(f.unread) || errors.Is(f.unread, host.ErrNotRegular):
 		r.Gaps.Skip(f.Path, "it leads to no regular file")
 	case !f.loadable() && errors.Is(f.unread, host.ErrTooLarge):
+	case errors.Is(f.unread, plist.ErrEncoding):
+		r.Incomplete = true
+		r.Gaps.CannotCheck(f.Path, f.unread.Error(), "convert it with `plutil -convert xml1`")
 	case f.unread != nil:
 		r.Incomplete = true
 		r.notRead(f.Path, f.unread)
