@@ -52,6 +52,8 @@ type Finding struct {
 	Explains []string `json:"-"`
 	// Restarts lists the resources that are restarted on every run because of it.
 	Restarts []string `json:"-"`
+	// Chain lists every resource that takes part in a change that each run repeats.
+	Chain []string `json:"-"`
 	// Service names the one that it is about, so that a fix can be checked by looking at that alone.
 	Service string `json:"-"`
 	// Symptoms are the IDs of the bare symptoms that the runner has merged into this.

@@ -61,6 +61,7 @@ func repeated(scan *probe.Scan, r declared.Repeat) finding.Finding {
 		found.Summary, found.Evidence = found.Summary+" "+sentence, more
 		for _, chain := range chains {
 			found.Restarts = append(found.Restarts, chain.End)
+			found.Chain = slices.Concat(found.Chain, chain.Links, []string{chain.End})
 		}
 		// The other probes see nothing wrong with a service or package now, and new content may be meant.
 		if !examined && !r.Varies && scan.Host.Since(scan.Declared.RunOf(r.Manager).Time) < recent {

@@ -124,6 +124,7 @@ func repeating(rule finding.Rule, subject, root string, r declared.Resource, cha
 	found := rule.On(subject, finding.Note)
 	for _, chain := range chains {
 		found.Severity, found.Restarts = finding.Warning, append(found.Restarts, chain.End)
+		found.Chain = slices.Concat(found.Chain, chain.Links, []string{chain.End})
 	}
 	found.Summary, found.Evidence = declared.Tell(root, chains)
 	found.Resource, found.Declared, found.Wrong = r.Ref(), r.String(), finding.Declared

@@ -35,7 +35,7 @@ func (f Files) AliasedBy(h *host.Host, alias string) string {
 		if path.Ext(name) != ".service" {
 			continue
 		}
-		for key, value := range assignments(text(h, f[name])) {
+		for key, value := range assignments(text(h, f[name]), "Install") {
 			if key == "Alias" && slices.Contains(strings.Fields(value), alias) {
 				return name
 			}

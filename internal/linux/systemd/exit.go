@@ -80,4 +80,6 @@ type Command struct {
 func (c Command) Starts() bool { return c.Step == StartPre || c.Step == Start || c.Step == StartPost }
 
 // String gives "ExecStartPre=/bin/check ended with exit status 3".
-func (c Command) String() string { return fmt.Sprintf("%s=%s ended with %s", c.Step, c.Program, c.Exit) }
+func (c Command) String() string {
+	return fmt.Sprintf("%s=%s ended with %s", c.Step, c.Program, c.Exit)
+}

@@ -8,7 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/coreos/go-systemd/v22/unit"
+
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
 // unitFolders are where units are installed, the one that wins first.
@@ -79,11 +82,11 @@ func (f Files) paths(h *host.Host, name string) []string {
 }
 
 func (f Files) read(h *host.Host, name string) *Unit {
-	unit := &Unit{ID: name, FragmentPath: f[name]}
+	u := &Unit{ID: name, FragmentPath: f[name]}
 	for _, file := range f.paths(h, name) {
-		unit.apply(text(h, file))
+		u.apply(text(h, file))
 	}
-	return unit
+	return u
 }
 
 // LastReload returns about when systemd last read its units: it makes its generators' folders afresh each time.
@@ -110,15 +113,16 @@ func (f Files) ChangedSince(h *host.Host, name string, then time.Time) bool {
 // text returns a file's content, or nothing: a mask, for one, is no regular file.
 func text(h *host.Host, file string) string {
 	content, _ := h.Files.ReadFile(file, fileLimit)
-	return string(content)
+	return string(textfile.Decode(content))
 }
 
-// assignments yields each Key=Value of a unit's file.
-func assignments(content string) iter.Seq2[string, string] {
+// assignments yields each Key=Value in one section of a unit's file, or for "" in all.
+func assignments(content, section string) iter.Seq2[string, string] {
+	options, _ := unit.DeserializeOptions(strings.NewReader(content)) // those before a mistake still count
+	expand := strings.NewReplacer("%t", "/run", "\\\n", " ")
 	return func(yield func(key, value string) bool) {
-		for line := range strings.Lines(content) {
-			key, value, ok := strings.Cut(strings.TrimSpace(line), "=")
-			if ok && !strings.ContainsAny(key, "#;") && !yield(strings.TrimSpace(key), strings.ReplaceAll(strings.TrimSpace(value), "%t", "/run")) {
+		for _, o := range options {
+			if (section == "" || o.Section == section) && !yield(o.Name, expand.Replace(o.Value)) {
 				return
 			}
 		}
@@ -127,7 +131,7 @@ func assignments(content string) iter.Seq2[string, string] {
 
 // Keys returns the names of the settings in one of a unit's files.
 func Keys(h *host.Host, file string) (keys []string) {
-	for key := range assignments(text(h, file)) {
+	for key := range assignments(text(h, file), "") {
 		keys = append(keys, key)
 	}
 	return keys
@@ -135,7 +139,7 @@ func Keys(h *host.Host, file string) (keys []string) {
 
 // apply takes a few settings from a unit's file: see systemd.service(5).
 func (u *Unit) apply(content string) {
-	for key, value := range assignments(content) {
+	for key, value := range assignments(content, "Service") {
 		switch key {
 		case "Type":
 			u.Type = value

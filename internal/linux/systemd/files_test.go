@@ -7,15 +7,17 @@ import (
 
 func TestAUnitFilesPidfile(t *testing.T) {
 	for content, want := range map[string]string{
-		"[Service]\r\nPIDFile = /run/a.pid\r\n": "/run/a.pid",
-		"PIDFile=a/a.pid":                       "/run/a/a.pid",
-		"PIDFile=%t/a.pid":                      "/run/a.pid",
-		"PIDFile=/run/%N.pid":                   "",
-		"PIDFile=/run/a.pid\nPIDFile=":          "",
-		"#PIDFile=/run/a.pid":                   "",
+		"[Service]\r\nPIDFile = /run/a.pid\r\n":             "/run/a.pid",
+		"PIDFile=a/a.pid":                                   "/run/a/a.pid",
+		"PIDFile=%t/a.pid":                                  "/run/a.pid",
+		"PIDFile=/run/%N.pid":                               "",
+		"PIDFile=/run/a.pid\nPIDFile=":                      "",
+		"PIDFile=/run/a.pid\n[Install]\nPIDFile=/run/b.pid": "/run/a.pid",
+		"ExecStart=/bin/env \\\n PIDFile=/run/a.pid":        "",
+		"#PIDFile=/run/a.pid":                               "",
 	} {
 		var unit Unit
-		if unit.apply(content); unit.PIDFile != want {
+		if unit.apply("[Service]\n" + content); unit.PIDFile != want {
 			t.Errorf("%q: got %q, want %q", content, unit.PIDFile, want)
 		}
 	}

@@ -28,7 +28,7 @@ func (f Files) Mentions(h *host.Host, scripts ...string) Mentions {
 		for _, file := range f.paths(h, name) {
 			content := text(h, file)
 			m.add(name, content)
-			for key, value := range assignments(content) {
+			for key, value := range assignments(content, "") {
 				switch {
 				case key == "RuntimeDirectory", key == "PIDFile" && !path.IsAbs(value):
 					m.add(name, "/run/"+strings.Join(strings.Fields(value), " /run/"))

@@ -16,9 +16,9 @@ func TestWhatSpeaksOfAFolderInRun(t *testing.T) {
 	for file, content := range map[string]string{
 		"/lib/systemd/system/a.socket":            "ListenStream=%t/app/socket",
 		"/lib/systemd/system/b.service":           "",
-		"/etc/systemd/system/b.service.d/my.conf": "RuntimeDirectory=b app",
-		"/etc/systemd/system/c.service":           "ExecStart=-" + prepare,
-		"/etc/systemd/system/namesake.service":    "PIDFile=/run/app.pid\nRuntimeDirectory=apple",
+		"/etc/systemd/system/b.service.d/my.conf": "[Service]\nRuntimeDirectory=b app",
+		"/etc/systemd/system/c.service":           "[Service]\nExecStart=-" + prepare,
+		"/etc/systemd/system/namesake.service":    "[Service]\nPIDFile=/run/app.pid\nRuntimeDirectory=apple",
 	} {
 		s.Write(file, content, 0o644)
 	}

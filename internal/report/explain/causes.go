@@ -101,12 +101,9 @@ func (s *Sighting) explainedBy(f finding.Finding) bool {
 	case len(s.Subjects) == 0 && s.Because != "": // a daemon's own line, which names no unit
 		return f.Because == s.Because
 	}
-	// A repeat is blamed on its root, and its evidence has the chain to what the line names.
-	inChain := func(subject string) bool {
-		return strings.HasSuffix(subject, "]") && strings.Contains(f.Summary+strings.Join(f.Evidence, "\n"), subject)
-	}
-	return slices.Contains(hostWide, f.Rule) || s.named[f.Resource] || s.names(f.Subject) ||
-		slices.Contains(repeats, f.Rule) && slices.ContainsFunc(s.Subjects, inChain)
+	// A repeat is blamed on its root, and may lead to what the line names.
+	inChain := slices.ContainsFunc(f.Chain, func(resource string) bool { return s.named[resource] })
+	return slices.Contains(hostWide, f.Rule) || s.named[f.Resource] || s.names(f.Subject) || inChain
 }
 
 // hostWide are the rules whose subject is what every job or package depends on.

@@ -11,7 +11,7 @@ import (
 // signs come most telling first: "Another installation is already in progress"
 // is msiexec's, and not the agent's.
 var signs = slices.Concat(
-	installerSigns, launchdSigns, shareSigns, systemdSigns, runSigns, startCauseSigns,
+	installerSigns, launchdSigns, shareSigns, systemdSigns, reasonSigns(), catalogSigns,
 	puppetSigns, resourceSigns, ansibleSigns, chefSigns, startSigns, saltSigns,
 )
 

@@ -2,8 +2,10 @@ package explain
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/reason"
 )
 
 var (
@@ -15,34 +17,33 @@ var (
 	resourceFault = slices.Concat(serviceFault, packageFault)
 )
 
-// runSigns give the cause of a failed run, whichever manager's line quotes it.
-var runSigns = []sign{
-	says(resourceIn, []string{"Could not get lock /var/", "Unable to acquire the dpkg frontend lock", "Unable to lock the administration directory", "dpkg frontend lock was locked", "dpkg status database is locked", "Failed to lock apt for exclusive operation"}, packageFault,
-		"Another apt or dpkg held the lock, most often unattended-upgrades. Once, the next run mends it. "+
-			"Every time, that process hangs. Never remove the lock file: it is released when its holder ends."),
-	says(resourceIn, []string{"dpkg was interrupted"}, packageFault,
-		"An install was cut short, and apt does nothing more until `dpkg --configure -a` has finished it."),
-	says(resourceIn, []string{"Held packages were changed", "you have held broken packages"}, packageFault,
-		"apt would have to change a package that is on hold, or whose dependencies it cannot meet."),
-	says(packageIn, []string{"Unable to locate package", "has no installation candidate", "No package matching", "No match for argument", "No candidate version available"}, packageFault,
-		"No repository has that package: the name is wrong or virtual, or the package lists are out of date."),
-	says(nil, []string{"certificate has expired", "CRL has expired", "has expired, verify time", "is not yet valid, verify time"}, noCatalog,
-		"A certificate or revocation list has run out, or this host's clock is wrong. If it is the agent's, the server's or their CA's, "+
-			"no run gets a catalog until it is renewed."),
-	says(nil, []string{"certificate verify failed", "certificate revoked", "does not match its private key", "does not match the agent's private key", "did not match server certificate"}, noCatalog,
-		"One side does not trust the other's certificate: it is revoked, from another CA, for another name, or left from before this host was rebuilt."),
-	says(nil, []string{"has not been signed yet", "no certificate found and waitforcert is disabled", "Couldn't fetch certificate from CA server"}, noCatalog,
-		"The agent has no certificate yet, and applies nothing until its request is signed on the CA: `puppetserver ca sign --certname NAME`."),
-	says(nil, []string{"Error 500 on SERVER", "Error 400 on SERVER", "Evaluation Error:", "Could not parse for environment"}, noCatalog,
-		"The catalog could not be compiled: a manifest, a module or Hiera has an error, at the file and line that the message gives. Nothing new was applied."),
-	says(nil, []string{"No more routes to", "Failed to open TCP connection to"}, noCatalog,
-		"The agent could not reach its server: the name does not resolve, or nothing answers on its port.").among("8140", "routes", "uppet"),
+// reasonSigns give the reason for a failure, whoever's line quotes it.
+func reasonSigns() (signs []sign) {
+	for _, r := range reason.All {
+		if len(r.Phrases) == 0 {
+			continue
+		}
+		meaning := strings.ToUpper(r.Says[:1]) + r.Says[1:] + ". " + strings.TrimSpace(r.Detail+" "+r.Advice+".")
+		s := says(nil, r.Phrases, slices.Concat(failedRun, noCatalog), meaning).among(r.Among...)
+		switch {
+		case r.Scope&reason.Start != 0:
+			s.subject, s.message.Causes, s.message.Because = serviceIn, serviceFault, r.Because
+		case r.Scope == reason.Resource:
+			s.subject, s.message.Causes = packageIn, packageFault
+		case r.Scope == reason.Catalog:
+			s.message.Causes = noCatalog
+		}
+		signs = append(signs, s)
+	}
+	return signs
+}
+
+// catalogSigns say that a run got no catalog, and not why.
+var catalogSigns = []sign{
 	says(nil, []string{"Could not retrieve catalog", "Not using cache on failed catalog"}, noCatalog,
 		"The run got no catalog from the server. It then applies its cached one, or nothing. The reason is on this line or just above."),
 	says(nil, []string{"Using cached catalog"}, noCatalog,
 		"The run applied the catalog that it had already. Unless use_cached_catalog asks for that, the server gave none, and new code does not reach this host."),
-	says(nil, []string{"dependency cycle"}, slices.Concat(failedRun, noCatalog),
-		"Resources wait for each other in a circle, so Puppet applied nothing.").among("Found", "catalog"),
 }
 
 // packageIn finds the resource, or else the name that Ansible quotes.

@@ -1,34 +1,6 @@
 package explain
 
-import (
-	"strings"
-
-	"github.com/hostmend/hostmend/internal/finding"
-)
-
-// because makes a sign for a line that gives the cause of a failed start.
-func because(cause finding.Because, keywords []string, meaning string) sign {
-	s := says(serviceIn, keywords, serviceFault, meaning)
-	s.message.Because = cause
-	return s
-}
-
-// startCauseSigns say why a start failed. The exit statuses are those of
-// systemd.exec(5), "Process Exit Codes".
-var startCauseSigns = []sign{
-	because(finding.PortTaken, []string{"Address already in use", "EADDRINUSE"},
-		"A daemon could not listen, because another process has its port: another service, or a leftover of its own."),
-	because(finding.DiskFull, []string{"No space left on device", "Disk quota exceeded"},
-		"A write failed because a file system is out of blocks or inodes, or a quota is spent."),
-	because(finding.OutOfMemory, []string{"killed by the OOM killer", "Failed with result 'oom-kill'", "Out of memory: Killed process"},
-		"The kernel killed a process to free memory: the host ran out, or the unit reached its MemoryMax=."),
-	because(finding.ProgramMissing, []string{"status=203/EXEC", "Failed at step EXEC", "Failed to locate executable", "Unable to locate executable"},
-		"systemd could not run the unit's program: the file or its interpreter is missing, or it may not be executed."),
-	because(finding.UserMissing, []string{"status=217/USER", "status=216/GROUP", "Failed at step USER", "Failed at step GROUP", "Failed to determine user credentials"},
-		"The account in the unit's User= or Group= does not exist, or could not be looked up."),
-	because(finding.DependencyFailed, []string{"Dependency failed for", "failed with result 'dependency'", "A dependency job for"},
-		"The unit was never started, because one that it requires failed. The cause is that unit's."),
-}
+import "strings"
 
 // startSigns are systemd's other lines about a start that fails.
 var startSigns = []sign{
