@@ -14,7 +14,7 @@ import (
 func withholdFixes(findings []finding.Finding, services []declared.Service) {
 	logs := map[string]string{}
 	for _, s := range services {
-		if s.Hearsay {
+		if s.Trust == declared.Hearsay {
 			logs[s.Resource] = s.File
 		}
 	}

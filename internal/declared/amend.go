@@ -3,6 +3,7 @@ package declared
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -11,6 +12,11 @@ import (
 
 // Add takes in all that one manager says. Declarations are never merged: see [State.Services].
 func (s *State) Add(more *State) {
+	for i, service := range more.Services {
+		if slices.ContainsFunc(service.Events, func(e Event) bool { return e.Noop }) {
+			more.Services[i].Trust = max(service.Trust, MayBeDryRun)
+		}
+	}
 	s.Services, s.Packages = append(s.Services, more.Services...), append(s.Packages, more.Packages...)
 	s.Resources, s.Refreshes = append(s.Resources, more.Resources...), append(s.Refreshes, more.Refreshes...)
 	s.Memberships = append(s.Memberships, more.Memberships...)
@@ -90,7 +96,10 @@ func (s Service) overriddenBy(o Service) Service {
 	s.Origin = s.amendedBy(o.Origin, ensure != s.Ensure || enable != s.Enable)
 	s.TitleOnly, s.Settled = false, s.Settled && o.Ensure == ""
 	s.Ensure, s.Enable, s.Provider = ensure, enable, cmp.Or(o.Provider, s.Provider)
-	s.Hearsay = s.Hearsay && (o.Ensure == "" || s.Enable != o.Enable) // some of it is still only the log's
+	if s.Ensure == o.Ensure && s.Enable == o.Enable { // none of it rests on the manager's word any more
+		s.Trust = Firm
+	}
+	s.CheckUnknown = s.CheckUnknown && !o.NoStatus && o.Status == ""
 	s.OwnStart = s.OwnStart || o.OwnStart
 	s.NoStatus, s.Pattern = s.NoStatus || o.NoStatus, cmp.Or(o.Pattern, s.Pattern)
 	if o.Status != "" {

@@ -150,9 +150,7 @@ type Service struct {
 	Inferred bool
 	// Restarted says that it is Running only by a step that restarts it, which is also how a one-shot is run.
 	Restarted bool
-	// Hearsay says that any user could have written the source, as with a plain syslog
-	// file. Such a declaration backs no automatic fix.
-	Hearsay bool
+	Trust     Trust
 	// Provider is the one declared, or else the one last used; empty if unknown.
 	// For Ansible it is the module: "service" or "sysvinit".
 	Provider string

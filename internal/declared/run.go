@@ -18,6 +18,8 @@ type Resource struct {
 	// managed with all that it holds, and Origin is that folder's.
 	Within bool
 
+	// TitleIsCommand says that it is known to run its own title.
+	TitleIsCommand bool
 	// Unguarded marks one that nothing keeps from acting in every run.
 	Unguarded bool
 	// Creates is the file whose absence is all that lets a command run; empty if there is none.

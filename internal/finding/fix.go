@@ -1,9 +1,6 @@
 package finding
 
-import (
-	"encoding/json"
-	"strings"
-)
+import "encoding/json"
 
 // Risk says how much consent a fix needs.
 type Risk string
@@ -91,17 +88,12 @@ func (s Steps) MarshalJSON() ([]byte, error) { return json.Marshal(s.Previews())
 
 // UnmarshalJSON implements [json.Unmarshaler].
 func (s *Steps) UnmarshalJSON(data []byte) error {
-	var saved []json.RawMessage
+	var saved []Preview
 	if err := json.Unmarshal(data, &saved); err != nil {
 		return err
 	}
 	*s = nil
-	for _, step := range saved {
-		// A step is only ever shown, so one in another shape need not cost the whole report.
-		var p Preview
-		if json.Unmarshal(step, &p) != nil && json.Unmarshal(step, &p.Text) != nil || p.Text == "" {
-			p.Text = strings.Join(strings.Fields(string(step)), " ")
-		}
+	for _, p := range saved {
 		*s = append(*s, p)
 	}
 	return nil

@@ -95,7 +95,7 @@ func (f *facts) judgeOverride(r *finding.Result) {
 		f.judgeSearch(r)
 	case f.mayBeBypassed() && !slices.ContainsFunc(r.Findings, finding.Finding.Matters):
 		r.CannotCheck(f.Name, "the last run changed it, and its manifest leaves to a variable or a default whether Puppet asks the script",
-			"run `puppet apply` with `--catalog_cache_terminus json`, and scan again")
+			"give the service its `status` command, or `hasstatus: false`, in the config file, and scan again")
 	}
 }
 

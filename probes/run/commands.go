@@ -60,7 +60,7 @@ func onRefresh(o declared.Origin) finding.Fix {
 
 func amend(o declared.Origin, a declared.Amendment, title, detail string) finding.Fix {
 	snippet := managers.Amend(o, a)
-	if snippet.Text != "" {
+	if snippet.Text != "" && !o.TitleIsCut() {
 		detail += " Put the line in the resource itself, or paste all of this into any manifest of this host."
 	}
 	return finding.Advice(title, detail).WithSnippet(snippet.Language, snippet.Text)

@@ -130,6 +130,9 @@ func (t task) service() declared.Service {
 		Name: name, TitleOnly: t.guessed, Provider: m.name, Pattern: a["pattern"].First(), JobFile: a["plist"].First(),
 		Ensure: states[a["state"].First()], Enable: cmp.Or(a.flag("enabled"), startModes[a["start_mode"].First()]),
 	}
+	if t.result != sequence.Unchanged { // it found the service otherwise, and may have left it so under --check
+		s.Trust = declared.MayBeDryRun
+	}
 	if a.flag("masked") == declared.Enabled {
 		s.Enable = declared.Masked
 	}
@@ -165,6 +168,7 @@ func (t task) packages() (packages []declared.Package) {
 
 // step puts the task in the terms of the model.
 func (t task) step() sequence.Step {
+	t.title = declared.Title(t.title, declared.AsLabel)
 	step := sequence.Step{
 		Service: t.service(), Packages: t.packages(), Result: t.result, Property: t.property, Message: t.message,
 		Refresh: t.handler || strings.HasPrefix(t.args["state"].First(), "re") && moduleNamed(t.module).kind == declared.ServiceKind,

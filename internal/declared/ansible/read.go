@@ -49,7 +49,9 @@ func steps(tasks []task) []sequence.Step {
 func (r *reader) declare(tasks []task, hearsay bool) {
 	all := steps(tasks)
 	for i := range all {
-		all[i].Service.Hearsay = hearsay && tasks[i].logged
+		if hearsay && tasks[i].logged {
+			all[i].Service.Trust = declared.Hearsay
+		}
 	}
 	sequence.Declare(&r.State, all)
 }

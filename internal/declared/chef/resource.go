@@ -46,9 +46,12 @@ func newStep(kind, title string, isCommand bool) (step sequence.Step) {
 	if _, isPackage := packageProviders[kind]; isPackage {
 		step.Kind = declared.PackageKind
 	}
-	named := step.Kind != declared.CommandKind && step.Kind != declared.OtherKind
-	if step.Title = sequence.Title(title, isCommand); named && plainNames.MatchString(title) {
-		step.Title, step.Name = title, title
+	use := step.Kind.TitleUse()
+	if isCommand {
+		use = declared.AsCommand
+	}
+	if step.Title = declared.Title(title, use); use == declared.AsName && plainNames.MatchString(title) {
+		step.Name = step.Title
 	}
 	if step.Kind == declared.FileKind && !source.IsAbs(step.Name) {
 		step.Name = ""
@@ -115,17 +118,20 @@ var ranCommand = regexp.MustCompile(`(?m)^(---- (Begin|End) output of|Ran) .*\n?
 
 // fail marks the step that an exception names, and returns its index; -1 if it names none.
 func (r *run) fail(exception string) int {
-	exception = ranCommand.ReplaceAllString(exception, "")
-	part := failure.FindStringSubmatch(exception)
+	part := failure.FindStringSubmatch(ranCommand.ReplaceAllString(exception, ""))
 	if part == nil {
 		r.exception = sequence.FirstLine(exception)
 		return -1
 	}
-	failed := newStep(part[1], part[2], false)
+	ranTitle := strings.Contains(exception, "\nRan "+part[2]+" returned")
+	failed := newStep(part[1], part[2], ranTitle)
 	at := r.last(part[1], part[2])
 	if at < 0 { // a log at the level of warnings has only this line
 		failed.File, failed.Line = place(part[3])
 		at, r.steps = len(r.steps), append(r.steps, failed)
+	}
+	if ranTitle {
+		r.steps[at].Title, r.steps[at].Origin.Resource = failed.Title, failed.Ref()
 	}
 	r.steps[at].Result, r.steps[at].Message = sequence.Failed, part[4]
 	return at

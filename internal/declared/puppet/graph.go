@@ -89,22 +89,25 @@ func texts(v value) (all []string) {
 // usualFiles are those that a type edits unless it is given another.
 var usualFiles = map[string]string{"Host": "/etc/hosts", "Mount": "/etc/fstab", "Mailalias": "/etc/aliases", "Sysctl": "/etc/sysctl.conf"}
 
+// kinds has the types whose kind does not depend on their parameters.
+var kinds = map[string]declared.Kind{
+	"Service": declared.ServiceKind, "Package": declared.PackageKind, "Exec": declared.CommandKind,
+	"File": declared.FileKind, "Concat_file": declared.FileKind,
+	"Class": declared.GroupKind, "Stage": declared.GroupKind, "Node": declared.GroupKind,
+}
+
 // declaration describes a resource in no one manager's terms.
 func (r resource) declaration() declared.Resource {
 	p := r.Parameters
-	d := declared.Resource{Origin: r.origin(), Type: unique.Make(r.Type).Value()}
+	d := declared.Resource{Origin: r.origin(), Kind: kinds[r.Type], Type: unique.Make(r.Type).Value()}
 	switch r.Type {
-	case "Service":
-		d.Kind, d.Name = declared.ServiceKind, cmp.Or(r.shown("name", p.Name), r.Title)
-	case "Package":
-		d.Kind, d.Name = declared.PackageKind, cmp.Or(r.shown("name", p.Name), r.Title)
+	case "Service", "Package":
+		d.Name = cmp.Or(r.shown("name", p.Name), r.Title)
 	case "File", "Concat_file":
 		if name := cmp.Or(r.shown("path", p.Path), r.shown("name", p.Name), r.Title); source.IsAbs(name) {
 			d.Name = cmp.Or(strings.TrimRight(name, "/"), name)
 		}
-		d.Kind = declared.FileKind
 	case "Class", "Stage", "Node":
-		d.Kind = declared.GroupKind
 	case "Exec":
 		r.describeExec(&d)
 	case "Notify":
@@ -143,8 +146,8 @@ var (
 
 func (r resource) describeExec(d *declared.Resource) {
 	p := r.Parameters
-	d.Kind = declared.CommandKind
 	command := cmp.Or(r.shown("command", p.Command), r.Title)
+	d.TitleIsCommand = command == r.Title && !r.partial && !hides(p.Command) && !slices.Contains(r.Sensitive, "command")
 	d.Paths, d.Tests = pathsIn(command), pathsIn(strings.Join(texts([]any{p.Unless, p.OnlyIf}), " "))
 	for word := range strings.FieldsSeq(command) {
 		d.Sets = append(d.Sets, setters[path.Base(word)]...)

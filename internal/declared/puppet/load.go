@@ -25,6 +25,7 @@ const leftover = 7 * 24 * time.Hour
 func (Manager) Read(h *host.Host, given source.Given) *declared.State {
 	l := &loader{host: h, State: &declared.State{}}
 	l.load(given.Catalog, given.LastRun)
+	l.cutTitles()
 	return l.State
 }
 

@@ -95,6 +95,9 @@ func (Manager) Amend(o declared.Origin, a declared.Amendment) declared.Snippet {
 			return declared.Snippet{}
 		}
 	}
+	if o.TitleIsCut() {
+		return declared.Snippet{Language: "puppet", Text: "# Add to " + quote.Line(o.String()) + "\n" + r.lines()}
+	}
 	kind, _, _ := strings.Cut(o.Resource, "[")
 	return r.snippet(kind + " <| title == " + quote.Puppet(o.Title) + " |> {")
 }
@@ -109,14 +112,17 @@ func (a *attributes) add(name, value string, wanted bool) {
 }
 
 func (a attributes) snippet(opening string) declared.Snippet {
+	return declared.Snippet{Language: "puppet", Text: opening + "\n" + a.lines() + "}\n"}
+}
+
+func (a attributes) lines() string {
 	width := 0
 	for _, attribute := range a {
 		width = max(width, len(attribute.name))
 	}
 	var b strings.Builder
-	fmt.Fprintln(&b, opening)
 	for _, attribute := range a {
 		fmt.Fprintf(&b, "  %-*s => %s,\n", width, attribute.name, attribute.value)
 	}
-	return declared.Snippet{Language: "puppet", Text: b.String() + "}\n"}
+	return b.String()
 }

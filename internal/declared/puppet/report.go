@@ -188,6 +188,8 @@ func rubyTime(text string) time.Time {
 
 func (rep *report) add(r resource, status yamlnode.Node, complaint string) {
 	d, happened := r.declaration(), events(status, complaint)
+	quotesTitle := func(e declared.Event) bool { return strings.Contains(e.Message, "'"+r.Title+"' returned") }
+	d.TitleIsCommand = slices.ContainsFunc(happened, quotesTitle)
 	rep.all = append(rep.all, new(d))
 	rep.addOutcome(d, status, happened)
 	origin, title, provider := d.Origin, d.Title, status.Get("provider_used").Text()

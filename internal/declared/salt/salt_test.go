@@ -128,7 +128,7 @@ func TestWhatItsCommandsPrint(t *testing.T) {
 		},
 		"the default text": {
 			Files: files{given: defaultText},
-			Want:  []string{"service web running", "failed service.running[web-service]", "skipped cmd.run[curl…a652]"},
+			Want:  []string{"service web running", "failed service.running[web-service]", "skipped cmd.run[curl…14d486fb]"},
 		},
 		"the default text, cut short": {
 			Files: files{given: strings.Split(defaultText, "Summary")[0]},

@@ -18,11 +18,21 @@ var kinds = map[string]declared.Kind{
 	"file.prepend": declared.EditKind, "file.blockreplace": declared.EditKind,
 }
 
+func (s state) kind() declared.Kind { return cmp.Or(kinds[s.module+"."+s.function], kinds[s.module]) }
+
+// shown returns what may be shown of its ID or its name. The name of a command is its command line.
+func (s state) shown(title string) string {
+	if s.module == "cmd" && title == s.name {
+		return declared.Title(title, declared.AsCommand)
+	}
+	return declared.Title(title, s.kind().TitleUse())
+}
+
 func (s state) origin() declared.Origin {
-	title := sequence.Title(s.id, s.module == "cmd" && s.id == s.name)
+	title := s.shown(s.id)
 	o := declared.Origin{Manager: declared.Salt, Title: title}
 	if s.shared { // the states of one ID differ in their names
-		title += ": " + sequence.Title(s.name, s.module == "cmd")
+		title += ": " + s.shown(s.name)
 	}
 	o.Resource = s.module + "." + s.function + "[" + title + "]"
 	if s.sls != "" {
@@ -34,7 +44,7 @@ func (s state) origin() declared.Origin {
 func (s state) step() sequence.Step {
 	step := sequence.Step{Result: s.result, Message: s.comment}
 	step.Origin, step.Type = s.origin(), s.module+"."+s.function
-	step.Kind = cmp.Or(kinds[step.Type], kinds[s.module])
+	step.Kind = s.kind()
 	switch step.Kind {
 	case declared.ServiceKind:
 		step.Name, step.Service, step.Unmasks = s.name, s.service(), s.function == "unmasked"
@@ -63,6 +73,9 @@ var (
 
 func (s state) service() declared.Service {
 	service := declared.Service{Name: s.name}
+	if s.result == sequence.Unknown {
+		service.Trust = declared.MayBeDryRun // test=True writes the cache too
+	}
 	if s.options != nil {
 		service.Enable, service.Pattern = s.options.enable, s.options.sig
 	} else if said := saidEnabled.FindStringSubmatch(s.comment); said != nil {

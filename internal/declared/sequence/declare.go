@@ -86,6 +86,9 @@ func followedBy(earlier, later declared.Service) declared.Service {
 	if later.Ensure == "" && earlier.Ensure != "" {
 		s = earlier
 	}
+	if later.Ensure == "" || later.Enable == "" && earlier.Enable != "" { // both have a say
+		s.Trust = max(earlier.Trust, later.Trust)
+	}
 	s.Enable, s.Events = cmp.Or(later.Enable, earlier.Enable), slices.Compact(slices.Concat(earlier.Events, later.Events))
 	s.Restarted = s.Restarted && (earlier.Restarted || earlier.Ensure != declared.Running)
 	s.TitleOnly = earlier.TitleOnly && later.TitleOnly

@@ -1,34 +1,13 @@
 package sequence
 
 import (
-	"fmt"
-	"hash/crc32"
 	"regexp"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
 )
 
-var (
-	plainTitle = regexp.MustCompile(`^[\pL\pN_./\\:+-]+( +\pL[\p{Ll}-]*)*( |$)`)
-	// urlPath may be all the secret that there is, as with a web hook.
-	urlPath = regexp.MustCompile(`(://[^/]*)/.*`)
-	anyURL  = regexp.MustCompile(`\w+://\S+`)
-)
-
-// Title returns what may be shown of a title. Salt and Chef let a command or a URL be its own
-// title, so that is cut after its leading plain words, or after the first if it is known to be
-// the command. A short checksum keeps apart two that begin alike.
-func Title(title string, isCommand bool) string {
-	kept := strings.TrimSpace(plainTitle.FindString(title))
-	if isCommand {
-		kept, _, _ = strings.Cut(kept, " ")
-	}
-	if kept = urlPath.ReplaceAllString(kept, "$1"); kept == title {
-		return title
-	}
-	return fmt.Sprintf("%s…%04x", kept, uint16(crc32.ChecksumIEEE([]byte(title)))) //nolint:gosec // it is cut on purpose
-}
+var anyURL = regexp.MustCompile(`\w+://\S+`)
 
 // FirstLine returns what may be kept of an error. Its further lines quote commands and templates.
 func FirstLine(message string) string {

@@ -5,6 +5,7 @@ import (
 	"regexp"
 
 	"github.com/hostmend/hostmend/internal/declared/chef"
+	"github.com/hostmend/hostmend/internal/declared/puppet"
 )
 
 // maxSubject is longer than any name, and shorter than most of what only looks like one.
@@ -61,8 +62,8 @@ func captured(patterns ...string) func(line []byte) []byte {
 const serviceName = `([\w@+-]+(?:\.[\w@+-]+)*)`
 
 var (
-	// anyResourceIn finds the resource, of any type, that ends the path of a line of Puppet's.
-	anyResourceIn = captured(`([A-Z][\w:]*\[[^\]]+\])(?:/\w+)?[:)] `)
+	// puppetReferenceIn finds the resource, of any type, that ends the path of a line of Puppet's.
+	puppetReferenceIn = captured(`([A-Z][\w:]*\[[^\]]+\])(?:/\w+)?[:)] `)
 	// chefReferenceIn passes over a syslog tag, whose brackets hold a PID.
 	chefReferenceIn = captured(`\b([a-z_]+\[[^\]]*[^\]\d][^\]]*\])`)
 	// moduleSubjectIn finds the service or package in an Ansible module's result or arguments.
@@ -75,6 +76,14 @@ var (
 	// saltServiceIn finds the service in the comment of a Salt state.
 	saltServiceIn = captured(`\b[Ss]ervice ` + serviceName)
 )
+
+// anyResourceIn finds a resource of Puppet's, as reports name it: its title may be a command, with its secrets.
+func anyResourceIn(line []byte) []byte {
+	if ref := puppetReferenceIn(line); ref != nil {
+		return []byte(puppet.Reference(string(ref)))
+	}
+	return nil
+}
 
 // chefResourceIn finds a resource of Chef's, as reports name it: its title may be a command, with its secrets.
 func chefResourceIn(line []byte) []byte {

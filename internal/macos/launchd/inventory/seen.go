@@ -66,7 +66,7 @@ func (r *reader) runStatus(ctx context.Context, j *Job) OwnCheck {
 		return OwnCheck{Says: runningIf(j.Loaded), How: "its status command asks `launchctl list`"}
 	case !r.Unguarded:
 		return OwnCheck{Err: ErrNeedsUnguarded}
-	case d.StatusFrom == "" || d.Hearsay:
+	case d.StatusFrom == "" || d.Trust == declared.Hearsay:
 		return OwnCheck{Err: errors.New("its status command comes from no file that root alone can write, and is never run")}
 	}
 	if err := r.Host.Files.Trusted(d.StatusFrom); err != nil {
