@@ -191,7 +191,7 @@ func (m *machineInstall) revert(_ context.Context, at site) error {
 	}
 	if m.Replaced == "" {
 		if machine != nil {
-			at.say(fmt.Sprintf("If that took files from a user's own install, they repair it with: msiexec /fomus %s /qn", m.Code))
+			at.say("If that took files from a user's own install, they repair it with: " + msi.RepairCommand(m.Code))
 		}
 		if user != nil && user.Owner == m.By { // the package overruled ALLUSERS=1
 			return m.remove(at, msi.PerUser, patienceAfter)
@@ -267,11 +267,12 @@ var errNoEffect = errors.New("msiexec claimed success, but Windows Installer say
 func (m *machineInstall) change(at site, what string, context msi.Context, present bool, wait time.Duration, args ...string) error {
 	log := m.Copy.newLog()
 	at.say(what + "; its log is " + log)
+	silently := []string{"/qn", "/norestart", "/l*v", `"` + log + `"`}
 	exit, deadline := msi.Busy, time.Now().Add(wait)
 	for exit == msi.Busy && time.Now().Before(deadline) {
 		err := m.awaitTurn(at, deadline, nil)
 		if err == nil {
-			exit, err = m.system.run(append([]string{"/qn", "/norestart", "/l*v", `"` + log + `"`}, args...))
+			exit, err = m.system.run(slices.Concat(silently, args, []string{msi.SparePrograms}))
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", what, err)

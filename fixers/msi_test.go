@@ -249,7 +249,7 @@ func TestADualPurposePackageGoesBackIntoTheProfile(t *testing.T) {
 	if err := s.apply(t); err != nil {
 		t.Fatal(err)
 	}
-	if s.takeBack(t); !strings.HasSuffix(s.last, " ALLUSERS=2 MSIINSTALLPERUSER=1") {
+	if s.takeBack(t); !strings.HasSuffix(s.last, " ALLUSERS=2 MSIINSTALLPERUSER=1 MSIRESTARTMANAGERCONTROL=Disable") {
 		t.Errorf("it was put back with %s", s.last)
 	}
 }

@@ -29,7 +29,8 @@ func (s InstallPerMachine) Preview() Preview {
 	p := Preview{
 		Kind: "install-per-machine", Path: s.Source,
 		Text:    "Copy and check " + s.Source + ", then install " + s.Name + " for the machine",
-		Command: []string{"msiexec.exe", "/qn", "/norestart", "/l*v", "LOG", "/i", "COPY", "ALLUSERS=1"},
+		Command: []string{"msiexec.exe", "/qn", "/norestart", "/l*v", "LOG", "/i", "COPY", "ALLUSERS=1",
+			"MSIRESTARTMANAGERCONTROL=Disable"},
 	}
 	if s.Replace != "" {
 		p.Text = "Copy and check " + s.Source + ", remove your own install of " + s.Name + " (msiexec /x " + s.Code + "), then install it for the machine"

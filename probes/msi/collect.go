@@ -108,9 +108,7 @@ func (c *collector) readInstaller(ctx context.Context) error {
 		return err
 	}
 	c.self, c.elevated, c.messages = self.SID, h.Self.Privileged, api.Installer.Messages()
-	if c.agent, err = api.Accounts.Agent(ctx, h.Timeout); err != nil {
-		return err
-	}
+	c.agent = api.Accounts.Agent(ctx, h.Timeout)
 	if c.Inventory, err = c.scan.Inventory(ctx); err != nil {
 		return err
 	}

@@ -165,7 +165,7 @@ func (c *packageCheck) removalAdvice(users []*install) finding.Fix {
 		if i.product == nil {
 			lines = append(lines, "# remove "+quote.Line(i.name)+" in Settings, Apps")
 		} else {
-			lines = append(lines, fmt.Sprintf(`msiexec /x "%s" /qn /norestart`, i.code()))
+			lines = append(lines, msi.CommandLine("/x", `"`+i.code()+`"`))
 		}
 	}
 	detail := "Windows lets only its owner remove it; for a service account that takes a scheduled task or psexec. Its settings may be lost."
@@ -175,17 +175,13 @@ func (c *packageCheck) removalAdvice(users []*install) finding.Fix {
 	return finding.Advice("Have the owner remove the per-user install", detail).WithSnippet("powershell", strings.Join(lines, "\n"))
 }
 
-func repairCommand(code string) string {
-	return fmt.Sprintf(`msiexec /fomus "%s" /qn /norestart`, code)
-}
-
 func (c *packageCheck) foundBoth(machine *install, users []*install) {
 	f := c.start(bothContexts, finding.Warning)
 	f.Summary = fmt.Sprintf("%s is installed for the machine and also per user for %s, whom the agent's upgrades will never reach.", c.pkg.Name, c.owners(users))
 	f.Wrong, f.Tables = finding.Actual, c.table(c.found)
 	advice := c.removalAdvice(users)
 	if machine.isMSI() && advice.Snippet != "" {
-		advice.Snippet += "\n# Then as an administrator, since the two may share files and their Uninstall key:\n" + repairCommand(machine.code())
+		advice.Snippet += "\n# Then as an administrator, since the two may share files and their Uninstall key:\n" + msi.RepairCommand(machine.code())
 	}
 	f.Fixes = append(f.Fixes, advice, c.machineAdvice(c.source))
 	c.Found(f)
@@ -195,7 +191,8 @@ func (c *packageCheck) foundUnlisted(i *install) {
 	f := c.start(unlisted, finding.Warning)
 	f.Summary = c.pkg.Name + " is installed for the machine but has no Uninstall key, so the agent takes it for absent."
 	f.Wrong, f.Tables = finding.Seen, c.table(c.found)
-	f.Fixes = append(f.Fixes, finding.Advice("Repair the product", "A repair registers it again.").WithSnippet("powershell", repairCommand(i.code())))
+	f.Fixes = append(f.Fixes, finding.Advice("Repair the product", "A repair registers it again, and may restart the product's own services.").
+		WithSnippet("powershell", msi.RepairCommand(i.code())))
 	c.Found(f)
 }
 
@@ -210,6 +207,6 @@ func (c *packageCheck) foundBroken(i *install) {
 	}
 	f.Fixes = append(f.Fixes, finding.Advice("Install the original package again",
 		fmt.Sprintf("It takes the very package of version %s, with the same options. Until then it can be neither repaired nor removed.", i.version)).
-		WithSnippet("powershell", "msiexec /i "+quote.PowerShell(original)+" ALLUSERS=1 /qn /norestart"))
+		WithSnippet("powershell", msi.CommandLine("/i", quote.PowerShell(original), "ALLUSERS=1")))
 	c.Found(f)
 }

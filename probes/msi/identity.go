@@ -14,8 +14,8 @@ import (
 
 // judgeName looks for a package that nothing answers to under another name.
 // What another declaration names exactly is that one's, and is left out.
-func (c *packageCheck) judgeName(claimed map[*install]declared.Package) {
-	free := func(i *install) bool { _, taken := claimed[i]; return !taken }
+func (c *packageCheck) judgeName() {
+	free := func(i *install) bool { _, taken := c.claimed[i]; return !taken }
 	s, name := c.source, c.pkg.Name
 	listsItself := s.known() && !s.Wrapper && !s.Hidden
 	registers := listsItself && len(c.options.Transforms()) == 0 // a transform may rename it

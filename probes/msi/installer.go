@@ -50,6 +50,20 @@ func (l loss) explain(f *finding.Finding) {
 		WithSnippet("powershell", "msiexec /fv "+quote.PowerShell(`C:\path\to\original.msi`)+" /qn /norestart"))
 }
 
+// excuseUnfinished takes back what an install in progress shows on its way: an upgrade
+// removes the old version's keys and cache before it writes the new one's.
+func (c *packageCheck) excuseUnfinished() {
+	if c.installing == nil || c.installing.age == 0 || c.installing.age >= stuck {
+		return
+	}
+	passing := []string{unlisted.Code, registrationBroken.Code, versionMismatch.Code, cacheMissing.Code, bothContexts.Code}
+	all := len(c.Findings)
+	c.Findings = slices.DeleteFunc(c.Findings, func(f finding.Finding) bool { return slices.Contains(passing, f.Rule) })
+	if len(c.Findings) < all {
+		c.CannotCheck(c.pkg.Name, "it may be changing: Windows Installer is at work", "scan again when the install has ended")
+	}
+}
+
 // judgeRenames looks for the package's own files among those that wait for a reboot.
 func (c *packageCheck) judgeRenames() {
 	for _, i := range c.found {

@@ -23,6 +23,8 @@ type packageCheck struct {
 	finding.Result
 	state *declared.State
 	pkg   declared.Package
+	// claimed holds each install that some declaration names.
+	claimed map[*install]declared.Package
 	// source is the declared one, and origin the one that a fix would install from.
 	source, origin source
 	options        msi.Options
@@ -44,9 +46,10 @@ func judge(f facts, state *declared.State) finding.Result {
 	}
 	gapsTold := false
 	for _, pkg := range packages {
-		c := packageCheck{facts: &f, state: state, pkg: pkg, source: f.sources[msi.Path(pkg.Source)], origin: f.sources[f.origins[pkg.Name]]}
+		c := packageCheck{facts: &f, state: state, pkg: pkg, claimed: claimed}
+		c.source, c.origin = f.sources[msi.Path(pkg.Source)], f.sources[f.origins[pkg.Name]]
 		c.options, c.optionsErr = msi.ParseOptions(pkg.Options)
-		c.judge(claimed)
+		c.judge()
 		result.Add(c.Result)
 		gapsTold = gapsTold || c.toldOfGaps
 	}
@@ -57,16 +60,20 @@ func judge(f facts, state *declared.State) finding.Result {
 	return result
 }
 
-func (c *packageCheck) judge(claimed map[*install]declared.Package) {
+func (c *packageCheck) judge() {
 	c.found = c.called(c.pkg.Name)
 	if c.pkg.TitleOnly && c.pkg.Ensure == "" && len(c.found) == 0 {
 		c.Skip(c.pkg.Name, "only the last report speaks of it, which gives its title and not its name")
 		return
 	}
 	if len(c.found) == 0 {
-		c.judgeName(claimed)
+		c.judgeName()
 	}
-	if c.agent.SID == "" && slices.ContainsFunc(c.found, (*install).forUser) {
+	switch forUser := slices.ContainsFunc(c.found, (*install).forUser); {
+	case forUser && c.agent.Err != nil:
+		c.Blocked(c.pkg.Name, "it is installed per user, and "+c.agent.String(), c.agent.Err)
+		return
+	case forUser && c.agent.SID == "":
 		c.CannotCheck(c.pkg.Name, "it is installed per user, and Windows could not look up the agent's account, "+c.agent.Name,
 			"try again when a domain controller is in reach")
 		return
@@ -80,6 +87,7 @@ func (c *packageCheck) judge(claimed map[*install]declared.Package) {
 	}
 	c.judgeLastRun()
 	c.judgeRenames()
+	c.excuseUnfinished()
 
 	missing := len(c.found) == 0
 	switch {

@@ -80,7 +80,7 @@ func TestWhatTheAdviceSays(t *testing.T) {
 		"msi-per-user/files-in-the-profile":             {"1 of its 1 files under LocalAppDataFolder", "!" + allUsers},
 		"msi-per-user/launch-condition":                 {"NOT ALLUSERS", "!" + allUsers},
 		"msi-per-user/user-installs-disabled":           {"DisableUserInstalls", "!msiexec /x"},
-		"msi-both-contexts/machine-and-user":            {"/fomus", "Run by anybody else"},
+		"msi-both-contexts/machine-and-user":            {"REINSTALLMODE=omus", "MSIRESTARTMANAGERCONTROL=Disable", "Run by anybody else"},
 		"msi-both-contexts/user-installs-disabled":      {"!msiexec /x"},
 		"msi-defaults-per-user/built-for-one-user":      {"!" + allUsers},
 		"msi-registration-broken/product-key-lost":      {"msiexec /i '" + onShare + "' ALLUSERS=1"},

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/windows/msi"
 )
 
 // obstacleToMove returns the sentence that says why hostmend will not install for the machine, or "".
@@ -23,6 +24,11 @@ func (c *packageCheck) obstacleToMove(users []*install) string {
 	case len(c.ofOrigin(users)) == 0:
 		return fmt.Sprintf("its source %s is another product, %s %s with the product code %s, and an upgrade never crosses contexts.%s",
 			from.path, from.Name, from.Version, from.Code, nameOne)
+	}
+	for _, i := range only(c.byFamily[c.origin.UpgradeCode], (*install).forMachine) {
+		if other, wanted := c.claimed[i]; wanted && other.Ensure != "absent" {
+			return fmt.Sprintf("it may replace %s (version %s), which is declared too.", other.Name, i.version)
+		}
 	}
 	switch forecast := c.origin.ForMachine(c.options); {
 	case forecast.Obstacle != "":
@@ -56,15 +62,14 @@ func (c *packageCheck) move(users []*install) finding.Fix {
 		detail = []string{"Settings that it keeps for you may be lost. Undo is a reinstall for you from the kept copy, and does not bring them back.",
 			"If the install for the machine fails, yours is put back."}
 	}
-	// A silent install always uses Restart Manager ("Using Windows Installer with Restart Manager").
-	detail = append(detail, "Close the application first: Windows Installer ends programs that use its files, without asking.")
+	detail = append(detail, "Close the application first: files that are in use are replaced only by the next boot.")
 	detail = append(detail, c.doubtsAboutOrigin(c.ofOrigin(users))...)
 	for _, i := range only(c.byFamily[c.origin.UpgradeCode], (*install).forMachine) {
 		detail = append(detail, fmt.Sprintf("It may replace %s (version %s), which is installed for the machine; undo does not bring that back.", i.name, i.version))
 	}
 	for _, i := range only(others, (*install).isMSI) {
-		detail = append(detail, fmt.Sprintf("Windows lets only %s remove their own install, which stays; they may lose its settings when they run, in a Command Prompt, `msiexec /x %s /qn /norestart`.",
-			c.user(i.owner), i.code()))
+		detail = append(detail, fmt.Sprintf("Windows lets only %s remove their own install, which stays; they may lose its settings when they run, in a Command Prompt, `%s`.",
+			c.user(i.owner), msi.CommandLine("/x", i.code())))
 	}
 	fix.Steps, fix.Detail = finding.Steps{step}, strings.Join(append(detail, "Correct the manifest too, or the next host goes the same way."), " ")
 	advice := c.machineAdvice(c.origin)

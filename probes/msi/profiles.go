@@ -16,7 +16,6 @@ import (
 func (c *collector) readProfiles(ctx context.Context, packages []declared.Package) {
 	// The inventory is shared with other probes.
 	c.Entries, c.Unread = slices.Clip(c.Entries), slices.Clone(c.Unread)
-	// A user who logs on while their hive is open gets a temporary profile, so it is opened only at need.
 	if slices.ContainsFunc(packages, c.mayBeInAHive) {
 		for _, p := range c.Profiles {
 			if !slices.Contains(c.Loaded, p.SID) && !c.onNetwork(p.Folder) {
@@ -37,9 +36,9 @@ func (c *collector) readProfiles(ctx context.Context, packages []declared.Packag
 	}
 }
 
-// mayBeInAHive reports whether a package is neither the machine's nor known to Windows Installer.
+// mayBeInAHive reports whether a package is wanted, and nothing that has been read answers to it.
 func (c *collector) mayBeInAHive(pkg declared.Package) bool {
-	return !slices.ContainsFunc(c.called(pkg.Name), func(i *install) bool { return i.forMachine() || i.isMSI() })
+	return pkg.Ensure != "absent" && pkg.Ensure != "" && len(c.called(pkg.Name)) == 0
 }
 
 func (c *collector) readHive(ctx context.Context, p msi.Profile) {
@@ -49,7 +48,7 @@ func (c *collector) readHive(ctx context.Context, p msi.Profile) {
 		if info, err := files.Lstat(path); err == nil && !info.Mode().IsRegular() {
 			return nil, host.ErrNotRegular
 		}
-		file, err := files.Open(path)
+		file, err := c.scan.Windows.Installer.Hive(path)
 		if err != nil {
 			return nil, err
 		}

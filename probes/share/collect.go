@@ -1,8 +1,8 @@
 package share
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"strings"
 	"sync"
 	"time"
@@ -21,23 +21,19 @@ func (f *Facts) collect(ctx context.Context, h *host.Host, api winapi.API) error
 		f.Sources[i].lookLocally(h.Files, api.Shares)
 	}
 	// Beside the shares: with the network down, this waits for a domain controller.
-	var err error
-	identifying := parallel.Go(func() { err = f.identify(ctx, h.Timeout/2, api.Accounts) })
+	identifying := parallel.Go(func() { f.unidentified = f.identify(ctx, h.Timeout/2, api.Accounts) })
 	network(api.Shares).tryAll(ctx, h.Timeout, f.Sources)
 	identifying.Wait()
-	return errors.Join(err, ctx.Err())
+	return ctx.Err()
 }
 
-func (f *Facts) identify(ctx context.Context, limit time.Duration, accounts winapi.Accounts) (err error) {
+func (f *Facts) identify(ctx context.Context, limit time.Duration, accounts winapi.Accounts) error {
+	var yours, computers error
 	f.Booted, f.Remote = f.Now.Add(-accounts.Uptime()), accounts.Remote()
-	if f.You, err = accounts.Current(); err != nil {
-		return err
-	}
-	if f.Agent, err = accounts.Agent(ctx, limit); err != nil {
-		return err
-	}
-	f.Computer, err = accounts.Computer(ctx, limit)
-	return err
+	f.You, yours = accounts.Current()
+	f.Agent = accounts.Agent(ctx, limit)
+	f.Computer, computers = accounts.Computer(ctx, limit)
+	return cmp.Or(f.Agent.Err, computers, yours)
 }
 
 func (s *Source) lookLocally(files *host.Files, shares winapi.Shares) {

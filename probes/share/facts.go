@@ -29,6 +29,8 @@ type Facts struct {
 	Sources []Source
 
 	messages msi.Messages
+	// unidentified says why it is unknown who the agent is to a file server.
+	unidentified error
 }
 
 // A Source is a declared source, and what was found there.

@@ -131,10 +131,11 @@ func (c sourceCheck) asManagedAccount() finding.Fix {
 New-ADServiceAccount -Name 'puppet-agent' -DNSHostName %s -PrincipalsAllowedToRetrieveManagedPassword %s
 # On this computer, elevated:
 Add-LocalGroupMember -SID 'S-1-5-32-544' -Member %s
-sc.exe config %s obj= %[3]s
+if (Test-ADServiceAccount 'puppet-agent') { sc.exe config %s obj= %[3]s }
 `, quote.PowerShell("puppet-agent."+cmp.Or(c.Computer.DNSDomain, c.Computer.Domain)), quote.PowerShell(c.Computer.Name+"$"), quote.PowerShell(name), c.service())
 	return finding.Advice("Run the agent as a group managed service account",
-		"A gMSA has no password to store. It needs the right to log on as a service, and read access to the share; then restart the agent.",
+		`A gMSA has no password to store. Give it the right "Log on as a service" first: sc.exe does not, and the agent `+
+			"would not start again. Give it read access to the share, then restart the agent between two runs.",
 	).WithSnippet("powershell", snippet)
 }
 

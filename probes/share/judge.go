@@ -30,7 +30,10 @@ const (
 // Judge says, for each source, whether the agent can read it.
 func Judge(f Facts) (result finding.Result) {
 	for _, s := range f.Sources {
-		c := sourceCheck{Facts: &f, Source: s, byService: s.Testimony, path: s.share(), who: f.Agent.On(f.Computer), result: &result}
+		c := sourceCheck{Facts: &f, Source: s, byService: s.Testimony, path: s.share(), result: &result}
+		if f.unidentified == nil {
+			c.who = f.Agent.On(f.Computer)
+		}
 		c.failure, c.failed = s.failedToOpen(f.messages)
 		if c.judgeSpelling() {
 			c.judgeAccess()
@@ -67,7 +70,7 @@ type verdict struct {
 	forbidden bool
 }
 
-func (c sourceCheck) onWindows() bool { return c.Agent.Kind != 0 }
+func (c sourceCheck) onWindows() bool { return c.Agent.Kind != 0 || c.unidentified != nil }
 
 func (c sourceCheck) judgeAccess() {
 	yours := c.Attempt.FailureAt(c.Server)
@@ -85,6 +88,11 @@ func (c sourceCheck) judgeAccess() {
 		result.Found(c.result.Findings...)
 	case managers.Of(c.Manager).Traits().LogsIn, c.Manager == "" && c.Agent.Service == "" && c.secondHop(yours):
 		c.judgeSession(yours)
+	case c.unidentified != nil && yours.AnyAccount:
+		c.report(c.explain(c.Attempt, inferred))
+	case c.unidentified != nil:
+		reason := fmt.Sprintf("it is unknown who the agent is to a file server (%v); %s", c.unidentified, c.asYou())
+		c.result.Blocked(c.Source.Source, reason, c.unidentified)
 	case c.You.Is(c.Agent.Account) && !c.Remote:
 		c.judgeAttempt(c.Attempt)
 	default:

@@ -25,9 +25,9 @@ func ServiceTest(ctx context.Context, h *host.Host, source string) (finding.TryA
 		return finding.TryAsService{}, fmt.Errorf(`%w: it is for a well-formed \\server\share\file`, ErrNoTestNeeded)
 	}
 	accounts := winapi.New().Accounts
-	agent, err := accounts.Agent(ctx, h.Timeout)
-	if err != nil {
-		return finding.TryAsService{}, err
+	agent := accounts.Agent(ctx, h.Timeout)
+	if agent.Err != nil {
+		return finding.TryAsService{}, fmt.Errorf("reading the %s service: %w", agent.Service, agent.Err)
 	}
 	if you, err := accounts.Current(); err == nil && you.Is(agent.Account) {
 		return finding.TryAsService{}, fmt.Errorf("%w: hostmend already runs as %s", ErrNoTestNeeded, agent.Name)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -109,8 +110,11 @@ func (s *Scene) answerAsWindows(scan *probe.Scan) {
 		Installer: s.installerAPI(), Shares: s.sharesAPI(), Services: s.servicesAPI(),
 		Accounts: winapi.Accounts{
 			Current: func() (account.Account, error) { return parse(w.you), nil },
-			Agent: func(context.Context, time.Duration) (account.Agent, error) {
-				return account.Agent{Account: parse(w.agent), Service: w.service}, nil
+			Agent: func(context.Context, time.Duration) account.Agent {
+				if w.agent == "unknown" {
+					return account.UnknownAgent(w.service, fs.ErrPermission)
+				}
+				return account.Agent{Account: parse(w.agent), Service: w.service}
 			},
 			Computer: func(context.Context, time.Duration) (account.Computer, error) { return w.computer, nil },
 			Name: func(sid string) (string, error) {

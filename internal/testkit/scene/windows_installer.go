@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/hostmend/hostmend/internal/testkit/hivefile"
+	"github.com/hostmend/hostmend/internal/windows/hive"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 	"github.com/hostmend/hostmend/internal/windows/unc"
 	"github.com/hostmend/hostmend/internal/windows/winapi"
@@ -123,6 +124,7 @@ func (s *Scene) installerAPI() winapi.Installer {
 	i, inventory := &s.windows.installer, s.inventory()
 	return winapi.Installer{
 		Inventory: func() (msi.Inventory, error) { return inventory, nil },
+		Hive:      func(path string) (hive.File, error) { return s.disk.Open(path) },
 		Package:   s.openPackage,
 		Sources:   func(p msi.Product) []string { return strings.Fields(p.Source) },
 		Busy:      func() (string, bool) { return "", i.busy },

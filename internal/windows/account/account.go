@@ -101,11 +101,20 @@ type Agent struct {
 	// Service is empty if none is installed. The account is then assumed to be
 	// LocalSystem, which is what an installer would choose.
 	Service string
+	// Err says why its account is unknown. That then has no SID and no Kind.
+	Err error
+}
+
+// UnknownAgent returns an agent whose account could not be learnt.
+func UnknownAgent(service string, err error) Agent {
+	return Agent{Account: Account{Name: "the agent's account"}, Service: service, Err: err}
 }
 
 // String says who the agent is and how that is known, as a sentence's worth of evidence.
 func (a Agent) String() string {
-	if a.Service == "" {
+	if a.Err != nil {
+		return "the account of the " + a.Service + " service could not be read: " + a.Err.Error()
+	} else if a.Service == "" {
 		return "no agent service is installed, so " + a.Name + " is assumed, which is Puppet's default"
 	}
 	return "the " + a.Service + " service runs as " + a.Name

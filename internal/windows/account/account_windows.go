@@ -17,34 +17,23 @@ var agentServices = []string{"puppet", "pe-puppet", "salt-minion", "chef-client"
 
 // FindAgent asks the service manager, which answers any user. A named account's
 // SID is left empty if Windows does not find it within limit.
-func FindAgent(ctx context.Context, limit time.Duration) (Agent, error) {
-	service, name, err := agentService()
-	if err != nil {
-		return Agent{}, err
-	} else if service == "" {
-		return Agent{Account: System}, nil
-	}
-	computer, err := windows.ComputerName()
-	if err != nil {
-		return Agent{}, fmt.Errorf("reading this computer's name: %w", err)
-	}
-	a := Parse(name, computer)
-	if a.SID == "" {
-		a = a.WithSID(lookUp(ctx, limit, a.Name))
-	}
-	return Agent{Account: a, Service: service}, nil
-}
-
-// agentService returns the agent's service and its account; both are empty if there is none.
-func agentService() (service, account string, err error) {
+func FindAgent(ctx context.Context, limit time.Duration) Agent {
 	for _, name := range agentServices {
-		if s := scm.Query(name); s.Err == nil {
-			return name, s.Account, nil
-		} else if !errors.Is(s.Err, scm.ErrNoSuchService) {
-			return "", "", fmt.Errorf("reading the %s service: %w", name, s.Err)
+		s, err := host.Await(ctx, limit, func() (scm.Service, error) { s := scm.Query(name); return s, s.Err })
+		if errors.Is(err, scm.ErrNoSuchService) {
+			continue
 		}
+		computer, nameErr := windows.ComputerName()
+		if err = errors.Join(err, nameErr); err != nil {
+			return UnknownAgent(name, err)
+		}
+		a := Parse(s.Account, computer)
+		if a.SID == "" {
+			a = a.WithSID(lookUp(ctx, limit, a.Name))
+		}
+		return Agent{Account: a, Service: name}
 	}
-	return "", "", nil
+	return Agent{Account: System}
 }
 
 // lookUp returns the SID of an account, or "" if there is no answer.

@@ -21,7 +21,14 @@ import (
 var (
 	ErrDamaged = errors.New("it is damaged, or is no registry hive")
 	ErrDirty   = errors.New("it was not closed cleanly, so its latest changes are only in its log")
+	ErrInUse   = errors.New("it is in use, perhaps by its user's logon")
 )
+
+// A File is a hive's, open for reading.
+type File interface {
+	io.ReaderAt
+	io.Closer
+}
 
 // A Key is one key, with those of its values that were asked for.
 type Key struct {

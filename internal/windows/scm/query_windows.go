@@ -90,13 +90,14 @@ func (s *Service) readStatus(service windows.Handle) error {
 
 // readConfig stands in for [mgr.Service.Config], which also asks for what Wine lacks.
 func (s *Service) readConfig(service windows.Handle) error {
-	// QueryServiceConfig documents 8 KiB as the most that it needs.
+	// The service manager refuses a larger buffer, and never needs one (MS-SCMR 3.1.4.17).
+	const most = 8 << 10
 	config := new(struct {
 		windows.QUERY_SERVICE_CONFIG
-		_ [8 << 10]byte
+		_ [most - unsafe.Sizeof(windows.QUERY_SERVICE_CONFIG{})]byte
 	})
 	var needed uint32
-	if err := windows.QueryServiceConfig(service, &config.QUERY_SERVICE_CONFIG, uint32(unsafe.Sizeof(*config)), &needed); err != nil {
+	if err := windows.QueryServiceConfig(service, &config.QUERY_SERVICE_CONFIG, most, &needed); err != nil {
 		return err
 	}
 	s.DisplayName, s.Account = windows.UTF16PtrToString(config.DisplayName), windows.UTF16PtrToString(config.ServiceStartName)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/internal/windows/account"
+	"github.com/hostmend/hostmend/internal/windows/hive"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 	"github.com/hostmend/hostmend/internal/windows/scm"
 	"github.com/hostmend/hostmend/internal/windows/unc"
@@ -25,7 +26,7 @@ type API struct {
 type Accounts struct {
 	// Current is the account that scans.
 	Current  func() (account.Account, error)
-	Agent    func(ctx context.Context, limit time.Duration) (account.Agent, error)
+	Agent    func(ctx context.Context, limit time.Duration) account.Agent
 	Computer func(ctx context.Context, limit time.Duration) (account.Computer, error)
 	// Name returns `DOMAIN\user` for a SID. It may ask a domain controller.
 	Name func(sid string) (string, error)
@@ -38,6 +39,8 @@ type Accounts struct {
 // Installer is Windows Installer, and the list of programs.
 type Installer struct {
 	Inventory func() (msi.Inventory, error)
+	// Hive opens a logged-off user's, and yields it to their logon.
+	Hive func(path string) (hive.File, error)
 	// Package reads an .msi file.
 	Package func(path string) (msi.Package, error)
 	// Sources returns where the installer would look for a product's package.

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/windows"
 
 	"github.com/hostmend/hostmend/internal/windows/account"
+	"github.com/hostmend/hostmend/internal/windows/hive"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 	"github.com/hostmend/hostmend/internal/windows/scm"
 	"github.com/hostmend/hostmend/internal/windows/staging"
@@ -20,7 +21,7 @@ func New() API {
 			Name: account.NameOf, Remote: account.InNetworkLogon, Uptime: windows.DurationSinceBoot,
 		},
 		Installer: Installer{
-			Inventory: msi.ReadInventory, Package: msi.ReadPackage, Sources: msi.Product.Sources,
+			Inventory: msi.ReadInventory, Hive: hive.Open, Package: msi.ReadPackage, Sources: msi.Product.Sources,
 			Busy:           func() (string, bool) { return msi.Transaction(), msi.Installing() },
 			PendingRenames: msi.PendingRenames, Messages: msi.SystemMessages,
 		},
