@@ -40,7 +40,10 @@ func merge(findings []finding.Finding) []finding.Finding {
 		winner.Declared = cmp.Or(winner.Declared, f.Declared)
 		winner.Seen = cmp.Or(winner.Seen, f.Seen)
 		winner.Log = append(slices.Clip(winner.Log), f.Log...)
-		winner.Because = cmp.Or(winner.Because, f.Because)
+		if winner.Because == "" {
+			winner.Because, winner.File, winner.Line = f.Because, f.File, f.Line
+		}
+		winner.Changes = cmp.Or(winner.Changes, f.Changes)
 		winner.Resource = cmp.Or(winner.Resource, f.Resource)
 		if f.Depth <= finding.Symptom {
 			winner.Symptoms = append(slices.Clip(winner.Symptoms), f.ID)

@@ -32,6 +32,11 @@ type Finding struct {
 	Wrong Account `json:"wrong,omitempty"`
 	// Because is the cause of a failed start; empty for any other fault.
 	Because Because `json:"because,omitempty"`
+	// File is the one that is blamed for it, and Line the line in that; empty and 0 if unknown.
+	File string `json:"file,omitempty"`
+	Line int    `json:"line,omitempty"`
+	// Changes are what has touched a failing service; nil if nothing is known to have.
+	Changes *Changes `json:"changes,omitempty"`
 	// Resource is the declared resource that this explains: "Service[puppet]".
 	Resource string `json:"resource,omitempty"`
 
@@ -104,6 +109,14 @@ func (f Finding) WithLog() Finding {
 	}
 	f.Log = nil
 	return f
+}
+
+// AllTables returns f's tables, and then what changed as one more.
+func (f Finding) AllTables() []Table {
+	if f.Changes == nil {
+		return f.Tables
+	}
+	return append(slices.Clip(f.Tables), f.Changes.Table())
 }
 
 // Matters reports whether f is a warning or an error.

@@ -18,6 +18,7 @@ type Disk interface {
 	Locked(name string) bool
 	// HasACL reports whether a file has a POSIX access control list.
 	HasACL(name string) bool
+	Space(name string) (Space, error)
 	// RemoteMount returns the mount point above name, if a server answers for it.
 	RemoteMount(name string) string
 }

@@ -116,7 +116,7 @@ func (d *document) finding(f finding.Finding) {
 	}
 	d.list("", said)
 	d.list("Evidence:", evidence)
-	for _, t := range f.Tables {
+	for _, t := range f.AllTables() {
 		d.table(t)
 	}
 	for i, fix := range f.Fixes {

@@ -72,7 +72,7 @@ func (p *page) finding(f finding.Finding) {
 			p.line("  | ", quote.Line(line))
 		}
 	}
-	for _, table := range f.Tables {
+	for _, table := range f.AllTables() {
 		p.gap()
 		p.table(table)
 	}

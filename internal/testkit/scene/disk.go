@@ -40,6 +40,8 @@ type file struct {
 	written               time.Time
 
 	absent, denied, locked, remote bool
+	// full, noInodes and readOnly are said of the file system that is mounted here.
+	full, noInodes, readOnly bool
 }
 
 func (f *file) Name() string       { return path.Base(f.path) }
@@ -56,6 +58,7 @@ func (s *Scene) readFile(name, content string) error {
 		lifetime: a.lifetime(), path: slashed(fields[0]), content: content, target: a.text("link"), attribute: a.text("xattr"),
 		size: a.number("size", len(content)), written: Start.Add(-a.duration("age", usualAge)),
 		absent: a.flag("absent"), denied: a.flag("denied"), locked: a.flag("locked"), remote: a.flag("remote"),
+		full: a.flag("full"), noInodes: a.flag("no-inodes"), readOnly: a.flag("read-only"),
 	}
 	f.owner.UID = a.number("owner", 0)
 	f.owner.GID = a.number("group", f.owner.UID)
@@ -185,6 +188,20 @@ func (d *disk) Open(name string) (host.File, error) {
 func (d *disk) Locked(name string) bool {
 	f, err := d.find(name, true)
 	return err == nil && f.locked
+}
+
+func (d *disk) Space(name string) (host.Space, error) {
+	space := host.Space{Bytes: 1 << 30}
+	for _, f := range d.files {
+		if host.Within(slashed(name), f.path) {
+			space.NoInodes, space.ReadOnly = space.NoInodes || f.noInodes, space.ReadOnly || f.readOnly
+			if f.full {
+				space.Bytes = 0
+			}
+		}
+	}
+	_, err := d.find(name, true)
+	return space, err
 }
 
 func (d *disk) RemoteMount(name string) string {

@@ -18,6 +18,9 @@ func Describe(r finding.Result) string {
 	for _, f := range r.Findings {
 		fmt.Fprintf(&b, "%s %s\n  %s\n", f.Severity, f.ID, f.Summary)
 		field("because", string(f.Because))
+		if f.File != "" {
+			field("blames", strings.TrimSuffix(fmt.Sprintf("%s:%d", f.File, f.Line), ":0"))
+		}
 		field("actual", f.Actual)
 		for _, evidence := range f.Evidence {
 			field("evidence", evidence)

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package host
+
+import "errors"
+
+func (realDisk) Space(string) (Space, error) { return Space{}, errors.ErrUnsupported }

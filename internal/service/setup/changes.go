@@ -1,0 +1,90 @@
+package setup
+
+import (
+	"slices"
+	"time"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/linux/packages"
+)
+
+const (
+	// recent is how far back changes are listed when no good run is known.
+	recent = 7 * 24 * time.Hour
+	// unpacking is how long after its line in the log a package may still be writing its files.
+	unpacking = 5 * time.Minute
+	// maxChanges is how many, the last ones, are listed.
+	maxChanges = 12
+)
+
+// Changes lists what has touched the service since its last good run began; nil if nothing has.
+// That time and the last boot's are zero where they are unknown.
+func (f *Files) Changes(ranWell, booted time.Time) *finding.Changes {
+	c := finding.Changes{Since: ranWell, RanWell: !ranWell.IsZero()}
+	if !c.RanWell {
+		c.Since = f.host.Clock.Now().Add(-recent)
+	}
+	history := packages.History(f.host)
+	c.List = slices.DeleteFunc(slices.Clone(history), func(p finding.Change) bool { return !slices.Contains(f.Packages, p.Subject) })
+	c.List = append(c.List, finding.Change{Time: booted, Kind: finding.Rebooted})
+	note := func(kind finding.ChangeKind, files ...string) {
+		for _, file := range files {
+			if at, ok := f.changedAt(file, history); ok {
+				c.List = append(c.List, finding.Change{Time: at, Kind: kind, Subject: file, By: f.writer(file, at)})
+			}
+		}
+	}
+	note(finding.ProgramChanged, f.Program)
+	note(finding.DefinitionChanged, slices.DeleteFunc(slices.Clone(f.Definition), func(file string) bool { return file == f.Program })...)
+	note(finding.SettingsChanged, f.Settings...)
+
+	c.List = slices.DeleteFunc(c.List, func(change finding.Change) bool { return !change.Time.After(c.Since) })
+	for i := range c.List {
+		c.List[i].Time = c.List[i].Time.Truncate(time.Second).In(f.host.Clock.Now().Location())
+	}
+	slices.SortStableFunc(c.List, func(a, b finding.Change) int { return a.Time.Compare(b.Time) })
+	if c.List = c.List[max(len(c.List)-maxChanges, 0):]; len(c.List) == 0 {
+		return nil
+	}
+	return &c
+}
+
+// changedAt returns when a file, or the link to it, last changed. It is not ok for one that a package unpacked, which
+// keeps the time at which it was built.
+func (f *Files) changedAt(file string, history []finding.Change) (at time.Time, ok bool) {
+	info, err := f.host.Files.Stat(file)
+	if err != nil {
+		return at, false
+	}
+	at = host.ChangeTime(info)
+	if link, err := f.host.Files.Lstat(file); err == nil && link.ModTime().After(at) {
+		return link.ModTime(), true
+	}
+	unpacked := slices.ContainsFunc(history, func(p finding.Change) bool {
+		return info.ModTime().Before(p.Time) && !at.Before(p.Time) && at.Sub(p.Time) < unpacking
+	})
+	return at, !unpacked
+}
+
+// writer returns the resource through which a run changed a file at about that time; "" if none did.
+func (f *Files) writer(file string, at time.Time) string {
+	if f.Declared == nil {
+		return ""
+	}
+	for _, last := range f.Declared.Runs {
+		for _, run := range append([]*declared.Run{last}, last.Earlier...) {
+			const slack = 2 * time.Second
+			if run.Elsewhere || at.Before(run.Time.Add(-slack)) || !run.Ended.IsZero() && at.After(run.Ended.Add(slack)) {
+				continue
+			}
+			for _, o := range run.Outcomes {
+				if writesFile(o.Kind) && o.Name == file && len(o.Changes()) > 0 {
+					return string(run.Manager) + "'s " + o.Ref()
+				}
+			}
+		}
+	}
+	return ""
+}

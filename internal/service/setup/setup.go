@@ -1,0 +1,216 @@
+// Package setup works out which files a service reads and logs to, and what has changed in
+// them. It goes by the host's own conventions, and knows no product by name.
+package setup
+
+import (
+	"context"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/linux/packages"
+)
+
+// A Launch is how a service is started. Any field may be empty.
+type Launch struct {
+	// Name has no ".service". CommandLine starts with the Program, and is never shown.
+	Name, Program, CommandLine string
+	// Definition holds its unit's file and drop-ins, its init script, or its job file.
+	Definition []string
+	// Declared tells which files a manager restarts it for, and which a run wrote.
+	Declared *declared.State
+	// MayOpen, if not nil, can refuse the opening of a file.
+	MayOpen func(path string) error
+}
+
+// Files are those of one service.
+type Files struct {
+	Launch
+	// Packages ship its definition or its program.
+	Packages []string
+	// Settings are the files that configure it, and Given those of them that its command line names.
+	Settings, Given []string
+	// Folders hold its settings. Only their times tell that one was removed.
+	Folders []string
+	// Lines are all that its Settings say.
+	Lines []Setting
+	// Logs need not exist. One that its settings name comes first.
+	Logs []string
+
+	host *host.Host
+}
+
+// Of finds a service's files: from its command line, its definition, its package, its
+// name and what its manager restarts it for, and from what those files include.
+func Of(ctx context.Context, h *host.Host, l Launch) *Files {
+	f := &Files{Launch: l, host: h}
+	for _, file := range Paths(l.CommandLine) {
+		if file != l.Program && IsConfig(file) {
+			f.add(file, 1)
+		}
+	}
+	f.Given = slices.DeleteFunc(Paths(l.CommandLine), func(file string) bool { return !slices.Contains(f.Settings, file) })
+	for _, file := range append(f.notifiers(), f.mentioned()...) {
+		f.add(file, 1)
+	}
+	shipped := f.findPackages(ctx)
+	for _, place := range slices.Concat(f.shippedSettings(shipped), f.namedSettings()) {
+		const depth = 3 // as in /etc/postgresql/15/main
+		f.add(place, depth)
+	}
+	f.findLogs(shipped)
+	return f
+}
+
+// Names returns what its files may be named after. Without a package to tell, redis-server's may be redis's.
+func (f *Files) Names() []string {
+	template, _, _ := strings.Cut(f.Name, "@")
+	names := []string{template}
+	if len(f.Packages) == 0 {
+		stem, _, _ := strings.Cut(template, "-")
+		names = append(names, stem)
+	}
+	if path.IsAbs(f.Program) {
+		names = append(names, path.Base(f.Program))
+	}
+	return unique(slices.DeleteFunc(names, func(name string) bool { return name == "" || name == "systemd" }))
+}
+
+func (f *Files) namedSettings() (places []string) {
+	for _, name := range f.Names() {
+		for _, etc := range []string{"/etc/", "/usr/local/etc/", "/opt/homebrew/etc/"} {
+			base := f.host.System(etc + name)
+			places = append(places, base+".conf", base+".d", base)
+		}
+		places = append(places, f.host.System("/etc/default/"+name), f.host.System("/etc/sysconfig/"+name))
+	}
+	return places
+}
+
+// notifiers returns the files for whose change a manager restarts the service.
+func (f *Files) notifiers() (files []string) {
+	if f.Declared == nil {
+		return nil
+	}
+	chains, key := f.Declared.Chains(), declared.Service{Name: f.Name}.Key()
+	restartsIt := func(c declared.Chain) bool {
+		return slices.ContainsFunc(f.Declared.Services, func(s declared.Service) bool { return s.Resource == c.End && s.Key() == key })
+	}
+	for _, r := range f.Declared.Resources {
+		if writesFile(r.Kind) && slices.ContainsFunc(chains.From(r.Ref()), restartsIt) {
+			files = append(files, r.Name)
+		}
+	}
+	return files
+}
+
+func writesFile(kind declared.Kind) bool {
+	return kind == declared.FileKind || kind == declared.EditKind
+}
+
+// mentioned returns the settings that its definition names, or a script that is its program.
+func (f *Files) mentioned() (files []string) {
+	for _, source := range append([]string{f.Program}, f.Definition...) {
+		for _, s := range f.read(source) {
+			for _, file := range Paths(s.Value) {
+				if s.Key == "EnvironmentFile" || hasConfigExtension(file) || holdsDefaults(path.Dir(file)) {
+					files = append(files, file)
+				}
+			}
+		}
+	}
+	return files
+}
+
+func holdsDefaults(dir string) bool { return dir == "/etc/default" || dir == "/etc/sysconfig" }
+
+// findPackages returns all that they ship.
+func (f *Files) findPackages(ctx context.Context) (shipped []string) {
+	local := regexp.MustCompile(`^/(usr/local|home|srv|run|etc/systemd)/`)
+	for _, file := range append(slices.Clip(f.Definition[:min(len(f.Definition), 1)]), f.Program) {
+		if f.host.OS != "linux" || !path.IsAbs(file) || local.MatchString(file) || slices.Contains(shipped, file) {
+			continue
+		}
+		if name, paths := packages.Owner(ctx, f.host, file); name != "" {
+			f.Packages = append(f.Packages, name)
+			// A program from another package than the definition is mostly an interpreter, with settings of its own.
+			if shipped == nil && (file != f.Program || strings.Contains(name+path.Base(file), f.Name)) {
+				shipped = paths
+			}
+		}
+	}
+	return shipped
+}
+
+// shippedSettings returns a package's own places in /etc. It also drops files into those of cron, logrotate and the like.
+func (f *Files) shippedSettings(shipped []string) (places []string) {
+	for _, file := range shipped {
+		below, inEtc := strings.CutPrefix(file, "/etc/")
+		parts := strings.Split(below, "/")
+		shared := strings.Contains(parts[0], ".") || slices.Contains([]string{"init", "security", "systemd"}, parts[0])
+		switch dir := path.Dir(file); {
+		case !inEtc || !f.isFile(file):
+		case len(parts) == 1 || holdsDefaults(dir):
+			places = append(places, file)
+		case !shared && (len(parts) == 2 || strings.HasPrefix(f.Packages[0], parts[0])):
+			places = append(places, dir)
+		}
+	}
+	return places
+}
+
+var (
+	logSetting = regexp.MustCompile(`(?i)log|^Standard(Out|Err)`)
+	// Strangers write an access log, and the others tell of the work and not of the daemon.
+	otherLog = regexp.MustCompile(`(?i)access|custom|slow|general|relay|bin\b|login|audit`)
+)
+
+func (f *Files) findLogs(shipped []string) {
+	places := slices.DeleteFunc(Paths(f.CommandLine), func(file string) bool { return path.Ext(file) != ".log" })
+	for _, s := range slices.Concat(f.Lines, f.DefinitionLines()) {
+		if logSetting.MatchString(s.Key) && !otherLog.MatchString(s.Key) {
+			places = append(places, slices.DeleteFunc(Paths(s.Value), IsConfig)...)
+		}
+	}
+	places = append(places, slices.DeleteFunc(slices.Clone(shipped), func(file string) bool { return path.Dir(file) != "/var/log" })...)
+	for _, name := range f.Names() {
+		base := f.host.System("/var/log/" + name)
+		places = append(places, slices.DeleteFunc([]string{base + ".log", base}, f.absent)...)
+	}
+	for _, place := range unique(places) {
+		if f.isFile(place) || f.absent(place) && !host.Within(place, "/dev") {
+			f.Logs = append(f.Logs, place)
+		}
+		for _, file := range f.list(place) {
+			if logName.MatchString(file) && !otherLog.MatchString(path.Base(file)) {
+				f.Logs = append(f.Logs, file)
+			}
+		}
+	}
+	f.Logs = unique(f.Logs)
+}
+
+var logName = regexp.MustCompile(`(log|\.err|\.out)$`)
+
+func (f *Files) absent(file string) bool {
+	_, err := f.host.Files.Stat(file)
+	return err != nil
+}
+
+func (f *Files) isFile(file string) bool {
+	info, err := f.host.Files.Stat(file)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// unique drops each repeat, and keeps the order.
+func unique(items []string) (kept []string) {
+	for _, item := range items {
+		if !slices.Contains(kept, item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
