@@ -82,10 +82,7 @@ var errGone = errors.New("the fault is no longer there")
 func stillHolds(req finding.Request, now finding.Result) error {
 	subject := req.Finding.Subject
 	if current, ok := now.Find(req.Finding.ID); ok {
-		if slices.ContainsFunc(current.Fixes, func(fix finding.Fix) bool { return reflect.DeepEqual(fix.Steps, req.Fix.Steps) }) {
-			return nil
-		}
-		return fmt.Errorf("%s has changed since the preview; scan again. Now: %s", subject, current.Actual)
+		return stillOffered(req.Fix, current)
 	}
 	for _, other := range now.Findings {
 		if other.Subject == subject && other.Matters() {
@@ -101,6 +98,22 @@ func stillHolds(req finding.Request, now finding.Result) error {
 		}
 	}
 	return errGone
+}
+
+// stillOffered says why not, unless the finding as it is now has the very fix that was previewed.
+// Its Detail counts too: that is where the user read what else the fix reaches.
+func stillOffered(previewed finding.Fix, now finding.Finding) error {
+	news := now.Actual
+	for i, fix := range now.Fixes {
+		sameSteps := fix.Risk == previewed.Risk && reflect.DeepEqual(fix.Steps, previewed.Steps)
+		switch {
+		case sameSteps && fix.Detail == previewed.Detail:
+			return nil
+		case sameSteps, i == 0 && fix.Risk == finding.Manual:
+			news = fix.Title + ". " + fix.Detail
+		}
+	}
+	return fmt.Errorf("%s has changed since the preview; scan again. Now: %s", now.Subject, news)
 }
 
 // relinked says so if a file's fault has not gone but moved: behind a new link,
@@ -151,7 +164,7 @@ func (e *entry) carryOut(ctx context.Context, at site, req finding.Request, befo
 		err = cmp.Or(e.stayedUp(ctx, at, after), held(req.Finding, before, after, err))
 	}
 	if err == nil {
-		e.Status, e.Message = finding.Fixed, "Fixed: a fresh check no longer finds the fault."
+		e.Status, e.Message = e.watch().verdict()
 		for _, next := range after.Findings {
 			if _, known := before.Find(next.ID); !known && next.Subject == req.Finding.Subject && next.Matters() {
 				e.Message += " It now finds " + next.ID + "."

@@ -60,6 +60,15 @@ type site struct {
 	quit <-chan struct{}
 }
 
+func (at site) toldToStop() bool {
+	select {
+	case <-at.quit:
+		return true
+	default:
+		return false
+	}
+}
+
 func (f *Fixer) site(ctx context.Context, h *host.Host, r *run, say func(string)) site {
 	return site{
 		host: h, stateDir: f.journal.stateDir, say: say, quit: ctx.Done(),

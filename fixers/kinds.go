@@ -19,8 +19,8 @@ var kinds = []kind{
 
 	// Linux
 	kindOf("systemd-drop-in", addDropIn),
-	kindOf("systemd-restart", func(s finding.RestartUnit) *unitRestart { return &unitRestart{Unit: s.Unit, verb: "restart"} }),
-	kindOf("systemd-restart", func(s finding.StartUnit) *unitRestart { return &unitRestart{Unit: s.Unit, verb: "start"} }),
+	kindOf("systemd-restart", func(s finding.RestartUnit) *unitRestart { return restartUnit("restart", s.Unit, s.LastLife) }),
+	kindOf("systemd-restart", func(s finding.StartUnit) *unitRestart { return restartUnit("start", s.Unit, s.LastLife) }),
 	kindOf("systemd-stop", func(s finding.StopUnit) *unitStop { return &unitStop{Unit: s.Unit} }),
 	kindOf("init-script", runScript),
 	kindOf("boot", setBoot),
@@ -40,7 +40,9 @@ var kinds = []kind{
 		readInto(func() action { return &machineInstall{system: windowsInstaller{}} }),
 	kindOf("stage", stageFile),
 	kindOf("windows-service", func(s finding.StartWindowsService) *serviceStateChange {
-		return changeServiceState(s.Name, scm.Running)
+		start := changeServiceState(s.Name, scm.Running)
+		start.last = s.LastLife
+		return start
 	}).
 		readInto(func() action { return changeServiceState("", 0) }),
 	kindOf("windows-service", func(s finding.StopWindowsService) *serviceStateChange { return changeServiceState(s.Name, scm.Stopped) }),

@@ -34,6 +34,7 @@ type launchdJob struct {
 	finding.LaunchdJob
 	// began is when this process had launchd start it; zero if it has not.
 	began time.Time
+	watch
 }
 
 // attempt returns what the job logged since it was started.
@@ -129,7 +130,7 @@ func (j launchdJob) bootstrap(ctx context.Context, at site) error {
 
 // start sees that a loaded job which should run at once does, and does not fail.
 // It had run earlierRuns times before. A good bootstrap sometimes leaves one unstarted.
-func (j launchdJob) start(ctx context.Context, at site, earlierRuns int) error {
+func (j *launchdJob) start(ctx context.Context, at site, earlierRuns int) error {
 	if !j.RunsAtLoad {
 		return nil
 	}
@@ -161,6 +162,7 @@ func (j launchdJob) start(ctx context.Context, at site, earlierRuns int) error {
 	case last == nil:
 		return fmt.Errorf("%s was unloaded again by something else", j.target())
 	case last.PID > 0 && last.PID == first.PID:
+		j.held = jobThrottle
 		return nil
 	case last.Runs == earlierRuns || !j.mayEndAs(last):
 		return fmt.Errorf("%s did not stay up (last exit: %s)", j.target(), cmp.Or(last.LastExit, "none"))
@@ -187,7 +189,7 @@ type jobStart struct {
 }
 
 func startJob(step finding.StartJob) *jobStart {
-	return &jobStart{launchdJob: launchdJob{LaunchdJob: step.LaunchdJob}}
+	return &jobStart{launchdJob: launchdJob{LaunchdJob: step.LaunchdJob, watch: watch{last: step.LastLife}}}
 }
 
 func (s *jobStart) prepare(ctx context.Context, at site) error {

@@ -130,6 +130,13 @@ func (e *processEnd) await(at site, limit time.Duration, quit <-chan struct{}) (
 
 func (e *processEnd) canUndo(context.Context, site) error { return nil }
 
+func (e *processEnd) remains() string {
+	if e.Signalled && e.Restarted {
+		return "the process that was told to end is not brought back"
+	}
+	return ""
+}
+
 func (e *processEnd) revert(context.Context, site) error {
 	if e.Signalled && !e.Restarted {
 		return errIrreversible

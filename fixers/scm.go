@@ -37,6 +37,7 @@ type serviceStateChange struct {
 	To   scm.State `json:"to"`
 
 	manager serviceManager
+	watch
 }
 
 func changeServiceState(name string, to scm.State) *serviceStateChange {
@@ -56,7 +57,8 @@ func (c *serviceStateChange) apply(ctx context.Context, at site) error {
 	if err := c.reach(ctx, at, c.To); err != nil || c.To != scm.Running {
 		return err
 	}
-	_ = at.host.Clock.Sleep(ctx, min(serviceSettles, at.host.Timeout/2)) // ctx is never cancelled
+	c.held = c.needed(min(serviceSettles, at.host.Timeout/2))
+	pauseFor(ctx, at, c.held)
 	if s := c.manager.query(c.Name); s.Err != nil {
 		return s.Err
 	} else if s.State != scm.Running {

@@ -5,16 +5,12 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/service/failure"
 )
-
-// startSettles is how long a service that was down has to stay up to count.
-func startSettles(at site) time.Duration { return min(5*time.Second, at.host.Timeout/2) }
 
 // A starting action starts a service, and can tell why that failed.
 type starting interface {
@@ -29,18 +25,21 @@ func mayCommandInit(at site) error {
 	return nil
 }
 
-// A scriptRun starts or stops a service with its init script. A start is not
+// A scriptRun starts or stops a service with its init script. Neither is
 // reverted: no undo stops a daemon that has come to be relied on.
 type scriptRun struct {
 	Path   exactPath `json:"path"`
 	Action string    `json:"action"`
 
+	watch
 	began  time.Time
 	output []byte
+	// kept says that a rollback has left what the script did.
+	kept bool
 }
 
 func runScript(step finding.RunScript) *scriptRun {
-	return &scriptRun{Path: exactPath(step.Path), Action: step.Action}
+	return &scriptRun{Path: exactPath(step.Path), Action: step.Action, watch: watch{last: step.LastLife}}
 }
 
 func (s *scriptRun) prepare(_ context.Context, at site) error {
@@ -52,7 +51,11 @@ func (s *scriptRun) prepare(_ context.Context, at site) error {
 
 func (s *scriptRun) apply(ctx context.Context, at site) (err error) {
 	s.began = time.Now()
-	s.output, err = host.Launch(ctx, jobLimit, startSettles(at), string(s.Path), s.Action)
+	linger := s.needed(startSettles(at))
+	s.output, err = host.Launch(ctx, jobLimit, linger, string(s.Path), s.Action)
+	if s.Action == "start" {
+		s.held = linger
+	}
 	return err
 }
 
@@ -61,48 +64,47 @@ func (s *scriptRun) attempt(context.Context, site) (failure.Attempt, bool) {
 }
 
 func (*scriptRun) canUndo(context.Context, site) error { return nil }
-func (*scriptRun) revert(context.Context, site) error  { return nil }
+
+func (s *scriptRun) revert(context.Context, site) error {
+	s.kept = true
+	return nil
+}
+
+func (s *scriptRun) remains() string {
+	name := path.Base(string(s.Path))
+	switch {
+	case !s.kept:
+		return ""
+	case s.Action == "stop":
+		return name + " was told to stop, and is not started again"
+	}
+	return fmt.Sprintf("whatever `%s %s` did is left as it is", name, s.Action)
+}
 
 // A unitStop is not reverted: whoever wants the service back starts it.
 type unitStop struct {
 	Unit string `json:"unit"`
+
+	kept bool
 }
 
 func (*unitStop) prepare(_ context.Context, at site) error { return mayCommandInit(at) }
 func (*unitStop) canUndo(context.Context, site) error      { return nil }
-func (*unitStop) revert(context.Context, site) error       { return nil }
+
+func (u *unitStop) revert(context.Context, site) error {
+	u.kept = true
+	return nil
+}
+
+func (u *unitStop) remains() string {
+	if !u.kept {
+		return ""
+	}
+	return u.Unit + " was told to stop, and is not started again"
+}
 
 func (u *unitStop) apply(ctx context.Context, at site) error {
 	return systemctl(ctx, at, "stop", "--", u.Unit)
-}
-
-// A bootChange enables or disables a service, and is taken back by the opposite.
-type bootChange struct {
-	Tool   string `json:"tool"`
-	Name   string `json:"name"`
-	Enable bool   `json:"enable"`
-}
-
-func setBoot(step finding.SetBoot) *bootChange {
-	return &bootChange{Tool: step.Tool, Name: step.Name, Enable: step.Enable}
-}
-
-func (*bootChange) prepare(_ context.Context, at site) error    { return mayCommandInit(at) }
-func (*bootChange) canUndo(_ context.Context, at site) error    { return mayCommandInit(at) }
-func (b *bootChange) apply(ctx context.Context, at site) error  { return b.set(ctx, at, b.Enable) }
-func (b *bootChange) revert(ctx context.Context, at site) error { return b.set(ctx, at, !b.Enable) }
-
-func (b *bootChange) set(ctx context.Context, at site, enable bool) error {
-	if path.Base(b.Tool) == "update-rc.d" && enable {
-		// It only renames links. This makes them for a script that has none, and does nothing otherwise.
-		_, _ = at.host.Run(ctx, jobLimit, b.Tool, b.Name, "defaults")
-	}
-	answer, err := at.host.Run(ctx, jobLimit, b.Tool, finding.SetBoot{Tool: b.Tool, Name: b.Name, Enable: enable}.Command()[1:]...)
-	if err == nil && answer.Code != 0 {
-		said, _, _ := strings.Cut(string(answer.Stderr), "\n")
-		err = fmt.Errorf("%s exited %d: %s", path.Base(b.Tool), answer.Code, strings.TrimSuffix(said, "."))
-	}
-	return err
 }
 
 // attempt returns the start that e tried, unless that is known to have worked.

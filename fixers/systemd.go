@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/text/plain"
+
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/service/failure"
@@ -19,8 +21,6 @@ const (
 	jobLimit = 200 * time.Second
 	// unitSettles is how long a restarted unit has to stay up to count.
 	unitSettles = 2500 * time.Millisecond
-	// longestWatch is the longest life that a new run is made to outlast.
-	longestWatch = 10 * time.Second
 )
 
 func systemctl(ctx context.Context, at site, args ...string) error {
@@ -123,6 +123,10 @@ func (d *dropIn) revert(ctx context.Context, at site) error {
 	return systemctl(ctx, at, "daemon-reload")
 }
 
+func restartUnit(verb, unit string, last finding.LastLife) *unitRestart {
+	return &unitRestart{Unit: unit, verb: verb, watch: watch{last: last}}
+}
+
 // A unitRestart that worked is not reverted: no undo stops a daemon that has come
 // to be relied on. One that failed must not leave an active unit down.
 type unitRestart struct {
@@ -135,7 +139,7 @@ type unitRestart struct {
 	// verb is "restart" or "start", and tried says that it was given.
 	verb  string
 	tried bool
-	watch time.Duration
+	watch
 	// begun, revived and left are what taking it back has learnt: that the restart had been
 	// tried, that the unit had to be started again, and how that stands in the end.
 	begun, revived bool
@@ -158,13 +162,8 @@ func (u *unitRestart) prepare(ctx context.Context, at site) error {
 	if err != nil {
 		return err
 	}
-	u.WasActive, u.watch = unit.Active(), unitSettles
-	if u.verb == "start" {
-		u.watch = startSettles(at)
-	}
-	if life := unit.Life(); !u.WasActive && !unit.WasStopped() && life < longestWatch {
-		u.watch += life // it must outlive its last run
-	}
+	u.WasActive = unit.Active()
+	u.last = cmp.Or(u.last, unit.LastLife()) // a step holds none for a unit in a loop
 	return nil
 }
 
@@ -177,7 +176,29 @@ func (u *unitRestart) apply(ctx context.Context, at site) error {
 	if err != nil {
 		return err
 	}
-	time.Sleep(u.watch)
+	settles := unitSettles
+	if u.verb == "start" {
+		settles = startSettles(at)
+	}
+	needed := u.needed(settles)
+	if needed > settles+time.Second {
+		at.say("Watching it for " + plain.Roughly(needed) + ", which is longer than it lasted last time")
+	}
+	for u.held < needed {
+		pause := min(needed-u.held, time.Second)
+		pauseFor(ctx, at, pause)
+		if err := u.stillUp(ctx, at, started); err != nil {
+			return err
+		}
+		if u.held += pause; u.held >= settles && at.toldToStop() {
+			break
+		}
+	}
+	u.Up = true
+	return nil
+}
+
+func (u *unitRestart) stillUp(ctx context.Context, at site, started *systemd.Unit) error {
 	switch unit, err := u.look(ctx, at); {
 	case err != nil:
 		return err
@@ -186,7 +207,6 @@ func (u *unitRestart) apply(ctx context.Context, at site) error {
 	case !unit.Active() || unit.Restarts > 0 || unit.Entered != started.Entered: // an old systemd counts no restarts
 		return fmt.Errorf("%s did not stay up", u.Unit)
 	}
-	u.Up = true
 	return nil
 }
 

@@ -137,6 +137,12 @@ func (e *entry) undo(ctx context.Context, at site, runID string) finding.Outcome
 		outcome.Status, outcome.Message = finding.Refused, "Not undone: "+explain(err)
 		return outcome
 	}
+	var begun []string
+	for _, s := range e.Steps {
+		if s.Begun {
+			begun = append(begun, s.Text)
+		}
+	}
 	err := e.canUndo(ctx, at)
 	if err != nil && e.Status != finding.Interrupted {
 		return refuse(err)
@@ -162,13 +168,16 @@ func (e *entry) undo(ctx context.Context, at site, runID string) finding.Outcome
 		e.Status, e.Message = finding.Undone, "Nothing to roll back: "+err.Error()
 	case err != nil:
 		e.Status, e.Message = finding.Failed, "It could not be wholly taken back: "+explain(err)
+	case e.remains() != "" && was.Status == finding.Interrupted:
+		e.Status, e.Message = finding.Undone, "Rolled back, except that "+e.remains()+"."
+	case e.remains() != "":
+		e.Status, e.Message = finding.Undone, "Undone, except that "+e.remains()+"."
+	case was.Status == finding.Interrupted && !e.Undoable && len(begun) > 0:
+		e.Status, e.Message = finding.Undone, "Rolled back as far as this fix can be. It had begun to: "+strings.Join(begun, "; ")+"."
 	case was.Status == finding.Interrupted:
 		e.Status, e.Message = finding.Undone, "Rolled back: the host is as it was before the interrupted fix."
 	default:
 		e.Status, e.Message = finding.Undone, "Undone: the fault is back."
-	}
-	if left := e.remains(); err == nil && left != "" {
-		e.Message = "Undone, except that " + left + "."
 	}
 	e.sayWhatAwaits()
 	outcome := e.outcome(runID)

@@ -220,6 +220,7 @@ func (g *guide) summary(width int) []string {
 		statuses []finding.Status
 	}{
 		{mark{g.good, g.tick, "Fixed"}, []finding.Status{finding.Fixed, finding.Gone}},
+		{mark{g.warn, g.tick, "Started, to be checked again"}, []finding.Status{finding.Started}},
 		{mark{g.bad, g.cross, "Failed"}, []finding.Status{finding.Failed, finding.RolledBack, finding.Refused}},
 		{mark{g.warn, g.alert, "Applied, waiting for the manifest"}, []finding.Status{finding.Waiting}},
 		{mark{g.aid, g.info, "For you to mend"}, []finding.Status{finding.Advised}},

@@ -117,7 +117,7 @@ func (t *historyTab) offerRollback() {
 		t.refuse("A run of fixes was interrupted half way: see History.")
 	default:
 		t.confirmUndo("Roll back the interrupted run?", "roll it back",
-			"hostmend was stopped in the middle of a fix, which may be half made. Rolling back puts the host as it was before that fix.", t.runs[i])
+			"hostmend was stopped in the middle of a fix, which may be half made. Rolling back restores its files, and says what it could not take back.", t.runs[i])
 	}
 }
 

@@ -24,7 +24,7 @@ func (a *attempt) ended(ways ...finding.Status) bool {
 }
 
 // mended reports whether a, which may be nil, left its fault gone.
-func (a *attempt) mended() bool { return a.ended(finding.Fixed, finding.Gone) }
+func (a *attempt) mended() bool { return a.ended(finding.Fixed, finding.Started, finding.Gone) }
 
 // settled reports whether a, which may be nil, left nothing to apply.
 func (a *attempt) settled() bool { return a.mended() || a.ended(finding.Waiting) }

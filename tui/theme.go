@@ -102,6 +102,8 @@ func (t *theme) status(s finding.Status) mark {
 	switch s {
 	case finding.Fixed, finding.Gone:
 		return mark{t.good, t.tick, string(s)}
+	case finding.Started:
+		return mark{t.warn, t.tick, string(s)}
 	case finding.Waiting:
 		return mark{t.warn, t.tick, "applied"}
 	case finding.RolledBack:

@@ -9,9 +9,6 @@ on:
 permissions:
   contents: read
 
-env:
-  CGO_ENABLED: "0"
-
 jobs:
   test:
     strategy:

@@ -193,7 +193,7 @@ func TestTheLinuxDemoStartsADaemonThatEndsWithIt(t *testing.T) {
 	d.step("", "(demo)", "F guided repair")
 	d.step("F", "1 of 4", "y apply")
 	d.step("y", "2 of 5", "Start webapp", "y apply")
-	d.step("y", "3 of 5", "y apply")
+	d.step("y", "3 of 5") // a fix, or advice where this user gets no sandbox
 	d.step("q", "Fixed: 2")
 	d.step("qq")
 	d.ends(0)

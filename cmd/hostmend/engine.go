@@ -109,7 +109,7 @@ func (e *engine) marked(ctx context.Context, fixes []finding.Fix) []finding.Fix 
 func (e *engine) Apply(ctx context.Context, req finding.Request, say func(string)) finding.Outcome {
 	look := func(ctx context.Context) (finding.Result, error) { return e.look(ctx, req.Finding) }
 	outcome := e.Fixer.Apply(ctx, req, look, say)
-	if outcome.Status == finding.Fixed {
+	if outcome.Status.Held() {
 		e.sayWhatIsLeft(ctx, req.Finding, &outcome)
 	}
 	return outcome

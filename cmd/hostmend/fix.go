@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/hostmend/hostmend/internal/report/why"
+
 	"github.com/spf13/cobra"
 
 	"github.com/hostmend/hostmend/internal/finding"
@@ -118,6 +120,7 @@ func choose(report finding.Report, ids []string, safeOnly bool) (chosen []findin
 		return slices.DeleteFunc(slices.Clone(report.Findings), func(f finding.Finding) bool { return !wanted(f) }), nil
 	}
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
+		id = why.OwnID(id, report)
 		code, subject, _ := strings.Cut(id, ":")
 		_, owner, _ := probes.Rule(code)
 		f, found := report.Find(id)

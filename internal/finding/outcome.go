@@ -21,6 +21,7 @@ type Status string
 // The statuses.
 const (
 	Fixed       Status = "fixed"       // applied, and the check afterwards agrees
+	Started     Status = "started"     // as Fixed, but the daemon has yet to outlast its last run, which died
 	Waiting     Status = "waiting"     // applied, waiting for the manifest
 	Gone        Status = "gone"        // the fault was no longer there; nothing changed
 	Refused     Status = "refused"     // nothing changed
@@ -33,9 +34,12 @@ const (
 	Skipped     Status = "skipped"     // the user passed it by
 )
 
+// Held reports whether a fix in this status was applied, and its fault is gone for now.
+func (s Status) Held() bool { return s == Fixed || s == Started }
+
 // Changed reports whether the host is, or may be, different for a fix in this status.
 func (s Status) Changed() bool {
-	return s == Fixed || s == Waiting || s == Failed || s == Interrupted
+	return s.Held() || s == Waiting || s == Failed || s == Interrupted
 }
 
 // An Outcome is what came of one fix.

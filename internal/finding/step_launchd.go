@@ -52,7 +52,10 @@ func (j LaunchdJob) promise() string {
 }
 
 // StartJob loads a job, unless it is loaded, and starts it if it is one that runs at once.
-type StartJob struct{ LaunchdJob }
+type StartJob struct {
+	LaunchdJob
+	LastLife LastLife
+}
 
 // Preview implements [Step].
 func (s StartJob) Preview() Preview {

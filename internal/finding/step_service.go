@@ -3,7 +3,10 @@ package finding
 import "path"
 
 // StartUnit starts a unit that is not active, and sees that it stays up.
-type StartUnit struct{ Unit string }
+type StartUnit struct {
+	Unit     string
+	LastLife LastLife
+}
 
 // Preview implements [Step].
 func (s StartUnit) Preview() Preview {
@@ -23,7 +26,10 @@ func (s StopUnit) Preview() Preview {
 
 // RunScript tells an init script to "start" or to "stop", or OpenRC's to "zap". Its exit code is not
 // believed: the check that follows every fix looks for the daemon.
-type RunScript struct{ Path, Action string }
+type RunScript struct {
+	Path, Action string
+	LastLife     LastLife
+}
 
 // Preview implements [Step].
 func (s RunScript) Preview() Preview {

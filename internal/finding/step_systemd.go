@@ -21,7 +21,10 @@ func (s AddDropIn) Preview() Preview {
 }
 
 // RestartUnit starts a unit afresh, whatever its state, and sees that it stays up.
-type RestartUnit struct{ Unit string }
+type RestartUnit struct {
+	Unit     string
+	LastLife LastLife
+}
 
 // Preview implements [Step].
 func (s RestartUnit) Preview() Preview {

@@ -1,7 +1,10 @@
 package finding
 
 // StartWindowsService starts or resumes a service, and sees that it stays up.
-type StartWindowsService struct{ Name string }
+type StartWindowsService struct {
+	Name     string
+	LastLife LastLife
+}
 
 // Preview implements [Step].
 func (s StartWindowsService) Preview() Preview {

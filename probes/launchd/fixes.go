@@ -33,7 +33,7 @@ func (s *facts) bringBack(j *inventory.Job) finding.Fix {
 		fix.Title, fix.Detail, fix.Steps = "Start "+j.String(), whatRuns(j.File), nil
 		fix.Undoable = !j.Loaded
 	}
-	fix.Steps = append(fix.Steps, finding.StartJob{LaunchdJob: j.ToLoad()})
+	fix.Steps = append(fix.Steps, j.Start())
 	return fix
 }
 

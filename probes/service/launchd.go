@@ -89,7 +89,7 @@ func jobRecord(mac *inventory.Mac, j *inventory.Job) record {
 	r.enabled, r.enable, r.disable = jobEnable(j)
 	r.start = finding.Advice("Mend its job first", "The launchd probe says what keeps it from being loaded.")
 	if j.Setting() == inventory.Enabled && f.Acceptable() && !f.Once {
-		r.start = change(finding.StartJob{LaunchdJob: j.ToLoad()})
+		r.start = change(j.Start())
 		r.start.Undoable = !j.Loaded
 	}
 	r.stop = change(finding.StopJob{LaunchdJob: j.ToLoad()})

@@ -56,7 +56,8 @@ func (l *linuxHost) describeUnit(ctx context.Context, r *record, svc *service.Se
 	}
 
 	tool := systemd.Tool(l.Host, "systemctl")
-	r.start, r.stop = change(finding.StartUnit{Unit: unit.ID}), guardStop(svc, change(finding.StopUnit{Unit: unit.ID}))
+	r.start = change(finding.StartUnit{Unit: unit.ID, LastLife: unit.RestingLife()})
+	r.stop = guardStop(svc, change(finding.StopUnit{Unit: unit.ID}))
 	r.enable, r.disable = setBoot(tool, unit.ID, true), setBoot(tool, unit.ID, false)
 	if unit.RefusesStart {
 		r.start = finding.Advice("Start the unit that wants it", "It has RefuseManualStart=yes.")

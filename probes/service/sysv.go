@@ -157,7 +157,8 @@ func (l *linuxHost) offerScript(r *record, svc *service.Service) {
 	case svc.Removed, sc.Disabled, sc.Missing != "":
 		r.start = finding.Advice("See to "+cmp.Or(sc.Switch, sc.Missing, svc.Program()), "That is what keeps the script from starting its daemon.")
 	default:
-		r.start = change(finding.RunScript{Path: sc.Path, Action: "start"})
+		last := finding.LastLife{Died: slices.ContainsFunc(svc.Pidfiles, (*service.Pidfile).Faulty)}
+		r.start = change(finding.RunScript{Path: sc.Path, Action: "start", LastLife: last})
 	}
 	r.stop = guardStop(svc, change(finding.RunScript{Path: sc.Path, Action: "stop"}))
 	if levels := l.runlevels(); levels.tool != "" {

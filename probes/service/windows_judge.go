@@ -63,7 +63,7 @@ func (s *windowsService) setStartType(to scm.StartType) finding.Step {
 
 // start never enables a service that no declaration wants enabled.
 func (s *windowsService) start(r record) finding.Fix {
-	start := finding.StartWindowsService{Name: s.Name}
+	start := finding.StartWindowsService{Name: s.Name, LastLife: finding.LastLife{Died: s.Exit.Failed()}}
 	wanted, isDeclared := declaredStartType(r)
 	switch {
 	case s.Start != scm.Disabled || s.State == scm.Paused:

@@ -216,7 +216,8 @@ func (f facts) instanceDown() (finding.Finding, bool) {
 	found.Fixes = []finding.Fix{finding.Advice("Declare the instance too, and see why it is down", "A manager asks only about the units that it was told of.").
 		WithSnippet("sh", journalCommand(first.ID))}
 	if !first.Failed() && len(down) == 1 {
-		start := finding.Fix{Title: "Start " + first.ID, Risk: finding.Disruptive, Steps: finding.Steps{finding.StartUnit{Unit: first.ID}}}
+		step := finding.StartUnit{Unit: first.ID, LastLife: first.RestingLife()}
+		start := finding.Fix{Title: "Start " + first.ID, Risk: finding.Disruptive, Steps: finding.Steps{step}}
 		found.Fixes = slices.Insert(found.Fixes, 0, start)
 	}
 	return found, true

@@ -27,7 +27,7 @@ func (f facts) restartSteps(between ...finding.Step) (steps finding.Steps, ok bo
 			steps = append(steps, finding.EndProcess{PID: d.PID, Start: d.Start, Name: d.Name, Gently: true, Restarted: true})
 		}
 	}
-	return append(steps, finding.RestartUnit{Unit: f.Unit.ID}), true
+	return append(steps, finding.RestartUnit{Unit: f.Unit.ID, LastLife: f.Unit.RestingLife()}), true
 }
 
 var seeToPidfile = finding.Advice("See to its pidfile, then restart the unit", "A restart runs `stop`, which would signal whatever the pidfile names.")

@@ -22,6 +22,8 @@ type filter = []unix.SockFilter
 
 var filters = map[string]filter{
 	"3.10": slices.Concat(
+		// glibc has registered the first thread by now, and ends the program if it cannot register the next.
+		filter{load(0), skipUnless(unix.BPF_JEQ, unix.SYS_RSEQ, 1), answer(unix.SECCOMP_RET_ALLOW)},
 		newestCall(unix.SYS_FINIT_MODULE),
 		invalid(unix.SYS_CLONE, 0, unix.BPF_JSET, unix.CLONE_NEWUSER),
 		invalid(unix.SYS_PRCTL, 0, unix.BPF_JGT, unix.PR_GET_TID_ADDRESS),

@@ -253,3 +253,9 @@ func (j *Job) Override(to Setting) finding.Fix {
 		Detail: "This starts and stops nothing. " + detail,
 	}
 }
+
+// Start returns the step that starts the job.
+func (j *Job) Start() finding.StartJob {
+	died := j.Service != nil && j.Service.Failed()
+	return finding.StartJob{LaunchdJob: j.ToLoad(), LastLife: finding.LastLife{Died: died}}
+}
