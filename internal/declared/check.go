@@ -11,6 +11,10 @@ type Traits struct {
 	TurnsSlashes bool
 	// KnowsDisplayNames says that it finds a Windows service by its display name too.
 	KnowsDisplayNames bool
+	// TellsDelayed says that to it a delayed start is not an automatic one.
+	TellsDelayed bool
+	// Finds is how it tells that a program is installed on Windows.
+	Finds Finder
 	// QuotesOptions says that it puts quotes round each install option that holds a space.
 	QuotesOptions bool
 	// NeedsRealPackageName says that with dpkg it does not see a package that only provides the declared name.

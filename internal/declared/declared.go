@@ -156,6 +156,8 @@ type Service struct {
 	Provider string
 	// JobFile is the name of a launchd job's file, where that is declared: Ansible's `plist`.
 	JobFile string
+	// Account is the one that a Windows service is to log on as; empty if that is not declared.
+	Account string
 	// NoStatus is `hasstatus => false`.
 	NoStatus bool
 	// Pattern and Status are empty unless declared. Status may hold secrets:
@@ -206,6 +208,9 @@ type Package struct {
 	// Source is empty if it is Sensitive or Deferred. A URL has lost its password and query.
 	Source  string
 	Options []Option
+	Program Program
+	// Content says that the last run reached it, and found nothing to change.
+	Content bool
 	// Events are what the last run changed or failed on.
 	Events []Event
 }

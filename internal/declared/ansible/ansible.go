@@ -16,7 +16,10 @@ type Manager struct{}
 
 // Traits describes Ansible.
 func (Manager) Traits() declared.Traits {
-	return declared.Traits{Name: declared.Ansible, LogsIn: true, KnowsDisplayNames: true, FindsJobByFile: true, TakesActivating: true}
+	return declared.Traits{
+		Name: declared.Ansible, LogsIn: true, FindsJobByFile: true, TakesActivating: true,
+		KnowsDisplayNames: true, TellsDelayed: true, Finds: declared.BySourceOrKey,
+	}
 }
 
 // Check follows the module that is the service's Provider. Under systemd none asks

@@ -38,7 +38,7 @@ type arguments map[string]source.Words
 
 // wanted lists the arguments that are ever kept, and only of the modules below.
 var wanted = strings.Fields(`name service unit package pkg state enabled masked pattern scope plist start_mode
-	only_upgrade update_only download_only autoremove`)
+	only_upgrade update_only download_only autoremove` + wantedOnWindows)
 
 func (a arguments) get(names ...string) (value source.Words) {
 	for _, name := range names {
@@ -78,6 +78,8 @@ var modules = []module{
 	{"service", "", declared.ServiceKind, builtin, "runlevel", []string{"default"}},
 	{"launchd", "", declared.ServiceKind, general, "force_stop", nil},
 	{"win_service", "", declared.ServiceKind, nil, "force_dependent_services", nil},
+	{"win_package", "", declared.PackageKind, nil, "creates_path", nil},
+	{"win_chocolatey", "", declared.PackageKind, nil, "allow_empty_checksums", nil},
 	{"apt", "", declared.PackageKind, builtin, "force_apt_get", boolean},
 	{"zypper", "", declared.PackageKind, general, "oldpackage", boolean},
 	{"dnf", "dnf5", declared.PackageKind, builtin, "nobest", nil},
@@ -111,7 +113,9 @@ var (
 		"started": declared.Running, "restarted": declared.Running, "reloaded": declared.Running,
 		"stopped": declared.Stopped, "unloaded": declared.Stopped,
 	}
-	startModes  = map[string]declared.Enable{"auto": declared.Enabled, "delayed": declared.Enabled, "disabled": declared.Disabled}
+	startModes = map[string]declared.Enable{
+		"auto": declared.Enabled, "delayed": declared.Delayed, "manual": declared.Manual, "disabled": declared.Disabled,
+	}
 	serviceName = regexp.MustCompile(`^[\w@$][\w@$.:+\\ -]*$`)
 	// packageSpec leaves out groups, patterns, files and URLs.
 	packageSpec  = regexp.MustCompile(`^(\w[\w.+:-]*)(?: *(=|[<>]=?) *([\w.+:~*-]+))?$`)
@@ -137,13 +141,19 @@ func (t task) service() declared.Service {
 		s.Enable = declared.Masked
 	}
 	if m.name == "win_service" {
-		s.Provider = "windows"
+		s.Provider, s.Account = "windows", a["username"].First()
 	}
 	return s
 }
 
 func (t task) packages() (packages []declared.Package) {
 	m, a := moduleNamed(t.module), t.args
+	switch m.name {
+	case "win_package":
+		return winPackage(a)
+	case "win_chocolatey":
+		return winChocolatey(a)
+	}
 	installsNothing := slices.Contains([]declared.Enable{a.flag("only_upgrade"), a.flag("update_only"), a.flag("download_only")}, declared.Enabled)
 	ensure := declared.PackageEnsure(a["state"].First())
 	if ensure == "" && a.flag("autoremove") != declared.Enabled {
@@ -182,7 +192,7 @@ func (t task) step() sequence.Step {
 	case s.Name != "":
 		step.Kind, step.Name, step.Unmasks = declared.ServiceKind, s.Name, t.args.flag("masked") == declared.Disabled
 		step.Origin.Resource = "service[" + s.Key() + "]"
-		if s.Ensure == "" && s.Enable == "" && t.result != sequence.Failed {
+		if s.Ensure == "" && s.Enable == "" && s.Account == "" && t.result != sequence.Failed {
 			step.Service = declared.Service{} // it only asks, or unmasks
 		}
 	case len(step.Packages) > 0:

@@ -27,7 +27,9 @@ func (Manager) ServiceSnippet(s declared.Service, change declared.Change) declar
 	t.set("state", map[declared.Ensure]string{declared.Running: "started", declared.Stopped: "stopped"}[ensure])
 	switch {
 	case s.Provider == "windows":
-		t.set("start_mode", map[declared.Enable]string{declared.Enabled: "auto", declared.Disabled: "disabled"}[s.Enable])
+		t.set("start_mode", map[declared.Enable]string{
+			declared.Enabled: "auto", declared.Delayed: "delayed", declared.Manual: "manual", declared.Disabled: "disabled",
+		}[s.Enable])
 	case s.Enable == declared.Masked:
 		t.set("masked", "true")
 	default:
@@ -55,6 +57,19 @@ func askThenAct(name string, ensure declared.Ensure, status string) declared.Sni
 func (Manager) PackageSnippet(p declared.Package, change declared.Change) declared.Snippet {
 	name, state := cmp.Or(change.Name, p.Name), cmp.Or(change.Ensure, p.Ensure, "present")
 	title := cmp.Or(p.Title, "Manage "+name)
+	if p.Provider == "chocolatey" {
+		t := newTask(title, "chocolatey.chocolatey.win_chocolatey")
+		t.set("name", quote.Ansible(name))
+		if source := cmp.Or(change.Source, p.Source); source != "" {
+			t.set("source", quote.Ansible(source))
+		}
+		if chocolateyStates[state] == "" {
+			t.set("version", quote.Ansible(state))
+			state = "downgrade" // which also upgrades, where "present" fails on any other version
+		}
+		t.set("state", state)
+		return t.snippet()
+	}
 	if source := cmp.Or(change.Source, p.Source); source != "" || change.Option.Name != "" {
 		t := newTask(title, "ansible.windows.win_package")
 		if source != "" {
@@ -62,6 +77,9 @@ func (Manager) PackageSnippet(p declared.Package, change declared.Change) declar
 		}
 		if change.Option.Name != "" {
 			t.set("arguments", quote.Ansible(change.Option.Word()))
+		}
+		if key := cmp.Or(change.Name, p.Program.Key); key != "" {
+			t.set("product_id", quote.Ansible(key))
 		}
 		t.set("state", "present")
 		return t.snippet()

@@ -16,7 +16,7 @@ type Manager struct{}
 
 // Traits describes Chef.
 func (Manager) Traits() declared.Traits {
-	return declared.Traits{Name: declared.Chef, TakesShortVersions: true}
+	return declared.Traits{Name: declared.Chef, TakesShortVersions: true, Finds: declared.BySourceOrName}
 }
 
 // ownRuns are how a run shows in ps.

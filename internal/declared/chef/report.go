@@ -55,6 +55,8 @@ type resource struct {
 	Version     source.Words
 	Source      string
 	Path        string
+	Options     source.Words
+	windowsProperties
 	// Command is only compared with the name.
 	Command source.Words
 }
@@ -125,6 +127,7 @@ func (rep report) step(res resource, file source.File) sequence.Step {
 		step.Service = rep.check(res, file)
 		for _, action := range res.Action {
 			act(&step, action)
+			res.configure(&step.Service, step.Name, action)
 		}
 		// A report does not tell a notified restart, or a new unit file, from a start.
 		step.Refresh = step.Refresh || step.Service.Name == "" || res.Type == "systemd_unit" || res.Type == launchdType
@@ -141,11 +144,15 @@ func (rep report) step(res resource, file source.File) sequence.Step {
 				step.Packages = packages(res.Type, action, names, res.Version)
 			}
 		}
+		onWindows := res.Type == "windows_package" || rep.Node.Automatic.OS == "windows"
 		for i := range step.Packages {
 			// A file may install under another name.
-			step.Packages[i].TitleOnly = res.Source != "" && res.Type != "windows_package"
+			step.Packages[i].TitleOnly = res.Source != "" && !onWindows
 			if !res.Sensitive {
 				step.Packages[i].Source = declared.WithoutCredentials(res.Source)
+			}
+			if onWindows && !res.Sensitive {
+				step.Packages[i].Options = declared.CommandLine(strings.Join(res.Options, " "))
 			}
 		}
 	case declared.FileKind:

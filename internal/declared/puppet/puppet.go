@@ -18,7 +18,10 @@ type Manager struct{}
 
 // Traits describes Puppet. Debian gives its vardir, from which root's agent loads code, to the account "puppet".
 func (Manager) Traits() declared.Traits {
-	return declared.Traits{Name: declared.Puppet, Account: "puppet", TurnsSlashes: true, QuotesOptions: true, NeedsRealPackageName: true, ListsLaunchd: true}
+	return declared.Traits{
+		Name: declared.Puppet, Account: "puppet", NeedsRealPackageName: true, ListsLaunchd: true,
+		TurnsSlashes: true, QuotesOptions: true, TellsDelayed: true,
+	}
 }
 
 var reportSigns = regexp.MustCompile(`(?m)^--- !ruby/object:Puppet::|^ *(report_format|resource_statuses):`)

@@ -36,7 +36,7 @@ type parameters struct {
 	Name, Ensure, Provider                   value
 	Alias, Notify, Subscribe, Schedule, Noop value
 	// A service's
-	Enable, HasStatus, Pattern, Status, Binary, Start value
+	Enable, HasStatus, Pattern, Status, Binary, Start, LogonAccount value
 	// A package's
 	Source       value
 	Options      value `json:"install_options"`
@@ -133,6 +133,7 @@ func (r resource) service(from string) declared.Service {
 		Ensure:   declared.EnsureWords[r.shown("ensure", p.Ensure)],
 		Enable:   declared.EnableWords[r.shown("enable", p.Enable)],
 		Provider: r.shown("provider", p.Provider),
+		Account:  r.shown("logonaccount", p.LogonAccount),
 		NoStatus: r.shown("hasstatus", p.HasStatus) == "false",
 		Pattern:  r.shown("pattern", p.Pattern),
 		OwnStart: p.Start != nil || p.Binary != nil,

@@ -30,6 +30,9 @@ func (Manager) Read(h *host.Host, given source.Given) *declared.State {
 	} else if err := r.readGiven(given.LastRun); err != nil {
 		r.CannotRead("output", given.LastRun.Name, err, "save all that `salt-call --out=json state.apply` prints, and give that")
 	}
+	if h.OS == "windows" && len(r.Packages) > 0 {
+		r.readWinrepo()
+	}
 	return &r.State
 }
 

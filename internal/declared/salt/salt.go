@@ -15,7 +15,7 @@ type Manager struct{}
 
 // Traits describes Salt.
 func (Manager) Traits() declared.Traits {
-	return declared.Traits{Name: declared.Salt, TakesShortVersions: true}
+	return declared.Traits{Name: declared.Salt, TakesShortVersions: true, Finds: declared.ByDefinition}
 }
 
 // Check follows service.status, which takes sig for a regular expression. The systemd module ignores it.

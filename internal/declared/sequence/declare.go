@@ -28,6 +28,7 @@ func Declare(state *declared.State, steps []Step) {
 			if p.Origin = step.Origin; len(step.Packages) == 1 || step.Result == Failed {
 				p.Events = step.events()
 			}
+			p.Content = step.Result == Unchanged
 			packages.put(p.Key(), p)
 			if p.Ensure == "absent" && step.Result != Failed {
 				delete(services.rows, p.Name) // a service goes with the package of its name
@@ -91,6 +92,7 @@ func followedBy(earlier, later declared.Service) declared.Service {
 	}
 	s.Enable, s.Events = cmp.Or(later.Enable, earlier.Enable), slices.Compact(slices.Concat(earlier.Events, later.Events))
 	s.Restarted = s.Restarted && (earlier.Restarted || earlier.Ensure != declared.Running)
+	s.Account = cmp.Or(later.Account, earlier.Account)
 	s.TitleOnly = earlier.TitleOnly && later.TitleOnly
 	return s
 }
