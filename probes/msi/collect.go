@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/windows/account"
 	"github.com/hostmend/hostmend/internal/windows/msi"
+	"github.com/hostmend/hostmend/internal/windows/scm"
 	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
@@ -42,6 +44,8 @@ type facts struct {
 	// origins holds the path that a fix would install from, by declared name.
 	origins map[string]string
 	losses  []loss
+	// created holds, by declared name, the error in looking for the file or service that a package is known by.
+	created map[string]error
 	// strays are the names given to --source that no package is declared under.
 	strays []string
 	// unseenCaches counts the cached packages that we may not look for.
@@ -76,18 +80,26 @@ type collector struct {
 
 // collect reads what bears on the declared packages.
 func collect(ctx context.Context, scan *probe.Scan) (facts, error) {
-	c := collector{scan: scan, facts: facts{sources: map[string]source{}, origins: map[string]string{}, users: map[string]string{}}}
+	c := collector{scan: scan, facts: facts{
+		sources: map[string]source{}, origins: map[string]string{}, users: map[string]string{}, created: map[string]error{},
+	}}
 	if err := c.readInstaller(ctx); err != nil {
 		return facts{}, err
 	}
 	packages := forInstaller(scan.Declared.Packages)
-	c.readProfiles(ctx, packages)
 
 	var declaredSources []string
 	for _, pkg := range packages {
 		declaredSources = append(declaredSources, msi.Path(pkg.Source))
-		if pkg.Ensure != "absent" && !c.settled(pkg) { // any other's server is left in peace
+		c.created[pkg.Name] = c.checkCreated(ctx, pkg.Program)
+		if c.needsSource(pkg) {
 			c.readSources(ctx, pkg)
+		}
+	}
+	c.readProfiles(ctx, packages)
+	for _, pkg := range packages {
+		for _, i := range c.lookUp(pkg).answers {
+			c.checkStale(i)
 		}
 	}
 	for name := range scan.Sources {
@@ -135,6 +147,37 @@ func (c *collector) transaction(record string) *transaction {
 		}
 	}
 	return t
+}
+
+// needsSource reports whether a package's source bears on its verdict. Any other's server is left in peace.
+func (c *collector) needsSource(pkg declared.Package) bool {
+	switch l := c.lookUp(pkg); {
+	case l.basis == onCreated:
+		return false
+	case l.traits.Finds == declared.ByName:
+		return pkg.Ensure != "absent" && !l.settled()
+	default:
+		return !pkg.Content || !l.settled()
+	}
+}
+
+func (c *collector) checkCreated(ctx context.Context, program declared.Program) error {
+	switch {
+	case program.Service != "":
+		_, err := host.Await(ctx, c.scan.Host.Timeout, func() (scm.Service, error) {
+			s := c.scan.Windows.Services.Query(program.Service)
+			return s, s.Err
+		})
+		if errors.Is(err, scm.ErrNoSuchService) {
+			return fs.ErrNotExist
+		}
+		return err
+	case program.Path == "":
+		return nil
+	case c.onNetwork(program.Path) || strings.Contains(program.Path, "%"):
+		return errors.New("that path depends on the manager's own session")
+	}
+	return c.stat(program.Path)
 }
 
 // readSources reads a package's declared source, and the one that a fix would install from.

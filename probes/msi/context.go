@@ -32,9 +32,9 @@ func (c *packageCheck) judgeContext() {
 	case len(users) == 0:
 	case len(living) == 0:
 		c.foundLeftover(users)
-	case c.match(c.pkg.Name) == nil:
+	case c.match() == nil:
 		c.foundPerUser(living)
-	case c.pkg.Ensure == "absent", c.deliberate(), c.servesMachine(c.match(c.pkg.Name)):
+	case c.pkg.Ensure == "absent", c.deliberate(), c.servesMachine(c.match()):
 	default:
 		c.foundPerUser(living)
 	}
@@ -43,7 +43,7 @@ func (c *packageCheck) judgeContext() {
 // judgeRegistration is for what is installed for the machine, which the agent should see.
 func (c *packageCheck) judgeRegistration(machine []*install) {
 	switch i := machine[0]; {
-	case slices.ContainsFunc(machine, (*install).isSeen):
+	case slices.ContainsFunc(machine, c.sees):
 	case i.broken():
 		c.foundBroken(i)
 	case c.pkg.Ensure == "absent":
@@ -73,7 +73,7 @@ func (c *packageCheck) foundPerUser(users []*install) {
 		f.Fixes = append(f.Fixes, c.removalAdvice(users))
 		c.Found(f)
 		return
-	case slices.ContainsFunc(users, (*install).isSeen):
+	case slices.ContainsFunc(users, c.sees):
 		f.Severity, f.Wrong = finding.Warning, finding.Actual
 		f.Summary = installed + ", in that account's own profile: the agent is content, and other users do not have it."
 	default:

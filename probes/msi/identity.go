@@ -54,7 +54,7 @@ func (c *packageCheck) judgeName() {
 
 // fit ranks the installs that a declaration may have meant.
 func (c *packageCheck) fit(i *install) (score int) {
-	for _, good := range []bool{likeness(i.name) == likeness(c.pkg.Name), i.version == c.pkg.Ensure, i.seen, i.entry != nil && !i.entry.Hidden} {
+	for _, good := range []bool{likeness(i.name) == likeness(c.pkg.Name), i.version == c.pkg.Ensure, i.seen, !i.hidden()} {
 		if score *= 2; good {
 			score++
 		}
@@ -79,7 +79,7 @@ func (c *packageCheck) foundMisnamed(registered, verb, why string) {
 	}
 	f.Evidence = append(append(f.Evidence, why), difference(c.pkg.Name, registered)...)
 	f.Fixes = append(f.Fixes, c.manifestAdvice("Declare the registered name",
-		"Puppet compares names exactly. Do not rename the product in the registry: an upgrade undoes that.", declared.Change{Name: registered}))
+		string(c.traits.Name)+" compares names exactly. Do not rename the product in the registry: an upgrade undoes that.", declared.Change{Name: registered}))
 	c.Found(f)
 }
 
@@ -90,7 +90,7 @@ func difference(declaredAs, registered string) []string {
 
 // judgeVersion compares the version of what the agent finds.
 func (c *packageCheck) judgeVersion() {
-	found := c.match(c.pkg.Name)
+	found := c.match()
 	if found == nil || c.pkg.Ensure == "absent" {
 		return
 	}
@@ -99,14 +99,14 @@ func (c *packageCheck) judgeVersion() {
 		if !i.seen || i.forMachine() != found.forMachine() || i.version == found.version {
 			return false
 		}
-		return !i.entry.Hidden && !found.entry.Hidden || i.version == c.pkg.Ensure
+		return !i.hidden() && !found.hidden() || i.version == c.pkg.Ensure
 	})
-	brought := c.match(c.source.Code)
+	brought := cmp.Or(only(c.byCode[c.source.Code], c.sees)...)
 	declaredOne := slices.IndexFunc(c.found, func(i *install) bool { return i.seen && i.version == c.pkg.Ensure })
 	switch {
-	case len(rivals) > 0 && (declaredOne >= 0 || !pinned(c.pkg)):
+	case c.traits.Finds == declared.ByName && len(rivals) > 0 && (declaredOne >= 0 || !pinned(c.pkg)):
 		c.foundShared(c.found[max(declaredOne, 0)], found)
-	case c.inSync(c.pkg):
+	case c.inSync():
 	case !c.source.known() && older(found.version, c.pkg.Ensure):
 		c.judgeUpgrade(found)
 	case !c.source.known() || c.source.Version != c.pkg.Ensure || c.source.Code == found.code():
@@ -172,7 +172,7 @@ func (c *packageCheck) foundVersion(found *install) {
 		c.pkg.Name, found.version, c.pkg.Ensure)
 	f.Wrong = finding.Declared
 	f.Evidence = append(f.Evidence, difference(c.pkg.Ensure, found.version)...)
-	right, detail := found.version, "Puppet compares versions as strings. If you meant another version, declare a source that has it."
+	right, detail := found.version, string(c.traits.Name)+" compares versions as strings. If you meant another version, declare a source that has it."
 	switch s := c.source; {
 	case s.known() && s.Version == c.pkg.Ensure && older(s.Version, found.version):
 		f.Evidence = append(f.Evidence, fmt.Sprintf("its source, %s, is older than what is installed, and an install seldom downgrades", s.path))
@@ -188,6 +188,9 @@ func (c *packageCheck) foundVersion(found *install) {
 	case c.pkg.Source != "":
 		f.Evidence = append(f.Evidence, "whether its source would bring the declared version is unknown: it is no MSI on a disk or a share")
 	}
+	if c.traits.Finds == declared.ByDefinition {
+		detail += " The version's key in the winrepo definition must be the registered one too."
+	}
 	title := "Declare the version that Windows registers"
 	if right == "" {
 		title = "Declare no version"
@@ -199,14 +202,15 @@ func (c *packageCheck) foundVersion(found *install) {
 // judgeUnregistered is for a package that the last run installed, and that is nowhere to be found.
 func (c *packageCheck) judgeUnregistered() {
 	var written []string
-	for _, i := range c.all {
-		if run := c.state.LastRun; run != nil && i.seen && !i.entry.Written.Before(run.Time) {
-			written = append(written, strconv.Quote(i.name))
-		}
+	for _, i := range c.writtenSinceRun() {
+		written = append(written, strconv.Quote(i.name))
 	}
 	const compare = "compare the declared name with those in Settings, Apps"
 	repeated := slices.ContainsFunc(c.state.Repeats, func(r declared.Repeat) bool { return r.Ref() == c.pkg.Resource })
 	switch {
+	case c.basis == onKey:
+		c.foundUnmet("no Uninstall key has that name", "Correct its product_id",
+			"It is the name of the program's key under Uninstall in the registry, and not its display name.")
 	case len(written) > 0:
 		c.CannotCheck(c.pkg.Name, "the last run installed it, yet nothing answers to that name; it may be one of the entries written since: "+
 			strings.Join(written[:min(len(written), 5)], ", "), compare)

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 )
 
@@ -19,10 +18,13 @@ type install struct {
 	product *msi.Product
 	// entry is nil for a product that has lost its Uninstall key.
 	entry *msi.Entry
-	// seen says that the agent finds it.
-	seen bool
+	// seen says that the agent finds it in a walk of the Uninstall keys, and
+	// registered that Windows Installer tells the agent that it is installed.
+	seen, registered bool
 	// ownerGone says that its owner's profile has been deleted.
-	ownerGone bool
+	ownerGone, ownerLoggedOn bool
+	// lostFolder is its folder, if that and its uninstaller are both gone.
+	lostFolder string
 }
 
 func (i *install) forMachine() bool { return i.owner == "" }
@@ -31,7 +33,7 @@ func (i *install) forMachine() bool { return i.owner == "" }
 func (i *install) isMSI() bool { return i.product != nil }
 
 func (i *install) forUser() bool { return i.owner != "" }
-func (i *install) isSeen() bool  { return i.seen }
+func (i *install) hidden() bool  { return i.entry == nil || i.entry.Hidden }
 func (i *install) managed() bool { return i.isMSI() && i.product.Context == msi.Managed }
 func (i *install) broken() bool  { return i.isMSI() && i.product.Broken }
 
@@ -47,8 +49,9 @@ func (i *install) code() string {
 type index struct {
 	// all is in the order in which Puppet walks them.
 	all []*install
-	// byCode holds product codes and package codes, and byLikeness the keys of [likenesses].
-	byName, byCode, byFamily, byLikeness map[string][]*install
+	// byCode holds product codes and package codes, byKey the names of Uninstall keys in upper
+	// case, and byLikeness the keys of [likenesses].
+	byName, byCode, byKey, byFamily, byLikeness map[string][]*install
 }
 
 // Puppet takes an entry with such a key for a Windows update.
@@ -60,7 +63,7 @@ var hotfix = regexp.MustCompile(`^KB[0-9]{6}`)
 func newIndex(inv msi.Inventory, agent string) *index {
 	x := &index{
 		byName: map[string][]*install{}, byCode: map[string][]*install{},
-		byFamily: map[string][]*install{}, byLikeness: map[string][]*install{},
+		byKey: map[string][]*install{}, byFamily: map[string][]*install{}, byLikeness: map[string][]*install{},
 	}
 	mine := func(sid string) bool { return sid == "" || sid == agent }
 	known := func(p *msi.Product) bool { // to Windows Installer, when the agent asks
@@ -91,6 +94,9 @@ func newIndex(inv msi.Inventory, agent string) *index {
 			x.add(&install{name: p.Name, version: p.Version, owner: p.Owner, product: &inv.Products[i]})
 		}
 	}
+	for _, i := range x.all {
+		i.registered, i.ownerLoggedOn = i.isMSI() && known(i.product), slices.Contains(inv.Loaded, i.owner)
+	}
 	return x
 }
 
@@ -105,7 +111,10 @@ func (x *index) add(i *install) {
 	for _, key := range likenesses(i.name, i.version) {
 		file(x.byLikeness, key)
 	}
-	if p := i.product; p != nil {
+	if p := i.product; p == nil {
+		file(x.byKey, strings.ToUpper(i.entry.Key))
+	} else {
+		file(x.byKey, p.Code)
 		file(x.byCode, p.Code)
 		file(x.byCode, strings.ToUpper(p.PackageCode))
 		file(x.byFamily, p.UpgradeCode)
@@ -118,36 +127,6 @@ func (x *index) called(name string) []*install {
 		return found
 	}
 	return x.byName[name]
-}
-
-// match returns what the agent finds for a name, or nil. Of several, the last
-// wins: each replaces the one before in Puppet's prefetch.
-func (x *index) match(name string) *install {
-	for _, i := range slices.Backward(x.called(name)) {
-		if i.seen {
-			return i
-		}
-	}
-	return nil
-}
-
-// inSync reports whether the agent would leave a package alone.
-func (x *index) inSync(pkg declared.Package) bool {
-	found := x.match(pkg.Name)
-	if pkg.Ensure == "absent" {
-		return found == nil
-	}
-	return found != nil && (!pinned(pkg) || found.version == pkg.Ensure)
-}
-
-// settled reports whether a package is in sync, and rightly so.
-func (x *index) settled(pkg declared.Package) bool {
-	return x.inSync(pkg) && slices.ContainsFunc(x.called(pkg.Name), (*install).forMachine)
-}
-
-// pinned reports whether a version is declared.
-func pinned(pkg declared.Package) bool {
-	return !slices.Contains([]string{"", "present", "absent", "latest"}, pkg.Ensure)
 }
 
 func only(installs []*install, keep func(*install) bool) []*install {

@@ -56,7 +56,9 @@ func (c *packageCheck) excuseUnfinished() {
 	if c.installing == nil || c.installing.age == 0 || c.installing.age >= stuck {
 		return
 	}
-	passing := []string{unlisted.Code, registrationBroken.Code, versionMismatch.Code, cacheMissing.Code, bothContexts.Code}
+	passing := []string{
+		unlisted.Code, registrationBroken.Code, versionMismatch.Code, cacheMissing.Code, bothContexts.Code, staleEntry.Code,
+	}
 	all := len(c.Findings)
 	c.Findings = slices.DeleteFunc(c.Findings, func(f finding.Finding) bool { return slices.Contains(passing, f.Rule) })
 	if len(c.Findings) < all {

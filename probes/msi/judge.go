@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
-	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/windows/account"
@@ -22,7 +21,9 @@ type packageCheck struct {
 	*facts
 	finding.Result
 	state *declared.State
-	pkg   declared.Package
+	lookup
+	// agent is who makes the manager's test.
+	agent account.Agent
 	// claimed holds each install that some declaration names.
 	claimed map[*install]declared.Package
 	// source is the declared one, and origin the one that a fix would install from.
@@ -31,6 +32,8 @@ type packageCheck struct {
 	optionsErr     error
 	// found is what the declaration is about, under whatever name and for whomever.
 	found []*install
+	// guessed says that found is only what the package probably is.
+	guessed bool
 	// toldOfGaps says that it is "not checked" for what could not be read of the inventory.
 	toldOfGaps bool
 }
@@ -40,13 +43,16 @@ func judge(f facts, state *declared.State) finding.Result {
 	packages := forInstaller(state.Packages)
 	claimed := map[*install]declared.Package{}
 	for _, pkg := range packages {
-		for _, i := range f.called(pkg.Name) {
+		for _, i := range f.lookUp(pkg).answers {
 			claimed[i] = pkg
 		}
 	}
 	gapsTold := false
 	for _, pkg := range packages {
-		c := packageCheck{facts: &f, state: state, pkg: pkg, claimed: claimed}
+		c := packageCheck{facts: &f, state: state, lookup: f.lookUp(pkg), agent: f.agent, claimed: claimed}
+		if c.traits.LogsIn {
+			c.agent = account.Agent{Account: account.Account{Name: string(c.traits.Name) + "'s login", SID: f.self}}
+		}
 		c.source, c.origin = f.sources[msi.Path(pkg.Source)], f.sources[f.origins[pkg.Name]]
 		c.options, c.optionsErr = msi.ParseOptions(pkg.Options)
 		c.judge()
@@ -61,13 +67,27 @@ func judge(f facts, state *declared.State) finding.Result {
 }
 
 func (c *packageCheck) judge() {
-	c.found = c.called(c.pkg.Name)
+	c.found = c.answers
 	if c.pkg.TitleOnly && c.pkg.Ensure == "" && len(c.found) == 0 {
 		c.Skip(c.pkg.Name, "only the last report speaks of it, which gives its title and not its name")
 		return
 	}
-	if len(c.found) == 0 {
+	switch {
+	case c.basis == onCreated:
+		c.judgeCreated()
+		return
+	case len(c.found) > 0:
+		if c.judgeStale() {
+			c.excuseUnfinished()
+			return
+		}
+	case c.basis == onUnknown:
+		c.judgeUnmapped()
+		return
+	case c.basis == onName:
 		c.judgeName()
+	case c.basis == onNames:
+		c.judgeDefinition()
 	}
 	switch forUser := slices.ContainsFunc(c.found, (*install).forUser); {
 	case forUser && c.agent.Err != nil:
@@ -140,13 +160,23 @@ func (c *packageCheck) start(rule finding.Rule, severity finding.Severity) findi
 	}
 	f.Seen = c.seen() + " for " + c.agent.Name
 	f.Actual = cmp.Or(c.describe(c.found...), "not installed")
-	f.Evidence = append(f.Evidence, c.agent.String())
+	if !c.traits.LogsIn {
+		f.Evidence = append(f.Evidence, c.agent.String())
+	}
+	if c.guessed && len(c.found) == 0 {
+		f.Seen, f.Actual = "", "unknown"
+	} else if c.guessed {
+		f.Actual = fmt.Sprintf("probably %q %s", c.found[0].name, f.Actual)
+	}
+	if c.guessed {
+		f.Evidence = append(f.Evidence, c.whyUnmapped())
+	}
 	return f
 }
 
 // seen is the agent's answer for the package.
 func (c *packageCheck) seen() string {
-	if found := c.match(c.pkg.Name); found != nil {
+	if found := c.match(); found != nil {
 		return cmp.Or(found.version, "present")
 	}
 	return "absent"
@@ -184,7 +214,7 @@ func (f *facts) user(sid string) string {
 }
 
 // table shows installs beside what the agent makes of each.
-func (f *facts) table(installs []*install) []finding.Table {
+func (c *packageCheck) table(installs []*install) []finding.Table {
 	t := finding.Table{Title: "Installs", Header: []string{"name", "product code", "installed", "Uninstall key", "agent sees it"}}
 	for _, i := range installs {
 		key, seen := "none", "no"
@@ -197,11 +227,12 @@ func (f *facts) table(installs []*install) []finding.Table {
 		default:
 			key = "HKLM"
 		}
-		if i.seen {
+		if c.sees(i) {
 			seen = "yes"
 		}
 		t.Rows = append(t.Rows, finding.Row{
-			Cells: []string{i.name, cmp.Or(i.code(), "not an MSI"), f.describe(i), key, seen}, Wrong: !i.forMachine() || !i.seen,
+			Cells: []string{i.name, cmp.Or(i.code(), "not an MSI"), c.describe(i), key, seen},
+			Wrong: !i.forMachine() || !c.sees(i),
 		})
 	}
 	return []finding.Table{t}
@@ -209,7 +240,7 @@ func (f *facts) table(installs []*install) []finding.Table {
 
 // judgeNextInstall looks at the install that the agent is about to make.
 func (c *packageCheck) judgeNextInstall() {
-	if c.source.path == "" || c.inSync(c.pkg) {
+	if c.source.path == "" || c.inSync() {
 		return
 	}
 	if c.source.err != nil {
@@ -252,11 +283,11 @@ func (c *packageCheck) foundUserOnly(forecast msi.Forecast) {
 // judgeQuoting looks for options that the installer would not get as they are meant.
 func (c *packageCheck) judgeQuoting() {
 	spoilt := msi.Misquoted(c.pkg.Options)
-	if len(spoilt) == 0 || c.pkg.Ensure == "absent" || !c.quotesOptions() {
+	if len(spoilt) == 0 || c.pkg.Ensure == "absent" || !c.traits.QuotesOptions {
 		return
 	}
 	f := c.start(misquoted, finding.Warning)
-	if c.inSync(c.pkg) {
+	if c.inSync() {
 		f.Severity = finding.Note // until the next upgrade
 	}
 	f.Summary = fmt.Sprintf("Puppet puts quotes round each of the install_options of %s that holds a space, so the installer does not get what they mean.", c.pkg.Name)
@@ -272,11 +303,6 @@ func (c *packageCheck) judgeQuoting() {
 		"Give each switch as one string and each property as a hash, with no quotes inside, in this form:").
 		WithSnippet("puppet", `install_options => ['/norestart', {'ALLUSERS' => '1'}, {'INSTALLDIR' => 'C:\Program Files\App'}],`))
 	c.Found(f)
-}
-
-// quotesOptions reports whether its manager does. The config file, which may name none, has Puppet's parameters.
-func (c *packageCheck) quotesOptions() bool {
-	return managers.Of(cmp.Or(c.pkg.Manager, declared.Puppet)).Traits().QuotesOptions
 }
 
 // delivered reports whether the agent itself puts the source in place.
@@ -333,7 +359,7 @@ func (c *packageCheck) contextEvidence() []string {
 // Where a finding already explains the attempt, the failure is its evidence.
 func (c *packageCheck) judgeLastRun() {
 	exit, failed := c.lastFailure()
-	if !failed || c.inSync(c.pkg) {
+	if !failed || c.inSync() {
 		return
 	}
 	meaning := "its report holds no exit code that hostmend knows"

@@ -36,13 +36,18 @@ func must[T any](value T, err error) T {
 
 func scanOf(file string) *probe.Scan { return must(must(scene.Read(file, testdata+"/hosts")).Scan()) }
 
-// described prepares a scan of a Windows host with these sections, for which packages are declared.
-func described(t testing.TB, sections string, packages ...declared.Package) *probe.Scan {
+// scanOfText prepares a scan of a Windows host. Text goes on from the words of its `host` section.
+func scanOfText(t testing.TB, text string) *probe.Scan {
 	file := filepath.Join(t.TempDir(), "scene.txtar")
-	if err := os.WriteFile(file, []byte("-- host --\nlike=windows\n"+sections+"\n"), 0o600); err != nil {
+	if err := os.WriteFile(file, []byte("-- host --\nlike=windows "+text+"\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	scan := scanOf(file)
+	return scanOf(file)
+}
+
+// described prepares a scan of a Windows host with these sections, for which packages are declared.
+func described(t testing.TB, sections string, packages ...declared.Package) *probe.Scan {
+	scan := scanOfText(t, "\n"+sections)
 	scan.Declared.Packages = packages
 	return scan
 }

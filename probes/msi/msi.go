@@ -17,7 +17,7 @@ var Probe = probe.Probe{
 	Stage:  finding.MendPackages,
 	Rules: []finding.Rule{
 		perUser, bothContexts, defaultsPerUser, userOnly, misquoted, nameMismatch, nameShared, versionMismatch,
-		neverRegisters, unlisted, registrationBroken, installFailed, cacheMissing, busy, rebootPending,
+		neverRegisters, staleEntry, unlisted, registrationBroken, installFailed, cacheMissing, busy, rebootPending,
 	},
 	Run: run,
 }
@@ -95,6 +95,14 @@ wrapped script writes none, so no name would match, and it is run again on every
 
 Run it as a command that is guarded by a file which it creates.`,
 	}
+	staleEntry = finding.Rule{
+		Code:  "msi-stale-entry",
+		Title: "A removed program is still in the list of programs",
+		Explanation: `The program's folder and its uninstaller are both gone, but its Uninstall key is still there.
+The manager goes by that key, so it takes the program for installed and never installs it again.
+
+Save the key and delete it. The next run then installs the program.`,
+	}
 	registrationBroken = finding.Rule{
 		Code:  "msi-registration-broken",
 		Title: "Windows Installer has lost a product's registration",
@@ -109,7 +117,8 @@ Install the very same package again, which registers it anew. Do not delete its 
 		Title: "The declared name is not the registered one",
 		Explanation: `Puppet finds a package by its exact display name, letter case and invisible characters
 included, or by its product code or package code. With any other name it runs the
-installer on every run.
+installer on every run. So does Chef for a setup program, Salt with a wrong full_name in the
+package's definition, and Ansible with a wrong product_id, creates_path or creates_service.
 
 Correct the declaration. A name edited in the registry is undone by the next upgrade.`,
 	}

@@ -36,9 +36,11 @@ func (c *collector) readProfiles(ctx context.Context, packages []declared.Packag
 	}
 }
 
-// mayBeInAHive reports whether a package is wanted, and nothing that has been read answers to it.
+// mayBeInAHive reports whether a package is wanted, and nothing that has been read answers to it or vouches for it.
 func (c *collector) mayBeInAHive(pkg declared.Package) bool {
-	return pkg.Ensure != "absent" && pkg.Ensure != "" && len(c.called(pkg.Name)) == 0
+	l := c.lookUp(pkg)
+	byEntry := l.basis == onName || l.basis == onNames || l.basis == onKey
+	return byEntry && pkg.Ensure != "absent" && pkg.Ensure != "" && len(l.answers) == 0
 }
 
 func (c *collector) readHive(ctx context.Context, p msi.Profile) {

@@ -113,6 +113,8 @@ func (c sourceCheck) judgeSession(yours unc.Error) {
 	c.Facts, c.session = &facts, true
 	c.who = account.Identity{Presents: account.Nobody, Why: "a WinRM or SSH session passes its credentials on only if they were delegated"}
 	switch {
+	case c.Content && !yours.AnyAccount:
+		c.result.Healthy(c.Source.Source, "Ansible's last run was content, and win_package looks at its path in every run")
 	case c.secondHop(yours):
 		c.report(verdict{rule: noIdentity, basis: inferred, stage: unc.AtLogon,
 			cause: "this remote session holds no credentials for a second hop to " + c.path.Server,

@@ -45,6 +45,7 @@ func (s *Scene) readPrograms(_, content string) error {
 			Key: cmp.Or(a.text("key"), GUID(n), fields[0]), Name: fields[0], Version: fields[1], MSI: n != 0, Removable: true,
 			Hidden: a.flag("hidden"), X86: a.flag("x86"), Written: Start.Add(-a.duration("age", 30*24*usualAge)),
 		}
+		e.Uninstaller, e.Folder = a.text("uninstaller"), a.text("folder")
 		if e.MSI {
 			inv.Products = append(inv.Products, s.product(e, owner, a))
 		} else {
@@ -62,7 +63,7 @@ func (s *Scene) product(e msi.Entry, owner string, a *attributes) msi.Product {
 	p := msi.Product{
 		Code: e.Key, Name: e.Name, Version: e.Version, Owner: owner, Context: msi.PerMachine,
 		PackageCode: GUID(a.number("package", 0)), UpgradeCode: GUID(a.number("family", 0)), Broken: a.flag("broken"),
-		Cache: cachedPackage, Source: a.text("source"), Folder: a.text("folder"),
+		Cache: cachedPackage, Source: a.text("source"), Folder: e.Folder,
 	}
 	if a.flag("managed") {
 		p.Context = msi.Managed

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/windows/hive"
+	"github.com/hostmend/hostmend/internal/windows/scm"
 )
 
 const uninstallKey = `Software\Microsoft\Windows\CurrentVersion\Uninstall`
@@ -26,6 +28,9 @@ type Entry struct {
 	// Removable says that it has an UninstallString, and Update that it is
 	// marked as a patch to another entry.
 	Removable, Update bool
+	// Uninstaller is the program in that string, without its arguments, and Folder its InstallLocation.
+	// Either is empty if it is unknown, or depends on the environment.
+	Uninstaller, Folder string
 	// Written is when the key last changed.
 	Written time.Time
 }
@@ -40,13 +45,31 @@ type key interface {
 var (
 	updateMarks = []string{"ParentKeyName", "Security Update", "Update Rollup", "Hotfix"}
 	// entryValues are all that [Entry.fill] reads.
-	entryValues = append([]string{"DisplayName", "QuietDisplayName", "DisplayVersion", "WindowsInstaller", "SystemComponent", "UninstallString"}, updateMarks...)
+	entryValues = append([]string{"DisplayName", "QuietDisplayName", "DisplayVersion", "WindowsInstaller", "SystemComponent", "UninstallString",
+		"InstallLocation"}, updateMarks...)
 )
 
 func (e *Entry) fill(k key) {
 	e.Name, e.Version = cmp.Or(k.Text("DisplayName"), k.Text("QuietDisplayName")), k.Text("DisplayVersion")
 	e.MSI, e.Hidden = k.IsOne("WindowsInstaller"), k.IsOne("SystemComponent")
 	e.Removable, e.Update = k.Text("UninstallString") != "", slices.ContainsFunc(updateMarks, k.Has)
+	e.Uninstaller, e.Folder = literal(scm.ProgramOf(k.Text("UninstallString"))), literal(k.Text("InstallLocation"))
+}
+
+func literal(path string) string {
+	if strings.Contains(path, "%") {
+		return ""
+	}
+	return strings.Trim(path, `" `)
+}
+
+// MachineKey returns the full name of an entry that lies in HKLM.
+func (e *Entry) MachineKey() string {
+	path := `HKLM\` + uninstallKey + `\` + e.Key
+	if e.X86 {
+		return strings.Replace(path, `\Microsoft`, `\Wow6432Node\Microsoft`, 1)
+	}
+	return path
 }
 
 // EntriesInHive returns the entries in a user's NTUSER.DAT. With [hive.ErrDirty] there may be more.
