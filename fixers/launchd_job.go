@@ -91,6 +91,24 @@ func (j launchdJob) check(at site) error {
 	return err
 }
 
+// spareSelf refuses to unload the job that hostmend was started from: launchd would end the fix half way.
+func (j launchdJob) spareSelf(at site, service *launchd.Service) error {
+	if service == nil || service.PID == 0 {
+		return nil
+	}
+	table, err := at.host.Processes()
+	if err != nil {
+		return err
+	}
+	self, _ := table.Get(at.host.Self.PID)
+	for _, p := range append(slices.Collect(table.Ancestors(self)), self) {
+		if p.PID == service.PID {
+			return fmt.Errorf("hostmend was started by %s, and would end with it; run the fix from another session", j.target())
+		}
+	}
+	return nil
+}
+
 // bootout asks launchd to unload the job. That it is slow to answer is no refusal.
 func (j launchdJob) bootout(ctx context.Context, at site) error {
 	err := launchctl(ctx, at, j.target(), "bootout", j.target().String())
@@ -234,7 +252,13 @@ type jobStop struct{ launchdJob }
 
 func stopJob(step finding.StopJob) *jobStop { return &jobStop{launchdJob{LaunchdJob: step.LaunchdJob}} }
 
-func (s *jobStop) prepare(_ context.Context, at site) error { return s.check(at) }
+func (s *jobStop) prepare(ctx context.Context, at site) error {
+	if err := s.check(at); err != nil {
+		return err
+	}
+	service, err := s.look(ctx, at)
+	return cmp.Or(err, s.spareSelf(at, service))
+}
 
 func (s *jobStop) apply(ctx context.Context, at site) error {
 	if err := s.bootout(ctx, at); err != nil {
@@ -280,7 +304,7 @@ const (
 )
 
 func restartJob(step finding.RestartJob) *jobRestart {
-	return &jobRestart{launchdJob: launchdJob{LaunchdJob: step.LaunchdJob}}
+	return &jobRestart{launchdJob: launchdJob{LaunchdJob: step.LaunchdJob, watch: watch{last: step.LastLife}}}
 }
 
 func (r *jobRestart) prepare(ctx context.Context, at site) error {
@@ -291,7 +315,7 @@ func (r *jobRestart) prepare(ctx context.Context, at site) error {
 	if service != nil {
 		r.PID = service.PID
 	}
-	return err
+	return cmp.Or(err, r.spareSelf(at, service))
 }
 
 func (r *jobRestart) apply(ctx context.Context, at site) error {

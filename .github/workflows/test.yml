@@ -26,7 +26,7 @@ jobs:
 
   # The jobs below change their machine, which is thrown away afterwards.
   launchd:
-    name: a launchd job left disabled
+    name: launchd jobs that are disabled, fail, vanish or go stale
     runs-on: macos-latest
     timeout-minutes: 20
     steps:

@@ -66,7 +66,10 @@ func (s StartJob) Preview() Preview {
 }
 
 // RestartJob unloads a job and loads its file again, touching no override.
-type RestartJob struct{ LaunchdJob }
+type RestartJob struct {
+	LaunchdJob
+	LastLife LastLife
+}
 
 // Preview implements [Step].
 func (s RestartJob) Preview() Preview {

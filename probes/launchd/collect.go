@@ -12,6 +12,8 @@ type facts struct {
 	*inventory.Mac
 	// starts has an entry for each of Files.
 	starts map[*inventory.File]*start
+	// twins has the agents that share a daemon's label, and that daemon for each of them.
+	twins map[*inventory.File][]*inventory.File
 	// skipped is what an image is too incomplete to show.
 	skipped map[string]string
 }
@@ -22,6 +24,8 @@ type start struct {
 	obstacles []obstacle
 	// afterSpawn is what makes the program fail once launchd has started it; nil if nothing is known to.
 	afterSpawn *obstacle
+	// denied is privacy protection, where a loaded job's log blames that for its failure.
+	denied *obstacle
 	// guarded is a file of a job that failed to spawn, in a place that macOS guards even from root.
 	guarded string
 	// log is the end of its error log, read only if something is in the way.
@@ -47,6 +51,7 @@ func collect(ctx context.Context, scan *probe.Scan) *facts {
 		Disk:  inventory.Disk{Host: scan.Host},
 	}
 	c.processor, c.hasSystem = c.askProcessor(ctx), c.Live || !c.Absent("/sbin/launchd")
+	c.twins = twinsAmong(c.Files)
 	c.findObstacles(ctx)
 	return c.facts
 }

@@ -3,14 +3,13 @@ package launchd
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
 	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
-
-const launchdLog = "/var/log/com.apple.xpc.launchd/launchd.log"
 
 // bringBack enables a job, and starts it too where that is wanted and can work.
 func (s *facts) bringBack(j *inventory.Job) finding.Fix {
@@ -21,11 +20,8 @@ func (s *facts) bringBack(j *inventory.Job) finding.Fix {
 	switch {
 	case fix.Risk == finding.Manual || !startsWhenEnabled(j):
 		return fix
-	case s.stopper(j.File) != "":
-		fix.Detail = fmt.Sprintf("It cannot start until %s:%s is mended too. %s", s.stopper(j.File), j.File.Subject(), inventory.RowStays)
-		return fix
-	case j.Setting() == inventory.Disabled && s.starts[j.File].afterSpawn != nil:
-		fix.Detail = "It is not started, as " + s.starts[j.File].afterSpawn.what + ". " + inventory.RowStays
+	case s.hindrance(j) != "":
+		fix.Detail = "It is not started, as " + s.hindrance(j) + ". " + inventory.RowStays
 		return fix
 	case j.Setting() == inventory.Disabled:
 		fix.Title, fix.Detail = "Enable and start "+j.String(), whatRuns(j.File)+" "+inventory.RowStays
@@ -33,6 +29,7 @@ func (s *facts) bringBack(j *inventory.Job) finding.Fix {
 		fix.Title, fix.Detail, fix.Steps = "Start "+j.String(), whatRuns(j.File), nil
 		fix.Undoable = !j.Loaded
 	}
+	fix.Detail += followers(j)
 	fix.Steps = append(fix.Steps, j.Start())
 	return fix
 }
@@ -61,19 +58,58 @@ func enableInImage(j *inventory.Job) finding.Fix {
 	}
 }
 
-func (s *facts) restart(j *inventory.Job) finding.Fix {
-	kickstart := quote.Shell(launchd.Program, "kickstart", "-k", j.String())
+// hindrance says why a job's next start is known to fail; "" if it is not.
+func (s *facts) hindrance(j *inventory.Job) string {
+	if rule := s.stopper(j.File); rule != "" {
+		return fmt.Sprintf("it cannot start until the %s finding for %s is mended", rule, j.Label)
+	}
+	if start := s.starts[j.File]; start != nil && start.afterSpawn != nil {
+		return start.afterSpawn.what
+	}
+	// Loading a job again is the cure where its file was corrected, or its program signed anew.
+	if j.Failure.Over || j.Stale != nil || j.BadSignature() {
+		return ""
+	}
+	return j.Failure.Clause
+}
+
+func followers(j *inventory.Job) string {
+	if len(j.Followers) == 0 {
+		return ""
+	}
+	return " Whether it is loaded also decides whether launchd keeps these alive: " + strings.Join(j.Followers, ", ") + "."
+}
+
+// restart gives the way to restart a job that has a file; none while the start is known to fail.
+func (s *facts) restart(j *inventory.Job) []finding.Fix {
+	fix := finding.Fix{
+		Title: "Restart " + j.String(), Risk: finding.Disruptive, Steps: finding.Steps{finding.RestartJob(j.Start())},
+		Detail: whatRuns(j.File) + " No override is touched, so the job cannot be left disabled. A restart cannot be undone." + followers(j),
+	}
 	switch {
+	case s.hindrance(j) != "":
+		return nil
 	case s.AgentRunning:
-		return finding.Advice("Restart it when the Puppet run has ended", "A restart now could cut that run short, or race with it.")
-	case j.File == nil, j.Setting() != inventory.Enabled, j.File.Apples, s.stopper(j.File) != "":
-		return finding.Advice("Restart it without unloading it", "Once unloaded it could not be loaded again. This does not read its job file anew.").
-			WithSnippet("sh", kickstart)
+		fix = finding.Advice("Restart it when the Puppet run has ended", "A restart now could cut that run short, or race with it.")
+	case hasProcess(j) && j.File.Timed && !j.File.KeepAlive.WatchesExit():
+		fix = finding.Advice("Scan again when its run has ended", "It is a timed job in the middle of a run, which a restart would cut short.")
+	case j.File.Once:
+		fix = finding.Advice("Restart the Mac when that suits", "The job has LaunchOnlyOnce, and may be unsafe to run twice between boots.")
+	case j.Setting() != inventory.Enabled && j.Stale != nil:
+		fix = finding.Advice("Enable it, and scan again", "Once unloaded, a job that is disabled could not be loaded again.")
+	case j.Setting() != inventory.Enabled, j.File.Apples, j.Foreign:
+		fix = finding.Advice("Restart it without unloading it", "Once unloaded it could not be loaded again as it is. This does not read its job file anew.").
+			WithSnippet("sh", quote.Shell(launchd.Program, "kickstart", "-k", j.String()))
 	}
-	return finding.Fix{
-		Title: "Restart " + j.String(), Risk: finding.Disruptive, Steps: finding.Steps{finding.RestartJob{LaunchdJob: j.ToLoad()}},
-		Detail: "No override is touched, so the job cannot be left disabled. A restart cannot be undone.",
+	return []finding.Fix{fix}
+}
+
+// restartOrWait is for a finding whose only cure is a restart.
+func (s *facts) restartOrWait(j *inventory.Job) []finding.Fix {
+	if why := s.hindrance(j); why != "" {
+		return []finding.Fix{finding.Advice("Leave it as it is for now", "It would not come back from a restart, as "+why+".")}
 	}
+	return s.restart(j)
 }
 
 // lastingCure keeps the Service from being refreshed: its provider ignores `restart =>`.
@@ -106,7 +142,7 @@ func readLogs(j *inventory.Job, detail string) finding.Fix {
 	if j.File != nil && len(j.File.Logs) > 0 {
 		return fix.WithSnippet("sh", quote.Shell(append([]string{"tail", "-n", "50", "--"}, j.File.Logs...)...))
 	}
-	return fix.WithSnippet("sh", quote.Shell("grep", "-F", "--", j.Label, launchdLog))
+	return fix.WithSnippet("sh", quote.Shell("grep", "-F", "--", j.Label, launchd.LogFile))
 }
 
 // markAsTheImages keeps a command from being pasted on the Mac that reads the image.

@@ -26,7 +26,7 @@ func (s *facts) judge() (result finding.Result) {
 	for _, f := range s.Files {
 		found, err := s.judgeFile(f), s.starts[f].programErr
 		result.Found(found...)
-		faulty[f] = len(found) > 0 || err != nil
+		faulty[f] = len(found) > 0 || err != nil || s.twins[f] != nil
 		if err != nil {
 			result.Blocked(f.Subject(), err.Error(), err)
 		} else if !faulty[f] && len(f.Jobs) == 0 && !f.Apples {
@@ -79,6 +79,8 @@ func (s *facts) doubt(j *inventory.Job) error {
 		why = "launchd is waiting to start it again, and with no job file in sight a crash loop cannot be told from a timer"
 	case j.State() == inventory.Restarting && j.Declared.Running():
 		why = "it has just ended, and launchd is about to start it again: scan again in half a minute"
+	case j.Detached != nil && j.State() == inventory.Idle:
+		why = "it has put itself in the background, where its process cannot be told from others: have it stay in the foreground"
 	case j.File == nil && s.Incomplete:
 		why = "its job file may be among those that were not read"
 	case j.Declared.Running() && j.State() == inventory.NotLoaded && j.File != nil && j.File.Selective:

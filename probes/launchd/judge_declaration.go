@@ -3,6 +3,8 @@ package launchd
 import (
 	"fmt"
 	"path"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
@@ -67,7 +69,8 @@ func (s *facts) missing(j *inventory.Job) finding.Finding {
 }
 
 // nearestFile returns the job that a name was probably meant for: by its file's name, by a
-// slip, or by the short name that it has on other systems, as "redis" for homebrew.mxcl.redis.
+// slip, by the short name that it has on other systems, as "redis" for homebrew.mxcl.redis, or by
+// its words, as "app-agent" for com.vendor.app.agent.
 func (s *facts) nearestFile(name string) *inventory.File {
 	name = strings.ToLower(strings.TrimSuffix(name, ".plist"))
 	byName := map[string]*inventory.File{}
@@ -84,7 +87,24 @@ func (s *facts) nearestFile(name string) *inventory.File {
 			}
 		}
 	}
-	return byName[nearest.Likely(name, names)]
+	if f := byName[nearest.Likely(name, names)]; f != nil {
+		return f
+	}
+	var best *inventory.File
+	for _, f := range s.Files {
+		if holdsWords(f.Label, name) && (best == nil || len(f.Label) < len(best.Label)) {
+			best = f
+		}
+	}
+	return best
+}
+
+var word = regexp.MustCompile(`[\pL\pN]+`)
+
+// holdsWords reports whether a label has every word of a name, in any order.
+func holdsWords(label, name string) bool {
+	has, wanted := word.FindAllString(strings.ToLower(label), -1), word.FindAllString(name, -1)
+	return len(wanted) > 0 && !slices.ContainsFunc(wanted, func(w string) bool { return !slices.Contains(has, w) })
 }
 
 // lastPart leaves out a label's reversed domain, but keeps a version: "php@8.3".
@@ -127,7 +147,7 @@ func inWrongDomain(j *inventory.Job) finding.Finding {
 	}
 	commands := launchd.Program + ` bootstrap "gui/$(stat -f %u /dev/console)" ` + quote.Shell(j.File.Path)
 	if j.Loaded {
-		commands = quote.Shell(launchd.Program, "bootout", j.String()) + "\n" + commands
+		commands += " &&\n  " + quote.Shell(launchd.Program, "bootout", j.String()) // only once the other copy is loaded
 	}
 	f.Fixes = append(f.Fixes, finding.Advice("Manage its file, and drop the service",
 		"launchd loads it at each login. To start it sooner, bootstrap it in the session of whoever is at the desktop. "+

@@ -23,6 +23,9 @@ func (s *facts) judgeFile(f *inventory.File) (found []finding.Finding) {
 	if f.Apples {
 		return found // it is on a volume that nobody can change
 	}
+	if agents := s.twins[f]; len(agents) > 0 && !f.Agent {
+		found = append(found, daemonAndAgent(f, agents))
+	}
 	if f.Rejected != nil {
 		found = append(found, invalid(f))
 	}
@@ -35,7 +38,9 @@ func (s *facts) judgeFile(f *inventory.File) (found []finding.Finding) {
 	if start := s.starts[f]; len(start.obstacles) > 0 {
 		found = append(found, obstructed(f, start.log, start.obstacles...))
 	} else if start.afterSpawn != nil && !slices.ContainsFunc(f.Jobs, isDown) { // or else it is the cause in that job's finding
-		found = append(found, obstructed(f, start.log, *start.afterSpawn))
+		failing := obstructed(f, start.log, *start.afterSpawn)
+		failing.Summary = fmt.Sprintf("%s fails once launchd has started it: %s.", f.Label, start.afterSpawn.what)
+		found = append(found, failing)
 	}
 	return found
 }
@@ -53,6 +58,8 @@ func (s *facts) stopper(f *inventory.File) string {
 		return plistQuarantined.Code
 	case len(s.starts[f].obstacles) > 0:
 		return cannotSpawn.Code
+	case !serves(f) && slices.ContainsFunc(s.twins[f], serves):
+		return labelInTwoDomains.Code
 	}
 	return ""
 }
@@ -60,7 +67,7 @@ func (s *facts) stopper(f *inventory.File) string {
 // aboutFile starts a finding that is an error if it keeps a wanted job down, and otherwise a warning.
 func aboutFile(file *inventory.File, rule finding.Rule, actual string) finding.Finding {
 	f := rule.On(file.Subject(), finding.Warning)
-	if file.Declared.Wanted() && !slices.ContainsFunc(file.Jobs, hasProcess) {
+	if file.Declared.Wanted() && !serves(file) {
 		f.Severity = finding.Error
 	}
 	f.Declared, f.Resource, f.Actual, f.Wrong = file.Declared.String(), file.Declared.Resource, actual, finding.Actual

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
 	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
 	"github.com/hostmend/hostmend/internal/service/failure"
@@ -44,13 +45,16 @@ func (s *facts) judgeProcess(j *inventory.Job) (finding.Finding, bool) {
 	case j.Misplaced:
 	case j.Blocked:
 		return blocked(j), true
+	case j.Stale != nil && (hasProcess(j) || s.stopper(j.File) == ""):
+		return s.stale(j), true
 	case state == inventory.Running && j.OutdatedBy != "":
 		return s.outdated(j), true
 	case s.stopper(j.File) != "": // the file's own finding is the cause
 	case isDown(j):
-		f := s.down(j)
-		s.explainFailure(j, &f)
-		return f, true
+		return s.withCause(j, s.down(j)), true
+	case j.File != nil && s.starts[j.File].afterSpawn != nil: // likewise
+	case j.LastRunFailed() && j.Declared.Ensure != declared.Stopped:
+		return s.withCause(j, failedRun(j)), true
 	}
 	return finding.Finding{}, false
 }
@@ -58,12 +62,12 @@ func (s *facts) judgeProcess(j *inventory.Job) (finding.Finding, bool) {
 // isDown reports whether a job lacks a process that it should have.
 func isDown(j *inventory.Job) bool {
 	switch j.State() {
-	case inventory.SpawnFailed, inventory.Looping:
+	case inventory.SpawnFailed, inventory.Looping, inventory.Vanished:
 		return true
 	case inventory.Stalled:
 		return j.Declared.Running()
 	case inventory.Ended:
-		failedDaemon := !j.File.Agent && j.Status.Failed()
+		failedDaemon := !j.File.Agent && j.LastRunFailed()
 		return j.Declared.Running() || j.Declared.Ensure == "" && failedDaemon
 	case inventory.NotLoaded:
 		overrideExplains := j.Setting() == inventory.Disabled && !j.Declared.Disabled()
@@ -80,24 +84,33 @@ func (s *facts) down(j *inventory.Job) finding.Finding {
 		return s.crashLoop(j)
 	case inventory.Ended:
 		return s.ended(j)
+	case inventory.Vanished:
+		return vanished(j)
 	}
 	return s.notRunning(j)
 }
 
-// explainFailure adds the cause. What the files show is more exact than what the log says.
-func (s *facts) explainFailure(j *inventory.Job, f *finding.Finding) {
-	cause := j.Failure
-	if start := s.starts[j.File]; start != nil && start.afterSpawn != nil {
-		cause = failure.Cause{Because: start.afterSpawn.because, Clause: start.afterSpawn.what, Advice: start.afterSpawn.fix, Log: start.log}
+// cause is why a job fails. What the files show is more exact than what the log says.
+func (s *facts) cause(j *inventory.Job) failure.Cause {
+	start := cmp.Or(s.starts[j.File], &start{})
+	if o := start.afterSpawn; o != nil {
+		return failure.Cause{Because: o.because, Clause: o.what, Advice: o.fix, Log: start.log}
+	} else if o := start.denied; o != nil {
+		return failure.Cause{Because: o.because, Clause: o.what, Advice: o.fix, Log: j.Failure.Log}
 	}
-	if j.Service != nil && j.Service.BadSignature() {
-		f.Evidence = append(f.Evidence, "macOS ended it over its code signature, as it does once a program has been overwritten in place or signed anew. "+
-			"Install the program as a new file, then unload the job and load it again.")
-	}
-	if cause.Over { // nothing in the log is left to mend
+	return j.Failure
+}
+
+func (s *facts) withCause(j *inventory.Job, f finding.Finding) finding.Finding {
+	cause := s.cause(j)
+	switch {
+	case cause.Over:
 		slices.SortStableFunc(f.Fixes, func(a, b finding.Fix) int { return len(b.Steps) - len(a.Steps) })
+	case !cause.Known() && j.SpawnErr != nil:
+		f.Evidence = append(f.Evidence, fmt.Sprintf("launchd's own log was not checked: %v.", host.Cause(j.SpawnErr)))
 	}
-	cause.Explain(f)
+	cause.Explain(&f)
+	return f
 }
 
 // about starts a finding with a job's three accounts. It is an error for a job
@@ -193,7 +206,7 @@ func (s *facts) notRunning(j *inventory.Job) finding.Finding {
 		f.Fixes = append(f.Fixes, finding.Advice("Declare it only enabled, or take LaunchOnlyOnce out",
 			"hostmend does not start a job that may be unsafe to run twice between boots. To run it all the same:").
 			WithSnippet("sh", quote.Shell(launchd.Program, "bootstrap", string(j.Domain), j.File.Path)))
-	default:
+	case s.hindrance(j) == "":
 		f.Fixes = append(f.Fixes, s.bringBack(j))
 	}
 	return f
@@ -209,7 +222,7 @@ func (s *facts) ended(j *inventory.Job) finding.Finding {
 		f.Severity = severity
 	}
 	f.Summary = fmt.Sprintf("%s ended with status %d and nothing starts it again", j.Label, j.Status) + countsAsRunning(j, &f)
-	f.Fixes = append(f.Fixes, s.restart(j), readLogs(j, detail))
+	f.Fixes = append(s.restart(j), readLogs(j, detail))
 	return f
 }
 
@@ -225,15 +238,48 @@ func (s *facts) crashLoop(j *inventory.Job) finding.Finding {
 		detail = "It exits 0, so it probably puts itself in the background. Give it its option to stay in the foreground."
 	}
 	f.Fixes = append(f.Fixes, readLogs(j, detail))
-	if restart := s.restart(j); restart.Risk != finding.Manual {
-		f.Fixes = append(f.Fixes, restart)
+	if j.Status != 0 && j.File != nil {
+		f.Fixes = append(f.Fixes, s.restart(j)...)
 	}
+	return f
+}
+
+func vanished(j *inventory.Job) finding.Finding {
+	f := about(j, notRunning, finding.Error)
+	f.Summary = j.Label + " went into the background and has no process left" + countsAsRunning(j, &f)
+	f.Evidence = append(f.Evidence, "Its command is one that starts a daemon, and it exited 0.")
+	if !j.File.Abandons {
+		f.Evidence = append(f.Evidence, "When a job's first process exits, launchd ends the rest of its process group.")
+	}
+	f.Fixes = append(f.Fixes, edit(j.File, "Give the program its option to stay in the foreground, and the job KeepAlive. "+
+		"If it has no such option, set AbandonProcessGroup. If it is a task that ends by itself, declare it only enabled."))
+	return f
+}
+
+func failedRun(j *inventory.Job) finding.Finding {
+	f := about(j, lastRunFailed, finding.Note)
+	f.Severity = min(f.Severity, finding.Warning)
+	f.Summary = fmt.Sprintf("The last run of %s ended with status %d", j.Label, j.Status) + countsAsRunning(j, &f)
+	f.Fixes = append(f.Fixes, readLogs(j, "This finding ends with its next good run."))
+	return f
+}
+
+func (s *facts) stale(j *inventory.Job) finding.Finding {
+	f := about(j, staleDefinition, finding.Warning)
+	if !j.State().Failed() {
+		f.Severity = finding.Warning
+	}
+	f.Summary = fmt.Sprintf("The job file of %s changed after it was loaded: %s.", j.Label, j.Stale[0])
+	for _, change := range j.Stale[1:] {
+		f.Evidence = append(f.Evidence, "Also, "+change+".")
+	}
+	f.Fixes = s.restartOrWait(j)
 	return f
 }
 
 // failedSpawn is for a cause that the files do not show, or that has been mended since.
 func (s *facts) failedSpawn(j *inventory.Job) finding.Finding {
-	severity, certain := finding.Note, j.Service != nil && j.Service.SpawnFailed
+	severity, certain := finding.Note, j.Service != nil && (j.Service.SpawnFailed || j.Spawn.Refusal != "")
 	if certain && j.Domain == launchd.System {
 		severity = finding.Warning
 	}
@@ -241,7 +287,7 @@ func (s *facts) failedSpawn(j *inventory.Job) finding.Finding {
 	f.Summary = fmt.Sprintf("%s last ended with 78, the status of a job that launchd could not start", j.Label)
 	if certain {
 		f.Summary = "launchd fails to start the program of " + j.Label
-		f.Evidence = append(f.Evidence, fmt.Sprintf("`launchctl print %s` says \"spawn failed\" after %d attempts.", j, j.Service.Runs))
+		f.Evidence = append(f.Evidence, fmt.Sprintf("launchd has tried %d times, and says that the last spawn failed.", j.Service.Runs))
 	} else {
 		f.Evidence = append(f.Evidence, "A program can also exit 78 itself, over its own settings.")
 	}
@@ -251,13 +297,13 @@ func (s *facts) failedSpawn(j *inventory.Job) finding.Finding {
 		f.Fixes = append(f.Fixes, registerAgain(j))
 	case s.starts[j.File].guarded != "":
 		f.Evidence = append(f.Evidence, s.starts[j.File].guarded+" lies where macOS needs a user's consent, which a job cannot ask for as it starts.")
-		f.Fixes = append(f.Fixes, s.restart(j), edit(j.File, "If a restart fails too, keep its program, working folder and logs off other volumes, "+
+		f.Fixes = append(s.restart(j), edit(j.File, "Keep its program, working folder and logs off other volumes, "+
 			"and out of Desktop, Documents and Downloads."))
 	default:
-		f.Evidence = append(f.Evidence, "Its program, user and folders look usable now.")
-		f.Fixes = append(f.Fixes, s.restart(j))
+		f.Evidence = append(f.Evidence, "The owners and modes of its program and folders show no fault now.")
+		f.Fixes = s.restart(j)
 	}
-	f.Fixes = append(f.Fixes, readLogs(j, "launchd names what it could not open in "+launchdLog+"."))
+	f.Fixes = append(f.Fixes, readLogs(j, "launchd names what it could not open in "+launchd.LogFile+"."))
 	return f
 }
 
@@ -275,7 +321,7 @@ func (s *facts) outdated(j *inventory.Job) finding.Finding {
 	if j.File.Stem() != j.Label {
 		f.Evidence = append(f.Evidence, "Its label differs from the file's name, which an upgrade script may have used to restart it.")
 	}
-	f.Fixes = append(f.Fixes, s.restart(j))
+	f.Fixes = s.restartOrWait(j)
 	return f
 }
 

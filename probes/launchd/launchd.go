@@ -16,8 +16,9 @@ var Probe = probe.Probe{
 	System: "darwin",
 	Stage:  finding.MendUnits,
 	Rules: []finding.Rule{
-		leftDisabled, storeUnreadable, overrideDrift, notRunning, crashLoop, outdatedProcess, jobMissing, wrongDomain,
-		cannotSpawn, plistInvalid, plistPermissions, plistQuarantined, labelDuplicate, labelMisread, checkMisleads, loginItemBlocked,
+		leftDisabled, storeUnreadable, overrideDrift, notRunning, crashLoop, lastRunFailed, staleDefinition, outdatedProcess,
+		jobMissing, wrongDomain, cannotSpawn, plistInvalid, plistPermissions, plistQuarantined,
+		labelDuplicate, labelInTwoDomains, labelMisread, checkMisleads, loginItemBlocked,
 	},
 	Run: run,
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/macos/launchd"
 	"github.com/hostmend/hostmend/internal/macos/launchd/launchdtest"
 	"github.com/hostmend/hostmend/internal/probe"
 )
@@ -121,7 +122,7 @@ func TestBringingBack(t *testing.T) {
 			job.PID, job.Status, job.Runs = 0, 1, 1
 			s.expect(app)
 			s.want("error not-running:" + target)
-			s.fix()
+			s.apply(s.preview(), finding.Started) // how long it had lived is unknown
 			s.is(target, "enabled, running")
 		},
 		"its user logs out before the undo": func(s *scene) {
@@ -232,6 +233,43 @@ func TestARunningMac(t *testing.T) {
 			service.JobFile = "agent.plist"
 			s.want()
 		},
+		"a job file changes after it is loaded": func(s *scene) {
+			write := func(argument string, keys ...string) {
+				s.Daemon(app)
+				s.Write(appFile, strings.Replace(launchdtest.Job(app, s.Path("/opt/bin/"+app), append(keys, alive)...),
+					"</array>", "<string>"+argument+"</string></array>", 1), 0o644)
+			}
+			write("--token=old")
+			s.Load(appFile)
+			s.expect(app)
+			s.want()
+			write("--token="+secret, launchdtest.Key("WorkingDirectory", s.Path("/srv/app")))
+			s.Launchctl("kickstart", target) // a new process, of the old job
+			s.mentions(s.want("warning cannot-spawn:"+target, "warning stale-definition:"+target), "other arguments", "Leave it as it is")
+			s.Folder("/srv/app")
+			req := s.preview()
+			s.Must(os.Remove(s.Dir + "/srv/app"))
+			s.apply(req, finding.Refused)
+			s.is(target, "enabled, running")
+			s.Folder("/srv/app")
+			s.fix()
+			s.is(target, "enabled, running")
+			s.want()
+		},
+		"the job that hostmend runs in is not unloaded": func(s *scene) {
+			s.Load(s.Daemon(app, alive)).PID = s.Host().Self.PID
+			time.Sleep(time.Minute)
+			s.Daemon(app, alive, "<key>StartInterval</key><integer>60</integer>")
+			s.expect(app)
+			s.mentions(s.apply(s.preview(), finding.Refused).Message, "another session")
+			s.is(target, "enabled, running")
+		},
+		"the preview names the jobs that wait for one": func(s *scene) {
+			s.Daemon(app, alive)
+			s.Daemon("helper", "<key>KeepAlive</key><dict><key>OtherJobEnabled</key><dict><key>"+app+"</key><true/></dict></dict>")
+			s.expect(app)
+			s.mentions(s.preview().Fix.Detail, "alive: helper")
+		},
 		"Login Items is not asked unbidden": func(s *scene) {
 			s.mentions(s.want(), "--login-items")
 			if slices.Contains(s.Calls(), "sfltool dumpbtm") {
@@ -279,6 +317,25 @@ func TestARunningMac(t *testing.T) {
 			s.want()
 		},
 	})
+}
+
+// The listing is `launchctl list` of a Mac in use, published by github.com/r1o-ai/asmi. It has 500 of Apple's
+// jobs, apps, and third parties' jobs that last ended with 1, 2 and -9. Each gets a file, as an on-demand job.
+func TestAPublishedListingIsSilent(t *testing.T) {
+	listing, err := os.ReadFile(launchdtest.Samples(t, "launchctl/list.gui.txt")[0])
+	s := &scene{Mac: launchdtest.Running(t), t: t}
+	s.Must(err)
+	listed, err := launchd.ParseList(string(listing))
+	s.Must(err)
+	for label, row := range listed {
+		job := s.Load(s.Daemon(label, "<key>MachServices</key><dict/>"))
+		job.PID, job.Status, job.Runs = row.PID, int(row.Status), 1
+	}
+	s.answer("launchctl list", launchdtest.Says(string(listing)))
+	s.want("note last-run-failed:system/com.example.job13", "note last-run-failed:system/com.example.job14",
+		"note last-run-failed:system/com.example.job2")
+	s.Must(os.RemoveAll(s.Dir + "/Library/LaunchDaemons")) // as on a stock Mac, where Apple's lie in /System
+	s.want()
 }
 
 func TestNoFalseFindingWhileTheStoreIsRewritten(t *testing.T) {

@@ -4,8 +4,12 @@ package launchd
 
 import (
 	"context"
+	"fmt"
+	"html"
 	"os"
 	"os/exec"
+	"os/user"
+	"path"
 	"strings"
 	"testing"
 	"time"
@@ -42,11 +46,7 @@ type realMac struct {
 func newRealMac(t *testing.T, script string, keys ...string) realMac {
 	h := host.Running(host.DefaultTimeout)
 	m := realMac{t, h, fixers.New(h, t.TempDir()+"/state")}
-	keys = append(keys, alive, launchdtest.Key("Label", throwaway),
-		"<key>ProgramArguments</key><array><string>/bin/sh</string><string>-c</string><string>"+script+"</string></array>")
-	if err := os.WriteFile(throwawayFile, []byte(launchdtest.Plist(keys...)), 0o644); err != nil {
-		t.Fatalf("these tests need root: %v", err)
-	}
+	m.write(throwawayFile, script, keys...)
 	t.Cleanup(func() {
 		_ = exec.Command(launchd.Program, "bootout", throwawayTarget.String()).Run() // it may not be loaded
 		m.await("it is unloaded", func() bool { return m.service().State == "" })
@@ -54,6 +54,23 @@ func newRealMac(t *testing.T, script string, keys ...string) realMac {
 		_ = os.Remove(throwawayFile)
 	})
 	return m
+}
+
+func (m realMac) write(file, script string, keys ...string) {
+	m.t.Helper()
+	keys = append(keys, launchdtest.Key("Label", throwaway),
+		"<key>ProgramArguments</key><array><string>/bin/sh</string><string>-c</string><string>"+html.EscapeString(script)+"</string></array>")
+	if err := os.WriteFile(file, []byte(launchdtest.Plist(keys...)), 0o644); err != nil {
+		m.t.Fatalf("these tests need root: %v", err)
+	}
+}
+
+// loadUntil loads the job, and waits for a finding.
+func (m realMac) loadUntil(rule finding.Rule) (f finding.Finding) {
+	m.t.Helper()
+	m.launchctl("bootstrap", "system", throwawayFile)
+	m.await(rule.Code+" is found", func() (found bool) { f, found = m.find(rule); return found })
+	return f
 }
 
 func (m realMac) launchctl(args ...string) {
@@ -104,7 +121,7 @@ func (m realMac) fix(rule finding.Rule) finding.Outcome {
 }
 
 func TestRealMacBringBackAndUndo(t *testing.T) {
-	m := newRealMac(t, "exec sleep 600")
+	m := newRealMac(t, "exec sleep 600", alive)
 	m.launchctl("disable", throwawayTarget.String())
 	run, err := m.fixer.Undo(t.Context(), m.fix(leftDisabled).Run, func(line string) { t.Log(line) })
 	if _, back := m.find(leftDisabled); err != nil || !back || m.service().State != "" {
@@ -113,7 +130,7 @@ func TestRealMacBringBackAndUndo(t *testing.T) {
 }
 
 func TestRealMacRestartOfAJobThatIsSlowToStop(t *testing.T) {
-	m := newRealMac(t, "trap '' TERM; sleep 600", "<key>ExitTimeOut</key><integer>3</integer>")
+	m := newRealMac(t, "trap '' TERM; sleep 600", alive, "<key>ExitTimeOut</key><integer>3</integer>")
 	m.fix(notRunning)
 	old := m.service().PID
 	// The file's date lies between the two starts, plus the minute of grace.
@@ -127,13 +144,80 @@ func TestRealMacRestartOfAJobThatIsSlowToStop(t *testing.T) {
 }
 
 func TestRealMacCrashLoop(t *testing.T) {
-	m := newRealMac(t, "exit 1", "<key>ThrottleInterval</key><integer>2</integer>")
+	m := newRealMac(t, "exit 1", alive, "<key>ThrottleInterval</key><integer>2</integer>")
+	m.loadUntil(crashLoop)
+}
+
+const timer = "<key>StartInterval</key><integer>600</integer>"
+
+func TestRealMacTimedJobThatFails(t *testing.T) {
+	newRealMac(t, "exit 3", atLoad, timer).loadUntil(lastRunFailed)
+}
+
+func TestRealMacDaemonThatGoesIntoTheBackground(t *testing.T) {
+	m := newRealMac(t, "sleep 600 &", atLoad)
 	m.launchctl("bootstrap", "system", throwawayFile)
-	m.await("the loop is found", func() bool { _, found := m.find(crashLoop); return found })
+	m.await("it is no longer called healthy", func() bool {
+		result, _ := m.look(t.Context()) // beside other processes that no job accounts for, it is "not checked"
+		said := fmt.Sprint(result.Findings, result.Unchecked)
+		return strings.Contains(said, "the background")
+	})
+}
+
+func TestRealMacFileChangedAfterLoad(t *testing.T) {
+	m := newRealMac(t, "exec sleep 600", alive, timer)
+	m.fix(notRunning)
+	if f, found := m.find(staleDefinition); found {
+		t.Fatal("an unchanged file: " + f.Summary)
+	}
+	m.write(throwawayFile, "exec sleep 601", alive, timer)
+	m.fix(staleDefinition)
+	m.write(throwawayFile, "exec sleep 601", alive)
+	m.fix(staleDefinition)
+}
+
+func TestRealMacDaemonAndAgent(t *testing.T) {
+	account, err := user.Lookup(os.Getenv("SUDO_USER"))
+	if err != nil {
+		t.Fatalf("this test needs sudo: %v", err)
+	}
+	m, agent := newRealMac(t, "exec sleep 600", alive), account.HomeDir+"/Library/LaunchAgents/"+throwaway+".plist"
+	if err := os.MkdirAll(path.Dir(agent), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	m.write(agent, "exec sleep 600", alive)
+	defer os.Remove(agent)
+	m.loadUntil(labelInTwoDomains)
+}
+
+func TestRealMacFailedSpawnIsReadFromLaunchdsLog(t *testing.T) {
+	program := t.TempDir() + "/no-program"
+	if err := os.WriteFile(program, []byte("\x00\x01"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	m := newRealMac(t, "", alive, launchdtest.Key("Program", program))
+	m.loadUntil(cannotSpawn)
+	m.await("the log is quoted", func() bool { f, _ := m.find(cannotSpawn); return strings.Contains(f.Summary, "launchd's log says") })
+}
+
+func TestRealMacPrivacyProtection(t *testing.T) {
+	account, err := user.Lookup(os.Getenv("SUDO_USER"))
+	if err != nil {
+		t.Fatalf("this test needs sudo: %v", err)
+	}
+	m := newRealMac(t, "ls "+account.HomeDir+"/Documents", atLoad, timer, launchdtest.Key("StandardErrorPath", t.TempDir()+"/log"))
+	m.launchctl("bootstrap", "system", throwawayFile)
+	m.await("it has run", func() bool { return m.service().LastExit != "" })
+	if !m.service().Failed() {
+		t.Skip("this Mac lets the shell read Documents")
+	}
+	if f, _ := m.find(lastRunFailed); !strings.Contains(f.Summary, "Full Disk Access") {
+		t.Errorf("got %+v", f)
+	}
 }
 
 func TestRealMacOutputIsUnderstood(t *testing.T) {
-	result, _ := newRealMac(t, "true").look(t.Context())
+	result, _ := newRealMac(t, "true", alive).look(t.Context())
 	for _, gap := range result.Unchecked {
 		if strings.Contains(gap.Reason, launchd.ErrWording.Error()) {
 			t.Errorf("%s: %s", gap.Subject, gap.Reason)

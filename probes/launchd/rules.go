@@ -40,7 +40,10 @@ var notRunning = finding.Rule{
 	Title: "A job is not running",
 	Explanation: `The job is declared running and nothing disables it, yet it is not loaded; or its file
 calls for a process, yet it has none; or it failed in a way that no condition of its KeepAlive covers. Idle,
-timed and on-demand jobs need no process and are healthy.
+timed and on-demand jobs need no process.
+
+A daemon that is declared running may also have put itself in the background: its first process exits 0, and launchd ends the
+rest of its process group. That is found where its command shows a daemon, as with "start", "--daemon" or a final "&".
 
 A daemon that has failed is found even if nobody declared it: as a warning if it has KeepAlive, and otherwise as a note.
 
@@ -55,6 +58,25 @@ var crashLoop = finding.Rule{
 
 The cause is taken from the end of its StandardErrorPath and from the host. A program that exits 0 is usually putting itself in the
 background, which a launchd job must not do.`,
+}
+
+var lastRunFailed = finding.Rule{
+	Code:  "launchd-last-run-failed",
+	Title: "A timed or on-demand job failed the last time",
+	Explanation: `The job needs no process between its runs, but the last one ended with an error or crashed. It stays in
+"launchctl list", so the manager reports nothing. For a job that nobody declared this is a note.
+
+The commonest cause is privacy protection: a job that reads Desktop, Documents, Downloads or another volume gets
+"Operation not permitted" until its program has Full Disk Access. The finding ends with the job's next good run.`,
+}
+
+var staleDefinition = finding.Rule{
+	Code:  "launchd-stale-definition",
+	Title: "A job's file changed after it was loaded",
+	Explanation: `launchd reads a job file only as it loads the job, and "launchctl kickstart" does not read it again. The
+program, arguments or interval in "launchctl print" differ from the file's, so the old ones still apply.
+
+The fix unloads the job and loads the file. It is not offered while the new file is known not to start, or in the middle of a timed run.`,
 }
 
 var outdatedProcess = finding.Rule{
@@ -94,7 +116,7 @@ with its arguments; or the job's user, group, working folder or log path is unus
 it has changed. launchd gives such a job the exit status 78 and keeps it listed, so Puppet counts it as running.
 
 A job also fails at once if its shell runs a command that is not on launchd's PATH, which lacks Homebrew's
-folders, or if one start under sudo left its logs or data to root.
+folders, if one start under sudo left its logs or data to root, or if it lacks Full Disk Access for a protected folder.
 
 For a job that nobody declared, a missing program is a note: uninstallers often leave the job file behind.`,
 }
@@ -133,6 +155,15 @@ var labelDuplicate = finding.Rule{
 hidden, whatever its extension, and keeps the last: a copy named x.plist.bak hides x.plist from it.
 
 Move the files that are not wanted out of the folder.`,
+}
+
+var labelInTwoDomains = finding.Rule{
+	Code:  "launchd-daemon-and-agent",
+	Title: "One label is both a daemon and a user's agent",
+	Explanation: `The same label has a file in /Library/LaunchDaemons and one in a user's own LaunchAgents, as after
+"brew services" with and without sudo. launchd starts both, and one then fails over the other's port or data.
+
+Keep the one that serves, unload the other, and move its file away.`,
 }
 
 var labelMisread = finding.Rule{

@@ -1,10 +1,10 @@
 package launchd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"regexp"
@@ -53,8 +53,10 @@ func dormant(f *inventory.File) bool {
 func hasProcess(j *inventory.Job) bool { return j.PID > 0 }
 
 // provenToStart reports whether launchd has started the job, as far as it remembers.
-// What mode bits forbid, an ACL may allow.
-func provenToStart(j *inventory.Job) bool { return j.Loaded && j.State() != inventory.SpawnFailed }
+// What mode bits forbid, an ACL may allow. A start from before its files changed proves nothing.
+func provenToStart(j *inventory.Job) bool {
+	return j.Loaded && j.State() != inventory.SpawnFailed && j.Stale == nil && j.OutdatedBy == ""
+}
 
 func (c *collector) findObstacles(ctx context.Context) {
 	for _, f := range c.Files {
@@ -67,9 +69,10 @@ func (c *collector) findObstacles(ctx context.Context) {
 			return
 		}
 		if s.obstacles = slices.Concat(program, c.accountObstacles(ctx, f), c.folderObstacles(ctx, f)); len(s.obstacles) == 0 {
-			if s.afterSpawn = c.commandObstacle(ctx, f); s.afterSpawn == nil {
-				s.afterSpawn = c.dataObstacle(ctx, f)
-			}
+			s.afterSpawn, s.denied = cmp.Or(c.commandObstacle(ctx, f), c.dataObstacle(ctx, f)), c.privacyObstacle(ctx, f)
+		}
+		if !c.Live { // where no job has failed, the finding is the file's
+			s.afterSpawn = cmp.Or(s.afterSpawn, s.denied)
 		}
 		s.guarded = c.guardedFile(f)
 		if len(s.obstacles) > 0 || s.afterSpawn != nil {
@@ -235,17 +238,9 @@ func (c *collector) shouldHold(name string) bool {
 	return c.hasSystem || !withinAny(name, "/System", "/usr/libexec", "/dev") && !withinAny(name, defaultPath...)
 }
 
-// head returns the start of a file; nothing if it cannot be read, as a program need not be.
-func (c *collector) head(ctx context.Context, file string, size int64) string {
-	head, _ := inventory.Inspect(ctx, c.Disk, file, func(file host.File) ([]byte, error) {
-		return io.ReadAll(io.LimitReader(file, size))
-	})
-	return string(head)
-}
-
 // contentObstacles reads the start of the program, for its interpreter or its processors.
 func (c *collector) contentObstacles(ctx context.Context, f *inventory.File, program string) []obstacle {
-	head := c.head(ctx, program, 512)
+	head := c.Head(ctx, program, 512)
 	if shebang := daemon.ParseShebang([]byte(head)); len(shebang) > 0 {
 		c.starts[f].isScript = true
 		interpreter := shebang[0]

@@ -19,9 +19,6 @@ import (
 // folderObstacles checks the working folder and the logs, which launchd opens
 // as the job's user before it starts the program.
 func (c *collector) folderObstacles(ctx context.Context, f *inventory.File) (obstacles []obstacle) {
-	if !f.Agent && slices.ContainsFunc(f.Jobs, hasProcess) {
-		return nil
-	}
 	if dir := f.WorkingDirectory; path.IsAbs(dir) {
 		switch info, err := c.Host.Files.Stat(dir); {
 		case inventory.IsMissing(err) && c.shouldHold(dir) && !isStock(dir):
@@ -248,7 +245,7 @@ func giveBack(f *inventory.File, uid int, file, kept string) *obstacle {
 // dataObstacle looks in the folders that a job names for what a start under sudo left to root.
 func (c *collector) dataObstacle(ctx context.Context, f *inventory.File) *obstacle {
 	return forItsUsers(f, func(j *inventory.Job) *obstacle {
-		failed := j.State().Failed() && (!j.Failure.Known() || j.Failure.Because == finding.PermissionDenied)
+		failed := (j.State().Failed() || j.LastRunFailed()) && (!j.Failure.Known() || j.Failure.Because == finding.PermissionDenied)
 		if j.Loaded && !failed {
 			return nil
 		}

@@ -14,17 +14,14 @@ import (
 	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
 )
 
-// scriptLimit is the longest script whose commands are looked for.
-const scriptLimit = 256 << 10
-
 // commandObstacle finds what a shell job runs and cannot find: it works in a
 // terminal, where a profile has put Homebrew on PATH, and launchd reads no profile.
 func (c *collector) commandObstacle(ctx context.Context, f *inventory.File) *obstacle {
 	notFound := func(j *inventory.Job) bool {
-		return j.Status == launchd.CommandNotFound && j.State() != inventory.Running
+		return j.Status == launchd.CommandNotFound && j.State() != inventory.Running && j.Stale == nil
 	}
 	proven := slices.ContainsFunc(f.Jobs, notFound)
-	if !proven && slices.ContainsFunc(f.Jobs, func(j *inventory.Job) bool { return j.Loaded }) {
+	if !proven && slices.ContainsFunc(f.Jobs, provenToStart) {
 		return nil // launchd's own record counts for more than a reading of the script
 	}
 	launch := f.Launch
@@ -32,9 +29,9 @@ func (c *collector) commandObstacle(ctx context.Context, f *inventory.File) *obs
 	case script != "" && c.Absent(script) && c.shouldHold(script):
 		return notInstalled(f, script)
 	case script != "":
-		launch.Commands = append(slices.Clip(launch.Commands), launchd.CommandsIn(c.head(ctx, script, scriptLimit))...)
+		launch.Commands = append(slices.Clip(launch.Commands), launchd.CommandsIn(c.Head(ctx, script, inventory.ScriptLimit))...)
 	case c.starts[f].isScript && launch.Shell == "" && len(launch.Commands) == 0:
-		launch = launchd.ParseScript(c.head(ctx, f.Program, scriptLimit))
+		launch = launchd.ParseScript(c.Head(ctx, f.Program, inventory.ScriptLimit))
 	}
 	if len(launch.Commands) == 0 || !proven && c.readsProfile(f, launch.Shell) {
 		return nil

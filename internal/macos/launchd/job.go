@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"html"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -29,6 +30,13 @@ type Job struct {
 	Paths []string
 	// Launch is what the program runs, if that is a shell or env.
 	Launch Launch
+	// Definition is what launchd would take from it. Its Arguments are Comparable if `print` shows them as they are.
+	Definition Definition
+	Comparable bool
+	// Detaches says that its command line is one that leaves a daemon behind.
+	Detaches bool
+	// Abandons is AbandonProcessGroup: launchd leaves alone what the job has started.
+	Abandons bool
 	// SearchPath is the PATH that the job sets for itself; empty if it sets none.
 	SearchPath string
 	// ReadsProfile says that its environment has a shell read a file first.
@@ -44,6 +52,8 @@ type Job struct {
 	Once bool
 	// Triggered jobs have a timer or an event that starts them again.
 	Triggered bool
+	// Timed jobs have a timer among those.
+	Timed bool
 	// Throttled jobs set their own pause between runs, and may use it as a timer.
 	Throttled bool
 	// Globbed jobs have ~ and wildcards in their arguments expanded, up to 10.9.
@@ -89,10 +99,11 @@ func ParseJob(data []byte) (Job, error) {
 	job := Job{
 		Label: text("Label"), Program: text("Program"), Disabled: keys["Disabled"] == true,
 		KeepAlive: parseKeepAlive(keys), Triggered: slices.ContainsFunc(triggers, isSet),
+		Timed:     isSet("StartInterval") || isSet("StartCalendarInterval"),
 		Throttled: isSet("ThrottleInterval"), Globbed: keys["EnableGlobbing"] == true,
 		Selective: isSet("LimitLoadToHardware") || isSet("LimitLoadFromHardware"), Once: keys["LaunchOnlyOnce"] == true,
-		Sessions: texts(keys["LimitLoadToSessionType"]),
-		User:     text("UserName"), Group: text("GroupName"),
+		Abandons: keys["AbandonProcessGroup"] == true, Sessions: texts(keys["LimitLoadToSessionType"]),
+		User: text("UserName"), Group: text("GroupName"),
 		RootDirectory: text("RootDirectory"), WorkingDirectory: text("WorkingDirectory"),
 		Logs:        slices.Compact(texts([]any{keys["StandardOutPath"], keys["StandardErrorPath"]})),
 		ExitTimeout: defaultExitTimeout, Repeated: doc.Repeated,
@@ -106,16 +117,15 @@ func ParseJob(data []byte) (Job, error) {
 		job.ExitTimeout = time.Duration(min(seconds, 3600)) * time.Second
 	}
 	arguments, isList := keys["ProgramArguments"].([]any)
+	var rest []string
 	if len(arguments) > 0 {
 		first, _ := arguments[0].(string)
 		job.Program, job.OnPath, job.Arguments = cmp.Or(job.Program, first), job.Program == "", len(arguments)-1
-		rest := texts(arguments[1:])
-		job.Launch = ParseLaunch(append([]string{job.Program}, rest...))
-		for _, argument := range rest {
-			if match := pathArgument.FindStringSubmatch(argument); match != nil {
-				job.Paths = append(job.Paths, match[1])
-			}
-		}
+		rest = texts(arguments[1:])
+	}
+	job.readCommandLine(append([]string{job.Program}, rest...))
+	if seconds, ok := keys["StartInterval"].(uint64); ok && seconds <= math.MaxInt32 {
+		job.Definition.Interval = time.Duration(seconds) * time.Second
 	}
 
 	switch {
@@ -134,6 +144,19 @@ func ParseJob(data []byte) (Job, error) {
 }
 
 var pathArgument = regexp.MustCompile(`^(?:--?[\w.-]+=)?(/.+)$`)
+
+func (j *Job) readCommandLine(words []string) {
+	j.Launch, j.Detaches = ParseLaunch(words), commandDetaches(words)
+	j.Definition = Definition{Program: j.Program, Arguments: ArgumentsOf(words)}
+	// No published output shows how `print` writes a line break, or what is not ASCII.
+	plain := !strings.ContainsFunc(strings.Join(words, ""), func(r rune) bool { return r < ' ' || r > '~' })
+	j.Comparable = plain && !j.Globbed && j.Arguments == len(words)-1
+	for _, argument := range words[1:] {
+		if match := pathArgument.FindStringSubmatch(argument); match != nil {
+			j.Paths = append(j.Paths, match[1])
+		}
+	}
+}
 
 // StartsOnDemand reports whether a timer, an event, a path or another job will start it when it is needed.
 func (j Job) StartsOnDemand() bool {

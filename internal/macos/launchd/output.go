@@ -1,6 +1,7 @@
 package launchd
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // ErrWording says that a command's output is in no form that we know. Apple
@@ -134,6 +136,10 @@ type Service struct {
 	Submitted bool
 	// KeptAlive is all that is told of its KeepAlive.
 	KeptAlive bool
+	// Definition is as it was when the job was loaded.
+	Definition Definition
+	// Whole says that the output went on to the job's properties, so that what it left out is not there.
+	Whole bool
 }
 
 // Failed reports whether its last process, if it has had one, ended in any way but exit 0.
@@ -142,8 +148,11 @@ func (s Service) Failed() bool { return s.SpawnFailed || s.LastExit != "" && s.L
 // NeverRan reports whether launchd has yet to start it.
 func (s Service) NeverRan() bool { return s.Runs == 0 && s.LastExit == "" }
 
-// BadSignature reports whether macOS ended its last process over its code signature.
-func (s Service) BadSignature() bool { return s.LastExit == "OS_REASON_CODESIGNING" }
+// codeSigning is the reason for which macOS ends a process over its signature or a launch constraint.
+const codeSigning = "OS_REASON_CODESIGNING"
+
+// BadSignature reports whether its last process was ended for that reason.
+func (s Service) BadSignature() bool { return s.LastExit == codeSigning }
 
 // Waiting reports whether launchd is holding back a job that ended too soon.
 func (s Service) Waiting() bool { return s.PID == 0 && s.State == "spawn scheduled" }
@@ -158,7 +167,7 @@ func ParseService(output string) (Service, error) {
 		return s, unknownLine(0)
 	}
 	indent := strings.TrimSuffix(lines[1], strings.TrimLeft(lines[1], " \t"))
-	for _, line := range lines[1:] {
+	for i, line := range lines[1:] {
 		line, within := strings.CutPrefix(strings.TrimRight(line, " \r"), indent)
 		key, value, _ := strings.Cut(line, " = ")
 		switch {
@@ -172,7 +181,15 @@ func ParseService(output string) (Service, error) {
 		case key == "job state":
 			s.SpawnFailed = s.SpawnFailed || value == "spawn failed"
 		case key == "properties":
-			s.KeptAlive = slices.Contains(strings.Split(value, " | "), "keepalive")
+			s.KeptAlive, s.Whole = slices.Contains(strings.Split(value, " | "), "keepalive"), value != "{"
+		case key == "program":
+			s.Definition.Program = cmp.Or(s.Definition.Program, value)
+		case key == "arguments":
+			rest := lines[i+2:]
+			end := slices.IndexFunc(rest, func(line string) bool { return strings.TrimRight(line, " \r") == indent+"}" })
+			s.Definition.Arguments = ArgumentsOf(rest[:max(end, 0)])
+		case key == "run interval":
+			s.Definition.Interval, _ = time.ParseDuration(strings.Replace(value, " seconds", "s", 1))
 		case key == "pid":
 			s.PID, _ = strconv.Atoi(value)
 		case key == "runs":
@@ -180,7 +197,9 @@ func ParseService(output string) (Service, error) {
 		case key == "last exit reason" && value == "JETSAM_REASON_MEMORY_IDLE_EXIT":
 			s.Reclaimed = true
 		case key == "last exit code" && value != "(never exited)", key == "last exit reason", key == "last terminating signal":
-			s.LastExit = value
+			if !s.BadSignature() { // the signal that follows is only how it was done
+				s.LastExit, _, _ = strings.Cut(value, " | ")
+			}
 		}
 	}
 	if s.State == "" || s.State == "running" && s.PID <= 0 {

@@ -45,9 +45,12 @@ func TestParsesOutput(t *testing.T) {
 	jobs, err = launchd.ParseDomain("gui/501 = {\n\tservices = {\n\t\t   0   (pe) \ta\n\t}\n\tdisabled services = {\n\t}\n}\n")
 	same(t, "domain", jobs, err, map[string]launchd.Listed{"a": {}})
 	service, err := launchd.ParseService(serviceOutput)
-	same(t, "print", service, err, launchd.Service{Path: "/a.plist", State: "spawn scheduled", Runs: 4, LastExit: "78: EX_CONFIG"})
+	same(t, "print", service, err, launchd.Service{
+		Path: "/a.plist", State: "spawn scheduled", Runs: 4, LastExit: "78: EX_CONFIG",
+		Definition: launchd.Definition{Arguments: launchd.ArgumentsOf([]string{"}", "pid = 7"})},
+	})
 	service, err = launchd.ParseService("system/a = {\n\tpath = (submitted by smd.9)\n\tstate = not running\n\tjob state = spawn failed\n\tproperties = keepalive | has LWCR\n}")
-	same(t, "an app's daemon", service, err, launchd.Service{State: "not running", SpawnFailed: true, Submitted: true, KeptAlive: true})
+	same(t, "an app's daemon", service, err, launchd.Service{State: "not running", SpawnFailed: true, Submitted: true, KeptAlive: true, Whole: true})
 	users, err := launchd.ParseUsers("system = {\n\tsubdomains = {\n\t\tpid/502\n\t\tuser/501\n\t\tcom.apple.xpc.launchd.domain.user.503\n\t}\n}\n")
 	same(t, "subdomains", users, err, []int{501, 503})
 	items, err := launchd.ParseLoginItems(itemsOutput)

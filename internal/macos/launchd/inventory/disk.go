@@ -3,6 +3,7 @@ package inventory
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"regexp"
 	"strings"
@@ -20,8 +21,8 @@ var ErrNeedsConsent = errors.New("opening it could raise a consent dialog on the
 
 // needsConsent matches what macOS guards even from root: other volumes, and these folders of any home.
 var needsConsent = regexp.MustCompile(`(?i)^(/System/Volumes/Data)?(/Volumes|/Network|/net|/home|` +
-	`/[^/]+(/[^/]+)+/Library/(Mobile Documents|CloudStorage|Containers|Group Containers)|` +
-	`(/private)?/(Users|var|opt)(/[^/]+){1,2}/(Desktop|Documents|Downloads|Movies|Music|Pictures))/`)
+	`/[^/]+(/[^/]+)+?/Library/(Mobile Documents|CloudStorage|Containers|Group Containers|Mail|Messages|Safari)|` +
+	`(/private)?/(Users|var|opt)(/[^/]+){1,2}/(Desktop|Documents|Downloads|Movies|Music|Pictures|\.Trash))/`)
 
 // MayOpen fails with [ErrNeedsConsent] for a path that leads to a guarded place.
 // Asking for a file's owner and mode needs no consent.
@@ -30,10 +31,42 @@ func (d Disk) MayOpen(path string) error {
 		return nil
 	}
 	resolved, err := d.Host.Files.Resolve(path)
-	if err == nil && needsConsent.MatchString(strings.TrimPrefix(resolved, d.Host.Prefix)+"/") {
+	if err == nil && d.guardedPart(resolved) != "" {
 		return ErrNeedsConsent
 	}
 	return err
+}
+
+// Guarded returns the protected folder that a path leads into; "" if none.
+func (d Disk) Guarded(path string) string {
+	if folder := d.guardedPart(path); folder != "" || !strings.HasPrefix(path, "/") {
+		return folder
+	}
+	resolved, _ := d.Host.Files.Resolve(path) // what cannot be followed proves nothing
+	return d.guardedPart(resolved)
+}
+
+func (d Disk) guardedPart(path string) string {
+	return strings.TrimSuffix(needsConsent.FindString(strings.TrimPrefix(path, d.Host.Prefix)+"/"), "/")
+}
+
+// ScriptLimit is the longest script whose commands are looked at.
+const ScriptLimit = 256 << 10
+
+// Head returns the start of a file; nothing if it cannot be read, as a program need not be.
+func (d Disk) Head(ctx context.Context, file string, size int64) string {
+	head, _ := Inspect(ctx, d, file, func(file host.File) ([]byte, error) {
+		return io.ReadAll(io.LimitReader(file, size))
+	})
+	return string(head)
+}
+
+// shown leaves out whatever in a program's path may be arguments.
+func (d Disk) shown(program string) string {
+	if words := strings.Fields(program); len(words) > 1 && d.ModeOf(program) == 0 {
+		return words[0] + " …"
+	}
+	return program
 }
 
 // Inspect opens a regular file for look, and gives up on a mount that hangs at either.

@@ -1,6 +1,8 @@
 package inventory
 
 import (
+	"context"
+	"sync"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/host"
@@ -26,8 +28,17 @@ func (d Disk) LogEnd(job launchd.Job, author int, since time.Time) []string {
 }
 
 // diagnose finds the cause for each job that has failed.
-func (r *reader) diagnose() {
-	host.Each(r.jobsWhere(func(j *Job) bool { return j.State().Failed() }), AtOnce, func(j *Job) {
+func (r *reader) diagnose(ctx context.Context) {
+	spawns := sync.OnceValues(func() (map[string]launchd.Spawn, error) { return r.readSpawns(ctx) })
+	host.Each(r.jobsWhere(func(j *Job) bool { return j.State().Failed() || j.LastRunFailed() }), AtOnce, func(j *Job) {
+		if j.State() == SpawnFailed || j.Status < 0 { // with any other status, its program ran
+			all, err := spawns()
+			j.Spawn, j.SpawnErr = all[j.String()], err
+		}
+		if cause, found := spawnFailure(j); found {
+			j.Failure = cause
+			return
+		}
 		attempt := failure.Attempt{MayOpen: r.MayOpen}
 		if f := j.File; f != nil {
 			attempt.Folder, attempt.Log = f.WorkingDirectory, r.LogEnd(f.Job, f.Owner.UID, r.lastStartedAfter(j))

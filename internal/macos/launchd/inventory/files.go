@@ -204,10 +204,7 @@ func (r *reader) readJobFile(ctx context.Context, f *File) {
 	if f.Label == "" && f.loadable() {
 		f.Label = f.Stem()
 	}
-	f.ShownProgram = f.Program
-	if words := strings.Fields(f.Program); len(words) > 1 && r.ModeOf(f.Program) == 0 {
-		f.ShownProgram = words[0] + " …"
-	}
+	f.ShownProgram = r.shown(f.Program)
 	f.Digest, f.modified, f.Quarantine = finding.DigestOf(got.content), got.info.ModTime(), got.quarantine
 	if owner, ok := host.OwnerOf(got.info); ok {
 		f.Owner, f.Mode = owner, got.info.Mode().Perm()

@@ -69,6 +69,7 @@ func Read(ctx context.Context, h *host.Host, state *declared.State, options Opti
 	r.readDomains(ctx, declarations)
 	r.pairJobs(declarations)
 	r.findBundles()
+	r.findFollowers()
 	if !r.Live {
 		r.Gaps.Skip("launchd's memory", "an image is not running, so only its files are judged")
 		return r.Mac
@@ -77,7 +78,7 @@ func Read(ctx context.Context, h *host.Host, state *declared.State, options Opti
 	r.describeJobs(ctx)
 	r.findAppsDaemons(ctx)
 	r.repeatOwnChecks(ctx)
-	r.diagnose()
+	r.diagnose(ctx)
 	r.readLoginItems(ctx)
 	r.AgentRunning = state.Agent != nil && state.Agent.RunLock != "" && !r.Absent(state.Agent.RunLock)
 	return r.Mac

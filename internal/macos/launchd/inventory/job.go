@@ -3,6 +3,7 @@ package inventory
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
@@ -34,8 +35,19 @@ type Job struct {
 	ServiceErr error
 	// OwnCheck is nil unless the declaration has one, and the Mac is running.
 	OwnCheck *OwnCheck
-	// Failure is the cause, where its State is one that has Failed.
+	// Failure is the cause, where its State is one that has Failed, or its LastRunFailed.
 	Failure failure.Cause
+	// Spawn is what launchd's own log says of that failure, and SpawnErr why that log was not read.
+	Spawn    launchd.Spawn
+	SpawnErr error
+	// Stale says how launchd's copy of the job differs from its file; nil if it does not.
+	Stale []string
+	// Foreign says that launchd loaded it from another file than File.
+	Foreign bool
+	// Detached is nil unless it is a daemon that has left the process which launchd watches.
+	Detached *Detached
+	// Followers are the jobs whose KeepAlive depends on whether it is loaded.
+	Followers []string
 	// Orphaned says that the file it was loaded from is gone, and no other has its label.
 	Orphaned bool
 	// OutdatedBy is a file of the job's that is newer than its process.
@@ -111,14 +123,15 @@ const (
 	Unanswered              // launchd did not say
 	NoSession               // its user is not logged in
 	NotLoaded
-	Outside // not loaded, but running by the manager's own check
+	Outside // running, with no process that launchd watches
 	Running
 	Idle       // with no process, and none is called for
 	Restarting // just ended, and about to start again
 	SpawnFailed
 	Looping
-	Stalled // its file calls for a process, and launchd starts none
-	Ended   // failed, with nothing to start it again
+	Stalled  // its file calls for a process, and launchd starts none
+	Ended    // failed, with nothing to start it again
+	Vanished // it put itself in the background, and no process is left
 )
 
 // Failed reports whether a loaded job lacks the process that it should have.
@@ -155,6 +168,10 @@ func (j *Job) loadedState() State {
 		return Looping
 	case j.PID > 0:
 		return Running
+	case j.Detached != nil && j.Detached.Survivor != nil:
+		return Outside
+	case j.Detached != nil && j.Detached.Strays == 0:
+		return Vanished
 	case j.Status == launchd.SpawnFailed || s.SpawnFailed:
 		return SpawnFailed
 	case j.Service == nil:
@@ -191,10 +208,26 @@ func (j *Job) waitingState() State {
 	return Idle // some jobs end well, and let KeepAlive serve as their timer
 }
 
+// LastRunFailed reports whether a job that launchd is not restarting, such as a timed one, ended badly the last time.
+func (j *Job) LastRunFailed() bool {
+	if f := j.File; f != nil && !f.Triggered && f.StartsOnDemand() {
+		return false // the path or job that kept it alive is gone, and it may well have failed over that
+	}
+	atRest := slices.Contains([]State{Idle, Stalled, Ended}, j.State())
+	return atRest && (j.Status.Failed() || j.BadSignature())
+}
+
+// BadSignature reports whether macOS ended its last process over its code signature or a launch constraint.
+func (j *Job) BadSignature() bool {
+	return j.Spawn.BadSignature || j.Service != nil && j.Service.BadSignature()
+}
+
 // Actual gives the account of what is true: "enabled, running as PID 312".
 func (j *Job) Actual() string {
 	var words string
 	switch state := j.State(); {
+	case state == Outside && j.Loaded:
+		words = fmt.Sprintf("running in the background as PID %d, where launchd does not watch it", j.Detached.Survivor.PID)
 	case state == Outside:
 		words = "running outside launchd, by its own check"
 	case j.File == nil && !j.Loaded:
@@ -256,6 +289,6 @@ func (j *Job) Override(to Setting) finding.Fix {
 
 // Start returns the step that starts the job.
 func (j *Job) Start() finding.StartJob {
-	died := j.Service != nil && j.Service.Failed()
+	died := j.Service != nil && j.Service.Failed() && j.PID == 0 && j.State() != SpawnFailed
 	return finding.StartJob{LaunchdJob: j.ToLoad(), LastLife: finding.LastLife{Died: died}}
 }

@@ -90,6 +90,19 @@ func (r *reader) pairJobs(declarations []Declaration) {
 	}
 }
 
+// findFollowers notes which jobs launchd starts, or lets end, as another is loaded or unloaded.
+func (r *reader) findFollowers() {
+	followers := map[string][]string{}
+	for _, f := range r.Files {
+		for label := range f.KeepAlive.Jobs {
+			followers[label] = append(followers[label], f.Label)
+		}
+	}
+	for _, j := range r.Jobs {
+		j.Followers = followers[j.Label]
+	}
+}
+
 // domainOf returns where a declared job is looked for, or nil. A bare name with no
 // file may be an agent that an app registered for a user.
 func (r *reader) domainOf(d Declaration, hasFile bool) (*Domain, launchd.Domain) {

@@ -55,10 +55,26 @@ func (j *Job) needsDescribing() bool {
 }
 
 func (r *reader) describeJobs(ctx context.Context) {
-	host.Each(r.jobsWhere((*Job).needsDescribing), AtOnce, func(j *Job) {
-		if r.describe(ctx, j); j.ServiceErr == nil {
-			r.watchIfYoung(ctx, j)
-			j.Orphaned = j.File == nil && j.Service.Path != "" && r.Absent(j.Service.Path)
+	table, err := r.Processes()
+	if err != nil {
+		table = host.NewProcesses()
+	}
+	asked := r.jobsWhere(func(j *Job) bool { return j.needsDescribing() || r.mayBeStale(j, table) })
+	host.Each(asked, AtOnce, func(j *Job) {
+		if r.describe(ctx, j); j.ServiceErr != nil {
+			return
+		}
+		r.watchIfYoung(ctx, j)
+		if j.File == nil {
+			j.Orphaned = j.Service.Path != "" && r.Absent(j.Service.Path)
+			return
+		}
+		j.Foreign = j.Service.Submitted || j.Service.Path != "" && !r.sameFile(j.Service.Path, j.File.Path)
+		if !j.Foreign && !j.File.Apples && j.File.Rejected == nil {
+			j.Stale = r.changesSinceLoad(j)
+		}
+		if j.Detached = r.followIntoBackground(ctx, j, table); j.Detached != nil && err != nil {
+			j.Detached, j.ServiceErr = nil, err
 		}
 	})
 	for _, j := range r.Jobs {

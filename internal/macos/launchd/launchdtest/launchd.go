@@ -52,6 +52,9 @@ type Loaded struct {
 	Started     time.Time
 
 	program string
+	// arguments and interval are as its file had them when it was loaded.
+	arguments []string
+	interval  any
 	// restarts says that its KeepAlive starts it again after exit 1.
 	restarts bool
 	// once is LaunchOnlyOnce: it is unloaded when its process ends.
@@ -290,6 +293,11 @@ func (l *Launchd) bootstrap(jobs map[string]*Loaded, overrides launchd.Overrides
 		Path: file, program: job.Program, once: doc.Root["LaunchOnlyOnce"] == true,
 		restarts: always || conditions["SuccessfulExit"] == false || conditions["Crashed"] == false,
 	}
+	arguments, _ := doc.Root["ProgramArguments"].([]any)
+	for _, argument := range arguments {
+		jobs[job.Label].arguments = append(jobs[job.Label].arguments, fmt.Sprint(argument))
+	}
+	jobs[job.Label].interval = doc.Root["StartInterval"]
 	watchesExit := conditions["SuccessfulExit"] != nil || conditions["Crashed"] != nil
 	atLoad := always || watchesExit || doc.Root["RunAtLoad"] == true
 	if atLoad && !l.Lazy {

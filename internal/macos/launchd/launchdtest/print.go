@@ -73,9 +73,16 @@ func (job *Loaded) print(target launchd.Target) host.Answer {
 	case job.Runs == 0, job.Status == 0 && job.Runs == 1 && job.PID > 0:
 		exit = "last exit code = (never exited)"
 	}
+	if job.interval != nil {
+		exit += fmt.Sprintf("\n\trun interval = %d seconds", job.interval)
+	}
 	return Says(fmt.Sprintf(`%s = {
 	path = %s
 	state = %s
+	program = %s
+	arguments = {
+		%s
+	}
 	environment = {
 		TOKEN => %s
 	}
@@ -84,6 +91,7 @@ func (job *Loaded) print(target launchd.Target) host.Answer {
 	resource coalition = {
 		state = active
 	}
+	properties = inferred program
 }
-`, target, job.Path, state, Secret, job.Runs, exit))
+`, target, job.Path, state, job.program, strings.Join(job.arguments, "\n\t\t"), Secret, job.Runs, exit))
 }
