@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/text/plain"
+
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 )
@@ -311,7 +313,7 @@ func (m *machineInstall) awaitTurn(at site, deadline time.Time, quit <-chan stru
 			return fmt.Errorf("another install is still in progress (%d); try again when it has ended", msi.Busy)
 		}
 		if !told {
-			at.say(fmt.Sprintf("Another install is in progress; waiting for up to %s", time.Until(deadline).Round(time.Second)))
+			at.say(fmt.Sprintf("Another install is in progress; waiting for up to %s", plain.Roughly(time.Until(deadline))))
 		}
 		select {
 		case <-quit:

@@ -7,6 +7,7 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -61,6 +62,7 @@ func output(t *testing.T, command, scenes []string) string {
 	var err error
 	switch text := (render.Text{OS: reports[0].Host.OS}); command[0] {
 	case "report":
+		text.All = slices.Contains(command, "--all")
 		err = text.Report(&out, reports[0])
 	case "why":
 		page, _ := why.About(command[1], reports[0], nil)

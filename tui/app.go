@@ -38,6 +38,8 @@ type app struct {
 	prompt  *prompt
 	// notice is shown in the status line until the next key.
 	notice mark
+	// touched says that a key has been pressed.
+	touched bool
 
 	// ctx ends when the screens have closed.
 	ctx   context.Context
@@ -99,7 +101,7 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 func (a *app) press(key tea.KeyPressMsg) {
-	a.notice = mark{}
+	a.notice, a.touched = mark{}, true
 	name := key.String()
 	if name == "ctrl+c" {
 		a.quit()
@@ -220,17 +222,24 @@ func (a *app) post(f func()) {
 func (a *app) background(work func() (then func())) {
 	a.working++
 	a.spin()
+	a.quietly(func() func() {
+		then := work()
+		return func() {
+			a.working--
+			then()
+		}
+	})
+}
+
+// quietly is background without the spinner, whose frames cost more than some work does.
+func (a *app) quietly(work func() (then func())) {
 	a.run(func() tea.Msg {
 		a.jobs.RLock()
 		defer a.jobs.RUnlock()
 		if a.ctx.Err() != nil {
 			return nil
 		}
-		then := work()
-		a.post(func() {
-			a.working--
-			then()
-		})
+		a.post(work())
 		return nil
 	})
 }

@@ -101,6 +101,9 @@ func (b *bench) view(c *console, a area, l list) []string {
 	}
 	rule := c.rule(b.finding.Rule)
 	page := pane{title: c.dim.Render("About " + c.clean(rule.Code)), lines: c.paragraphs(c.dim, rule.Explanation, min(room.width, readable))}
+	if b.tried.mended() {
+		page.lines = nil // it describes a fault that is no longer there
+	}
 	if page.height = min(len(page.lines), spare-2); page.height < min(len(page.lines), 4) || page.height <= 0 {
 		repair.height += spare
 		return beside(lists, c.stack(right.width, b.scrolled(c, about), repair))
@@ -117,12 +120,12 @@ const mostTellingLines = 8
 func (b *bench) panes(c *console, room area, listed int) (about, repair pane, rows, spare int) {
 	f, width := *b.finding, min(room.width, readable)
 	about = pane{title: c.findingTitle(f), corner: c.dim.Render(c.clean(f.Resource))}
-	style := c.bold
-	if b.tried.mended() {
-		f.Wrong, style, about.corner = "", c.dim, c.dim.Render("as it was found")
-	}
-	summary := c.prose(style, f.Summary, width)
+	summary := c.prose(c.bold, f.Summary, width)
 	first, second := c.proof(f, width, room.width)
+	if b.tried.mended() {
+		summary, about.corner = c.stateNow(f, width), c.dim.Render("as it is now")
+		first, second = c.prose(c.dim, "Before: "+f.Summary, width), nil
+	}
 	about.lines = spaced(summary, first, second)
 	telling := min(len(first), mostTellingLines)
 	repair, steps := b.fixPane(c, width)
@@ -170,6 +173,22 @@ func (b *bench) panes(c *console, room area, listed int) (about, repair pane, ro
 	b.inSight = repair.height >= steps
 	b.head = head
 	return about, repair, rows, spare
+}
+
+// stateNow says how the subject of a finding that has gone stands in the latest scan.
+func (c *console) stateNow(f finding.Finding, width int) []string {
+	if c.scanning() && !c.quiet {
+		return []string{c.busy("Looking at it again" + c.more).String()}
+	}
+	if s, ok := c.serviceOf(f); ok {
+		return c.accounts(finding.Finding{Declared: s.Declared, Seen: s.Seen, Actual: s.Actual}, width)
+	}
+	for _, check := range slices.Concat(c.report.Checked, c.report.Skipped) {
+		if check.Subject == f.Subject {
+			return c.prose(c.plain, f.Subject+": "+check.Detail, width)
+		}
+	}
+	return c.prose(c.plain, "The last scan found nothing to say of "+f.Subject+".", width)
 }
 
 // scrolled returns the finding's pane, saying how to reach what is below it.

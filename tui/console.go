@@ -28,6 +28,9 @@ type console struct {
 	// stopScan is nil unless a scan is under way.
 	stopScan func()
 	scans    int
+	// watch is nil unless the host is being watched. Its scans are quiet.
+	watch *watch
+	quiet bool
 	// scanned says that one of them has run to its end.
 	scanned bool
 	// failure is why the first scan could not be made.
@@ -60,8 +63,6 @@ func openConsole(a *app, engine Engine, options Options) *console {
 	c := newConsole(a, options)
 	c.engine = engine
 	c.tabs = append(c.tabs, &c.history)
-	c.findings.opening = true
-	c.after(time.Second, func() { c.findings.opening = false })
 	c.scan()
 	return c
 }
@@ -109,11 +110,31 @@ func (c *console) scan() {
 	})
 }
 
+// scanQuietly scans with nothing to show for it but the result, and then calls then.
+// The result is dropped if it would change the screen under a question.
+func (c *console) scanQuietly(then func()) {
+	ctx, cancel := context.WithCancel(c.ctx)
+	c.stopScan, c.quiet = cancel, true
+	c.quietly(func() func() {
+		report, err := c.engine.Scan(ctx, nil)
+		return func() {
+			switch {
+			case ctx.Err() != nil:
+			case c.asking():
+				c.abandonScan()
+			default:
+				c.takeScan(report, err)
+			}
+			then()
+		}
+	})
+}
+
 // abandonScan drops the scan under way, whose results a change would outdate.
 func (c *console) abandonScan() {
 	if c.stopScan != nil {
 		c.stopScan()
-		c.stopScan, c.running = nil, nil
+		c.stopScan, c.running, c.quiet = nil, nil, false
 	}
 }
 
@@ -137,8 +158,11 @@ func (c *console) takeScan(report finding.Report, err error) {
 	case err != nil:
 		c.fail(fmt.Errorf("the scan failed, so this list is the old one: %w", err))
 	default:
-		c.scanned = true
 		report = c.withTests(report)
+		if c.watch != nil && c.scanned {
+			c.compare(report)
+		}
+		c.scanned = true
 		c.findings.forgetReturned(report)
 		c.setReport(report)
 	}
@@ -162,14 +186,20 @@ func (c *console) bindings() []binding {
 	return slices.Concat(
 		c.tabs[c.front].bindings(),
 		c.tabKeys(c.screens[0] != screen(c), func() { c.findings.fixHidden = false }), // the user moved the list
-		[]binding{rescan, c.saveKey(), c.helpKey(c), c.quitKey()},
+		[]binding{c.watchKey(), rescan, c.saveKey(), c.helpKey(c), c.quitKey()},
 	)
 }
 
 func (c *console) rescan() {
 	clear(c.tested)
 	clear(c.findings.attempts)
-	c.findings.refresh()
+	if c.watch != nil {
+		clear(c.watch.fresh)
+	}
+	watching := c.watch
+	c.watch = nil // so that the lists are sorted afresh
+	c.setReport(c.report)
+	c.watch = watching
 	c.scan()
 	c.history.load(nil)
 }
@@ -183,7 +213,7 @@ func (c *console) statusLine(width int) string {
 	if c.changing != "" {
 		return c.busy("Making the " + c.changing + c.more).String()
 	}
-	if c.scanning() {
+	if c.scanning() && !c.quiet {
 		total := len(c.running) + len(c.done)
 		marks := []string{c.busy("Scanning").String() + when(total > 0, c.dim.Render(fmt.Sprintf(" %d/%d", len(c.done), total)))}
 		for _, name := range c.running {
@@ -202,9 +232,21 @@ func (c *console) statusLine(width int) string {
 		}
 		scanned = c.dim.Render("scanned " + t.Local().Format(layout))
 	}
+	if c.watch != nil {
+		scanned = c.dotted(c.accent.Render("watching"), scanned)
+	}
 	counts := cmp.Or(c.counts(c.total), c.dim.Render("nothing to check"))
+	fresh := 0
+	for _, f := range c.report.Findings {
+		if c.watch.isNew(f.ID) {
+			fresh++
+		}
+	}
+	if fresh > 0 {
+		counts = c.badge.Render(fmt.Sprintf(" %d new ", fresh)) + " " + counts
+	}
 	if ansi.StringWidth(counts+scanned) >= width {
-		scanned = ""
+		scanned = when(c.watch != nil, c.accent.Render("watching"))
 	}
 	return c.apart(counts, scanned, width)
 }

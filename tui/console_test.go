@@ -370,3 +370,52 @@ func TestProbesThatWereLeftOutAreNotChecked(t *testing.T) {
 	u.presses("3")
 	u.sees("not checked", "systemd", "left out with --probe")
 }
+
+func stale(name string) finding.Finding {
+	f := stranger(name)
+	f.Severity = finding.Note
+	return f
+}
+
+func TestTheCursorIsOnTheWorstFindingUntilAKeyIsPressed(t *testing.T) {
+	h, arrivals := hostWith(stale("a"), stranger("z")), make(chan finding.Progress)
+	h.arrivals = arrivals
+	u := atConsole(t, h, Options{})
+	arrivals <- finding.Progress{Report: reportOf(stale("a"))}
+	u.sees("▌ • note")
+	close(arrivals)
+	u.sees("▌ ✗ error", "1 of 2")
+}
+
+func TestANoteIsNotFixedUnaskedWhileWorseMayCome(t *testing.T) {
+	h, arrivals := hostWith(), make(chan finding.Progress)
+	h.arrivals = arrivals
+	u := atConsole(t, h, Options{})
+	arrivals <- finding.Progress{Report: reportOf(stale("a"))}
+	u.sees("f fix")
+	u.presses("f")
+	u.sees("Apply this fix?")
+}
+
+func TestTheUndoPromptPromisesOnlyWhatCanBeUndone(t *testing.T) {
+	got := undoPromise(finding.Run{Fixes: []finding.Outcome{
+		{Title: "Remove the pidfile", Status: finding.Fixed, Undoable: true},
+		{Title: "Start web", Status: finding.Fixed},
+		{Title: "Enable web", Status: finding.RolledBack, Undoable: true},
+	}})
+	if want := "This takes back: Remove the pidfile. This cannot be undone, and stays: Start web."; got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAFixedFindingShowsTheStateAsItIsNow(t *testing.T) {
+	h := hostWith(stranger("app"))
+	h.afterFix = func(r *finding.Result) {
+		r.Services = []finding.Service{{Name: "app", Pidfiles: []string{"/run/app.pid"}, Seen: "stopped: status exits 3"}}
+	}
+	u := atConsole(t, h, Options{})
+	u.sees("f fix")
+	u.presses("f")
+	u.sees("as it is now", "stopped: status exits 3")
+	u.doesNotSee("running: status exits 0")
+}

@@ -20,11 +20,13 @@ func (t *theme) accounts(f finding.Finding, width int) []string {
 		text, absent string
 	}{
 		{finding.Declared, f.Declared, "nothing declared"},
-		{finding.Seen, f.Seen, "no check of a manager's"},
+		{finding.Seen, f.Seen, ""},
 		{finding.Actual, f.Actual, "not known"},
 	} {
 		label, style := t.dim.Render("  "+string(row.account)), t.plain
 		switch {
+		case row.text+row.absent == "":
+			continue
 		case row.text == "":
 			row.text, style = row.absent, t.dim
 		case row.account == f.Wrong:
@@ -70,7 +72,7 @@ func (t *theme) evidence(f finding.Finding, width int) []string {
 	} else if len(facts) > 0 {
 		blocks = append(blocks, append([]string{t.accent.Render("Evidence")}, facts...))
 	}
-	for _, table := range f.Tables {
+	for _, table := range f.AllTables() {
 		blocks = append(blocks, t.table(table, width))
 	}
 	return spaced(blocks...)

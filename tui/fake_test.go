@@ -41,6 +41,9 @@ func reportOf(findings ...finding.Finding) finding.Report {
 }
 
 func (h *fakeHost) Scan(ctx context.Context, progress func(finding.Progress)) (finding.Report, error) {
+	if progress == nil {
+		progress = func(finding.Progress) {}
+	}
 	progress(finding.Progress{Running: []string{"pidfile", "initscript"}, Report: reportOf()})
 	h.mu.Lock()
 	arrivals := h.arrivals

@@ -27,8 +27,6 @@ type findingsTab struct {
 	cursor   cursor
 	bench    bench
 
-	// opening is the first moment, in which a worse finding takes the cursor.
-	opening bool
 	// fixHidden also disarms the key that applies it. Hidings tells timers apart.
 	fixHidden bool
 	hidings   int
@@ -43,7 +41,8 @@ func (t *findingsTab) chosen() *finding.Finding {
 	return t.rows[t.cursor.index]
 }
 
-// refresh rebuilds the list. The cursor stays on its finding, wherever that goes.
+// refresh rebuilds the list. The cursor is on the worst finding until a key
+// is pressed, and from then on stays on its own. A watch moves no row at all.
 func (t *findingsTab) refresh() {
 	before := t.chosen()
 	var rows []*finding.Finding
@@ -65,17 +64,20 @@ func (t *findingsTab) refresh() {
 	slices.SortStableFunc(rows, func(a, b *finding.Finding) int {
 		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(a.ID, b.ID))
 	})
+	if t.watch != nil {
+		keepOrder(rows, t.rows, func(f *finding.Finding) string { return f.ID })
+	}
 	t.rows = rows
 	t.cursor.reset(t.cursor.index, len(rows))
-	if before == nil || len(rows) == 0 {
+	if before == nil && t.watch == nil || len(rows) == 0 {
 		return
 	}
-	if t.opening && rows[0].Severity > before.Severity {
+	if before == nil || !t.touched {
 		t.cursor.index = 0
 	} else {
 		t.choose(before.ID)
 	}
-	if now := t.chosen(); now.ID != before.ID || !reflect.DeepEqual(now.Fixes, before.Fixes) {
+	if now := t.chosen(); before == nil || now.ID != before.ID || !reflect.DeepEqual(now.Fixes, before.Fixes) {
 		t.hideFix()
 	}
 }
@@ -102,14 +104,6 @@ func (t *findingsTab) forgetReturned(report finding.Report) {
 	}
 }
 
-// move and page make the tab a mover.
-func (t *findingsTab) move(rows int) {
-	t.opening = false
-	t.cursor.move(rows)
-}
-
-func (t *findingsTab) page() int { return t.cursor.page() }
-
 func (t *findingsTab) bindings() []binding {
 	f := t.chosen()
 	t.bench.hold(f)
@@ -129,7 +123,7 @@ func (t *findingsTab) bindings() []binding {
 		t.copyKey(f, fix),
 		t.wholeKey(f),
 		{keys: keys("i"), help: "Ignore the finding from now on, with a reason", hint: "ignore", why: t.whyNoIgnore(f), do: func() { t.askIgnore(*f) }},
-	}, movingKeys(t), detailKeys(&t.bench.scroll))
+	}, movingKeys(&t.cursor), detailKeys(&t.bench.scroll))
 }
 
 func (t *findingsTab) whyNoFix() string {
@@ -146,10 +140,10 @@ func (t *findingsTab) whyNoFix() string {
 
 // fix applies a safe fix whose steps are all in sight, and asks about any other.
 func (t *findingsTab) fix() {
-	t.opening = false
 	fix, _ := t.bench.fix()
 	request := finding.Request{Finding: *t.chosen(), Fix: fix}
-	if fix.Risk == finding.Safe && t.bench.inSight {
+	worseMayCome := !t.scanned && !request.Finding.Matters()
+	if fix.Risk == finding.Safe && t.bench.inSight && !worseMayCome {
 		t.apply(request, nil)
 		return
 	}
@@ -202,7 +196,12 @@ func (t *findingsTab) view(a area) []string {
 // findingList gives l its rows: one line each, or two where there is room.
 func (c *console) findingList(l list, a area, standing func(index int) (*finding.Finding, mark)) list {
 	offer := func(f *finding.Finding) string {
-		if len(f.Fixes) == 0 || c.findings.attempts[f.ID].mended() {
+		switch {
+		case c.findings.attempts[f.ID].mended():
+			return ""
+		case c.watch.isNew(f.ID):
+			return c.badge.Render(" new ")
+		case len(f.Fixes) == 0:
 			return ""
 		}
 		return c.risk(f.Fixes[0].Risk) + when(f.Fixes[0].Risk == finding.Safe, c.good.Render(" fix"))

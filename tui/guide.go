@@ -56,6 +56,9 @@ func (c *console) allBarred() string {
 }
 
 func (c *console) openGuide() {
+	if c.quiet {
+		c.abandonScan()
+	}
 	g := &guide{console: c}
 	c.open(g)
 	g.advance()
@@ -247,7 +250,7 @@ func (g *guide) summary(width int) []string {
 		return g.prose(g.plain, "Nothing was changed.", width)
 	}
 	if slices.ContainsFunc(g.stops, func(s stop) bool { return s.status.Changed() && s.tried.outcome.Undoable }) {
-		blocks = append(blocks, g.prose(g.dim, "To take this run back: u in the list"+when(!g.options.Scratch, ", or later hostmend undo "+g.run), width))
+		blocks = append(blocks, g.prose(g.dim, "To take back what can be undone: u in the list"+when(!g.options.Scratch, ", or later hostmend undo "+g.run), width))
 	}
 	return spaced(blocks...)
 }

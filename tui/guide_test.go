@@ -102,6 +102,6 @@ func TestADemoNamesNoRunForTheRealHostToUndo(t *testing.T) {
 	u.presses("F")
 	u.sees("y apply")
 	u.presses("y")
-	u.sees("To take this run back: u in the list")
+	u.sees("To take back what can be undone: u in the list")
 	u.doesNotSee("hostmend undo")
 }

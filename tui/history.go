@@ -116,8 +116,7 @@ func (t *historyTab) offerRollback() {
 	case t.whyNoChange() != "" || t.prompt != nil || t.top() != screen(t.console):
 		t.refuse("A run of fixes was interrupted half way: see History.")
 	default:
-		t.confirmUndo("Roll back the interrupted run?", "roll it back",
-			"hostmend was stopped in the middle of a fix, which may be half made. Rolling back restores its files, and says what it could not take back.", t.runs[i])
+		t.confirmUndo("Roll back the interrupted run?", "roll it back", rollbackPromise, t.runs[i])
 	}
 }
 
@@ -129,8 +128,13 @@ func (t *historyTab) view(a area) []string {
 	l := list{title: t.filtered("History", t.words), cursor: &t.cursor, rowHeight: 1, row: t.row, empty: cmp.Or(t.unread, emptyList(t.words, "No fix has been made here yet."))}
 	return t.listAndDetail(a, l, &t.scroll, func(width int) pane {
 		run := *t.chosen()
-		return pane{title: t.accent.Render("Run"), corner: t.dim.Render(when(run.Undoable(), "can be undone")), lines: t.runLines(run, width)}
+		return pane{title: t.accent.Render("Run"), corner: t.dim.Render(undoTerms(run)), lines: t.runLines(run, width)}
 	})
+}
+
+func undoTerms(run finding.Run) string {
+	stays := slices.ContainsFunc(run.Fixes, func(o finding.Outcome) bool { return o.Status.Changed() && !o.Undoable })
+	return when(run.Undoable(), "can be "+when(stays, "partly ")+"undone")
 }
 
 func (t *historyTab) row(i, width int) []string {

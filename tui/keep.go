@@ -69,7 +69,7 @@ func reportName(r finding.Report) string {
 func (c *console) save(name string) {
 	write, report := render.JSON, c.report
 	if strings.EqualFold(path.Ext(name), ".txt") {
-		write = render.Text{OS: report.Host.OS}.Report
+		write = render.Text{OS: report.Host.OS, All: true}.Report
 	}
 	c.background(func() func() {
 		var content bytes.Buffer

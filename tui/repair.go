@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/report/render"
@@ -24,7 +25,9 @@ func (a *attempt) ended(ways ...finding.Status) bool {
 }
 
 // mended reports whether a, which may be nil, left its fault gone.
-func (a *attempt) mended() bool { return a.ended(finding.Fixed, finding.Started, finding.Gone) }
+func (a *attempt) mended() bool {
+	return a.ended(finding.Fixed, finding.Started, finding.Gone, outOfSight)
+}
 
 // settled reports whether a, which may be nil, left nothing to apply.
 func (a *attempt) settled() bool { return a.mended() || a.ended(finding.Waiting) }
@@ -129,10 +132,30 @@ func (c *console) undoKey(run *finding.Run) binding {
 			c.undo(*run)
 			return
 		}
-		c.confirmUndo("Undo this run?", "undo it", "The faults that it fixed will be back.", *run)
+		c.confirmUndo("Undo this run?", "undo it", undoPromise(*run), *run)
 	}
 	return key
 }
+
+// undoPromise says what undo will take back, and what it will not.
+func undoPromise(run finding.Run) string {
+	if run.Interrupted() {
+		return rollbackPromise
+	}
+	var back, stay []string
+	for _, o := range run.Fixes {
+		if o.Status.Changed() && o.Undoable {
+			back = append(back, o.Title)
+		} else if o.Status.Changed() {
+			stay = append(stay, o.Title)
+		}
+	}
+	return "This takes back: " + strings.Join(back, "; ") + "." +
+		when(stay != nil, " This cannot be undone, and stays: "+strings.Join(stay, "; ")+".")
+}
+
+const rollbackPromise = "hostmend was stopped in the middle of a fix, which may be half made. " +
+	"Rolling back restores its files, and says what it could not take back."
 
 func (c *console) confirmUndo(title, verb, warning string, run finding.Run) {
 	c.open(&page{app: c.app, title: title, verb: verb, yes: func() { c.undo(run) }, text: func(width int) []string {

@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"runtime"
 	"syscall"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
@@ -57,6 +58,8 @@ type Options struct {
 	NoIgnore string
 	// Shares tests a share as the agent's service.
 	Shares ShareTester
+	// ProcessorTime returns what the program has used so far. A watch pauses longer after a costly scan.
+	ProcessorTime func() time.Duration
 }
 
 // A ShareTester has a temporary service try a path, as the agent would.

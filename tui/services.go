@@ -23,14 +23,34 @@ func (*servicesTab) name() string { return "Services" }
 
 // refresh rebuilds the list. The cursor stays on its service, wherever that goes.
 func (t *servicesTab) refresh() {
-	before := t.chosen().Name
+	before, old := t.chosen().Name, t.rows
+	if t.cursor.index == 0 && t.tabs[t.front] != tab(t) {
+		before, old = "", nil // nobody is looking, so the worst comes under the cursor
+	}
 	t.rows, t.nameWidth = nil, 0
 	for _, s := range why.WorstFirst(t.report) {
 		if matches(t.words, slices.Concat([]string{s.Name, render.VerdictWord(s.Verdict), s.Actual}, s.Aliases, s.Ports)...) {
 			t.rows, t.nameWidth = append(t.rows, s), max(t.nameWidth, len(s.Name))
 		}
 	}
+	if t.watch != nil {
+		keepOrder(t.rows, old, func(s finding.Service) string { return s.Name })
+	}
 	t.cursor.reset(slices.IndexFunc(t.rows, func(s finding.Service) bool { return s.Name == before }), len(t.rows))
+}
+
+// serviceOf returns the service that a finding is about, or was.
+func (c *console) serviceOf(f finding.Finding) (finding.Service, bool) {
+	for _, isIt := range []func(finding.Service) bool{
+		func(s finding.Service) bool { return slices.Contains(s.Names(), f.Subject) },
+		func(s finding.Service) bool { return f.Resource != "" && s.Resource == f.Resource },
+		func(s finding.Service) bool { return slices.Contains(s.Findings, f.ID) },
+	} {
+		if i := slices.IndexFunc(c.report.Services, isIt); i >= 0 {
+			return c.report.Services[i], true
+		}
+	}
+	return finding.Service{}, false
 }
 
 // chosen is the zero Service if the list is empty.

@@ -31,7 +31,7 @@ func (s *screenFlags) options() tui.Options {
 	return tui.Options{
 		Input: os.Stdin, Output: os.Stdout,
 		ASCII: s.ascii || asciiOnly(runtime.GOOS, os.Getenv), NoColor: os.Getenv("NO_COLOR") != "",
-		Save: saveNew,
+		Save: saveNew, ProcessorTime: processorTime,
 		Rule: func(code string) finding.Rule {
 			rule, _, _ := probes.Rule(code) // a saved report may know rules that we do not
 			return rule
@@ -83,9 +83,11 @@ func addConsole(root *cobra.Command, flags *scanFlags) {
 	var screen screenFlags
 	screen.addTo(root)
 	readOnly := root.Flags().Bool("read-only", false, "open the console with every key that changes the host turned off")
+	printed := textReport
+	root.Flags().BoolVar(&printed.all, "all", false, "print the whole report, with what is healthy, and open no console")
 	root.RunE = func(cmd *cobra.Command, _ []string) error {
-		if !atTerminal() {
-			return printReport(cmd, flags, textReport)
+		if !atTerminal() || printed.all {
+			return printReport(cmd, flags, printed)
 		}
 		e, err := flags.engine()
 		if err != nil {

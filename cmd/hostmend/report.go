@@ -21,6 +21,7 @@ type reportOptions struct {
 	// output is a file; empty is standard output.
 	output string
 	failOn finding.Severity
+	all    bool
 }
 
 var textReport = reportOptions{format: "text", failOn: finding.Warning}
@@ -46,6 +47,7 @@ checked. With --format nagios they are Nagios' own: 0 OK, 1 WARNING, 2 CRITICAL,
 	format := addChoice(cmd, "format", "how to print it", "text", "json", "markdown", "junit", "nagios", "prometheus")
 	failOn := addChoice(cmd, "fail-on", "the least severity that fails", "warning", "error", "note")
 	cmd.Flags().StringVarP(&options.output, "output", "o", "", "replace `FILE` with the report, atomically")
+	cmd.Flags().BoolVar(&options.all, "all", false, "in the text, show every finding whole, and what is healthy too")
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return failAsPlugin(cmd.Parent().FlagErrorFunc()(cmd, err))
 	})
@@ -103,6 +105,7 @@ func (o reportOptions) printer(text render.Text) func(io.Writer, finding.Report)
 	case "prometheus":
 		return render.Prometheus
 	}
+	text.All = o.all
 	return text.Report
 }
 

@@ -150,7 +150,7 @@ func TestLabRealAgent(t *testing.T) {
 
 	t.Run("a disabled agent", func(t *testing.T) {
 		exits(t, 0, "puppet agent --disable migrating")
-		says(t, exits(t, 0, "hostmend report --probe agent"), `"migrating"`)
+		says(t, exits(t, 0, "hostmend report --all --probe agent"), `"migrating"`)
 		exits(t, 0, "hostmend fix --probe agent --yes agent-disabled:"+disabledLock+" && test ! -e "+disabledLock)
 		exits(t, 0, "hostmend undo --yes")
 		says(t, exits(t, 1, once), "Reason: 'migrating'")

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/text/plain"
+
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
@@ -129,7 +131,7 @@ func (t *transaction) finding() finding.Finding {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("msiexec.exe runs as PID %s", strings.Trim(fmt.Sprint(t.pids), "[]")))
 	}
 	if t.age > 0 {
-		f.Actual += " for about " + t.age.Round(time.Second).String()
+		f.Actual += " for about " + plain.Roughly(t.age)
 	}
 	if t.age >= stuck {
 		f.Severity = finding.Warning

@@ -6,9 +6,9 @@ var (
 	down = finding.Rule{
 		Code: "service-down", Title: "A service that should be running is not",
 		Depth: finding.Symptom,
-		Explanation: `Nothing that hostmend knows of keeps it from starting: where something does, that is
-reported instead. The fix starts it through the host's init system and sees that it stays up,
-whatever the start exited with. If it does not, the fix gives the cause.
+		Explanation: `The service is wanted running, and no process is its daemon. If its last start failed,
+the finding gives the cause: mend that first. The fix starts it through the host's init system and
+sees that it stays up, whatever the start exited with.
 
 A service that is starting just now is no fault, nor is a stopped one that nobody declared, unless
 it starts at boot and has left a pidfile behind.`,

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/text/plain"
+
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
@@ -172,7 +174,7 @@ func (s *windowsService) describeState(r *record) {
 	r.actual = fmt.Sprintf("%s as %s", s.State, s.account())
 	switch {
 	case s.State == scm.Starting && s.process.Age > stuck:
-		r.doubt = fmt.Errorf("it has been starting for %s", s.process.Age.Round(time.Minute))
+		r.doubt = fmt.Errorf("it has been starting for %s", plain.Roughly(s.process.Age))
 	case s.State.Pending():
 		r.state = changing
 	case s.State == scm.Running:

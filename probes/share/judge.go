@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/text/plain"
+
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/text/quote"
@@ -250,7 +252,7 @@ func (c sourceCheck) tooEarly() verdict {
 	return verdict{rule: unreachable, basis: inferred, stage: unc.AtConnection,
 		cause:    "the share answers now, but the run that could not open it came just after a boot, probably before the network was ready",
 		remedy:   fmt.Sprintf("start the agent later (`sc.exe config %s start= delayed-auto`), or have the manifest wait a bounded time for the share", c.service()),
-		evidence: []string{fmt.Sprintf("That run began %s after the boot. A test that succeeds now is no all-clear.", c.LastRun.Sub(c.Booted).Round(time.Second))},
+		evidence: []string{fmt.Sprintf("That run began %s after the boot. A test that succeeds now is no all-clear.", plain.Roughly(c.LastRun.Sub(c.Booted)))},
 	}
 }
 

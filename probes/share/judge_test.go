@@ -162,7 +162,7 @@ func TestVerdictsAndTheirAdvice(t *testing.T) {
 			[]string{`source => '\\\\fs01\\pkgs\\python.msi'`, `none is: '\\fs01\pkgs\python.msi'`, "!Grant"}},
 		"missing at boot, whatever a later test says": {[]change{lastRunFailed, serviceGets(account.SystemSID, unc.Attempt{}), func(f *Facts, _ *Source) {
 			f.Booted = f.LastRun.Add(-40 * time.Second)
-		}}, "error share-unreachable", []string{"40s after the boot", "delayed-auto"}},
+		}}, "error share-unreachable", []string{"40 seconds after the boot", "delayed-auto"}},
 		"the DFS namespace refuses": {[]change{serviceGets(account.SystemSID, unc.Attempt{File: 5, Root: 5, Target: target, AtTarget: &unc.Attempt{}})},
 			"error share-denied", []string{"the fault is in the namespace", "-Name 'pkgs'"}},
 		"the DFS target refuses": {[]change{serviceGets(account.SystemSID, unc.Attempt{File: 5, Target: target, AtTarget: &shareShut})},

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/text/plain"
+
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
@@ -241,7 +243,7 @@ func (f facts) describeFall(found *finding.Finding) {
 		found.Actual, found.Because, found.Fixes = "stopped: systemd refused the last start", finding.UnknownCause, []finding.Fix{startAgain}
 		return
 	case !f.startFailed():
-		found.Summary = fmt.Sprintf("%s is down after running for %s: %s.", unit.ID, unit.Life().Round(time.Second/10), f.ending())
+		found.Summary = fmt.Sprintf("%s is down after running for %s: %s.", unit.ID, plain.Roughly(unit.Life()), f.ending())
 		worthATry = !unit.AwaitsRestart() && !f.mayHaveForked()
 	case f.neverCameUp():
 		found.Summary = fmt.Sprintf("%s fails to start: %s.", unit.ID, f.ending())

@@ -24,7 +24,7 @@ import (
 )
 
 var formats = map[string]func(io.Writer, finding.Report) error{
-	"txt":    Text{OS: "linux"}.Report,
+	"txt":    Text{OS: "linux", All: true}.Report,
 	"json":   JSON,
 	"md":     Markdown{OS: "linux"}.Report,
 	"xml":    JUnit{FailOn: finding.Warning}.Report,

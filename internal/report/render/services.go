@@ -79,7 +79,7 @@ func verdictLines(r finding.Report) []verdictLine {
 		for _, s := range group {
 			names = append(names, s.Name)
 		}
-		line := verdictLine{group[0].Verdict, some(names, namesInFull)}
+		line := verdictLine{group[0].Verdict, strings.Join(names, ", ")}
 		state := aside(group[0])
 		if line.verdict == finding.Fault {
 			state = serviceState(group[0])

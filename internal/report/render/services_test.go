@@ -33,7 +33,7 @@ func TestNagiosIsNotOKWithoutAVerdictOnEveryService(t *testing.T) {
 func TestAnOKServiceThatIsStoppedIsSaidToBe(t *testing.T) {
 	r := healthyHost()
 	r.Services = []finding.Service{{Name: "cron", Verdict: finding.OK}, {Name: "web", Verdict: finding.OK, Down: true}}
-	out := written(t, Text{}.Report, r)
+	out := written(t, Text{All: true}.Report, r)
 	if !strings.Contains(out, "2 ok (1 of them stopped)") || !strings.Contains(out, "web: stopped") || strings.Contains(out, "cron: stopped") {
 		t.Error(out)
 	}

@@ -20,6 +20,10 @@ const (
 // Report writes r worst first, and ends in the next command to run.
 func (t Text) Report(w io.Writer, r finding.Report) error {
 	p := page{Text: t}
+	if !t.All {
+		p.brief(r)
+		return p.writeTo(w)
+	}
 	p.report(r)
 	p.next(nextCommand(r))
 	return p.writeTo(w)
@@ -55,14 +59,29 @@ func (t Text) Demo(w io.Writer, r finding.Report, note string, command ...string
 
 func (p *page) next(purpose string, command []string) {
 	p.gap()
+	p.order(purpose, command)
+}
+
+func (p *page) order(purpose string, command []string) {
 	p.prose("", purpose)
 	if command != nil {
 		p.line("  ", p.paint(bold, p.command(command...)))
 	}
 }
 
-func (p *page) report(r finding.Report) {
+func (p *page) headline(r finding.Report) {
 	p.fill("", append([]string{p.paint(bold, quote.Line(hostTitle(r.Host))+":")}, words(verdict(r))...))
+}
+
+func (p *page) leftOut(probes []string) {
+	if len(probes) > 0 {
+		p.heading(leftOutTitle)
+		p.prose("  ", some(probes, namesInFull))
+	}
+}
+
+func (p *page) report(r finding.Report) {
+	p.headline(r)
 
 	var notes []finding.Finding
 	for _, f := range r.Findings {
@@ -75,10 +94,7 @@ func (p *page) report(r finding.Report) {
 	}
 	p.notes(notes)
 	p.unchecked(r.Unchecked)
-	if len(r.LeftOut) > 0 {
-		p.heading(leftOutTitle)
-		p.prose("  ", some(r.LeftOut, namesInFull))
-	}
+	p.leftOut(r.LeftOut)
 	p.ignored(r.Ignored)
 	p.services(r)
 	p.sources(r)

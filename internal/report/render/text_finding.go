@@ -22,6 +22,8 @@ type Text struct {
 	// secrets can be shown.
 	Screen bool
 	Color  bool
+	// All has a report show every finding whole, and what is healthy too.
+	All bool
 	// OS is the system whose shell commands are quoted for; empty is this one.
 	OS string
 	// Flags are the scanning flags that the command after an explanation must repeat.

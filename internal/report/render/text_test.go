@@ -11,11 +11,11 @@ import (
 )
 
 func TestHealthyText(t *testing.T) {
-	golden(t, "healthy.txt", written(t, Text{}.Report, healthyHost()))
+	golden(t, "healthy.txt", written(t, Text{All: true}.Report, healthyHost()))
 }
 
 func TestColorChangesNoWords(t *testing.T) {
-	plain, colored := written(t, Text{}.Report, troubledHost()), written(t, Text{Color: true}.Report, troubledHost())
+	plain, colored := written(t, Text{All: true}.Report, troubledHost()), written(t, Text{All: true, Color: true}.Report, troubledHost())
 	if colored == plain || ansi.Strip(colored) != plain {
 		t.Errorf("got:\n%s\nwant a colored form of:\n%s", colored, plain)
 	}
@@ -23,14 +23,14 @@ func TestColorChangesNoWords(t *testing.T) {
 
 func TestScreenOnlyLinesNeedAScreen(t *testing.T) {
 	for screen, want := range map[bool]int{true: 2, false: 0} {
-		if got := strings.Count(written(t, Text{Screen: screen}.Report, troubledHost()), "hunter2"); got != want {
+		if got := strings.Count(written(t, Text{Screen: screen, All: true}.Report, troubledHost()), "hunter2"); got != want {
 			t.Errorf("with Screen %v, %d secret lines are shown, want %d", screen, got, want)
 		}
 	}
 }
 
 func TestNarrowTextKeepsWhatIsPastedWhole(t *testing.T) {
-	out := written(t, Text{Width: 30, OS: "linux"}.Report, troubledHost())
+	out := written(t, Text{All: true, Width: 30, OS: "linux"}.Report, troubledHost())
 	for _, whole := range []string{"pidfile-reused:/run/app.pid", "`service app status`", "service queue 'restart now'", "\nEOF\n"} {
 		if !strings.Contains(out, whole) {
 			t.Errorf("%q is broken in:\n%s", whole, out)
@@ -46,7 +46,7 @@ func TestABigHostStaysShort(t *testing.T) {
 		r.Unchecked = append(r.Unchecked, finding.Unchecked{Probe: "systemd", Subject: name, Reason: "denied"})
 		r.Found(on("init-no-status", name, finding.Note, "It has no status action."))
 	}
-	if out := written(t, Text{}.Report, r); strings.Count(out, "\n") > 42 || !strings.Contains(out, "1007 healthy") {
+	if out := written(t, Text{All: true}.Report, r); strings.Count(out, "\n") > 42 || !strings.Contains(out, "1007 healthy") {
 		t.Errorf("want a short report that counts 1007 healthy scripts, got:\n%s", out)
 	}
 }
@@ -70,7 +70,7 @@ func TestNextCommand(t *testing.T) {
 func TestATableTooWideForTheTextBecomesRecords(t *testing.T) {
 	f := on("msi-per-user", "App", finding.Error, "")
 	f.Tables = []finding.Table{{Header: []string{"name", "installed"}, Rows: []finding.Row{{Wrong: true, Cells: []string{"App\x1b", strings.Repeat("word ", 20)}}}}}
-	out := written(t, Text{}.Report, finding.Report{Result: finding.Result{Findings: []finding.Finding{f}}})
+	out := written(t, Text{All: true}.Report, finding.Report{Result: finding.Result{Findings: []finding.Finding{f}}})
 	for line := range strings.Lines(out) {
 		if len(line) > usualWidth+1 {
 			t.Errorf("too long: %s", line)
@@ -84,7 +84,7 @@ func TestATableTooWideForTheTextBecomesRecords(t *testing.T) {
 func TestAFixThatNeedsRootLeadsToSudo(t *testing.T) {
 	r := troubledHost()
 	r.Host.OS, r.Findings[0].Fixes[0].Barred = "linux", "needs root"
-	if out := written(t, Text{OS: "linux"}.Report, r); !strings.Contains(out, "This fix needs root") || !strings.HasSuffix(out, "  sudo hostmend fix\n") {
+	if out := written(t, Text{OS: "linux", All: true}.Report, r); !strings.Contains(out, "This fix needs root") || !strings.HasSuffix(out, "  sudo hostmend fix\n") {
 		t.Errorf("got:\n%s", out)
 	}
 }
