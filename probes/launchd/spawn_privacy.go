@@ -82,7 +82,7 @@ func (c *collector) guardedIn(line string) string {
 func (c *collector) responsible(ctx context.Context, f *inventory.File, complaint string) string {
 	program, _, _ := c.findProgram(f, f.ShownProgram)
 	launch := f.Launch
-	if shebang := daemon.ParseShebang([]byte(c.Head(ctx, program, 512))); len(shebang) > 0 {
+	if shebang := daemon.ParseShebang([]byte(c.Head(ctx, program, 512))); len(shebang) > 0 && launch.Shell == "" {
 		program, launch = shebang[0], launchd.ParseLaunch(shebang)
 	} else if speaker, _, _ := strings.Cut(complaint, ": "+program+": "); path.IsAbs(speaker) && c.ModeOf(speaker) != 0 {
 		program = speaker // a script that may not be opened: "/bin/bash: SCRIPT: Operation not permitted"

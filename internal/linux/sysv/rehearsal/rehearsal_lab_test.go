@@ -160,7 +160,7 @@ func TestLabCommand(t *testing.T) {
 	const puppet = `"daemon": "/usr/bin/puppet", "pidfile": "/run/puppet/agent.pid", "states": { "empty": 3, "foreign": 0, "running": 0, "stale": 1, "stopped": 3, "untracked": 3 }, "lies": [ "foreign" ]`
 	rehearse(t, hostmend("puppet", "--format=json"), 1, puppet)
 	rehearse(t, asNobody(hostmend("puppet", "--format=json")), 1, puppet)
-	rehearse(t, hostmend("/etc/init.d/puppet"), 1, "! foreign pidfile names a stranger 0 1 or 3 wrong")
+	rehearse(t, hostmend("/etc/init.d/puppet"), 1, "! foreign pidfile of another process 0 1 or 3 wrong")
 
 	install(t, "/srv/a, b:c/honest", fmt.Sprintf(template, "/opt/app", honest))
 	install(t, "/srv/asks", fmt.Sprintf(template, "/opt/app", "$DAEMON ping"))

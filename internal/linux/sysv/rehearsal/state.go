@@ -50,7 +50,7 @@ func (s State) Meaning() string {
 	return map[State]string{
 		Stopped:   "no process, no pidfile",
 		Stale:     "pidfile of a dead process",
-		Foreign:   "pidfile names a stranger",
+		Foreign:   "pidfile of another process",
 		Untracked: "same program, no pidfile",
 		Running:   "the daemon runs",
 		Empty:     "no process, empty pidfile",
