@@ -46,6 +46,9 @@ var kinds = []kind{
 	}).
 		readInto(func() action { return changeServiceState("", 0) }),
 	kindOf("windows-service", func(s finding.StopWindowsService) *serviceStateChange { return changeServiceState(s.Name, scm.Stopped) }),
+	kindOf("windows-stuck-service", func(s finding.EndStuckService) *stuckServiceEnd {
+		return &stuckServiceEnd{step: s, manager: windowsServices{}}
+	}),
 	kindOf("windows-start-type", setStartType).readInto(func() action { return setStartType(finding.SetStartType{}) }),
 	{name: temporaryServiceKind, blank: func() action { return new(temporaryService) }}, // no fix has this step
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
@@ -20,6 +21,10 @@ type serviceManager interface {
 	// order has a service go from its present state to another.
 	order(name string, from, to scm.State) error
 	setStartType(name string, start scm.StartType) error
+	setDelayed(name string, delayed bool) error
+	list() ([]scm.Service, error)
+	// endProcess takes hold of a process, so that its PID cannot pass to another, and ends it if confirm agrees.
+	endProcess(pid int, confirm func() error) error
 }
 
 func mayCommandServices(at site) error {
@@ -135,15 +140,34 @@ func (c *startTypeChange) canUndo(_ context.Context, at site) error {
 	return c.expect(at, "the fix", c.To, c.From)
 }
 
-func (c *startTypeChange) apply(context.Context, site) error  { return c.set(c.To) }
-func (c *startTypeChange) revert(context.Context, site) error { return c.set(c.From) }
+func (c *startTypeChange) apply(context.Context, site) error {
+	if err := c.set(c.To); err != nil {
+		return err
+	}
+	return c.setDelay(c.To)
+}
+
+// revert leaves the delay alone unless the step names one: older journals say "auto" of a delayed start too.
+func (c *startTypeChange) revert(context.Context, site) error {
+	if err := c.set(c.From); err != nil || c.From != scm.DelayedAuto && c.To != scm.DelayedAuto {
+		return err
+	}
+	return c.setDelay(c.From)
+}
+
+func (c *startTypeChange) setDelay(word string) error {
+	if delayed := word == scm.DelayedAuto; delayed != c.manager.query(c.Name).Delayed {
+		return c.manager.setDelayed(c.Name, delayed)
+	}
+	return nil
+}
 
 func (c *startTypeChange) expect(at site, since string, types ...string) error {
 	if err := mayCommandServices(at); err != nil {
 		return err
 	}
 	s := c.manager.query(c.Name)
-	if s.Err == nil && !slices.Contains(types, s.Start.String()) {
+	if s.Err == nil && !slices.Contains(types, s.Start.String()) && !slices.Contains(types, s.StartWord()) {
 		return fmt.Errorf("the start type of %s: %w %s", c.Name, errChanged, since)
 	}
 	return s.Err
@@ -151,7 +175,7 @@ func (c *startTypeChange) expect(at site, since string, types ...string) error {
 
 func (c *startTypeChange) set(word string) error {
 	for start := range scm.Disabled + 1 {
-		if start.String() == word {
+		if start.String() == strings.TrimPrefix(word, "delayed-") {
 			return c.manager.setStartType(c.Name, start)
 		}
 	}

@@ -16,3 +16,6 @@ type windowsServices struct{}
 func (windowsServices) query(string) scm.Service                 { return scm.Service{Err: errNoServiceManager} }
 func (windowsServices) order(string, scm.State, scm.State) error { return errNoServiceManager }
 func (windowsServices) setStartType(string, scm.StartType) error { return errNoServiceManager }
+func (windowsServices) setDelayed(string, bool) error            { return errNoServiceManager }
+func (windowsServices) list() ([]scm.Service, error)             { return nil, errNoServiceManager }
+func (windowsServices) endProcess(int, func() error) error       { return errNoServiceManager }

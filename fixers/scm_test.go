@@ -2,11 +2,13 @@ package fixers
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/windows/scm"
 )
@@ -18,10 +20,16 @@ type standInService struct {
 	// lasts is how long it stays up once started; 0 is for good. One that hangs never obeys.
 	lasts time.Duration
 	hangs bool
+	// others are the rest of the host's services. One that is slow raises its check point every second.
+	others []scm.Service
+	slow   bool
 }
 
 func (s *standInService) query(string) scm.Service {
 	now, since := s.Service, time.Since(s.ordered)
+	if s.slow {
+		now.CheckPoint = uint32(time.Now().Unix())
+	}
 	switch {
 	case s.ordered.IsZero():
 	case since < time.Second || s.hangs:
@@ -42,10 +50,25 @@ func (s *standInService) setStartType(_ string, start scm.StartType) error {
 	return nil
 }
 
+func (s *standInService) setDelayed(_ string, delayed bool) error {
+	s.Delayed = delayed
+	return nil
+}
+
+func (s *standInService) list() ([]scm.Service, error) { return append(s.others, s.Service), nil }
+
+func (s *standInService) endProcess(_ int, confirm func() error) error {
+	err := confirm()
+	if err == nil {
+		s.State, s.PID = scm.Stopped, 0
+	}
+	return err
+}
+
 func elevatedSite() site {
 	h := host.Running(time.Minute)
 	h.Self.Privileged = true
-	return site{host: h}
+	return site{host: h, say: func(string) {}, record: func() error { return nil }}
 }
 
 func applyAction(t *testing.T, a action) error {
@@ -115,5 +138,39 @@ func TestAStartTypeIsPutBackUnlessItHasChangedSince(t *testing.T) {
 	s.Start = scm.Disabled
 	if err := undoAction(t, change, &startTypeChange{manager: s}); err == nil || s.Start != scm.Disabled {
 		t.Errorf("undone after somebody disabled it, it is %s, %v", s.Start, err)
+	}
+}
+
+func TestADelayIsSetAndPutBack(t *testing.T) {
+	for from, to := range map[string]string{"auto": scm.DelayedAuto, scm.DelayedAuto: "auto"} {
+		s := &standInService{Service: scm.Service{Start: scm.Automatic, Delayed: from == scm.DelayedAuto}}
+		change := &startTypeChange{Name: "app", From: from, To: to, manager: s}
+		if err := applyAction(t, change); err != nil || s.StartWord() != to {
+			t.Fatalf("from %s, it is %s, %v", from, s.StartWord(), err)
+		}
+		if err := undoAction(t, change, &startTypeChange{manager: s}); err != nil || s.StartWord() != from {
+			t.Errorf("from %s and undone, it is %s, %v", from, s.StartWord(), err)
+		}
+	}
+}
+
+func TestOnlyAStuckServiceThatIsAloneInItsProcessIsEnded(t *testing.T) {
+	stuck := scm.Service{Name: "app", State: scm.Stopping, PID: 40}
+	for refusal, s := range map[string]*standInService{
+		"":                      {Service: stuck, others: []scm.Service{{Name: "other", PID: 41}}},
+		"also runs the service": {Service: stuck, others: []scm.Service{{Name: "other", PID: 40}}},
+		"is making progress":    {Service: stuck, slow: true},
+		"the preview":           {Service: scm.Service{Name: "app", State: scm.Running, PID: 40}},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			end := &stuckServiceEnd{step: finding.EndStuckService{Name: "app", PID: 40}, manager: s}
+			err := applyAction(t, end)
+			undone := undoAction(t, end, new(stuckServiceEnd))
+			if refusal == "" && (err != nil || s.PID != 0 || !errors.Is(undone, errIrreversible)) {
+				t.Errorf("it has PID %d: %v; undo gives %v", s.PID, err, undone)
+			} else if refusal != "" && (err == nil || !strings.Contains(err.Error(), refusal) || s.PID == 0 || undone != nil) {
+				t.Errorf("want %q; it has PID %d: %v; undo gives %v", refusal, s.PID, err, undone)
+			}
+		})
 	}
 }

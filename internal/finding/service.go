@@ -84,5 +84,7 @@ const (
 	DiskFull         Because = "disk-full"
 	OutOfMemory      Because = "out-of-memory"
 	DependencyFailed Because = "dependency-failed"
+	TimedOut         Because = "timed-out"
+	ProgramCrashed   Because = "crashed"
 	UnknownCause     Because = "unknown"
 )

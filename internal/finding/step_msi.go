@@ -28,7 +28,7 @@ type InstallPerMachine struct {
 func (s InstallPerMachine) Preview() Preview {
 	p := Preview{
 		Kind: "install-per-machine", Path: s.Source,
-		Text:    "Copy and check " + s.Source + ", then install " + s.Name + " for the machine",
+		Text: "Copy and check " + s.Source + ", then install " + s.Name + " for the machine",
 		Command: []string{"msiexec.exe", "/qn", "/norestart", "/l*v", "LOG", "/i", "COPY", "ALLUSERS=1",
 			"MSIRESTARTMANAGERCONTROL=Disable"},
 	}

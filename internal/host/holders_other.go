@@ -3,7 +3,6 @@
 package host
 
 import (
-	"errors"
 	"io/fs"
 	"time"
 )
@@ -11,10 +10,9 @@ import (
 // ChangeTime is read only on Linux; elsewhere it is when the file was written.
 func ChangeTime(info fs.FileInfo) time.Time { return info.ModTime() }
 
-// Only Linux has control groups and containers, and tells who has a file or a socket open.
+// Only Linux has control groups and containers, and tells who has a file open.
 
-func (realKernel) Holders() Holders               { return func(string) []int { return nil } }
-func (realKernel) Listeners() ([]Listener, error) { return nil, errors.ErrUnsupported }
-func (realKernel) Cgroup(int) string              { return "" }
-func (realKernel) WorkingFolder(int) string       { return "" }
-func (realKernel) Shares(int, string) bool        { return true }
+func (realKernel) Holders() Holders         { return func(string) []int { return nil } }
+func (realKernel) Cgroup(int) string        { return "" }
+func (realKernel) WorkingFolder(int) string { return "" }
+func (realKernel) Shares(int, string) bool  { return true }

@@ -46,6 +46,7 @@ type facts struct {
 	losses  []loss
 	// created holds, by declared name, the error in looking for the file or service that a package is known by.
 	created map[string]error
+	logged  logged
 	// strays are the names given to --source that no package is declared under.
 	strays []string
 	// unseenCaches counts the cached packages that we may not look for.
@@ -97,6 +98,7 @@ func collect(ctx context.Context, scan *probe.Scan) (facts, error) {
 		}
 	}
 	c.readProfiles(ctx, packages)
+	c.readEvents(ctx, packages)
 	for _, pkg := range packages {
 		for _, i := range c.lookUp(pkg).answers {
 			c.checkStale(i)

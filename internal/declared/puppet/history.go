@@ -76,6 +76,9 @@ func (l *loader) readHistory(last *report, known *graph) {
 	if !unbroken() {
 		return
 	}
+	if l.host.OS == "windows" && len(l.storedReports()) == 0 {
+		last.Earlier = l.loggedRuns(last)
+	}
 	for rep := range l.earlier(last) {
 		known.describe(rep.Outcomes)
 		if last.Earlier = append(last.Earlier, &rep.Run); !unbroken() || len(last.Earlier) == maxRuns-1 {

@@ -72,7 +72,7 @@ func (s *Scene) query(_ context.Context, _ time.Duration, program string, args .
 		return host.Answer{}, host.ErrNoAnswer
 	case described:
 		return host.Answer{Code: c.Code, Stdout: c.Output, Stderr: []byte(c.stderr)}, nil
-	case path.Base(program) == "journalctl":
+	case path.Base(program) == "journalctl", path.Base(slashed(program)) == "wevtutil.exe":
 		return host.Answer{}, nil
 	case path.Base(program) == "systemctl":
 		if said, known := s.units.answer(args); known {

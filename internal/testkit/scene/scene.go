@@ -57,6 +57,7 @@ var sections = map[string]func(s *Scene, name, content string) error{
 	"package":   (*Scene).readPackage,
 	"installer": (*Scene).readInstaller,
 	"services":  (*Scene).readServices,
+	"events":    (*Scene).readEvents,
 	"shares":    (*Scene).readShares,
 	"want":      func(*Scene, string, string) error { return nil },
 }

@@ -28,6 +28,10 @@ func (s *Scene) readServices(_, content string) error {
 			Delayed: a.flag("delayed"), Triggered: a.flag("trigger"), Stoppable: !a.flag("unstoppable"), Needs: a.list("needs"),
 			Exit: scm.Exit{Code: uint32(a.number("exit", 0)), Own: uint32(a.number("own-exit", 0))},
 		}
+		service.Unquoted, service.RebootsOnFailure, service.Template = a.flag("unquoted"), a.flag("reboots"), a.flag("template")
+		service.CheckPoint, service.WaitHint = uint32(a.number("checkpoint", 0)), a.duration("hint", 0)
+		service.Wrapped = scm.Wrapped{Program: a.text("wraps"), Logs: a.list("log")}
+		service.Changed = Start.Add(-a.duration("age", 30*24*usualAge))
 		if a.flag("denied") {
 			service = scm.Service{Name: service.Name, Err: fs.ErrPermission}
 		}

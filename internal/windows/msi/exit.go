@@ -232,3 +232,23 @@ func (m Messages) Decode(message string) (Exit, bool) {
 	}
 	return Exit{}, false
 }
+
+// installErrors has the commonest of Microsoft's "Windows Installer Error Messages", which lie behind a 1603.
+var installErrors = map[int]string{
+	1303: "a folder is closed to the installer", 1306: "a file is in use", 1307: "the disk is full",
+	1316: "the package could not be read under its first file name", 1335: "a cabinet is damaged",
+	1402: "a registry key could not be opened", 1406: "a registry value could not be written",
+	1714: "the older version could not be removed", 1720: "a script of the package failed",
+	1721: "a program of the package could not be run", 1722: "a program of the package failed",
+	1723: "a DLL of the package could not be run", 1920: "its service did not start",
+	1921: "its service did not stop", 1923: "its service could not be installed",
+	1925: "the account may not install for every user",
+}
+
+// ErrorText gives "error 1920 (its service did not start)".
+func ErrorText(number int) string {
+	if meaning := installErrors[number]; meaning != "" {
+		return fmt.Sprintf("error %d (%s)", number, meaning)
+	}
+	return fmt.Sprint("error ", number)
+}

@@ -3,7 +3,10 @@ package scm
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -51,13 +54,34 @@ func open(m *mgr.Mgr, name string, access uint32, use func(*mgr.Service) error) 
 // List returns every service but the drivers, and those that are hidden from this user.
 func List() (all []Service, err error) {
 	err = connect(windows.SC_MANAGER_CONNECT|windows.SC_MANAGER_ENUMERATE_SERVICE, func(m *mgr.Mgr) error {
-		names, err := m.ListServices()
-		for _, name := range names {
-			all = append(all, query(m, name))
+		all, err = enumerate(m)
+		for i, listed := range all {
+			if all[i] = query(m, listed.Name); all[i].Err != nil {
+				all[i].PID = listed.PID
+			}
 		}
 		return err
 	})
-	return all, err
+	// A user's own copies of services go with their session.
+	return slices.DeleteFunc(all, func(s Service) bool { return errors.Is(s.Err, ErrNoSuchService) }), err
+}
+
+// enumerate returns names and PIDs. [mgr.Mgr.ListServices] asks for all in one buffer,
+// which may hold only 256 KiB: a terminal server, with services for each user, has more.
+func enumerate(m *mgr.Mgr) (all []Service, _ error) {
+	const most = 256 << 10
+	buffer := make([]byte, most)
+	for resume := uint32(0); ; {
+		var needed, count uint32
+		err := windows.EnumServicesStatusEx(m.Handle, windows.SC_ENUM_PROCESS_INFO, windows.SERVICE_WIN32,
+			windows.SERVICE_STATE_ALL, &buffer[0], most, &needed, &count, &resume, nil)
+		for _, e := range unsafe.Slice((*windows.ENUM_SERVICE_STATUS_PROCESS)(unsafe.Pointer(&buffer[0])), count) {
+			all = append(all, Service{Name: windows.UTF16PtrToString(e.ServiceName), PID: int(e.ServiceStatusProcess.ProcessId)})
+		}
+		if !errors.Is(err, windows.ERROR_MORE_DATA) || count == 0 || resume == 0 {
+			return all, err
+		}
+	}
 }
 
 // Query returns one service or driver. Whatever went wrong is in its Err.
@@ -85,6 +109,9 @@ func (s *Service) readStatus(service windows.Handle) error {
 	err := windows.QueryServiceStatusEx(service, windows.SC_STATUS_PROCESS_INFO, (*byte)(unsafe.Pointer(&status)), uint32(unsafe.Sizeof(status)), &needed)
 	s.State, s.PID, s.Stoppable = State(status.CurrentState), int(status.ProcessId), status.ControlsAccepted&windows.SERVICE_ACCEPT_STOP != 0
 	s.Exit = Exit{Code: status.Win32ExitCode, Own: status.ServiceSpecificExitCode}
+	s.CheckPoint, s.WaitHint = status.CheckPoint, time.Duration(status.WaitHint)*time.Millisecond
+	const userService, instance = 0x40, 0x80 // SERVICE_USER_SERVICE, SERVICE_USERSERVICE_INSTANCE
+	s.Template = status.ServiceType&(userService|instance) == userService
 	return err
 }
 
@@ -102,7 +129,9 @@ func (s *Service) readConfig(service windows.Handle) error {
 	}
 	s.DisplayName, s.Account = windows.UTF16PtrToString(config.DisplayName), windows.UTF16PtrToString(config.ServiceStartName)
 	s.Start = StartType(config.StartType)
-	s.Program, _ = registry.ExpandString(ProgramOf(windows.UTF16PtrToString(config.BinaryPathName))) // empty is unknown
+	command := windows.UTF16PtrToString(config.BinaryPathName)
+	s.Program, _ = registry.ExpandString(ProgramOf(command)) // empty is unknown
+	s.Unquoted = !strings.HasPrefix(command, `"`)
 	for next := config.Dependencies; next != nil && *next != 0; {
 		name := windows.UTF16PtrToString(next)
 		if name[0] != '+' { // that marks a group
@@ -111,28 +140,4 @@ func (s *Service) readConfig(service windows.Handle) error {
 		next = (*uint16)(unsafe.Add(unsafe.Pointer(next), 2*len(windows.StringToUTF16(name))))
 	}
 	return nil
-}
-
-// readKey adds what only qualifies the start type, so what cannot be read is left out.
-func (s *Service) readKey() {
-	const startsIt = 1 // SERVICE_TRIGGER_ACTION_SERVICE_START
-	path := `System\CurrentControlSet\Services\` + s.Name
-	s.Delayed = s.Start == Automatic && number(path, "DelayedAutostart") == 1
-	for n := 0; !s.Triggered; n++ {
-		action := number(fmt.Sprintf(`%s\TriggerInfo\%d`, path, n), "Action")
-		if s.Triggered = action == startsIt; action == 0 {
-			break
-		}
-	}
-}
-
-// number returns a value below HKLM, or 0.
-func number(path, name string) uint64 {
-	key, err := registry.OpenKey(registry.LOCAL_MACHINE, path, registry.QUERY_VALUE)
-	if err != nil {
-		return 0
-	}
-	defer key.Close()
-	n, _, _ := key.GetIntegerValue(name)
-	return n
 }

@@ -3,11 +3,12 @@
 package scm
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // ErrNoSuchService says that no service has the name.
@@ -26,14 +27,26 @@ type Service struct {
 	Account string
 	// Program has none of its arguments, which may hold secrets.
 	Program string
+	// Unquoted says that its command line has no quotes round the program.
+	Unquoted bool
+	Wrapped  Wrapped
+	// Template says that it never runs itself: Windows starts a copy of it for each user.
+	Template bool
+	// RebootsOnFailure says that Windows is to reboot if its process ends unasked.
+	RebootsOnFailure bool
+	// Changed is when its settings were last written; zero if unknown.
+	Changed time.Time
 	PID     int
+	// While it starts or stops, it promises to raise CheckPoint within each WaitHint.
+	CheckPoint uint32
+	WaitHint   time.Duration
 	// Stoppable says that it accepts an order to stop just now.
 	Stoppable bool
 	// Needs names the services that it cannot start without.
 	Needs []string
 	// Exit is how it last ended, or failed to start, since the boot.
 	Exit Exit
-	// Err says why no more than its name is known.
+	// Err says why no more than its name, and perhaps its PID, is known.
 	Err error
 }
 
@@ -87,14 +100,23 @@ const (
 	FileNotFound      = 2
 	PathNotFound      = 3
 	AccessDenied      = 5
+	BadProgram        = 193
 	NoAnswer          = 1053
 	AccountInvalid    = 1057
 	OwnError          = 1066
 	Aborted           = 1067
 	DependencyFailed  = 1068
 	LogonFailed       = 1069
+	HungOnStarting    = 1070
 	DependencyDeleted = 1075
 	NeverStarted      = 1077
+	NoSuchUser        = 1317
+	WrongPassword     = 1326
+	PasswordExpired   = 1330
+	AccountDisabled   = 1331
+	LogonNotGranted   = 1385
+	AccountLocked     = 1909
+	AddressInUse      = 10048
 )
 
 // meanings follows Microsoft's "System Error Codes".
@@ -109,6 +131,15 @@ var meanings = map[uint32]string{
 	LogonFailed:       "its account could not log on",
 	DependencyDeleted: "a service that it needs does not exist",
 	NeverStarted:      "it has not been started since the boot",
+	BadProgram:        "its program is not one that Windows can run",
+	HungOnStarting:    "it hung while starting",
+	NoSuchUser:        "the account does not exist",
+	WrongPassword:     "the name or the password is wrong",
+	PasswordExpired:   "the password has expired",
+	AccountDisabled:   "the account is disabled",
+	LogonNotGranted:   `it lacks the right "Log on as a service"`,
+	AccountLocked:     "the account is locked out",
+	AddressInUse:      "an address that it listens on is in use",
 }
 
 // Failed reports whether the service ended with an error.
@@ -124,23 +155,42 @@ func (e Exit) String() string {
 	return fmt.Sprint(e.Code)
 }
 
-var unquotedProgram = regexp.MustCompile(`(?i)^(.*?\.(?:exe|sys))(?:\s|$)`)
-
-// ProgramOf returns the program in a service's command line, or "" where
-// it cannot be told from the arguments.
-func ProgramOf(command string) string {
-	if rest, quoted := strings.CutPrefix(command, `"`); quoted {
-		if program, _, closed := strings.Cut(rest, `"`); closed {
-			return program
+// reboots reports whether a key's FailureActions hold SC_ACTION_REBOOT. The value is a
+// SERVICE_FAILURE_ACTIONS of five numbers, and then a type and a delay for each action.
+func reboots(value []byte) bool {
+	const header, action, reboot = 20, 8, 2
+	for at := header; at+action <= len(value); at += action {
+		if binary.LittleEndian.Uint32(value[at:]) == reboot {
+			return true
 		}
-		return ""
 	}
-	// With no quotes the path may hold spaces, but no switch and no second path.
-	match := unquotedProgram.FindStringSubmatch(command)
-	if match == nil || strings.Count(match[1], ":") > 1 || strings.Contains(match[1], " -") || strings.Contains(match[1], " /") {
-		return ""
+	return false
+}
+
+// StartWord gives the word that sc.exe takes after start=, which for a delayed start is [DelayedAuto].
+func (s Service) StartWord() string {
+	if s.Delayed {
+		return DelayedAuto
 	}
-	return match[1]
+	return s.Start.String()
+}
+
+// DelayedAuto is sc.exe's word for an automatic start that is delayed.
+const DelayedAuto = "delayed-auto"
+
+// ProgressedFrom reports whether the service has moved on since an earlier look.
+func (s Service) ProgressedFrom(earlier Service) bool {
+	return s.State != earlier.State || s.PID != earlier.PID || s.CheckPoint != earlier.CheckPoint
+}
+
+// SharingWith names the other services that run in the process of one.
+func SharingWith(all []Service, name string, pid int) (others []string) {
+	for _, s := range all {
+		if s.PID == pid && pid != 0 && !strings.EqualFold(s.Name, name) {
+			others = append(others, s.Name)
+		}
+	}
+	return others
 }
 
 // Pending reports whether the service is on its way from one state to another.

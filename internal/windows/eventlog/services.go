@@ -1,0 +1,111 @@
+package eventlog
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/windows/scm"
+)
+
+// The service manager's events, as netevent.h numbers them.
+const (
+	startFailed       = 7000
+	dependencyFailed  = 7001
+	groupFailed       = 7002
+	dependencyMissing = 7003
+	connectTimeout    = 7009
+	hungOnStarting    = 7022
+	exitFailed        = 7023
+	exitFailedItsOwn  = 7024
+	crashedAndRecover = 7031
+	crashed           = 7034
+	stateChanged      = 7036
+	logonFailed       = 7038
+	logonNotGranted   = 7041
+)
+
+// ServiceManager returns the service manager's events within a span of time, newest first.
+func ServiceManager(ctx context.Context, h *host.Host, span time.Duration) ([]Event, error) {
+	return Read(ctx, h, "System", span, "Service Control Manager")
+}
+
+// A Failure is what the service manager logged of one failed start, or of one end with an error.
+type Failure struct {
+	// Time is zero if there was none.
+	Time time.Time
+	// IDs are those of its events, newest first.
+	IDs  []int
+	Exit scm.Exit
+	// Logon is the error with which its account was refused; 0 if that is unknown.
+	Logon uint32
+	// Needed is the service or group that it depends on, and that failed or is missing.
+	Needed string
+	// Waited is how long the service manager waited for its program to answer.
+	Waited time.Duration
+}
+
+// oneAttempt is how far apart the events of one failure may lie.
+const oneAttempt = 5 * time.Second
+
+// LastFailure returns a service's last failure, unless the log shows that it has run since.
+func LastFailure(events []Event, s scm.Service) (f Failure) {
+	for _, e := range events {
+		if !e.isAbout(s) {
+			continue
+		}
+		if !f.Time.IsZero() && f.Time.Sub(e.Time) > oneAttempt || e.ID == stateChanged && e.saysRunning() {
+			break
+		}
+		if f.add(e) {
+			f.Time, f.IDs = cmp.Or(f.Time, e.Time), append(f.IDs, e.ID)
+		}
+	}
+	return f
+}
+
+// isAbout allows for both names: a few events give the service's own, and most its display name.
+func (e Event) isAbout(s scm.Service) bool {
+	named := e.Param(1)
+	if e.ID == connectTimeout {
+		named = e.Param(2)
+	}
+	return named != "" && slices.ContainsFunc([]string{s.Name, s.DisplayName}, func(name string) bool {
+		return strings.EqualFold(name, named)
+	})
+}
+
+// saysRunning goes by the data, "NAME/4" in UTF-16, as the parameter that names the state is translated.
+func (e Event) saysRunning() bool { return strings.HasSuffix(e.Binary, "2F0034000000") }
+
+// add takes in an event, and reports whether it tells of a failure. Newer ones have come first, and count for more.
+func (f *Failure) add(e Event) bool {
+	var exit scm.Exit
+	switch e.ID {
+	case startFailed, exitFailed:
+		exit.Code = e.number(2)
+	case dependencyFailed, groupFailed:
+		exit.Code, f.Needed = scm.DependencyFailed, e.Param(2)
+	case dependencyMissing:
+		exit.Code, f.Needed = scm.DependencyDeleted, e.Param(2)
+	case connectTimeout:
+		exit.Code, f.Waited = scm.NoAnswer, time.Duration(e.number(1))*time.Millisecond
+	case hungOnStarting:
+		exit.Code = scm.HungOnStarting
+	case exitFailedItsOwn:
+		exit = scm.Exit{Code: scm.OwnError, Own: e.number(2)}
+	case crashed, crashedAndRecover:
+		exit.Code = scm.Aborted
+	case logonFailed:
+		exit.Code, f.Logon = scm.LogonFailed, e.number(3)
+	case logonNotGranted:
+		exit.Code, f.Logon = scm.LogonFailed, scm.LogonNotGranted
+	default:
+		return false
+	}
+	f.Exit = cmp.Or(f.Exit, exit)
+	return true
+}
