@@ -14,38 +14,30 @@ func merge(findings []finding.Finding) []finding.Finding {
 		return cmp.Or(cmp.Compare(b.Depth, a.Depth), cmp.Compare(b.Severity, a.Severity), cmp.Compare(a.ID, b.ID))
 	})
 	var merged []finding.Finding
-	winners := map[string]int{}
 	seen := map[string]bool{}
 	for _, f := range findings {
 		if seen[f.ID] {
 			continue // an ID names one finding, even for a file that two services share
 		}
 		seen[f.ID] = true
-		i, lost := winners[f.Cause]
-		if f.Depth <= finding.Symptom {
-			i = slices.IndexFunc(merged, func(other finding.Finding) bool { return explains(other, f) })
-			lost = i >= 0
+		i := -1
+		if f.Depth < finding.Beside || f.Depth > finding.Beside && f.Service != "" {
+			i = slices.IndexFunc(merged, func(deeper finding.Finding) bool { return outranks(&deeper, &f) })
 		}
-		if !lost {
-			if f.Cause != "" {
-				winners[f.Cause] = len(merged)
-			}
+		if i < 0 {
 			merged = append(merged, f)
 			continue
 		}
 		winner := &merged[i]
-		if winner.Cause == f.Cause { // one that only explains a symptom knows better how bad it is
+		if winner.Depth != finding.Beside { // one that only explains a symptom knows better how bad it is
 			winner.Severity = max(winner.Severity, f.Severity)
 		}
 		winner.Declared = cmp.Or(winner.Declared, f.Declared)
 		winner.Seen = cmp.Or(winner.Seen, f.Seen)
 		winner.Log = append(slices.Clip(winner.Log), f.Log...)
-		if winner.Because == "" {
-			winner.Because, winner.File, winner.Line = f.Because, f.File, f.Line
-		}
-		winner.Changes = cmp.Or(winner.Changes, f.Changes)
+		winner.Because = cmp.Or(winner.Because, f.Because)
 		winner.Resource = cmp.Or(winner.Resource, f.Resource)
-		if f.Depth <= finding.Symptom {
+		if f.Depth < finding.Beside {
 			winner.Symptoms = append(slices.Clip(winner.Symptoms), f.ID)
 		}
 		winner.Evidence = append(slices.Clip(winner.Evidence), f.ID+": "+f.Summary)
@@ -53,10 +45,15 @@ func merge(findings []finding.Finding) []finding.Finding {
 	return merged
 }
 
-// explains reports whether f gives the cause of a bare symptom. A note is harmless, and so gives none.
-func explains(f, symptom finding.Finding) bool {
-	related := symptom.Cause != "" && (f.Cause == symptom.Cause || slices.Contains(f.Explains, symptom.Cause))
+// outranks reports whether deeper gives the cause of f. A note is harmless, and so is the cause of no bare symptom.
+func outranks(deeper, f *finding.Finding) bool {
+	sameFault := f.Service != "" && deeper.Service == f.Service && deeper.Explains&f.Explains != 0
+	if f.Depth > finding.Beside {
+		return sameFault && deeper.Depth > finding.Beside
+	}
+	covered := slices.Contains(deeper.Covers, f.ID) ||
+		f.Explains == finding.RunState && slices.Contains(deeper.Covers, string(f.Service))
 	// Whatever another probe finds wrong with a resource says more than that a run failed on it.
-	sameResource := symptom.Depth == finding.Reported && f.Probe != symptom.Probe && f.Resource == symptom.Subject
-	return (related || sameResource) && f.Severity >= min(symptom.Severity, finding.Warning)
+	sameResource := f.Depth == finding.Reported && deeper.Probe != f.Probe && deeper.Resource == f.Subject
+	return (sameFault || covered || sameResource) && deeper.Severity >= min(f.Severity, finding.Warning)
 }

@@ -18,6 +18,7 @@ func Run(ctx context.Context, scan *probe.Scan, probes []probe.Probe, finished f
 		index  int
 		result finding.Result
 	}
+	scan.SpareScripts = !slices.ContainsFunc(probes, func(p probe.Probe) bool { return p.AsksScripts })
 	endings := make(chan ending)
 	for i, p := range probes {
 		go func() { endings <- ending{i, runOne(ctx, scan, p)} }()
@@ -33,7 +34,6 @@ func Run(ctx context.Context, scan *probe.Scan, probes []probe.Probe, finished f
 		for _, p := range reviewers {
 			review(scan, p, &all)
 		}
-		withholdFixes(all.Findings, scan.Declared.Services)
 		all.Sort()
 		giveVerdicts(&all, probes)
 		return all
@@ -64,7 +64,12 @@ func review(scan *probe.Scan, p probe.Probe, all *finding.Result) {
 
 // runOne turns a probe's crash into "not checked": the others' answers still count.
 func runOne(ctx context.Context, scan *probe.Scan, p probe.Probe) (result finding.Result) {
-	if crash := parallel.Catch(func() { result = p.Run(ctx, scan) }); crash != nil {
+	crash := parallel.Catch(func() {
+		found := p.Run(ctx, scan)
+		foresee(ctx, scan, &found)
+		result = found // no fix is offered unforeseen
+	})
+	if crash != nil {
 		result.Unchecked = append(result.Unchecked, finding.Crashed(p.Name, p.Name, crash))
 	}
 	return signed(scan, p, result)

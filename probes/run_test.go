@@ -6,24 +6,37 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/probe"
+	"github.com/hostmend/hostmend/internal/testkit/scene"
 )
 
-func finds(code string, severity finding.Severity, cause string) probe.Probe {
+func finds(code string, severity finding.Severity, service finding.ServiceID) probe.Probe {
 	return probe.Probe{Name: code, Run: func(context.Context, *probe.Scan) (r finding.Result) {
 		rule, _, _ := Rule(code)
 		f := rule.On("app", severity)
-		f.Cause, f.Summary = cause, "why"
+		f.Service, f.Summary = service, "why"
 		r.Found(f)
 		return r
 	}}
 }
 
+// emptyScan is of a host that has one stopped service, and declares nothing.
+func emptyScan(t *testing.T) *probe.Scan {
+	s, err := scene.Read(testdata+"/hosts/sysv.txtar", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	scan, err := s.Scan()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return scan
+}
+
 func TestOneCauseGivesOneFinding(t *testing.T) {
-	got := Run(t.Context(), &probe.Scan{Host: &host.Host{}, Declared: &declared.State{}}, []probe.Probe{
+	got := Run(t.Context(), emptyScan(t), []probe.Probe{
 		finds("init-false-running", finding.Error, "app"),
 		finds("pidfile-stale", finding.Warning, "app"),
 		finds("pidfile-untracked", finding.Note, "app"),
@@ -49,7 +62,7 @@ func TestAProbeThatCrashesIsNotChecked(t *testing.T) {
 		},
 	} {
 		bad := probe.Probe{Name: "bad", Run: func(ctx context.Context, _ *probe.Scan) (r finding.Result) { crash(ctx); return r }}
-		scan := &probe.Scan{Host: &host.Host{}, Declared: &declared.State{}}
+		scan := emptyScan(t)
 		got := Run(t.Context(), scan, []probe.Probe{bad, finds("pidfile-stale", finding.Note, "")}, nil)
 		if len(got.Unchecked) != 1 || got.Unchecked[0].Reason != "the check crashed: oops" || len(got.Findings) != 1 {
 			t.Errorf("in %s: got %+v", where, got)

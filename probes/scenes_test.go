@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -80,18 +81,32 @@ func play(t *testing.T, file, rule string) (*probe.Scan, finding.Result) {
 	}
 	s, err := scene.Read(file, testdata+"/hosts")
 	must(err)
-	chosen := All()
-	if !slices.Contains(s.Probes, "all") {
-		chosen, err = Named(append(s.Probes, owner.Name)...)
-		must(err)
-	}
 	scan, err := s.Scan()
 	must(err)
-	result := Run(t.Context(), scan, chosen, nil)
+	result := Run(t.Context(), scan, All(), nil)
 	must(s.Err())
 	must(foreignSnippet(result, scan.Declared))
+	must(disagreement(result))
+	// What the other probes found in order would only bury what the scene is about.
+	aside := func(c finding.Check) bool { return c.Probe != owner.Name }
+	result.Checked, result.Skipped = slices.DeleteFunc(result.Checked, aside), slices.DeleteFunc(result.Skipped, aside)
 	return scan, result
 }
+
+// disagreement tells of a finding whose account of what is true is not that of its service's row.
+func disagreement(r finding.Result) error {
+	for _, s := range r.Services {
+		for _, f := range r.Findings {
+			says := stateWord.FindString(f.Actual)
+			if f.Service == s.ID && says != "" && (says == "stopped") != s.Down {
+				return fmt.Errorf("%s says %q, and the row of %s says %q", f.ID, f.Actual, s.Name, s.Actual)
+			}
+		}
+	}
+	return nil
+}
+
+var stateWord = regexp.MustCompile(`^(running|stopped)\b`)
 
 // foreignSnippet tells of advice in the language of a manager that the host does not have.
 func foreignSnippet(r finding.Result, told *declared.State) error {
@@ -112,6 +127,9 @@ func foreignSnippet(r finding.Result, told *declared.State) error {
 // belies says how a result is at odds with its scene's name, which -update cannot change.
 func belies(r finding.Result, rule, name string) string {
 	found := slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Rule == rule })
+	if slices.ContainsFunc(r.Unchecked, func(u finding.Unchecked) bool { return strings.Contains(u.Reason, "crashed") }) {
+		return "no check may crash"
+	}
 	switch kindOf(name) {
 	case healthy:
 		if found || r.Reaches(finding.Warning) || len(r.Unchecked) > 0 {

@@ -13,18 +13,18 @@ import (
 // giveVerdicts sums up each service by what all the probes said of it, and puts the
 // worst first. The findings must be merged and sorted.
 func giveVerdicts(r *finding.Result, probes []probe.Probe) {
-	owners := map[string][]*finding.Service{} // by subject, cause and resource
+	owners := map[string][]*finding.Service{} // by name, ID and resource
 	for i := range r.Services {
 		s := &r.Services[i]
 		s.Findings = nil
-		for _, key := range append(s.Names(), s.Cause, s.Resource) {
+		for _, key := range append(s.Names(), string(s.ID), s.Resource) {
 			if key != "" {
 				owners[key] = append(owners[key], s)
 			}
 		}
 	}
 	for _, f := range r.Findings {
-		for _, key := range slices.Concat([]string{f.Subject, f.Cause, f.Resource}, f.Explains, f.Restarts) {
+		for _, key := range slices.Concat([]string{f.Subject, string(f.Service), f.Resource}, f.Covers, f.Restarts) {
 			for _, s := range owners[key] {
 				addFinding(s, f)
 			}

@@ -5,15 +5,13 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/probe"
 )
 
 func TestAVerdictSumsUpEveryProbe(t *testing.T) {
 	listsApp := probe.Probe{Name: "service", Run: func(context.Context, *probe.Scan) finding.Result {
-		return finding.Result{Services: []finding.Service{{Name: "app", Aliases: []string{"app.service"}, Pidfiles: []string{"/run/app.pid"}, Cause: "service:app"}}}
+		return finding.Result{Services: []finding.Service{{Name: "app", Aliases: []string{"app.service"}, Pidfiles: []string{"/run/app.pid"}, ID: "app"}}}
 	}}
 	cannotCheck := func(subject string) probe.Probe {
 		return probe.Probe{Name: "other", Run: func(context.Context, *probe.Scan) (r finding.Result) {
@@ -24,7 +22,7 @@ func TestAVerdictSumsUpEveryProbe(t *testing.T) {
 	crashes := func(stage finding.Stage) probe.Probe {
 		return probe.Probe{Name: "other", Stage: stage, Run: func(context.Context, *probe.Scan) finding.Result { panic("oops") }}
 	}
-	down := finds("service-down", finding.Error, "service:app")
+	down := finds("service-down", finding.Error, "app")
 	for _, tt := range []struct {
 		name     string
 		others   []probe.Probe
@@ -38,10 +36,10 @@ func TestAVerdictSumsUpEveryProbe(t *testing.T) {
 		{"a probe of units crashes", []probe.Probe{crashes(finding.MendUnits)}, finding.NotChecked, nil},
 		{"a probe of packages crashes", []probe.Probe{crashes(finding.MendPackages)}, finding.OK, nil},
 		{"a fault outranks a doubt", []probe.Probe{down, cannotCheck("app")}, finding.Fault, []string{"service-down:app"}},
-		{"a cause hides its symptom", []probe.Probe{down, finds("pidfile-stale", finding.Warning, "service:app")}, finding.Fault, []string{"pidfile-stale:app"}},
-		{"a note hides no symptom", []probe.Probe{down, finds("pidfile-stale", finding.Note, "service:app")}, finding.Fault, []string{"service-down:app", "pidfile-stale:app"}},
+		{"a cause hides its symptom", []probe.Probe{down, finds("pidfile-stale", finding.Warning, "app")}, finding.Fault, []string{"pidfile-stale:app"}},
+		{"a note hides no symptom", []probe.Probe{down, finds("pidfile-stale", finding.Note, "app")}, finding.Fault, []string{"service-down:app", "pidfile-stale:app"}},
 	} {
-		got := Run(t.Context(), &probe.Scan{Host: &host.Host{}, Declared: &declared.State{}}, append(tt.others, listsApp), nil).Services[0]
+		got := Run(t.Context(), emptyScan(t), append(tt.others, listsApp), nil).Services[0]
 		if got.Verdict != tt.want || !slices.Equal(got.Findings, tt.findings) || (got.Reason != "") != (tt.want == finding.NotChecked) {
 			t.Errorf("%s: got %+v", tt.name, got)
 		}

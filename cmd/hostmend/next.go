@@ -16,7 +16,7 @@ import (
 // nextStep returns what is still wrong with the service of a finding that has been
 // fixed: another fault, or a symptom that the finding had hidden.
 func (e *engine) nextStep(ctx context.Context, fixed finding.Finding) (finding.Service, finding.Finding, bool) {
-	name := fixed.Service
+	name := string(fixed.Service)
 	if len(fixed.Symptoms) > 0 {
 		_, name, _ = strings.Cut(fixed.Symptoms[0], ":")
 	} else if name == "" || filepath.IsAbs(name) {

@@ -193,10 +193,13 @@ func (s *Spec) Launches(p host.Process) bool {
 // viewers are given a service's files by people, and helpers its name by a supervisor.
 var viewers = slices.Concat(strings.Fields("tail less more vi vim nano grep journalctl"), serviceSupervisors, loggers)
 
+// IsViewer reports whether p only looks at, or after, what its command line names.
+func IsViewer(p host.Process) bool { return slices.Contains(viewers, p.Name) }
+
 // Suggests reports whether p could be the daemon of a service that has nothing surer
 // to go by: it bears the service's name, or runs from where that is installed.
 func (s *Spec) Suggests(p host.Process) bool {
-	if slices.Contains(viewers, p.Name) {
+	if IsViewer(p) {
 		return false
 	}
 	if s.Java.Likely && !IsJVM(p) {

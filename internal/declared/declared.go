@@ -6,6 +6,7 @@ package declared
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -185,6 +186,13 @@ func (s Service) Says() string {
 		return fmt.Sprintf("%s, as %s saw it in its last run: no source tells what was declared (%s)", s.Ensure, s.Manager, s.Origin)
 	}
 	return fmt.Sprintf("%s (%s)", cmp.Or(string(s.Ensure), "managed"), s.Origin)
+}
+
+// WasChangedTo reports whether the last run found it in the other state, and set about putting it in this one.
+func (s Service) WasChangedTo(state Ensure) bool {
+	return slices.ContainsFunc(s.Events, func(e Event) bool {
+		return e.Property == "ensure" && e.To == string(state) && (e.From == string(Running) || e.From == string(Stopped))
+	})
 }
 
 // SaysEnable is Says for the start at boot.

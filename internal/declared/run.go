@@ -142,3 +142,10 @@ type Event struct {
 	// Message may quote commands and their secrets: it is treated as a log line.
 	Message string
 }
+
+// FailedOn reports whether the run, which may be nil, failed on the resource with this reference.
+func (r *Run) FailedOn(ref string) bool {
+	return r != nil && slices.ContainsFunc(r.Outcomes, func(o Outcome) bool {
+		return o.Ref() == ref && slices.ContainsFunc(o.Events, func(e Event) bool { return e.Failed })
+	})
+}

@@ -59,7 +59,7 @@ func Linux() (*Stage, error) {
 			s.start("run/webapp.pid", "usr/bin/backup"), // it got the PID that the dead daemon had
 			os.Chtimes(filepath.Join(s.dir, "run/webapp.pid"), time.Time{}, time.Now().Add(-10*time.Second)),
 			s.start("run/queue.pid", "usr/sbin/queued"),
-			s.start("var/cache/puppet/state/agent_catalog_run.lock", "usr/bin/puppet", "agent", "--onetime"),
+			s.start("var/cache/puppet/state/agent_catalog_run.lock", "usr/bin/puppet", "agent", "--onetime", "--noop"),
 		)
 	})
 }

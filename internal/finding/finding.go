@@ -49,21 +49,21 @@ type Finding struct {
 	// Fixes come best first. The first is the one that `fix` applies.
 	Fixes List[Fix] `json:"fixes"`
 
-	// Cause is shared by findings that are symptoms of one thing, which the
-	// runner merges into one. Empty stands alone.
-	Cause string `json:"-"`
-	// Explains lists Causes whose bare symptoms this accounts for, while it stays
-	// apart from their other findings: a masked unit is why its service is down.
-	Explains []string `json:"-"`
+	// Service is the one that it is about; empty if none.
+	Service ServiceID `json:"-"`
+	// Explains starts out as its rule's. A probe clears it for a fault that is only latent.
+	Explains Aspect `json:"-"`
+	// Pending is its rule's.
+	Pending bool `json:"-"`
+	// Covers lists what else it accounts for: findings by ID, resources, and services that are down.
+	Covers []string `json:"-"`
 	// Restarts lists the resources that are restarted on every run because of it.
 	Restarts []string `json:"-"`
 	// Chain lists every resource that takes part in a change that each run repeats.
 	Chain []string `json:"-"`
-	// Service names the one that it is about, so that a fix can be checked by looking at that alone.
-	Service string `json:"-"`
 	// Symptoms are the IDs of the bare symptoms that the runner has merged into this.
 	Symptoms []string `json:"-"`
-	// Depth is its rule's, and Stage its probe's.
+	// Depth is its rule's, or [Beside] for a fault that would outlive the fix of a deeper one. Stage is its probe's.
 	Depth Depth `json:"-"`
 	Stage Stage `json:"-"`
 }

@@ -33,6 +33,10 @@ type Fix struct {
 	// NeedsManifest marks a fix whose finding stays until Snippet is in the
 	// manifest. Its steps check their own result.
 	NeedsManifest bool `json:"needs_manifest,omitempty"`
+	// NeedsID marks a fix that a guided repair passes by, and that only its finding's ID applies.
+	NeedsID bool `json:"needs_id,omitempty"`
+	// Advises is what advice tells the user to do to the finding's service; empty if nothing.
+	Advises Action `json:"-"`
 	// Barred says why whoever scanned may not apply it; empty if nothing is known against it.
 	Barred string `json:"-"`
 }

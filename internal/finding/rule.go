@@ -15,18 +15,31 @@ type Rule struct {
 	// Explanation is the rule's page: what is wrong, whom it misleads and what
 	// mends it. Blank lines part its paragraphs; other line breaks are spaces.
 	Explanation string
-	// Depth is what it outranks. It matters only where a finding is given a Cause.
-	Depth Depth
+	// Explains is what its findings account for of their service, and Depth what they outrank in that.
+	Explains Aspect
+	Depth    Depth
+	// Pending says that a manager's run which is under way may be about to mend it.
+	Pending bool
 }
 
+// An Aspect is a side of a service that can be wrong. They are bits of a set.
+type Aspect uint8
+
+// The aspects.
+const (
+	RunState  Aspect = 1 << iota // whether it runs
+	BootState                    // whether it starts at boot
+)
+
 // A Depth is how near a rule comes to the root of a fault. Of the findings that
-// share a Cause, the deepest wins.
+// explain one Aspect of one service, the deepest wins.
 type Depth int
 
 // The depths, each named for where the fault lies.
 const (
 	Reported     Depth = iota - 2 // a run's report says that something was wrong
 	Symptom                       // it says only that something is wrong
+	Beside                        // it explains a symptom, but neither outranks nor loses to another cause
 	InWording                     // a check is right, but puts it badly
 	InAnswer                      // a check answers wrongly
 	InCheck                       // a check looks for the wrong thing
@@ -43,7 +56,10 @@ func (r Rule) On(subject string, severity Severity) Finding {
 		// JSON would mangle the bytes, and the ID could not be given back to us.
 		subject = strings.Trim(strconv.Quote(subject), `"`)
 	}
-	return Finding{ID: r.Code + ":" + subject, Rule: r.Code, Subject: subject, Severity: severity, Depth: r.Depth}
+	return Finding{
+		ID: r.Code + ":" + subject, Rule: r.Code, Subject: subject, Severity: severity,
+		Explains: r.Explains, Depth: r.Depth, Pending: r.Pending,
+	}
 }
 
 // A Topic is what one probe inspects, and the rules that it judges by.

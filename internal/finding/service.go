@@ -31,10 +31,12 @@ type Service struct {
 	// LastRun says what the manager's last run did to it; empty if no run is known.
 	LastRun string `json:"last_run,omitempty"`
 
-	// Resource and Cause are those that findings about it carry. They are also
-	// known by their subjects: its name, an alias or a pidfile.
-	Resource string `json:"resource,omitempty"`
-	Cause    string `json:"-"`
+	// Maintenance says that the manager's agent is disabled, and why; empty if it is not.
+	Maintenance string `json:"maintenance,omitempty"`
+
+	// ID and Resource are those that findings about it carry.
+	ID       ServiceID `json:"-"`
+	Resource string    `json:"resource,omitempty"`
 	// Down says that it is known not to run, whether or not it should.
 	Down bool `json:"-"`
 }
@@ -42,8 +44,8 @@ type Service struct {
 // Names returns every subject that a finding or a check about s may have.
 func (s Service) Names() []string { return slices.Concat([]string{s.Name}, s.Aliases, s.Pidfiles) }
 
-// BootCause is the Cause of the findings about whether a service starts at boot, given its own.
-func BootCause(cause string) string { return "boot:" + cause }
+// A ServiceID is the init system's own name for a service.
+type ServiceID string
 
 // A Verdict sums up a service.
 type Verdict string

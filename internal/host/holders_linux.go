@@ -3,10 +3,12 @@ package host
 import (
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
@@ -63,7 +65,18 @@ func flocked(file *os.File) bool {
 	return strings.Contains(string(locks), fmt.Sprintf(" %02x:%02x:%d ", unix.Major(device), unix.Minor(device), stat.Ino))
 }
 
-func (realKernel) Cgroup(pid int) string {
+func (realKernel) Cgroup(pid int) string { return strings.TrimPrefix(cgroupOf(pid), cgroupRoot()) }
+
+// cgroupRoot is where this system's own groups begin. In a container that may be deep in its host's.
+var cgroupRoot = sync.OnceValue(func() string {
+	root, isSystemd := strings.CutSuffix(cgroupOf(1), "/init.scope")
+	if !isSystemd && path.Ext(root) != ".scope" { // before version 226, systemd sits in the root itself
+		return ""
+	}
+	return root
+})
+
+func cgroupOf(pid int) string {
 	proc, err := procfs.NewProc(pid)
 	if err != nil {
 		return ""

@@ -151,6 +151,16 @@ func (t *Processes) Get(pid int) (Process, bool) {
 	return t.all[i], true
 }
 
+// Below reports whether the process with this PID is among p's ancestors.
+func (t *Processes) Below(p Process, pid int) bool {
+	for ancestor := range t.Ancestors(p) {
+		if ancestor.PID == pid {
+			return true
+		}
+	}
+	return false
+}
+
 // Ancestors yields p's parent, then its parent, and so on.
 func (t *Processes) Ancestors(p Process) iter.Seq[Process] {
 	return func(yield func(Process) bool) {

@@ -4,11 +4,7 @@ package probe
 import (
 	"cmp"
 	"context"
-	"slices"
-	"strings"
 	"sync"
-	"sync/atomic"
-	"unicode/utf8"
 
 	"github.com/hostmend/hostmend/internal/parallel"
 
@@ -18,6 +14,10 @@ import (
 	"github.com/hostmend/hostmend/internal/linux/sysv/rehearsal"
 	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
 	"github.com/hostmend/hostmend/internal/service"
+	"github.com/hostmend/hostmend/internal/service/launchd"
+	"github.com/hostmend/hostmend/internal/service/scm"
+	"github.com/hostmend/hostmend/internal/service/systemd"
+	"github.com/hostmend/hostmend/internal/service/sysv"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 	"github.com/hostmend/hostmend/internal/windows/winapi"
 )
@@ -33,6 +33,8 @@ type Probe struct {
 	System string
 	// Stage is when its findings are repaired.
 	Stage finding.Stage
+	// AsksScripts says that it judges what init scripts answer.
+	AsksScripts bool
 	// Run collects facts and judges them. Where the probe does not apply, it
 	// says so with [finding.Result.Skip].
 	Run func(context.Context, *Scan) finding.Result
@@ -84,12 +86,12 @@ type Scan struct {
 	// checked, or one service asked after. A probe may spare itself the others.
 	Subject string
 	// Service names the one that Subject belongs to, if an earlier scan has told.
-	Service string
+	Service finding.ServiceID
+	// SpareScripts says that no probe of this scan needs the answer of an undeclared service's script.
+	SpareScripts bool
 
 	survey   sync.Once
 	services *service.Survey
-	// aliases are the other names of the Subject, once the survey has found it.
-	aliases atomic.Pointer[[]string]
 
 	stocktaking sync.Once
 	mac         *inventory.Mac
@@ -108,23 +110,29 @@ func NewScan(h *host.Host, d *declared.State, options Options) *Scan {
 	}
 }
 
-// Services returns the survey of the host's services and pidfiles.
+// Services returns how the host's services and pidfiles stand. That is decided once, for all the probes.
 func (s *Scan) Services(ctx context.Context) *service.Survey {
 	s.survey.Do(func() {
-		options := service.Options{Unguarded: s.Unguarded, Focus: cmp.Or(s.Service, s.Subject), Confirming: s.Service != ""}
-		if strings.ContainsAny(options.Focus, `/\`) {
-			options.Focus = "" // any service may claim a pidfile
-		}
-		s.services = service.Take(ctx, s.Host, s.Declared, s.Processes, options)
-		if svc := s.services.Find(s.Subject); svc != nil && s.Subject != "" {
-			names := svc.Names()
-			for _, part := range s.services.Parts(svc) {
-				names = append(names, part.Names()...)
-			}
-			s.aliases.Store(&names)
-		}
+		s.services = service.Take(ctx, s.Host, s.Declared, service.Options{
+			NewInit:   func(survey *service.Survey) service.Init { return s.initSystem(ctx, survey) },
+			Processes: s.Processes, Listeners: s.Listeners, Unguarded: s.Unguarded, SpareScripts: s.SpareScripts,
+			Subject: cmp.Or(string(s.Service), s.Subject), Confirming: s.Service != "",
+		})
 	})
 	return s.services
+}
+
+// initSystem is the one place that chooses among them.
+func (s *Scan) initSystem(ctx context.Context, survey *service.Survey) service.Init {
+	switch {
+	case s.Host.OS == "darwin":
+		return launchd.New(survey, s.Mac(ctx))
+	case s.Host.OS == "windows":
+		return scm.New(survey, s.Windows)
+	case systemd.Boots(s.Host):
+		return systemd.New(survey)
+	}
+	return sysv.New(survey)
 }
 
 // Mac returns the launchd jobs of a Mac. The caller must not change them.
@@ -144,13 +152,4 @@ func (s *Scan) Inventory(ctx context.Context) (msi.Inventory, error) {
 		s.inventory, s.inventoryErr = host.Await(ctx, s.Host.Timeout, s.Windows.Installer.Inventory)
 	})
 	return s.inventory, s.inventoryErr
-}
-
-// Wants reports whether the scan is about subject. Once [Scan.Services] has
-// returned, any name of a service stands for all of them, and for its instances.
-func (s *Scan) Wants(subject string) bool {
-	if aliases := s.aliases.Load(); aliases != nil && slices.Contains(*aliases, subject) {
-		return true
-	}
-	return s.Subject == "" || s.Subject == subject || !utf8.ValidString(subject)
 }

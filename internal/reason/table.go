@@ -29,7 +29,7 @@ var All = []*Reason{
 	Confined, Denied, NoName, Refused,
 	of(Resource, "no such service is installed", "Install its package first, or correct its name").
 		or(`Could not find init script|Unit .* not found`),
-	of(Resource, "its refresh failed", "Restart or run it by hand, to see why").or(`Failed to call refresh|Could not restart`),
+	of(Resource, "its refresh failed", "Test its settings, and leave a daemon that still runs alone until they pass").or(`Failed to call refresh|Could not restart`),
 	of(Resource, "it did not start", "Start it by hand, to see why").or(`Could not start|start for .* failed`),
 	of(Resource, "its command exited with an error", "Run the command by hand, to see why").
 		or(`returned \d+|non-zero return code`),

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
 	"path"
 	"slices"
 
@@ -15,7 +14,7 @@ import (
 
 // sight works out whether a service's daemon runs, once its pidfiles are identified.
 func (o *observer) sight(svc *Service) {
-	if !o.host.Live() {
+	if !o.Host.Live() {
 		return
 	}
 	if svc.Doubt = o.TableErr; svc.Doubt != nil {
@@ -23,40 +22,42 @@ func (o *observer) sight(svc *Service) {
 	}
 	for _, p := range svc.Pidfiles {
 		if p.Condition == Alive {
-			svc.Daemons = append(svc.Daemons, Daemon{Process: p.Process, Match: p.Sign.Match, Tracked: true})
+			svc.Candidates = append(svc.Candidates, Candidate{Process: p.Process, Match: p.Sign.Match, Tracked: true})
 		}
 	}
-	if len(svc.Daemons) == 0 {
+	if len(svc.Candidates) == 0 {
 		o.search(svc)
 	}
-	svc.Launching = slices.ContainsFunc(svc.Daemons, func(d Daemon) bool { return o.index.MayStillExec(d.Process) })
-	if o.Systemd {
-		for i := range svc.Daemons {
-			svc.Daemons[i].Cgroup = o.host.Kernel.Cgroup(svc.Daemons[i].PID)
+	svc.Launching = slices.ContainsFunc(svc.Candidates, func(d Candidate) bool { return o.index.MayStillExec(d.Process) })
+	if svc.Unit != nil {
+		for i := range svc.Candidates {
+			svc.Candidates[i].Cgroup = o.Host.Kernel.Cgroup(svc.Candidates[i].PID)
 		}
 	}
 
 	o.settleUnproven(svc)
 
-	undecided := slices.IndexFunc(svc.Pidfiles, func(p *Pidfile) bool { return p.Condition == Undecided || p.Doubtful() && len(svc.Daemons) == 0 })
+	undecided := slices.IndexFunc(svc.Pidfiles, func(p *Pidfile) bool { return p.Condition == Undecided || p.Doubtful() && len(svc.Candidates) == 0 })
 	launching := slices.IndexFunc(svc.Pidfiles, func(p *Pidfile) bool { return p.Condition == Starting })
 	switch {
 	case o.changing(svc):
-		svc.State = Changing
+		svc.Shows = Changing
 	case undecided >= 0:
 		svc.Doubt = cmp.Or(svc.Pidfiles[undecided].Err, errors.New(svc.Pidfiles[undecided].Why))
 	case launching >= 0:
 		svc.Doubt = fmt.Errorf("%s, and %w", svc.Pidfiles[launching].Why, ErrNotLaunched)
-	case len(svc.Daemons) > 0:
-		svc.State = Running
+	case len(svc.Candidates) > 0:
+		svc.Shows = Running
 	case o.Table.Partial:
 		svc.Doubt = fmt.Errorf("/proc hides other users' processes: %w", fs.ErrPermission)
-	case svc.keepsNoDaemon():
+	case len(svc.Orphans) > 0:
+		svc.Shows = Stopped
+	case svc.KeepsNoDaemon():
 	case o.unrecognisable(svc):
 		svc.Doubt = ErrUnrecognisable
 	default:
 		if svc.Doubt = o.disguised(svc); svc.Doubt == nil {
-			svc.State = Stopped
+			svc.Shows = Stopped
 		}
 	}
 }
@@ -69,7 +70,7 @@ func (o *observer) changing(svc *Service) bool {
 	switch {
 	case o.scriptIsBusy(svc), svc.Unit != nil && svc.Unit.Changing():
 		return true
-	case len(svc.Daemons) == 0 && slices.ContainsFunc(o.launchers, svc.Launches):
+	case len(svc.Candidates) == 0 && slices.ContainsFunc(o.launchers, svc.Launches):
 		return true
 	}
 	return slices.ContainsFunc(svc.Pidfiles, func(p *Pidfile) bool { return p.Condition == Starting && p.Process.Age < daemon.StartLimit })
@@ -83,12 +84,8 @@ func (o *observer) scriptIsBusy(svc *Service) bool {
 	}
 	return slices.ContainsFunc(o.busy[svc.Script.Path], func(p host.Process) bool {
 		leftBehind := p.Parent == 1 && p.Session != p.PID
-		return !leftBehind || !slices.ContainsFunc(svc.Daemons, func(d Daemon) bool { return o.below(d.Process, p) })
+		return !leftBehind || !slices.ContainsFunc(svc.Candidates, func(d Candidate) bool { return o.Table.Below(d.Process, p.PID) })
 	})
-}
-
-func (o *observer) below(p, ancestor host.Process) bool {
-	return slices.ContainsFunc(slices.Collect(o.Table.Ancestors(p)), func(above host.Process) bool { return above.PID == ancestor.PID })
 }
 
 // settleUnproven decides against a pidfile's process once the daemon proper has been
@@ -99,13 +96,14 @@ func (o *observer) settleUnproven(svc *Service) {
 	if p == nil || programUnsure || !errors.Is(p.Err, ErrUnproven) {
 		return
 	}
-	if slices.ContainsFunc(svc.Daemons, func(d Daemon) bool { return d.Match == daemon.Sure && !d.Tracked && !d.Foreign }) {
+	if slices.ContainsFunc(svc.Candidates, func(d Candidate) bool { return d.Match == daemon.Sure && !d.Tracked && !d.Foreign }) {
 		p.Err = nil
 		p.judge(daemon.Sign{Match: daemon.Doubtful, Says: "not the daemon, which runs apart from it"})
 	}
 }
 
-func (s *Service) keepsNoDaemon() bool {
+// KeepsNoDaemon reports whether there is no process to look for.
+func (s *Service) KeepsNoDaemon() bool {
 	return len(s.Programs)+len(s.Pidfiles) == 0 && (s.Script == nil || s.Script.OneShot)
 }
 
@@ -115,7 +113,7 @@ var ErrDisguised = errors.New("may be its daemon under another name")
 // disguised returns ErrDisguised, with the process, or nil.
 func (o *observer) disguised(svc *Service) error {
 	for _, p := range o.index.UnderOtherNames(&svc.Spec) {
-		if !o.spawned(p) && !o.accounted(svc, p) && o.signOfSearched(svc, p).Match != daemon.Lookalike {
+		if !o.Checker.Spawned(o.Table, p) && !o.accounted(svc, p) && o.signOfSearched(svc, p).Match != daemon.Lookalike {
 			return fmt.Errorf("PID %d, %s, %w", p.PID, daemon.Describe(p), ErrDisguised)
 		}
 	}
@@ -183,39 +181,6 @@ func (s *Survey) MentionedOnlyByUs(svc *Service) bool {
 	return s.Table != nil && slices.ContainsFunc(s.Table.All(), mentions) && !slices.ContainsFunc(slices.Collect(s.Others()), mentions)
 }
 
-// Others yields every process but this one, what it started, and what started
-// it: our own command line may well name a service.
-func (s *Survey) Others() iter.Seq[host.Process] {
-	return func(yield func(host.Process) bool) {
-		if s.Table == nil {
-			return
-		}
-		self, _ := s.Table.Get(s.host.Self.PID)
-		ours := map[int]bool{self.PID: true}
-		for ancestor := range s.Table.Ancestors(self) {
-			ours[ancestor.PID] = daemon.Mentions(ancestor, "hostmend")
-		}
-		for _, p := range s.Table.All() {
-			if !ours[p.PID] && !s.spawned(p) && !yield(p) {
-				return
-			}
-		}
-	}
-}
-
-// spawned reports whether p is something that this scan started.
-func (s *Survey) spawned(p host.Process) bool {
-	if s.Table.Taken.Add(-p.Age).Before(s.began) {
-		return false
-	}
-	for ancestor := range s.Table.Ancestors(p) {
-		if ancestor.PID == s.host.Self.PID {
-			return true
-		}
-	}
-	return false
-}
-
 // masters returns the processes of a program, without their workers.
 func (o *observer) masters(name string) []host.Process {
 	if _, known := o.byProgram[name]; !known {
@@ -230,21 +195,21 @@ func (o *observer) withoutWorkers(processes []host.Process) []host.Process {
 	for _, p := range processes {
 		listed[p.PID] = true
 	}
-	return slices.DeleteFunc(processes, func(p host.Process) bool { return listed[p.Parent] && p.Parent != 1 || o.spawned(p) })
+	return slices.DeleteFunc(processes, func(p host.Process) bool { return listed[p.Parent] && p.Parent != 1 || o.Checker.Spawned(o.Table, p) })
 }
 
 // search looks for a service's daemon without the help of its pidfile.
 func (o *observer) search(svc *Service) {
 	if svc.OwnUnit() != nil && len(svc.Programs) > 0 {
-		if main, ok := o.Table.Get(svc.mainPID); ok && !main.Zombie {
-			svc.Daemons = []Daemon{{Process: main, Match: o.match(svc, main)}}
+		if main, ok := o.Table.Get(svc.MainPID); ok && !main.Zombie {
+			svc.Candidates = []Candidate{{Process: main, Match: o.match(svc, main)}}
 			return
 		}
 	}
 	for _, p := range o.withoutWorkers(o.index.Marked(&svc.Spec)) {
 		o.consider(svc, "", p)
 	}
-	if len(svc.Daemons) > 0 {
+	if len(svc.Candidates)+len(svc.Orphans) > 0 {
 		return // whatever runs the program is only its launcher
 	}
 	for _, name := range svc.Programs {
@@ -266,11 +231,15 @@ func (o *observer) consider(svc *Service, program string, p host.Process) {
 		svc.Lookalikes = append(svc.Lookalikes, Lookalike{Process: p, Is: sign.Says})
 		return
 	}
+	if o.orphan(svc, p) {
+		svc.Orphans = append(svc.Orphans, p)
+		return
+	}
 	parent, _ := o.Table.Get(p.Parent)
-	found := Daemon{Process: p, Match: sign.Match, Orphan: o.orphan(svc, p), Respawned: svc.IsSubshell(parent)}
+	found := Candidate{Process: p, Match: sign.Match, Respawned: svc.IsSubshell(parent)}
 	found.Foreign = program != "" && o.foreign(svc, program, p)
 	if others := o.named[p.PID]; len(others) > 0 {
 		found.Elsewhere = others[0].Path
 	}
-	svc.Daemons = append(svc.Daemons, found)
+	svc.Candidates = append(svc.Candidates, found)
 }

@@ -20,12 +20,12 @@ func (o *observer) identify(p *Pidfile) {
 	switch {
 	case p.Condition == Alive && o.TableErr != nil:
 		p.undecided(o.TableErr)
-	case p.Condition == Alive && !o.host.Live():
+	case p.Condition == Alive && !o.Host.Live():
 		p.is(Stale, "the image is not running, so PID %d is from an earlier life", p.PIDs[0])
 	case p.Condition == Alive:
 		o.lookUp(p)
 	}
-	if p.Faulty() && o.host.Live() {
+	if p.Faulty() && o.Host.Live() {
 		o.excuse(p)
 	}
 }
@@ -61,7 +61,7 @@ func (o *observer) process(pid int) (host.Process, error) {
 	if proc, listed := o.Table.Get(pid); listed {
 		return proc, nil
 	}
-	return o.host.Process(pid)
+	return o.Host.Process(pid)
 }
 
 // signOf gathers what ties a process to the pidfile that names it.
@@ -70,7 +70,7 @@ func (o *observer) signOf(p *Pidfile, proc host.Process) daemon.Sign {
 	owner, _ := host.OwnerOf(p.Info)
 	ties := daemon.Ties{InUnit: o.inUnit(svc, proc), Pidfile: &daemon.Pidfile{
 		Path: p.Path, Owner: owner.UID, Written: p.Info.ModTime(), Changed: host.ChangeTime(p.Info),
-		Volatile: host.Within(p.Path, o.host.System("/run")),
+		Volatile: host.Within(p.Path, o.Host.System("/run")),
 	}}
 	sign := o.index.Identify(&svc.Spec, proc, ties)
 	if sign.Match < daemon.Launcher && slices.Contains(o.holders()(cmp.Or(p.Target, p.Path)), proc.PID) {
@@ -110,7 +110,7 @@ func (p *Pidfile) expected() string {
 }
 
 func (o *observer) inUnit(svc *Service, proc host.Process) bool {
-	return svc.Unit != nil && !proc.Kernel && svc.Unit.Holds(o.host.Kernel.Cgroup(proc.PID))
+	return svc.Unit != nil && !proc.Kernel && svc.Unit.Holds(o.Host.Kernel.Cgroup(proc.PID))
 }
 
 // excuse looks for a reason why a pidfile that seems wrong is in use after all.
@@ -125,7 +125,7 @@ func (o *observer) excuse(p *Pidfile) {
 			return
 		}
 	}
-	switch held := len(holders) > 0 || o.host.Files.Locked(p.Path); {
+	switch held := len(holders) > 0 || o.Host.Files.Locked(p.Path); {
 	case held && p.Condition == Invalid:
 		p.is(Held, "it serves as a lock, and a process holds it")
 	case held:
@@ -133,7 +133,7 @@ func (o *observer) excuse(p *Pidfile) {
 	case p.Condition == Invalid:
 		o.readOtherFormat(p)
 	}
-	p.Remote = o.host.Files.Remote(p.Path)
+	p.Remote = o.Host.Files.Remote(p.Path)
 }
 
 // wroteInContainer reports whether a file may hold the number that proc has in its own PID namespace.
@@ -142,7 +142,7 @@ func (o *observer) wroteInContainer(p *Pidfile, proc host.Process, holders []int
 		return false
 	}
 	mayOwn := p.Service == nil || len(p.Service.Programs) == 0 || o.match(p.Service, proc) != daemon.Stranger
-	return slices.Contains(holders, proc.PID) || mayOwn && o.host.Kernel.Shares(proc.PID, p.Path)
+	return slices.Contains(holders, proc.PID) || mayOwn && o.Host.Kernel.Shares(proc.PID, p.Path)
 }
 
 // readOtherFormat looks for the daemon among the numbers in a file that is no list of
@@ -153,7 +153,7 @@ func (o *observer) readOtherFormat(p *Pidfile) {
 		if !ok || pid == 1 {
 			continue
 		}
-		if sign := o.signOf(p, proc); sign.Match > daemon.Doubtful && !daemon.StartedAfter(proc, o.host.Since(p.Info.ModTime())) {
+		if sign := o.signOf(p, proc); sign.Match > daemon.Doubtful && !daemon.StartedAfter(proc, o.Host.Since(p.Info.ModTime())) {
 			p.PIDs, p.Process = []int{pid}, proc
 			p.judge(sign)
 			return

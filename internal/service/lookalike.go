@@ -59,7 +59,7 @@ func pieces(args []string) []string {
 func (o *observer) scriptText(sc *script.Script) string {
 	var text []byte
 	for _, file := range append([]string{sc.Path}, sc.Sourced...) {
-		content, _ := o.host.Files.ReadFile(file, script.MaxSize) // it was read a moment ago
+		content, _ := o.Host.Files.ReadFile(file, script.MaxSize) // it was read a moment ago
 		text = append(text, content...)
 	}
 	return string(text)
@@ -75,6 +75,20 @@ func (s *Service) givesOtherFiles(p host.Process) bool {
 		})
 	}
 	return beyond(ours, theirs) && beyond(theirs, ours)
+}
+
+// GivesOwnFiles reports whether p was given a file that the service's unit does not give its daemon.
+// A script may compute any file's name, so [observer.foreign] judges those.
+func (s *Service) GivesOwnFiles(p host.Process) bool {
+	ours := slices.Concat(pathArguments(append([]string{s.Program()}, s.Args...)), s.Programs, s.pidfilePaths)
+	return s.OwnUnit() != nil && slices.ContainsFunc(pathArguments(p.Args), func(file string) bool {
+		return !slices.Contains(ours, file)
+	})
+}
+
+// othersAccount reports whether p runs neither as root nor as the account that the service is started as.
+func (s *Service) othersAccount(p host.Process) bool {
+	return p.UID != 0 && (s.User == nil || s.User.UID != p.UID)
 }
 
 // signOfSearched gathers what ties a process that runs a service's program, or may, to anything.
@@ -102,10 +116,13 @@ func (o *observer) whose(svc *Service, p host.Process) string {
 	// A pidfile that lies outside /run is known only from the instance's own arguments.
 	for _, file := range pathArguments(p.Args) {
 		if other := (Pidfile{Path: file}); strings.Contains(path.Base(file), "pid") && o.startedOtherwise(svc, p, file) {
-			if other.read(o.host.Files); slices.Contains(other.PIDs, p.PID) {
+			if other.read(o.Host.Files); slices.Contains(other.PIDs, p.PID) {
 				return "another instance, with a pidfile of its own"
 			}
 		}
+	}
+	if svc.othersAccount(p) && svc.GivesOwnFiles(p) && !o.inUnit(svc, p) {
+		return "another account's instance, with settings of its own"
 	}
 	for _, other := range o.Services {
 		if other.Program() == svc.Program() && other.gaveArguments(p) && !svc.gaveArguments(p) {
@@ -118,7 +135,7 @@ func (o *observer) whose(svc *Service, p host.Process) string {
 // ownsFolder reports whether a user owns one of a service's pidfiles, or its folder.
 func (o *observer) ownsFolder(svc *Service, uid int) bool {
 	return slices.ContainsFunc(svc.Pidfiles, func(p *Pidfile) bool {
-		dir, _ := o.host.Files.Stat(path.Dir(p.Path)) // one that is not there has no owner
+		dir, _ := o.Host.Files.Stat(path.Dir(p.Path)) // one that is not there has no owner
 		return ownedBy(dir, uid) || ownedBy(p.Info, uid)
 	})
 }
@@ -163,7 +180,7 @@ func pathArguments(command []string) []string {
 
 // orphan reports whether p is what a dead master left: a worker, or a login that it served.
 func (o *observer) orphan(svc *Service, p host.Process) bool {
-	title := strings.Join(p.Args[:min(1, len(p.Args))], "")
+	title := titleOf(p)
 	if slices.ContainsFunc([]string{"worker", "child", "pool ", "[priv]", "@pts", "@notty"}, func(word string) bool {
 		return strings.Contains(title, " ") && strings.Contains(title, word)
 	}) {

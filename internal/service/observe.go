@@ -38,12 +38,17 @@ func (s *Survey) observe() {
 		table = host.NewProcesses()
 	}
 	o := &observer{
-		Survey: s, index: daemon.NewIndex(s.host, table), busy: busyScripts(table),
-		named: map[int][]*Pidfile{}, mains: s.init.mainProcesses(s.Services, table), byProgram: map[string][]host.Process{},
-		holders: sync.OnceValue(s.host.Holders),
+		Survey: s, index: daemon.NewIndex(s.Host, table), busy: busyScripts(table),
+		named: map[int][]*Pidfile{}, mains: map[int]*Service{}, byProgram: map[string][]host.Process{},
+		holders: sync.OnceValue(s.Host.Holders),
 		runLock: sync.OnceValue(s.runLockHolder),
 	}
 
+	for _, svc := range s.Services {
+		if svc.MainPID != 0 {
+			o.mains[svc.MainPID] = svc
+		}
+	}
 	for p := range s.Others() {
 		if p.Parent == 1 && p.Age < daemon.StartLimit && daemon.IsLauncher(p) {
 			o.launchers = append(o.launchers, p)
@@ -88,7 +93,7 @@ func (s *Survey) readPidfiles() []*Pidfile {
 
 	// A link and its target are one file, known by the name that is claimed.
 	twins := map[*Pidfile]bool{}
-	host.Each(all, readers, func(p *Pidfile) { p.read(s.host.Files) })
+	host.Each(all, readers, func(p *Pidfile) { p.read(s.Host.Files) })
 	for _, p := range all {
 		if target := byPath[p.Target]; target != nil && p.Service == nil {
 			twins[p] = true
@@ -112,10 +117,10 @@ func busyScripts(table *host.Processes) map[string][]host.Process {
 
 // runLockHolder returns the PID in the agent's run lock, or 0.
 func (s *Survey) runLockHolder() int {
-	if s.declared.Agent == nil {
+	if s.Declared.Agent == nil {
 		return 0
 	}
-	content, _ := s.host.Files.ReadFile(s.declared.Agent.RunLock, PidfileLimit) // usually there is none
+	content, _ := s.Host.Files.ReadFile(s.Declared.Agent.RunLock, PidfileLimit) // usually there is none
 	if pids, err := ParsePIDs(content); err == nil {
 		return pids[0]
 	}

@@ -32,14 +32,14 @@ func findPidfiles(h *host.Host) (found []string, unread []finding.Unchecked) {
 	var search func(dir string, depth int)
 	search = func(dir string, depth int) {
 		if folders++; folders == searchLimit {
-			unread = append(unread, unchecked(dir, fmt.Errorf("the search for pidfiles stopped at its limit of %d folders", searchLimit)))
+			unread = append(unread, Unchecked(dir, fmt.Errorf("the search for pidfiles stopped at its limit of %d folders", searchLimit)))
 		}
 		if folders >= searchLimit {
 			return
 		}
 		files, err := h.Files.ReadDir(dir)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			unread = append(unread, unchecked(dir, err))
+			unread = append(unread, Unchecked(dir, err))
 		}
 		for _, file := range files {
 			switch name := file.Name(); {

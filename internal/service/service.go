@@ -1,11 +1,11 @@
-// Package service surveys a host's services: for each, its init script, its
-// unit, its pidfile, and which process is its daemon. Three probes judge the one
-// survey that a scan makes.
+// Package service decides how each of a host's services stands: what was declared, what its
+// manager sees, and what is true. A scan does that once, and the probes explain what it finds.
+//
+// Below it is a package for each init system, which implements [Init].
 package service
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -15,134 +15,142 @@ import (
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/linux/sysv/script"
+	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
+	"github.com/hostmend/hostmend/internal/service/check"
+	"github.com/hostmend/hostmend/internal/service/failure"
+	"github.com/hostmend/hostmend/internal/windows/scm"
 )
 
-// A Service is known by any of a script, a unit, a declaration and a line of the
-// config file. Those that it lacks are nil.
+// A Service is one that is installed, or declared, or both.
 type Service struct {
-	// Spec has its name, which is the script's or else the unit's without ".service",
+	// ID is the init system's own name for it, and never changes.
+	ID finding.ServiceID
+	// Spec has its Name, which is the script's or else the unit's without ".service",
 	// and what is known of its daemon.
 	daemon.Spec
+	// Title is the declared name, or else the Name. It heads the service's row.
+	Title string
+	// Aliases are its other names. They may repeat.
+	Aliases []string
 
-	// Script is the init script that starts it, and UnusedScript one that the init system passes over.
+	// Declarations are all that name it, and Declared is the one that counts; nil if there is none.
+	Declarations []*declared.Service
+	Declared     *declared.Service
+	// Check is how the manager of Declared asks after it.
+	Check declared.Check
+	// Configured is its entry among the config file's pidfiles; nil if it has none.
+	Configured *declared.Pidfile
+
+	// Script is the init script that starts it, and UnusedScript one that the init system passes
+	// over. These, and its Unit, Job or Windows service, are nil where it has none.
 	Script, UnusedScript *script.Script
 	Unit                 *systemd.Unit
-	Declared             *declared.Service
-	Configured           *declared.Pidfile
+	Job                  *inventory.Job
+	Windows              *scm.Service
+	// Wraps is the other service whose script its unit runs, and WrappedBy the reverse.
+	Wraps     *Service
+	WrappedBy []*Service
+	// Near is what may have been meant, for one that is declared and not installed.
+	Near NearName
 
-	// ShipsUnit says that it has a unit file, whether or not systemd runs here.
-	ShipsUnit bool
+	// ShipsUnit says that it has a unit file, whether or not systemd runs here, and HasUnit that systemd has a unit for it.
+	ShipsUnit, HasUnit bool
 	// Unfit says why its script must not be run; nil if it may be.
 	Unfit error
-
 	// Args are what the main program is started with; empty if none or unknown.
 	// They are matched against, and never shown.
 	Args []string
 	// Removed says that the main program is not installed.
 	Removed bool
-
-	pidfilePaths []string
-	mainPID      int
-	status       *statusOnce
-	command      *statusOnce
+	// MainPID is the process that the init system watches; 0 if it watches none.
+	MainPID int
 
 	Sighting
+	Standing
+
+	pidfilePaths []string
+	answers      *answers
 }
 
-// A Sighting is what the process table says of a service at one moment.
-type Sighting struct {
-	State State
-	// Doubt says why the State is Unknown.
-	Doubt error
-	// Pidfiles are those that it claims, whether or not they exist, the main one first.
-	Pidfiles []*Pidfile
-	// Daemons are the processes that are its daemon, without their children.
-	Daemons []Daemon
-	// Launching says that one of them is still the wrapper that is to become the daemon proper.
-	Launching bool
-	// Lookalikes run its program, but are not its daemon.
-	Lookalikes []Lookalike
+// A Standing is how a service stands at one moment. [Init.Read] decides it.
+type Standing struct {
+	// Seen is what the manager's own check says, and Actual what is true.
+	Seen, Actual Reading
+	Kind         Kind
+	// Main are its daemons, without their workers.
+	Main []host.Process
+	// Leftover are the workers and sessions of a dead master. None of them is in Main.
+	Leftover []host.Process
+	// Outside says that its daemon runs, but not under the init system.
+	Outside bool
+	// Suspended says that a signal or a debugger keeps all of Main from going on.
+	Suspended bool
+	// DownParts are those of its instances that should run, and do not.
+	DownParts []*Service
+	// Loose are pidfiles that it seems to own, though nothing says so.
+	Loose []*Pidfile
+	// Failure is why its last start failed; zero if no failure is on record.
+	Failure failure.Cause
+	Boot    Boot
+
+	// Status is what its script answered, and Own what came of the check that its
+	// manager was given in place of the usual one. Each is nil if it was not made.
+	Status *check.Status
+	Own    *check.Answer
+
+	// Unfinished is what an upgrade or a run that is under way has yet to put right.
+	Unfinished finding.Aspect
+	// Awaits names that upgrade or run.
+	Awaits string
 }
 
-// State is whether a service's daemon runs.
-type State int
+// A Kind says whether a service keeps a process.
+type Kind int
 
-// The states.
+// The kinds.
 const (
-	Unknown  State = iota // there is no daemon to look for, or it cannot be told
-	Stopped               // no process is its daemon
-	Running               // one is, whether or not its pidfile says so
-	Changing              // it is being started or stopped just now
+	UnknownKind Kind = iota
+	Daemon           // it runs until it is stopped
+	OneShot          // it does its work and ends
 )
 
-// A Daemon is a process that is a service's daemon.
-type Daemon struct {
-	host.Process
-	Match daemon.Match
-	// Tracked says that the service's pidfile names it.
-	Tracked bool
-	// Elsewhere is another pidfile that names it, and that no service claims.
-	Elsewhere string
-	// Orphan says that it is a worker whose master has died.
-	Orphan bool
-	// Foreign says that it was given other arguments than the service gives its daemon.
-	Foreign bool
-	// Respawned says that it runs below a subshell of its script, which may start it again.
-	Respawned bool
-	// Cgroup is its control group, on a systemd host.
-	Cgroup string
+// Boot is what starts a service.
+type Boot struct {
+	// By is its unit, script or job, and Trigger what starts it on demand; empty if nothing does.
+	By, Trigger string
+	// Starts says that a boot starts it, whether or not that is for a manager to change.
+	Starts bool
+	// Enabled is what `enable` is held against; empty where that has no meaning, or is unknown.
+	Enabled declared.Enable
+	// Dormant says that a start does nothing, on purpose: it is switched off, or is for other hosts.
+	Dormant bool
 }
 
-// A Lookalike is a process that a check by name would take for the daemon.
-type Lookalike struct {
-	host.Process
-	// Is says what it is instead: "a one-off run under cron".
-	Is string
+// A NearName is an installed service that a missing one may have been meant to be.
+type NearName struct {
+	// Name is what to declare; empty if nothing comes near.
+	Name string
+	// Why says how the two are related, as a sentence.
+	Why string
 }
 
-// Program returns the main program; "" if unknown.
-func (s *Service) Program() string {
-	if len(s.Programs) == 0 {
-		return ""
+// Declare adds a declaration of s. The first one counts.
+func (s *Service) Declare(d *declared.Service) {
+	s.Declarations, s.Aliases = append(s.Declarations, d), append(s.Aliases, d.Name)
+	if s.Declared == nil {
+		s.Declared, s.Title = d, d.Name
 	}
-	return s.Programs[0]
 }
 
-// OwnUnit returns the unit that starts it without an init script; nil if none does.
-func (s *Service) OwnUnit() *systemd.Unit {
-	if s.Script != nil || !s.Unit.Found() || s.Unit.Generated() {
-		return nil
-	}
-	return s.Unit
+// Names returns all that s is known by, its pidfiles included.
+func (s *Service) Names() []string {
+	return slices.Concat([]string{s.Title, s.Name, string(s.ID)}, s.Aliases, s.pidfilePaths)
 }
 
-// Uninstalled reports whether the script itself finds that its program is gone. A path
-// that is merely not on disk may have been misread.
-func (s *Service) Uninstalled() bool {
-	return s.Removed && (s.Script.LeavesEarly || s.Script.Missing != "")
-}
-
-// Pidfile returns the main pidfile; nil if the service has none.
-func (s *Service) Pidfile() *Pidfile {
-	if len(s.Pidfiles) == 0 {
-		return nil
-	}
-	return s.Pidfiles[0]
-}
-
-// Untracked reports whether the daemon runs while its pidfile does not say so.
-func (s *Service) Untracked() bool {
-	p := s.Pidfile()
-	optional := s.Script != nil && s.Script.PidfileDoubtful && s.Configured == nil
-	if p == nil || p.Condition == Missing && optional {
-		return false
-	}
-	return s.State == Running && !slices.ContainsFunc(s.Daemons, func(d Daemon) bool { return d.Tracked })
-}
-
-// Partial reports whether a service of several daemons runs only some of them.
-func (s *Service) Partial() bool {
-	return s.State == Running && len(s.Daemons) < max(len(s.Programs), len(s.Pidfiles)) && s.OwnUnit() == nil
+// Is reports whether a user, a manager or a finding that gives this name means s.
+func (s *Service) Is(name string) bool {
+	same := func(own string) bool { return own == name || s.Windows != nil && strings.EqualFold(own, name) }
+	return slices.ContainsFunc(s.Names(), same) || s.Declared != nil && s.Declared.Title == name
 }
 
 // Wants returns the state that the service was declared to be in; "" if none.
@@ -153,45 +161,33 @@ func (s *Service) Wants() declared.Ensure {
 	return s.Declared.Ensure
 }
 
-// Finding starts a finding about the service, with what was declared and what is true.
-func (s *Service) Finding(rule finding.Rule, subject string, severity finding.Severity) finding.Finding {
-	f := rule.On(subject, severity)
-	f.Actual, f.Service = s.Actual(), s.Name
-	if d := s.Declared; d != nil {
-		f.Declared, f.Resource = d.Says(), d.Resource
+// AtOdds reports whether its state is known, and is not the declared one.
+func (s *Service) AtOdds() bool { return s.Actual.State.Contradicts(StateOf(s.Wants())) }
+
+// Misread reports whether the manager's check is known to be wrong about it just now.
+func (s *Service) Misread() bool { return s.Actual.State.Contradicts(s.Seen.State) }
+
+// BootDiffers reports whether it is known not to be enabled, disabled or masked as declared.
+func (s *Service) BootDiffers() bool {
+	if s.Declared == nil || s.Declared.Enable == "" || s.Boot.Enabled == "" {
+		return false
 	}
-	return f
+	moreThanDisabled := s.Boot.Enabled == declared.Masked && s.Declared.Enable == declared.Disabled
+	return s.Declared.Enable != s.Boot.Enabled && !moreThanDisabled
 }
 
-// Cause is shared by the findings that come of the daemon not being where its
-// pidfile, script or unit says.
-func (s *Service) Cause() string { return "service:" + s.Name }
+// Due reports whether a boot should leave it running.
+func (s *Service) Due() bool { return s.Boot.Starts && !s.Boot.Dormant && s.Kind != OneShot }
 
-// Actual words the service's true state.
-func (s *Service) Actual() string {
-	switch {
-	case s.State == Running:
-		var pids []string
-		for _, d := range s.Daemons {
-			pids = append(pids, fmt.Sprint(d.PID))
-		}
-		return fmt.Sprintf("running: %s is PID %s", daemon.Describe(s.Daemons[0].Process), strings.Join(pids, ", "))
-	case s.State == Changing:
-		return "starting or stopping just now"
-	case s.State == Unknown && s.Doubt != nil:
-		return "unknown: " + s.Doubt.Error()
-	case s.State == Unknown && len(s.Programs) > 0:
-		return "the image is not running"
-	case s.State == Unknown:
-		return "no daemon of it is known"
-	case s.Removed:
-		return "stopped: " + s.Program() + " is not installed"
-	case len(s.Lookalikes) > 0:
-		return fmt.Sprintf("stopped: PID %d runs %s, but is %s", s.Lookalikes[0].PID, s.DaemonName(), s.Lookalikes[0].Is)
-	case s.Supervised != "":
-		return "stopped: no supervisor runs a process for it"
+// Installed reports whether a Linux host's init system has a script or a unit for it.
+func (s *Service) Installed() bool { return s.Script != nil || s.UnusedScript != nil || s.HasUnit }
+
+// Program returns the main program; "" if unknown.
+func (s *Service) Program() string {
+	if len(s.Programs) == 0 {
+		return ""
 	}
-	return "stopped: no process is " + s.DaemonName()
+	return s.Programs[0]
 }
 
 // DaemonName says what the service's process is to be.
@@ -201,3 +197,42 @@ func (s *Service) DaemonName() string {
 	}
 	return cmp.Or(s.Program(), "its daemon")
 }
+
+// OwnUnit returns the unit that starts it without an init script; nil if none does.
+func (s *Service) OwnUnit() *systemd.Unit {
+	if s.Script != nil || !s.Unit.Found() || s.Unit.Generated() {
+		return nil
+	}
+	return s.Unit
+}
+
+// Starts returns the service whose daemon a start of s brings up: itself, unless it wraps another.
+func (s *Service) Starts() *Service { return cmp.Or(s.Wraps, s) }
+
+// Uninstalled reports whether the script itself finds that its program is gone. A path
+// that is merely not on disk may have been misread.
+func (s *Service) Uninstalled() bool {
+	return s.Removed && (s.Script.LeavesEarly || s.Script.Missing != "")
+}
+
+// HeldBy returns the missing file or the setting that keeps its script from starting anything; "" if none does.
+func (s *Service) HeldBy() string {
+	sc := s.Script
+	if sc == nil || !s.Removed && !sc.Disabled && sc.Missing == "" {
+		return ""
+	}
+	return cmp.Or(sc.Switch, sc.Missing, s.Program(), sc.Path)
+}
+
+// Finding starts a finding about the service, with what was declared and what is true.
+func (s *Service) Finding(rule finding.Rule, subject string, severity finding.Severity) finding.Finding {
+	f := rule.On(subject, severity)
+	f.Actual, f.Service = s.Actual.Says, s.ID
+	if d := s.Declared; d != nil {
+		f.Declared, f.Resource = d.Says(), d.Resource
+	}
+	return f
+}
+
+// AnyScript returns its init script, whether or not that is used; nil if it has none.
+func (s *Service) AnyScript() *script.Script { return cmp.Or(s.Script, s.UnusedScript) }

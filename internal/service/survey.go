@@ -2,20 +2,26 @@ package service
 
 import (
 	"context"
+	"iter"
+	"path"
 	"slices"
-	"time"
+	"sync"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/service/check"
 )
-
-// grace is how long a daemon is given to write its pidfile.
-const grace = 5 * time.Second
 
 // A Survey is every service of a host, and every pidfile.
 type Survey struct {
+	Options
+	Host     *host.Host
+	Declared *declared.State
+	Checker  *check.Checker
+
 	Services []*Service
 	// Pidfiles are those that exist or are claimed, by path.
 	Pidfiles []*Pidfile
@@ -25,113 +31,137 @@ type Survey struct {
 	// init folder and where pidfiles are looked for.
 	UnreadScripts, UnreadFolders []finding.Unchecked
 
-	// Systemd says that it is the init system, and UnitsErr why it did not answer.
-	Systemd  bool
-	UnitsErr error
+	// InitErr says why the init system did not answer.
+	InitErr error
 	// Table is nil if TableErr is not.
 	Table    *host.Processes
 	TableErr error
+	// Work is the package upgrades and managers' runs that are under way.
+	Work []Work
+	// Maintenance says that the agent is disabled, and why, as a sentence; empty if it is not.
+	Maintenance string
 
-	host      *host.Host
-	declared  *declared.State
-	runner    *runner
-	init      initSystem
-	unitFiles systemd.Files // whether or not systemd runs here
-	found     []string      // the *.pid files under /run
-	focus     string
-	began     time.Time
+	init Init
+	// narrow says that only the Subject is surveyed.
+	narrow bool
+	// subject is the service that the Subject names; nil if there is none.
+	subject *Service
+	byID    map[finding.ServiceID]*Service
+	found   []string // the *.pid files under /run
+	sockets func() sockets
 }
 
 // Options say how a survey is taken.
 type Options struct {
+	// NewInit makes the host's init system.
+	NewInit func(*Survey) Init
+	// Processes and Listeners return the tables that the whole scan shares.
+	Processes func() (*host.Processes, error)
+	Listeners func() ([]host.Listener, error)
 	// Unguarded lets `status` run where the kernel cannot guard it.
 	Unguarded bool
-	// Focus, if not empty, names the only service that is of interest. Others are
+	// SpareScripts leaves the scripts of undeclared services unasked.
+	SpareScripts bool
+	// Subject, if not empty, names the only service that is of interest. Others are
 	// left out, unless it cannot be judged without them.
-	Focus string
-	// Confirming says that a scan has already seen how the Focus stands, so that one more look is enough.
+	Subject string
+	// Confirming says that a scan has already seen how the Subject stands, so that one more look is enough.
 	Confirming bool
 }
 
-// Take surveys h. Table is the scan's process table, which it reads before it runs any script.
-func Take(ctx context.Context, h *host.Host, d *declared.State, table func() (*host.Processes, error), options Options) *Survey {
-	s := &Survey{host: h, declared: d, runner: newRunner(h, options.Unguarded), began: h.Clock.Now(), focus: options.Focus}
-	s.Table, s.TableErr = table()
-	s.findInitSystem()
-	s.discover(ctx)
-	s.observe()
-	if s.focus != "" && !s.selfContained() {
-		return Take(ctx, h, d, table, Options{Unguarded: options.Unguarded})
+// Take surveys h.
+func Take(ctx context.Context, h *host.Host, d *declared.State, options Options) *Survey {
+	s := begin(ctx, h, d, options, options.Subject != "" && !path.IsAbs(options.Subject) && h.OS == "linux")
+	if s.narrow && !s.selfContained() {
+		s = begin(ctx, h, d, options, false)
 	}
-
-	s.settle(ctx, options.Confirming)
+	s.read(ctx)
 	s.inferStates(ctx)
+	s.settle(ctx)
+	s.allowForWork()
 	return s
 }
 
-// settle looks again until each fault has been seen twice in a row: it may be a daemon
-// caught in the act of starting or stopping. A service that never holds still is Changing.
-func (s *Survey) settle(ctx context.Context, confirming bool) {
-	h := s.host
-	patience, looked := min(grace, h.Timeout/2), s.began
-	faults := s.faults()
-	earlier := faults
-	moving := func(svc *Service) bool {
-		justStarted := slices.ContainsFunc(svc.Daemons, func(d Daemon) bool { return d.Age < patience })
-		justEmptied := slices.ContainsFunc(svc.Pidfiles, func(p *Pidfile) bool { return p.Empty() && p.writtenBetween(looked.Add(-time.Second), h.Clock.Now()) })
-		yetToWrite := justStarted && svc.Untracked() && svc.OwnUnit() == nil
-		seenOnce := faults[svc] != nil && !slices.EqualFunc(faults[svc], earlier[svc], (*Pidfile).standsAs)
-		return yetToWrite || justEmptied || seenOnce
-	}
-	if !confirming && slices.ContainsFunc(s.Services, (*Service).suspect) {
-		h.LookAgain(ctx, patience, func() bool {
-			looked = h.Clock.Now()
-			s.Table, s.TableErr = h.Processes()
-			s.observe()
-			earlier, faults = faults, s.faults()
-			return !slices.ContainsFunc(s.Services, moving)
-		})
-	}
+// begin finds the services, and holds them up against the process table. It reads that before it runs any script.
+func begin(ctx context.Context, h *host.Host, d *declared.State, options Options, narrow bool) *Survey {
+	s := &Survey{Options: options, Host: h, Declared: d, Checker: check.New(h, d, options.Unguarded), narrow: narrow}
+	s.Table, s.TableErr = s.Processes()
+	s.init = s.NewInit(s)
+	s.discover(ctx)
+	s.byID = make(map[finding.ServiceID]*Service, len(s.Services))
 	for _, svc := range s.Services {
-		if moving(svc) {
-			svc.State = Changing
+		s.byID[svc.ID] = svc
+	}
+	s.subject = s.Find(s.Subject)
+	s.observe()
+	return s
+}
+
+// read decides how each service stands.
+func (s *Survey) read(ctx context.Context) {
+	s.sockets = sync.OnceValue(s.indexSockets)
+	host.Each(s.Services, check.MaxOpen, func(svc *Service) { s.readOne(ctx, svc) })
+}
+
+func (s *Survey) readOne(ctx context.Context, svc *Service) {
+	svc.Standing = Standing{Actual: svc.Sighted(), Main: Processes(svc.Candidates), Leftover: svc.Orphans}
+	if !s.Host.Live() {
+		return
+	}
+	s.init.Read(ctx, svc)
+	if own := svc.Own; own != nil && own.Err != nil {
+		svc.Seen = Reading{Err: own.Err}
+	} else if own != nil {
+		svc.Seen = StateOf(own.Says).Because("%s", own.How)
+	}
+	works := func(p host.Process) bool { return !p.Suspended }
+	svc.Suspended = svc.Actual.State == Running && len(svc.Main) > 0 && !slices.ContainsFunc(svc.Main, works)
+	if svc.Suspended {
+		svc.Actual.Says = "suspended: a signal or a debugger has stopped " + daemon.Describe(svc.Main[0])
+	}
+}
+
+// Add adds a service by the init system's name for it.
+func (s *Survey) Add(name string) *Service {
+	svc := &Service{ID: finding.ServiceID(name), Spec: daemon.Spec{Name: name}, Title: name, answers: new(answers)}
+	s.Services = append(s.Services, svc)
+	return svc
+}
+
+// Find returns the service that is known by name; nil if there is none.
+func (s *Survey) Find(name string) *Service {
+	if i := slices.IndexFunc(s.Services, func(svc *Service) bool { return name != "" && svc.Is(name) }); i >= 0 {
+		return s.Services[i]
+	}
+	return nil
+}
+
+// ByID returns the service that a finding is about; nil if there is none.
+func (s *Survey) ByID(id finding.ServiceID) *Service { return s.byID[id] }
+
+// Parts returns a service's instances, and its socket if that has failed.
+func (s *Survey) Parts(svc *Service) (parts []*Service) {
+	for _, other := range s.Services {
+		if systemd.IsPart(other.Name, svc.Name) {
+			parts = append(parts, other)
 		}
 	}
+	return parts
 }
 
-// faults returns the pidfiles of each suspect service that is not being started or stopped.
-func (s *Survey) faults() map[*Service][]*Pidfile {
-	faults := map[*Service][]*Pidfile{}
-	for _, svc := range s.Services {
-		if svc.suspect() && svc.State != Changing {
-			faults[svc] = svc.Pidfiles
-		}
+// Concerns reports whether the scan is about svc: it is about the whole host, svc, or what svc is a part of.
+func (s *Survey) Concerns(svc *Service) bool {
+	partOfIt := s.subject != nil && systemd.IsPart(svc.Name, s.subject.Name)
+	return s.Subject == "" || svc.Is(s.Subject) || partOfIt || systemd.IsPart(svc.Name, s.Subject)
+}
+
+// Lists reports whether svc has a row in the report: it was asked after, is declared, or should be running.
+func (s *Survey) Lists(svc *Service) bool {
+	if s.Subject != "" && svc.Is(s.Subject) {
+		return true
 	}
-	return faults
+	return s.Concerns(svc) && (svc.Declared != nil || svc.Due())
 }
 
-// suspect reports whether a service's pidfile and the process table disagree.
-func (s *Service) suspect() bool {
-	return s.Untracked() || slices.ContainsFunc(s.Pidfiles, (*Pidfile).Faulty)
-}
-
-// StandsAs reports whether a later look found the service in the same state, with the same processes.
-func (s *Service) StandsAs(later *Service) bool {
-	return s.State == later.State && slices.EqualFunc(s.Daemons, later.Daemons, func(a, b Daemon) bool { return a.PID == b.PID && a.Name == b.Name })
-}
-
-// Again looks at the same services' units, processes and pidfiles once more, and
-// forgets what their scripts said.
-func (s *Survey) Again(ctx context.Context) *Survey {
-	again := *s
-	again.Services = make([]*Service, len(s.Services))
-	for i, svc := range s.Services {
-		fresh := *svc
-		fresh.status, fresh.command = new(statusOnce), new(statusOnce)
-		again.Services[i] = &fresh
-	}
-	s.init.refresh(ctx, again.Services)
-	again.Table, again.TableErr = s.host.Processes()
-	again.observe()
-	return &again
-}
+// Others yields every process but those of this scan.
+func (s *Survey) Others() iter.Seq[host.Process] { return s.Checker.Others(s.Table) }

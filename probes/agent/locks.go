@@ -2,17 +2,15 @@ package agent
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
 
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/service"
 	"github.com/hostmend/hostmend/internal/text/plain"
-	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
 func cannotCheck(result *finding.Result, subject, reason string, err error) {
@@ -109,21 +107,8 @@ func (l lock) removal(title string, risk finding.Risk, step finding.Step) findin
 
 func (f facts) judgeDisabled(result *finding.Result) {
 	l := f.disabled
-	var said struct {
-		Message string `json:"disabled_message"`
-	}
-	reason := "no reason was given"
-	// The agent is disabled whatever the file holds. Only a reason is shown: the
-	// folder may be the puppet user's, who could link the name to any file.
-	if json.Unmarshal(textfile.Decode(l.content), &said) == nil && strings.TrimSpace(said.Message) != "" && said.Message != "reason not specified" {
-		reason = fmt.Sprintf(`the reason given is "%.300s"`, said.Message)
-	}
-	when := ""
-	if l.age >= 0 {
-		when = " " + plain.Roughly(l.age) + " ago"
-	}
 	note := disabled.On(l.path, finding.Note)
-	note.Summary = fmt.Sprintf("The Puppet agent was disabled%s; %s.", when, reason)
+	note.Summary = service.AgentDisabled(l.content, l.age)
 	note.Seen, note.Actual = "administratively disabled: every run is skipped", "nothing that is declared is being enforced"
 	enable := l.removal("Enable the agent", finding.Disruptive, finding.RemoveFile{Path: l.path, Was: finding.DigestOf(l.content)})
 	enable.Detail = cmp.Or(enable.Detail, "Ask whoever disabled it first: the next run undoes whatever was changed by hand meanwhile.")

@@ -20,16 +20,13 @@ func unexplained(scan *probe.Scan, result *finding.Result) {
 	for _, f := range result.Findings {
 		// Of notes, only the run probe's give the cause of a change.
 		if f.Matters() || strings.HasPrefix(f.Rule, "run-") {
-			for _, key := range append([]string{f.Resource, f.Cause}, f.Explains...) {
+			for _, key := range append([]string{f.Resource, string(f.Service)}, f.Covers...) {
 				explained[key] = key != ""
-			}
-			if f.Resource == "" {
-				explained["service:"+strings.TrimSuffix(f.Subject, ".service")] = true
 			}
 		}
 	}
 	for _, r := range scan.Declared.Repeats {
-		asService := r.Kind == declared.ServiceKind && explained["service:"+declared.Service{Name: r.Name}.Key()]
+		asService := r.Kind == declared.ServiceKind && explained[declared.Service{Name: r.Name}.Key()]
 		if !explained[r.Ref()] && !asService && !r.Unguarded {
 			result.Found(repeated(scan, r))
 			explained[r.Ref()] = true // a folder's files share one reference

@@ -7,6 +7,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/service"
+	"github.com/hostmend/hostmend/internal/service/sysv"
 )
 
 // judgeAbsent judges a declared service for which no script was read.
@@ -14,14 +15,14 @@ func (f *facts) judgeAbsent(r *finding.Result) {
 	d := f.Declared
 	failed := slices.ContainsFunc(d.Events, func(e declared.Event) bool { return e.Failed })
 	switch {
-	case f.systemd && (f.ShipsUnit || f.Unit.Found()):
+	case f.HasUnit:
 		return // the systemd probe's
 	case f.unread:
 		return // said already, with the reason
-	case !service.NeedsScript(d) && d.OwnStart:
+	case !sysv.NeedsScript(d) && d.OwnStart:
 		r.Skip(f.Name, "it is declared with commands of its own, and needs no init script")
 		return
-	case !service.NeedsScript(d):
+	case !sysv.NeedsScript(d):
 		r.Skip(f.Name, fmt.Sprintf("the provider %s uses no init script", d.Provider))
 		return
 	case f.unitsErr != nil:
@@ -30,19 +31,24 @@ func (f *facts) judgeAbsent(r *finding.Result) {
 	case d.TitleOnly && !failed:
 		r.Skip(f.Name, "only a report names it, by a title that need not be the system's name")
 		return
-	case f.passed != "" && f.passed != service.NotExecutable && f.passed != service.Dangling:
+	case f.passed != "" && f.passed != sysv.NotExecutable && f.passed != sysv.Dangling:
 		return // a script that is there, and that we never run
 	}
 
 	found := f.Finding(serviceMissing, f.Name, finding.Note)
-	found.Explains = []string{f.Cause(), finding.BootCause(f.Cause())}
 	found.Summary = fmt.Sprintf("%s is declared, but this host has no init script or unit of that name.", f.Name)
-	found.Seen, found.Actual, found.Wrong = "stopped: there is nothing to ask", "no such service is installed", finding.Declared
+	found.Seen, found.Wrong = "stopped: there is nothing to ask", finding.Declared
+	if !f.live {
+		found.Actual = "no such service is installed"
+	}
 	if f.passed != "" {
 		found.Summary = fmt.Sprintf("%s is declared, but its init script is %s.", f.Name, f.passed)
 	}
-	if d.Status != "" {
-		found.Seen = "whatever its status command says"
+	if f.Own != nil {
+		found.Seen = f.Seen.Says
+	}
+	if d.Status != "" && f.Actual.State != service.Stopped || f.Actual.State.Up() {
+		found.Explains = 0 // the manager is content for as long as it runs
 	} else if d.Ensure == declared.Running || d.Enable == declared.Enabled || failed {
 		found.Severity = finding.Error
 	}
@@ -51,7 +57,7 @@ func (f *facts) judgeAbsent(r *finding.Result) {
 	}
 	found.Fixes = []finding.Fix{finding.Advice("Install it, or declare it by the name it has here",
 		"Check that its package is installed before the service is managed, and what this distribution calls it.")}
-	if near := f.nearName; near.Name != "" && f.passed == "" {
+	if near := f.Near; near.Name != "" && f.passed == "" {
 		found.Summary += " " + near.Why
 		found.Fixes = slices.Insert(found.Fixes, 0, finding.Advice("Declare it as "+near.Name, ""))
 	}
@@ -62,7 +68,7 @@ func (f *facts) judgeAbsent(r *finding.Result) {
 func (f *facts) programMissing() finding.Finding {
 	found := f.Finding(serviceMissing, f.Name, finding.Error)
 	found.Summary = fmt.Sprintf("%s is declared running, but its program %s is not installed, so no start can succeed.", f.Name, f.Program())
-	found.Seen, found.Wrong, found.Explains = f.status.Seen(), finding.Declared, []string{f.Cause()}
+	found.Seen, found.Wrong = f.Status.Seen(), finding.Declared
 	found.Fixes = []finding.Fix{finding.Advice("Install it, or stop declaring the service", "A removed package leaves its init script behind.")}
 	return found
 }

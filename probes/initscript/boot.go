@@ -9,13 +9,13 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/service"
+	"github.com/hostmend/hostmend/internal/service/check"
 )
 
 // boot is what Puppet's debian provider goes by for `enable`.
 type boot struct {
 	// query is the answer of `invoke-rc.d --query NAME start`.
-	query service.Status
+	query check.Status
 	// links counts the service's start links in all runlevels.
 	links int
 	// policy is the policy-rc.d that invoke-rc.d asks; empty if there is none.
@@ -35,7 +35,7 @@ func (c collector) askBoot(ctx context.Context, name string) *boot {
 	} else if b.query.Err = c.Host.Files.Trusted(b.policy); b.query.Err != nil {
 		return b
 	}
-	b.query = c.survey.Ask(ctx, c.Host.System("/usr/sbin/invoke-rc.d"), "--quiet", "--query", name, "start")
+	b.query = c.survey.Checker.Run(ctx, c.Host.System("/usr/sbin/invoke-rc.d"), "--quiet", "--query", name, "start")
 	return b
 }
 
@@ -65,7 +65,7 @@ func (f *facts) judgeBoot(r *finding.Result) {
 	}
 	found := f.Finding(enableUnreachable, f.Name, finding.Warning)
 	found.Declared = f.Declared.SaysEnable()
-	found.Wrong, found.Explains = finding.Seen, []string{finding.BootCause(f.Cause())}
+	found.Wrong = finding.Seen
 	if want {
 		found.Summary = fmt.Sprintf("%s is enabled, but Puppet wants four start links when invoke-rc.d will not say yes, so it enables it on every run.", f.Name)
 		found.Seen = fmt.Sprintf("disabled: `invoke-rc.d --query` exits %d", b.query.Code)

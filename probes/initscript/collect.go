@@ -10,22 +10,20 @@ import (
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/sysv/patch"
 	"github.com/hostmend/hostmend/internal/linux/sysv/rehearsal"
 	"github.com/hostmend/hostmend/internal/linux/sysv/script"
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/service"
+	"github.com/hostmend/hostmend/internal/service/check"
 )
 
 // facts are what is judged of one service.
 type facts struct {
 	*service.Service
-	index int // among the survey's services
 
 	live bool
-	// systemd says that managers ask it, and not the script; unitsErr why it gave no answer.
-	systemd  bool
+	// unitsErr says why systemd gave no answer.
 	unitsErr error
 	// hostsManager is the one whose language advice is in where the declaration names none; empty if there is none.
 	hostsManager declared.Manager
@@ -33,21 +31,15 @@ type facts struct {
 	asManager bool
 	// mentioned says that some process bears the name of a service whose daemon cannot be recognised.
 	mentioned bool
-	// whyStopped says why the words of such a service's `status` show its exit code of 0 to be wrong; empty if they do not.
-	whyStopped string
 	// findsUs says that a search of command lines for the service finds only hostmend's own.
 	findsUs bool
 	// For a declared service with no Script: unread says that there may be one that
 	// could not be read, and passed why a file of its name is none.
-	unread   bool
-	passed   string
-	nearName service.NearName
+	unread bool
+	passed string
 
 	// These are nil where they do not apply.
-	status    *service.Status // the script's own answer
-	command   *service.Status // that of what the manager runs in its place
-	search    *search         // the manager's look through ps
-	boot      *boot           // whether it starts at boot
+	boot      *boot // whether it starts at boot
 	rehearsed *rehearsal.Result
 
 	rehearsalErr error
@@ -72,74 +64,36 @@ type collector struct {
 	survey *service.Survey
 }
 
-// ask runs the checks that a manager would.
-func (c collector) ask(ctx context.Context, f *facts) {
-	f.live, f.systemd, f.unitsErr = c.Host.Live(), c.survey.Systemd, c.survey.UnitsErr
-	f.hostsManager = c.Declared.Manager()
+func (c collector) collect(ctx context.Context, f *facts) {
+	f.live, f.unitsErr, f.hostsManager = c.Host.Live(), c.survey.InitErr, c.Declared.Manager()
 	if f.Script == nil {
 		f.unread = slices.ContainsFunc(c.survey.UnreadScripts, func(u finding.Unchecked) bool { return u.Subject == f.Name || path.IsAbs(u.Subject) })
 		if i := slices.IndexFunc(c.survey.Passed, func(c finding.Check) bool { return c.Subject == f.Name }); i >= 0 {
 			f.passed = c.survey.Passed[i].Detail
 		}
 	}
-	installed := f.Script != nil || f.ShipsUnit || f.Unit.Found()
-	if f.Declared != nil && !installed {
-		f.nearName = c.survey.NearName(f.Name)
-	}
 	if !f.live {
 		return
 	}
-	f.asManager = c.Host.Self.Privileged || c.ownsScript(f)
-	if errors.Is(f.Doubt, service.ErrUnrecognisable) {
-		f.mentioned = c.survey.Mentioned(f.Service)
-	}
-	if f.Script != nil && f.worthAsking() {
-		f.status = new(c.survey.Status(ctx, f.Service))
-		if f.truth() == unsure {
-			f.whyStopped = c.survey.WhyStopped(f.Service, *f.status)
-		}
-		f.findsUs = f.Script.SearchesArgs && f.disputed() && c.survey.MentionedOnlyByUs(f.Service)
-	}
-	d := f.Declared
-	switch {
-	case d == nil:
+	f.asManager = c.survey.AsManager(f.Service)
+	f.mentioned = errors.Is(f.Doubt, service.ErrUnrecognisable) && c.survey.Mentioned(f.Service)
+	if f.Script == nil {
 		return
-	case d.Status != "":
-		f.command = new(c.survey.DeclaredStatus(ctx, f.Service))
-	case f.searchesPS():
-		f.search = c.searchPS(f)
-	case f.asksUnusedScript():
-		f.command = new(c.survey.Ask(ctx, f.UnusedScript.Path, "status"))
 	}
-	asksInvokeRcD := !f.systemd && d.Provider == "debian"
-	if d.Enable != "" && f.Script != nil && asksInvokeRcD {
+	f.findsUs = f.Script.SearchesArgs && f.Disputed() && c.survey.MentionedOnlyByUs(f.Service)
+	if d := f.Declared; d != nil && d.Enable != "" && d.Provider == "debian" && f.Unit == nil {
 		f.boot = c.askBoot(ctx, f.Name)
 	}
-}
-
-// worthAsking leaves out a one-shot script that has no status action, and that nobody declares.
-func (f *facts) worthAsking() bool { return f.Script.HasStatus || !f.Script.OneShot || f.Wants() != "" }
-
-func (c collector) ownsScript(f *facts) bool {
-	if f.Script == nil {
-		return false
-	}
-	info, err := c.Host.Files.Stat(f.Script.Path)
-	if err != nil {
-		return false
-	}
-	owner, _ := host.OwnerOf(info)
-	return owner.UID == c.Host.Self.UID
 }
 
 // tryCheck holds the check that a repair would add up against a daemon that does
 // not look like its program. A rehearsal cannot: its stand-in always does.
 func (c collector) tryCheck(ctx context.Context, f *facts) {
-	if f.Script == nil || !slices.ContainsFunc(f.Daemons, func(d service.Daemon) bool { return d.Tracked && d.Match != daemon.Sure }) {
+	if f.Script == nil || !slices.ContainsFunc(f.Candidates, func(d service.Candidate) bool { return d.Tracked && d.Match != daemon.Sure }) {
 		return
 	}
 	if command, err := patch.StatusCommand(f.Script); err == nil {
-		status := c.survey.Ask(ctx, "/bin/sh", "-c", command)
+		status := c.survey.Checker.Run(ctx, "/bin/sh", "-c", command)
 		f.checkMisses = status.Answered() && status.Code != 0
 	}
 }
@@ -166,7 +120,7 @@ func (c collector) rehearse(ctx context.Context, f *facts) {
 	case len(faulty) == 0:
 	case f.checkMisses:
 		f.editErr = patch.Declined("the check that it would add does not recognise the daemon that runs now")
-	case f.Guessed && f.State != service.Running:
+	case f.Guessed && f.Proven() != service.Running:
 		f.editErr = patch.Declined("the script is never seen to launch " + f.Program() + ", so that may not be its daemon")
 	default:
 		f.edit, f.editErr = c.propose(ctx, f, faulty, rehearse)
@@ -183,7 +137,7 @@ func (c collector) propose(ctx context.Context, f *facts, faulty []rehearsal.Sta
 		return nil, err
 	}
 	read := *f.Script
-	if slices.ContainsFunc(f.Daemons, func(d service.Daemon) bool { return d.Match != daemon.Sure || d.ExeDenied }) {
+	if slices.ContainsFunc(f.Candidates, func(d service.Candidate) bool { return d.Match != daemon.Sure || d.ExeDenied }) {
 		read.Helper = "" // it would go by an executable that this daemon is not seen to have
 	}
 	proposal, err := patch.Propose(ctx, &read, before, rehearse, faulty...)
@@ -212,7 +166,7 @@ func (c collector) undoneBy(ctx context.Context, paths ...string) string {
 }
 
 func cannotCheck(r *finding.Result, name string, err error) {
-	if errors.Is(err, service.ErrNoGuard) {
+	if errors.Is(err, check.ErrNoGuard) {
 		r.CannotCheck(name, err.Error(), "pass --unguarded to run them all the same; some signal processes or delete files")
 		return
 	}

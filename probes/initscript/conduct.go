@@ -8,20 +8,21 @@ import (
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/linux/sysv/guard"
 	"github.com/hostmend/hostmend/internal/service"
+	"github.com/hostmend/hostmend/internal/service/check"
 )
 
 // effectsShown bounds the evidence of a script that changes a great deal.
 const effectsShown = 10
 
 // judgeConduct looks at how a check behaved, whatever it answered.
-func (f *facts) judgeConduct(r *finding.Result, s service.Status, check string) {
+func (f *facts) judgeConduct(r *finding.Result, s *check.Status, what string) {
 	switch {
 	case s.TimedOut && f.unitsErr != nil: // the LSB's helpers ask it too
-		cannotCheck(r, f.Name, fmt.Errorf("%s did not end, and may be waiting for systemd: %w", check, f.unitsErr))
+		cannotCheck(r, f.Name, fmt.Errorf("%s did not end, and may be waiting for systemd: %w", what, f.unitsErr))
 		return
 	case s.TimedOut:
 		found := f.Finding(statusHangs, f.Name, finding.Warning)
-		found.Summary = check + " did not end within the time limit, and would hold up a manager's whole run."
+		found.Summary = what + " did not end within the time limit, and would hold up a manager's whole run."
 		found.Seen, found.Wrong = "nothing: the check never answers", finding.Seen
 		if s.Flooded {
 			found.Evidence = []string{"It kept printing all the while."}
@@ -30,7 +31,7 @@ func (f *facts) judgeConduct(r *finding.Result, s service.Status, check string) 
 		return
 	case s.Flooded:
 		found := f.Finding(statusFloods, f.Name, finding.Note)
-		found.Summary, found.Seen = check+" prints far more than an answer.", s.Seen()
+		found.Summary, found.Seen = what+" prints far more than an answer.", s.Seen()
 		r.Found(found)
 	}
 
@@ -50,7 +51,7 @@ func (f *facts) judgeConduct(r *finding.Result, s service.Status, check string) 
 	if len(deeds) == 0 {
 		return
 	}
-	found.Summary, found.Seen = fmt.Sprintf("%s does more than look: it tries to %s.", check, deeds[0]), s.Seen()
+	found.Summary, found.Seen = fmt.Sprintf("%s does more than look: it tries to %s.", what, deeds[0]), s.Seen()
 	for _, deed := range deeds {
 		found.Evidence = append(found.Evidence, "It tried to "+deed+"; the guard did not let that stand.")
 	}
@@ -64,7 +65,7 @@ func (f *facts) judgeConduct(r *finding.Result, s service.Status, check string) 
 func (f *facts) weigh(e guard.Effect) (deed string, harmful bool) {
 	switch e.Kind {
 	case guard.Signal:
-		if slices.ContainsFunc(f.Daemons, func(d service.Daemon) bool { return d.PID == e.PID }) {
+		if slices.ContainsFunc(f.Candidates, func(d service.Candidate) bool { return d.PID == e.PID }) {
 			ends := slices.Contains([]string{"SIGTERM", "SIGKILL", "SIGINT", "SIGQUIT", "SIGSTOP", "SIGABRT"}, e.Signal)
 			return fmt.Sprintf("send %s to its daemon", e.Signal), ends
 		}
@@ -81,12 +82,12 @@ func (f *facts) weigh(e guard.Effect) (deed string, harmful bool) {
 }
 
 // withholdVerdict is for an answer that seems wrong, but that the guard may have brought about.
-func (f *facts) withholdVerdict(r *finding.Result, s service.Status, check string) {
-	r.CannotCheck(f.Name, fmt.Sprintf("%s exits %d after the guard held back a change, which may have swayed its answer", check, s.Code),
+func (f *facts) withholdVerdict(r *finding.Result, s *check.Status, what string) {
+	r.CannotCheck(f.Name, fmt.Sprintf("%s exits %d after the guard held back a change, which may have swayed its answer", what, s.Code),
 		"run it by hand, if what it changes does no harm")
 	if len(s.Effects) == 0 && !s.LeftChildren { // otherwise judgeConduct has said more
 		found := f.Finding(sideEffect, f.Name, finding.Note)
-		found.Summary = check + " does more than look: it makes files of its own, and clears them away."
+		found.Summary = what + " does more than look: it makes files of its own, and clears them away."
 		r.Found(found)
 	}
 }

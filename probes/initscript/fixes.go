@@ -8,6 +8,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/linux/sysv/patch"
+	"github.com/hostmend/hostmend/internal/service"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
@@ -30,7 +31,7 @@ func (f *facts) attach(found *finding.Finding) {
 		found.Evidence = append(found.Evidence, f.rehearsed.Remarks()...)
 	}
 	switch {
-	case found.Rule == falseRunning.Code && f.status != nil && f.NeedsZap(*f.status):
+	case found.Rule == falseRunning.Code && f.Status != nil && f.NeedsZap(f.Status):
 		found.Fixes = append(found.Fixes, f.Zap())
 	case f.edit != nil:
 		found.Fixes = append(found.Fixes, f.edit.fix(f.Script.Path))
@@ -64,7 +65,7 @@ func (e *edit) fix(script string) finding.Fix {
 
 // honest reports whether the script's own status is fit for a manager to ask.
 func (f *facts) honest() bool {
-	rightNow := f.answer() != unsure && f.answer() == f.truth()
+	rightNow := f.answer() != service.Unknown && f.answer() == f.Proven()
 	return rightNow && f.Script.HasStatus && len(f.faultyStates()) == 0
 }
 

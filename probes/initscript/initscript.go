@@ -10,7 +10,7 @@ import (
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/probe"
-	"github.com/hostmend/hostmend/internal/service"
+	"github.com/hostmend/hostmend/internal/service/check"
 )
 
 // Probe finds status actions that lie, hang or change the host.
@@ -23,7 +23,8 @@ var Probe = probe.Probe{
 		falseRunning, falseStopped, matchesByName, noStatus, wrongCode, statusHangs, statusFloods, sideEffect,
 		patternMisleads, enableUnreachable, serviceMissing,
 	},
-	Run: run,
+	AsksScripts: true,
+	Run:         run,
 }
 
 func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {
@@ -33,23 +34,19 @@ func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {
 	}
 	survey := scan.Services(ctx)
 	var all []*facts
-	for i, svc := range survey.Services {
-		hasScript := svc.Script != nil || svc.UnusedScript != nil
-		if (hasScript || svc.Declared != nil) && scan.Wants(svc.Name) {
-			all = append(all, &facts{Service: svc, index: i})
+	for _, svc := range survey.Services {
+		if (svc.AnyScript() != nil || svc.Declared != nil) && survey.Concerns(svc) {
+			all = append(all, &facts{Service: svc})
 		}
 	}
-
 	c := collector{Scan: scan, survey: survey}
-	host.Each(all, service.MaxOpen, func(f *facts) { c.ask(ctx, f) })
-
-	if doubted := slices.DeleteFunc(slices.Clone(all), func(f *facts) bool { return !f.disputed() }); len(doubted) > 0 && ctx.Err() == nil {
-		c.askAgain(ctx, doubted)
-	}
+	host.Each(all, check.MaxOpen, func(f *facts) { c.collect(ctx, f) })
 
 	// Rehearsals come last: a script on the host could see their stand-ins.
 	host.Each(all, runtime.NumCPU(), func(f *facts) {
-		c.tryCheck(ctx, f)
+		if f.worthRehearsing() || len(judge(f).Findings) > 0 { // or else no repair is proposed
+			c.tryCheck(ctx, f)
+		}
 		c.rehearse(ctx, f)
 	})
 
@@ -61,21 +58,4 @@ func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {
 		r.Skip("", "there are no init scripts")
 	}
 	return r
-}
-
-// askAgain repeats wrong answers with nothing else running, since a script may have taken one of its
-// neighbours for its daemon. An answer counts only if the service stood still before, between and after.
-func (c collector) askAgain(ctx context.Context, doubted []*facts) {
-	again := collector{Scan: c.Scan, survey: c.survey.Again(ctx)}
-	for _, f := range doubted {
-		*f = facts{Service: again.survey.Services[f.index], index: f.index}
-		again.ask(ctx, f)
-	}
-	last := again.survey.Again(ctx)
-	for _, f := range doubted {
-		steady := f.StandsAs(c.survey.Services[f.index]) && f.StandsAs(last.Services[f.index])
-		if !steady || f.Launching {
-			f.State = service.Changing
-		}
-	}
 }

@@ -37,55 +37,24 @@ func judge(f *facts) (r finding.Result) {
 	return r
 }
 
-// truth is whether the daemon runs, as far as is known.
-func (f *facts) truth() reading {
-	switch f.State {
-	case service.Running:
-		return readsRunning
-	case service.Stopped:
-		return readsStopped
-	}
-	return unsure
-}
-
 // answer is what the exit code of the script's status says.
-func (f *facts) answer() reading { return readingOf(f.status) }
+func (f *facts) answer() service.State { return service.StateOf(f.Status.ByCode()) }
 
-func readingOf(s *service.Status) reading {
-	if s == nil || !s.Answered() {
-		return unsure
-	}
-	return runningIf(s.Code == 0)
-}
-
-// contradicts reports whether a reading is at odds with the process table.
-func (f *facts) contradicts(seen reading) bool {
-	return seen != unsure && f.truth() != unsure && seen != f.truth()
-}
+// contradicts reports whether a check is at odds with the process table.
+func (f *facts) contradicts(seen service.State) bool { return f.Proven().Contradicts(seen) }
 
 // liesNow reports whether the script has a status action, gets as far as that, and answers wrongly.
 func (f *facts) liesNow() bool { return f.contradicts(f.answer()) && !f.lacksStatus() && !f.dormant() }
 
-// disputed reports whether any answer is at odds with the process table.
-func (f *facts) disputed() bool {
-	searchWrong := f.search != nil && f.search.wrong(f.truth())
-	return f.liesNow() || f.contradicts(readingOf(f.command)) || searchWrong
-}
-
 // bypassed reports whether the manager was told not to ask the script.
 func (f *facts) bypassed() bool {
-	return f.hasOwnCheck() || f.searchesPS()
-}
-
-// hasOwnCheck reports whether the declaration has a status command, or hides what it has.
-func (f *facts) hasOwnCheck() bool {
-	return f.Declared != nil && (f.Declared.Status != "" || f.Declared.Opaque)
+	d := f.Declared
+	return d != nil && (d.Status != "" || d.Opaque || f.Check.Search != nil)
 }
 
 // unasked reports whether the manager does not ask the script: it was told not to, or it asks systemd.
 func (f *facts) unasked() bool {
-	hasUnit := f.systemd && f.Unit.Found()
-	asksSystemd := hasUnit && f.Declared != nil && !f.check().AsksScript
+	asksSystemd := f.Unit.Found() && f.Declared != nil && !f.Check.AsksScript
 	return f.bypassed() || asksSystemd
 }
 
@@ -95,32 +64,32 @@ func (f *facts) relied() bool { return f.Wants() != "" && !f.unasked() }
 // dormant reports whether the script leaves at once on purpose: its package was
 // removed, or it is switched off. By Debian's convention it then exits 0.
 func (f *facts) dormant() bool {
-	return f.State != service.Running && (f.Removed || f.Script.LeavesEarly)
+	return f.Shows != service.Running && (f.Removed || f.Script.LeavesEarly)
 }
 
 func (f *facts) lacksStatus() bool {
-	printsUsage := f.status != nil && usageWords.Match(f.status.Output)
+	printsUsage := f.Status != nil && usageWords.Match(f.Status.Output)
 	return !f.Script.HasStatus && (!f.Script.LeavesEarly || printsUsage)
 }
 
 func (f *facts) judgeStatus(r *finding.Result) {
 	switch {
-	case f.status == nil:
+	case f.Status == nil:
 		r.Healthy(f.Name, "a one-shot script: it keeps no daemon")
 		return
-	case f.status.Err != nil:
-		cannotCheck(r, f.Name, f.status.Err)
+	case f.Status.Err != nil:
+		cannotCheck(r, f.Name, f.Status.Err)
 		return
 	}
-	f.judgeConduct(r, *f.status, "`"+f.Script.Path+" status`")
-	if f.status.TimedOut {
+	f.judgeConduct(r, f.Status, "`"+f.Script.Path+" status`")
+	if f.Status.TimedOut {
 		return
 	}
 
-	code := f.status.Code
+	code := f.Status.Code
 	outlivedProgram := f.Removed && f.dormant()
-	switch truth := f.truth(); {
-	case f.State == service.Changing, f.Script.Flavour == script.OpenRC && slices.Contains([]int{4, 8, 16}, code):
+	switch truth := f.Proven(); {
+	case f.Actual.State == service.Changing, f.Script.Flavour == script.OpenRC && slices.Contains([]int{4, 8, 16}, code):
 		r.Healthy(f.Name, "it is starting or stopping just now")
 	case outlivedProgram && code != 0 && f.Wants() == declared.Running:
 		r.Found(f.programMissing())
@@ -130,9 +99,10 @@ func (f *facts) judgeStatus(r *finding.Result) {
 		r.Found(f.noStatus())
 	case f.dormant() && !f.Script.LeavesEarly && !f.Uninstalled():
 		r.CannotCheck(f.Name, fmt.Sprintf("`status` exits 0, and %s, which seems to be its daemon, is not installed", f.Program()), nameTheDaemon)
-	case code == 0 && truth != readsRunning && f.leftNoProcess():
-		f.judgeNoProcess(r)
-	case truth == unsure:
+	case code == 0 && f.Actual.State == service.Idle:
+		r.Healthy(f.Name, "a one-shot script: it keeps no daemon, and `status` exits 0")
+	case errors.Is(f.Actual.Err, service.ErrMayHaveLostDaemon): // the systemd probe says so
+	case truth == service.Unknown:
 		f.judgeByWords(r)
 	case runningIf(code == 0) == truth:
 		f.judgeCode(r)
@@ -140,8 +110,8 @@ func (f *facts) judgeStatus(r *finding.Result) {
 		r.Healthy(f.Name, fmt.Sprintf("only some of its daemons run, and `status` exits %d", code))
 	case !f.asManager:
 		r.CannotCheck(f.Name, fmt.Sprintf("`status` exits %d for this user though it is %s; root may be told otherwise", code, truth), host.Elevate)
-	case f.status.HeldBack && f.inRehearsal(f.stateNow()) != runningIf(code == 0):
-		f.withholdVerdict(r, *f.status, "`"+f.Script.Path+" status`")
+	case f.Status.HeldBack && f.inRehearsal(f.stateNow()) != runningIf(code == 0):
+		f.withholdVerdict(r, f.Status, "`"+f.Script.Path+" status`")
 	case code == 0 && f.foundOnlyUs():
 		r.CannotCheck(f.Name, "`status` searches command lines and finds hostmend's own, which names the service",
 			"leave that name out of hostmend's arguments; --config can declare the service")
@@ -159,64 +129,37 @@ func (f *facts) foundOnlyUs() bool {
 	return f.findsUs && !f.outlivesPidfile() && !slices.ContainsFunc(f.Pidfiles, (*service.Pidfile).Faulty)
 }
 
-// leftNoProcess reports whether systemd saw the script's start leave nothing running, and nothing says otherwise.
-func (f *facts) leftNoProcess() bool {
-	u := f.Unit
-	if u == nil || u.Type != "forking" || u.SubState != "exited" {
-		return false
-	}
-	hadDaemon := u.Lingered() != 0 || u.Exited != 0 || f.Supervised != ""
-	hasPidfile := f.Configured != nil || slices.ContainsFunc(f.Pidfiles, func(p *service.Pidfile) bool { return p.Condition != service.Missing })
-	saysStopped := f.whyStopped != "" || f.status.Says() == service.Stopped
-	return !hadDaemon && !hasPidfile && !saysStopped
-}
-
-// judgeNoProcess judges an answer of "running" from a script that may keep no daemon, as a firewall's does not.
-func (f *facts) judgeNoProcess(r *finding.Result) {
-	if f.Launcher || len(f.Programs) == 0 {
-		r.Healthy(f.Name, "a one-shot script: systemd saw its start leave no process, and `status` exits 0")
-		return
-	}
-	r.CannotCheck(f.Name, "`status` exits 0 with no process, and whether it is a one-shot or has lost a daemon cannot be told",
-		"if it has a daemon, name its pidfile and program under `pidfiles` in the config file")
-}
-
 // daemonHidden reports whether /proc keeps the daemon's executable from us, as it
 // does from root in most containers. A check that looks at it then finds no daemon.
 func (f *facts) daemonHidden() bool {
-	return slices.ContainsFunc(f.Daemons, func(d service.Daemon) bool { return d.ExeDenied })
+	return slices.ContainsFunc(f.Candidates, func(d service.Candidate) bool { return d.ExeDenied })
 }
 
 const shortOfRights = "its daemon may not be inspected from here; a manager is misled only if it lacks that right too"
 
 // judgeByWords does what it can without knowing which process is the daemon.
 func (f *facts) judgeByWords(r *finding.Result) {
-	code := f.status.Code
-	keepsNoDaemon, answerMatters := f.Doubt == nil, f.Script.OnlyStatus || f.relied()
-	seemsToRun := f.mentioned && f.status.Says() == service.Running
+	code, keepsNoDaemon := f.Status.Code, f.Doubt == nil
+	answerMatters := !keepsNoDaemon || f.Script.OnlyStatus || f.relied()
 	switch {
-	case keepsNoDaemon && (f.whyStopped == "" || !answerMatters):
+	case code == 0 && f.Actual.State == service.Stopped && answerMatters:
+		r.Found(f.falseRunning())
+	case keepsNoDaemon:
 		r.Healthy(f.Name, fmt.Sprintf("a one-shot script: it keeps no daemon, and `status` exits %d", code))
-	case !keepsNoDaemon && !errors.Is(f.Doubt, service.ErrUnrecognisable):
+	case !errors.Is(f.Doubt, service.ErrUnrecognisable):
 		cannotCheck(r, f.Name, fmt.Errorf("`status` exits %d, and whether that is true is unknown: %w", code, f.Doubt))
-	case f.whyStopped != "" && !f.asManager:
+	case code == 0 && !f.asManager && f.Status.ByWords() == declared.Stopped:
 		r.CannotCheck(f.Name, "`status` exits 0 for this user though it says that it is stopped; root may be told otherwise", host.Elevate)
-	case f.whyStopped != "":
-		found := f.falseRunning()
-		found.Actual = f.whyStopped
-		r.Found(found)
 	case code == 0 && f.mentioned:
 		r.Healthy(f.Name, "running: `status` exits 0, and a process bears its name")
 	case code == 0 && f.Script.Control != "":
 		r.Healthy(f.Name, "running, on the word of "+f.Script.Control+": `status` exits 0")
 	case code == 0:
 		r.CannotCheck(f.Name, fmt.Sprintf("`status` exits 0, but %v", f.Doubt), nameTheDaemon)
-	case f.status.HeldBack && f.Wants() != "":
-		f.withholdVerdict(r, *f.status, "`"+f.Script.Path+" status`")
-	case seemsToRun && f.asManager && !f.status.HeldBack:
-		found := f.falseStopped()
-		found.Actual = "running, by the script's own words, and a process bears its name"
-		r.Found(found)
+	case f.Status.HeldBack && f.Wants() != "":
+		f.withholdVerdict(r, f.Status, "`"+f.Script.Path+" status`")
+	case f.Actual.State == service.Running && f.Status.ByWords() == declared.Running:
+		r.Found(f.falseStopped())
 	case f.mentioned && f.Wants() != "":
 		r.CannotCheck(f.Name, fmt.Sprintf("`status` exits %d, but %v", code, f.Doubt), nameTheDaemon)
 	default:
@@ -226,17 +169,15 @@ func (f *facts) judgeByWords(r *finding.Result) {
 
 const nameTheDaemon = "name its pidfile and program under `pidfiles` in the config file"
 
-// keptWrong reports whether the service is not as declared, which a wrong answer then keeps up.
-func (f *facts) keptWrong() bool {
-	return f.Wants() != "" && string(f.Wants()) != f.truth().String() && f.truth() != unsure
-}
-
 // lie starts the finding for an answer that is wrong now.
 func (f *facts) lie(rule finding.Rule) finding.Finding {
 	found := f.Finding(rule, f.Name, finding.Warning)
-	found.Seen, found.Wrong = f.status.SeenBy(f.Declared), finding.Seen
-	if f.relied() && f.readsAs(f.truth(), f.status.Code, f.status.Stdout) {
-		found.Severity, found.Wrong, found.Evidence = finding.Note, "", []string{f.whoIsFooled()}
+	found.Seen, found.Wrong = f.Status.Seen(), finding.Seen
+	if f.relied() {
+		found.Seen = f.Seen.Says
+	}
+	if f.relied() && f.readsAs(f.Proven(), f.Status.Code, f.Status.Stdout) {
+		found.Severity, found.Wrong, found.Explains, found.Evidence = finding.Note, "", 0, []string{f.whoIsFooled()}
 		return found
 	}
 	switch {
@@ -246,25 +187,23 @@ func (f *facts) lie(rule finding.Rule) finding.Finding {
 	case f.unasked():
 		found.Severity = finding.Note
 		found.Evidence = append(found.Evidence, "On this host the manager asks systemd, and not this script.")
-	case f.keptWrong():
+	case f.AtOdds():
 		found.Severity = finding.Error
 	}
 	found.Evidence = append(found.Evidence, f.whoIsFooled())
-	found.Explains = []string{f.Cause()}
 	switch {
 	case f.outlivesPidfile():
+		found.Depth = finding.Beside
 	case f.fooledByStranger():
 		// The pidfile's finding has today's outage. That most scripts believe any live PID is a note beside it.
-		found.Severity, found.Explains = finding.Note, nil
-	default:
-		found.Cause = f.Cause()
+		found.Severity, found.Explains = finding.Note, 0
 	}
 	return found
 }
 
 func (f *facts) falseRunning() finding.Finding {
 	found := f.lie(falseRunning)
-	found.Summary = fmt.Sprintf("%s is not running, but its `status` exits 0, so %s.", f.Name, f.consequence(readsRunning))
+	found.Summary = fmt.Sprintf("%s is not running, but its `status` exits 0, so %s.", f.Name, f.consequence(service.Running))
 	if f.dormant() && f.Script.LeavesEarly {
 		why := cmp.Or(f.Script.Missing, f.Program()) + " is missing"
 		if !f.Removed && f.Script.Missing == "" {
@@ -272,7 +211,7 @@ func (f *facts) falseRunning() finding.Finding {
 		}
 		found.Evidence = append(found.Evidence, "The script exits before it looks at its argument, because "+why+".")
 	}
-	if f.status.Says() == service.Stopped {
+	if f.Status.ByWords() == declared.Stopped {
 		found.Evidence = append(found.Evidence, "Its own words say that it is stopped.")
 	}
 	if f.believesAnyPidfile() && f.Pidfile() != nil && f.Pidfile().Faulty() {
@@ -283,7 +222,7 @@ func (f *facts) falseRunning() finding.Finding {
 
 func (f *facts) falseStopped() finding.Finding {
 	found := f.lie(falseStopped)
-	found.Summary = fmt.Sprintf("%s is running, but its `status` exits %d, so %s.", f.Name, f.status.Code, f.consequence(readsStopped))
+	found.Summary = fmt.Sprintf("%s is running, but its `status` exits %d, so %s.", f.Name, f.Status.Code, f.consequence(service.Stopped))
 	if p := f.Pidfile(); p != nil && p.Condition == service.Alive {
 		found.Evidence = append(found.Evidence, p.Path+" is right, so the script's own test of the process is at fault. Do not remove the pidfile.")
 	}
@@ -292,48 +231,50 @@ func (f *facts) falseStopped() finding.Finding {
 
 func (f *facts) noStatus() finding.Finding {
 	found := f.Finding(noStatus, f.Name, finding.Note)
-	found.Seen = f.status.Seen()
-	found.Summary = fmt.Sprintf("%s has no `status` action, so it exits %d whatever the daemon does.", f.Name, f.status.Code)
-	seen := runningIf(f.status.Code == 0)
+	found.Seen = f.Status.Seen()
+	found.Summary = fmt.Sprintf("%s has no `status` action, so it exits %d whatever the daemon does.", f.Name, f.Status.Code)
+	seen := runningIf(f.Status.Code == 0)
 	wrong := f.contradicts(seen)
 	if wrong {
-		found.Wrong, found.Explains = finding.Seen, []string{f.Cause()}
+		found.Wrong = finding.Seen
+	} else {
+		found.Explains = 0
 	}
 	misleads := f.relied() && (wrong || string(f.Wants()) != seen.String())
-	hidesOutage := wrong && seen == readsRunning && !f.unasked()
+	hidesOutage := wrong && seen == service.Running && !f.unasked()
 	if misleads || hidesOutage {
 		found.Severity = finding.Warning
-		found.Summary = fmt.Sprintf("%s has no `status` action and always exits %d, so %s.", f.Name, f.status.Code, f.consequence(seen))
+		found.Summary = fmt.Sprintf("%s has no `status` action and always exits %d, so %s.", f.Name, f.Status.Code, f.consequence(seen))
 	}
 	return found
 }
 
 // judgeCode looks closer at an answer that is right as far as zero or not goes.
 func (f *facts) judgeCode(r *finding.Result) {
-	code := f.status.Code
-	r.Healthy(f.Name, fmt.Sprintf("%s, and `status` exits %d", f.truth(), code))
+	code := f.Status.Code
+	r.Healthy(f.Name, fmt.Sprintf("%s, and `status` exits %d", f.Proven(), code))
 	found := f.Finding(wrongCode, f.Name, finding.Note)
-	found.Seen = f.status.Seen()
+	found.Seen = f.Status.Seen()
 
 	by, read := f.byWords()
 	switch {
-	case f.status.HeldBack:
+	case f.Status.HeldBack:
 		return
-	case read != f.truth():
-		found.Summary = fmt.Sprintf("%s is %s, but %s reads its answer (exit %d, and its words) as %s.", f.Name, f.truth(), by, code, read)
+	case read != f.Proven():
+		found.Summary = fmt.Sprintf("%s is %s, but %s reads its answer (exit %d, and its words) as %s.", f.Name, f.Proven(), by, code, read)
 		found.Evidence = []string{"Puppet and Chef only ask whether the code is zero, and are not misled."}
-		if f.relied() && (f.check().ReadsWords || f.Declared.Manager == "") {
+		if f.relied() && (f.Check.ReadsWords || f.Declared.Manager == "") {
 			found.Severity, found.Wrong = finding.Warning, finding.Seen
 			found.Seen = fmt.Sprintf("%s, to %s", read, by)
 		}
-	case f.State == service.Stopped && !f.rightWhenStopped(code):
+	case f.Proven() == service.Stopped && !f.rightWhenStopped(code):
 		found.Summary = fmt.Sprintf("%s is stopped, but its `status` exits %d where the LSB says 3.", f.Name, code)
 		found.Evidence = []string{"Puppet and Chef only ask whether the code is zero, and Ansible knows this one. Pacemaker takes it for a failed resource."}
 	default:
 		return
 	}
-	if p := f.Pidfile(); p != nil && p.Faulty() {
-		found.Cause = f.Cause()
+	if p := f.Pidfile(); p == nil || !p.Faulty() {
+		found.Explains = 0
 	}
 	r.Found(found)
 }
@@ -352,13 +293,13 @@ func (f *facts) rightWhenStopped(code int) bool {
 
 // byWords returns a check that reads an answer's words, and what it makes of this one. That is
 // the service's own manager's if it reads words, or else whichever other gets it wrong.
-func (f *facts) byWords() (by string, read reading) {
+func (f *facts) byWords() (by string, read service.State) {
 	checks := managers.WordReaders(f.Name)
-	if f.Declared != nil && f.check().ReadsWords {
-		checks = []declared.Check{f.check()}
+	if f.Declared != nil && f.Check.ReadsWords {
+		checks = []declared.Check{f.Check}
 	}
 	for _, check := range checks {
-		if by, read = check.By, readBy(check, f.status.Code, f.status.Stdout); read != f.truth() {
+		if by, read = check.By, readBy(check, f.Status.Code, f.Status.Stdout); read != f.Proven() {
 			break
 		}
 	}
@@ -366,7 +307,7 @@ func (f *facts) byWords() (by string, read reading) {
 }
 
 func (f *facts) whoIsFooled() string {
-	if by, read := f.byWords(); read != f.truth() {
+	if by, read := f.byWords(); read != f.Proven() {
 		return fmt.Sprintf("Puppet and Chef go by the exit code and are fooled, and so is %s.", by)
 	}
 	return "Puppet and Chef go by the exit code and are fooled. Ansible reads the words too, and is not."
@@ -376,18 +317,18 @@ func (f *facts) manager() string {
 	if f.Declared == nil || f.Declared.Manager == "" {
 		return "a manager"
 	}
-	if f.status != nil && f.liesNow() && f.readsAs(f.truth(), f.status.Code, f.status.Stdout) {
+	if f.Status != nil && f.liesNow() && f.readsAs(f.Proven(), f.Status.Code, f.Status.Stdout) {
 		return "a manager that goes by the code"
 	}
 	return string(f.Declared.Manager)
 }
 
 // consequence says what the manager does when it always sees the same thing.
-func (f *facts) consequence(seen reading) string {
+func (f *facts) consequence(seen service.State) string {
 	switch {
-	case seen == readsRunning && f.Wants() == declared.Stopped:
+	case seen == service.Running && f.Wants() == declared.Stopped:
 		return f.manager() + " stops it on every run"
-	case seen == readsRunning:
+	case seen == service.Running:
 		return f.manager() + " will never start it"
 	case f.Wants() == declared.Stopped:
 		return f.manager() + " will never stop it"

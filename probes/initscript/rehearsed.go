@@ -23,9 +23,9 @@ func (f *facts) worthRehearsing() bool {
 		return false
 	case !f.live:
 		return true // nothing else can be known of an image's script
-	case f.answer() == unsure:
+	case f.answer() == service.Unknown:
 		return false
-	case f.watched(), f.disputed(), f.Script.TrustsPidfile:
+	case f.watched(), f.Disputed(), f.Script.TrustsPidfile:
 		return true
 	}
 	return f.lacksStatus() && f.noStatus().Matters()
@@ -37,13 +37,11 @@ func (f *facts) watched() bool {
 }
 
 // lastRunStopped reports whether the last run took the service for running, and set out to stop it.
-func (f *facts) lastRunStopped() bool { return f.lastRunChanged("running", "stopped") }
-func (f *facts) lastRunStarted() bool { return f.lastRunChanged("stopped", "running") }
-
-func (f *facts) lastRunChanged(from, to string) bool {
-	return f.Declared != nil && slices.ContainsFunc(f.Declared.Events, func(e declared.Event) bool {
-		return e.Property == "ensure" && e.From == from && e.To == to
-	})
+func (f *facts) lastRunStopped() bool {
+	return f.Declared != nil && f.Declared.WasChangedTo(declared.Stopped)
+}
+func (f *facts) lastRunStarted() bool {
+	return f.Declared != nil && f.Declared.WasChangedTo(declared.Running)
 }
 
 // isManager reports whether the daemon's program is one that a manager's own run uses.
@@ -52,9 +50,9 @@ func (f *facts) isManager() bool {
 }
 
 // inRehearsal returns what the rehearsal answered in a state.
-func (f *facts) inRehearsal(state rehearsal.State) reading {
+func (f *facts) inRehearsal(state rehearsal.State) service.State {
 	if f.rehearsed == nil || !f.rehearsed.Answers[state].Given() {
-		return unsure
+		return service.Unknown
 	}
 	return runningIf(f.rehearsed.Answers[state].Code == 0)
 }
@@ -64,7 +62,7 @@ func (f *facts) stateNow() rehearsal.State {
 	switch p := f.Pidfile(); {
 	case f.Untracked():
 		return rehearsal.Untracked
-	case f.State == service.Running:
+	case f.Proven() == service.Running:
 		return rehearsal.Running
 	case p != nil && p.Condition == service.Stale:
 		return rehearsal.Stale
@@ -80,7 +78,7 @@ func (f *facts) stateNow() rehearsal.State {
 
 // byName reports whether the script takes any process of its program for the daemon.
 func (f *facts) byName() bool {
-	searches := f.inRehearsal(rehearsal.Untracked) == readsRunning && f.inRehearsal(rehearsal.Stopped) == readsStopped
+	searches := f.inRehearsal(rehearsal.Untracked) == service.Running && f.inRehearsal(rehearsal.Stopped) == service.Stopped
 	if !searches {
 		return false
 	}
@@ -92,13 +90,13 @@ func (f *facts) byName() bool {
 // OpenRC's own answer is left out: that comes from its record, which a reset puts right.
 func (f *facts) believesAnyPidfile() bool {
 	byRecord := f.Script.Flavour == script.OpenRC && !f.Script.OwnStatus
-	if byRecord || f.inRehearsal(rehearsal.Stopped) == readsRunning {
+	if byRecord || f.inRehearsal(rehearsal.Stopped) == service.Running {
 		return false
 	}
-	if f.inRehearsal(rehearsal.Stale) == unsure {
+	if f.inRehearsal(rehearsal.Stale) == service.Unknown {
 		return f.liesNow() && f.stateNow() == rehearsal.Stale
 	}
-	return f.inRehearsal(rehearsal.Stale) == readsRunning
+	return f.inRehearsal(rehearsal.Stale) == service.Running
 }
 
 // fooledByStranger reports whether the script takes a reused PID for its daemon just now, and an edit would end that.
@@ -108,18 +106,18 @@ func (f *facts) fooledByStranger() bool {
 
 // outlivesPidfile reports whether the script would be wrong again with its pidfile put right.
 func (f *facts) outlivesPidfile() bool {
-	if f.status.Code == 0 {
-		return f.inRehearsal(rehearsal.Stopped) == readsRunning || f.dormant() || f.believesAnyPidfile()
+	if f.Status.Code == 0 {
+		return f.inRehearsal(rehearsal.Stopped) == service.Running || f.dormant() || f.believesAnyPidfile()
 	}
-	return f.inRehearsal(rehearsal.Running) == readsStopped
+	return f.inRehearsal(rehearsal.Running) == service.Stopped
 }
 
 // faultyStates are those that an edit has to mend.
 func (f *facts) faultyStates() (states []rehearsal.State) {
-	if f.inRehearsal(rehearsal.Stopped) == readsRunning {
+	if f.inRehearsal(rehearsal.Stopped) == service.Running {
 		states = append(states, rehearsal.Stopped)
 	}
-	if f.inRehearsal(rehearsal.Running) == readsStopped {
+	if f.inRehearsal(rehearsal.Running) == service.Stopped {
 		states = append(states, rehearsal.Running)
 	}
 	if f.byName() {
@@ -129,8 +127,8 @@ func (f *facts) faultyStates() (states []rehearsal.State) {
 		states = append(states, rehearsal.Stale)
 	}
 	// The host shows what a rehearsal cannot, as when status asks the daemon's own program.
-	provenLie := f.liesNow() && f.State == service.Stopped && !f.status.HeldBack
-	if now := f.stateNow(); provenLie && now != rehearsal.Untracked && f.inRehearsal(now) != readsStopped {
+	provenLie := f.liesNow() && f.Proven() == service.Stopped && !f.Status.HeldBack
+	if now := f.stateNow(); provenLie && now != rehearsal.Untracked && f.inRehearsal(now) != service.Stopped {
 		states = append(states, now)
 	}
 	return states
@@ -151,27 +149,27 @@ func (f *facts) judgeRehearsal(r *finding.Result) {
 	case !f.live && !f.Script.HasStatus:
 		found = f.Finding(noStatus, f.Name, finding.Note)
 		found.Summary = f.Name + " has no `status` action."
-		if f.relied() || f.inRehearsal(rehearsal.Stopped) == readsRunning {
+		if f.relied() || f.inRehearsal(rehearsal.Stopped) == service.Running {
 			found.Severity = finding.Warning
 		}
 	case f.lacksStatus():
 		return
-	case f.inRehearsal(rehearsal.Stopped) == readsRunning:
+	case f.inRehearsal(rehearsal.Stopped) == service.Running:
 		found = f.Finding(falseRunning, f.Name, finding.Warning)
-		found.Summary = fmt.Sprintf("`status` exits 0 even when %s is stopped, so %s.", f.Name, f.consequence(readsRunning))
+		found.Summary = fmt.Sprintf("`status` exits 0 even when %s is stopped, so %s.", f.Name, f.consequence(service.Running))
 		found.Seen, found.Wrong = "running, in a rehearsal with no daemon", finding.Seen
-		if f.State == service.Stopped && f.answer() == readsStopped {
+		if f.Proven() == service.Stopped && f.answer() == service.Stopped {
 			return // the host itself shows otherwise
 		}
-	case f.inRehearsal(rehearsal.Running) == readsStopped && f.State != service.Running: // a real daemon outranks a stand-in
+	case f.inRehearsal(rehearsal.Running) == service.Stopped && f.Proven() != service.Running: // a real daemon outranks a stand-in
 		found = f.Finding(falseStopped, f.Name, finding.Warning)
-		found.Summary = fmt.Sprintf("`status` fails even when %s is running, so %s.", f.Name, f.consequence(readsStopped))
+		found.Summary = fmt.Sprintf("`status` fails even when %s is running, so %s.", f.Name, f.consequence(service.Stopped))
 		found.Seen, found.Wrong = "stopped, in a rehearsal with a running daemon", finding.Seen
 	case f.believesAnyPidfile():
 		found = f.Finding(falseRunning, f.Name, finding.Note)
 		found.Summary = fmt.Sprintf("`status` exits 0 on the strength of a file that a crash leaves behind, so once %s dies, %s will never start it.", f.Name, f.manager())
 		found.Seen = "running, in a rehearsal with a dead daemon"
-	case !f.live && f.inRehearsal(rehearsal.Stopped) != unsure:
+	case !f.live && f.inRehearsal(rehearsal.Stopped) != service.Unknown:
 		r.Healthy(f.Name, "in rehearsal: "+f.rehearsed.Summary())
 		return
 	case !f.live:
@@ -184,17 +182,18 @@ func (f *facts) judgeRehearsal(r *finding.Result) {
 		found.Severity = finding.Note
 	}
 	if _, already := r.Find(found.ID); !already {
+		found.Explains = 0 // the host is in another state now
 		r.Found(found)
 	}
 }
 
 // wordsMakeUp reports whether the service's own manager read the rehearsal's two main answers rightly by their words.
 func (f *facts) wordsMakeUp() bool {
-	right := func(state rehearsal.State, truth reading) bool {
+	right := func(state rehearsal.State, truth service.State) bool {
 		a := f.rehearsed.Answers[state]
 		return a.Verdict != rehearsal.Wrong || f.readsAs(truth, a.Code, []byte(a.Stdout))
 	}
-	return f.Script.HasStatus && right(rehearsal.Stopped, readsStopped) && right(rehearsal.Running, readsRunning)
+	return f.Script.HasStatus && right(rehearsal.Stopped, service.Stopped) && right(rehearsal.Running, service.Running)
 }
 
 func (f *facts) judgeUnrehearsed(r *finding.Result) {
@@ -213,23 +212,24 @@ func (f *facts) judgeUnrehearsed(r *finding.Result) {
 
 func (f *facts) matchesByName() finding.Finding {
 	found := f.Finding(matchesByName, f.Name, finding.Note)
+	found.Explains = 0
 	name := path.Base(f.Program())
 	found.Summary = fmt.Sprintf("With no pidfile, `status` takes any %s process for the daemon.", name)
 	found.Seen = "running, whenever any " + name + " process exists"
-	fooledNow := f.State == service.Stopped && f.status.Code == 0 && len(f.Lookalikes) > 0
+	fooledNow := f.Proven() == service.Stopped && f.Status.Code == 0 && len(f.Lookalikes) > 0
 	switch {
 	case f.unasked():
 		return found
 	case f.isManager() && (f.Wants() == declared.Stopped || f.lastRunStopped()):
-		found.Summary = fmt.Sprintf("With no pidfile, `status` looks for %s by name and finds the run that is asking, so %s.", name, f.consequence(readsRunning))
+		found.Summary = fmt.Sprintf("With no pidfile, `status` looks for %s by name and finds the run that is asking, so %s.", name, f.consequence(service.Running))
 		found.Seen = "running: `status` exits 0 during a run, though not by hand"
-		if f.State == service.Stopped && !fooledNow {
+		if f.Proven() == service.Stopped && !fooledNow {
 			found.Actual = "stopped: no pidfile; the process that it matches is the one-off run"
 		}
 	case fooledNow:
-		found.Summary = fmt.Sprintf("`status` looks for %s by name and finds %s, so %s.", name, f.Lookalikes[0].Is, f.consequence(readsRunning))
-		found.Seen = f.status.Seen()
-	case f.lastRunStopped() && f.State != service.Running:
+		found.Summary = fmt.Sprintf("`status` looks for %s by name and finds %s, so %s.", name, f.Lookalikes[0].Is, f.consequence(service.Running))
+		found.Seen = f.Status.Seen()
+	case f.lastRunStopped() && f.Proven() != service.Running:
 		found.Summary = fmt.Sprintf("With no pidfile, `status` takes any %s process for the daemon, so a one-off run makes %s stop the service.", name, f.manager())
 	default:
 		return found
@@ -239,7 +239,7 @@ func (f *facts) matchesByName() finding.Finding {
 		found.Evidence = append(found.Evidence, "The last run logged: ensure changed 'running' to 'stopped'.")
 	}
 	if p := f.Pidfile(); fooledNow && (p == nil || !p.Faulty()) {
-		found.Cause = f.Cause()
+		found.Explains = finding.RunState
 	}
 	return found
 }

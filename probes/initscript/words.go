@@ -4,40 +4,24 @@ import (
 	"regexp"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/service"
 )
 
-// A reading is what somebody makes of an answer.
-type reading int
-
-const (
-	unsure reading = iota
-	readsStopped
-	readsRunning
-)
-
-func (r reading) String() string {
-	return [...]string{unsure: "unknown", readsStopped: "stopped", readsRunning: "running"}[r]
-}
-
-func runningIf(yes bool) reading {
+func runningIf(yes bool) service.State {
 	if yes {
-		return readsRunning
+		return service.Running
 	}
-	return readsStopped
+	return service.Stopped
 }
 
 // readBy returns what a manager's check makes of an answer.
-func readBy(check declared.Check, code int, stdout []byte) reading {
-	seen := check.Read(declared.Answer{Code: code, Stdout: stdout})
-	if seen == "" {
-		return unsure
-	}
-	return runningIf(seen == declared.Running)
+func readBy(check declared.Check, code int, stdout []byte) service.State {
+	return service.StateOf(check.Read(declared.Answer{Code: code, Stdout: stdout}))
 }
 
 // readsAs reports whether the service's own manager takes an answer's words for this reading.
-func (f *facts) readsAs(want reading, code int, stdout []byte) bool {
-	return f.Declared != nil && f.check().ReadsWords && readBy(f.check(), code, stdout) == want
+func (f *facts) readsAs(want service.State, code int, stdout []byte) bool {
+	return f.Declared != nil && f.Check.ReadsWords && readBy(f.Check, code, stdout) == want
 }
 
 var usageWords = regexp.MustCompile(`(?im)^\W*usage\b|unknown (command|argument|action|option)`)

@@ -10,6 +10,7 @@ import (
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
 	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
+	"github.com/hostmend/hostmend/internal/service/check"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
@@ -44,7 +45,7 @@ func (s *facts) judge() (result finding.Result) {
 			if len(found) == 0 && !faulty[j.File] {
 				result.Healthy(j.String(), j.Actual()+remark(j))
 			}
-		case errors.Is(doubt, inventory.ErrNeedsUnguarded):
+		case errors.Is(doubt, check.ErrNoGuard):
 			result.CannotCheck(j.String(), doubt.Error(), "if the command only looks, run it with --unguarded")
 		case j.Declared.Exists() || j.Service != nil || j.ServiceErr != nil:
 			result.Blocked(j.String(), doubt.Error(), doubt)

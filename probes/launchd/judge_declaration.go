@@ -123,7 +123,7 @@ func orphaned(j *inventory.Job) finding.Finding {
 
 func enabledOnEveryRun(j *inventory.Job) finding.Finding {
 	f := about(j, jobMissing, finding.Warning)
-	f.Severity, f.Wrong, f.Explains = finding.Warning, finding.Seen, []string{finding.BootCause(j.Cause())}
+	f.Severity, f.Wrong, f.Explains = finding.Warning, finding.Seen, finding.BootState
 	f.Summary = fmt.Sprintf("%s is declared enabled and has no job file in launchd's folders, so %s reads it as disabled and changes it on every run.",
 		j.Label, j.Declared.Manager)
 	f.Fixes = append(f.Fixes, finding.Advice("Take `enable` out of its declaration",
@@ -162,7 +162,7 @@ func judgeCheck(j *inventory.Job) (finding.Finding, bool) {
 		f := about(j, rule, finding.Warning)
 		f.Severity, f.Wrong, f.Summary, f.Fixes = finding.Warning, finding.Seen, summary, []finding.Fix{fix}
 		if d.Running() {
-			f.Explains = nil // a job that is down stays so once the check is mended
+			f.Explains = 0 // a job that is down stays so once the check is mended
 		}
 		return f, true
 	}

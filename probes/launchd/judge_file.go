@@ -73,11 +73,11 @@ func aboutFile(file *inventory.File, rule finding.Rule, actual string) finding.F
 	f.Declared, f.Resource, f.Actual, f.Wrong = file.Declared.String(), file.Declared.Resource, actual, finding.Actual
 	for _, j := range file.Jobs {
 		if !hasProcess(j) {
-			f.Explains = append(f.Explains, j.Cause())
+			f.Covers = append(f.Covers, string(j.ID()))
 		}
 	}
 	if !file.Agent {
-		f.Seen = file.Jobs[0].Seen()
+		f.Seen, f.Service, f.Explains = file.Jobs[0].Seen(), file.Jobs[0].ID(), 0
 	}
 	return f
 }
@@ -165,7 +165,7 @@ func obstructed(file *inventory.File, log []string, obstacles ...obstacle) findi
 
 func duplicate(file *inventory.File) finding.Finding {
 	f := aboutFile(file, labelDuplicate, fmt.Sprintf("%d files have this label", len(file.Rivals)+1))
-	f.Severity, f.Explains = finding.Warning, nil
+	f.Severity, f.Covers = finding.Warning, nil
 	f.Summary = fmt.Sprintf("%s has the same label as %s, and only one of them can be loaded.", file.Rivals[0].Path, file.Path)
 	if taken, traits := file.Indexed, file.Declared.Traits(); taken != nil && (traits.ListsLaunchd || traits.Name == "") {
 		f.Seen = "Puppet takes " + taken.Path

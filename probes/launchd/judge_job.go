@@ -121,7 +121,7 @@ func about(j *inventory.Job, rule finding.Rule, otherwise finding.Severity) find
 	}
 	f := rule.On(j.String(), otherwise)
 	f.Declared, f.Resource, f.Seen, f.Actual, f.Wrong = j.Declared.String(), j.Declared.Resource, j.Seen(), j.Actual(), finding.Actual
-	f.Explains = []string{j.Cause()}
+	f.Service = j.ID()
 	if j.File != nil {
 		f.Evidence = append(f.Evidence, "Its job file is "+j.File.Path+".")
 	}
@@ -139,7 +139,6 @@ func countsAsRunning(j *inventory.Job, f *finding.Finding) string {
 
 func (s *facts) leftDisabled(j *inventory.Job) finding.Finding {
 	f := about(j, leftDisabled, finding.Note)
-	f.Explains = append(f.Explains, finding.BootCause(j.Cause()))
 	switch {
 	case !j.HasRow():
 		f.Summary = fmt.Sprintf("The job file of %s says Disabled, and no override enables it.", j.Label)
@@ -175,7 +174,7 @@ func (s *facts) leftDisabled(j *inventory.Job) finding.Finding {
 
 func drift(j *inventory.Job) finding.Finding {
 	f := about(j, overrideDrift, finding.Warning)
-	f.Severity, f.Wrong, f.Explains = finding.Warning, finding.Seen, []string{finding.BootCause(j.Cause())}
+	f.Severity, f.Wrong = finding.Warning, finding.Seen
 	f.Summary = fmt.Sprintf("%s is %s on disk but %s in launchd's memory, so it will flip at the next boot or save.", j.Label, j.OnDisk, j.InMemory)
 	f.Evidence = append(f.Evidence,
 		fmt.Sprintf("%s makes it %s.", j.In.Store.Path, j.OnDisk),
@@ -316,7 +315,7 @@ func registerAgain(j *inventory.Job) finding.Fix {
 
 func (s *facts) outdated(j *inventory.Job) finding.Finding {
 	f := about(j, outdatedProcess, finding.Note)
-	f.Severity, f.Wrong, f.Explains = finding.Note, "", nil
+	f.Severity, f.Wrong = finding.Note, ""
 	f.Summary = fmt.Sprintf("%s started before %s last changed, so it may be running the old version.", j.Label, j.OutdatedBy)
 	if j.File.Stem() != j.Label {
 		f.Evidence = append(f.Evidence, "Its label differs from the file's name, which an upgrade script may have used to restart it.")

@@ -215,11 +215,11 @@ func TestARunningMac(t *testing.T) {
 			s.Write("/catalog.json", "", 0o644)
 			service := s.puppet(app, declared.Running, "")
 			service.Status, service.StatusFrom = "check "+secret, s.Path("/catalog.json")
-			s.answer("sh -c check", host.Answer{Code: 1})
+			s.answer("sh -c exec check", host.Answer{Code: 1})
 			s.mentions(s.want("unchecked "+target), "--unguarded")
 			s.options.Unguarded = true
 			s.mentions(s.want("warning check-misleads:"+target), "its status command exits 1")
-			s.answer("sh -c check", host.Answer{})
+			s.answer("sh -c exec check", host.Answer{})
 			s.want()
 			s.chmod("/catalog.json", 0o666)
 			s.want("unchecked " + target)

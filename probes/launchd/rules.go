@@ -3,8 +3,9 @@ package launchd
 import "github.com/hostmend/hostmend/internal/finding"
 
 var leftDisabled = finding.Rule{
-	Code:  "launchd-left-disabled",
-	Title: "A job was left disabled",
+	Code:     "launchd-left-disabled",
+	Title:    "A job was left disabled",
+	Explains: finding.RunState | finding.BootState,
 	Explanation: `An override disables the job, so launchd loads it neither at boot nor on request: bootstrap
 fails with 119, or with the catch-all 5. An override outranks the job's file and outlives it.
 
@@ -26,8 +27,9 @@ rebuild the file, as that would enable whatever was disabled on purpose.`,
 }
 
 var overrideDrift = finding.Rule{
-	Code:  "launchd-override-drift",
-	Title: "The override store and launchd disagree",
+	Code:     "launchd-override-drift",
+	Title:    "The override store and launchd disagree",
+	Explains: finding.BootState,
 	Explanation: `The store on disk says one thing about a job and launchd's memory another, which is what
 writing the file directly does. Puppet reads the file, and launchd acts on its memory. The next boot makes the
 file true; launchd's next save makes the memory true.
@@ -36,8 +38,9 @@ The fix tells launchd, through launchctl, what is declared. With nothing declare
 }
 
 var notRunning = finding.Rule{
-	Code:  "launchd-not-running",
-	Title: "A job is not running",
+	Code:     "launchd-not-running",
+	Title:    "A job is not running",
+	Explains: finding.RunState,
 	Explanation: `The job is declared running and nothing disables it, yet it is not loaded; or its file
 calls for a process, yet it has none; or it failed in a way that no condition of its KeepAlive covers. Idle,
 timed and on-demand jobs need no process.
@@ -51,8 +54,9 @@ The fix loads or restarts the job, kickstarts it if need be, and sees that it st
 }
 
 var crashLoop = finding.Rule{
-	Code:  "launchd-crash-loop",
-	Title: "A job keeps ending and being restarted",
+	Code:     "launchd-crash-loop",
+	Title:    "A job keeps ending and being restarted",
+	Explains: finding.RunState,
 	Explanation: `The job ends soon after each start, and launchd starts it again. Puppet counts any label in
 "launchctl list" as running, so it reports nothing.
 
@@ -89,8 +93,9 @@ The fix restarts the job by its real label without touching any override. It is 
 }
 
 var jobMissing = finding.Rule{
-	Code:  "launchd-job-missing",
-	Title: "No job file has a declared label",
+	Code:     "launchd-job-missing",
+	Title:    "No job file has a declared label",
+	Explains: finding.RunState,
 	Explanation: `A service is declared by a name that is the Label of no job file, so it cannot be started.
 A job is known by its Label, which often differs from the name of its file. launchd loads only files that end in .plist.
 
@@ -99,8 +104,9 @@ reads such a service as disabled, so with "enable => true" it reports a change o
 }
 
 var wrongDomain = finding.Rule{
-	Code:  "launchd-wrong-domain",
-	Title: "An agent is declared as a system service",
+	Code:     "launchd-wrong-domain",
+	Title:    "An agent is declared as a system service",
+	Explains: finding.RunState,
 	Explanation: `The job is a launch agent, made to run as each user in that user's session. Puppet runs as
 root, so it looks for the job in the system domain, and would load it there with root's rights. It does not
 look in a user's own LaunchAgents folder at all.
@@ -109,8 +115,9 @@ Manage the file alone: launchd loads an agent at each login. Moving it to Launch
 }
 
 var cannotSpawn = finding.Rule{
-	Code:  "launchd-cannot-spawn",
-	Title: "launchd cannot start a job's program",
+	Code:     "launchd-cannot-spawn",
+	Title:    "launchd cannot start a job's program",
+	Explains: finding.RunState,
 	Explanation: `The program is missing, not executable, built for another processor, or written in one string
 with its arguments; or the job's user, group, working folder or log path is unusable; or the app that registered
 it has changed. launchd gives such a job the exit status 78 and keeps it listed, so Puppet counts it as running.
@@ -167,8 +174,9 @@ Keep the one that serves, unload the other, and move its file away.`,
 }
 
 var labelMisread = finding.Rule{
-	Code:  "launchd-label-misread",
-	Title: "The manager does not find a job by its label",
+	Code:     "launchd-label-misread",
+	Title:    "The manager does not find a job by its label",
+	Explains: finding.RunState,
 	Explanation: `Puppet takes the last word of each line of "launchctl list" for a label, so a job whose label
 has a space always looks stopped. Declared running, it is started on every run; declared stopped, it is never stopped.
 
@@ -178,8 +186,9 @@ Ansible's launchd module needs the job's file to be named LABEL.plist, unless th
 }
 
 var checkMisleads = finding.Rule{
-	Code:  "launchd-check-misleads",
-	Title: "A service's own check disagrees with launchd",
+	Code:     "launchd-check-misleads",
+	Title:    "A service's own check disagrees with launchd",
+	Explains: finding.RunState,
 	Explanation: `With a status command, or with "hasstatus => false" and a pattern to find in ps, Puppet does not ask
 launchd. A pattern that matches nothing has a healthy job started on every run; one that matches another process
 leaves a job that is down unstarted.
@@ -188,8 +197,9 @@ Take the check out of the declaration. A status command is run only with --ungua
 }
 
 var loginItemBlocked = finding.Rule{
-	Code:  "launchd-login-item-blocked",
-	Title: "A job is switched off under Login Items",
+	Code:     "launchd-login-item-blocked",
+	Title:    "A job is switched off under Login Items",
+	Explains: finding.RunState,
 	Explanation: `From macOS 13, System Settings has a switch for each background item, which launchctl neither
 shows nor changes. A person must allow the item again, or a managed login items profile must.
 

@@ -137,7 +137,7 @@ func (f facts) finding(rule finding.Rule, summary string, args ...any) finding.F
 	if f.failed() {
 		found.Severity = finding.Error
 	}
-	found.Summary, found.Resource, found.Cause = fmt.Sprintf(summary, args...), f.Resource, "package:"+f.Name
+	found.Summary, found.Resource = fmt.Sprintf(summary, args...), f.Resource
 	found.Declared, found.Actual, found.Wrong = fmt.Sprintf("%s (%s)", cmp.Or(f.Ensure, "managed"), f.Origin), f.actual(), finding.Actual
 	for _, e := range f.Events {
 		if e.Property == "ensure" && e.From != "" {

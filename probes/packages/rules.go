@@ -14,9 +14,9 @@ reports "created" on every run, with a refresh of all that subscribes to it.
 Declare the package that the finding names.`,
 	}
 	versionDiffers = finding.Rule{
-		Code:  "package-version-differs",
-		Title: "The installed version is not the declared one",
-		Depth: finding.InManager,
+		Code:    "package-version-differs",
+		Title:   "The installed version is not the declared one",
+		Pending: true, Depth: finding.InManager,
 		Explanation: `Either another version is installed, or the declaration leaves out a part of
 this one. dpkg knows a version only in full, with its epoch and release, as in
 1:2.4.1-3. With rpm both may be left out. Chocolatey pads 1.2 to 1.2.0, which is a fault
@@ -25,9 +25,9 @@ only where a run has tried to change the one into the other.
 Declare the version as the finding spells it, or make the declared one available.`,
 	}
 	missing = finding.Rule{
-		Code:  "package-missing",
-		Title: "A declared package is not installed",
-		Depth: finding.InAnswer,
+		Code:    "package-missing",
+		Title:   "A declared package is not installed",
+		Pending: true, Depth: finding.InAnswer,
 		Explanation: `No installed package has the name or provides it. It is an error if the last run
 failed to install it: the name may be another distribution's, or its repository
 may be missing. If the last run did install it, it goes by another name, or
@@ -53,9 +53,9 @@ the package for absent, and installs of other packages may fail until it is
 finished. The finding has the command that finishes it.`,
 	}
 	notRemoved = finding.Rule{
-		Code:  "package-not-removed",
-		Title: "A package that is declared absent is installed",
-		Depth: finding.InAnswer,
+		Code:    "package-not-removed",
+		Title:   "A package that is declared absent is installed",
+		Pending: true, Depth: finding.InAnswer,
 		Explanation: `It was installed since the last run, or that run could not remove it. If each run
 removes it and it comes back, another declared package depends on it.`,
 	}

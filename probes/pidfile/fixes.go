@@ -55,7 +55,7 @@ func (f facts) removal() finding.Fix {
 		fix.Risk = finding.Disruptive
 		fix.Detail += fmt.Sprintf(" The script does not name its daemon, so only the clock says that PID %d is not that.", f.Process.PID)
 	}
-	if f.status != nil && f.Service.NeedsZap(*f.status) {
+	if f.status != nil && f.Service.NeedsZap(f.status) {
 		zap := f.Service.Zap()
 		fix.Title += ", and reset OpenRC's record"
 		fix.Risk, fix.Undoable, fix.Steps = zap.Risk, false, append(fix.Steps, zap.Steps...)
@@ -69,14 +69,12 @@ func (f facts) adoption() finding.Fix {
 	if advice, ok := f.handsOff(); ok {
 		return advice
 	}
-	daemons := f.Service.Daemons
+	daemons := f.Service.Candidates
 	d := daemons[0]
 	doubt := ""
 	switch {
 	case len(daemons) > 1:
 		doubt = fmt.Sprintf("%d processes could be the daemon.", len(daemons))
-	case d.Orphan:
-		doubt = fmt.Sprintf("PID %d looks like a worker that outlived its master.", d.PID)
 	case d.Foreign:
 		doubt = fmt.Sprintf("PID %d was started with other arguments than the service gives its daemon, so it may be another instance.", d.PID)
 	case d.Respawned:

@@ -17,7 +17,7 @@ import (
 func judge(f facts) (r finding.Result) {
 	svc := f.Service
 	switch {
-	case svc != nil && svc.State == service.Changing:
+	case svc != nil && svc.Actual.State == service.Changing:
 		r.Healthy(f.Path, svc.Name+" is starting or stopping just now")
 	case errors.Is(f.Err, service.ErrUnproven):
 		r.CannotCheck(f.Path, f.Why, "if that is the daemon, name its program under `pidfiles` in the config file; if not, remove the file")
@@ -27,8 +27,8 @@ func judge(f facts) (r finding.Result) {
 		r.CannotCheck(f.Path, f.Why+", and "+service.ErrNotLaunched.Error(), "see what it is waiting for")
 	case f.Condition == service.Held, f.Condition == service.Alive:
 		r.Healthy(f.Path, f.Why)
-	case f.lost() && svc.Daemons[0].Elsewhere != "":
-		r.Found(f.mismatch(svc.Daemons[0].Elsewhere))
+	case f.lost() && svc.Candidates[0].Elsewhere != "":
+		r.Found(f.mismatch(svc.Candidates[0].Elsewhere))
 	case f.lost():
 		r.Found(f.untracked())
 	case f.Database && f.Empty():
@@ -41,11 +41,11 @@ func judge(f facts) (r finding.Result) {
 		r.Found(f.mismatch(svc.Script.DaemonPidfile))
 	case f.folderIsGone():
 		r.Found(f.folderMissing())
-	case svc.State == service.Unknown && svc.Doubt != nil && host.Obstructed(svc.Doubt):
+	case svc.Doubt != nil && host.Obstructed(svc.Doubt):
 		r.Blocked(f.Path, "it is missing, and whether the daemon runs is unknown: "+svc.Doubt.Error(), svc.Doubt)
 	case errors.Is(svc.Doubt, service.ErrDisguised):
 		r.CannotCheck(f.Path, "it is missing, and "+svc.Doubt.Error(), "if that is the daemon, write its PID into the file")
-	case svc.State == service.Stopped:
+	case svc.Proven() == service.Stopped:
 		r.Healthy(f.Path, "absent, and the daemon is not running")
 	default:
 		r.Healthy(f.Path, "absent")
@@ -90,7 +90,7 @@ func (f facts) folderIsGone() bool {
 
 // daemonMayBeHidden reports whether the daemon could be among the processes that this user may not see.
 func (f facts) daemonMayBeHidden() bool {
-	inDoubt := f.Service != nil && f.Service.State != service.Stopped && f.Service.Doubt != nil
+	inDoubt := f.Service != nil && f.Service.Doubt != nil
 	return inDoubt && !f.allVisible
 }
 
@@ -115,7 +115,6 @@ func (f facts) start(rule finding.Rule, severity finding.Severity) finding.Findi
 		severity = finding.Note
 	}
 	found := svc.Finding(rule, f.Path, severity)
-	found.Cause = svc.Cause()
 	switch {
 	case svc.Configured != nil:
 		found.Declared = cmp.Or(found.Declared, fmt.Sprintf("the pidfile of %s (%s)", cmp.Or(svc.Program(), "a daemon"), svc.Configured.Origin))
@@ -126,7 +125,7 @@ func (f facts) start(rule finding.Rule, severity finding.Severity) finding.Findi
 	}
 	if f.status != nil {
 		found.Seen = f.status.Seen()
-		if (f.status.Code == 0) != (svc.State == service.Running) {
+		if (f.status.Code == 0) != (svc.Actual.State == service.Running) {
 			found.Wrong = finding.Seen
 		}
 	}
@@ -152,7 +151,7 @@ func (f facts) wrong() finding.Finding {
 		found.Summary = fmt.Sprintf("%s is no usable pidfile: %s.", f.Path, f.Why)
 	}
 	found.Actual = f.Why
-	if f.Service != nil && f.Service.State == service.Stopped {
+	if f.Service != nil && f.Service.Actual.State == service.Stopped {
 		found.Actual = "stopped: " + f.Why
 	}
 	if found.Seen == "" && len(f.PIDs) > 0 {
@@ -166,7 +165,7 @@ func (f facts) wrong() finding.Finding {
 		found.Evidence = append(found.Evidence, "It lies outside /run, so it survives a reboot or a container's restart. Under /run it would not.")
 	}
 	if svc := f.Service; svc != nil && svc.Pidfiles[slices.IndexFunc(svc.Pidfiles, (*service.Pidfile).Faulty)] != f.Pidfile {
-		found.Cause = "" // each of a service's files needs a fix of its own
+		found.Explains = 0 // each of a service's files needs a fix of its own
 	}
 	found.Fixes = []finding.Fix{f.removal()}
 	return found
@@ -208,7 +207,7 @@ func (f facts) untracked() finding.Finding {
 func (f facts) mismatch(theirs string) finding.Finding {
 	svc := f.Service
 	severity := finding.Note
-	if svc.State == service.Running || svc.Wants() == declared.Running {
+	if svc.Actual.State == service.Running || svc.Wants() == declared.Running {
 		severity = finding.Warning
 	}
 	found := f.start(pathMismatch, severity)
@@ -220,8 +219,8 @@ func (f facts) mismatch(theirs string) finding.Finding {
 	found.Fixes = []finding.Fix{finding.Advice("Make the two paths the same", fmt.Sprintf(
 		"Either set the pidfile to %s in %s, which takes effect at once, or have the daemon write %s and restart it. "+
 			"Do not start it again before that: there would be two.", theirs, where, f.Path))}
-	if svc.State != service.Running {
-		found.Cause = ""
+	if svc.Actual.State != service.Running {
+		found.Explains = 0
 	}
 	return found
 }
@@ -234,7 +233,7 @@ func (f facts) folderMissing() finding.Finding {
 	}
 	found := f.start(folderMissing, severity)
 	found.Summary = fmt.Sprintf("%s is gone and nothing is seen to make it at a start, so the daemon may fail to write its pidfile.", dir)
-	found.Actual, found.Cause = dir+" does not exist", ""
+	found.Actual = dir + " does not exist"
 	found.Fixes = []finding.Fix{f.recreation()}
 	return found
 }

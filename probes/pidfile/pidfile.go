@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/hostmend/hostmend/internal/parallel"
 
@@ -16,6 +17,7 @@ import (
 	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/service"
+	"github.com/hostmend/hostmend/internal/service/check"
 )
 
 // Probe finds pidfiles that are stale, reused, invalid or missing.
@@ -32,7 +34,7 @@ var Probe = probe.Probe{
 type facts struct {
 	*service.Pidfile
 	// status is what the service's script answers; nil if it was not asked, or gave no answer.
-	status *service.Status
+	status *check.Status
 	// volatile says that the file lies where a boot clears it away.
 	volatile bool
 	// allVisible says that no process is hidden from us.
@@ -61,7 +63,7 @@ func run(ctx context.Context, scan *probe.Scan) finding.Result {
 	var asking parallel.Group
 	for i, p := range survey.Pidfiles {
 		switch {
-		case !scan.Wants(p.Path):
+		case !concerns(survey, p):
 		case suspect(p):
 			asking.Go(func() { results[i] = judge(c.collect(ctx, p)) })
 		default:
@@ -80,6 +82,13 @@ func run(ctx context.Context, scan *probe.Scan) finding.Result {
 	return all
 }
 
+func concerns(survey *service.Survey, p *service.Pidfile) bool {
+	if p.Service != nil && survey.Concerns(p.Service) {
+		return true
+	}
+	return survey.Subject == "" || survey.Subject == p.Path || !utf8.ValidString(p.Path) // a subject has that quoted
+}
+
 func suspect(p *service.Pidfile) bool { return p.Faulty() || p.Service != nil && p.Service.Untracked() }
 
 type collector struct {
@@ -96,8 +105,8 @@ func (c collector) collect(ctx context.Context, p *service.Pidfile) facts {
 		allVisible: c.survey.Table != nil && !c.survey.Table.Partial,
 	}
 	if svc := p.Service; suspect(p) && svc != nil && svc.Script != nil {
-		if status := c.survey.Status(ctx, svc); status.Answered() {
-			f.status = &status
+		if status := c.survey.AskScript(ctx, svc); status.Answered() {
+			f.status = status
 		}
 	}
 	if p.Condition == service.Missing && c.Host.Live() && c.Host.OS != "windows" {

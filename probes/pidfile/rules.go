@@ -5,7 +5,7 @@ import "github.com/hostmend/hostmend/internal/finding"
 var (
 	stale = finding.Rule{
 		Code: "pidfile-stale", Title: "Pidfile names a process that is gone",
-		Depth: finding.InPidfile,
+		Explains: finding.RunState, Depth: finding.InPidfile,
 		Explanation: `The daemon has ended, or is a zombie, and its pidfile is still there. A check
 that only looks for the file takes the service for running, some daemons refuse to start, and
 once the number is given to another process, stop will signal that one.
@@ -16,7 +16,7 @@ is a note.`,
 	}
 	reused = finding.Rule{
 		Code: "pidfile-reused", Title: "Pidfile names an unrelated process",
-		Depth: finding.InPidfile,
+		Explains: finding.RunState, Depth: finding.InPidfile,
 		Explanation: `The daemon has ended and its number now belongs to another program. Most status
 actions only ask whether the number is alive, so the manager sees a running service and never
 starts it, and stop would signal the stranger.
@@ -28,7 +28,7 @@ Where the script leaves the daemon to a guess, there is only advice.`,
 	}
 	invalid = finding.Rule{
 		Code: "pidfile-invalid", Title: "Pidfile holds no usable PID",
-		Depth: finding.InPidfile,
+		Explains: finding.RunState, Depth: finding.InPidfile,
 		Explanation: `The file is empty, holds junk, 0 or a negative number, or is no ordinary file.
 Helpers disagree about such a file, and Debian's takes 0 and -1 for running. Given to kill, 0
 means the caller's whole process group and -1 every process.
@@ -38,7 +38,7 @@ is healthy.`,
 	}
 	untracked = finding.Rule{
 		Code: "pidfile-untracked", Title: "Daemon runs, but its pidfile does not say so",
-		Depth: finding.InProcesses,
+		Explains: finding.RunState, Depth: finding.InProcesses,
 		Explanation: `The daemon is alive while its pidfile is missing or names something else. The
 manager sees a stopped service and starts a second daemon, and stop misses the first. Removing
 the file would not help.
@@ -50,7 +50,7 @@ seconds to write the file.`,
 	}
 	pathMismatch = finding.Rule{
 		Code: "pidfile-path-mismatch", Title: "Script and daemon use different pidfiles",
-		Depth: finding.InPidfile,
+		Explains: finding.RunState, Depth: finding.InPidfile,
 		Explanation: `The daemon writes its PID to one path, and the init script reads another. So status
 never sees it, and each run of the manager starts another, which typically fails with "address
 already in use".

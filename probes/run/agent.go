@@ -164,7 +164,7 @@ func (a agent) stopsItself() (finding.Finding, bool) {
 	}
 	found := stopsItself.On(a.unwanted.Name, finding.Warning)
 	found.Summary = "A one-off run without --no-daemonize writes the daemon's pidfile, is taken for the daemon, and stops itself half way."
-	found.Resource, found.Explains = a.unwanted.Resource, []string{"service:" + a.unwanted.Key(), terminated}
+	found.Resource, found.Service = a.unwanted.Resource, finding.ServiceID(a.unwanted.Key())
 	found.Declared, found.Seen, found.Wrong = a.unwanted.Says(), "running: during a run, the pidfile names that run", finding.Seen
 	found.Actual = "stopped: the process that it finds is the one-off run"
 	where := "whatever starts the run"
@@ -173,7 +173,7 @@ func (a agent) stopsItself() (finding.Finding, bool) {
 		found.Evidence = append(found.Evidence, where+" runs `puppet agent --onetime`, and lets it detach.")
 	}
 	if a.terminated {
-		found.Severity = finding.Error
+		found.Severity, found.Covers = finding.Error, []string{failed.On(string(declared.Puppet), finding.Note).ID}
 		found.Evidence = append(found.Evidence, "The last run ended with: Caught TERM; exiting.")
 	}
 	found.Fixes = []finding.Fix{finding.Advice("Add --no-daemonize to "+where,

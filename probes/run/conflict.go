@@ -82,7 +82,7 @@ func (r lastRun) fight(c *conflict) finding.Finding {
 	}
 	root := fmt.Sprintf("%s and %s set %s differently", t.Clause(), c.rival.Clause(), c.what())
 	found := repeating(resourcesFight, c.subject(), root, t.Resource, chains)
-	found.Declared, found.Explains = found.Declared+", and "+c.rival.String(), []string{c.rival.Ref()}
+	found.Declared, found.Covers = found.Declared+", and "+c.rival.String(), []string{c.rival.Ref()}
 	found.Chain = append(found.Chain, c.rival.Ref())
 	c.describe(&found)
 	for _, name := range slices.Compact([]string{t.Name, c.rival.Name}) {

@@ -50,15 +50,12 @@ func (r lastRun) judgeFault(result *finding.Result) {
 	case declared.Terminated:
 		why = &reason.Reason{Advice: "If nobody stopped it and the host was not shut down, find what did"}
 		found = failed.On(string(r.Manager), finding.Note)
-		found.Summary, found.Cause = "The last run was ended by a signal.", terminated
+		found.Summary = "The last run was ended by a signal."
 		found.Actual = r.name() + " did not apply all that is declared"
 	}
 	found.Wrong, found.Log, found.Fixes = finding.Actual, logLines(r.Errors), advise(why)
 	result.Found(found)
 }
-
-// terminated is the Cause of a run that a signal ended.
-const terminated = "run:terminated"
 
 func (r lastRun) judgeFailures(result *finding.Result) {
 	var failures []declared.Outcome
@@ -117,12 +114,7 @@ func (r lastRun) failure(o declared.Outcome, skipped []string) finding.Finding {
 	if o.Unguarded {
 		found.Evidence = append(found.Evidence, "It has no guard, so every run tries it again.")
 	}
-	switch o.Kind {
-	case declared.ServiceKind:
-		found.Cause = "service:" + declared.Service{Name: o.Name}.Key()
-	case declared.PackageKind:
-		found.Cause = "package:" + o.Name
-	case declared.FileKind:
+	if o.Kind == declared.FileKind {
 		if why == reason.NoFolder && r.exists[folderOf(o.Name)] {
 			mended(&found, "the folder is there now")
 		}

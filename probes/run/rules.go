@@ -36,9 +36,9 @@ A host that has just booted is given time, and a disabled agent is left to
 agent-disabled.`,
 	}
 	stopsItself = finding.Rule{
-		Code:  "agent-stops-itself",
-		Title: "A one-off run takes itself for the daemon, and stops itself",
-		Depth: finding.InManager,
+		Code:     "agent-stops-itself",
+		Title:    "A one-off run takes itself for the daemon, and stops itself",
+		Explains: finding.RunState,
 		Explanation: `Without --no-daemonize, "puppet agent --onetime" detaches and writes the daemon's
 pidfile. Where the service puppet is declared stopped and its init script is
 asked, the run finds that pidfile, stops itself, and logs "Caught TERM; exiting".

@@ -5,7 +5,7 @@ import "github.com/hostmend/hostmend/internal/finding"
 var (
 	down = finding.Rule{
 		Code: "service-down", Title: "A service that should be running is not",
-		Depth: finding.Symptom,
+		Explains: finding.RunState, Depth: finding.Symptom,
 		Explanation: `The service is wanted running, and no process is its daemon. If its last start failed,
 the finding gives the cause: mend that first. The fix starts it through the host's init system and
 sees that it stays up, whatever the start exited with.
@@ -23,19 +23,19 @@ One that goes on within two seconds, as under cpulimit, is no fault. Linux only.
 	}
 	unwanted = finding.Rule{
 		Code: "service-unwanted", Title: "A service that is declared stopped is running",
-		Depth: finding.Symptom,
+		Explains: finding.RunState, Depth: finding.Symptom,
 		Explanation: `Something has started it since the manager's last run, or the manager does not run.
 The fix stops it through the host's init system. On Linux, undo does not start it again.`,
 	}
 	bootDiffers = finding.Rule{
 		Code: "service-boot-differs", Title: "Whether a service starts at boot is not as declared",
-		Depth: finding.Symptom,
+		Explains: finding.BootState, Depth: finding.Symptom,
 		Explanation: `After the next reboot it will be in the wrong state until the manager runs. The fix
 enables or disables it with the system's own tool, and starts and stops nothing.`,
 	}
 	leftover = finding.Rule{
 		Code: "service-leftover", Title: "What is left of a service's last run holds its port",
-		Depth: finding.InTheWay,
+		Explains: finding.RunState, Depth: finding.InTheWay,
 		Explanation: `Workers have outlived their master, or an old listener has outlived a restart. They may
 even go on answering, but nothing can reload or stop them, and every start fails.
 
@@ -50,14 +50,14 @@ It is a note: restart the service when that suits you.`,
 	}
 	declaredTwice = finding.Rule{
 		Code: "service-declared-twice", Title: "Two declarations of one service disagree",
-		Depth: finding.InManager,
+		Explains: finding.RunState | finding.BootState,
 		Explanation: `The service has two names, such as named and bind9, and each is declared differently.
 The manager takes them for two services, so every run starts and stops it, or enables and disables
 it. Keep one declaration.`,
 	}
 	nameAlias = finding.Rule{
 		Code: "service-name-alias", Title: "A service is declared by an alias that misleads the manager",
-		Depth: finding.InManager,
+		Explains: finding.BootState, Depth: finding.InManager,
 		Explanation: `Asked whether an alias is enabled, systemd answers "alias", which managers take for yes
 whatever the real unit's state. So enable => true is never acted on, and enable => false is changed
 on every run, or removes the alias. Declare the unit by its own name.

@@ -2,215 +2,119 @@ package service
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
-
-	"github.com/hostmend/hostmend/internal/text/plain"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/probe"
+	"github.com/hostmend/hostmend/internal/service"
+	windows "github.com/hostmend/hostmend/internal/service/scm"
+	"github.com/hostmend/hostmend/internal/text/quote"
 	"github.com/hostmend/hostmend/internal/windows/scm"
-	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
-// A windowsService is what is known of one of the service manager's, or of a name that it lacks.
-type windowsService struct {
-	scm.Service
-	declarations []*declared.Service
-	process      host.Process
-	// programGone says that its program is known not to be on the disk.
-	programGone bool
-	// needs are the services that it cannot start without, and neededBy names those that run and need it.
-	needs    []scm.Service
-	neededBy []string
+var (
+	onDemand = finding.Rule{
+		Code: "service-on-demand", Title: "A Windows service that a trigger starts is declared as if none did",
+		Explains: finding.RunState, Depth: finding.InInitSystem,
+		Explanation: `Windows starts the service when something needs it, and it ends when it is idle. Declared
+running, it is started on every run. Declared stopped, it comes back after every run.
+
+Declare only its start type. To keep it from running, declare it disabled.`,
+	}
+	startFails = finding.Rule{
+		Code: "service-failed", Title: "A Windows service that starts at boot has failed",
+		Explains: finding.RunState, Depth: finding.Symptom,
+		Explanation: `Nothing declares its state, but it is set to start at boot, and is stopped with an error for
+its last exit code. It is a warning if it crashed, could not log on or has lost its program. Any other code is
+a note: some of Windows' own services end with one when they have nothing to do.`,
+	}
+)
+
+func scCommand(args ...string) string {
+	return quote.Command("windows", append([]string{"sc.exe"}, args...)...) + "\n"
 }
 
-// windowsRecords describes the service manager's services.
-func windowsRecords(ctx context.Context, scan *probe.Scan) ([]record, error) {
-	services, err := host.Await(ctx, scan.Host.Timeout, func() ([]*windowsService, error) { return collectWindows(scan) })
-	records := make([]record, len(services))
-	for i, s := range services {
-		records[i] = s.record()
-	}
-	if slices.ContainsFunc(records, record.atOdds) {
-		// A restart may have been caught between its stop and its start.
-		scan.Host.LookAgain(ctx, 0, func() bool {
-			for i, s := range services {
-				if !records[i].atOdds() {
-					continue
-				}
-				now, err := host.Await(ctx, scan.Host.Timeout, func() (scm.Service, error) { return scan.Windows.Services.Query(s.Name), nil })
-				if err == nil && now.State != s.State {
-					s.Service = now
-					records[i] = s.record()
-					records[i].state = changing
-				}
-			}
-			return true
-		})
-	}
-	return records, err
+func redeclare(d declared.Service, title, detail string, change declared.Change) finding.Fix {
+	snippet := managers.Of(d.Manager).ServiceSnippet(d, change)
+	return finding.Advice(title, detail).WithSnippet(snippet.Language, snippet.Text)
 }
 
-func collectWindows(scan *probe.Scan) ([]*windowsService, error) {
-	listed, err := scan.Windows.Services.List()
-	if err != nil {
-		return nil, err
+func (j judge) byDisplayName() (finding.Finding, bool) {
+	if !windows.NamedByDisplayName(j.Service) {
+		return finding.Finding{}, false
 	}
-	var all []*windowsService
-	byName := map[string]*windowsService{} // in lower case
-	add := func(s scm.Service) *windowsService {
-		all = append(all, &windowsService{Service: s})
-		byName[strings.ToLower(s.Name)] = all[len(all)-1]
-		return all[len(all)-1]
-	}
-	for _, s := range listed {
-		add(s)
-	}
-	find := func(name string) *windowsService {
-		if s := byName[strings.ToLower(name)]; s != nil {
-			return s
-		}
-		if i := slices.IndexFunc(all, func(s *windowsService) bool { return strings.EqualFold(s.DisplayName, name) }); i >= 0 {
-			return all[i]
-		}
-		return add(scan.Windows.Services.Query(name)) // the list leaves out drivers
-	}
-	for i, d := range scan.Declared.Services {
-		s := find(d.Name)
-		s.declarations = append(s.declarations, &scan.Declared.Services[i])
-	}
-
-	table, _ := scan.Processes() // without it, a service's state is known all the same
-	for _, s := range slices.Clone(all) {
-		if s.State == scm.Stopped && (s.declarations != nil || s.Exit.Failed()) {
-			s.programGone = onSystemDisks(scan, s.Program) && missing(scan.Host, s.Program)
-			for _, name := range s.Needs {
-				s.needs = append(s.needs, find(name).Service)
-			}
-		} else if s.State != scm.Stopped {
-			for _, name := range s.Needs {
-				if needed := byName[strings.ToLower(name)]; needed != nil {
-					needed.neededBy = append(needed.neededBy, s.Name)
-				}
-			}
-		}
-		if table != nil && s.PID != 0 {
-			s.process, _ = table.Get(s.PID)
-		}
-	}
-	return all, nil
+	found := j.finding(nameAlias, finding.Warning)
+	found.Summary = fmt.Sprintf("%q is only the display name of %s, so the manager finds no such service.", j.Title, j.Windows.Name)
+	found.Wrong, found.Explains = finding.Declared, finding.RunState|finding.BootState
+	found.Fixes = []finding.Fix{redeclare(*j.Declared, "Declare it as "+j.Windows.Name, "", declared.Change{Name: j.Windows.Name})}
+	return found, true
 }
 
-// onSystemDisks reports whether a path can be looked at without asking another host.
-func onSystemDisks(scan *probe.Scan, path string) bool {
-	parsed, _ := unc.Parse(path) // what is no Windows path has no drive
-	return parsed.Drive != "" && scan.Windows.Shares.Drive(parsed.Drive).Kind == unc.Disk
+// onDemand finds a trigger at odds with the declared state, now or in the last run.
+func (j judge) onDemand() (finding.Finding, bool) {
+	d := j.Declared
+	if j.Boot.Trigger == "" || j.Wants() == "" || j.Failure.Because != "" {
+		return finding.Finding{}, false
+	}
+	corrected := slices.ContainsFunc(d.Events, func(e declared.Event) bool { return e.Property == "ensure" && !e.Failed })
+	disabledSoon := d.Ensure == declared.Stopped && d.Enable == declared.Disabled
+	// A run that has started it may have been its first, so only a trigger's own doing counts.
+	active := j.AtOdds() || corrected && d.Ensure == declared.Stopped
+	if !active || disabledSoon || j.Windows.State == scm.Paused {
+		return finding.Finding{}, false
+	}
+	found := j.finding(onDemand, finding.Warning)
+	found.Wrong, found.Evidence = finding.Declared, []string{"`" + strings.TrimSpace(scCommand("qtriggerinfo", j.Windows.Name)) + "` lists its triggers."}
+	wanted := *d
+	if d.Ensure == declared.Stopped {
+		wanted.Enable = declared.Disabled
+		found.Summary = j.Title + " is declared stopped, but a trigger starts it on demand, so it comes back after every run."
+		found.Fixes = []finding.Fix{redeclare(wanted, "Declare it disabled as well", "Whatever sets off the trigger then goes without it.", declared.Change{})}
+		return found, true
+	}
+	wanted.Ensure, wanted.Enable = "", cmp.Or(d.Enable, map[bool]declared.Enable{true: declared.Enabled, false: declared.Manual}[j.Windows.Start.AtBoot()])
+	found.Summary = j.Title + " is declared running, but a trigger starts it on demand and it may end when idle, so every run starts it again."
+	found.Fixes = []finding.Fix{
+		redeclare(wanted, "Declare only its start type", "Windows starts it when it is needed.", declared.Change{}),
+		j.control(finding.Start, ""),
+	}
+	return found, true
 }
 
-// missing allows for Windows' adding ".exe" to a program's name.
-func missing(h *host.Host, program string) bool {
-	return !slices.ContainsFunc([]string{program, program + ".exe"}, func(path string) bool {
-		_, err := h.Files.Stat(path)
-		return !unc.NotThere(err)
-	})
+// startTypeDiffers stands in for the general check, which knows only enabled and disabled.
+func (j judge) startTypeDiffers() (finding.Finding, bool) {
+	wanted, ok := windows.DeclaredStartType(j.Service)
+	if !ok || wanted == max(j.Windows.Start, scm.Automatic) {
+		return finding.Finding{}, false
+	}
+	found := j.bootFinding(bootDiffers)
+	found.Actual = "start type " + windows.StartType(j.Windows)
+	found.Summary = fmt.Sprintf("%s is declared with the start type %s, and has %s.", j.Title, wanted, windows.StartType(j.Windows))
+	if !wanted.AtBoot() && !j.Windows.Start.AtBoot() && !j.Windows.Triggered {
+		found.Severity = finding.Note // neither starts it
+	}
+	fix := service.Undoable("It is neither started nor stopped now.", windows.SetStartType(j.Windows, wanted))
+	fix.Title = "Set the start type of " + j.Title + " to " + wanted.String()
+	if j.Declared.Enable == declared.Delayed {
+		fix = finding.Advice("Let the manager set it, or set it by hand", "").WithSnippet("powershell", scCommand("config", j.Windows.Name, "start=", "delayed-auto"))
+	}
+	found.Fixes = []finding.Fix{fix}
+	return found, true
 }
 
-// stuck is how long a service may take to start or stop.
-const stuck = 15 * time.Minute
-
-func (s *windowsService) record() record {
-	r := record{name: s.Name, aliases: []string{s.Name}, declarations: s.declarations, cause: "service:" + s.Name}
-	if s.DisplayName != "" {
-		r.aliases = append(r.aliases, s.DisplayName)
+func (j judge) failsUndeclared() (finding.Finding, bool) {
+	if j.Wants() != "" || !j.Windows.Start.AtBoot() || j.Failure.Because == "" {
+		return finding.Finding{}, false
 	}
-	if d := r.declared(); d != nil {
-		r.name = d.Name
+	found := j.finding(startFails, finding.Note)
+	if j.Failure.Because == finding.ProgramMissing || slices.Contains([]uint32{scm.Aborted, scm.LogonFailed, scm.AccountInvalid}, j.Windows.Exit.Code) {
+		found.Severity = finding.Warning
 	}
-	switch {
-	case errors.Is(s.Err, scm.ErrNoSuchService):
-		return s.absent(r)
-	case s.Err != nil:
-		r.doubt = s.Err
-		return r
-	}
-
-	s.describeState(&r)
-	r.startsAtBoot = s.Start.AtBoot()
-	r.startedBy = fmt.Sprintf("the service manager (start type %s, logon account %s)", s.startType(), s.account())
-	if s.Triggered && s.Start != scm.Disabled {
-		r.trigger = "a trigger"
-	}
-	if s.process.PID != 0 {
-		r.processes = []host.Process{s.process}
-	}
-	r.start, r.stop, r.failure = s.start(r), s.stop(), s.failure()
-	for _, check := range []func(record) (finding.Finding, bool){s.byDisplayName, s.onDemand, s.startTypeDiffers, s.failsUndeclared} {
-		if found, ok := check(r); ok {
-			r.findings = append(r.findings, found)
-		}
-	}
-	return r
-}
-
-func (s *windowsService) absent(r record) record {
-	r.state, r.seen, r.actual = stopped, "stopped", "stopped: there is no such service"
-	r.start = finding.Advice("Install it, or declare it by its service name", "That is the name which `sc.exe query state= all` shows.")
-	if d := r.declared(); d != nil && d.TitleOnly && !slices.ContainsFunc(d.Events, func(e declared.Event) bool { return e.Failed }) {
-		r.state, r.seen, r.actual = unknown, "", ""
-		r.doubt = errors.New("only a report names it, by a title that is no service's name")
-	}
-	return r
-}
-
-func (s *windowsService) describeState(r *record) {
-	r.actual = fmt.Sprintf("%s as %s", s.State, s.account())
-	switch {
-	case s.State == scm.Starting && s.process.Age > stuck:
-		r.doubt = fmt.Errorf("it has been starting for %s", plain.Roughly(s.process.Age))
-	case s.State.Pending():
-		r.state = changing
-	case s.State == scm.Running:
-		r.state, r.seen = running, "running"
-	case s.State == scm.Paused && r.wants() == declared.Stopped:
-		r.state, r.seen = running, "paused"
-	case s.State == scm.Paused:
-		r.state, r.seen = stopped, "paused"
-	default:
-		r.state, r.seen = stopped, "stopped"
-		r.actual = fmt.Sprintf("stopped: its last exit code is %s, and it logs on as %s", s.Exit, s.account())
-		if s.Start == scm.Disabled {
-			r.actual += "; it is disabled"
-		} else if s.Triggered {
-			r.actual += "; it has a start trigger"
-		}
-	}
-	if s.namedByDisplayName(*r) {
-		r.seen = "stopped: there is no service of that name"
-	}
-}
-
-func (s *windowsService) account() string { return cmp.Or(s.Account, "LocalSystem") }
-
-func (s *windowsService) startType() string {
-	if s.Delayed {
-		return "delayed-auto"
-	}
-	return s.Start.String()
-}
-
-// namedByDisplayName reports whether the declaration has the display name, and its manager knows only the other.
-func (s *windowsService) namedByDisplayName(r record) bool {
-	d := r.declared()
-	if d == nil || d.TitleOnly || strings.EqualFold(d.Name, s.Name) {
-		return false
-	}
-	return !managers.Of(d.Manager).Traits().KnowsDisplayNames
+	found.Summary, found.Wrong = j.Title+" is set to start at boot, and has failed.", finding.Actual
+	found.Fixes = []finding.Fix{j.control(finding.Start, "The System and Application logs may say why it failed.")}
+	j.Failure.Explain(&found)
+	return found, true
 }

@@ -2,12 +2,9 @@ package systemd
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -22,28 +19,14 @@ import (
 // facts are what is judged of one unit.
 type facts struct {
 	*service.Service
-	// starts is the service whose daemon the unit starts: its own, unless it runs another's script.
-	starts *service.Service
-	// wrappers are the other units that run its script.
-	wrappers []*systemd.Unit
-	uptime   time.Duration
-	// populated says that the unit's control group has a process in it.
-	populated bool
-	// status is the answer of the script that the unit runs; nil if it was not asked.
-	status *service.Status
-	// launchesDaemon says that the script of a hand-written unit reads as if it did.
-	launchesDaemon bool
+	uptime time.Duration
 	// realPidfile is where the daemon writes, if that is known and is not PIDFile=.
 	realPidfile string
 	folder      runFolder
-	// downInstances are the units of the template of its name, NAME@….service, that should run and do not.
-	downInstances []*systemd.Unit
 	// generator says that this systemd makes units from init scripts.
 	generator bool
 	dropIns   dropInFolder
 
-	// startsAtBoot says that it is enabled, or that something else wants it.
-	startsAtBoot bool
 	// filesChanged says that its own files are newer than systemd's last reload.
 	filesChanged bool
 	// triggers are the active units that start it on demand; known only if it is declared.
@@ -63,8 +46,7 @@ type facts struct {
 	obstacle *systemd.Unit
 	needsErr error
 	// conditional says that it has a Condition…=, an Assert…= or an ExecCondition=.
-	conditional    bool
-	programMissing bool
+	conditional bool
 }
 
 type collector struct {
@@ -75,12 +57,8 @@ type collector struct {
 	// due holds the units that ought to be started.
 	due       map[*systemd.Unit]bool
 	leftovers []*service.Pidfile
-	// wrapped maps a hand-written unit to the service whose script it runs.
-	wrapped map[*systemd.Unit]*service.Service
 
 	// These cost more, and are not always needed.
-	populated  func() map[string]bool
-	wanted     func() map[string]bool
 	madeAtBoot func() map[string]bool
 	mentions   func() systemd.Mentions
 	needs      func() (systemd.Needs, error)
@@ -90,34 +68,13 @@ func newCollector(ctx context.Context, scan *probe.Scan, survey *service.Survey)
 	h := scan.Host
 	c := &collector{
 		host: h, survey: survey, declared: scan.Declared, listeners: scan.Listeners,
-		due: map[*systemd.Unit]bool{}, wrapped: map[*systemd.Unit]*service.Service{},
-		wanted: sync.OnceValue(func() map[string]bool { return systemd.Wanted(h) }),
-	}
-	c.populated = sync.OnceValue(c.findPopulated)
-	for _, svc := range survey.Services {
-		if svc.OwnUnit() == nil {
-			continue
-		}
-		if other := survey.Wrapped(svc.Unit); other != nil && other.Script != nil {
-			c.wrapped[svc.Unit] = other
-		}
+		due: map[*systemd.Unit]bool{},
 	}
 	c.findDue()
 	c.leftovers = slices.DeleteFunc(slices.Clone(survey.Pidfiles), func(p *service.Pidfile) bool { return p.Service != nil })
 	c.madeAtBoot, c.mentions = sync.OnceValue(c.findMadeAtBoot), sync.OnceValue(c.findMentions)
 	c.needs = sync.OnceValues(func() (systemd.Needs, error) { return systemd.ShowNeeds(ctx, h, slices.Collect(maps.Keys(c.due))) })
 	return c
-}
-
-// findPopulated returns the units that have a process.
-func (c *collector) findPopulated() map[string]bool {
-	populated := map[string]bool{}
-	for _, group := range c.host.Cgroups(c.survey.Table) {
-		for unit := range strings.SplitSeq(group, "/") {
-			populated[unit] = true
-		}
-	}
-	return populated
 }
 
 // findDue takes an enabled unit that is inactive for due only if it may be waiting for one that has failed or is missing.
@@ -133,49 +90,25 @@ func (c *collector) findDue() {
 		if svc.Unit == nil || svc.Unit.Active() {
 			continue
 		}
-		expected := svc.Wants() == declared.Running || svc.State == service.Running
+		expected := svc.Wants() == declared.Running || svc.Outside
 		mayBeHeldUp := anyFailed || slices.ContainsFunc(svc.Unit.Requires, isMissing)
-		if waiting := mayBeHeldUp && c.startsAtBoot(svc.Unit); expected || waiting {
+		if waiting := mayBeHeldUp && svc.Boot.Starts; expected || waiting {
 			c.due[svc.Unit] = true
 		}
 	}
 }
 
-func (c *collector) startsAtBoot(unit *systemd.Unit) bool {
-	return unit.StartsAtBoot(c.wanted)
-}
-
 func (c *collector) collect(ctx context.Context, svc *service.Service) facts {
 	unit := svc.Unit
-	f := facts{Service: svc, starts: svc, uptime: c.survey.Table.Uptime, populated: unit.MainPID != 0 || c.populated()[unit.ID]}
+	f := facts{Service: svc, uptime: c.survey.Table.Uptime}
 	if !unit.Found() {
 		f.generator = c.exists("/usr/lib/systemd/system-generators/systemd-sysv-generator") || c.exists("/lib/systemd/system-generators/systemd-sysv-generator")
 		return f
 	}
-	for wrapper, wrapped := range c.wrapped {
-		if wrapper == unit {
-			f.starts = wrapped
-		} else if wrapped == svc {
-			f.wrappers = append(f.wrappers, wrapper)
-		}
-	}
-	if svc.Declared != nil && unit.Type == "oneshot" {
-		f.downInstances = c.downInstances(svc)
-	}
-	suspect := f.starts.State != service.Running || svc.Partial()
-	askable := f.scripted() && f.starts.Script.HasStatus && !f.oneShot()
-	if unit.Active() && suspect && askable {
-		f.status = new(c.survey.Status(ctx, f.starts))
-	}
-	if f.activeWithoutProcess() && !unit.Generated() {
-		sc := c.survey.Launcher(unit)
-		startsProgram := sc != nil && (sc.Daemon != "" || sc.Interpreter != "")
-		f.launchesDaemon = startsProgram && !sc.OneShot && !sc.Tool
-	}
 	if unit.PIDFile != "" && svc.Pidfile() != nil {
 		f.realPidfile, f.folder = c.realPidfile(svc), c.runFolder(svc)
 	}
-	if suspect || unit.PIDFile != "" {
+	if svc.Actual.Proof != "" || unit.PIDFile != "" {
 		f.dropIns = c.dropInFolder(unit)
 	}
 	if c.due[unit] {
@@ -187,7 +120,6 @@ func (c *collector) collect(ctx context.Context, svc *service.Service) facts {
 	if unit.NeedsReload {
 		f.filesChanged = systemd.Installed(c.host).ChangedSince(c.host, unit.ID, systemd.LastReload(c.host))
 	}
-	f.startsAtBoot = !unit.Brief && c.startsAtBoot(unit)
 	c.collectFailure(ctx, &f)
 	return f
 }
@@ -195,12 +127,13 @@ func (c *collector) collect(ctx context.Context, svc *service.Service) facts {
 // collectFailure reads the journal of a unit that has failed or may be looping, and finds the cause.
 func (c *collector) collectFailure(ctx context.Context, f *facts) {
 	unit := f.Unit
-	failing := f.fell() || f.awaitsPidfile() || f.startHangs()
-	if !failing && !f.mayBeLooping() {
+	if !unit.Fell() && !f.awaitsPidfile() && !f.startHangs() && !f.mayBeLooping() {
 		return
 	}
 	f.journal, f.privileged = systemd.ReadJournal(ctx, c.host, unit), c.host.Self.Privileged
-	f.loop, f.cause = f.journal.Loop(), failure.Diagnose(c.host, c.listeners, f.journal.LastAttempt(unit))
+	if f.loop, f.cause = f.journal.Loop(), f.Failure; !unit.Fell() {
+		f.cause = failure.Diagnose(c.host, c.listeners, f.journal.LastAttempt(unit))
+	}
 }
 
 // mayBeLooping reports whether the unit has only just started, and may have been restarted often.
@@ -216,33 +149,12 @@ func (f facts) mayBeLooping() bool {
 	return unit.Restarts > 2
 }
 
-func (c *collector) downInstances(group *service.Service) (down []*systemd.Unit) {
-	for _, svc := range c.survey.Services {
-		u := svc.Unit
-		if u == nil || svc.Declared != nil || !strings.HasPrefix(u.ID, group.Name+"@") {
-			continue
-		}
-		excused := u.Type == "oneshot" || u.ConditionFailed || u.Queued
-		stopped := u.Inactive() && !excused && c.startsAtBoot(u)
-		if u.Failed() || stopped {
-			down = append(down, u)
-		}
-	}
-	return down
-}
-
 // collectObstacles learns what stands in the way of a start.
 func (c *collector) collectObstacles(f *facts) {
 	unit := f.Unit
 	needs, err := c.needs()
 	f.obstacle, f.needsErr = needs.Obstacle(unit), err
-	for _, file := range append([]string{unit.FragmentPath}, unit.DropInPaths...) {
-		f.conditional = f.conditional || slices.ContainsFunc(systemd.Keys(c.host, file), func(key string) bool {
-			return strings.Contains(key, "Condition") || strings.HasPrefix(key, "Assert")
-		})
-	}
-	_, err = c.host.Files.Stat(unit.Program)
-	f.programMissing = path.IsAbs(unit.Program) && errors.Is(err, fs.ErrNotExist)
+	f.conditional = unit.Conditional(c.host)
 }
 
 func (c *collector) exists(file string) bool {

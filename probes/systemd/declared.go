@@ -35,7 +35,6 @@ func (f facts) masked() (finding.Finding, bool) {
 	found := f.start(masked, finding.Warning)
 	found.Summary = fmt.Sprintf("%s is masked, so it cannot be started or enabled as declared.", f.Unit.ID)
 	found.Actual, found.Wrong = "masked", finding.Declared
-	found.Explains = []string{f.Cause(), finding.BootCause(f.Cause())}
 	found.Evidence = []string{"Ansible fails on a masked unit. Puppet unmasks it first, overruling whoever masked it."}
 	found.Fixes = []finding.Fix{finding.Advice("Find out why it was masked; then unmask it, or stop declaring it", "").
 		WithSnippet("sh", quote.Shell("systemctl", "unmask", "--", f.Unit.ID))}
@@ -66,7 +65,6 @@ func (f facts) enableUnreachable() (finding.Finding, bool) {
 	}
 	found.Declared = f.Declared.SaysEnable()
 	found.Seen, found.Wrong = "`systemctl is-enabled` says "+state, finding.Declared
-	found.Explains = []string{finding.BootCause(f.Cause())}
 	return found, true
 }
 
@@ -81,7 +79,7 @@ func (f facts) neverActive() (finding.Finding, bool) {
 		return finding.Finding{}, false
 	}
 	found := f.start(neverActive, finding.Warning)
-	found.Wrong, found.Explains = finding.Declared, []string{f.Cause()}
+	found.Wrong = finding.Declared
 	found.Summary = fmt.Sprintf("%s does its work and ends, so the manager starts it on every run.", unit.ID)
 	found.Fixes = []finding.Fix{finding.Advice("Take `ensure` out of the declaration, or give the unit RemainAfterExit=yes", "")}
 	if len(f.triggers) > 0 {
@@ -117,12 +115,11 @@ func (f facts) settingIgnored(misread bool) (finding.Finding, bool) {
 
 func (f facts) noUnit() finding.Finding {
 	found := f.start(noUnit, finding.Note)
-	if needsStopping := f.Wants() == declared.Stopped && len(f.Daemons) > 0; f.wanted() || needsStopping {
+	if needsStopping := f.Wants() == declared.Stopped && len(f.Main) > 0; f.wanted() || needsStopping {
 		found.Severity = finding.Error
 	}
 	found.Summary = fmt.Sprintf("systemd has made no unit from %s, so no manager can start or stop it.", f.Script.Path)
 	found.Seen, found.Wrong = "stopped: systemd knows no such unit", finding.Seen
-	found.Explains = []string{f.Cause(), finding.BootCause(f.Cause())}
 	if f.generator {
 		found.Fixes = append(found.Fixes, reloadSystemd)
 	} else {

@@ -22,7 +22,7 @@ func (f facts) restartSteps(between ...finding.Step) (steps finding.Steps, ok bo
 	}
 	steps = append(steps, between...)
 	// A start that is cut short runs no stop action, and a generated unit leaves its other processes be.
-	for _, d := range f.Daemons {
+	for _, d := range f.Candidates {
 		if f.Unit.ActiveState == "activating" && f.Unit.Generated() && f.Unit.Holds(d.Cgroup) {
 			steps = append(steps, finding.EndProcess{PID: d.PID, Start: d.Start, Name: d.Name, Gently: true, Restarted: true})
 		}

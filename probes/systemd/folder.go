@@ -135,7 +135,7 @@ func (f facts) pidfileFolder() (finding.Finding, bool) {
 		return finding.Finding{}, false
 	}
 	dir := "/run/" + folder.name
-	found := f.start(pidfileFolder, finding.Warning)
+	found := f.latent(pidfileFolder, finding.Warning)
 	found.Summary = fmt.Sprintf("%s keeps its pidfile in %s, which nothing makes again after a reboot.", f.Unit.ID, dir)
 	found.Actual = dir + " is there until the next boot"
 	if folder.missing {
@@ -146,7 +146,7 @@ func (f facts) pidfileFolder() (finding.Finding, bool) {
 		found.Evidence = []string{"It may be left to, or shared with, " + strings.Join(folder.others, ", ") + "."}
 	}
 	if failed {
-		found.Severity, found.Cause = finding.Error, f.Cause()
+		found.Severity, found.Explains = finding.Error, finding.RunState
 	} else if !f.inUse() {
 		found.Severity = finding.Note
 	}

@@ -45,13 +45,13 @@ func judge(f facts) (r finding.Result) {
 // account says what is known of a unit that gave no finding.
 func (f facts) account(r *finding.Result) {
 	unit := f.Unit
-	switch exited := unit.Active() && !f.populated && len(f.starts.Programs)+len(f.Pidfiles) > 0; {
-	case exited && f.starts.Doubt != nil && !errors.Is(f.starts.Doubt, service.ErrUnrecognisable):
-		r.Blocked(unit.ID, "it is "+unit.State()+", and whether its daemon runs is unknown: "+f.starts.Doubt.Error(), f.starts.Doubt)
-	case f.mayHaveLostDaemon():
-		r.CannotCheck(unit.ID, "it is "+unit.State()+" with no process, and whether it is a one-shot or has lost a daemon cannot be told",
+	switch doubt := f.Actual.Err; {
+	case errors.Is(doubt, service.ErrMayHaveLostDaemon):
+		r.CannotCheck(unit.ID, "it is "+unit.State()+" with no process, and "+doubt.Error(),
 			"name a daemon's pidfile and program under `pidfiles` in the config file; give a one-shot's script a `status` that exits 0")
-	case f.activeWithoutProcess():
+	case doubt != nil:
+		r.Blocked(unit.ID, "it is "+unit.State()+", and whether its daemon runs is unknown: "+doubt.Error(), doubt)
+	case unit.Active() && (f.Actual.State == service.Idle || f.Boot.Dormant):
 		r.Healthy(unit.ID, unit.State()+": it has no process, and nothing says that it should")
 	case !unit.Active() && f.Wants() == declared.Running:
 		f.accountForAbsence(r)
@@ -72,8 +72,6 @@ func (f facts) accountForAbsence(r *finding.Result) {
 	switch {
 	case f.needsErr != nil:
 		r.Blocked(unit.ID, "it is declared running but is "+unit.State()+", and the units that it needs are unknown: "+f.needsErr.Error(), f.needsErr)
-	case f.Declared.Status != "":
-		r.Skip(unit.ID, "it is "+unit.State()+", but the manager asks its own status command")
 	case unit.Changing():
 		r.Skip(unit.ID, "not running, though declared so: it is "+unit.State()+" just now")
 	case unit.Failed():
@@ -86,19 +84,24 @@ func (f facts) accountForAbsence(r *finding.Result) {
 // start begins a finding about the unit.
 func (f facts) start(rule finding.Rule, severity finding.Severity) finding.Finding {
 	found := f.Finding(rule, f.Unit.ID, severity)
-	found.Seen = f.UnitSeen()
-	if f.State == service.Unknown || f.State == service.Changing {
+	if found.Seen = f.Seen.Says; f.Actual.State == service.Changing {
 		found.Actual = "the unit is " + f.Unit.State()
 	}
+	return found
+}
+
+// latent begins a finding about a fault that need not be why the unit is as it is now.
+func (f facts) latent(rule finding.Rule, severity finding.Severity) finding.Finding {
+	found := f.start(rule, severity)
+	found.Explains = 0
 	return found
 }
 
 // misread begins a finding about a unit whose state is not its daemon's.
 func (f facts) misread(rule finding.Rule, severity finding.Severity) finding.Finding {
 	found := f.start(rule, severity)
-	found.Wrong, found.Cause = finding.Seen, f.Cause()
-	if f.scriptAnswered() {
-		found.Evidence = append(found.Evidence, fmt.Sprintf("The script's own `status`, asked past systemd, exits %d.", f.status.Code))
+	if found.Wrong = finding.Seen; f.Unit.Active() && f.Status.Answered() && f.Script.HasStatus {
+		found.Evidence = append(found.Evidence, fmt.Sprintf("The script's own `status`, asked past systemd, exits %d.", f.Status.Code))
 	}
 	return found
 }

@@ -31,7 +31,7 @@ func (f facts) onDemand() (finding.Finding, bool) {
 	unit := f.Unit
 	triggers := strings.Join(f.triggers, " and ")
 	found := f.start(onDemand, finding.Warning)
-	found.Wrong, found.Explains = finding.Declared, []string{f.Cause()}
+	found.Wrong = finding.Declared
 	switch {
 	case f.Wants() == declared.Stopped && triggers != "" && unit.LoadState != "masked":
 		found.Summary = fmt.Sprintf("%s is declared stopped, but %s starts it again on demand.", unit.ID, triggers)
@@ -56,6 +56,6 @@ func (f facts) onDemand() (finding.Finding, bool) {
 // wentIdle reports whether the unit has ended by itself, and something will start it when it is needed.
 func (f facts) wentIdle() bool {
 	available := len(f.triggers) > 0 || f.Unit.Type == "dbus"
-	ended := f.Unit.Inactive() && f.endedByItself()
+	ended := f.Unit.Inactive() && f.Unit.EndedByItself()
 	return ended && available && f.reliedOn()
 }

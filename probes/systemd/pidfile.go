@@ -53,7 +53,7 @@ func (f facts) awaitsPidfile() bool {
 	exitForgotten := !unit.Exit.Ended && f.realPidfile != "" // as after a reload
 	forked := unit.Exit == systemd.CleanExit || exitForgotten
 	if stuck {
-		return f.realPidfile != "" || f.uptime-unit.Began > shortLife
+		return f.realPidfile != "" || f.uptime-unit.Began > systemd.ShortLife
 	}
 	gaveUp := unit.Result == "timeout" || unit.Result == "protocol"
 	return !unit.Active() && gaveUp && forked
@@ -73,10 +73,10 @@ func (f facts) pidfileRefused() (finding.Finding, bool) {
 	if p == nil || !errors.Is(p.Err, host.ErrUntrusted) || f.Unit.PIDFile == "" {
 		return finding.Finding{}, false
 	}
-	found := f.start(pidfileRefused, finding.Note)
+	found := f.latent(pidfileRefused, finding.Note)
 	found.Summary = fmt.Sprintf("The PIDFile= of %s is reached through a link that another user controls, which systemd does not trust.", f.Unit.ID)
 	if f.awaitsPidfile() || f.Unit.Failed() {
-		found.Severity, found.Cause = finding.Error, f.Cause()
+		found.Severity, found.Explains = finding.Error, finding.RunState
 	}
 	found.Evidence = []string{p.Why + "."}
 	found.Fixes = []finding.Fix{finding.Advice("Have the daemon write its pidfile under /run",
@@ -90,13 +90,13 @@ func (f facts) pidfileWrong() (finding.Finding, bool) {
 	if failing && f.realPidfile == "" && f.cause.Known() {
 		return finding.Finding{}, false // the daemon gave up before it got that far
 	}
-	latent := f.realPidfile != "" && (f.Unit.Active() || f.scripted())
+	latent := f.realPidfile != "" && (f.Unit.Active() || f.Starts().Script != nil)
 	if !failing && !latent {
 		return finding.Finding{}, false
 	}
-	found := f.start(pidfileWrong, finding.Warning)
+	found := f.latent(pidfileWrong, finding.Warning)
 	if failing {
-		found.Severity, found.Cause = finding.Error, f.Cause()
+		found.Severity, found.Explains = finding.Error, finding.RunState
 	} else if f.Unit.Type != "forking" {
 		found.Severity = finding.Note // only a forking unit needs it
 	}

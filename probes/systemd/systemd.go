@@ -5,14 +5,12 @@ package systemd
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/hostmend/hostmend/internal/parallel"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/probe"
-	"github.com/hostmend/hostmend/internal/service"
 )
 
 // Probe finds units whose state is not their daemon's, or that can never be as declared.
@@ -25,7 +23,8 @@ var Probe = probe.Probe{
 		activeNoDaemon, partlyUp, outsideUnit, pidfileWrong, pidfileRefused, pidfileFolder, startFails,
 		masked, enableUnreachable, neverActive, onDemand, reloadPending, settingIgnored, noUnit,
 	},
-	Run: run,
+	AsksScripts: true,
+	Run:         run,
 }
 
 func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {
@@ -38,36 +37,16 @@ func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {
 		return r
 	}
 	survey := scan.Services(ctx)
-	if err := errors.Join(survey.UnitsErr, survey.TableErr); err != nil {
+	if err := errors.Join(survey.InitErr, survey.TableErr); err != nil {
 		r.Blocked("systemd", err.Error(), err)
 		return r
 	}
 
-	r = examine(ctx, scan, survey)
-	if slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Cause != "" && f.Rule != startFails.Code }) {
-		// systemd and the process table were not read in one instant: keep what a second look confirms.
-		again := examine(ctx, scan, survey.Again(ctx))
-		r.Findings = slices.DeleteFunc(r.Findings, func(f finding.Finding) bool {
-			_, confirmed := again.Find(f.ID)
-			if !confirmed && f.Rule != startFails.Code {
-				r.Skip(f.Subject, "it is starting or stopping just now")
-				return true
-			}
-			return false
-		})
-	}
-	return r
-}
-
-func examine(ctx context.Context, scan *probe.Scan, survey *service.Survey) (r finding.Result) {
-	if survey.Table == nil {
-		return r
-	}
 	c := newCollector(ctx, scan, survey)
 	results := make([]finding.Result, len(survey.Services))
 	var asking parallel.Group
 	for i, svc := range survey.Services {
-		if svc.Unit != nil && scan.Wants(svc.Unit.ID) {
+		if svc.Unit != nil && survey.Concerns(svc) {
 			asking.Go(func() { results[i] = judge(c.collect(ctx, svc)) })
 		}
 	}

@@ -88,6 +88,7 @@ func (b block) unit() *Unit {
 		WorkingDirectory: strings.TrimLeft(b.text("WorkingDirectory"), "!-"), OwnRoot: b.text("RootDirectory")+b.text("RootImage") != "",
 		Program: start.field("path"), CommandLine: start.field("argv[]"), Prepares: b.text("ExecStartPre") != "",
 		Reloads: b.text("ExecReload") != "", Reloaded: command(b.text("ExecReload")).exit().Ended,
+		ReloadFailed: b.reloadFailed(),
 
 		MainPID: b.number("MainPID"), Commanding: b.number("ControlPID") != 0, Restarts: b.number("NRestarts"),
 		Exit:    start.exit(),
@@ -110,6 +111,12 @@ func (b block) unit() *Unit {
 		u.Exit = main
 	}
 	return u
+}
+
+func (b block) reloadFailed() bool {
+	return slices.ContainsFunc(b["ExecReload"], func(value string) bool {
+		return command(value).exit().Failed() && command(value).field("ignore_errors") != "yes"
+	})
 }
 
 func respawns(restart string) bool { return restart != "" && restart != "no" }

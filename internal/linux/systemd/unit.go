@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/hostmend/hostmend/internal/host"
 )
 
 // A Unit is what `systemctl show` says of one unit. The fields carry the names
@@ -60,6 +62,8 @@ type Unit struct {
 	// Reloads says that it has an ExecReload, and Reloaded that this has run.
 	// systemd forgets the latter when it reads its units again.
 	Reloads, Reloaded bool
+	// ReloadFailed says that the last one did.
+	ReloadFailed bool
 
 	MainPID  int
 	Restarts int
@@ -186,7 +190,7 @@ func (u *Unit) NamedPidfile() string {
 }
 
 // Holds reports whether a process in this control group belongs to the unit.
-func (u *Unit) Holds(cgroup string) bool { return strings.Contains(cgroup+"/", "/"+u.ID+"/") }
+func (u *Unit) Holds(cgroup string) bool { return host.UnitOf(cgroup) == u.ID }
 
 // IsPart reports whether a unit does a service's work: as its instance, such as
 // postgresql@15-main, or as its socket. Either name may lack ".service".

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -117,7 +116,7 @@ func (q inquiry) describe(processes ...host.Process) string {
 	var described []string
 	for _, p := range processes[:min(len(processes), few)] {
 		what := cmp.Or(daemon.Describe(p), "unknown")
-		if unit := unitOf(q.host.Kernel.Cgroup(p.PID)); unit != "" {
+		if unit := host.UnitOf(q.host.Kernel.Cgroup(p.PID)); unit != "" {
 			what += ", in " + unit
 		}
 		described = append(described, fmt.Sprintf("PID %d (%s)", p.PID, what))
@@ -126,14 +125,4 @@ func (q inquiry) describe(processes ...host.Process) string {
 		described = append(described, fmt.Sprintf("%d more", more))
 	}
 	return strings.Join(described, " and ")
-}
-
-// unitOf returns the innermost systemd unit of a control group; "" if it has none.
-func unitOf(cgroup string) string {
-	for _, name := range slices.Backward(strings.Split(cgroup, "/")) {
-		if ext := path.Ext(name); ext == ".service" || ext == ".scope" {
-			return name
-		}
-	}
-	return ""
 }

@@ -19,6 +19,8 @@ type command struct {
 	// words are the program, by its path or name, and arguments that a call must have, in order.
 	words  []string
 	stderr string
+	// from is when it begins to be the answer.
+	from time.Time
 	guard.Result
 }
 
@@ -26,7 +28,7 @@ type command struct {
 func (s *Scene) readCommand(name, content string) error {
 	call, outcome, _ := strings.Cut(name, " => ")
 	a := parseAttributes(words(outcome))
-	c := command{words: words(call), stderr: a.text("stderr"), Result: guard.Result{
+	c := command{words: words(call), stderr: a.text("stderr"), from: Start.Add(a.duration("from", 0)), Result: guard.Result{
 		Output: []byte(content), Code: a.number("exit", 0),
 		TimedOut: a.flag("hangs"), Flooded: a.flag("floods"), LeftChildren: a.flag("leaves-child"),
 	}}
@@ -46,7 +48,7 @@ func (s *Scene) readCommand(name, content string) error {
 	return a.err()
 }
 
-func (all commands) find(program string, args []string) (command, bool) {
+func (all commands) find(now time.Time, program string, args []string) (command, bool) {
 	for _, c := range slices.Backward(all) {
 		missing := c.words[1:]
 		for _, arg := range args {
@@ -54,7 +56,7 @@ func (all commands) find(program string, args []string) (command, bool) {
 				missing = missing[1:]
 			}
 		}
-		if len(missing) == 0 && (c.words[0] == program || c.words[0] == path.Base(slashed(program))) {
+		if len(missing) == 0 && !now.Before(c.from) && (c.words[0] == program || c.words[0] == path.Base(slashed(program))) {
 			return c, true
 		}
 	}
@@ -66,7 +68,7 @@ func (s *Scene) unanswered(program string, args []string) error {
 }
 
 func (s *Scene) query(_ context.Context, _ time.Duration, program string, args ...string) (host.Answer, error) {
-	c, described := s.commands.find(program, args)
+	c, described := s.commands.find(s.clock.Now(), program, args)
 	switch {
 	case described && c.TimedOut:
 		return host.Answer{}, host.ErrNoAnswer
@@ -87,7 +89,7 @@ type guarded struct{ *Scene }
 func (guarded) Available() error { return nil }
 
 func (g guarded) Run(_ context.Context, call guard.Command) (guard.Result, error) {
-	c, described := g.commands.find(call.Path, call.Args)
+	c, described := g.commands.find(g.clock.Now(), call.Path, call.Args)
 	if !described {
 		return guard.Result{}, g.unanswered(call.Path, call.Args)
 	}

@@ -21,9 +21,6 @@ import (
 
 // A Scene is one described host.
 type Scene struct {
-	// Probes names those to run; empty leaves the choice to the test.
-	Probes []string
-
 	hosts    string // the folder of the hosts that it may be like
 	os       string
 	image    bool
@@ -108,10 +105,13 @@ func (s *Scene) readHost(content string) error {
 	s.kernel.uptime, s.kernel.partial = a.duration("uptime", s.kernel.uptime), s.kernel.partial || a.flag("hidepid")
 	s.sources.Expect = append(s.sources.Expect, a.list("expect")...)
 	s.sources.LastRun = cmp.Or(a.text("last-run"), s.sources.LastRun)
+	if a.flag("unguarded") {
+		s.adjust = append(s.adjust, func(scan *probe.Scan) { scan.Unguarded = true })
+	}
 	if a.flag("login-items") {
 		s.adjust = append(s.adjust, func(scan *probe.Scan) { scan.LoginItems = true })
 	}
-	s.Probes, s.subject = append(s.Probes, a.list("probe")...), a.text("subject")
+	s.subject = a.text("subject")
 	return a.err()
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
+	"github.com/hostmend/hostmend/internal/service/check"
 )
 
 // A Mac is what is known of the jobs on one, running or not.
@@ -77,7 +78,7 @@ func Read(ctx context.Context, h *host.Host, state *declared.State, options Opti
 	r.settleDrift(ctx)
 	r.describeJobs(ctx)
 	r.findAppsDaemons(ctx)
-	r.repeatOwnChecks(ctx)
+	r.repeatOwnChecks(ctx, check.New(h, state, options.Unguarded))
 	r.diagnose(ctx)
 	r.readLoginItems(ctx)
 	r.AgentRunning = state.Agent != nil && state.Agent.RunLock != "" && !r.Absent(state.Agent.RunLock)

@@ -111,8 +111,8 @@ func (j *Job) ShouldLoad() bool {
 	return j.File != nil && !j.Displaced && j.File.Loadable() && !j.File.Selective
 }
 
-// Cause is what the findings about its state have in common.
-func (j *Job) Cause() string { return "service:" + j.String() }
+// ID is that of its service.
+func (j *Job) ID() finding.ServiceID { return finding.ServiceID(j.String()) }
 
 // A State is where a job stands.
 type State int

@@ -1,0 +1,63 @@
+package service
+
+import (
+	"context"
+	"sync"
+
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/parallel"
+	"github.com/hostmend/hostmend/internal/service/check"
+)
+
+// answers keeps what a service's commands have said, from one look to the next.
+type answers struct {
+	asking  sync.Once
+	script  check.Status
+	command *check.Answer
+}
+
+// AskScript runs the `status` action of a service's script, once for all who ask.
+func (s *Survey) AskScript(ctx context.Context, svc *Service) *check.Status {
+	a := svc.answers
+	a.asking.Do(func() {
+		if a.script.Err = svc.Unfit; svc.Unfit == nil {
+			a.script.Err = parallel.ErrCrashed // for the next who asks, should this panic
+			a.script = s.Checker.Script(ctx, svc.AnyScript())
+		}
+	})
+	return &a.script
+}
+
+// Trace fills in what reading a service's script could not tell, by watching it run.
+func (s *Survey) Trace(ctx context.Context, svc *Service) {
+	if a := svc.answers; svc.Unfit == nil && s.Checker.Trace(ctx, svc.Script) {
+		a.asking.Do(func() { a.script.TimedOut = true }) // once is enough to wait
+	}
+}
+
+// Ask fills in the Status and the Own of a service that the scan is about. A one-shot's
+// script that has no status action is left alone, unless somebody declares it.
+func (s *Survey) Ask(ctx context.Context, svc *Service) {
+	if !s.Concerns(svc) || s.SpareScripts && svc.Declared == nil {
+		return
+	}
+	if sc := svc.Script; sc != nil && (sc.HasStatus || !sc.OneShot || svc.Wants() != "") {
+		svc.Status = s.AskScript(ctx, svc)
+	}
+	if svc.Own = svc.answers.command; svc.Own != nil || svc.Declared == nil {
+		return
+	}
+	svc.Own = s.Checker.Repeat(ctx, svc.Declared, svc.Check, func() (*host.Processes, error) { return s.Table, s.TableErr })
+	if svc.Own != nil && svc.Own.Command != nil {
+		svc.answers.command = svc.Own
+	}
+}
+
+// AsManager reports whether we have the rights with which a manager would check the service.
+func (s *Survey) AsManager(svc *Service) bool {
+	if s.Host.Self.Privileged || svc.Script == nil {
+		return s.Host.Self.Privileged
+	}
+	info, _ := s.Host.Files.Stat(svc.Script.Path) // one that is gone has no owner
+	return ownedBy(info, s.Host.Self.UID)
+}

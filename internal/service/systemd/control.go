@@ -1,0 +1,106 @@
+package systemd
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+
+	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/service"
+	"github.com/hostmend/hostmend/internal/service/sysv"
+)
+
+// Control implements [service.Init].
+func (i *Init) Control(svc *service.Service, action finding.Action) finding.Fix {
+	unit := svc.Unit
+	switch {
+	case !unit.Found() && svc.Script == nil:
+		return finding.Fix{}
+	case !unit.Found():
+		return finding.Advice("Give it a unit first", "Started by its script, it would run outside systemd.")
+	case action == finding.Stop:
+		return sysv.GuardStop(svc, finding.StopUnit{Unit: unit.ID})
+	case action != finding.Disable && unit.LoadState != "loaded":
+		return finding.Advice("See to its unit", "That is "+unit.LoadState+".")
+	case action == finding.Enable, action == finding.Disable:
+		tool := systemd.Tool(i.host, "systemctl")
+		return service.Undoable("", finding.SetBoot{Tool: tool, Name: unit.ID, Enable: action == finding.Enable})
+	case unit.RefusesStart:
+		return finding.Advice("Start the unit that wants it", "It has RefuseManualStart=yes.")
+	case action == finding.Start && !unit.Active():
+		return service.Change(finding.StartUnit{Unit: unit.ID, LastLife: unit.RestingLife()})
+	case action == finding.Start, action == finding.Restart: // a start does nothing to a unit that has stayed active
+		return sysv.GuardStop(svc, finding.RestartUnit{Unit: unit.ID, LastLife: unit.RestingLife()})
+	}
+	return finding.Fix{}
+}
+
+// Obstacle implements [service.Init].
+func (i *Init) Obstacle(ctx context.Context, svc *service.Service) string {
+	if !svc.Unit.Found() {
+		return "it has no unit"
+	}
+	// It may be known only from its file, and is judged as it will be once it is stopped.
+	shown, err := systemd.Show(ctx, i.host, svc.Unit.ID)
+	if err != nil || len(shown) == 0 {
+		return "systemd does not say how it stands"
+	}
+	unit, stopped := shown[0], *shown[0]
+	stopped.ActiveState = "inactive"
+	needs, needsErr := systemd.ShowNeeds(ctx, i.host, []*systemd.Unit{&stopped})
+	_, programErr := i.host.Files.Stat(unit.Program)
+
+	switch needed := needs.Obstacle(unit); {
+	case unit.LoadState != "loaded":
+		return "it is " + unit.LoadState
+	case unit.RefusesStart:
+		return "it has RefuseManualStart=yes"
+	case unit.ConditionFailed || unit.AssertFailed:
+		return "one of its conditions is not met"
+	case !unit.Active() && !unit.ConditionsMet && unit.Conditional(i.host):
+		return "it has conditions, and systemd has no record that they are met"
+	case needed != nil:
+		return "it " + needed.Lack()
+	case needsErr != nil:
+		return "the units that it needs are unknown"
+	case path.IsAbs(unit.Program) && !unit.OwnRoot && errors.Is(programErr, fs.ErrNotExist):
+		return "its program is not installed"
+	case unit.Active() && unit.ReloadFailed:
+		return "its last reload failed"
+	case unit.StartFailed() && !svc.Failure.Known():
+		return "its last start failed: " + unit.Ending()
+	}
+	return i.scripts.Obstacle(ctx, svc)
+}
+
+// Reach implements [service.Init].
+func (i *Init) Reach(ctx context.Context, name string, action finding.Action) (effects []service.Effect, err error) {
+	var starts, stops []string
+	stopping := finding.Stop
+	switch action {
+	case finding.Start:
+		starts, stops, err = systemd.ReachOfStart(ctx, i.host, name)
+	case finding.Stop, finding.Restart:
+		stopping = action
+		stops, err = systemd.ReachOfStop(ctx, i.host, name)
+	case finding.Enable, finding.Disable:
+		for _, also := range i.files.Also(i.host, name) {
+			effects = append(effects, service.Effect{Name: also, Action: action})
+		}
+	}
+	for _, unit := range stops {
+		effects = append(effects, service.Effect{Name: unit, Action: stopping})
+	}
+	if action == finding.Restart && err == nil {
+		starts, stops, err = systemd.ReachOfStart(ctx, i.host, name)
+		for _, unit := range stops {
+			effects = append(effects, service.Effect{Name: unit, Action: finding.Stop})
+		}
+	}
+	for _, unit := range starts {
+		effects = append(effects, service.Effect{Name: unit, Action: finding.Start})
+	}
+	return effects, err
+}

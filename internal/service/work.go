@@ -1,0 +1,219 @@
+package service
+
+import (
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hostmend/hostmend/internal/daemon"
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/linux/packages"
+	"github.com/hostmend/hostmend/internal/text/plain"
+	"github.com/hostmend/hostmend/internal/text/textfile"
+)
+
+// longestWork is how long an upgrade or a run is an excuse, where no runtimeout says otherwise.
+const longestWork = time.Hour
+
+// A Work is a package upgrade or a manager's run that is under way.
+type Work struct {
+	// What is "a run of Puppet (PID 412)".
+	What string
+	// Manager is empty for an upgrade.
+	Manager declared.Manager
+	Age     time.Duration
+	// Overdue says that it has gone on for too long to excuse anything.
+	Overdue bool
+	// unfinished holds the files of the packages that an upgrade is in the middle of.
+	unfinished map[string]bool
+}
+
+// atWork returns the work that is under way. That which has started this very scan is left out: it waits for us.
+func (s *Survey) atWork() (all []Work) {
+	h, table := s.Host, s.Table
+	if table == nil {
+		return nil
+	}
+	self, _ := table.Get(h.Self.PID)
+	for _, p := range table.All() {
+		// Only root can change the host, and nobody else may hide an outage.
+		if p.UID > 0 || p.Zombie || p.Contained() || table.Below(self, p.PID) {
+			continue
+		}
+		if h.Prefix != "" && !daemon.Mentions(p, h.Prefix) {
+			continue // a scratch host shares its process table with the real one
+		}
+		w := Work{Manager: managerRunning(h.OS, p), Age: p.Age, Overdue: p.Age > longestWork}
+		if agent := s.Declared.Agent; w.Manager == declared.Puppet && agent != nil && agent.RunTimeout > 0 {
+			w.Overdue = p.Age > agent.RunTimeout
+		}
+		if w.Manager != "" {
+			w.What = fmt.Sprintf("a run of %s (PID %d)", w.Manager, p.PID)
+		} else if packages.Installs(h, p) {
+			w.What = fmt.Sprintf("a package upgrade (%s, PID %d)", p.Name, p.PID)
+		} else {
+			continue
+		}
+		all = append(all, w)
+	}
+	// apt runs dpkg several times, and the whole has begun with the oldest.
+	slices.SortStableFunc(all, func(a, b Work) int { return int(b.Age - a.Age) })
+	if i := slices.IndexFunc(all, func(w Work) bool { return w.Manager == "" }); i >= 0 {
+		all[i].unfinished = packages.UnfinishedFiles(h)
+	}
+	return all
+}
+
+// managerRunning returns the manager of which p is a run that changes the host; "" if none. An idle agent is no run.
+func managerRunning(system string, p host.Process) declared.Manager {
+	words := strings.Fields(strings.Join(p.Args, " "))
+	given := func(options ...string) bool {
+		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(options, word) })
+	}
+	// Its name is the first word, or follows that of its interpreter.
+	runs := func(patterns ...string) bool {
+		return slices.ContainsFunc(words[:min(len(words), 2)], func(word string) bool {
+			return slices.ContainsFunc(patterns, func(pattern string) bool {
+				matched, _ := path.Match(pattern, path.Base(word)) // the patterns are well formed
+				return matched
+			})
+		})
+	}
+	switch {
+	case daemon.IsViewer(p), given("--noop", "--why-run", "-W", "test=True", "test=true"):
+		return ""
+	case runs("puppet") && given("apply"):
+		return declared.Puppet
+	case given("applying", "--test", "-t", "--onetime", "-o") && daemon.PuppetAgent(system, p) == daemon.Sure:
+		return declared.Puppet
+	case runs("AnsiballZ_*.py", "ansible-pull"):
+		return declared.Ansible
+	case runs("salt-call") && slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "state.") }):
+		return declared.Salt
+	case runs("salt-minion") && strings.Contains(strings.Join(words, " "), "_thread_return"):
+		return declared.Salt
+	case runs("chef-client", "cinc-client", "chef-solo") && !given("-d", "--daemonize", "-i", "--interval"):
+		return declared.Chef
+	}
+	return ""
+}
+
+// upgrades reports whether one of a service's files belongs to a package that is half installed.
+func (w Work) upgrades(svc *Service) bool {
+	return slices.ContainsFunc(svc.ownFiles(), func(file string) bool { return w.unfinished[strings.TrimPrefix(file, "/usr")] })
+}
+
+// ownFiles returns the service's programs, script and unit file.
+func (s *Service) ownFiles() []string {
+	files := slices.Clone(s.Programs)
+	if sc := s.AnyScript(); sc != nil {
+		files = append(files, sc.Path)
+	}
+	if s.Unit.Found() {
+		files = append(files, s.Unit.FragmentPath)
+	}
+	return files
+}
+
+// allowForWork takes what an upgrade or a run has yet to finish for changing.
+func (s *Survey) allowForWork() {
+	s.Work, s.Maintenance = s.atWork(), s.maintenance()
+	for _, w := range s.Work {
+		for _, svc := range s.Services {
+			aspects := s.leftToDo(w, svc)
+			if aspects == 0 {
+				continue
+			}
+			if svc.Unfinished, svc.Awaits = aspects, w.What; aspects&finding.RunState != 0 {
+				svc.Actual = Reading{State: Changing, Says: "changing: " + w.What + " has yet to finish with it"}
+			}
+		}
+	}
+}
+
+// leftToDo returns what a piece of work has yet to put right of a service. An outage that it has no part in stays one.
+func (s *Survey) leftToDo(w Work, svc *Service) finding.Aspect {
+	const both = finding.RunState | finding.BootState
+	if w.Overdue {
+		return 0
+	}
+	// systemd counts from the boot.
+	since := func(unitTime time.Duration) bool { return unitTime > 0 && s.Table.Uptime-unitTime < w.Age }
+	if w.Manager == "" {
+		replaced := func(file string) bool {
+			info, err := s.Host.Files.Stat(file)
+			return err == nil && s.Host.Since(host.ChangeTime(info)) < w.Age
+		}
+		stoppedForIt := svc.Unit.Found() && svc.Unit.Inactive() && !svc.Unit.Fell() && since(svc.Unit.Left)
+		if svc.Actual.State == Stopped && (w.upgrades(svc) || stoppedForIt || slices.ContainsFunc(svc.ownFiles(), replaced)) {
+			return both
+		}
+		return 0
+	}
+
+	d := svc.Declared
+	if d == nil || d.Manager != w.Manager || svc.Misread() {
+		return 0
+	}
+	failedBefore := svc.Failure.Because != "" && !(svc.Unit.Found() && since(svc.Unit.Began))
+	switch {
+	case failedBefore, slices.ContainsFunc(d.Events, func(e declared.Event) bool { return e.Failed }):
+		return 0
+	case svc.AtOdds() && !svc.PidfileOutlived():
+		return both
+	case svc.BootDiffers():
+		return finding.BootState
+	}
+	return 0
+}
+
+// Pending returns the work that is under way and may be about to mend a finding, if there is any.
+func (s *Survey) Pending(f finding.Finding) (work string, ok bool) {
+	if svc := s.ByID(f.Service); svc != nil && svc.Unfinished&f.Explains != 0 {
+		return svc.Awaits, true
+	}
+	if !f.Pending || s.Declared.LastRun.FailedOn(f.Resource) {
+		return "", false
+	}
+	for _, w := range s.Work {
+		if !w.Overdue {
+			return w.What, true
+		}
+	}
+	return "", false
+}
+
+func (s *Survey) maintenance() string {
+	if s.Declared.Agent == nil {
+		return ""
+	}
+	lock := s.Declared.Agent.DisabledLock
+	info, err := s.Host.Files.Stat(lock)
+	if err != nil {
+		return "" // the agent probe tells of a lock that cannot be read
+	}
+	content, _ := s.Host.Files.ReadFile(lock, PidfileLimit) // the agent is disabled whatever the file holds
+	return AgentDisabled(content, s.Host.Since(info.ModTime()))
+}
+
+// AgentDisabled words the lock with which Puppet's agent was disabled, from its content and its age. Only
+// a reason is shown: the folder may be the puppet user's, who could link the name to any file.
+func AgentDisabled(lock []byte, age time.Duration) string {
+	var said struct {
+		Message string `json:"disabled_message"`
+	}
+	when, reason := "", "no reason was given"
+	err := json.Unmarshal(textfile.Decode(lock), &said)
+	if err == nil && strings.TrimSpace(said.Message) != "" && said.Message != "reason not specified" {
+		reason = fmt.Sprintf(`the reason given is "%.300s"`, said.Message)
+	}
+	if age >= 0 {
+		when = " " + plain.Roughly(age) + " ago"
+	}
+	return fmt.Sprintf("The Puppet agent was disabled%s; %s.", when, reason)
+}
