@@ -24,12 +24,12 @@ func (e *stuckServiceEnd) prepare(_ context.Context, at site) error {
 	if err := mayCommandServices(at); err != nil {
 		return err
 	}
-	_, err := e.confirm()
+	_, err := e.confirm(at)
 	return err
 }
 
 // confirm sees that the service is still stuck in the same process, and alone there.
-func (e *stuckServiceEnd) confirm() (scm.Service, error) {
+func (e *stuckServiceEnd) confirm(at site) (scm.Service, error) {
 	all, err := e.manager.list()
 	if err != nil {
 		return scm.Service{}, err
@@ -38,14 +38,15 @@ func (e *stuckServiceEnd) confirm() (scm.Service, error) {
 		return scm.Service{}, fmt.Errorf("process %d also runs the service %s", e.step.PID, others[0])
 	}
 	s := e.manager.query(e.step.Name)
-	if s.Err == nil && (!s.State.Pending() || s.PID != e.step.PID) {
+	p, err := at.host.Process(e.step.PID)
+	if s.Err == nil && (!s.State.Pending() || s.PID != e.step.PID || err != nil || p.Start != e.step.Start) {
 		return s, fmt.Errorf("%s: %w the preview", e.step.Name, errChanged)
 	}
 	return s, s.Err
 }
 
 func (e *stuckServiceEnd) apply(ctx context.Context, at site) error {
-	before, err := e.confirm()
+	before, err := e.confirm(at)
 	if err != nil {
 		return err
 	}
@@ -57,7 +58,7 @@ func (e *stuckServiceEnd) apply(ctx context.Context, at site) error {
 		return errStopped
 	}
 	err = e.manager.endProcess(e.step.PID, func() error {
-		now, err := e.confirm()
+		now, err := e.confirm(at)
 		if err != nil {
 			return err
 		} else if now.ProgressedFrom(before) {

@@ -3,6 +3,7 @@ package fixers
 import (
 	"encoding/json"
 	"errors"
+	"os"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -155,15 +156,19 @@ func TestADelayIsSetAndPutBack(t *testing.T) {
 }
 
 func TestOnlyAStuckServiceThatIsAloneInItsProcessIsEnded(t *testing.T) {
-	stuck := scm.Service{Name: "app", State: scm.Stopping, PID: 40}
+	process, err := elevatedSite().host.Process(os.Getpid()) // the stand-in ends nothing
+	if err != nil {
+		t.Fatal(err)
+	}
+	stuck := scm.Service{Name: "app", State: scm.Stopping, PID: process.PID}
 	for refusal, s := range map[string]*standInService{
-		"":                      {Service: stuck, others: []scm.Service{{Name: "other", PID: 41}}},
-		"also runs the service": {Service: stuck, others: []scm.Service{{Name: "other", PID: 40}}},
+		"":                      {Service: stuck, others: []scm.Service{{Name: "other", PID: process.PID + 1}}},
+		"also runs the service": {Service: stuck, others: []scm.Service{{Name: "other", PID: process.PID}}},
 		"is making progress":    {Service: stuck, slow: true},
-		"the preview":           {Service: scm.Service{Name: "app", State: scm.Running, PID: 40}},
+		"the preview":           {Service: scm.Service{Name: "app", State: scm.Running, PID: process.PID}},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			end := &stuckServiceEnd{step: finding.EndStuckService{Name: "app", PID: 40}, manager: s}
+			end := &stuckServiceEnd{step: finding.EndStuckService{Name: "app", PID: process.PID, Start: process.Start}, manager: s}
 			err := applyAction(t, end)
 			undone := undoAction(t, end, new(stuckServiceEnd))
 			if refusal == "" && (err != nil || s.PID != 0 || !errors.Is(undone, errIrreversible)) {

@@ -51,7 +51,7 @@ jobs:
           path: ${{ runner.temp }}/per-user.msi
 
   windows:
-    name: a per-user MSI moved, and a share tried as LocalSystem
+    name: an MSI moved, a share tried as LocalSystem, the event log and an oplock
     needs: installer
     runs-on: windows-latest
     timeout-minutes: 20

@@ -36,7 +36,9 @@ func (s SetStartType) Preview() Preview {
 // EndStuckService ends the process of a Windows service that never finishes starting or stopping.
 type EndStuckService struct {
 	Name string
-	PID  int
+	// Start tells the process from a later one with its PID.
+	PID   int
+	Start uint64
 }
 
 // Preview implements [Step].

@@ -43,6 +43,8 @@ func ThisComputer(ctx context.Context, limit time.Duration) (Computer, error) {
 	_ = windows.NetApiBufferFree((*byte)(unsafe.Pointer(joinedTo)))
 
 	switch {
+	case status == windows.NetSetupUnknownStatus:
+		return Computer{}, fmt.Errorf("it is unknown to Windows whether %s is in a domain", name)
 	case status == windows.NetSetupDomainName:
 		c := Computer{Name: name, Join: Domain, Domain: domain, Groups: policyGroups()}
 		c.Controller = windows.RtlGetVersion().ProductType == domainController

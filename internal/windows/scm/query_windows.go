@@ -109,6 +109,9 @@ func (s *Service) readStatus(service windows.Handle) error {
 	err := windows.QueryServiceStatusEx(service, windows.SC_STATUS_PROCESS_INFO, (*byte)(unsafe.Pointer(&status)), uint32(unsafe.Sizeof(status)), &needed)
 	s.State, s.PID, s.Stoppable = State(status.CurrentState), int(status.ProcessId), status.ControlsAccepted&windows.SERVICE_ACCEPT_STOP != 0
 	s.Exit = Exit{Code: status.Win32ExitCode, Own: status.ServiceSpecificExitCode}
+	if s.State == Stopped {
+		s.PID = 0 // whatever it says, that is never valid
+	}
 	s.CheckPoint, s.WaitHint = status.CheckPoint, time.Duration(status.WaitHint)*time.Millisecond
 	const userService, instance = 0x40, 0x80 // SERVICE_USER_SERVICE, SERVICE_USERSERVICE_INSTANCE
 	s.Template = status.ServiceType&(userService|instance) == userService

@@ -36,7 +36,8 @@ type Service struct {
 	RebootsOnFailure bool
 	// Changed is when its settings were last written; zero if unknown.
 	Changed time.Time
-	PID     int
+	// PID may be wrong while it starts or stops, so compare that process with Program.
+	PID int
 	// While it starts or stops, it promises to raise CheckPoint within each WaitHint.
 	CheckPoint uint32
 	WaitHint   time.Duration

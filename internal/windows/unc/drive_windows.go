@@ -10,6 +10,9 @@ import (
 
 var wNetGetConnection = windows.NewLazySystemDLL("mpr.dll").NewProc("WNetGetConnectionW")
 
+// longestTarget keeps a buffer well within the 64 KiB that one of the kernel's strings can count.
+const longestTarget = 4096
+
 // DriveOf says what a letter such as "S:" stands for. It asks no server.
 func DriveOf(letter string) Drive {
 	// By Microsoft's "Local and Global MS-DOS Device Names", a service sees the global ones.
@@ -35,7 +38,7 @@ func DriveOf(letter string) Drive {
 }
 
 func device(name string) string {
-	target := make([]uint16, windows.MAX_LONG_PATH)
+	target := make([]uint16, longestTarget)
 	if _, err := windows.QueryDosDevice(windows.StringToUTF16Ptr(name), &target[0], uint32(len(target))); err != nil {
 		return ""
 	}
@@ -49,7 +52,7 @@ func redirected(device string) string {
 }
 
 func connection(letter string) string {
-	target := make([]uint16, windows.MAX_LONG_PATH)
+	target := make([]uint16, longestTarget)
 	size := uint32(len(target))
 	failed, _, _ := wNetGetConnection.Call(uintptr(unsafe.Pointer(windows.StringToUTF16Ptr(letter))), uintptr(unsafe.Pointer(&target[0])), uintptr(unsafe.Pointer(&size)))
 	if failed != 0 {
