@@ -164,7 +164,7 @@ func (e *entry) carryOut(ctx context.Context, at site, req finding.Request, befo
 		err = cmp.Or(e.stayedUp(ctx, at, after), held(req.Finding, before, after, err))
 	}
 	if err == nil {
-		e.Status, e.Message = e.watch().verdict()
+		e.Status, e.Message = e.watch().verdict(req)
 		for _, next := range after.Findings {
 			if _, known := before.Find(next.ID); !known && next.Subject == req.Finding.Subject && next.Matters() {
 				e.Message += " It now finds " + next.ID + "."

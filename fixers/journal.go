@@ -54,13 +54,21 @@ func (j journal) lockFile(flag int) *flock.Flock {
 	return flock.New(filepath.Join(j.dir(), "lock"), flock.SetFlag(flag), flock.SetPermissions(0o600))
 }
 
-// lock makes the journal if need be, and keeps every other run from changing the host.
-func (j journal) lock(ctx context.Context) (unlock func(), err error) {
+// create makes the journal's folder, if need be.
+func (j journal) create() error {
 	if err := j.answers(); err != nil {
-		return nil, err
+		return err
 	}
 	if err := makePrivate(j.stateDir, j.dir()); err != nil {
-		return nil, fmt.Errorf("the journal cannot be kept in %s: %w", j.stateDir, elsewhere(err))
+		return fmt.Errorf("the journal cannot be kept in %s: %w", j.stateDir, elsewhere(err))
+	}
+	return nil
+}
+
+// lock keeps every other run from changing the host.
+func (j journal) lock(ctx context.Context) (unlock func(), err error) {
+	if err := j.create(); err != nil {
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()

@@ -19,6 +19,7 @@ var kinds = []kind{
 
 	// Linux
 	kindOf("systemd-drop-in", addDropIn),
+	kindOf("systemd-drop-in", editUnit),
 	kindOf("systemd-restart", func(s finding.RestartUnit) *unitRestart { return restartUnit("restart", s.Unit, s.LastLife) }),
 	kindOf("systemd-restart", func(s finding.StartUnit) *unitRestart { return restartUnit("start", s.Unit, s.LastLife) }),
 	kindOf("systemd-stop", func(s finding.StopUnit) *unitStop { return &unitStop{Unit: s.Unit} }),

@@ -176,6 +176,8 @@ func (e *entry) undo(ctx context.Context, at site, runID string) finding.Outcome
 		e.Status, e.Message = finding.Undone, "Rolled back as far as this fix can be. It had begun to: "+strings.Join(begun, "; ")+"."
 	case was.Status == finding.Interrupted:
 		e.Status, e.Message = finding.Undone, "Rolled back: the host is as it was before the interrupted fix."
+	case was.Status == finding.Done:
+		e.Status, e.Message = finding.Undone, "Undone: "+e.Title+"."
 	default:
 		e.Status, e.Message = finding.Undone, "Undone: the fault is back."
 	}

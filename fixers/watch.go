@@ -32,19 +32,22 @@ func (w watch) needed(settles time.Duration) time.Duration {
 }
 
 // verdict says what a fix that held has come to.
-func (w watch) verdict() (finding.Status, string) {
-	const fixed = "Fixed: a fresh check no longer finds the fault."
+func (w watch) verdict(req finding.Request) (finding.Status, string) {
+	status, fixed := finding.Fixed, "Fixed: a fresh check no longer finds the fault."
+	if req.Asked {
+		status, fixed = finding.Done, "Done."
+	}
 	stayed := fmt.Sprintf("stayed up for the %s that it was watched", plain.Roughly(max(w.held, time.Second)))
 	switch {
 	case w.held == 0:
-		return finding.Fixed, fixed
+		return status, fixed
 	case w.last.Died && w.last.Lasted == 0:
 		return finding.Started, "Started: it " + stayed + ". It died last time, so check again later."
 	case w.last.Died && w.held <= w.last.Lasted:
 		return finding.Started, fmt.Sprintf("Started: it %s. Last time it died after %s, so check again later.",
 			stayed, plain.Roughly(w.last.Lasted))
 	}
-	return finding.Fixed, fixed + " It " + stayed + "."
+	return status, fixed + " It " + stayed + "."
 }
 
 // watch returns that of e's start, or the zero watch if it has none.

@@ -34,7 +34,7 @@ func TestFixedNeedsAWatchLongerThanTheLastLife(t *testing.T) {
 			}
 			start := restartUnit("start", "app.service", c.last)
 			err := start.apply(t.Context(), site{host: h, say: func(string) {}})
-			_, got := start.verdict()
+			_, got := start.verdict(finding.Request{})
 			if err != nil {
 				got = err.Error()
 			}

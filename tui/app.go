@@ -38,8 +38,8 @@ type app struct {
 	prompt  *prompt
 	// notice is shown in the status line until the next key.
 	notice mark
-	// touched says that a key has been pressed.
-	touched bool
+	// presses counts the keys so far.
+	presses int
 
 	// ctx ends when the screens have closed.
 	ctx   context.Context
@@ -101,7 +101,8 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 func (a *app) press(key tea.KeyPressMsg) {
-	a.notice, a.touched = mark{}, true
+	a.notice = mark{}
+	a.presses++
 	name := key.String()
 	if name == "ctrl+c" {
 		a.quit()

@@ -167,8 +167,11 @@ func (c *console) takeScan(report finding.Report, err error) {
 		c.setReport(report)
 	}
 	for _, s := range c.screens {
-		if g, ok := s.(*guide); ok {
-			g.advance()
+		switch s := s.(type) {
+		case *guide:
+			s.advance()
+		case *servicePage:
+			s.refresh()
 		}
 	}
 }
@@ -185,8 +188,9 @@ func (c *console) bindings() []binding {
 	}
 	return slices.Concat(
 		c.tabs[c.front].bindings(),
+		[]binding{c.watchKey()},
 		c.tabKeys(c.screens[0] != screen(c), func() { c.findings.fixHidden = false }), // the user moved the list
-		[]binding{c.watchKey(), rescan, c.saveKey(), c.helpKey(c), c.quitKey()},
+		[]binding{rescan, c.saveKey(), c.helpKey(c), c.quitKey()},
 	)
 }
 

@@ -12,24 +12,15 @@ import (
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
-// accounts sets declared, seen and actual side by side, and marks the odd one out.
+// accounts sets those of declared, seen and actual that have something to say side by side, and marks the odd one out.
 func (t *theme) accounts(f finding.Finding, width int) []string {
 	var lines []string
 	for _, row := range []struct {
-		account      finding.Account
-		text, absent string
-	}{
-		{finding.Declared, f.Declared, "nothing declared"},
-		{finding.Seen, f.Seen, ""},
-		{finding.Actual, f.Actual, "not known"},
-	} {
+		account finding.Account
+		text    string
+	}{{finding.Declared, f.Declared}, {finding.Seen, f.Seen}, {finding.Actual, f.Actual}} {
 		label, style := t.dim.Render("  "+string(row.account)), t.plain
-		switch {
-		case row.text+row.absent == "":
-			continue
-		case row.text == "":
-			row.text, style = row.absent, t.dim
-		case row.account == f.Wrong:
+		if row.account == f.Wrong {
 			label, style = t.bad.Bold(true).Render(t.odd+" "+string(row.account)), t.bad
 		}
 		lines = append(lines, t.labelled(label, t.prose(style, row.text, width-labelWidth))...)
@@ -60,7 +51,7 @@ func (t *theme) proof(f finding.Finding, width, tableWidth int) (first, second [
 
 func (t *theme) evidence(f finding.Finding, width int) []string {
 	var facts []string
-	for _, fact := range f.Evidence {
+	for _, fact := range f.WithoutSymptoms().Evidence {
 		facts = append(facts, hang(t.dim.Render(t.dot)+" ", t.prose(t.plain, fact, width-2))...)
 	}
 	for _, line := range f.Log {

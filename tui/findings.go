@@ -72,7 +72,7 @@ func (t *findingsTab) refresh() {
 	if before == nil && t.watch == nil || len(rows) == 0 {
 		return
 	}
-	if before == nil || !t.touched {
+	if before == nil || t.presses == 0 {
 		t.cursor.index = 0
 	} else {
 		t.choose(before.ID)
@@ -113,10 +113,12 @@ func (t *findingsTab) bindings() []binding {
 	if f != nil {
 		probe, subject = f.Probe, f.Subject
 	}
+	log, edit, editAnother, act := t.workKeys(t.subjectOfFinding(f))
 	return slices.Concat([]binding{
 		{keys: keys("f"), help: "Apply the fix on screen; a disruptive one asks first", hint: "fix", why: cmp.Or(t.whyNoChange(), none, t.whyNoFix()), do: t.fix},
-		{keys: keys("F"), help: "Go through all the findings, in repair order", hint: when(len(t.report.Findings) > 1, "guided repair"), why: t.whyNoGuide(), do: t.openGuide},
+		log, edit, editAnother, act,
 		t.undoKey(t.history.latest(f)),
+		{keys: keys("F"), help: "Go through all the findings, in repair order", hint: when(len(t.report.Findings) > 1, "guided repair"), why: t.whyNoGuide(), do: t.openGuide},
 		t.bench.otherFixKey(),
 		t.bench.previousFixKey(),
 		t.testKey(probe, subject),

@@ -20,6 +20,8 @@ type historyTab struct {
 	loads int
 	// justMade is the run of this console's last fix.
 	justMade string
+	// edits are the runs that its edits made.
+	edits []string
 
 	cursor cursor
 	scroll scroll
@@ -96,8 +98,13 @@ func (t *historyTab) latest(f *finding.Finding) *finding.Run {
 	if f != nil && t.findings.attempts[f.ID].settled() {
 		id = t.findings.attempts[f.ID].outcome.Run
 	}
+	// After an edit and a start, which cannot be undone, the edit is what is meant.
+	edit := slices.IndexFunc(t.runs, func(r finding.Run) bool { return slices.Contains(t.edits, r.ID) && r.Undoable() })
+	if edit >= 0 && !slices.ContainsFunc(t.runs[:edit], finding.Run.Undoable) {
+		return &t.runs[edit]
+	}
 	for i, run := range t.runs {
-		// The last run is not passed over for being irreversible: the one before it is not what was meant.
+		// Otherwise the last run is not passed over for being irreversible.
 		standing := slices.ContainsFunc(run.Fixes, func(o finding.Outcome) bool { return o.Status.Changed() })
 		here := standing && run.Root == t.report.Host.Root
 		last := id == "" && (here || run.Damage != "")

@@ -58,6 +58,8 @@ type Options struct {
 	NoIgnore string
 	// Shares tests a share as the agent's service.
 	Shares ShareTester
+	// Workbench gives the keys for a service's log, files and actions.
+	Workbench Workbench
 	// ProcessorTime returns what the program has used so far. A watch pauses longer after a costly scan.
 	ProcessorTime func() time.Duration
 }

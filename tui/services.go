@@ -65,16 +65,15 @@ func (t *servicesTab) bindings() []binding {
 	s := t.chosen()
 	none := when(len(t.rows) == 0, "The list is empty.")
 	worst := slices.IndexFunc(t.report.Findings, func(f finding.Finding) bool { return slices.Contains(s.Findings, f.ID) })
+	log, edit, editAnother, act := t.workKeys(t.subjectOfService(s))
 	return slices.Concat([]binding{
-		{keys: keys("enter"), help: "Show the service's page", hint: "its page", why: none, do: func() {
-			about := why.Of(s, t.report)
-			t.show(t.title(s), func(width int) []string { return t.wholeService(about, width) })
-		}},
+		{keys: keys("enter"), help: "Show the service's page", hint: "its page", why: none, do: func() { t.openService(s) }},
 		{keys: keys("v"), help: "Go to the service's finding and its fix", hint: "its fix", why: cmp.Or(none, when(worst < 0, "It has no finding.")), do: func() {
 			t.front, t.findings.words = 0, ""
 			t.findings.refresh()
 			t.findings.choose(t.report.Findings[worst].ID)
 		}},
+		log, edit, editAnother, act, t.undoKey(t.history.latest(nil)),
 	}, movingKeys(&t.cursor), detailKeys(&t.scroll))
 }
 
@@ -139,19 +138,4 @@ func (t *theme) facts(s finding.Service, width int) []string {
 		lines = append(lines, t.labelled(t.dim.Render(fact.Label), t.prose(t.plain, fact.Text, width-labelWidth))...)
 	}
 	return lines
-}
-
-// wholeService is the page that `hostmend why` prints.
-func (c *console) wholeService(about why.Page, width int) []string {
-	blocks := [][]string{c.facts(about.Services[0], width)}
-	for _, f := range about.Findings {
-		blocks = append(blocks, append([]string{c.findingTitle(f)}, c.wholeFinding(f, finding.Rule{}, width)...))
-	}
-	for _, i := range about.Ignored {
-		blocks = append(blocks, c.prose(c.dim, "Ignored: "+i.ID+": "+i.Reason, width))
-	}
-	for _, u := range about.Unchecked {
-		blocks = append(blocks, c.checks.detail(check{notChecked, u.Probe, u.Subject, u.Reason, u.Remedy}, width))
-	}
-	return spaced(blocks...)
 }

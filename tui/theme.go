@@ -100,7 +100,7 @@ func (t *theme) severity(s finding.Severity) mark {
 
 func (t *theme) status(s finding.Status) mark {
 	switch s {
-	case finding.Fixed, finding.Gone:
+	case finding.Fixed, finding.Done, finding.Gone:
 		return mark{t.good, t.tick, string(s)}
 	case finding.Started:
 		return mark{t.warn, t.tick, string(s)}

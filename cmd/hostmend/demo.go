@@ -75,7 +75,7 @@ func (d *demoFlags) staged(ctx context.Context, system string, build func() (*de
 	}
 	options := d.options()
 	options.Label, options.Scratch, options.Ignore = "demo", true, e.Ignore
-	options.Greeting = "A scratch host: nothing outside it is touched. Try f to fix, u to undo."
+	options.Greeting = "A scratch host. Try L for the log, e to edit, f to fix and u to undo."
 	_, err = tui.Console(ctx, e, options)
 	return err
 }

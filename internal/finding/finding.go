@@ -45,6 +45,8 @@ type Finding struct {
 	// Log holds lines from a log, which may hold secrets. They are shown on a
 	// terminal, and saved or piped only by [Finding.WithLog].
 	Log []string `json:"-"`
+	// Said is the one of them that gave the cause; empty if none did.
+	Said string `json:"-"`
 
 	// Fixes come best first. The first is the one that `fix` applies.
 	Fixes List[Fix] `json:"fixes"`
@@ -117,6 +119,14 @@ func (f Finding) AllTables() []Table {
 		return f.Tables
 	}
 	return append(slices.Clip(f.Tables), f.Changes.Table())
+}
+
+// WithoutSymptoms returns f without the evidence that only names a bare symptom of it.
+func (f Finding) WithoutSymptoms() Finding {
+	f.Evidence = slices.DeleteFunc(slices.Clone(f.Evidence), func(fact string) bool {
+		return slices.ContainsFunc(f.Symptoms, func(id string) bool { return strings.HasPrefix(fact, id+": ") })
+	})
+	return f
 }
 
 // Matters reports whether f is a warning or an error.

@@ -13,6 +13,8 @@ type Request struct {
 	// Run is the Outcome.Run of an earlier fix that undo should take back
 	// together with this one. Empty starts a new run.
 	Run string
+	// Asked says that no fault calls for the fix: it is an [Offer] that the user has taken up.
+	Asked bool
 }
 
 // Status is how a fix ended, or where it stands in the history.
@@ -22,6 +24,7 @@ type Status string
 const (
 	Fixed       Status = "fixed"       // applied, and the check afterwards agrees
 	Started     Status = "started"     // as Fixed, but the daemon has yet to outlast its last run, which died
+	Done        Status = "done"        // as Fixed, for an action or an edit that no fault called for
 	Waiting     Status = "waiting"     // applied, waiting for the manifest
 	Gone        Status = "gone"        // the fault was no longer there; nothing changed
 	Refused     Status = "refused"     // nothing changed
@@ -35,7 +38,7 @@ const (
 )
 
 // Held reports whether a fix in this status was applied, and its fault is gone for now.
-func (s Status) Held() bool { return s == Fixed || s == Started }
+func (s Status) Held() bool { return s == Fixed || s == Started || s == Done }
 
 // Changed reports whether the host is, or may be, different for a fix in this status.
 func (s Status) Changed() bool {

@@ -30,6 +30,8 @@ type Service struct {
 	Pidfiles []string `json:"pidfiles,omitempty"`
 	// LastRun says what the manager's last run did to it; empty if no run is known.
 	LastRun string `json:"last_run,omitempty"`
+	// Details is nil except on the page of one service.
+	Details *Details `json:"details,omitempty"`
 
 	// Maintenance says that the manager's agent is disabled, and why; empty if it is not.
 	Maintenance string `json:"maintenance,omitempty"`

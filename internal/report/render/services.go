@@ -180,7 +180,18 @@ func (t Text) Why(w io.Writer, about why.Page) error {
 	}
 	for _, f := range about.Findings {
 		p.gap()
-		p.findingWithFixes(f)
+		p.findingWithFixes(about.Beside(f))
+	}
+	for _, s := range about.Services {
+		if changes := about.Changes(s); changes != nil {
+			p.gap()
+			p.table(changes.Table())
+		}
+		if title, lines := why.LastLines(s); lines != nil && p.Screen {
+			p.gap()
+			p.prose("  ", title)
+			p.log(lines)
+		}
 	}
 	p.unchecked(about.Unchecked)
 	p.ignoredByID(about.Ignored)

@@ -79,11 +79,8 @@ func (p *page) abridged(f finding.Finding, room int) finding.Finding {
 		try(func(s *finding.Finding) { s.Fixes[0].Detail = f.Fixes[0].Detail })
 		try(func(s *finding.Finding) { s.Fixes[0] = f.Fixes[0] })
 	}
-	for _, fact := range f.Evidence {
-		repeats := slices.ContainsFunc(f.Symptoms, func(id string) bool { return strings.HasPrefix(fact, id+": ") })
-		if !repeats {
-			try(func(s *finding.Finding) { s.Evidence = append(s.Evidence, fact) })
-		}
+	for _, fact := range f.WithoutSymptoms().Evidence {
+		try(func(s *finding.Finding) { s.Evidence = append(s.Evidence, fact) })
 	}
 	if f.Changes != nil && len(f.Changes.List) > 0 {
 		last := f.Changes.List[len(f.Changes.List)-1]

@@ -70,15 +70,19 @@ func (p *page) finding(f finding.Finding) {
 		p.prose("  - ", fact)
 	}
 	if p.Screen {
-		for _, line := range f.Log {
-			p.line("  | ", quote.Line(line))
-		}
+		p.log(f.Log)
 	}
 	for _, table := range f.AllTables() {
 		p.gap()
 		p.table(table)
 	}
 	p.gap()
+}
+
+func (p *page) log(lines []string) {
+	for _, line := range lines {
+		p.line("  | ", quote.Line(line))
+	}
 }
 
 type account struct {

@@ -18,7 +18,7 @@ func Facts(s finding.Service) []Fact {
 	for _, p := range s.Processes {
 		processes = append(processes, strings.TrimSpace(fmt.Sprintf("PID %d %s", p.PID, p.Program)))
 	}
-	return slices.DeleteFunc([]Fact{
+	return slices.DeleteFunc(slices.Concat([]Fact{
 		{"declared", cmp.Or(s.Declared, NothingDeclared)},
 		{"seen", s.Seen},
 		{"actual", s.Actual},
@@ -26,10 +26,11 @@ func Facts(s finding.Service) []Fact {
 		{"started by", s.StartedBy},
 		{"processes", strings.Join(processes, ", ")},
 		{"ports", strings.Join(s.Ports, ", ")},
+	}, detailFacts(s.Details), []Fact{
 		{"pidfile", strings.Join(s.Pidfiles, ", ")},
 		{"last run", s.LastRun},
 		{"also named", strings.Join(only(s.Aliases, func(name string) bool { return name != s.Name+".service" }), ", ")},
-	}, func(f Fact) bool { return f.Text == "" })
+	}), func(f Fact) bool { return f.Text == "" })
 }
 
 // NothingDeclared stands for an empty declared account.

@@ -1,0 +1,84 @@
+package why
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/text/plain"
+)
+
+// detailFacts words what is known of a service beyond its verdict. It has nothing for nil.
+func detailFacts(d *finding.Details) (facts []Fact) {
+	if d == nil {
+		return nil
+	}
+	const mostNames, mostFiles = 8, 3
+	if d.Uptime > 0 {
+		facts = append(facts, Fact{"up for", plain.Roughly(time.Duration(d.Uptime) * time.Second)})
+	}
+	if d.Restarts != nil {
+		facts = append(facts, Fact{"restarts", strconv.Itoa(*d.Restarts) + " by the init system"})
+	}
+	if d.Memory > 0 {
+		facts = append(facts, Fact{"memory", fmt.Sprintf("%.1f MiB", float64(d.Memory)/(1<<20))})
+	}
+	if d.Workers > 0 {
+		facts = append(facts, Fact{"workers", strconv.Itoa(d.Workers)})
+	}
+	var logs []string
+	for _, l := range d.Logs {
+		logs = append(logs, l.String())
+	}
+	return append(facts,
+		Fact{"needs", plain.List(d.Needs, mostNames)},
+		Fact{"needed by", plain.List(d.NeededBy, mostNames)},
+		Fact{"settings", plain.List(d.Settings, mostFiles)},
+		Fact{"logs", plain.List(logs, mostFiles)},
+	)
+}
+
+// LastLines returns the end of a service's first log that has any, under its title. They may hold secrets.
+func LastLines(s finding.Service) (title string, lines []string) {
+	const shown = 8
+	if s.Details == nil {
+		return "", nil
+	}
+	for _, l := range s.Details.Logs {
+		if len(l.Tail) > 0 {
+			return "The last lines of " + l.String() + ":", l.Tail[max(len(l.Tail)-shown, 0):]
+		}
+	}
+	return "", nil
+}
+
+// Changes returns what has lately changed of a service, unless one of the page's findings tells that.
+func (p *Page) Changes(s finding.Service) *finding.Changes {
+	if s.Details == nil || slices.ContainsFunc(p.Findings, func(f finding.Finding) bool { return f.Changes != nil }) {
+		return nil
+	}
+	return s.Details.Changes
+}
+
+// Beside returns f without what the page has said of its one service already.
+func (p *Page) Beside(f finding.Finding) finding.Finding {
+	if len(p.Services) != 1 {
+		return f
+	}
+	s := p.Services[0]
+	unlessSaid := func(account, said string) string {
+		state, _, _ := strings.Cut(said, ":")
+		if account == said || f.Because != "" && strings.HasPrefix(account, state+":") {
+			return "" // the summary of a failed start says how it ended
+		}
+		return account
+	}
+	f.Declared, f.Seen, f.Actual = unlessSaid(f.Declared, s.Declared), unlessSaid(f.Seen, s.Seen), unlessSaid(f.Actual, s.Actual)
+	if _, lines := LastLines(s); lines != nil && f.Said != "" {
+		f.Log = []string{f.Said}
+	}
+	return f.WithoutSymptoms()
+}
