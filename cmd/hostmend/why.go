@@ -17,6 +17,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/linux/packages"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
 	"github.com/hostmend/hostmend/internal/probe"
@@ -34,8 +35,9 @@ func whyCommand() *cobra.Command {
 service or package; what starts it; its processes, ports and pidfile; what the
 last run did to it; and its findings and fixes. It changes nothing.
 
-NAME is a unit, an init script, a launchd label, a Windows service, another name
-of one of those, or a declared package.
+NAME is a unit or a template, an init script, a launchd label, a Windows service,
+another name of one of those, or a package. A package's page includes the
+services that it ships.
 
 Exit codes: 0 no warning or error; 1 at least one; 2 an unknown name, wrong usage
 or hostmend failed; 3 nothing found, but it could not be checked.`,
@@ -97,15 +99,17 @@ func (e *engine) lookUp(ctx context.Context, name string) (page why.Page, told *
 	if !isDeclared {
 		own = unitBehind(e.host, name)
 	}
+	var shipped []string
+	if !isDeclared && !isInstalled(e.host, name) || slices.ContainsFunc(told.Packages, func(p declared.Package) bool { return p.Name == own }) {
+		shipped = packages.Services(ctx, e.host, own)
+	}
 	var report finding.Report
 	known := false
-	for _, subject := range []string{own, ""} {
-		scan := probe.NewScan(e.host, told, e.options)
-		scan.Subject = subject
-		if report, err = e.run(ctx, scan, nil); err != nil {
+	for _, subjects := range [][]string{append([]string{own}, shipped...), {""}} {
+		if report, err = e.scanEach(ctx, told, subjects); err != nil {
 			return page, told, err
 		}
-		if page, known = why.About(name, report, all); page.Inspected() {
+		if page, known = why.About(name, report, all, shipped...); page.Inspected() {
 			return page, told, nil
 		}
 	}
@@ -121,6 +125,29 @@ func (e *engine) lookUp(ctx context.Context, name string) (page why.Page, told *
 		message += fmt.Sprintf("\n%s could not be checked, and may hide it: see `hostmend report`", render.Count(n, "thing"))
 	}
 	return page, told, errors.New(message)
+}
+
+// scanEach scans some subjects one after another, and returns one report of them all.
+func (e *engine) scanEach(ctx context.Context, told *declared.State, subjects []string) (all finding.Report, _ error) {
+	for i, subject := range slices.Compact(subjects) {
+		scan := probe.NewScan(e.host, told, e.options)
+		scan.Subject = subject
+		report, err := e.run(ctx, scan, nil)
+		if err != nil {
+			return report, err
+		} else if i == 0 {
+			all = report
+		} else {
+			all.Join(report)
+		}
+	}
+	return all, nil
+}
+
+// isInstalled reports whether a Linux host has a unit or a script of this name.
+func isInstalled(h *host.Host, name string) bool {
+	_, err := h.Files.Stat(h.System("/etc/init.d/" + name))
+	return err == nil || systemd.Installed(h).Provides(systemd.UnitName(name))
 }
 
 // unitBehind returns the unit that name is an alias of, or else name.

@@ -127,6 +127,25 @@ func (r *Result) Add(other Result) {
 	r.Services = append(r.Services, other.Services...)
 }
 
+// Join adds what another scan of the same host has said, and r has not.
+func (r *Report) Join(other Report) {
+	r.Findings = joined(r.Findings, other.Findings, func(f Finding) string { return f.ID })
+	r.Ignored = joined(r.Ignored, other.Ignored, func(i Ignored) string { return i.ID })
+	r.Services = joined(r.Services, other.Services, func(s Service) string { return s.Name })
+	r.Unchecked = joined(r.Unchecked, other.Unchecked, func(u Unchecked) string { return u.Probe + ":" + u.Subject })
+	r.Checked = joined(r.Checked, other.Checked, func(c Check) Check { return c })
+	r.Skipped = joined(r.Skipped, other.Skipped, func(c Check) Check { return c })
+	r.Sort()
+}
+
+func joined[T any, K comparable](ours, theirs List[T], key func(T) K) List[T] {
+	known := map[K]bool{}
+	for _, item := range ours {
+		known[key(item)] = true
+	}
+	return append(ours, slices.DeleteFunc(slices.Clone(theirs), func(item T) bool { return known[key(item)] })...)
+}
+
 // Find returns the finding with this ID.
 func (r Result) Find(id string) (Finding, bool) {
 	i := slices.IndexFunc(r.Findings, func(f Finding) bool { return slices.Contains(f.IDs(), id) })

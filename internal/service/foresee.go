@@ -157,7 +157,27 @@ func (s *Survey) notItsOwn(p plan) (finding.Fix, bool) {
 				"It runs the program of "+p.of.Title+", but may be another instance, with settings of its own."), true
 		}
 	}
+	// With no pidfile to go by, a script's stop looks for its program by name.
+	svc := p.of.Starts()
+	byName := svc.Script != nil && !slices.ContainsFunc(svc.Candidates, func(c Candidate) bool { return c.Tracked })
+	if pid := svc.namesake(); pid != 0 && byName && p.does(finding.Stop, finding.Restart) {
+		return finding.Advice("End only the service's own daemon, by hand",
+			fmt.Sprintf("PID %d runs the same program for something else, and the script's stop might end that too.", pid)), true
+	}
 	return finding.Fix{}, false
+}
+
+// namesake returns a process on this host that runs the service's program, and may not be its daemon; 0 if none.
+func (s *Service) namesake() int {
+	for _, l := range s.Lookalikes {
+		if !l.Contained() {
+			return l.PID
+		}
+	}
+	if i := slices.IndexFunc(s.Candidates, func(c Candidate) bool { return c.Foreign }); i >= 0 {
+		return s.Candidates[i].PID
+	}
+	return 0
 }
 
 // owns reports whether a process is in the service's unit or its pidfile, or runs just as the service would start it.
@@ -171,7 +191,7 @@ func (s *Survey) owns(svc *Service, pid int) bool {
 		return svc.Has(pid) && !strings.HasPrefix(in, "user@")
 	}
 	c := svc.Candidates[i]
-	return c.Tracked || !c.Foreign && !svc.GivesOwnFiles(c.Process)
+	return c.Tracked || !c.Foreign && !svc.givesOwnFiles(c.Process)
 }
 
 // wouldDouble objects to a start beside workers that may in truth be the daemon, or that share its data.

@@ -77,12 +77,23 @@ func (s *Service) givesOtherFiles(p host.Process) bool {
 	return beyond(ours, theirs) && beyond(theirs, ours)
 }
 
-// GivesOwnFiles reports whether p was given a file that the service's unit does not give its daemon.
-// A script may compute any file's name, so [observer.foreign] judges those.
-func (s *Service) GivesOwnFiles(p host.Process) bool {
+// givesOwnFiles reports whether p was given a file that the service's unit does not give its daemon.
+func (s *Service) givesOwnFiles(p host.Process) bool {
 	ours := slices.Concat(pathArguments(append([]string{s.Program()}, s.Args...)), s.Programs, s.pidfilePaths)
 	return s.OwnUnit() != nil && slices.ContainsFunc(pathArguments(p.Args), func(file string) bool {
 		return !slices.Contains(ours, file)
+	})
+}
+
+// givesItsAccountsFiles is givesOwnFiles for a script. That may compute any file's name, so the file must
+// also lie in a folder of p's account, which the service's pidfile does not.
+func (o *observer) givesItsAccountsFiles(svc *Service, p host.Process) bool {
+	if svc.Script == nil || len(svc.Pidfiles) == 0 || o.ownsFolder(svc, p.UID) {
+		return false
+	}
+	return slices.ContainsFunc(pathArguments(p.Args), func(file string) bool {
+		dir, _ := o.Host.Files.Stat(path.Dir(file)) // one that is not there has no owner
+		return ownedBy(dir, p.UID) && !strings.Contains(o.scriptText(svc.Script), path.Dir(file))
 	})
 }
 
@@ -121,7 +132,7 @@ func (o *observer) whose(svc *Service, p host.Process) string {
 			}
 		}
 	}
-	if svc.othersAccount(p) && svc.GivesOwnFiles(p) && !o.inUnit(svc, p) {
+	if svc.othersAccount(p) && !o.inUnit(svc, p) && (svc.givesOwnFiles(p) || o.givesItsAccountsFiles(svc, p)) {
 		return "another account's instance, with settings of its own"
 	}
 	for _, other := range o.Services {

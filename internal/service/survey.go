@@ -155,12 +155,9 @@ func (s *Survey) Concerns(svc *Service) bool {
 	return s.Subject == "" || svc.Is(s.Subject) || partOfIt || systemd.IsPart(svc.Name, s.Subject)
 }
 
-// Lists reports whether svc has a row in the report: it was asked after, is declared, or should be running.
+// Lists reports whether svc has a row in the report: it was asked after, or is a part of what was, is declared, or should be running.
 func (s *Survey) Lists(svc *Service) bool {
-	if s.Subject != "" && svc.Is(s.Subject) {
-		return true
-	}
-	return s.Concerns(svc) && (svc.Declared != nil || svc.Due())
+	return s.Concerns(svc) && (s.Subject != "" || svc.Declared != nil || svc.Due())
 }
 
 // Others yields every process but those of this scan.

@@ -87,6 +87,9 @@ func (f facts) instanceDown() (finding.Finding, bool) {
 	if f.Actual.State == service.Stopped {
 		found.Severity = finding.Error
 	}
+	for _, part := range f.DownParts {
+		found.Covers = append(found.Covers, string(part.ID))
+	}
 	found.Summary = fmt.Sprintf("%s stays %s though %s is down, so no manager will bring that back.", f.Unit.ID, f.Unit.State(), first.ID)
 	found.Fixes = []finding.Fix{finding.Advice("Declare the instance too, and see why it is down", "A manager asks only about the units that it was told of.").
 		WithSnippet("sh", journalCommand(first.ID))}

@@ -30,7 +30,10 @@ func (f facts) restartSteps(between ...finding.Step) (steps finding.Steps, ok bo
 	return append(steps, finding.RestartUnit{Unit: f.Unit.ID, LastLife: f.Unit.RestingLife()}), true
 }
 
-var seeToPidfile = finding.Advice("See to its pidfile, then restart the unit", "A restart runs `stop`, which would signal whatever the pidfile names.")
+var seeToPidfile = finding.Fix{
+	Title: "See to its pidfile, then restart the unit", Risk: finding.Manual, Advises: finding.Restart,
+	Detail: "A restart runs `stop`, which would signal whatever the pidfile names.",
+}
 
 func (f facts) restart(title, detail string) finding.Fix {
 	steps, ok := f.restartSteps()

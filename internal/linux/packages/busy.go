@@ -31,19 +31,9 @@ func UnfinishedFiles(h *host.Host) map[string]bool {
 		if p.Unfinished == "" {
 			continue
 		}
-		for _, file := range DpkgFiles(h, p.Name, p.Arch) {
+		for _, file := range dpkgFiles(h, p.Name) {
 			files[strings.TrimPrefix(file, "/usr")] = true
 		}
 	}
 	return files
-}
-
-// DpkgFiles returns the paths that an installed package ships.
-func DpkgFiles(h *host.Host, name, arch string) []string {
-	for _, list := range []string{name, name + ":" + arch} {
-		if content, err := h.Files.ReadFile(h.System(dpkgFolder+"/info/"+list+".list"), maxStatus); err == nil {
-			return strings.Split(strings.TrimSpace(string(content)), "\n")
-		}
-	}
-	return nil
 }

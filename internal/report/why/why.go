@@ -34,8 +34,9 @@ type Declaration struct {
 }
 
 // About returns the page on name, and whether the report or the declarations know it.
-func About(name string, r finding.Report, declarations []Declaration) (Page, bool) {
-	t := newTarget(r.Host.OS, name)
+// Shipped are the services of a package of that name.
+func About(name string, r finding.Report, declarations []Declaration, shipped ...string) (Page, bool) {
+	t := newTarget(r.Host.OS, append(shipped, name)...)
 	page := Page{Name: name, Report: r}
 	for _, d := range declarations {
 		if t.is(d.Name) || t.is(d.Title) || t.is(d.Resource) {
@@ -46,10 +47,17 @@ func About(name string, r finding.Report, declarations []Declaration) (Page, boo
 	services := only(r.Services, func(s finding.Service) bool {
 		return t.is(s.Name) || t.is(s.Resource) || slices.ContainsFunc(s.Aliases, t.is) || slices.ContainsFunc(s.Pidfiles, t.is)
 	})
-	if len(services) == 1 {
-		services = append(services, only(r.Services, func(s finding.Service) bool { return systemd.IsPart(s.Name, services[0].Name) })...)
+	for _, whole := range services {
+		isNewPart := func(s finding.Service) bool {
+			return !t.is(s.Name) && systemd.IsPart(s.Name, strings.TrimSuffix(whole.Name, "@"))
+		}
+		services = append(services, only(r.Services, isNewPart)...)
 	}
+	own, declared := page.Name, page.Declared
 	known := page.narrow(t, services)
+	if len(shipped) > 0 && (declared != "" || !newTarget(r.Host.OS, name).is(page.Name)) {
+		page.Name, page.Declared = own, declared // the package heads the page
+	}
 	return page, known || page.Declared != ""
 }
 

@@ -23,7 +23,7 @@ type Init struct {
 // New returns the Init of a survey.
 func New(s *service.Survey, mac *inventory.Mac) *Init { return &Init{survey: s, mac: mac} }
 
-// Discover implements [service.Init]. It leaves out Apple's own jobs that nobody declared.
+// Discover implements [service.Init]. It leaves out Apple's own jobs that nobody declared or asked after.
 func (i *Init) Discover(context.Context) error {
 	s := i.survey
 	if err := i.mac.System.Failed[launchd.System]; err != nil && len(i.mac.Jobs) == 0 {
@@ -37,7 +37,7 @@ func (i *Init) Discover(context.Context) error {
 	sharing := map[string]int{} // an agent has a job for each user
 	daemons := map[string]bool{}
 	for _, j := range i.mac.Jobs {
-		if !j.ApplesOwn() && !j.Displaced {
+		if (!j.ApplesOwn() || j.Label == s.Subject) && !j.Displaced {
 			jobs = append(jobs, j)
 			sharing[j.Declared.Name]++
 			daemons[j.Label] = daemons[j.Label] || j.Domain == launchd.System

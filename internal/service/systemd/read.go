@@ -19,6 +19,10 @@ import (
 // Read implements [service.Init]. It takes systemd's word, unless the host shows otherwise.
 func (i *Init) Read(ctx context.Context, svc *service.Service) {
 	s, unit := i.survey, svc.Unit
+	if unit == nil && i.files.Has(svc.Title+".service") && strings.HasSuffix(svc.Title, "@") {
+		svc.Actual = service.Reading{State: service.Idle, Says: "a template, which runs only as its instances"}
+		return
+	}
 	if !unit.Found() {
 		i.scripts.Read(ctx, svc)
 		if svc.Boot.Enabled = ""; s.InitErr != nil && svc.Shows == service.Unknown {

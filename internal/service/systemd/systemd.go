@@ -69,9 +69,29 @@ func (i *Init) Discover(ctx context.Context) (err error) {
 			svc.Near = i.nearName(svc.Name)
 		}
 	}
+	i.addTemplate()
 	i.findMains()
 	return err
 }
+
+// addTemplate makes a template that was asked after the service of its instances, unless a unit of that name is.
+func (i *Init) addTemplate() {
+	s := i.survey
+	stem := stemOf(s.Subject)
+	template := stem + "@.service"
+	if !i.files.Has(template) {
+		return
+	}
+	svc := s.Find(stem)
+	if svc == nil {
+		svc = s.Add(stem)
+		svc.Title, svc.ShipsUnit, svc.HasUnit = stem+"@", true, true
+	}
+	svc.Aliases = append(svc.Aliases, stem+"@", template)
+}
+
+// stemOf returns "getty" for getty.service, and for the template getty@.service.
+func stemOf(name string) string { return strings.TrimSuffix(strings.TrimSuffix(name, ".service"), "@") }
 
 // ask returns the units that bear on the scan. An image's systemd cannot be asked.
 func (i *Init) ask(ctx context.Context, scripts []string) ([]*systemd.Unit, error) {
@@ -91,8 +111,11 @@ func (i *Init) ask(ctx context.Context, scripts []string) ([]*systemd.Unit, erro
 	for _, d := range s.Declared.Services {
 		names = append(names, systemd.UnitName(d.Name))
 	}
-	if s.Subject != "" {
-		names = append(names, systemd.UnitName(s.Subject)) // systemd may not have loaded it
+	if s.Subject != "" { // systemd may not have loaded it, and lists no instance that is at rest
+		parts, _ := systemd.ShowWithParts(ctx, i.host, i.files, systemd.UnitName(stemOf(s.Subject))) // the next query tells of a failure
+		for _, unit := range parts {
+			names = append(names, unit.ID)
+		}
 	}
 	running := map[string]bool{} // the names of what runs, less those that have many uses
 	for p := range s.Others() {

@@ -2,10 +2,14 @@ package scene
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
 )
+
+// reach matches what a fix says that it does to other services.
+var reach = regexp.MustCompile(`This also (stops|restarts|starts|enables|disables) .*`)
 
 // Describe writes a result as a scene's "want" section has it.
 func Describe(r finding.Result) string {
@@ -27,6 +31,10 @@ func Describe(r finding.Result) string {
 		}
 		for _, fix := range f.Fixes {
 			field(string(fix.Risk), fix.Title)
+			field("  reach", strings.Join(reach.FindAllString(fix.Detail, -1), ""))
+			if fix.NeedsID {
+				field("  needs", "its ID")
+			}
 			for _, step := range fix.Steps.Previews() {
 				field("  step", step.Text)
 			}
