@@ -47,6 +47,9 @@ func (s SetBoot) Controls() (Action, string) { return enableIf(s.Enable), s.Name
 func (s StartJob) Controls() (Action, string) { return Start, s.Domain + "/" + s.Label }
 
 // Controls implements [Control].
+func (s RestartJob) Controls() (Action, string) { return Restart, s.Domain + "/" + s.Label }
+
+// Controls implements [Control].
 func (s StopJob) Controls() (Action, string) { return Stop, s.Domain + "/" + s.Label }
 
 // Controls implements [Control].

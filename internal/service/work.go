@@ -54,7 +54,7 @@ func (s *Survey) atWork() (all []Work) {
 		}
 		if w.Manager != "" {
 			w.What = fmt.Sprintf("a run of %s (PID %d)", w.Manager, p.PID)
-		} else if packages.Installs(h, p) {
+		} else if packages.Installs(h, p) || h.OS == "darwin" && p.Exe == "/usr/sbin/installer" {
 			w.What = fmt.Sprintf("a package upgrade (%s, PID %d)", p.Name, p.PID)
 		} else {
 			continue

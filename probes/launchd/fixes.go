@@ -3,7 +3,6 @@ package launchd
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
@@ -12,7 +11,7 @@ import (
 )
 
 // bringBack enables a job, and starts it too where that is wanted and can work.
-func (s *facts) bringBack(j *inventory.Job) finding.Fix {
+func (s facts) bringBack(j *inventory.Job) finding.Fix {
 	if !s.Live {
 		return enableInImage(j)
 	}
@@ -20,16 +19,15 @@ func (s *facts) bringBack(j *inventory.Job) finding.Fix {
 	switch {
 	case fix.Risk == finding.Manual || !startsWhenEnabled(j):
 		return fix
-	case s.hindrance(j) != "":
-		fix.Detail = "It is not started, as " + s.hindrance(j) + ". " + inventory.RowStays
+	case j.Hindrance() != "":
+		fix.Detail = "It is not started, as " + j.Hindrance() + ". " + inventory.RowStays
 		return fix
 	case j.Setting() == inventory.Disabled:
-		fix.Title, fix.Detail = "Enable and start "+j.String(), whatRuns(j.File)+" "+inventory.RowStays
+		fix.Title, fix.Detail = "Enable and start "+j.String(), j.File.WhatRuns()+" "+inventory.RowStays
 	default:
-		fix.Title, fix.Detail, fix.Steps = "Start "+j.String(), whatRuns(j.File), nil
+		fix.Title, fix.Detail, fix.Steps = "Start "+j.String(), j.File.WhatRuns(), nil
 		fix.Undoable = !j.Loaded
 	}
-	fix.Detail += followers(j)
 	fix.Steps = append(fix.Steps, j.Start())
 	return fix
 }
@@ -40,9 +38,8 @@ func startsWhenEnabled(j *inventory.Job) bool {
 		return false
 	}
 	onlyEnableDeclared := !j.Declared.Running() && j.Declared.Enable != ""
-	hasProcess := j.PID > 0 || j.State() == inventory.Outside
 	possible := j.Reachable() && j.File.Loadable() && !j.Blocked
-	return possible && !hasProcess && !onlyEnableDeclared
+	return possible && !j.HasProcess() && !onlyEnableDeclared
 }
 
 func enableInImage(j *inventory.Job) finding.Fix {
@@ -58,58 +55,12 @@ func enableInImage(j *inventory.Job) finding.Fix {
 	}
 }
 
-// hindrance says why a job's next start is known to fail; "" if it is not.
-func (s *facts) hindrance(j *inventory.Job) string {
-	if rule := s.stopper(j.File); rule != "" {
-		return fmt.Sprintf("it cannot start until the %s finding for %s is mended", rule, j.Label)
-	}
-	if start := s.starts[j.File]; start != nil && start.afterSpawn != nil {
-		return start.afterSpawn.what
-	}
-	// Loading a job again is the cure where its file was corrected, or its program signed anew.
-	if j.Failure.Over || j.Stale != nil || j.BadSignature() {
-		return ""
-	}
-	return j.Failure.Clause
-}
-
-func followers(j *inventory.Job) string {
-	if len(j.Followers) == 0 {
-		return ""
-	}
-	return " Whether it is loaded also decides whether launchd keeps these alive: " + strings.Join(j.Followers, ", ") + "."
-}
-
-// restart gives the way to restart a job that has a file; none while the start is known to fail.
-func (s *facts) restart(j *inventory.Job) []finding.Fix {
-	fix := finding.Fix{
-		Title: "Restart " + j.String(), Risk: finding.Disruptive, Steps: finding.Steps{finding.RestartJob(j.Start())},
-		Detail: whatRuns(j.File) + " No override is touched, so the job cannot be left disabled. A restart cannot be undone." + followers(j),
-	}
-	switch {
-	case s.hindrance(j) != "":
+// restart is for a job that is down: while it is known not to start, the advice on the cause stands alone.
+func restart(j *inventory.Job) []finding.Fix {
+	if j.Hindrance() != "" {
 		return nil
-	case s.AgentRunning:
-		fix = finding.Advice("Restart it when the Puppet run has ended", "A restart now could cut that run short, or race with it.")
-	case hasProcess(j) && j.File.Timed && !j.File.KeepAlive.WatchesExit():
-		fix = finding.Advice("Scan again when its run has ended", "It is a timed job in the middle of a run, which a restart would cut short.")
-	case j.File.Once:
-		fix = finding.Advice("Restart the Mac when that suits", "The job has LaunchOnlyOnce, and may be unsafe to run twice between boots.")
-	case j.Setting() != inventory.Enabled && j.Stale != nil:
-		fix = finding.Advice("Enable it, and scan again", "Once unloaded, a job that is disabled could not be loaded again.")
-	case j.Setting() != inventory.Enabled, j.File.Apples, j.Foreign:
-		fix = finding.Advice("Restart it without unloading it", "Once unloaded it could not be loaded again as it is. This does not read its job file anew.").
-			WithSnippet("sh", quote.Shell(launchd.Program, "kickstart", "-k", j.String()))
 	}
-	return []finding.Fix{fix}
-}
-
-// restartOrWait is for a finding whose only cure is a restart.
-func (s *facts) restartOrWait(j *inventory.Job) []finding.Fix {
-	if why := s.hindrance(j); why != "" {
-		return []finding.Fix{finding.Advice("Leave it as it is for now", "It would not come back from a restart, as "+why+".")}
-	}
-	return s.restart(j)
+	return []finding.Fix{j.Restart()}
 }
 
 // lastingCure keeps the Service from being refreshed: its provider ignores `restart =>`.
@@ -130,7 +81,7 @@ func lastingCure(j *inventory.Job) finding.Fix {
 
 // bless makes launchd accept a file that somebody else could have written.
 func bless(f *inventory.File, title string, step finding.Step) finding.Fix {
-	detail := whatRuns(f) + " Mending the file lets that run, so read it first: " + quote.Shell("plutil", "-p", f.Path)
+	detail := f.WhatRuns() + " Mending the file lets that run, so read it first: " + quote.Shell("plutil", "-p", f.Path)
 	if f.Exact == "" {
 		return finding.Advice(title, "Its path holds a link that another user controls, so hostmend leaves it alone. "+detail)
 	}

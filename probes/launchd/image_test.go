@@ -309,15 +309,6 @@ func TestRealJobsRaiseNoAlarm(t *testing.T) {
 	}
 }
 
-func FuzzArchitectures(f *testing.F) {
-	f.Add([]byte(universal))
-	f.Fuzz(func(t *testing.T, head []byte) {
-		if names := architectures(head); len(names) > len(head)/8 {
-			t.Fatalf("%d bytes gave %q", len(head), names)
-		}
-	})
-}
-
 func TestWhatAnImageAndAReportProve(t *testing.T) {
 	firstLook := func(message string) func(*scene) {
 		return func(s *scene) {

@@ -15,19 +15,16 @@ import (
 )
 
 // judge is a pure function of the facts.
-func (s *facts) judge() (result finding.Result) {
+func (s facts) judge() (result finding.Result) {
 	result.Add(s.Gaps)
-	for subject, why := range s.skipped {
-		result.Skip(subject, why)
-	}
 	for _, d := range s.Domains() {
 		s.judgeDomain(d, &result)
 	}
 	faulty := map[*inventory.File]bool{}
 	for _, f := range s.Files {
-		found, err := s.judgeFile(f), s.starts[f].programErr
+		found, err := judgeFile(f), f.Start.ProgramErr
 		result.Found(found...)
-		faulty[f] = len(found) > 0 || err != nil || s.twins[f] != nil
+		faulty[f] = len(found) > 0 || err != nil || f.Twins != nil
 		if err != nil {
 			result.Blocked(f.Subject(), err.Error(), err)
 		} else if !faulty[f] && len(f.Jobs) == 0 && !f.Apples {
@@ -63,7 +60,7 @@ func (s *facts) judge() (result finding.Result) {
 }
 
 // doubt says why a job cannot be called healthy, whatever was found; nil if it can.
-func (s *facts) doubt(j *inventory.Job) error {
+func (s facts) doubt(j *inventory.Job) error {
 	var why string
 	switch wanted := j.Declared.Wanted(); {
 	case j.OnDisk == "":
@@ -88,7 +85,7 @@ func (s *facts) doubt(j *inventory.Job) error {
 		why = "it is not loaded, and its job file limits it to certain hardware, which this Mac may not be"
 	case j.Conditional():
 		why = "its job file's Disabled key is a condition, which only launchd can work out"
-	case j.File != nil && j.File.RootDirectory != "" && !provenToStart(j):
+	case j.File != nil && j.File.RootDirectory != "" && !j.ProvenToStart():
 		why = "its program lies under a RootDirectory, where hostmend does not look"
 	default:
 		return nil
@@ -107,7 +104,7 @@ func remark(j *inventory.Job) string {
 	return ""
 }
 
-func (s *facts) judgeDomain(d *inventory.Domain, result *finding.Result) {
+func (s facts) judgeDomain(d *inventory.Domain, result *finding.Result) {
 	if damage, ok := errors.AsType[*launchd.Damage](d.DiskErr); ok {
 		result.Found(s.damagedStore(d, damage))
 	} else if d.DiskErr != nil {
@@ -128,7 +125,7 @@ func (s *facts) judgeDomain(d *inventory.Domain, result *finding.Result) {
 	}
 }
 
-func (s *facts) damagedStore(d *inventory.Domain, damage error) finding.Finding {
+func (s facts) damagedStore(d *inventory.Domain, damage error) finding.Finding {
 	f := storeUnreadable.On(string(d.Name()), finding.Error)
 	f.Summary = fmt.Sprintf("Which jobs are disabled cannot be told, as the override store %s is %v.", d.Store.Path, damage)
 	f.Actual = fmt.Sprintf("the store is %v", damage)

@@ -16,7 +16,7 @@ import (
 )
 
 // judgeDeclaration finds a declaration that names no job, or looks for it in the wrong place.
-func (s *facts) judgeDeclaration(j *inventory.Job) (finding.Finding, bool) {
+func (s facts) judgeDeclaration(j *inventory.Job) (finding.Finding, bool) {
 	d := j.Declared
 	onMissingVolume := !s.Live && !s.HasApples && launchd.IsApples(j.Label)
 	mayBeRegistered := !s.Live && j.Bundled != "" // an image does not show what its apps have registered
@@ -43,7 +43,7 @@ func changed(j *inventory.Job, change declared.Change, title, detail string) fin
 	return finding.Advice(title, detail).WithSnippet(snippet.Language, snippet.Text)
 }
 
-func (s *facts) missing(j *inventory.Job) finding.Finding {
+func (s facts) missing(j *inventory.Job) finding.Finding {
 	f := about(j, jobMissing, finding.Warning)
 	f.Summary, f.Actual, f.Wrong = fmt.Sprintf("No job file has the label %s.", j.Label), "not installed", finding.Declared
 	fix := finding.Advice("Install the job, or correct its name", "A service's name must be the Label in its job file.")
@@ -71,7 +71,7 @@ func (s *facts) missing(j *inventory.Job) finding.Finding {
 // nearestFile returns the job that a name was probably meant for: by its file's name, by a
 // slip, by the short name that it has on other systems, as "redis" for homebrew.mxcl.redis, or by
 // its words, as "app-agent" for com.vendor.app.agent.
-func (s *facts) nearestFile(name string) *inventory.File {
+func (s facts) nearestFile(name string) *inventory.File {
 	name = strings.ToLower(strings.TrimSuffix(name, ".plist"))
 	byName := map[string]*inventory.File{}
 	var names []string

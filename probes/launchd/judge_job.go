@@ -10,12 +10,11 @@ import (
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
 	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
-	"github.com/hostmend/hostmend/internal/service/failure"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
 // judgeJob gives at most one finding each on the override, the manager's check, the declaration and the process.
-func (s *facts) judgeJob(j *inventory.Job) (found []finding.Finding) {
+func (s facts) judgeJob(j *inventory.Job) (found []finding.Finding) {
 	for _, judge := range []func(*inventory.Job) (finding.Finding, bool){s.judgeOverride, judgeCheck, s.judgeDeclaration, s.judgeProcess} {
 		if f, ok := judge(j); ok {
 			found = append(found, f)
@@ -24,7 +23,7 @@ func (s *facts) judgeJob(j *inventory.Job) (found []finding.Finding) {
 	return found
 }
 
-func (s *facts) judgeOverride(j *inventory.Job) (finding.Finding, bool) {
+func (s facts) judgeOverride(j *inventory.Job) (finding.Finding, bool) {
 	disabled := j.Setting() == inventory.Disabled
 	thirdParty := j.File != nil && !j.File.Apples
 	// To leave a job stopped and enabled, Puppet disables it through launchd and then enables it on disk.
@@ -40,69 +39,41 @@ func (s *facts) judgeOverride(j *inventory.Job) (finding.Finding, bool) {
 	return finding.Finding{}, false
 }
 
-func (s *facts) judgeProcess(j *inventory.Job) (finding.Finding, bool) {
+func (s facts) judgeProcess(j *inventory.Job) (finding.Finding, bool) {
 	switch state := j.State(); {
 	case j.Misplaced:
 	case j.Blocked:
 		return blocked(j), true
-	case j.Stale != nil && (hasProcess(j) || s.stopper(j.File) == ""):
-		return s.stale(j), true
+	case j.Stale != nil && (j.HasProcess() || j.File.Fault() == ""):
+		return stale(j), true
 	case state == inventory.Running && j.OutdatedBy != "":
-		return s.outdated(j), true
-	case s.stopper(j.File) != "": // the file's own finding is the cause
-	case isDown(j):
-		return s.withCause(j, s.down(j)), true
-	case j.File != nil && s.starts[j.File].afterSpawn != nil: // likewise
+		return outdated(j), true
+	case j.File.Fault() != "": // the file's own finding is the cause
+	case j.Down():
+		return withCause(j, s.down(j)), true
+	case j.File != nil && j.File.Start.AfterSpawn != nil: // likewise
 	case j.LastRunFailed() && j.Declared.Ensure != declared.Stopped:
-		return s.withCause(j, failedRun(j)), true
+		return withCause(j, failedRun(j)), true
 	}
 	return finding.Finding{}, false
 }
 
-// isDown reports whether a job lacks a process that it should have.
-func isDown(j *inventory.Job) bool {
-	switch j.State() {
-	case inventory.SpawnFailed, inventory.Looping, inventory.Vanished:
-		return true
-	case inventory.Stalled:
-		return j.Declared.Running()
-	case inventory.Ended:
-		failedDaemon := !j.File.Agent && j.LastRunFailed()
-		return j.Declared.Running() || j.Declared.Ensure == "" && failedDaemon
-	case inventory.NotLoaded:
-		overrideExplains := j.Setting() == inventory.Disabled && !j.Declared.Disabled()
-		return j.Declared.Running() && j.ShouldLoad() && !overrideExplains
-	}
-	return false
-}
-
-func (s *facts) down(j *inventory.Job) finding.Finding {
+func (s facts) down(j *inventory.Job) finding.Finding {
 	switch j.State() {
 	case inventory.SpawnFailed:
-		return s.failedSpawn(j)
+		return failedSpawn(j)
 	case inventory.Looping:
-		return s.crashLoop(j)
+		return looping(j)
 	case inventory.Ended:
-		return s.ended(j)
+		return ended(j)
 	case inventory.Vanished:
 		return vanished(j)
 	}
 	return s.notRunning(j)
 }
 
-// cause is why a job fails. What the files show is more exact than what the log says.
-func (s *facts) cause(j *inventory.Job) failure.Cause {
-	start := cmp.Or(s.starts[j.File], &start{})
-	if o := start.afterSpawn; o != nil {
-		return failure.Cause{Because: o.because, Clause: o.what, Advice: o.fix, Log: start.log}
-	} else if o := start.denied; o != nil {
-		return failure.Cause{Because: o.because, Clause: o.what, Advice: o.fix, Log: j.Failure.Log}
-	}
-	return j.Failure
-}
-
-func (s *facts) withCause(j *inventory.Job, f finding.Finding) finding.Finding {
-	cause := s.cause(j)
+func withCause(j *inventory.Job, f finding.Finding) finding.Finding {
+	cause := j.Failure
 	switch {
 	case cause.Over:
 		slices.SortStableFunc(f.Fixes, func(a, b finding.Fix) int { return len(b.Steps) - len(a.Steps) })
@@ -137,7 +108,7 @@ func countsAsRunning(j *inventory.Job, f *finding.Finding) string {
 	return ", yet it stays listed and so counts as running."
 }
 
-func (s *facts) leftDisabled(j *inventory.Job) finding.Finding {
+func (s facts) leftDisabled(j *inventory.Job) finding.Finding {
 	f := about(j, leftDisabled, finding.Note)
 	switch {
 	case !j.HasRow():
@@ -188,7 +159,7 @@ func drift(j *inventory.Job) finding.Finding {
 	return f
 }
 
-func (s *facts) notRunning(j *inventory.Job) finding.Finding {
+func (s facts) notRunning(j *inventory.Job) finding.Finding {
 	f := about(j, notRunning, finding.Error)
 	f.Summary = fmt.Sprintf("%s is declared running, but is not loaded.", j.Label)
 	if j.Loaded {
@@ -205,13 +176,13 @@ func (s *facts) notRunning(j *inventory.Job) finding.Finding {
 		f.Fixes = append(f.Fixes, finding.Advice("Declare it only enabled, or take LaunchOnlyOnce out",
 			"hostmend does not start a job that may be unsafe to run twice between boots. To run it all the same:").
 			WithSnippet("sh", quote.Shell(launchd.Program, "bootstrap", string(j.Domain), j.File.Path)))
-	case s.hindrance(j) == "":
+	case j.Hindrance() == "":
 		f.Fixes = append(f.Fixes, s.bringBack(j))
 	}
 	return f
 }
 
-func (s *facts) ended(j *inventory.Job) finding.Finding {
+func ended(j *inventory.Job) finding.Finding {
 	severity, detail := finding.Note, "If it is meant to stay up, give its job file KeepAlive."
 	if j.File.KeepAlive.WatchesExit() {
 		severity, detail = finding.Warning, "No condition of its KeepAlive covers this way of ending. To have it restarted always, make that key <true/>."
@@ -221,11 +192,11 @@ func (s *facts) ended(j *inventory.Job) finding.Finding {
 		f.Severity = severity
 	}
 	f.Summary = fmt.Sprintf("%s ended with status %d and nothing starts it again", j.Label, j.Status) + countsAsRunning(j, &f)
-	f.Fixes = append(s.restart(j), readLogs(j, detail))
+	f.Fixes = append(restart(j), readLogs(j, detail))
 	return f
 }
 
-func (s *facts) crashLoop(j *inventory.Job) finding.Finding {
+func looping(j *inventory.Job) finding.Finding {
 	f := about(j, crashLoop, finding.Warning)
 	f.Summary = j.Label + " ends soon after each start" + countsAsRunning(j, &f)
 	if j.PID == 0 {
@@ -238,7 +209,7 @@ func (s *facts) crashLoop(j *inventory.Job) finding.Finding {
 	}
 	f.Fixes = append(f.Fixes, readLogs(j, detail))
 	if j.Status != 0 && j.File != nil {
-		f.Fixes = append(f.Fixes, s.restart(j)...)
+		f.Fixes = append(f.Fixes, restart(j)...)
 	}
 	return f
 }
@@ -250,7 +221,7 @@ func vanished(j *inventory.Job) finding.Finding {
 	if !j.File.Abandons {
 		f.Evidence = append(f.Evidence, "When a job's first process exits, launchd ends the rest of its process group.")
 	}
-	f.Fixes = append(f.Fixes, edit(j.File, "Give the program its option to stay in the foreground, and the job KeepAlive. "+
+	f.Fixes = append(f.Fixes, j.File.Edit("Give the program its option to stay in the foreground, and the job KeepAlive. "+
 		"If it has no such option, set AbandonProcessGroup. If it is a task that ends by itself, declare it only enabled."))
 	return f
 }
@@ -263,7 +234,7 @@ func failedRun(j *inventory.Job) finding.Finding {
 	return f
 }
 
-func (s *facts) stale(j *inventory.Job) finding.Finding {
+func stale(j *inventory.Job) finding.Finding {
 	f := about(j, staleDefinition, finding.Warning)
 	if !j.State().Failed() {
 		f.Severity = finding.Warning
@@ -272,12 +243,12 @@ func (s *facts) stale(j *inventory.Job) finding.Finding {
 	for _, change := range j.Stale[1:] {
 		f.Evidence = append(f.Evidence, "Also, "+change+".")
 	}
-	f.Fixes = s.restartOrWait(j)
+	f.Fixes = append(f.Fixes, j.Restart())
 	return f
 }
 
 // failedSpawn is for a cause that the files do not show, or that has been mended since.
-func (s *facts) failedSpawn(j *inventory.Job) finding.Finding {
+func failedSpawn(j *inventory.Job) finding.Finding {
 	severity, certain := finding.Note, j.Service != nil && (j.Service.SpawnFailed || j.Spawn.Refusal != "")
 	if certain && j.Domain == launchd.System {
 		severity = finding.Warning
@@ -294,13 +265,13 @@ func (s *facts) failedSpawn(j *inventory.Job) finding.Finding {
 	switch {
 	case j.File == nil:
 		f.Fixes = append(f.Fixes, registerAgain(j))
-	case s.starts[j.File].guarded != "":
-		f.Evidence = append(f.Evidence, s.starts[j.File].guarded+" lies where macOS needs a user's consent, which a job cannot ask for as it starts.")
-		f.Fixes = append(s.restart(j), edit(j.File, "Keep its program, working folder and logs off other volumes, "+
+	case j.File.Start.Guarded != "":
+		f.Evidence = append(f.Evidence, j.File.Start.Guarded+" lies where macOS needs a user's consent, which a job cannot ask for as it starts.")
+		f.Fixes = append(restart(j), j.File.Edit("Keep its program, working folder and logs off other volumes, "+
 			"and out of Desktop, Documents and Downloads."))
 	default:
 		f.Evidence = append(f.Evidence, "The owners and modes of its program and folders show no fault now.")
-		f.Fixes = s.restart(j)
+		f.Fixes = restart(j)
 	}
 	f.Fixes = append(f.Fixes, readLogs(j, "launchd names what it could not open in "+launchd.LogFile+"."))
 	return f
@@ -313,14 +284,14 @@ func registerAgain(j *inventory.Job) finding.Fix {
 		WithSnippet("sh", quote.Shell(launchd.Program, "print", j.String()))
 }
 
-func (s *facts) outdated(j *inventory.Job) finding.Finding {
+func outdated(j *inventory.Job) finding.Finding {
 	f := about(j, outdatedProcess, finding.Note)
 	f.Severity, f.Wrong = finding.Note, ""
 	f.Summary = fmt.Sprintf("%s started before %s last changed, so it may be running the old version.", j.Label, j.OutdatedBy)
 	if j.File.Stem() != j.Label {
 		f.Evidence = append(f.Evidence, "Its label differs from the file's name, which an upgrade script may have used to restart it.")
 	}
-	f.Fixes = s.restartOrWait(j)
+	f.Fixes = append(f.Fixes, j.Restart())
 	return f
 }
 

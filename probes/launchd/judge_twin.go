@@ -10,38 +10,19 @@ import (
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
-// twinsAmong pairs each daemon with the users' own agents that have its label, both ways. An agent that
-// every user gets is left out: some products ship one beside their daemon.
-func twinsAmong(files []*inventory.File) map[*inventory.File][]*inventory.File {
-	daemons, twins := map[string]*inventory.File{}, map[*inventory.File][]*inventory.File{}
-	for _, f := range files {
-		if !f.Agent && !dormant(f) {
-			daemons[f.Label] = f
-		}
-	}
-	for _, f := range files {
-		if daemon := daemons[f.Label]; daemon != nil && f.Home != nil && !dormant(f) {
-			twins[daemon], twins[f] = append(twins[daemon], f), []*inventory.File{daemon}
-		}
-	}
-	return twins
-}
-
-func serves(f *inventory.File) bool { return slices.ContainsFunc(f.Jobs, hasProcess) }
-
 func daemonAndAgent(daemon *inventory.File, agents []*inventory.File) finding.Finding {
 	f := aboutFile(daemon, labelInTwoDomains, "installed both as a daemon and as a user's agent")
 	f.Summary = fmt.Sprintf("%s is both a daemon, in %s, and a user's agent, in %s, so two copies compete for its port and data.",
 		daemon.Label, daemon.Path, agents[0].Path)
 	// The copy that serves is kept, then the one that is declared for its user, and else the daemon.
 	files := append([]*inventory.File{daemon}, agents...)
-	keep := slices.IndexFunc(files, serves)
+	keep := slices.IndexFunc(files, (*inventory.File).Serves)
 	if keep < 0 {
 		keep = max(0, slices.IndexFunc(files, func(f *inventory.File) bool { return f.Declared.Wanted() }))
 	}
 	var commands string
 	for i, file := range files {
-		f.Evidence = append(f.Evidence, file.Path+": "+whatRuns(file))
+		f.Evidence = append(f.Evidence, file.Path+": "+file.WhatRuns())
 		for _, j := range file.Jobs {
 			f.Evidence = append(f.Evidence, fmt.Sprintf("%s is %s.", j, j.Actual()))
 			if i != keep && j.Loaded {

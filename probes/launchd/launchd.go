@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
 	"github.com/hostmend/hostmend/internal/probe"
 )
 
@@ -23,10 +24,13 @@ var Probe = probe.Probe{
 	Run: run,
 }
 
+// facts are all that judging needs.
+type facts struct{ *inventory.Mac }
+
 func run(ctx context.Context, scan *probe.Scan) (result finding.Result) {
 	if scan.Host.OS != "darwin" {
 		result.Skip("", "this is not macOS")
 		return result
 	}
-	return collect(ctx, scan).judge()
+	return facts{scan.Mac(ctx)}.judge()
 }

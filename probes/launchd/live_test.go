@@ -264,12 +264,6 @@ func TestARunningMac(t *testing.T) {
 			s.mentions(s.apply(s.preview(), finding.Refused).Message, "another session")
 			s.is(target, "enabled, running")
 		},
-		"the preview names the jobs that wait for one": func(s *scene) {
-			s.Daemon(app, alive)
-			s.Daemon("helper", "<key>KeepAlive</key><dict><key>OtherJobEnabled</key><dict><key>"+app+"</key><true/></dict></dict>")
-			s.expect(app)
-			s.mentions(s.preview().Fix.Detail, "alive: helper")
-		},
 		"Login Items is not asked unbidden": func(s *scene) {
 			s.mentions(s.want(), "--login-items")
 			if slices.Contains(s.Calls(), "sfltool dumpbtm") {

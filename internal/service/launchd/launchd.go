@@ -95,6 +95,8 @@ func (i *Init) Read(_ context.Context, svc *service.Service) {
 		if p, found := table.Get(j.PID); found {
 			svc.Main = []host.Process{p}
 		}
+	} else if j.Detached != nil && j.Detached.Survivor != nil {
+		svc.Main = []host.Process{*j.Detached.Survivor}
 	}
 
 	switch f := j.File; {
@@ -117,6 +119,8 @@ func (i *Init) state(j *inventory.Job) (service.State, error) {
 		return service.Unknown, errors.New("launchd did not answer")
 	case s == inventory.Running, s == inventory.Outside:
 		return service.Running, nil
+	case j.Detached != nil && s == inventory.Idle:
+		return service.Unknown, errors.New("it has put itself in the background, where its process cannot be told from others")
 	case s == inventory.Restarting:
 		return service.Changing, nil
 	case s == inventory.Idle && j.Declared.Ensure == declared.Stopped && !j.Declared.Traits().ListsLaunchd:
@@ -178,10 +182,16 @@ func (*Init) Control(svc *service.Service, action finding.Action) finding.Fix {
 		return disable
 	case action == finding.Stop && j.File.Apples:
 		return finding.Advice("Switch it off in System Settings", "System Integrity Protection guards Apple's jobs.")
+	case action == finding.Stop && j.State() == inventory.Outside:
+		return finding.Advice("Stop it with its own command", "launchd does not watch its process.")
 	case action == finding.Stop:
 		stop := service.Change(finding.StopJob{LaunchdJob: j.ToLoad()})
 		stop.Undoable = loadable
 		return stop
+	case action == finding.Restart && j.Loaded:
+		return j.Restart()
+	case j.Hindrance() != "":
+		return finding.Advice("Mend its job first", "It would not start: "+j.Hindrance()+".")
 	case !loadable || j.File.Once:
 		return finding.Advice("Mend its job first", "The launchd probe says what keeps it from being loaded.")
 	case action == finding.Start:
@@ -194,13 +204,25 @@ func (*Init) Control(svc *service.Service, action finding.Action) finding.Fix {
 
 // Obstacle implements [service.Init].
 func (*Init) Obstacle(_ context.Context, svc *service.Service) string {
-	if j := svc.Job; j == nil || j.File == nil || !j.File.Acceptable() {
+	if svc.Job == nil || svc.Job.File == nil {
 		return "it has no job file that launchd would load"
 	}
-	return ""
+	return svc.Job.Hindrance()
 }
 
-// Reach implements [service.Init]. launchd's jobs have no dependencies.
-func (*Init) Reach(context.Context, string, finding.Action) ([]service.Effect, error) {
-	return nil, nil
+// Reach implements [service.Init]. A job's KeepAlive can wait for another to be loaded, or unloaded. launchd stops none for that.
+func (i *Init) Reach(_ context.Context, name string, action finding.Action) (effects []service.Effect, _ error) {
+	target, err := launchd.ParseTarget(name)
+	if err != nil || action != finding.Start && action != finding.Stop {
+		return nil, nil
+	}
+	for _, j := range i.mac.Jobs {
+		if j.File == nil || !j.Loaded || j.PID > 0 || j.Domain != target.Domain {
+			continue
+		}
+		if whenLoaded, waits := j.File.KeepAlive.Jobs[target.Label]; waits && whenLoaded == (action == finding.Start) {
+			effects = append(effects, service.Effect{Name: j.String(), Action: finding.Start})
+		}
+	}
+	return effects, nil
 }

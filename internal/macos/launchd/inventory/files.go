@@ -56,6 +56,13 @@ type File struct {
 	// Indexed is the one of them all that a manager takes which goes by labels; nil in a home.
 	Indexed *File
 
+	// Start is what stands in its way.
+	Start Start
+	// Twins are the users' own agents that have a daemon's label, or for such an agent that daemon.
+	Twins []*File
+	// Shunned says that this release of macOS refuses it for its Quarantine.
+	Shunned bool
+
 	Declared Declaration
 	// Jobs holds one job for a daemon, and one for each user for an agent.
 	Jobs []*Job
@@ -209,6 +216,7 @@ func (r *reader) readJobFile(ctx context.Context, f *File) {
 	if owner, ok := host.OwnerOf(got.info); ok {
 		f.Owner, f.Mode = owner, got.info.Mode().Perm()
 	}
+	f.Shunned = f.Quarantine != "" && !r.Release.Before(27, 0)
 	if f.BadOwner() || f.BadMode() != 0 || f.Quarantine != "" {
 		f.Exact, _ = r.Host.Files.ResolveTrusted(f.Path) // without it there is only advice
 	}

@@ -1,5 +1,5 @@
 // Package inventory takes stock of a Mac's launchd jobs: their files, their overrides,
-// what launchd says of them and what was declared. It judges nothing.
+// what launchd says of them, what was declared, and what stands in the way of a start. It makes no findings.
 package inventory
 
 import (
@@ -20,8 +20,6 @@ import (
 type Mac struct {
 	Live    bool
 	Release Release
-	// AgentRunning says that a Puppet run holds its lock.
-	AgentRunning bool
 	// Files holds the job file that counts for each label in each place.
 	Files []*File
 	// Strays are files with a label that launchd does not load, for want of ".plist".
@@ -58,6 +56,9 @@ type reader struct {
 	Disk
 	Options
 	launchctl launchd.Launchctl
+	processor func() processor
+	// hasSystem says that Apple's own programs can be seen: an image may lack the System volume.
+	hasSystem bool
 }
 
 // Read takes stock of h.
@@ -70,9 +71,10 @@ func Read(ctx context.Context, h *host.Host, state *declared.State, options Opti
 	r.readDomains(ctx, declarations)
 	r.pairJobs(declarations)
 	r.findBundles()
-	r.findFollowers()
+	r.findTwins()
 	if !r.Live {
 		r.Gaps.Skip("launchd's memory", "an image is not running, so only its files are judged")
+		r.findObstacles(ctx)
 		return r.Mac
 	}
 	r.settleDrift(ctx)
@@ -81,7 +83,7 @@ func Read(ctx context.Context, h *host.Host, state *declared.State, options Opti
 	r.repeatOwnChecks(ctx, check.New(h, state, options.Unguarded))
 	r.diagnose(ctx)
 	r.readLoginItems(ctx)
-	r.AgentRunning = state.Agent != nil && state.Agent.RunLock != "" && !r.Absent(state.Agent.RunLock)
+	r.findObstacles(ctx)
 	return r.Mac
 }
 

@@ -9,7 +9,6 @@ import (
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
 	"github.com/hostmend/hostmend/internal/service/failure"
-	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
 // A Job is one label in one domain that is installed, or declared, or both.
@@ -46,8 +45,6 @@ type Job struct {
 	Foreign bool
 	// Detached is nil unless it is a daemon that has left the process which launchd watches.
 	Detached *Detached
-	// Followers are the jobs whose KeepAlive depends on whether it is loaded.
-	Followers []string
 	// Orphaned says that the file it was loaded from is gone, and no other has its label.
 	Orphaned bool
 	// OutdatedBy is a file of the job's that is newer than its process.
@@ -254,41 +251,22 @@ func (j *Job) Actual() string {
 	return cmp.Or(string(j.Setting()), "override unknown") + ", " + words
 }
 
-// ToLoad describes a job that has a File for a fix.
-func (j *Job) ToLoad() finding.LaunchdJob {
-	f := j.File
-	return finding.LaunchdJob{
-		Domain: string(j.Domain), Label: j.Label, Plist: f.Path, Was: f.Digest, ExitTimeout: f.ExitTimeout,
-		RunsAtLoad: f.RunsAtLoad || j.keptAlive || j.State() == Ended, KeptAlive: j.keptAlive,
-		MayFail: f.Triggered && !f.KeepAlive.RestartsAfter(1),
-	}
-}
+// HasProcess reports whether it runs now, whether or not launchd watches it.
+func (j *Job) HasProcess() bool { return j.PID > 0 || j.State() == Outside }
 
-// RowStays is said of every change to an override.
-const RowStays = "Undo sets the override back, but its row stays in the store: no command removes one."
-
-// Override is the fix that has a running launchd enable or disable the job.
-func (j *Job) Override(to Setting) finding.Fix {
-	step := finding.SetOverride{Domain: string(j.Domain), Label: j.Label, Disabled: to == Disabled, Was: j.Setting() == Disabled}
-	if len(j.In.Loaded) == 0 {
-		return finding.Advice(step.Preview().Text+" once its domain exists", "A user's domains exist only while they are logged in.").
-			WithSnippet("sh", quote.Shell(step.Preview().Command...))
+// Down reports whether it lacks a process that it should have.
+func (j *Job) Down() bool {
+	switch j.State() {
+	case SpawnFailed, Looping, Vanished:
+		return true
+	case Stalled:
+		return j.Declared.Running()
+	case Ended:
+		failedDaemon := !j.File.Agent && j.LastRunFailed()
+		return j.Declared.Running() || j.Declared.Ensure == "" && failedDaemon
+	case NotLoaded:
+		overrideExplains := j.Setting() == Disabled && !j.Declared.Disabled()
+		return j.Declared.Running() && j.ShouldLoad() && !overrideExplains
 	}
-	if !j.Reachable() {
-		step.Domain = string(j.In.Name())
-	}
-	detail := RowStays
-	if step.Disabled == step.Was {
-		detail = "launchd holds this already, and so only saves it. That cannot be undone."
-	}
-	return finding.Fix{
-		Title: step.Preview().Text, Risk: finding.Disruptive, Undoable: step.Disabled != step.Was, Steps: finding.Steps{step},
-		Detail: "This starts and stops nothing. " + detail,
-	}
-}
-
-// Start returns the step that starts the job.
-func (j *Job) Start() finding.StartJob {
-	died := j.Service != nil && j.Service.Failed() && j.PID == 0 && j.State() != SpawnFailed
-	return finding.StartJob{LaunchdJob: j.ToLoad(), LastLife: finding.LastLife{Died: died}}
+	return false
 }

@@ -90,16 +90,18 @@ func (r *reader) pairJobs(declarations []Declaration) {
 	}
 }
 
-// findFollowers notes which jobs launchd starts, or lets end, as another is loaded or unloaded.
-func (r *reader) findFollowers() {
-	followers := map[string][]string{}
+// findTwins leaves out an agent that every user gets: some products ship one beside their daemon.
+func (r *reader) findTwins() {
+	daemons := map[string]*File{}
 	for _, f := range r.Files {
-		for label := range f.KeepAlive.Jobs {
-			followers[label] = append(followers[label], f.Label)
+		if !f.Agent && !dormant(f) {
+			daemons[f.Label] = f
 		}
 	}
-	for _, j := range r.Jobs {
-		j.Followers = followers[j.Label]
+	for _, f := range r.Files {
+		if daemon := daemons[f.Label]; daemon != nil && f.Home != nil && !dormant(f) {
+			daemon.Twins, f.Twins = append(daemon.Twins, f), []*File{daemon}
+		}
 	}
 }
 

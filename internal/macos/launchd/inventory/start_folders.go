@@ -1,4 +1,4 @@
-package launchd
+package inventory
 
 import (
 	"cmp"
@@ -12,27 +12,26 @@ import (
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
 // folderObstacles checks the working folder and the logs, which launchd opens
 // as the job's user before it starts the program.
-func (c *collector) folderObstacles(ctx context.Context, f *inventory.File) (obstacles []obstacle) {
+func (r *reader) folderObstacles(ctx context.Context, f *File) (obstacles []Obstacle) {
 	if dir := f.WorkingDirectory; path.IsAbs(dir) {
-		switch info, err := c.Host.Files.Stat(dir); {
-		case inventory.IsMissing(err) && c.shouldHold(dir) && !isStock(dir):
-			obstacles = append(obstacles, obstacle{
-				what: fmt.Sprintf("its working folder %s does not exist", dir), leftover: true,
-				fix: finding.Advice("Create "+dir, "Or correct WorkingDirectory in "+f.Path+"."),
+		switch info, err := r.Host.Files.Stat(dir); {
+		case IsMissing(err) && r.shouldHold(dir) && !isStock(dir):
+			obstacles = append(obstacles, Obstacle{
+				What: fmt.Sprintf("its working folder %s does not exist", dir), Leftover: true,
+				Fix: finding.Advice("Create "+dir, "Or correct WorkingDirectory in "+f.Path+"."),
 			})
 		case err == nil && !info.IsDir():
-			obstacles = append(obstacles, obstacle{
-				what: fmt.Sprintf("its working folder %s is a file", dir), fix: edit(f, "Name a folder in WorkingDirectory."),
+			obstacles = append(obstacles, Obstacle{
+				What: fmt.Sprintf("its working folder %s is a file", dir), Fix: f.Edit("Name a folder in WorkingDirectory."),
 			})
 		}
 	}
-	if o := forItsUsers(f, func(j *inventory.Job) *obstacle { return c.userObstacle(ctx, j) }); o != nil {
+	if o := forItsUsers(f, func(j *Job) *Obstacle { return r.userObstacle(ctx, j) }); o != nil {
 		obstacles = append(obstacles, *o)
 	}
 	return obstacles
@@ -40,10 +39,10 @@ func (c *collector) folderObstacles(ctx context.Context, f *inventory.File) (obs
 
 // forItsUsers returns an obstacle that matters. An agent need not work for a user who is
 // away, if it does for another: many Macs have an administrator's account that never logs in.
-func forItsUsers(f *inventory.File, find func(*inventory.Job) *obstacle) *obstacle {
-	var found []*obstacle
+func forItsUsers(f *File, find func(*Job) *Obstacle) *Obstacle {
+	var found []*Obstacle
 	for _, j := range f.Jobs {
-		inUse := j.Reachable() && j.Setting() != inventory.Disabled
+		inUse := j.Reachable() && j.Setting() != Disabled
 		named := j.Declared.Wanted() && j.Declared.NamesDomain()
 		if o := find(j); o != nil && (inUse || named) {
 			return o
@@ -58,27 +57,27 @@ func forItsUsers(f *inventory.File, find func(*inventory.Job) *obstacle) *obstac
 }
 
 // runsAs returns the UID of a job's processes.
-func (c *collector) runsAs(ctx context.Context, j *inventory.Job) int {
+func (r *reader) runsAs(ctx context.Context, j *Job) int {
 	switch {
 	case !j.File.Agent:
-		return c.Accounts.Find(ctx, inventory.User, cmp.Or(j.File.User, "root")).ID
-	case slices.Equal(j.File.Sessions, []string{inventory.LoginWindow}):
+		return r.Accounts.Find(ctx, User, cmp.Or(j.File.User, "root")).ID
+	case slices.Equal(j.File.Sessions, []string{LoginWindow}):
 		return 0
 	}
 	return j.In.UID
 }
 
 // userObstacle returns the first thing that a job's user cannot open.
-func (c *collector) userObstacle(ctx context.Context, j *inventory.Job) *obstacle {
-	if provenToStart(j) {
+func (r *reader) userObstacle(ctx context.Context, j *Job) *Obstacle {
+	if j.ProvenToStart() {
 		return nil
 	}
-	f, uid := j.File, c.runsAs(ctx, j)
+	f, uid := j.File, r.runsAs(ctx, j)
 	for _, need := range []struct{ verb, name string }{{"run", f.Program}, {"enter", f.WorkingDirectory}} {
-		if c.ownersAlone(need.name, uid) {
-			return &obstacle{
-				what: fmt.Sprintf("its user %s may not %s %s", userName(f, uid), need.verb, need.name), because: finding.PermissionDenied,
-				fix: finding.Advice("Correct the owner or the mode of "+need.name, "Correct the package or the manifest too."), leftover: !c.Live,
+		if r.ownersAlone(need.name, uid) {
+			return &Obstacle{
+				What: fmt.Sprintf("its user %s may not %s %s", userName(f, uid), need.verb, need.name), Because: finding.PermissionDenied,
+				Fix: finding.Advice("Correct the owner or the mode of "+need.name, "Correct the package or the manifest too."), Leftover: !r.Live,
 			}
 		}
 	}
@@ -89,7 +88,7 @@ func (c *collector) userObstacle(ctx context.Context, j *inventory.Job) *obstacl
 		if host.Within(log, "/dev") {
 			continue
 		}
-		if o := c.logObstacle(f, path.Clean(log), uid); o != nil {
+		if o := r.logObstacle(f, path.Clean(log), uid); o != nil {
 			return o
 		}
 	}
@@ -97,19 +96,19 @@ func (c *collector) userObstacle(ctx context.Context, j *inventory.Job) *obstacl
 }
 
 // ownersAlone reports whether only a path's owner may run or enter it, and that is another user.
-func (c *collector) ownersAlone(name string, uid int) bool {
-	if uid <= 0 || !path.IsAbs(name) || !c.ownersKept() {
+func (r *reader) ownersAlone(name string, uid int) bool {
+	if uid <= 0 || !path.IsAbs(name) || !r.ownersKept() {
 		return false
 	}
-	return c.ModeOf(name)&0o111 == 0o100 && c.OwnerOf(name).UID != uid
+	return r.ModeOf(name)&0o111 == 0o100 && r.OwnerOf(name).UID != uid
 }
 
 // ownersKept is false for an image that may have been unpacked without them.
-func (c *collector) ownersKept() bool {
-	return c.Live || slices.ContainsFunc(c.Homes, func(h *inventory.Home) bool { return h.Owned })
+func (r *reader) ownersKept() bool {
+	return r.Live || slices.ContainsFunc(r.Homes, func(h *Home) bool { return h.Owned })
 }
 
-func userName(f *inventory.File, uid int) string {
+func userName(f *File, uid int) string {
 	if f.Agent {
 		return strconv.Itoa(uid)
 	}
@@ -142,16 +141,16 @@ func onDataVolume(file string) bool {
 }
 
 // isSealed reports whether a file would lie on the System volume, which not even root can write since 10.15.
-func (c *collector) isSealed(file string) bool {
+func (r *reader) isSealed(file string) bool {
 	if onDataVolume(file) {
 		return false
 	}
-	etc, _ := c.Host.Files.Resolve("/etc")
-	isDataVolume := !c.hasSystem && etc == "/private/etc" && !c.Release.Before(10, 15)
-	if hasSeal := c.Live || c.Release.Since(10, 15) || isDataVolume; !hasSeal {
+	etc, _ := r.Host.Files.Resolve("/etc")
+	isDataVolume := !r.hasSystem && etc == "/private/etc" && !r.Release.Before(10, 15)
+	if hasSeal := r.Live || r.Release.Since(10, 15) || isDataVolume; !hasSeal {
 		return false
 	}
-	file, err := c.Host.Files.Resolve(file)
+	file, err := r.Host.Files.Resolve(file)
 	if err != nil || onDataVolume(file) {
 		return false
 	}
@@ -160,24 +159,24 @@ func (c *collector) isSealed(file string) bool {
 	}
 	// synthetic.conf adds links and mount points at the top, which an image does not show.
 	top, _, _ := strings.Cut(file[1:], "/")
-	added, _ := c.Host.Files.ReadFile("/etc/synthetic.conf", 64<<10)
-	return c.Absent("/"+top) && !slices.Contains(strings.Fields(string(added)), top) && c.shouldHold(file)
+	added, _ := r.Host.Files.ReadFile("/etc/synthetic.conf", 64<<10)
+	return r.Absent("/"+top) && !slices.Contains(strings.Fields(string(added)), top) && r.shouldHold(file)
 }
 
 // logObstacle looks at the log, or else at the nearest folder above it that
 // exists: launchd makes missing folders where the job's user may.
-func (c *collector) logObstacle(f *inventory.File, log string, uid int) *obstacle {
-	if c.isSealed(log) {
-		return &obstacle{
-			what: fmt.Sprintf("its log %s would lie on the sealed system volume, which is read-only even for root", log), because: finding.PermissionDenied,
-			fix: edit(f, "Give the log a full path under /var/log or /Library/Logs, or for an agent in its user's Library/Logs."),
+func (r *reader) logObstacle(f *File, log string, uid int) *Obstacle {
+	if r.isSealed(log) {
+		return &Obstacle{
+			What: fmt.Sprintf("its log %s would lie on the sealed system volume, which is read-only even for root", log), Because: finding.PermissionDenied,
+			Fix: f.Edit("Give the log a full path under /var/log or /Library/Logs, or for an agent in its user's Library/Logs."),
 		}
 	}
 	nearest, below := log, ""
-	for c.Absent(nearest) && !isStock(nearest) {
+	for r.Absent(nearest) && !isStock(nearest) {
 		nearest, below = path.Dir(nearest), nearest
 	}
-	info, err := c.Host.Files.Stat(nearest)
+	info, err := r.Host.Files.Stat(nearest)
 	switch {
 	case err != nil:
 		return nil
@@ -186,27 +185,27 @@ func (c *collector) logObstacle(f *inventory.File, log string, uid int) *obstacl
 		if !info.IsDir() {
 			what = fmt.Sprintf("its log %s lies under %s, which is no folder", log, nearest)
 		}
-		return &obstacle{what: what, fix: edit(f, "Name a file that can be made in StandardOutPath and StandardErrorPath.")}
+		return &Obstacle{What: what, Fix: f.Edit("Name a file that can be made in StandardOutPath and StandardErrorPath.")}
 	case uid == 0 || isShared(nearest) || mayWrite(info, uid):
 		return nil
-	case c.leftToRoot(nearest, uid):
+	case r.leftToRoot(nearest, uid):
 		return giveBack(f, uid, nearest, "its log")
 	}
 	// Without their owners, files look closed to everyone; so does a home that was left out.
-	ownersKnown := c.ownersKept() && uid != inventory.NoUID
-	leftOut := !c.Live && (nearest == "/" || nearest == "/Users")
+	ownersKnown := r.ownersKept() && uid != NoUID
+	leftOut := !r.Live && (nearest == "/" || nearest == "/Users")
 	if leftOut || !ownersKnown && !isStock(nearest) {
 		return nil
 	}
 
 	user := userName(f, uid)
-	o := &obstacle{
-		what: fmt.Sprintf("its user %s cannot write %s, and so cannot open the log %s", user, nearest, log), because: finding.PermissionDenied,
-		fix: finding.Advice("Give the job a log that its user can write", "Leave the rights on "+nearest+" as they are."), leftover: !c.Live,
+	o := &Obstacle{
+		What: fmt.Sprintf("its user %s cannot write %s, and so cannot open the log %s", user, nearest, log), Because: finding.PermissionDenied,
+		Fix: finding.Advice("Give the job a log that its user can write", "Leave the rights on "+nearest+" as they are."), Leftover: !r.Live,
 	}
 	if below == path.Dir(log) && !f.Agent && ownersKnown {
-		if exact, err := c.Host.Files.ResolveTrusted(below); err == nil {
-			o.fix = finding.Fix{
+		if exact, err := r.Host.Files.ResolveTrusted(below); err == nil {
+			o.Fix = finding.Fix{
 				Title: fmt.Sprintf("Create %s for %s", below, user), Risk: finding.Disruptive, Undoable: true,
 				Detail: "launchd can then start the job at its next attempt.",
 				Steps:  finding.Steps{finding.MakeFolder{Path: exact, Mode: 0o755, Owner: &host.Owner{UID: uid}}},
@@ -219,43 +218,43 @@ func (c *collector) logObstacle(f *inventory.File, log string, uid int) *obstacl
 // mayWrite gives a user the benefit of the doubt about their groups.
 func mayWrite(info fs.FileInfo, uid int) bool {
 	owner, numbered := host.OwnerOf(info)
-	return !numbered || info.Mode()&inventory.OthersWrite != 0 || owner.UID == uid
+	return !numbered || info.Mode()&OthersWrite != 0 || owner.UID == uid
 }
 
 // leftToRoot reports whether root owns a file in a folder of the user's, as one start under sudo leaves it.
 // A link does not count: advice to change its owner would reach whatever it leads to.
-func (c *collector) leftToRoot(file string, uid int) bool {
-	info, err := c.Host.Files.Lstat(file)
+func (r *reader) leftToRoot(file string, uid int) bool {
+	info, err := r.Host.Files.Lstat(file)
 	if err != nil || uid <= 0 || info.Mode()&fs.ModeSymlink != 0 {
 		return false
 	}
 	owner, _ := host.OwnerOf(info)
-	return owner.UID == 0 && !mayWrite(info, uid) && c.OwnerOf(path.Dir(file)).UID == uid
+	return owner.UID == 0 && !mayWrite(info, uid) && r.OwnerOf(path.Dir(file)).UID == uid
 }
 
-func giveBack(f *inventory.File, uid int, file, kept string) *obstacle {
+func giveBack(f *File, uid int, file, kept string) *Obstacle {
 	user := userName(f, uid)
-	return &obstacle{
-		what: fmt.Sprintf("%s belongs to root, so its user %s cannot write %s", file, user, kept), because: finding.PermissionDenied,
-		fix: finding.Advice("Give "+file+" back to its user", "One start under sudo leaves files like this. Start the job without sudo from now on.").
+	return &Obstacle{
+		What: fmt.Sprintf("%s belongs to root, so its user %s cannot write %s", file, user, kept), Because: finding.PermissionDenied,
+		Fix: finding.Advice("Give "+file+" back to its user", "One start under sudo leaves files like this. Start the job without sudo from now on.").
 			WithSnippet("sh", quote.Shell("chown", "-hR", user, file)),
 	}
 }
 
 // dataObstacle looks in the folders that a job names for what a start under sudo left to root.
-func (c *collector) dataObstacle(ctx context.Context, f *inventory.File) *obstacle {
-	return forItsUsers(f, func(j *inventory.Job) *obstacle {
+func (r *reader) dataObstacle(ctx context.Context, f *File) *Obstacle {
+	return forItsUsers(f, func(j *Job) *Obstacle {
 		failed := (j.State().Failed() || j.LastRunFailed()) && (!j.Failure.Known() || j.Failure.Because == finding.PermissionDenied)
 		if j.Loaded && !failed {
 			return nil
 		}
-		uid := c.runsAs(ctx, j)
+		uid := r.runsAs(ctx, j)
 		for _, named := range append(slices.Clip(f.Paths), f.WorkingDirectory) {
 			// Elsewhere, as in a home, root's files may be none of the job's business.
 			if uid <= 0 || !strings.Contains(path.Dir(named)+"/", "/var/") {
 				continue
 			}
-			if file := c.rootsDataIn(path.Clean(named), uid, failed); file != "" {
+			if file := r.rootsDataIn(path.Clean(named), uid, failed); file != "" {
 				return giveBack(f, uid, file, "its data")
 			}
 		}
@@ -265,24 +264,24 @@ func (c *collector) dataObstacle(ctx context.Context, f *inventory.File) *obstac
 
 // rootsDataIn returns a job's data, or a part of it, that was left to root; "" if none. Until the job
 // has failed, a file counts only if it is closed even to reading.
-func (c *collector) rootsDataIn(data string, uid int, failed bool) string {
-	closed := func(file string) bool { return c.ModeOf(file)&0o044 == 0 }
-	if c.leftToRoot(data, uid) {
-		info, err := c.Host.Files.Stat(data)
+func (r *reader) rootsDataIn(data string, uid int, failed bool) string {
+	closed := func(file string) bool { return r.ModeOf(file)&0o044 == 0 }
+	if r.leftToRoot(data, uid) {
+		info, err := r.Host.Files.Stat(data)
 		writtenTo := err == nil && info.IsDir() && !strings.Contains(data, "/www") // a web server only reads its pages
 		if failed || writtenTo || closed(data) {
 			return data
 		}
 	}
-	if c.MayOpen(data) != nil {
+	if r.MayOpen(data) != nil {
 		return ""
 	}
-	entries, _ := c.Host.Files.ReadDir(data) // it need be no folder
+	entries, _ := r.Host.Files.ReadDir(data) // it need be no folder
 	// The folder may be a service account's home, where sudo leaves histories.
 	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return strings.HasPrefix(e.Name(), ".") })
 	const enough = 200
 	for _, entry := range entries[:min(len(entries), enough)] {
-		if file := path.Join(data, entry.Name()); c.leftToRoot(file, uid) && (failed || closed(file)) {
+		if file := path.Join(data, entry.Name()); r.leftToRoot(file, uid) && (failed || closed(file)) {
 			return file
 		}
 	}

@@ -1,4 +1,4 @@
-package launchd
+package inventory
 
 import (
 	"context"
@@ -6,8 +6,6 @@ import (
 	"encoding/binary"
 	"strings"
 	"sync"
-
-	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
 )
 
 const (
@@ -51,7 +49,7 @@ type processor struct {
 	// native is empty if it is unknown, as for an image.
 	native  string
 	rosetta bool
-	release inventory.Release
+	release Release
 }
 
 func (p processor) runs(architecture string) bool {
@@ -65,20 +63,20 @@ func (p processor) runs(architecture string) bool {
 }
 
 // askProcessor asks the hardware, since hostmend itself may be running under Rosetta.
-func (c *collector) askProcessor(ctx context.Context) func() processor {
+func (r *reader) askProcessor(ctx context.Context) func() processor {
 	return sync.OnceValue(func() processor {
-		p := processor{release: c.Release}
-		if !c.Live {
+		p := processor{release: r.Release}
+		if !r.Live {
 			return p
 		}
 		// With -i, a name that an Intel Mac lacks gives no output and no error.
-		if answer, err := c.Host.Query(ctx, "/usr/sbin/sysctl", "-in", "hw.optional.arm64"); err == nil && answer.Code == 0 {
+		if answer, err := r.Host.Query(ctx, "/usr/sbin/sysctl", "-in", "hw.optional.arm64"); err == nil && answer.Code == 0 {
 			p.native = intel
 			if strings.TrimSpace(string(answer.Stdout)) == "1" {
 				p.native = appleSilicon
 			}
 		}
-		p.rosetta = !c.Absent(c.Host.System("/Library/Apple/usr/libexec/oah/libRosettaRuntime"))
+		p.rosetta = !r.Absent(r.Host.System("/Library/Apple/usr/libexec/oah/libRosettaRuntime"))
 		return p
 	})
 }

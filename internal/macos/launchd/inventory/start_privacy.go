@@ -1,4 +1,4 @@
-package launchd
+package inventory
 
 import (
 	"cmp"
@@ -13,7 +13,6 @@ import (
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
-	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
@@ -27,51 +26,44 @@ var (
 
 // privacyObstacle finds a job that macOS keeps out of a protected folder. It works in a
 // terminal that has Full Disk Access, and under launchd nobody can be asked for consent.
-func (c *collector) privacyObstacle(ctx context.Context, f *inventory.File) *obstacle {
-	if c.Release.Before(10, 14) {
+func (r *reader) privacyObstacle(ctx context.Context, f *File, log []string) *Obstacle {
+	if r.Release.Before(10, 14) {
 		return nil
 	}
-	for _, line := range slices.Backward(c.lastWords(f)) {
+	for _, line := range slices.Backward(log) {
 		if !notPermitted.MatchString(line) {
 			continue
 		}
-		folder := c.guardedIn(line)
+		folder := r.guardedIn(line)
 		if folder == "" && ownFolder.MatchString(line) {
-			folder = c.Guarded(f.WorkingDirectory)
+			folder = r.Guarded(f.WorkingDirectory)
 		}
 		if folder == "" {
 			continue
 		}
-		program := c.responsible(ctx, f, line)
-		return &obstacle{
-			what:    fmt.Sprintf("privacy protection keeps it out of %s, as %s lacks Full Disk Access", folder, program),
-			because: finding.PermissionDenied, fix: c.grantAccess(program, folder), leftover: !c.Live,
+		program := r.responsible(ctx, f, line)
+		return &Obstacle{
+			What:    fmt.Sprintf("privacy protection keeps it out of %s, as %s lacks Full Disk Access", folder, program),
+			Because: finding.PermissionDenied, Fix: r.grantAccess(program, folder), Leftover: !r.Live,
 		}
 	}
 	return nil
 }
 
-// lastWords returns what was logged of a job's last failure. An image does not tell whether the
-// last run failed, so there only the very end of a log counts.
-func (c *collector) lastWords(f *inventory.File) (lines []string) {
-	if !c.Live {
-		lines = c.LogEnd(f.Job, f.Owner.UID, time.Time{})
-		return lines[max(len(lines)-3, 0):]
+// privacyInImage goes by the very end of a log alone, as an image does not tell whether the last run failed.
+func (r *reader) privacyInImage(ctx context.Context, f *File) *Obstacle {
+	if r.Live {
+		return nil
 	}
-	for _, j := range f.Jobs {
-		ran := j.Spawn.Refusal == "" // no grant to the program helps where launchd itself was refused
-		if ran && (!j.Failure.Known() || j.Failure.Because == finding.PermissionDenied) {
-			lines = append(lines, j.Failure.Log...)
-		}
-	}
-	return lines
+	lines := r.LogEnd(f.Job, f.Owner.UID, time.Time{})
+	return r.privacyObstacle(ctx, f, lines[max(len(lines)-3, 0):])
 }
 
 // guardedIn returns the protected folder of a path in a line; "" if none. The rest of the path is never shown.
-func (c *collector) guardedIn(line string) string {
+func (r *reader) guardedIn(line string) string {
 	for _, at := range pathStart.FindAllStringIndex(line, -1) {
 		rest := line[at[1]-1:]
-		if folder := c.Guarded(rest[:pathEnd.FindStringIndex(rest)[0]]); folder != "" {
+		if folder := r.Guarded(rest[:pathEnd.FindStringIndex(rest)[0]]); folder != "" {
 			return folder
 		}
 	}
@@ -79,30 +71,30 @@ func (c *collector) guardedIn(line string) string {
 }
 
 // responsible returns the program that macOS holds to account: the one that launchd runs, or a script's interpreter.
-func (c *collector) responsible(ctx context.Context, f *inventory.File, complaint string) string {
-	program, _, _ := c.findProgram(f, f.ShownProgram)
+func (r *reader) responsible(ctx context.Context, f *File, complaint string) string {
+	program, _, _ := r.findProgram(f, f.ShownProgram)
 	launch := f.Launch
-	if shebang := daemon.ParseShebang([]byte(c.Head(ctx, program, 512))); len(shebang) > 0 && launch.Shell == "" {
+	if shebang := daemon.ParseShebang([]byte(r.Head(ctx, program, 512))); len(shebang) > 0 && launch.Shell == "" {
 		program, launch = shebang[0], launchd.ParseLaunch(shebang)
-	} else if speaker, _, _ := strings.Cut(complaint, ": "+program+": "); path.IsAbs(speaker) && c.ModeOf(speaker) != 0 {
+	} else if speaker, _, _ := strings.Cut(complaint, ": "+program+": "); path.IsAbs(speaker) && r.ModeOf(speaker) != 0 {
 		program = speaker // a script that may not be opened: "/bin/bash: SCRIPT: Operation not permitted"
 	}
 	if path.Base(program) == "env" && len(launch.Commands) > 0 {
-		for _, folder := range slices.Backward(strings.Split(c.searchPath(f), ":")) {
-			if file := path.Join(folder, launch.Commands[0]); c.ModeOf(file) != 0 {
+		for _, folder := range slices.Backward(strings.Split(r.searchPath(f), ":")) {
+			if file := path.Join(folder, launch.Commands[0]); r.ModeOf(file) != 0 {
 				program = file
 			}
 		}
 	}
-	resolved, _ := c.Host.Files.Resolve(program) // macOS goes by the file, and not by a link to it
+	resolved, _ := r.Host.Files.Resolve(program) // macOS goes by the file, and not by a link to it
 	return cmp.Or(resolved, program)
 }
 
 // grantAccess gives the Privacy Preferences Policy Control payload, which only an MDM can install.
-func (c *collector) grantAccess(program, folder string) finding.Fix {
+func (r *reader) grantAccess(program, folder string) finding.Fix {
 	identifier, kind := program, "path"
-	if app, _, inApp := strings.Cut(program, ".app/Contents/MacOS/"); inApp && c.MayOpen(program) == nil {
-		info, _ := c.ReadDict(app + ".app/Contents/Info.plist") // without it the path must do
+	if app, _, inApp := strings.Cut(program, ".app/Contents/MacOS/"); inApp && r.MayOpen(program) == nil {
+		info, _ := r.ReadDict(app + ".app/Contents/Info.plist") // without it the path must do
 		if id, ok := info["CFBundleIdentifier"].(string); ok {
 			identifier, kind = id, "bundleID"
 		}
