@@ -35,7 +35,10 @@ func merge(findings []finding.Finding) []finding.Finding {
 		winner.Declared = cmp.Or(winner.Declared, f.Declared)
 		winner.Seen = cmp.Or(winner.Seen, f.Seen)
 		winner.Log = append(slices.Clip(winner.Log), f.Log...)
-		winner.Because = cmp.Or(winner.Because, f.Because)
+		if winner.Because == "" {
+			winner.Because, winner.File, winner.Line, winner.Said = f.Because, f.File, f.Line, f.Said
+		}
+		winner.Changes = cmp.Or(winner.Changes, f.Changes)
 		winner.Resource = cmp.Or(winner.Resource, f.Resource)
 		if f.Depth < finding.Beside {
 			winner.Symptoms = append(slices.Clip(winner.Symptoms), f.ID)

@@ -2,6 +2,8 @@ package host
 
 import (
 	"cmp"
+	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -41,4 +43,55 @@ func (h *Host) accounts(yield func(string, Owner) bool) {
 			}
 		}
 	}
+}
+
+// An Account is a user, with every group that it is in.
+type Account struct {
+	Name   string
+	UID    int
+	Groups []int
+}
+
+// Account returns a user of the host's own /etc/passwd, with its groups and one more by name or number.
+func (h *Host) Account(user, group string) (Account, bool) {
+	ids, known := h.User(user)
+	account := Account{Name: h.UserNames()[ids.UID], UID: ids.UID, Groups: []int{ids.GID}}
+	for field, gid := range h.groups {
+		if field[0] == group || field[2] == group || slices.Contains(strings.Split(field[3], ","), account.Name) {
+			account.Groups = append(account.Groups, gid)
+		}
+	}
+	return account, known
+}
+
+// HasGroup reports whether the host's own /etc/group has one of this name.
+func (h *Host) HasGroup(name string) bool {
+	for field := range h.groups {
+		if field[0] == name {
+			return true
+		}
+	}
+	return false
+}
+
+func (h *Host) groups(yield func(field []string, gid int) bool) {
+	groups, _ := h.Files.ReadFile("/etc/group", 16<<20) // unread, it lists none
+	for line := range strings.Lines(string(groups)) {
+		if field := strings.Split(strings.TrimSpace(line), ":"); len(field) > 3 {
+			if gid, err := strconv.Atoi(field[2]); err == nil && !yield(field, gid) {
+				return
+			}
+		}
+	}
+}
+
+// May reports whether a file's owner and mode give the account some rights: 4 to read, 2 to write, 1 to execute.
+func (a Account) May(info fs.FileInfo, rights fs.FileMode) bool {
+	switch owner, _ := OwnerOf(info); {
+	case owner.UID == a.UID:
+		rights <<= 6
+	case slices.Contains(a.Groups, owner.GID):
+		rights <<= 3
+	}
+	return a.UID == 0 || info.Mode()&rights == rights
 }

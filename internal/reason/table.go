@@ -114,11 +114,15 @@ var (
 		or(`(lock|pid)[ _-]?file.*\b(exists|found|locked|held)|\.(pid|lock|lck)\b.*\b(exists|locked|held)|already (be )?running|` +
 			`(can't|cannot|could not|couldn't|unable to|failed to) (\w+ ){0,3}lock\b|another .*\b(is|be) running|locked by`).
 		with("hostmend does not remove such a lock: it may be all that keeps two servers off one set of data.")
+	// Rejected is for a mistake in the text itself. Unusable only says that there was one, of whatever kind.
 	Rejected = of(Start, "it rejects its configuration", "Correct its configuration").as(finding.ConfigRejected).
-			or(`syntax error|pars(e|er|ing) (\w+ )?(error|failed)|(failed|unable) to (parse|(load|read) (the )?config)|` +
-			`error (parsing|(in|loading|reading) (the )?config)|config(uration)?( file)?( \S+)? (error|(test|check) failed|is invalid|contains errors)|` +
-			`(unknown|unrecogni[sz]ed|invalid|bad|unsupported|illegal) (\w+ )?(directive|option|keyword|parameter|setting|variable|config)`).
+			or(`syntax error|pars(e|er|ing) ?(\w+ )?(error|failed|exception)|(failed|unable) to parse|error parsing|but not defined|` +
+			`(unknown|unrecogni[sz]ed|invalid|bad|unsupported|illegal) (\w+ )?(directive|option|flag|keyword|parameter|setting|variable|config)|` +
+			`unrecognized arguments`).
 		with("Its log says what is wrong. If a manager writes the file, correct it there.")
+	Unusable = of(Start, Rejected.Says, Rejected.Advice).as(finding.ConfigRejected).
+			or(`(failed|unable) to (load|read) (the )?config|errors? (found )?(in|loading|reading) (the )?config|` +
+			`config(uration)?( file)?( \S+)? (error|(test|check) failed|is invalid|contains errors)`)
 	Cycle = of(Start, "units are ordered after each other in a cycle", "Take out one After= or Before= of the cycle").
 		as(finding.DependencyFailed).by("ordering cycle").with("systemd drops the start of one of them at each boot, and not always the same one.")
 	Dependency = of(Start, "a unit that it requires failed, or a disk never came", "See to that unit first").as(finding.DependencyFailed).

@@ -141,8 +141,8 @@ func (f facts) describeFall(found *finding.Finding) {
 		found.Evidence = []string{fmt.Sprintf("systemd has restarted it %d times.", f.restarts())}
 	}
 	startAgain := f.restart("Start "+unit.ID+" again", "This also clears its start limit.")
-	// Unless a start may well work, that is offered only after the advice.
-	worthATry := f.cause.Over
+	// A start comes first, unless the host shows that it would go the same way.
+	worthATry := !f.cause.Stands() && !f.mayHaveForked()
 	switch {
 	case f.restartedTooOften():
 		found.Summary = unit.ID + " was stopped and started too often. It has hit its start limit."
@@ -150,12 +150,10 @@ func (f facts) describeFall(found *finding.Finding) {
 		return
 	case !f.Unit.StartFailed():
 		found.Summary = fmt.Sprintf("%s is down after running for %s: %s.", unit.ID, plain.Roughly(unit.Life()), f.Unit.Ending())
-		worthATry = !unit.AwaitsRestart() && !f.mayHaveForked()
 	case f.Unit.NeverCameUp():
 		found.Summary = fmt.Sprintf("%s fails to start: %s.", unit.ID, f.Unit.Ending())
 	case f.restarts() == 0:
 		found.Summary = fmt.Sprintf("%s is down soon after its start: %s.", unit.ID, f.Unit.Ending())
-		worthATry = worthATry || f.mayHaveBeenShutDown()
 	default:
 		found.Summary = fmt.Sprintf("%s ends soon after each start, with %s.", unit.ID, f.Unit.LastExit())
 	}
@@ -170,11 +168,6 @@ func (f facts) describeFall(found *finding.Finding) {
 	} else {
 		found.Fixes = append(found.Fixes, f.restart("Start it again, once the cause is mended", "This also clears its start limit."))
 	}
-}
-
-// mayHaveBeenShutDown reports whether the unit ended as it does when the daemon's own tool stops it.
-func (f facts) mayHaveBeenShutDown() bool {
-	return f.Unit.Type == "forking" && f.Unit.EndedWell() && !f.cause.Known()
 }
 
 // mayHaveForked reports whether the unit ended as one does whose program puts itself in the background.

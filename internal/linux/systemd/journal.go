@@ -3,6 +3,7 @@ package systemd
 import (
 	"cmp"
 	"context"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ type Journal []entry
 
 // ReadJournal returns nothing where the journal is closed to this user, or does not answer.
 func ReadJournal(ctx context.Context, h *host.Host, u *Unit) Journal {
-	answer, _ := h.Query(ctx, Tool(h, "journalctl"), "--boot", "--lines=150", "--output=short-iso", "--all", "--quiet", "--no-pager", "--unit="+u.ID)
+	answer, _ := h.Query(ctx, Tool(h, "journalctl"), "--boot", "--lines=500", "--output=short-iso", "--all", "--quiet", "--no-pager", "--unit="+u.ID)
 	return parseJournal(string(answer.Stdout))
 }
 
@@ -31,9 +32,13 @@ func (j Journal) LastAttempt(u *Unit) failure.Attempt {
 		Name: strings.TrimSuffix(u.ID, ".service"), Reported: u.reportedCause(),
 		Program: u.Program, CommandLine: u.CommandLine, User: u.User, Folder: u.WorkingDirectory, FolderFailed: u.exitedWith(200),
 		Files: u.EnvironmentFiles, Setting: u.failedSetting(), Killed: u.Killed(),
+		Group: u.Group, PID: u.LastPID, Definition: u.Definition(), Transient: u.transient(),
 	}
 	if c := u.FailedCommand; c.Exit.Failed() {
-		attempt.Program = c.Program
+		attempt.Program, attempt.CommandLine = c.Program, c.Line
+	}
+	if u.Generated() {
+		attempt.ScriptStatus = u.Exit.Status
 	}
 	if u.OwnRoot {
 		attempt.Program, attempt.Folder = "", ""
@@ -48,11 +53,30 @@ func (j Journal) LastAttempt(u *Unit) failure.Attempt {
 			log.Reset()
 		case before < lastWords:
 			attempt.Began, attempt.Ended = cmp.Or(attempt.Began, e.time), e.time
-			log.WriteString(e.message + "\n")
+			if !e.own || !bookkeeping.MatchString(e.message) {
+				log.WriteString(e.message + "\n")
+			}
 		}
 	}
 	attempt.Log = failure.Lines([]byte(log.String()))
 	return attempt
+}
+
+// bookkeeping matches those of systemd's own lines that say nothing of a cause.
+var bookkeeping = regexp.MustCompile(endOfRun.String() + `|^St(art|opp)(ing|ed) |^Reload|PID|Consumed|Start request|Deactivated|left-over|remains running|Killing`)
+
+// transient returns the folders that the unit sees otherwise than we do once it has stopped.
+func (u *Unit) transient() (folders []string) {
+	if u.OwnRoot || slices.Contains([]string{"docker", "podman", "systemd-nspawn", "chroot"}, path.Base(u.Program)) {
+		return []string{"/"}
+	}
+	if u.PrivateTmp {
+		folders = []string{"/tmp", "/var/tmp"}
+	}
+	for _, name := range u.RuntimeDirectory {
+		folders = append(folders, path.Join("/run", name))
+	}
+	return folders
 }
 
 // reportedCause reads the unit's result, and the exit codes of systemd.exec(5).

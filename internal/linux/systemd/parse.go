@@ -9,8 +9,8 @@ import (
 
 const properties = "Id,Names,LoadState,ActiveState,SubState,UnitFileState,Result,TriggeredBy,Job,RefuseManualStart," +
 	"ConditionResult,ConditionTimestampMonotonic,AssertResult,AssertTimestampMonotonic,Requires,BindsTo,Requisite,Wants,After," +
-	"FragmentPath,SourcePath,DropInPaths,Type,RemainAfterExit,User,EnvironmentFiles,PIDFile,RuntimeDirectory,WorkingDirectory,RootDirectory,RootImage,RuntimeDirectoryPreserve,Restart,NeedDaemonReload," +
-	"ExecStartPre,ExecStart,ExecStartPost,ExecReload,ExecStop,MainPID,ControlPID,NRestarts," +
+	"FragmentPath,SourcePath,DropInPaths,Type,RemainAfterExit,User,Group,PrivateTmp,EnvironmentFiles,PIDFile,RuntimeDirectory,WorkingDirectory,RootDirectory,RootImage,RuntimeDirectoryPreserve,Restart,NeedDaemonReload," +
+	"ExecStartPre,ExecStart,ExecStartPost,ExecReload,ExecStop,MainPID,ExecMainPID,ControlPID,NRestarts," +
 	"ExecMainCode,ExecMainStatus,ExecMainStartTimestampMonotonic,ExecMainExitTimestampMonotonic," +
 	"InactiveExitTimestampMonotonic,ActiveEnterTimestampMonotonic,ActiveExitTimestampMonotonic,StateChangeTimestampMonotonic"
 
@@ -84,6 +84,7 @@ func (b block) unit() *Unit {
 
 		FragmentPath: b.text("FragmentPath"), SourcePath: b.text("SourcePath"), DropInPaths: b.list("DropInPaths"),
 		Type: b.text("Type"), RemainAfterExit: b.text("RemainAfterExit") == "yes", User: b.text("User"),
+		Group: b.text("Group"), PrivateTmp: b.text("PrivateTmp") == "yes", LastPID: b.number("ExecMainPID"),
 		PIDFile: b.text("PIDFile"), RuntimeDirectory: b.list("RuntimeDirectory"),
 		WorkingDirectory: strings.TrimLeft(b.text("WorkingDirectory"), "!-"), OwnRoot: b.text("RootDirectory")+b.text("RootImage") != "",
 		Program: start.field("path"), CommandLine: start.field("argv[]"), Prepares: b.text("ExecStartPre") != "",

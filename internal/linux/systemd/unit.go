@@ -46,14 +46,14 @@ type Unit struct {
 	FragmentPath, SourcePath string
 	Type                     string
 	RemainAfterExit          bool
-	User                     string
+	User, Group              string
 	PIDFile                  string
 	WorkingDirectory         string
 	// EnvironmentFiles are those that must exist.
 	EnvironmentFiles []string
 	// OwnRoot says that its paths lie in a RootDirectory= or a RootImage=.
-	OwnRoot          bool
-	RuntimeDirectory []string
+	OwnRoot, PrivateTmp bool
+	RuntimeDirectory    []string
 	// Program is ExecStart's first word, and CommandLine all of it. That may hold
 	// secrets: it is matched against, and never shown.
 	Program, CommandLine string
@@ -65,8 +65,9 @@ type Unit struct {
 	// ReloadFailed says that the last one did.
 	ReloadFailed bool
 
-	MainPID  int
-	Restarts int
+	// LastPID is that of its main process, even once that has ended.
+	MainPID, LastPID int
+	Restarts         int
 	// Exit is how its main process, or else its start command, last ended.
 	Exit Exit
 	// Started and Exited are when its main process did so, since boot; 0 is never.
@@ -103,6 +104,15 @@ func (u *Unit) Inactive() bool { return u.ActiveState == "inactive" }
 // StartsAtBoot reports whether it is enabled, or among the units that [Wanted] returns.
 func (u *Unit) StartsAtBoot(wanted func() map[string]bool) bool {
 	return u.LoadState != "masked" && (u.UnitFileState == "enabled" || wanted()[u.ID])
+}
+
+// Definition returns the files that make the unit: its own or its init script, and its drop-ins.
+func (u *Unit) Definition() []string {
+	own := u.FragmentPath
+	if u.Generated() {
+		own = u.SourcePath
+	}
+	return slices.DeleteFunc(append([]string{own}, u.DropInPaths...), func(file string) bool { return file == "" })
 }
 
 // OnDemand reports whether something starts it when it is needed.

@@ -9,16 +9,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/reason"
+	"github.com/hostmend/hostmend/internal/service/setup"
 )
 
 var (
-	locked = words(
-		`(lock|pid)[ _-]?file.*\b(exists|found|locked|held)`, `\.(pid|lock|lck)\b.*\b(exists|locked|held)`,
-		`(can't|cannot|could not|couldn't|unable to|failed to) (\w+ ){0,3}lock\b`,
-		`already (be )?running`, `another .*\b(is|be) running`, `locked by (another|pid|process)`,
-	)
 	// fileName is a path, or a lock's bare name.
 	fileName = regexp.MustCompile(`(?i)[\s"']([\w.-]+\.(?:pid|lock|lck))\b`)
 	lockName = words(`pid`, `lock`, `lck`)
@@ -26,13 +22,11 @@ var (
 )
 
 func (q inquiry) lockHeld() (Cause, bool) {
-	at := q.complaint(locked)
-	if at < 0 || denied.MatchString(q.Log[at]) {
+	at := q.complaint(reason.Locked.In)
+	if at < 0 || reason.Denied.In(q.Log[at]) || reason.NoFile.In(q.Log[at]) || reason.ReadOnly.In(q.Log[at]) {
 		return Cause{}, false
 	}
-	lines := q.around(at)
-	cause := because(finding.LockHeld, "it believes that another copy of it is running", "See whether another copy runs",
-		"hostmend does not remove such a lock: it may be all that keeps two servers off one set of data.")
+	lines, cause := around(q.Log, at), said(reason.Locked)
 	file := q.lockFile(lines)
 	what := "it"
 	if file != "" {
@@ -48,6 +42,7 @@ func (q inquiry) lockHeld() (Cause, bool) {
 		cause.Clause = fmt.Sprintf("%s names PID %d, which cannot be inspected from here", what, pid)
 	default:
 		cause.Clause, cause.Holders = what+" names "+q.describe(p), []host.Process{p}
+		cause.Untested = false
 	}
 	return cause, true
 }
@@ -56,7 +51,7 @@ func (q inquiry) lockHeld() (Cause, bool) {
 func (q inquiry) lockFile(lines []string) string {
 	var files []string
 	for _, line := range lines {
-		for _, file := range pathsIn(line) {
+		for _, file := range setup.Paths(line) {
 			files = append(files, file)
 			for _, name := range captured(fileName, lines...) {
 				files = append(files, path.Join(file, name))
@@ -95,9 +90,4 @@ func (q inquiry) lockHolder(file string, lines []string) int {
 		}
 	}
 	return 0
-}
-
-func (q inquiry) isFile(file string) bool {
-	info, err := q.host.Files.Stat(file)
-	return err == nil && info.Mode().IsRegular()
 }

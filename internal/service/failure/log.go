@@ -1,10 +1,11 @@
 package failure
 
 import (
+	"cmp"
 	"io"
-	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/host"
@@ -18,14 +19,14 @@ const (
 	lineLimit, tailLimit = 1 << 10, 32 << 10
 )
 
-// Lines returns the last lines of some output, without the empty ones.
+// Lines returns the last lines of some output, without the empty ones and the frames of stack traces.
 func Lines(output []byte) (lines []string) {
 	for line := range strings.FieldsFuncSeq(string(textfile.Decode(output)), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if line = strings.TrimSpace(line); line != "" {
+		if line = strings.TrimSpace(line); line != "" && !frame.MatchString(line) {
 			lines = append(lines, line[:min(len(line), lineLimit)])
 		}
 	}
-	return lines[max(len(lines)-MaxLines, 0):]
+	return last(lines, MaxLines)
 }
 
 // Tail returns the last lines of a log file; none if it cannot be read, or if
@@ -53,71 +54,92 @@ func words(phrases ...string) *regexp.Regexp {
 	return regexp.MustCompile(`(?i)` + strings.Join(phrases, "|"))
 }
 
-var warning = words(`\bwarn(ing)?\b`, `\bignor(ed|ing)\b`, `\bdeprecated\b`)
+var (
+	frame = regexp.MustCompile(`^(at \S+ ?\(.*\)$|at \S+:\d+$|from \S+:\d+:in |File ".*", line \d+, in |\.\.\. \d+ (more|common)|#\d+ +0x|/\S+\.go:\d+)`)
+	// level finds how grave a line says it is. Its group is for what a daemon logs and then carries on.
+	level = regexp.MustCompile(`(?i:\b(?:fatal|emerg|alert|crit|panic|severe|error)\b)|((?i:\bwarn(?:ing)?\b|[\[="](?:note|notice|info|debug)\b)|\b(?:INFO|NOTICE|DEBUG)\b)`)
+	// An aside is no error either. Nor is a command that is echoed, with all its options and paths.
+	aside   = words(`\bignor(ed|ing)\b`, `\bdeprecated\b`, `\bskipping\b`, `\b(using|falling back to) (the )?default`, `^usage:`, `^sudo:`, ` -.* exited with status`)
+	trouble = words(`err(or)?\b`, `fail`, `fatal`, `emerg`, `alert`, `\bcrit`, `panic`, `severe`, `exception`, `denied`, `refus`, `missing`,
+		`\b(cannot|can't|couldn't|unable|not|no|unknown|unrecogni[sz]ed|invalid|illegal|bad|wrong|unsupported|unexpected|must)\b`)
+	digits = regexp.MustCompile(`\d+`)
+)
 
-// complaint returns the index of the last line that matches; -1 if none does.
-func (q inquiry) complaint(pattern *regexp.Regexp) int {
-	for i, line := range slices.Backward(q.Log) {
-		if pattern.MatchString(line) {
+func routine(line string) bool {
+	match := level.FindStringSubmatch(line)
+	return match != nil && match[1] != "" || aside.MatchString(line)
+}
+
+// reading returns q with this log. What a killed service said does not tell why it ended.
+func (q inquiry) reading(log []string) inquiry {
+	const lastWords = 16
+	if q.Log = log; q.Killed {
+		q.Log = nil
+	}
+	q.said, q.errors = last(slices.DeleteFunc(slices.Clone(q.Log), routine), lastWords), nil
+	for i, line := range q.said {
+		if trouble.MatchString(line) || i == len(q.said)-1 && q.errors == nil {
+			q.errors = append(q.errors, line)
+		}
+	}
+	return q
+}
+
+// nearError reports whether one of the lines that it said is an error, or next to one.
+func (q inquiry) nearError(i int) bool {
+	return slices.ContainsFunc(q.said[max(i-1, 0):min(i+2, len(q.said))], func(line string) bool { return slices.Contains(q.errors, line) })
+}
+
+// telling returns the lines to show: each once, and of a long log only the errors.
+func telling(log []string) (lines []string) {
+	const shown = 10
+	seen := map[string]bool{}
+	for _, line := range slices.Backward(log) {
+		if text := digits.ReplaceAllString(line, ""); !seen[text] {
+			seen[text], lines = true, append(lines, line)
+		}
+	}
+	slices.Reverse(lines)
+	if errors := (inquiry{}).reading(lines).errors; len(lines) > shown && len(errors) > 1 {
+		lines = errors
+	}
+	return last(lines, shown)
+}
+
+// source returns the first error that has a path or port of the cause, or else the first of all.
+func (q inquiry) source(c Cause) string {
+	for _, line := range q.errors {
+		for _, part := range []string{c.Path, c.File, strconv.Itoa(int(c.Port))} {
+			if len(part) > 1 && strings.Contains(line, part) {
+				return line
+			}
+		}
+	}
+	return cmp.Or(q.errors...)
+}
+
+// complaint returns the index in the whole log of the last line that matches; -1 if none does.
+func (q inquiry) complaint(matches func(string) bool) int { return lastIndex(q.Log, matches) }
+
+func lastIndex(lines []string, matches func(string) bool) int {
+	for i, line := range slices.Backward(lines) {
+		if matches(line) {
 			return i
 		}
 	}
 	return -1
 }
 
-// errorsOnly is q without the lines that a daemon logs and then carries on.
-func (q inquiry) errorsOnly() inquiry {
-	q.Log = slices.DeleteFunc(slices.Clone(q.Log), warning.MatchString)
-	return q
-}
-
-// lastWords is q with only its last errors, among which are an init system's own few lines.
-func (q inquiry) lastWords() inquiry {
-	const few = 10
-	q = q.errorsOnly()
-	q.Log = q.Log[max(len(q.Log)-few, 0):]
-	return q
-}
+func last(lines []string, most int) []string { return lines[max(len(lines)-most, 0):] }
 
 // around returns a line and then its neighbours, where a daemon puts its hints.
-func (q inquiry) around(at int) (lines []string) {
+func around(log []string, at int) (lines []string) {
 	for _, i := range []int{at, at + 1, at - 1, at + 2, at - 2} {
-		if i >= 0 && i < len(q.Log) {
-			lines = append(lines, q.Log[i])
+		if i >= 0 && i < len(log) {
+			lines = append(lines, log[i])
 		}
 	}
 	return lines
-}
-
-var absolutePath = regexp.MustCompile(`(?:^|[\s"'` + "`" + `‘(\[=<,]|\w:)(/[\w.+@%~-][\w.+@%~/-]*)`)
-
-// pathsIn returns the absolute paths in a line.
-func pathsIn(line string) (paths []string) {
-	for _, match := range absolutePath.FindAllStringSubmatch(line, -1) {
-		paths = append(paths, path.Clean(strings.TrimRight(match[1], ".")))
-	}
-	return paths
-}
-
-func (q inquiry) exists(file string) bool {
-	_, err := q.host.Files.Lstat(file)
-	return err == nil
-}
-
-// place returns as much of the last path in a line as is known to be one: a file that
-// exists or would lie in a folder that does, or else the nearest folder above it.
-func (q inquiry) place(line string) string {
-	for _, file := range slices.Backward(pathsIn(line)) {
-		for ; path.Dir(file) != "/"; file = path.Dir(file) {
-			if q.exists(path.Dir(file)) {
-				return file
-			}
-		}
-		if q.exists(file) {
-			return file
-		}
-	}
-	return ""
 }
 
 // captured returns what a pattern's groups took from some lines, in order.

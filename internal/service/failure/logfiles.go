@@ -2,67 +2,55 @@ package failure
 
 import (
 	"cmp"
-	"path"
+	"io/fs"
 	"regexp"
 	"slices"
-	"strings"
+	"strconv"
 	"time"
 )
 
-// ownLog returns the end of the log file that the daemon wrote last, if it did so during the
-// attempt. Many say nothing elsewhere once they have read their configuration.
-func (q inquiry) ownLog() []string {
-	if q.Began.IsZero() {
-		return nil
-	}
-	var newest string
-	written := q.Began.Add(-time.Second) // logs and files keep time with different precision
-	for _, file := range q.logFiles() {
-		if info, err := q.host.Files.Stat(file); err == nil && info.Mode().IsRegular() && info.ModTime().After(written) {
-			newest, written = file, info.ModTime()
-		}
-	}
-	if newest == "" {
-		return nil
-	}
-	const oneAttempt = 8 // for a log without times
-	lines := within(Tail(q.host, newest), written.Sub(q.Began)+time.Second)
-	return lines[max(len(lines)-oneAttempt, 0):]
-}
-
-var timeOfDay = regexp.MustCompile(`\d\d:\d\d:\d\d`)
-
-// within returns the lines that were written at most span before the last. It
-// compares the log's times only with each other, since their zone is unknown.
-func within(lines []string, span time.Duration) []string {
-	const day = 24 * time.Hour
-	var last time.Time
-	first := 0
-	for i, line := range slices.Backward(lines) {
-		at, err := time.Parse(time.TimeOnly, timeOfDay.FindString(line))
-		if err != nil {
+// ownLog returns what the daemon wrote to its log files during the attempt. Many
+// say nothing elsewhere once they have read their configuration.
+func (q inquiry) ownLog() (lines []string) {
+	began := q.Began.Truncate(time.Second) // as a log's times are
+	for _, file := range q.setup.Logs {
+		info, err := q.host.Files.Stat(file)
+		if err != nil || began.IsZero() || info.ModTime().Before(began.Add(-time.Second)) || q.writtenLater(info) {
 			continue
 		}
-		if last = cmp.Or(last, at); (last.Sub(at)+day)%day > span {
-			return lines[first:]
+		if q.MayOpen == nil || q.MayOpen(file) == nil {
+			lines = append(lines, within(Tail(q.host, file), max(info.ModTime().Sub(began), 0))...)
 		}
-		first = i
 	}
 	return lines
 }
 
-// logFiles returns those that bear the service's name, or lie in a folder that does.
-func (q inquiry) logFiles() (files []string) {
-	for _, name := range q.names() {
-		dir := q.host.System(path.Join("/var/log", name))
-		files = append(files, dir+".log")
-		entries, _ := q.host.Files.ReadDir(dir) // most services have no such folder
-		for _, entry := range entries {
-			// An access log is written by strangers.
-			if strings.HasSuffix(entry.Name(), "log") && !strings.Contains(entry.Name(), "access") {
-				files = append(files, path.Join(dir, entry.Name()))
-			}
+// writtenLater reports whether a log's last lines are those of something else, such as a start by hand, and
+// not of the next run in a loop of restarts.
+func (q inquiry) writtenLater(log fs.FileInfo) bool {
+	return !q.Ended.IsZero() && log.ModTime().Sub(q.Ended) > 10*time.Minute
+}
+
+var timeOfDay = regexp.MustCompile(`^\d{10}\b|\d?\d:\d\d:\d\d`)
+
+// within returns the lines that were written at most span before the last. It
+// compares the log's times only with each other, since their zone is unknown.
+func within(lines []string, span time.Duration) []string {
+	const day, oneAttempt = 24 * time.Hour, 8
+	var end time.Time
+	first := max(len(lines)-oneAttempt, 0) // for a log without times
+	for i, line := range slices.Backward(lines) {
+		stamp := timeOfDay.FindString(line)
+		at, err := time.Parse(time.TimeOnly, stamp)
+		if seconds, notEpoch := strconv.ParseInt(stamp, 10, 64); notEpoch == nil {
+			at = time.Unix(seconds, 0)
+		} else if err != nil {
+			continue
 		}
+		if end = cmp.Or(end, at); (end.Sub(at)+day)%day > span {
+			break
+		}
+		first = i
 	}
-	return files
+	return lines[first:]
 }

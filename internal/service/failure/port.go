@@ -4,21 +4,25 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
+	"net/netip"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/daemon"
-	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/reason"
 )
 
 var (
-	addressInUse = words(`address (already )?in use`, `EADDRINUSE`, `port \d+ (is|was) already (in use|allocated)`, `only one usage of each socket address`)
-	noAddress    = words(`(cannot|can't) assign requested address`, `EADDRNOTAVAIL`)
-	portSetting  = words(`^\s*-*(p|port|listen|bind)\b`)
-	anyNumber    = words(`[ =:](\d{2,5})\b(?:[^.]|$)`)
+	// listenSetting matches the names that can only mean its own port, and portSetting those that may be another's.
+	listenSetting = words(`^-*((http|server|web)[._-]?)?(listen|bind)`, `^-*(l|(http|server|web)[._-]?(port|addr\w*))$`)
+	portSetting   = words(`^-*(p|port|addr(ess)?)$`)
+	anyNumber     = words(`(?:^|[ =:"'])(\d{2,5})\b(?:[^.]|$)`)
+	lastArgument  = words(`(?:^| )[^- ]\S* (\d{2,5})$`)
+	aboutOwnPort  = words(`bind|listen|serv(er|ing)\b|start|running on`)
+	aboutPeer     = words(`connect(ed|ing|ion)? `, `upstream`, `backend`)
 	// A colon alone is not enough: times and source lines have one too.
 	portNumber = words(
 		`\bport["']?[ =:]*["']?(\d{1,5})\b`,
@@ -28,28 +32,33 @@ var (
 )
 
 func (q inquiry) portTaken() (Cause, bool) {
-	at := q.complaint(addressInUse)
+	at := q.complaint(reason.PortTaken.In)
 	if at < 0 {
 		return Cause{}, false
 	}
-	cause := because(finding.PortTaken, "an address that it listens on is in use", "Free the address, or give the service another", "")
-	ports := portsIn(portNumber, q.around(at)...)
+	cause, line := said(reason.PortTaken), q.Log[at]
 	listeners, err := q.listeners()
 	on := func(port uint16) []host.Listener {
-		return slices.DeleteFunc(slices.Clone(listeners), func(l host.Listener) bool { return l.Address.Port() != port })
+		return slices.DeleteFunc(slices.Clone(listeners), func(l host.Listener) bool { return l.Address.Port() != port || !collides(l, line) })
+	}
+	ports := portsIn(portNumber, line)
+	for _, near := range around(q.Log, at) {
+		if len(ports) == 0 && aboutOwnPort.MatchString(near) && !aboutPeer.MatchString(near) {
+			ports = portsIn(portNumber, near)
+		}
 	}
 	if len(ports) == 0 {
-		// A number among its settings may be anything, so it counts only if something listens there.
-		ports = slices.DeleteFunc(q.configuredPorts(), func(port uint16) bool { return len(on(port)) == 0 })
+		// It need not have tried each port of its settings, so one counts only if something listens there.
+		ports = slices.DeleteFunc(q.ownPorts(), func(port uint16) bool { return len(on(port)) == 0 })
 	}
 	if len(ports) == 0 {
-		if socket := q.place(q.Log[at]); q.isSocket(socket) {
+		if socket := q.placeIn(line); q.is(socket, fs.ModeSocket) {
 			cause.Clause, cause.Advice.Title = "its socket "+socket+" is there already", "If no other copy of it runs, remove "+socket
 		}
 		return cause, true
 	}
 	held := slices.IndexFunc(ports, func(port uint16) bool { return len(on(port)) > 0 })
-	cause.Port = ports[max(held, 0)]
+	cause.Port, cause.Untested = ports[max(held, 0)], err != nil
 	cause.Holders = q.holders(on(cause.Port))
 	cause.Advice.Title = fmt.Sprintf("Free port %d, or give the service another", cause.Port)
 	switch {
@@ -64,27 +73,32 @@ func (q inquiry) portTaken() (Cause, bool) {
 	return cause, true
 }
 
-func (q inquiry) isSocket(file string) bool {
-	info, err := q.host.Files.Stat(file)
-	return err == nil && info.Mode().Type() == fs.ModeSocket
+// collides reports whether a listener on the same port is in the way of the address and protocol that a line names.
+func collides(l host.Listener, line string) bool {
+	other := map[string]string{"tcp": "udp", "udp": "tcp"}[l.Protocol]
+	if line := strings.ToLower(line); strings.Contains(line, other) && !strings.Contains(line, l.Protocol) {
+		return false
+	}
+	wanted, err := netip.ParseAddr(ipv4.FindString(line))
+	held := l.Address.Addr().Unmap()
+	return err != nil || wanted.IsUnspecified() || held.IsUnspecified() || wanted == held
 }
 
-// addressAbsent is believed late: many daemons say this of IPv6, and carry on.
-func (q inquiry) addressAbsent() (Cause, bool) {
-	return because(finding.ConfigRejected, "it is told to listen on an address that this host does not have", "Correct the address, or bring up its interface",
-		"If that comes up late in a boot, start the service after network-online.target."), q.lastWords().complaint(noAddress) >= 0
-}
-
-// configuredPorts returns what may be ports on its command line, and in a file /etc/NAME.conf.
-func (q inquiry) configuredPorts() []uint16 {
-	settings := []string{q.CommandLine}
-	content, _ := q.host.Files.ReadFile(q.host.System("/etc/"+q.Name+".conf"), tailLimit) // most have none
-	for line := range strings.Lines(string(content)) {
-		if portSetting.MatchString(line) {
-			settings = append(settings, line)
+// ownPorts returns those that its command and its settings tell it to listen on.
+func (q inquiry) ownPorts() []uint16 {
+	own := portsIn(lastArgument, q.CommandLine)
+	var plain []uint16
+	for _, s := range slices.Concat(q.options(), q.setup.Lines) {
+		if listenSetting.MatchString(s.Key) {
+			own = append(own, portsIn(anyNumber, s.Value)...)
+		} else if portSetting.MatchString(s.Key) {
+			plain = append(plain, portsIn(anyNumber, s.Value)...)
 		}
 	}
-	return portsIn(anyNumber, settings...)
+	if len(own) == 0 && len(slices.Compact(plain)) == 1 { // of several, some are those of the servers that it uses
+		return plain[:1]
+	}
+	return own
 }
 
 func portsIn(pattern *regexp.Regexp, lines ...string) (ports []uint16) {
