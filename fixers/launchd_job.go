@@ -44,9 +44,7 @@ func (j launchdJob) attempt(_ context.Context, at site) (failure.Attempt, bool) 
 		return failure.Attempt{}, false
 	}
 	job, _ := launchd.ParseJob(content) // it was valid at the preview
-	disk := inventory.Disk{Host: at.host}
-	log := disk.LogEnd(job, disk.OwnerOf(j.Plist).UID, j.began.Add(-time.Second))
-	return failure.Attempt{Folder: job.WorkingDirectory, Log: log, MayOpen: disk.MayOpen}, true
+	return inventory.Disk{Host: at.host}.Attempt(job, j.Plist, j.began.Add(-time.Second)), true
 }
 
 func (j launchdJob) target() launchd.Target {

@@ -37,6 +37,8 @@ func (s facts) judgeDeclaration(j *inventory.Job) (finding.Finding, bool) {
 	return finding.Finding{}, false
 }
 
+var installIt = finding.Advice("Install the job, or correct its name", "A service's name must be the Label in its job file.")
+
 // changed is advice to edit a declaration, with the text to paste if its manager has a language.
 func changed(j *inventory.Job, change declared.Change, title, detail string) finding.Fix {
 	snippet := j.Declared.Snippet(change)
@@ -44,9 +46,9 @@ func changed(j *inventory.Job, change declared.Change, title, detail string) fin
 }
 
 func (s facts) missing(j *inventory.Job) finding.Finding {
-	f := about(j, jobMissing, finding.Warning)
+	f := about(j, jobMissing, errorIf(j.Declared.Wanted(), finding.Warning))
 	f.Summary, f.Actual, f.Wrong = fmt.Sprintf("No job file has the label %s.", j.Label), "not installed", finding.Declared
-	fix := finding.Advice("Install the job, or correct its name", "A service's name must be the Label in its job file.")
+	fix := installIt
 	if j.Bundled != "" {
 		f.Evidence, fix = append(f.Evidence, j.Bundled+" has it, but its app has not registered it."), registerAgain(j)
 	} else if like := s.nearestFile(j.Label); like != nil {
@@ -115,15 +117,15 @@ func lastPart(label string) string {
 
 func orphaned(j *inventory.Job) finding.Finding {
 	f := about(j, jobMissing, finding.Warning)
-	f.Severity, f.Wrong = finding.Warning, finding.Declared
+	f.Wrong = finding.Declared
 	f.Summary = fmt.Sprintf("%s was loaded from %s, which is gone, so it will not come back at the next boot.", j.Label, j.Service.Path)
-	f.Fixes = append(f.Fixes, finding.Advice("Install the job, or correct its name", "A service's name must be the Label in its job file."))
+	f.Fixes = append(f.Fixes, installIt)
 	return f
 }
 
 func enabledOnEveryRun(j *inventory.Job) finding.Finding {
 	f := about(j, jobMissing, finding.Warning)
-	f.Severity, f.Wrong, f.Explains = finding.Warning, finding.Seen, finding.BootState
+	f.Wrong, f.Explains = finding.Seen, finding.BootState
 	f.Summary = fmt.Sprintf("%s is declared enabled and has no job file in launchd's folders, so %s reads it as disabled and changes it on every run.",
 		j.Label, j.Declared.Manager)
 	f.Fixes = append(f.Fixes, finding.Advice("Take `enable` out of its declaration",
@@ -140,7 +142,7 @@ func stoppedByOwnCheck(j *inventory.Job) finding.Finding {
 
 func inWrongDomain(j *inventory.Job) finding.Finding {
 	f := about(j, wrongDomain, finding.Warning)
-	f.Severity, f.Wrong = finding.Warning, finding.Declared
+	f.Wrong = finding.Declared
 	f.Summary = fmt.Sprintf("%s is a launch agent for users' sessions, but is managed in the system domain.", j.Label)
 	if f.Actual = "an agent, which launchd loads for a user at login"; j.Loaded {
 		f.Actual = "an agent that is loaded in the system domain, with root's rights"
@@ -160,7 +162,7 @@ func judgeCheck(j *inventory.Job) (finding.Finding, bool) {
 	d := j.Declared
 	misled := func(rule finding.Rule, summary string, fix finding.Fix) (finding.Finding, bool) {
 		f := about(j, rule, finding.Warning)
-		f.Severity, f.Wrong, f.Summary, f.Fixes = finding.Warning, finding.Seen, summary, []finding.Fix{fix}
+		f.Wrong, f.Summary, f.Fixes = finding.Seen, summary, []finding.Fix{fix}
 		if d.Running() {
 			f.Explains = 0 // a job that is down stays so once the check is mended
 		}

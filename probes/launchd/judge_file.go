@@ -47,10 +47,7 @@ func judgeFile(f *inventory.File) (found []finding.Finding) {
 
 // aboutFile starts a finding that is an error if it keeps a wanted job down, and otherwise a warning.
 func aboutFile(file *inventory.File, rule finding.Rule, actual string) finding.Finding {
-	f := rule.On(file.Subject(), finding.Warning)
-	if file.Declared.Wanted() && !file.Serves() {
-		f.Severity = finding.Error
-	}
+	f := rule.On(file.Subject(), errorIf(file.Declared.Wanted() && !file.Serves(), finding.Warning))
 	f.Declared, f.Resource, f.Actual, f.Wrong = file.Declared.String(), file.Declared.Resource, actual, finding.Actual
 	for _, j := range file.Jobs {
 		if !j.HasProcess() {
@@ -116,6 +113,9 @@ func obstructed(file *inventory.File, log []string, obstacles ...inventory.Obsta
 	f.Summary = fmt.Sprintf("launchd cannot start %s: %s.", file.Label, first.What)
 	f.Evidence = append(f.Evidence, "Its job file is "+file.Path+".")
 	f.Because, f.Log = cmp.Or(first.Because, finding.UnknownCause), log
+	for _, j := range file.Jobs {
+		f.Changes = cmp.Or(f.Changes, j.Failure.Changes)
+	}
 	switch {
 	case first.Excerpt:
 		f.Severity, f.Wrong = finding.Note, ""

@@ -75,7 +75,7 @@ func (s facts) down(j *inventory.Job) finding.Finding {
 func withCause(j *inventory.Job, f finding.Finding) finding.Finding {
 	cause := j.Failure
 	switch {
-	case cause.Over:
+	case cause.Over: // nothing is left to mend
 		slices.SortStableFunc(f.Fixes, func(a, b finding.Fix) int { return len(b.Steps) - len(a.Steps) })
 	case !cause.Known() && j.SpawnErr != nil:
 		f.Evidence = append(f.Evidence, fmt.Sprintf("launchd's own log was not checked: %v.", host.Cause(j.SpawnErr)))
@@ -84,13 +84,17 @@ func withCause(j *inventory.Job, f finding.Finding) finding.Finding {
 	return f
 }
 
-// about starts a finding with a job's three accounts. It is an error for a job
-// that the manager wants, and otherwise as given.
-func about(j *inventory.Job, rule finding.Rule, otherwise finding.Severity) finding.Finding {
-	if j.Declared.Wanted() {
-		otherwise = finding.Error
+// errorIf raises the severity of a fault in a job that the manager needs.
+func errorIf(needed bool, otherwise finding.Severity) finding.Severity {
+	if needed {
+		return finding.Error
 	}
-	f := rule.On(j.String(), otherwise)
+	return otherwise
+}
+
+// about starts a finding with a job's three accounts.
+func about(j *inventory.Job, rule finding.Rule, severity finding.Severity) finding.Finding {
+	f := rule.On(j.String(), severity)
 	f.Declared, f.Resource, f.Seen, f.Actual, f.Wrong = j.Declared.String(), j.Declared.Resource, j.Seen(), j.Actual(), finding.Actual
 	f.Service = j.ID()
 	if j.File != nil {
@@ -109,7 +113,7 @@ func countsAsRunning(j *inventory.Job, f *finding.Finding) string {
 }
 
 func (s facts) leftDisabled(j *inventory.Job) finding.Finding {
-	f := about(j, leftDisabled, finding.Note)
+	f := about(j, leftDisabled, errorIf(j.Declared.Wanted(), finding.Note))
 	switch {
 	case !j.HasRow():
 		f.Summary = fmt.Sprintf("The job file of %s says Disabled, and no override enables it.", j.Label)
@@ -145,7 +149,7 @@ func (s facts) leftDisabled(j *inventory.Job) finding.Finding {
 
 func drift(j *inventory.Job) finding.Finding {
 	f := about(j, overrideDrift, finding.Warning)
-	f.Severity, f.Wrong = finding.Warning, finding.Seen
+	f.Wrong = finding.Seen
 	f.Summary = fmt.Sprintf("%s is %s on disk but %s in launchd's memory, so it will flip at the next boot or save.", j.Label, j.OnDisk, j.InMemory)
 	f.Evidence = append(f.Evidence,
 		fmt.Sprintf("%s makes it %s.", j.In.Store.Path, j.OnDisk),
@@ -187,21 +191,15 @@ func ended(j *inventory.Job) finding.Finding {
 	if j.File.KeepAlive.WatchesExit() {
 		severity, detail = finding.Warning, "No condition of its KeepAlive covers this way of ending. To have it restarted always, make that key <true/>."
 	}
-	f := about(j, notRunning, severity)
-	if !j.Declared.Running() {
-		f.Severity = severity
-	}
+	f := about(j, notRunning, errorIf(j.Declared.Running(), severity))
 	f.Summary = fmt.Sprintf("%s ended with status %d and nothing starts it again", j.Label, j.Status) + countsAsRunning(j, &f)
 	f.Fixes = append(restart(j), readLogs(j, detail))
 	return f
 }
 
 func looping(j *inventory.Job) finding.Finding {
-	f := about(j, crashLoop, finding.Warning)
+	f := about(j, crashLoop, errorIf(j.Declared.Wanted(), finding.Warning))
 	f.Summary = j.Label + " ends soon after each start" + countsAsRunning(j, &f)
-	if j.PID == 0 {
-		f.Actual = "no process: launchd is waiting to start it again"
-	}
 	f.Evidence = append(f.Evidence, fmt.Sprintf("launchd has started it %d times; the last exit was %s.", j.Service.Runs, cmp.Or(j.Service.LastExit, "not recorded")))
 	detail := "The cause lies in its program or that program's settings."
 	if j.Status == 0 {
@@ -228,17 +226,16 @@ func vanished(j *inventory.Job) finding.Finding {
 
 func failedRun(j *inventory.Job) finding.Finding {
 	f := about(j, lastRunFailed, finding.Note)
-	f.Severity = min(f.Severity, finding.Warning)
+	if j.Declared.Wanted() {
+		f.Severity = finding.Warning
+	}
 	f.Summary = fmt.Sprintf("The last run of %s ended with status %d", j.Label, j.Status) + countsAsRunning(j, &f)
 	f.Fixes = append(f.Fixes, readLogs(j, "This finding ends with its next good run."))
 	return f
 }
 
 func stale(j *inventory.Job) finding.Finding {
-	f := about(j, staleDefinition, finding.Warning)
-	if !j.State().Failed() {
-		f.Severity = finding.Warning
-	}
+	f := about(j, staleDefinition, errorIf(j.Declared.Wanted() && j.State().Failed(), finding.Warning))
 	f.Summary = fmt.Sprintf("The job file of %s changed after it was loaded: %s.", j.Label, j.Stale[0])
 	for _, change := range j.Stale[1:] {
 		f.Evidence = append(f.Evidence, "Also, "+change+".")
@@ -253,7 +250,7 @@ func failedSpawn(j *inventory.Job) finding.Finding {
 	if certain && j.Domain == launchd.System {
 		severity = finding.Warning
 	}
-	f := about(j, cannotSpawn, severity)
+	f := about(j, cannotSpawn, errorIf(j.Declared.Wanted(), severity))
 	f.Summary = fmt.Sprintf("%s last ended with 78, the status of a job that launchd could not start", j.Label)
 	if certain {
 		f.Summary = "launchd fails to start the program of " + j.Label
@@ -286,7 +283,7 @@ func registerAgain(j *inventory.Job) finding.Fix {
 
 func outdated(j *inventory.Job) finding.Finding {
 	f := about(j, outdatedProcess, finding.Note)
-	f.Severity, f.Wrong = finding.Note, ""
+	f.Wrong = ""
 	f.Summary = fmt.Sprintf("%s started before %s last changed, so it may be running the old version.", j.Label, j.OutdatedBy)
 	if j.File.Stem() != j.Label {
 		f.Evidence = append(f.Evidence, "Its label differs from the file's name, which an upgrade script may have used to restart it.")
@@ -296,7 +293,7 @@ func outdated(j *inventory.Job) finding.Finding {
 }
 
 func blocked(j *inventory.Job) finding.Finding {
-	f := about(j, loginItemBlocked, finding.Note)
+	f := about(j, loginItemBlocked, errorIf(j.Declared.Wanted(), finding.Note))
 	f.Summary = fmt.Sprintf("%s is switched off under Login Items, which launchctl does not show.", j.Label)
 	f.Evidence = append(f.Evidence, "`sfltool dumpbtm` marks it disallowed. It may be listed under its maker's name, or as "+j.File.ShownProgram+".")
 	f.Fixes = append(f.Fixes, finding.Advice("Allow it in System Settings, General, Login Items",

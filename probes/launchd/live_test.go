@@ -264,6 +264,12 @@ func TestARunningMac(t *testing.T) {
 			s.mentions(s.apply(s.preview(), finding.Refused).Message, "another session")
 			s.is(target, "enabled, running")
 		},
+		"a failure comes with what has changed": func(s *scene) {
+			job := s.Load(s.Daemon(app, "<key>StartInterval</key><integer>60</integer>"))
+			job.Status, job.Runs = 1, 40
+			s.expect(app)
+			s.mentions(s.want("warning last-run-failed:"+target), `"kind":"program","subject":"`+s.Path("/opt/bin/"+app))
+		},
 		"Login Items is not asked unbidden": func(s *scene) {
 			s.mentions(s.want(), "--login-items")
 			if slices.Contains(s.Calls(), "sfltool dumpbtm") {

@@ -66,8 +66,8 @@ background, which a launchd job must not do.`,
 
 var lastRunFailed = finding.Rule{
 	Code:  "launchd-last-run-failed",
-	Title: "A timed or on-demand job failed the last time",
-	Explanation: `The job needs no process between its runs, but the last one ended with an error or crashed. It stays in
+	Title: "A job's last run failed",
+	Explanation: `The last run of a timed, on-demand or one-time job ended with an error or crashed. It stays in
 "launchctl list", so the manager reports nothing. For a job that nobody declared this is a note.
 
 The commonest cause is privacy protection: a job that reads Desktop, Documents, Downloads or another volume gets

@@ -76,7 +76,7 @@ func (s *scene) want(want ...string) string {
 	report, err := json.Marshal(result)
 	s.Must(err)
 	for i := range result.Findings {
-		result.Findings[i].Log = nil // it alone may hold one
+		result.Findings[i].Log, result.Findings[i].Said = nil, "" // these alone may hold one
 	}
 	if !slices.Equal(got, want) || strings.Contains(fmt.Sprint(result), secret) {
 		s.t.Fatalf("got %q, want %q and no secret:\n%s", got, want, report)

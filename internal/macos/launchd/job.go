@@ -15,8 +15,8 @@ import (
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
-// A Job is what hostmend needs of a job file; see launchd.plist(5). Of the
-// arguments and the environment, where secrets are kept, it holds only what names a file.
+// A Job is what hostmend needs of a job file; see launchd.plist(5). Secrets are kept
+// in the arguments and the environment, so neither is ever shown.
 type Job struct {
 	Label string
 	// Program is the Program key, or else the first of ProgramArguments. It is
@@ -26,6 +26,8 @@ type Job struct {
 	OnPath bool
 	// Arguments counts those after the program's own name.
 	Arguments int
+	// CommandLine is searched for what a log names.
+	CommandLine string
 	// Paths are the arguments that are full paths. One is shown only once it is known to exist.
 	Paths []string
 	// Launch is what the program runs, if that is a shell or env.
@@ -146,10 +148,10 @@ func ParseJob(data []byte) (Job, error) {
 var pathArgument = regexp.MustCompile(`^(?:--?[\w.-]+=)?(/.+)$`)
 
 func (j *Job) readCommandLine(words []string) {
-	j.Launch, j.Detaches = ParseLaunch(words), commandDetaches(words)
+	j.CommandLine, j.Launch, j.Detaches = strings.Join(words, " "), ParseLaunch(words), commandDetaches(words)
 	j.Definition = Definition{Program: j.Program, Arguments: ArgumentsOf(words)}
 	// No published output shows how `print` writes a line break, or what is not ASCII.
-	plain := !strings.ContainsFunc(strings.Join(words, ""), func(r rune) bool { return r < ' ' || r > '~' })
+	plain := !strings.ContainsFunc(j.CommandLine, func(r rune) bool { return r < ' ' || r > '~' })
 	j.Comparable = plain && !j.Globbed && j.Arguments == len(words)-1
 	for _, argument := range words[1:] {
 		if match := pathArgument.FindStringSubmatch(argument); match != nil {

@@ -37,7 +37,7 @@ func (j *Job) Hindrance() string {
 		return f.Start.AfterSpawn.What
 	case j.Stale != nil, j.BadSignature(): // loading it again is the cure
 		return ""
-	case !j.Failure.Over:
+	case j.Failure.Stands():
 		return j.Failure.Clause
 	}
 	return ""

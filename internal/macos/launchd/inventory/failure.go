@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
 	"github.com/hostmend/hostmend/internal/service/failure"
@@ -27,33 +28,48 @@ func (d Disk) LogEnd(job launchd.Job, author int, since time.Time) []string {
 	return lines[max(len(lines)-oneRun, 0):]
 }
 
-// diagnose finds the cause for each job that has failed.
-func (r *reader) diagnose(ctx context.Context) {
+// Attempt describes the starts of a job file that came after some time.
+func (d Disk) Attempt(job launchd.Job, file string, since time.Time) failure.Attempt {
+	a := failure.Attempt{
+		Name: job.Label, Program: d.shown(job.Program), CommandLine: job.CommandLine, Definition: []string{file},
+		Folder: job.WorkingDirectory, Log: d.LogEnd(job, d.OwnerOf(file).UID, since), MayOpen: d.MayOpen,
+	}
+	if job.Launch.Script != "" {
+		a.Definition = append(a.Definition, job.Launch.Script)
+	}
+	if info, err := d.Host.Files.Stat(job.ErrorLog()); err == nil && len(a.Log) > 0 {
+		a.Ended = info.ModTime() // launchd tells no times
+	}
+	return a
+}
+
+// diagnose finds the cause for each job that has failed, and what has changed lately.
+func (r *reader) diagnose(ctx context.Context, state *declared.State) {
 	spawns := sync.OnceValues(func() (map[string]launchd.Spawn, error) { return r.readSpawns(ctx) })
-	host.Each(r.jobsWhere(func(j *Job) bool { return j.State().Failed() || j.LastRunFailed() }), AtOnce, func(j *Job) {
+	var booted time.Time
+	if table, err := r.Processes(); err == nil && table.Uptime > 0 {
+		booted = r.Host.Clock.Now().Add(-table.Uptime)
+	}
+	host.Each(r.jobsWhere((*Job).hasFailed), AtOnce, func(j *Job) {
 		if j.State() == SpawnFailed || j.Status < 0 { // with any other status, its program ran
 			all, err := spawns()
 			j.Spawn, j.SpawnErr = all[j.String()], err
 		}
-		if cause, found := spawnFailure(j); found {
-			j.Failure = cause
-			return
-		}
 		attempt := failure.Attempt{MayOpen: r.MayOpen}
 		if f := j.File; f != nil {
-			attempt.Folder, attempt.Log = f.WorkingDirectory, r.LogEnd(f.Job, f.Owner.UID, r.lastStartedAfter(j))
+			since := booted // an older log is not the last run's
+			if j.Service != nil && j.Service.Waiting() && !f.Throttled {
+				since = r.Host.Clock.Now().Add(-time.Hour)
+			}
+			attempt = r.Attempt(f.Job, f.Path, since)
 		}
+		attempt.Declared, attempt.Booted = state, booted
 		j.Failure = failure.Diagnose(r.Host, r.Listeners, attempt)
+		if cause, found := spawnFailure(j); found {
+			cause.Changes = j.Failure.Changes
+			j.Failure = cause
+		}
 	})
 }
 
-// lastStartedAfter keeps an old log from being taken for the last run's. launchd tells no times.
-func (r *reader) lastStartedAfter(j *Job) time.Time {
-	if j.Service != nil && j.Service.Waiting() && !j.File.Throttled {
-		return r.Host.Clock.Now().Add(-time.Hour)
-	}
-	if table, err := r.Processes(); err == nil && table.Uptime > 0 {
-		return r.Host.Clock.Now().Add(-table.Uptime)
-	}
-	return time.Time{}
-}
+func (j *Job) hasFailed() bool { return j.State().Failed() || j.LastRunFailed() }

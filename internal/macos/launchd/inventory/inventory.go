@@ -81,7 +81,7 @@ func Read(ctx context.Context, h *host.Host, state *declared.State, options Opti
 	r.describeJobs(ctx)
 	r.findAppsDaemons(ctx)
 	r.repeatOwnChecks(ctx, check.New(h, state, options.Unguarded))
-	r.diagnose(ctx)
+	r.diagnose(ctx, state)
 	r.readLoginItems(ctx)
 	r.findObstacles(ctx)
 	return r.Mac

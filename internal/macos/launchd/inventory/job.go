@@ -239,6 +239,8 @@ func (j *Job) Actual() string {
 		words = "not loaded"
 	case state == Running:
 		words = fmt.Sprintf("running as PID %d", j.PID)
+	case state == Looping && j.PID == 0:
+		words = fmt.Sprintf("no process: launchd is waiting to start it again, last status %d", j.Status)
 	case state == Looping:
 		words = fmt.Sprintf("ending soon after each start, last status %d", j.Status)
 	case j.Status != 0:

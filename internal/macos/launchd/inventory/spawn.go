@@ -59,6 +59,8 @@ func spawnFailure(j *Job) (failure.Cause, bool) {
 				WithSnippet("sh", quote.Shell(launchd.Program, "kickstart", j.String())),
 			// A file that is still missing is seen as such, and needs no log.
 			Over: j.File != nil && (j.Spawn.Code == 2 || j.Spawn.Code == 111),
+			// While launchd keeps trying, its log is as good as a test.
+			Untested: j.Service == nil || !j.Service.Waiting(),
 		}
 	case j.Spawn.Refusal != "":
 		cause.Because = finding.UnknownCause
@@ -66,7 +68,7 @@ func spawnFailure(j *Job) (failure.Cause, bool) {
 		return cause, false
 	}
 	if j.Spawn.Refusal != "" {
-		cause.Log = []string{j.Spawn.Refusal}
+		cause.Log, cause.Said = []string{j.Spawn.Refusal}, j.Spawn.Refusal
 	}
 	return cause, true
 }

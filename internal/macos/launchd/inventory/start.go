@@ -90,7 +90,7 @@ func (r *reader) findObstacles(ctx context.Context) {
 			s.Log = r.LogEnd(f.Job, f.Owner.UID, time.Time{})
 		}
 		for _, j := range f.Jobs {
-			if j.State().Failed() || j.LastRunFailed() {
+			if j.hasFailed() {
 				r.sharpenCause(ctx, j)
 			}
 		}
@@ -107,11 +107,15 @@ func (r *reader) sharpenCause(ctx context.Context, j *Job) {
 		o = &j.File.Start.Obstacles[0]
 	}
 	ran := j.Spawn.Refusal == "" // no grant to the program helps where launchd itself was refused
-	if o == nil && ran && (!was.Known() || was.Because == finding.PermissionDenied) {
+	seen := o != nil
+	if !seen && ran && (!was.Stands() || was.Because == finding.PermissionDenied) {
 		o = r.privacyObstacle(ctx, j.File, was.Log)
 	}
 	if o != nil {
-		j.Failure = failure.Cause{Because: cmp.Or(o.Because, finding.UnknownCause), Clause: o.What, Advice: o.Fix, Log: was.Log}
+		j.Failure = failure.Cause{
+			Because: cmp.Or(o.Because, finding.UnknownCause), Clause: o.What, Advice: o.Fix,
+			Untested: !seen, Changes: was.Changes, Log: was.Log, Said: was.Said,
+		}
 	}
 }
 

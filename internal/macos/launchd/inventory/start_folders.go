@@ -244,7 +244,7 @@ func giveBack(f *File, uid int, file, kept string) *Obstacle {
 // dataObstacle looks in the folders that a job names for what a start under sudo left to root.
 func (r *reader) dataObstacle(ctx context.Context, f *File) *Obstacle {
 	return forItsUsers(f, func(j *Job) *Obstacle {
-		failed := (j.State().Failed() || j.LastRunFailed()) && (!j.Failure.Known() || j.Failure.Because == finding.PermissionDenied)
+		failed := j.hasFailed() && (!j.Failure.Known() || j.Failure.Because == finding.PermissionDenied)
 		if j.Loaded && !failed {
 			return nil
 		}
