@@ -28,7 +28,8 @@ func (s *State) Add(more *State) {
 		maps.Copy(s.Files, more.Files)
 	}
 	for _, run := range more.Runs {
-		s.Repeats = append(s.Repeats, run.Repeats()...)
+		run.reconcile()
+		s.addRepeats(run)
 		if s.Runs = append(s.Runs, run); s.LastRun == nil || run.Time.After(s.LastRun.Time) {
 			s.LastRun = run
 		}
@@ -94,7 +95,7 @@ func differ[T ~string](a, b T) bool { return a != "" && b != "" && a != b }
 func (s Service) overriddenBy(o Service) Service {
 	ensure, enable := cmp.Or(o.Ensure, s.Ensure), cmp.Or(o.Enable, s.Enable)
 	s.Origin = s.amendedBy(o.Origin, ensure != s.Ensure || enable != s.Enable)
-	s.TitleOnly, s.Settled = false, s.Settled && o.Ensure == ""
+	s.TitleOnly, s.Optional, s.Settled = false, false, s.Settled && o.Ensure == ""
 	s.Ensure, s.Enable, s.Provider = ensure, enable, cmp.Or(o.Provider, s.Provider)
 	if s.Ensure == o.Ensure && s.Enable == o.Enable { // none of it rests on the manager's word any more
 		s.Trust = Firm
@@ -110,7 +111,7 @@ func (s Service) overriddenBy(o Service) Service {
 
 func (p Package) overriddenBy(o Package) Package {
 	p.Origin = p.amendedBy(o.Origin, o.Ensure != p.Ensure || o.Source != "" && o.Source != p.Source)
-	p.TitleOnly = false
+	p.TitleOnly, p.Optional = false, false
 	p.Ensure, p.Provider, p.Source = o.Ensure, cmp.Or(o.Provider, p.Provider), cmp.Or(o.Source, p.Source)
 	if o.Options != nil {
 		p.Options = o.Options

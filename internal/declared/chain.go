@@ -80,6 +80,9 @@ func (s *State) Chains() Chains {
 			if o.Refreshed {
 				passOn(o.Ref())
 			}
+			if o.Notified {
+				reach(step{o.Ref(), true}, o.Ref(), step{})
+			}
 			if o.Refreshed && o.Failed() {
 				c.fails[o.Ref()] = true
 				reach(step{o.Ref(), true}, o.Ref(), step{})

@@ -1,5 +1,7 @@
 package declared
 
+import "slices"
+
 // Traits are what sets one manager apart, beyond its files, checks and snippets.
 type Traits struct {
 	Name Manager
@@ -23,6 +25,8 @@ type Traits struct {
 	TakesActivating bool
 	// TakesShortVersions says that it can take a version with no epoch or release for the whole one.
 	TakesShortVersions bool
+	// IgnoresEpoch says that it compares the epoch of an exact version only if one is declared.
+	IgnoresEpoch bool
 	// ListsLaunchd says that it knows only launchd's system domain, where it finds a job by
 	// its label and takes any that `launchctl list` shows for running.
 	ListsLaunchd bool
@@ -93,6 +97,14 @@ type Amendment struct {
 	Unmanage []string
 	// Ignore is the name of a file that a recursive folder is to leave alone.
 	Ignore string
+}
+
+// LeavesContent reports whether a file's content is all that is to be left to others.
+func (a Amendment) LeavesContent() bool { return slices.Equal(a.Unmanage, []string{"content"}) }
+
+// StopsUpdating is the comment, in any manager's language, on a snippet that leaves a file's content to others.
+func (m Manager) StopsUpdating() string {
+	return "# " + string(m) + " then only creates the file: later changes to its declared content no longer reach this host.\n"
 }
 
 // A Snippet is text to paste into a manifest. It is empty if the manager's language cannot say it.

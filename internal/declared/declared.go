@@ -102,14 +102,6 @@ func (o Origin) Clause() string {
 	return o.String() + ","
 }
 
-// Setting spells one setting for a sentence: as Puppet does, unless it is another manager's.
-func (o Origin) Setting(name, value string) string {
-	if o.Manager == "" || o.Manager == Puppet {
-		return name + " => " + value
-	}
-	return name + ": " + value
-}
-
 // Ensure is a service's declared state. Empty leaves it unmanaged.
 type Ensure string
 
@@ -151,7 +143,9 @@ type Service struct {
 	Inferred bool
 	// Restarted says that it is Running only by a step that restarts it, which is also how a one-shot is run.
 	Restarted bool
-	Trust     Trust
+	// Optional says that its source cannot tell whether it was allowed to fail, or a guard left it out.
+	Optional bool
+	Trust    Trust
 	// Provider is the one declared, or else the one last used; empty if unknown.
 	// For Ansible it is the module: "service" or "sysvinit".
 	Provider string
@@ -217,10 +211,22 @@ type Package struct {
 	Source  string
 	Options []Option
 	Program Program
+	// Optional is as for a [Service].
+	Optional bool
+	// List has all that its resource declares, itself included, if that is more than one package.
+	List []Member
 	// Content says that the last run reached it, and found nothing to change.
 	Content bool
 	// Events are what the last run changed or failed on.
 	Events []Event
+}
+
+// A Member is one package of a list.
+type Member struct{ Name, Ensure string }
+
+// Others returns the rest of its list, which a snippet must keep.
+func (p Package) Others() []Member {
+	return slices.DeleteFunc(slices.Clone(p.List), func(m Member) bool { return m.Name == p.Name })
 }
 
 // An Option is one of a package's install_options: a bare word, or Name=Value.

@@ -2,6 +2,7 @@ package declared
 
 import (
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -34,6 +35,12 @@ type Resource struct {
 	Removes bool
 }
 
+// Family returns its type without any function: "user" for Salt's user.present.
+func (r Resource) Family() string {
+	family, _, _ := strings.Cut(r.Type, ".")
+	return family
+}
+
 // A Kind is what a resource manages, whatever its manager calls the type.
 type Kind int
 
@@ -64,6 +71,12 @@ type Run struct {
 	Elsewhere bool
 	// Fault is what went wrong with the run as a whole.
 	Fault RunFault
+	// Totals are the manager's own, as far as it gives any, and Read is what was understood. See [Run.Shortfall].
+	Totals, Read Tally
+	// Unfinished says that its record ends before the manager said how it went.
+	Unfinished bool
+	// Supplemented says that the host itself tells what was declared, so its record may omit what was in order.
+	Supplemented bool
 	// Errors holds the run's errors and warnings. They may quote commands and
 	// their secrets, so they are treated as log lines.
 	Errors []string
@@ -71,6 +84,8 @@ type Run struct {
 	Outcomes []Outcome
 	// Earlier are the runs before it that are known, newest first. Noop and unfinished ones are left out.
 	Earlier []*Run
+	// HistoryFrom names the log that Earlier was read from, if any user can write to that.
+	HistoryFrom string
 }
 
 // Refreshed reports whether the run passed another resource's change on to this one.
@@ -108,6 +123,10 @@ type Outcome struct {
 	Began, Ended time.Time
 	// Refreshed says that it was restarted or rerun because another resource changed.
 	Refreshed bool
+	// Notified says that it restarts a service, and may have done so for another resource that its record does not name.
+	Notified bool
+	// LacksServer says that it failed only because the manager's own server was out of reach.
+	LacksServer bool
 	// Skipped says that it was left out because another failed, and SkippedFor
 	// names those, by [Origin.Resource], where that is known.
 	Skipped    bool
@@ -126,6 +145,9 @@ func (o Outcome) Failed() bool {
 func (o Outcome) Changes() []Event {
 	return slices.DeleteFunc(slices.Clone(o.Events), func(e Event) bool { return e.Failed || e.Noop })
 }
+
+// AnyProperty stands for the one that changed, where a run does not say which.
+const AnyProperty = "state"
 
 // An Event is one property that a run changed, would have changed, or failed on.
 type Event struct {

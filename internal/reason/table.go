@@ -13,26 +13,40 @@ var All = []*Reason{
 	of(Resource, "an earlier install was interrupted", "Run `dpkg --configure -a`").by("dpkg was interrupted"),
 	of(Resource, "no repository offers it", "Check its name and version, and the repositories").
 		by("Unable to locate package", "no installation candidate", "No package matching", "No match for argument",
-			"No candidate version available").or(`Nothing to do|Version .* was not found`).
+			"No candidate version available").or(`Nothing to do|Version .* was not found|No package \S+ available|package\(s\) were not found|no available installation candidate`).
 		with("The package's name is wrong or virtual, or the package lists are out of date."),
 	of(Resource, "its dependencies cannot be installed", "Install it by hand, to see which").
 		by("Held packages were changed", "held broken packages").or(`unmet dependencies`).with("One of them may be on hold."),
 	NoFolder, NoAccount,
 	of(Resource, "its source cannot be fetched", "Check the source's path, and that its server answers").
-		or(`Could not retrieve (information|file metadata)|source does not exist`),
+		or(`Could not retrieve (information|file metadata)|source does not exist|Could not find or access|Source .* not found|` +
+			`does not contain a file at|Unable to manage file|Request failed|HTTP Error \d|404 "?Not Found`),
+	of(Resource|Run, "a template or a variable is wrong", "Correct the template, or define the variable that the log names").
+		or(`undefined variable|' is undefined|has no attribute|template error|TemplateError|Jinja|failed to render|Unable to render`),
+	of(Resource, "its content did not pass its own validation", "Correct the content; the file was left as it was").
+		or(`failed to validate|check_cmd execution failed|Proposed content for .* failed verification`),
+	of(Resource, "Ansible could not log in, or become root", "Check that the host answers over SSH, and the account's key and sudo rights").
+		or(`Failed to connect to the host|Missing sudo password|Incorrect sudo password|Invalid/incorrect password`),
+	of(Resource, "a library that its module needs is missing", "Install it for the manager's own interpreter").
+		or(`Failed to import the required Python library|No module named|cannot load such file`),
+	of(Resource, "its arguments are not valid", "Correct the arguments that the log names").
+		or(`Unsupported parameters|missing required arguments|value of \w+ must be one of|invalid keyword argument|ValidationFailed`),
+	of(Resource, "an assertion did not hold", "Read the task's condition").or(`Assertion failed|Failed as requested from task`),
 	of(Resource, "its command was not found", "Give the command's full path, or install it first").
-		or(`Could not find command|command not found|is not qualified`),
+		or(`Could not find command|command not found|is not qualified|Failed to find required executable`),
 	of(Resource, "its provider does not work on this host", "Install the provider's program first").
-		or(`suitable provider|not functional on this host`),
+		or(`suitable provider|not functional on this host|State .* was not found in SLS|ProviderNotFound`),
 	of(Resource, "it ran out of time", "Find what it waits for, or give it longer").
 		or(`exceeded timeout|timed out|execution expired`),
 	Confined, Denied, NoName, Refused,
 	of(Resource, "no such service is installed", "Install its package first, or correct its name").
-		or(`Could not find init script|Unit .* not found`),
-	of(Resource, "its refresh failed", "Test its settings, and leave a daemon that still runs alone until they pass").or(`Failed to call refresh|Could not restart`),
-	of(Resource, "it did not start", "Start it by hand, to see why").or(`Could not start|start for .* failed`),
+		or(`Could not find init script|Unit .* not found|Could not find the requested service|named service .* is not available`),
+	of(Resource, "its refresh failed", "Test its settings, and leave a daemon that still runs alone until they pass").
+		or(`Failed to call refresh|Could not restart|Unable to re(start|load) service|Failed to re(start|load)`),
+	of(Resource, "it did not start", "Start it by hand, to see why").
+		or(`Could not start|start for .* failed|Unable to start service|failed to start|and is dead|Job for \S+ failed`),
 	of(Resource, "its command exited with an error", "Run the command by hand, to see why").
-		or(`returned \d+|non-zero return code`),
+		or(`returned (\d+|an error)|non-zero return code|Expected process to exit with`),
 	NoFile,
 
 	of(Catalog, "a certificate has expired", "Check the clock, then renew the certificate that the log names").
@@ -51,16 +65,18 @@ var All = []*Reason{
 	of(Catalog, "the server could not compile it", "Mend the manifest that the log names").
 		by("Error 500 on SERVER", "Error 400 on SERVER", "Evaluation Error", "Could not parse for environment").
 		or(`Syntax error`).with("A manifest, a module or Hiera has an error, so nothing new was applied."),
-	of(Catalog, "the server could not be reached", "Check `puppet config print server`, and that the server is up").
-		by("No more routes to", "Failed to open TCP connection to").among("8140", "routes", "uppet").
-		or(`Connection refused|getaddrinfo|timed out|execution expired|unreachable|No route|No more routes|Error 50[234]`),
+	ServerAway,
 
 	of(Run, "its resources require each other in a circle", "Break the cycle that the log names").
-		by("dependency cycle").among("Found", "catalog"),
+		by("dependency cycle").among("Found", "catalog").or(`recursive requisite`),
 	of(Run, "a resource is not valid", "Mend the resource that the log names").
 		or(`Parameter .* failed|Validation of .* failed|no parameter named|Invalid (parameter|resource type)`),
 	of(Run, "a resource refers to one that is not declared", "Mend the resource that the log names").
 		or(`Could not find (dependency|dependent)`),
+	of(Run, "a role, state file or cookbook was not found", "Check its name, and where the manager looks for it").
+		or(`the (role|playbook).* (was not|could not be) found|No matching sls found|No Top file|(Cookbook|Recipe)NotFound|PreconditionFailed`),
+	of(Run, "its code does not compile", "Mend the file that the log names").
+		or(`Rendering SLS|Conflicting ID|NoMethodError|NameError|Syntax ?Error|YAML parsing failed|resolve module/action|conflicting action`),
 	of(Run, "it ran past its runtimeout", "Find the resource that hangs").or(`execution expired`),
 
 	PortTaken, NoMemory, NoProgram, Cycle, Dependency,
@@ -81,14 +97,17 @@ var (
 			as(finding.PermissionDenied).by(`apparmor="DENIED"`, "avc:  denied").with("No owner or mode changes that.")
 	TooOpen = of(Start, "it refuses the owner or mode of a file", "Correct the owner and mode").as(finding.PermissionDenied).
 		or(`has (invalid|wrong) (permissions|ownership)|are too open|must (not )?be owned by|group or world access|bad ownership`)
+	ServerAway = of(Catalog, "the server could not be reached", "Check `puppet config print server`, and that the server is up").
+			by("No more routes to", "Failed to open TCP connection to").among("8140", "routes", "uppet").
+			or(`Connection refused|getaddrinfo|timed out|execution expired|unreachable|No route|No more routes|Error 50[234]`)
 	NoFolder = of(Resource, "its folder does not exist", "Declare the folder too: a file's parents are not made for it").
-			or(`(parent|destination) directory .* does not exist|A directory component in`)
+			or(`(parent|destination) directory .* does not exist|Parent directory not present|A directory component in`)
 	NoFile = of(Start|Resource, "a file that it needs does not exist", "Declare that file first").as(finding.ConfigRejected).
 		or(`no such file|does(n't| not) exist|ENOENT|file ?not ?found`)
 	NoAccount = of(Start|Resource, "its user or group does not exist", "Declare the account, or the package that makes it, first").
 			as(finding.UserMissing).
 			by("status=217/USER", "status=216/GROUP", "Failed at step USER", "Failed at step GROUP", "Failed to determine user").
-			or(`(could not find|invalid) (user|group)|(user|group) .* does not exist`)
+			or(`(could not find|invalid|failed to look up) (user|group)|(user|group) \S+ is not available|cannot determine (user|group) id|(user|group) .* does not exist`)
 	NoProgram = of(Start, "systemd could not run the unit's program", "Install it, or correct its path").as(finding.ProgramMissing).
 			by("status=203/EXEC", "Failed at step EXEC", "Failed to locate executable", "Unable to locate executable").
 			with("The file or its interpreter is missing, or it may not be executed.")

@@ -62,14 +62,14 @@ finding's ID does, and undo disables it again with the same reason.`,
 	changeUnexplained = finding.Rule{
 		Code:  "agent-change-unexplained",
 		Title: "Every run makes the same change, and no finding says why",
-		Explanation: `The stored reports show a resource changed in the same way by at least the last
-three runs (or by both, where only two are kept), and no other finding accounts
-for it. Either something undoes the change between runs, or the manager misreads
-the resource in a way that hostmend does not know.
+		Explanation: `Each of the last three runs changed a resource (or both in the same way, where only
+two are kept), or the last run had to correct it, and no other finding accounts for
+that. Its declaration differs each time, as with a time in a template; or something
+undoes the change between runs; or the manager misreads the resource.
 
-Reports tell only of the past, so it is a note, unless a run of the last day
-restarted a service for it. It needs "reports = store" on this host, which is
-the default for "puppet apply", and a scan with every probe.`,
+It is a warning if a run of the last day restarted a service for it, and otherwise
+a note. Earlier runs are read from stored reports, from Puppet's lines in the journal
+or syslog, or from a log that is given with --last-run. It needs a scan with every probe.`,
 	}
 )
 

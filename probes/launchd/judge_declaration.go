@@ -128,7 +128,7 @@ func enabledOnEveryRun(j *inventory.Job) finding.Finding {
 	f.Wrong, f.Explains = finding.Seen, finding.BootState
 	f.Summary = fmt.Sprintf("%s is declared enabled and has no job file in launchd's folders, so %s reads it as disabled and changes it on every run.",
 		j.Label, j.Declared.Manager)
-	f.Fixes = append(f.Fixes, finding.Advice("Take `enable` out of its declaration",
+	f.Fixes = append(f.Fixes, finding.Advice("Take "+j.Declared.Word("enable")+" out of its declaration",
 		"Whatever registered or started it decides whether it starts at boot."))
 	return f
 }

@@ -20,10 +20,19 @@ type facts struct {
 	db database
 	// ran says that its manager's last run is known.
 	ran bool
+	// wasRemoved says that the host's logs show that it once had the package.
+	wasRemoved bool
+	// rival is another declared package that takes its place; nil if there is none.
+	rival *declared.Package
 }
 
 func (f facts) judge(r *finding.Result) {
 	installed := len(f.versions) > 0
+	if f.pinned.Name != "" && f.Ensure == "absent" {
+		installed = false // any other version may stay
+	} else if f.pinned.Name != "" {
+		f.List, f.Name, f.Ensure = f.Others(), f.pinned.Name, f.pinned.Ensure
+	}
 	switch {
 	case f.err != nil:
 		r.Blocked(f.Name, fmt.Sprintf("what %s has of it cannot be read: %v", f.db, f.err), f.err)
@@ -54,6 +63,8 @@ func (f facts) judgeAbsent(r *finding.Result) {
 		r.Found(f.virtualName())
 	case len(f.providers) > 0:
 		r.Healthy(f.Name, f.actual())
+	case f.rival != nil && f.Ensure != "":
+		r.Found(f.displaced())
 	case f.Ensure == "":
 		r.Skip(f.Name, "it is not installed, and no source says whether it is to be")
 	case f.TitleOnly && !f.failed():
@@ -92,7 +103,8 @@ func (f facts) wantsChange() bool {
 		outdated := f.candidate != "" && ok && order < 0
 		return outdated || f.release != "" && f.failed()
 	}
-	if managers.Of(f.Manager).Traits().TakesShortVersions && len(f.Events) == 0 && leftOut(f.Ensure, f.versions[0]) != "" {
+	traits, part := managers.Of(f.Manager).Traits(), leftOut(f.Ensure, f.versions[0])
+	if traits.TakesShortVersions && len(f.Events) == 0 && part != "" || traits.IgnoresEpoch && part == "epoch" {
 		return false
 	}
 	// A run that set out from the version that is still there did not take it for the declared one.
@@ -100,7 +112,7 @@ func (f facts) wantsChange() bool {
 	return inVain || !slices.ContainsFunc(f.versions, f.satisfies)
 }
 
-var bound = regexp.MustCompile(`([<>]?=?)\s*([^\s,<>=]+)`)
+var bound = regexp.MustCompile(`([<>!=]?=?)\s*([^\s,<>!=]+)`)
 
 // satisfies reports whether a version is the declared one, fits its pattern, or lies in its range: ">=1.2 <2".
 func (f facts) satisfies(version string) bool {
@@ -109,7 +121,8 @@ func (f facts) satisfies(version string) bool {
 	}
 	for _, m := range bound.FindAllStringSubmatch(f.Ensure, -1) {
 		order, ok := f.db.compare(version, m[2])
-		if relation := [...]string{"<", "=", ">"}[cmp.Compare(order, 0)+1]; !ok || !strings.Contains(cmp.Or(m[1], "="), relation) {
+		allowed := strings.Replace(cmp.Or(m[1], "="), "!=", "<>", 1)
+		if relation := [...]string{"<", "=", ">"}[cmp.Compare(order, 0)+1]; !ok || !strings.Contains(allowed, relation) {
 			return false
 		}
 	}
@@ -175,9 +188,20 @@ func (f facts) missing() finding.Finding {
 	case f.succeeded():
 		found.Summary = fmt.Sprintf("The last run installed %s, and yet no package of that name is there.", f.Name)
 		advice = finding.Advice("Declare it by its real name, or find what removes it",
-			"A package file may install under another name. And of two declared packages that conflict, each removes the other.")
+			"A package file may install under another name.")
+	case f.Optional && !f.wasRemoved:
+		found.Severity = finding.Note
+		found.Evidence = []string{"No log shows that this host ever had it. A guard may leave it out, or it may be allowed to fail: " + f.manager() + "'s record does not say."}
 	}
 	found.Fixes = []finding.Fix{advice}
+	return found
+}
+
+func (f facts) displaced() finding.Finding {
+	found := f.finding(missing, "%s and %s are both declared, and cannot both be installed, so each run removes one to install the other.", f.Name, f.rival.Name)
+	found.Declared, found.Wrong = found.Declared+", and "+f.rival.String(), finding.Declared
+	found.Actual, found.Covers = "not installed: "+f.rival.Name+" has taken its place", []string{f.rival.Resource}
+	found.Fixes = []finding.Fix{finding.Advice("Declare only one of "+f.Name+" and "+f.rival.Name, "Running "+f.manager()+" again only swaps them.")}
 	return found
 }
 

@@ -30,7 +30,9 @@ func (dpkg) look(ctx context.Context, h *host.Host, wanted []declared.Package) (
 	if err != nil {
 		return nil, err
 	}
-	index := indexOf(installed, func(p packages.Package) []string { return []string{p.Name, p.Name + ":" + p.Arch} })
+	index := indexOf(installed, func(p packages.Package) []string {
+		return []string{p.Name, p.Name + ":" + p.Arch, p.Name + ":any", p.Name + ":native"}
+	})
 	records := make([]record, len(wanted))
 	for i, p := range wanted {
 		r := index.record(p.Name, "apt-mark", "unhold")
@@ -38,6 +40,7 @@ func (dpkg) look(ctx context.Context, h *host.Host, wanted []declared.Package) (
 		if r.unfinished != "unpacked" && r.unfinished != "half-configured" {
 			r.finish = quote.Shell("apt-get", "install", "--reinstall", p.Name)
 		}
+		r.excludedBy = index.excluding[p.Name]
 		if busy && (r.unfinished != "" || len(r.versions) == 0) {
 			r.skip = "dpkg is at work just now"
 		}
@@ -75,26 +78,51 @@ func (rpm) look(ctx context.Context, h *host.Host, wanted []declared.Package) ([
 	if err != nil {
 		return nil, err
 	}
-	index := indexOf(installed, func(p packages.Package) []string { // all that `rpm -q` takes
-		full := p.Version[strings.IndexByte(p.Version, ':')+1:]
-		version, _, _ := strings.Cut(full, "-")
-		return []string{p.Name, p.Name + "." + p.Arch, p.Name + "-" + version, p.Name + "-" + full, p.Name + "-" + full + "." + p.Arch}
-	})
+	index := indexOf(installed, rpmSpellings)
 	records := make([]record, len(wanted))
 	for i, p := range wanted {
 		records[i] = index.record(p.Name, "yum", "versionlock", "delete")
+		part := nameAndVersion.FindStringSubmatch(p.Name)
+		if found := len(records[i].versions)+len(records[i].providers) > 0; !found && part != nil && index.named[part[1]] != nil {
+			records[i] = index.record(part[1], "yum", "versionlock", "delete")
+			records[i].pinned = declared.Member{Name: part[1], Ensure: part[2]}
+		}
 	}
 	return records, nil
 }
 
+// nameAndVersion is NAME-[EPOCH:]VERSION[-RELEASE]. A number alone may be part of a name, as in gcc-toolset-12.
+var nameAndVersion = regexp.MustCompile(`^(.+?)-(\d+[.:][\w.:+~]*(?:-\d[\w.+~]*)?)$`)
+
+// rpmSpellings returns all that `rpm -q` and dnf take for a package.
+func rpmSpellings(p packages.Package) []string {
+	epoch, full, hasEpoch := strings.Cut(p.Version, ":")
+	if !hasEpoch {
+		epoch, full = "0", p.Version
+	}
+	version, _, _ := strings.Cut(full, "-")
+	names := []string{p.Name, p.Name + "." + p.Arch}
+	for _, v := range []string{version, full, full + "." + p.Arch} {
+		names = append(names, p.Name+"-"+v, p.Name+"-"+epoch+":"+v, epoch+":"+p.Name+"-"+v)
+	}
+	return names
+}
+
 // An index has the installed packages by each spelling of their names, and by what they provide.
-type index struct{ named, providing map[string][]packages.Package }
+type index struct {
+	named, providing map[string][]packages.Package
+	// excluding has the names of those that conflict with a name.
+	excluding map[string][]string
+}
 
 func indexOf(installed []packages.Package, spellings func(packages.Package) []string) index {
-	x := index{map[string][]packages.Package{}, map[string][]packages.Package{}}
+	x := index{map[string][]packages.Package{}, map[string][]packages.Package{}, map[string][]string{}}
 	for _, p := range installed {
 		for _, name := range spellings(p) {
 			x.named[name] = append(x.named[name], p)
+		}
+		for _, name := range p.Conflicts {
+			x.excluding[name] = append(x.excluding[name], p.Name)
 		}
 		for _, name := range p.Provides {
 			x.providing[name] = append(x.providing[name], p)

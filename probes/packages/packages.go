@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/linux/packages"
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/text/plain"
 )
@@ -59,6 +61,10 @@ type record struct {
 	candidate string
 	// unfinished is the state of an install that stopped half way, and finish the command that ends it.
 	unfinished, finish string
+	// excludedBy are the installed packages that conflict with the name.
+	excludedBy []string
+	// pinned is the package and the version that the name spells, where another version of it is installed.
+	pinned declared.Member
 	// skip says why the name is not judged; empty if it is.
 	skip string
 	// err says why this one record could not be read.
@@ -86,6 +92,7 @@ func run(ctx context.Context, scan *probe.Scan) (result finding.Result) {
 		}
 	}
 
+	removals := sync.OnceValue(func() map[string]packages.Removal { return packages.Removals(h) })
 	for i, db := range databases {
 		if len(kept[i]) == 0 {
 			continue
@@ -96,16 +103,31 @@ func run(ctx context.Context, scan *probe.Scan) (result finding.Result) {
 			continue
 		}
 		for j, p := range kept[i] {
-			facts{Package: p, record: records[j], db: db, ran: scan.Declared.RunOf(p.Manager) != nil}.judge(&result)
+			f := facts{Package: p, record: records[j], db: db, ran: scan.Declared.RunOf(p.Manager) != nil}
+			if len(f.versions) == 0 && f.Ensure != "absent" {
+				removal, wasRemoved := removals()[p.Name]
+				f.wasRemoved, f.rival = wasRemoved, rivalAmong(kept[i], append(removal.For, f.excludedBy...))
+			}
+			f.judge(&result)
 		}
 	}
 	return result
 }
 
-func notExamined(packages []declared.Package) string {
+// rivalAmong returns the declaration that wants one of the named packages installed; nil if there is none.
+func rivalAmong(all []declared.Package, names []string) *declared.Package {
+	for i, p := range all {
+		if slices.Contains(names, p.Name) && p.Ensure != "absent" {
+			return &all[i]
+		}
+	}
+	return nil
+}
+
+func notExamined(all []declared.Package) string {
 	var names []string
-	for _, p := range packages {
+	for _, p := range all {
 		names = append(names, p.Name)
 	}
-	return fmt.Sprintf("hostmend does not examine its packages: %d declared (%s)", len(packages), plain.List(names, 5))
+	return fmt.Sprintf("hostmend does not examine its packages: %d declared (%s)", len(all), plain.List(names, 5))
 }

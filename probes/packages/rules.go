@@ -31,7 +31,11 @@ Declare the version as the finding spells it, or make the declared one available
 		Explanation: `No installed package has the name or provides it. It is an error if the last run
 failed to install it: the name may be another distribution's, or its repository
 may be missing. If the last run did install it, it goes by another name, or
-something removes it again.`,
+something removes it again: of two declared packages that conflict, each removes
+the other.
+
+It is a note where a log cannot tell whether a guard left it out, and the host
+never had it.`,
 	}
 	held = finding.Rule{
 		Code:  "package-held",

@@ -2,6 +2,7 @@ package run
 
 import (
 	"crypto/md5"
+	"crypto/sha1"
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
@@ -54,12 +55,10 @@ func collect(scan *probe.Scan, run *declared.Run) lastRun {
 	h := scan.Host
 	last := lastRun{
 		Run: run, age: h.Since(run.Time), chains: scan.Chains,
-		streaks: map[string]int{}, refreshed: map[string]time.Time{}, exists: map[string]bool{},
+		repeats: map[string]declared.Repeat{}, refreshed: map[string]time.Time{}, exists: map[string]bool{},
 	}
 	for _, repeat := range run.Repeats() {
-		if !repeat.Varies {
-			last.streaks[repeat.Ref()] = repeat.Runs
-		}
+		last.repeats[repeat.Ref()] = repeat
 	}
 	if run.Elsewhere {
 		return last
@@ -233,6 +232,8 @@ func (c collector) checksum(name, like string) string {
 	case err != nil:
 	case strings.HasPrefix(like, "{sha256}"):
 		return fmt.Sprintf("{sha256}%x", sha256.Sum256(content))
+	case strings.HasPrefix(like, "{sha1}"):
+		return fmt.Sprintf("{sha1}%x", sha1.Sum(content))
 	case strings.HasPrefix(like, "{md5}"):
 		return fmt.Sprintf("{md5}%x", md5.Sum(content))
 	}

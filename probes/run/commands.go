@@ -15,18 +15,18 @@ func (r lastRun) judgeCommands(result *finding.Result) {
 			continue
 		}
 		exists, looked := r.exists[o.Creates]
-		switch runs := r.streaks[o.Ref()]; {
+		switch runs := r.repeats[o.Ref()].Runs; {
 		case o.Unguarded:
 			result.Found(unguarded(o.Resource, r.chains().From(o.Ref()))...)
 		case len(o.Changes()) == 0: // a noop run never tries the command
 		case o.Creates != "" && looked && !exists:
 			found := r.letThrough(o, "ran without making "+o.Creates+", which its guard waits for")
-			found.Fixes = []finding.Fix{finding.Advice("Point its guard at a file that the command leaves behind", "Something else may also be removing it."), onRefresh(o.Origin)}
+			found.Fixes = []finding.Fix{finding.Advice("Point its guard at a file that the command leaves behind", "Something else may also be removing it."), onRefresh(o.Resource)}
 			result.Found(found)
 		case o.Kind == declared.CommandKind && runs > 0:
-			found := r.letThrough(o, fmt.Sprintf("got past its guard in each of the last %d runs", runs))
-			found.Severity = r.severity(found.Severity)
-			found.Fixes = []finding.Fix{finding.Advice("Give it a guard that its command satisfies", "Run the command and then the guard by hand, with the resource's path and user."), onRefresh(o.Origin)}
+			found := r.letThrough(o, fmt.Sprintf("ran in each of the last %d runs, so no guard holds it back", runs))
+			found.Severity, found.Evidence = r.severity(found.Severity), append(found.Evidence, r.Doubts()...)
+			found.Fixes = []finding.Fix{finding.Advice("Give it a guard that its command satisfies", "Run the command and then the guard by hand, as its user and with its PATH."), onRefresh(o.Resource)}
 			result.Found(found)
 		}
 	}
@@ -44,7 +44,7 @@ func unguarded(r declared.Resource, chains []declared.Chain) []finding.Finding {
 	found.Seen, found.Actual = "not done yet: nothing says when it is", "it counts as a change in every run"
 	switch {
 	case r.Kind == declared.CommandKind:
-		found.Fixes = []finding.Fix{onRefresh(r.Origin)}
+		found.Fixes = []finding.Fix{onRefresh(r)}
 	case len(chains) == 0:
 		return nil
 	default:
@@ -53,14 +53,18 @@ func unguarded(r declared.Resource, chains []declared.Chain) []finding.Finding {
 	return []finding.Finding{found}
 }
 
-func onRefresh(o declared.Origin) finding.Fix {
-	return amend(o, declared.Amendment{OnRefresh: true}, "Run it only when its input changes",
-		"Have it subscribe to what it reads. If it has to run once on every new host, guard it instead with a file that it creates, or with a test.")
+func onRefresh(r declared.Resource) finding.Fix {
+	link := map[declared.Manager]string{
+		declared.Puppet: "Have it subscribe to what it reads.", declared.Chef: "Have it subscribe to what it reads.",
+		declared.Salt: "Have it watch what it reads.", declared.Ansible: "Make it a handler, and notify it from the tasks that write what it reads.",
+	}[r.Manager]
+	return amend(r, declared.Amendment{OnRefresh: true}, "Run it only when its input changes",
+		link+" If it has to run once on every new host, guard it instead with a file that it creates, or with a test.")
 }
 
-func amend(o declared.Origin, a declared.Amendment, title, detail string) finding.Fix {
-	snippet := managers.Amend(o, a)
-	if snippet.Text != "" && !o.TitleIsCut() {
+func amend(r declared.Resource, a declared.Amendment, title, detail string) finding.Fix {
+	snippet := managers.Of(r.Manager).Amend(r, a)
+	if r.Manager == declared.Puppet && snippet.Text != "" && !r.TitleIsCut() {
 		detail += " Put the line in the resource itself, or paste all of this into any manifest of this host."
 	}
 	return finding.Advice(title, detail).WithSnippet(snippet.Language, snippet.Text)

@@ -33,8 +33,12 @@ func (c conflict) subject() string {
 
 func (c conflict) properties() (names []string) {
 	for _, t := range c.touches {
-		if !slices.Contains(names, t.Property) {
-			names = append(names, t.Property)
+		name := t.Property
+		if name == declared.AnyProperty {
+			name = "content"
+		}
+		if !slices.Contains(names, name) {
+			names = append(names, name)
 		}
 	}
 	return names
@@ -52,7 +56,7 @@ func (c conflict) describe(found *finding.Finding) {
 	if t.undone {
 		found.Actual = "its content has been changed again"
 	}
-	if t.Property != "content" {
+	if t.Property != "content" && t.Property != declared.AnyProperty {
 		found.Seen = fmt.Sprintf("%s was %s, and the last run made it %s", t.Property, t.From, t.To)
 		if t.undone {
 			found.Actual = fmt.Sprintf("%s is %s now", t.Property, t.now)
@@ -67,19 +71,14 @@ func (c conflict) letGo(detail string) finding.Fix {
 		return finding.Advice("Take "+t.Ref()+" out", detail)
 	}
 	if t.Within && slices.Contains(c.properties(), "ensure") {
-		return amend(t.Origin, declared.Amendment{Ignore: path.Base(t.Name)}, "Have "+t.Ref()+" ignore "+path.Base(t.Name), detail)
+		return amend(t.Resource, declared.Amendment{Ignore: path.Base(t.Name)}, "Have "+t.Ref()+" ignore "+path.Base(t.Name), detail)
 	}
-	return amend(t.Origin, declared.Amendment{Unmanage: c.properties()}, "Stop "+t.Ref()+" from managing "+c.what(), detail)
+	return amend(t.Resource, declared.Amendment{Unmanage: c.properties()}, "Stop "+t.Ref()+" from managing "+c.what(), detail)
 }
 
 func (r lastRun) fight(c *conflict) finding.Finding {
 	t := c.touches[0]
-	chains := r.chains().From(t.Ref())
-	for _, chain := range r.chains().From(c.rival.Ref()) {
-		if !slices.ContainsFunc(chains, func(known declared.Chain) bool { return known.End == chain.End }) {
-			chains = append(chains, chain)
-		}
-	}
+	chains := r.chainsFrom(t.Ref(), c.rival.Ref())
 	root := fmt.Sprintf("%s and %s set %s differently", t.Clause(), c.rival.Clause(), c.what())
 	found := repeating(resourcesFight, c.subject(), root, t.Resource, chains)
 	found.Declared, found.Covers = found.Declared+", and "+c.rival.String(), []string{c.rival.Ref()}
@@ -89,6 +88,9 @@ func (r lastRun) fight(c *conflict) finding.Finding {
 		if name != "" && !host.Within(name, t.path) && !host.Within(t.path, name) {
 			found.Evidence = append(found.Evidence, name+" leads to "+t.path+" through a link.")
 		}
+	}
+	if t.vague() && !t.undone {
+		r.allowForFirstRun(&found, t.Ref(), c.rival.Ref())
 	}
 	switch {
 	case t.Kind == declared.EditKind && c.rival.Kind == declared.EditKind:
@@ -115,8 +117,9 @@ func (r lastRun) rewrite(c *conflict) finding.Finding {
 	if !t.undone {
 		found.Severity = r.severity(found.Severity)
 	}
-	if runs := r.streaks[t.Ref()]; runs > 0 {
+	if runs := r.sameChanges(t.Ref()); runs > 0 {
 		found.Evidence = append(found.Evidence, fmt.Sprintf("Each of the last %d runs had to change it.", runs))
+		found.Evidence = append(found.Evidence, r.Doubts()...)
 	}
 	switch {
 	case t.writer != "":

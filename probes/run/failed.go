@@ -33,7 +33,13 @@ func (r lastRun) judgeFault(result *finding.Result) {
 	why := reason.Of(reason.Catalog, r.Errors)
 	switch r.Fault {
 	case declared.NoFault:
-		return
+		if len(r.unserved()) == 0 {
+			return
+		}
+		why = reason.ServerAway
+		found = failed.On(string(r.Manager), r.severity(finding.Error))
+		found.Summary = fmt.Sprintf("The last run could not fetch its files: %s.", why.Says)
+		found.Actual = r.name() + " did not apply all that is declared"
 	case declared.UsedCache:
 		found = noCatalog.On(string(r.Manager), r.severity(finding.Warning))
 		found.Summary = fmt.Sprintf("The last run got no new catalog, and applied its cached one: %s.", why.Says)
@@ -43,7 +49,12 @@ func (r lastRun) judgeFault(result *finding.Result) {
 		found.Summary = fmt.Sprintf("The last run got no catalog: %s.", why.Says)
 		found.Actual = r.name() + " applied nothing"
 	case declared.Aborted:
-		why = reason.Of(reason.Run, r.Errors)
+		if why = reason.Of(reason.Run, r.Errors); why == reason.Unknown {
+			why = reason.Of(reason.Resource, r.Errors)
+		}
+		if len(r.Errors) == 0 {
+			why = &reason.Reason{Says: string(r.Manager) + " counts it as failed, and its record does not say on what", Advice: "Read all that the run printed, standard error included"}
+		}
 		found = failed.On(string(r.Manager), r.severity(finding.Error))
 		found.Summary = fmt.Sprintf("The last run gave up: %s.", why.Says)
 		found.Actual = r.name() + " did not apply all that is declared"
@@ -53,8 +64,22 @@ func (r lastRun) judgeFault(result *finding.Result) {
 		found.Summary = "The last run was ended by a signal."
 		found.Actual = r.name() + " did not apply all that is declared"
 	}
+	if unserved := r.unserved(); len(unserved) > 0 {
+		found.Severity = r.severity(finding.Error)
+		found.Evidence = append(found.Evidence, "For want of the server it also failed on "+plain.List(unserved, maxNamed)+".")
+	}
 	found.Wrong, found.Log, found.Fixes = finding.Actual, logLines(r.Errors), advise(why)
 	result.Found(found)
+}
+
+// unserved returns the resources that failed only because the manager's server was out of reach.
+func (r lastRun) unserved() (refs []string) {
+	for _, o := range r.Outcomes {
+		if o.LacksServer {
+			refs = append(refs, o.Ref())
+		}
+	}
+	return refs
 }
 
 func (r lastRun) judgeFailures(result *finding.Result) {
@@ -81,6 +106,9 @@ func (r lastRun) judgeFailures(result *finding.Result) {
 		}
 	}
 	for _, o := range failures {
+		if o.LacksServer {
+			continue // the run as a whole has that finding
+		}
 		found := r.failure(o, keptBack[o.Ref()])
 		if others := keptBack[""]; len(others) > 0 && len(keptBack[o.Ref()]) > 0 {
 			found.Evidence = append(found.Evidence, "Skipped for this or another failure: "+plain.List(others, maxNamed)+".")

@@ -55,7 +55,7 @@ func (r lastRun) judgeFiles(result *finding.Result) {
 }
 
 // recurs reports whether earlier runs show that t is not made for the first time.
-func (r lastRun) recurs(t touch) bool { return t.Corrective || r.streaks[t.Ref()] > 0 }
+func (r lastRun) recurs(t touch) bool { return t.Corrective || r.sameChanges(t.Ref()) > 0 }
 
 // seenBefore reports whether the run's change has been undone before: earlier runs show it, or the file is as the run found it.
 func (r lastRun) seenBefore(t touch) bool { return r.recurs(t) || t.putBack() }
@@ -68,8 +68,10 @@ func (r lastRun) rivalResource(t touch, sameFile []touch) *declared.Resource {
 			continue
 		}
 		opposites := t.Text != "" && t.Text == other.Text && t.Removes != other.Removes
-		bothRecur := r.streaks[t.Ref()] > 0 && r.streaks[other.Ref()] > 0
-		if t.undoneBy(other) || other.undoneBy(t) || opposites || bothRecur {
+		bothRecur := r.sameChanges(t.Ref()) > 0 && r.sameChanges(other.Ref()) > 0
+		// Of a vague change nothing more can be seen. Two edits of one file are usual in a first run.
+		unprovable := t.vague() && t.Kind == declared.FileKind && t.now == ""
+		if t.undoneBy(other) || other.undoneBy(t) || opposites || bothRecur || unprovable {
 			return &other.Resource
 		}
 	}
@@ -78,11 +80,17 @@ func (r lastRun) rivalResource(t touch, sameFile []touch) *declared.Resource {
 
 // clashes reports whether two changes to one file may be at odds. Of a file and an edit, the file is asked.
 func (t touch) clashes(other touch) bool {
+	if t.Property == declared.AnyProperty || other.Property == declared.AnyProperty {
+		return t.Kind == declared.FileKind || other.Kind == declared.EditKind
+	}
 	if other.Kind == declared.EditKind {
 		return t.Property == "content" || t.To == "absent"
 	}
 	return t.Kind == declared.FileKind && t.Property == other.Property && t.To != other.To
 }
+
+// vague reports whether the run does not say what it made of the file.
+func (t touch) vague() bool { return t.Property == declared.AnyProperty }
 
 // undoneBy reports whether a later change has taken t's place. Two edits that are both gone were undone by a third party.
 func (t touch) undoneBy(later touch) bool {
@@ -167,7 +175,7 @@ func (t touch) putBack() bool {
 
 // rewritten reports whether something is proven to undo t again and again. One edit by hand is no proof.
 func (r lastRun) rewritten(t touch) bool {
-	if r.streaks[t.Ref()] > 0 && t.Kind == declared.FileKind && !t.Within {
+	if r.sameChanges(t.Ref()) > 0 && t.Kind == declared.FileKind && !t.Within && !t.vague() {
 		return true
 	}
 	if !t.undone {

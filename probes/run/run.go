@@ -34,8 +34,8 @@ type lastRun struct {
 	*declared.Run
 	age    time.Duration
 	chains func() declared.Chains
-	// streaks has how many runs in a row are proven to have changed a resource, by reference.
-	streaks map[string]int
+	// repeats are the resources that run after run has changed, by reference.
+	repeats map[string]declared.Repeat
 	// touches are its changes to files.
 	touches []touch
 	// refreshed has when it came to each resource that it restarted or reran, by reference.
@@ -60,7 +60,10 @@ func inspect(_ context.Context, scan *probe.Scan) (result finding.Result) {
 		last.judgeFailures(&result)
 		last.judgeCommands(&result)
 		last.judgeFiles(&result)
-		if len(result.Findings) == before {
+		last.judgeTargets(&result)
+		if shortfall := run.Shortfall(); shortfall != "" {
+			result.CannotCheck(string(run.Manager), shortfall, "give all that the run printed, standard error included, with --last-run")
+		} else if len(result.Findings) == before {
 			result.Healthy(string(run.Manager), last.summary())
 		}
 	}
@@ -75,6 +78,14 @@ func inspect(_ context.Context, scan *probe.Scan) (result finding.Result) {
 		result.Skip("", "no run of a manager is known")
 	}
 	return result
+}
+
+// sameChanges returns how many runs in a row are proven to have made the same change to a resource; 0 if that may be chance.
+func (r lastRun) sameChanges(ref string) int {
+	if r.repeats[ref].Varies {
+		return 0
+	}
+	return r.repeats[ref].Runs
 }
 
 func (r lastRun) summary() string {

@@ -58,7 +58,7 @@ func (f facts) enableUnreachable() (finding.Finding, bool) {
 		if !flaps {
 			found.Severity = finding.Note // the manager holds it in sync
 		}
-		found.Fixes = []finding.Fix{finding.Advice("Take `enable` out of the declaration",
+		found.Fixes = []finding.Fix{finding.Advice("Take "+f.Declared.Word("enable")+" out of the declaration",
 			"To keep it from starting, mask it, or disable the socket, timer or unit that wants it.")}
 	default:
 		return finding.Finding{}, false
@@ -81,7 +81,7 @@ func (f facts) neverActive() (finding.Finding, bool) {
 	found := f.start(neverActive, finding.Warning)
 	found.Wrong = finding.Declared
 	found.Summary = fmt.Sprintf("%s does its work and ends, so the manager starts it on every run.", unit.ID)
-	found.Fixes = []finding.Fix{finding.Advice("Take `ensure` out of the declaration, or give the unit RemainAfterExit=yes", "")}
+	found.Fixes = []finding.Fix{finding.Advice("Take "+f.Declared.Word("ensure")+" out of the declaration, or give the unit RemainAfterExit=yes", "")}
 	if len(f.triggers) > 0 {
 		found.Fixes = []finding.Fix{finding.Advice("Declare "+strings.Join(f.triggers, " and ")+" running in its place", "That is what starts it.")}
 	}
@@ -110,6 +110,10 @@ func (f facts) settingIgnored(misread bool) (finding.Finding, bool) {
 	found.Summary = fmt.Sprintf("`pattern` and `hasstatus` are ignored for %s: the manager only asks `systemctl is-active`.", f.Unit.ID)
 	found.Wrong = finding.Declared
 	found.Fixes = []finding.Fix{finding.Advice("Take them out of the declaration", "If systemd's answer is not enough, give a `status` command, which is honoured.")}
+	if d.Manager != "" && d.Manager != declared.Puppet {
+		found.Summary = fmt.Sprintf("%s is ignored for %s: %s only asks systemd.", d.Word("pattern"), f.Unit.ID, d.Manager)
+		found.Fixes = []finding.Fix{finding.Advice("Take it out of the declaration", "")}
+	}
 	return found, true
 }
 

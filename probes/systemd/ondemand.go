@@ -42,7 +42,7 @@ func (f facts) onDemand() (finding.Finding, bool) {
 		found.Fixes = []finding.Fix{finding.Advice("Declare "+triggers+" stopped and disabled too", "A manager stops only the units that it was told of."), stop}
 	case f.wentIdle() && triggers == "":
 		found.Summary = fmt.Sprintf("%s ends when it is idle, and D-Bus starts it on demand, so the manager starts it on every run.", unit.ID)
-		found.Fixes = []finding.Fix{finding.Advice("Take `ensure` out of the declaration", "")}
+		found.Fixes = []finding.Fix{finding.Advice("Take "+f.Declared.Word("ensure")+" out of the declaration", "")}
 	case f.wentIdle():
 		found.Summary = fmt.Sprintf("%s ends when it is idle, and %s starts it on demand, so the manager starts it on every run.", unit.ID, triggers)
 		found.Fixes = []finding.Fix{finding.Advice("Declare "+triggers+" running in its place", "That is what keeps the service available.")}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -24,7 +23,7 @@ var (
 	// invokedLine has the time, the host, the module and its arguments. The module is the line's tag,
 	// or starts the message where Python's systemd library sent it. Before "Invoked" may come
 	// the text of target_log_info.
-	invokedLine = regexp.MustCompile(`^(?:<\d+>)?(?:1 )?(\w{3} [ \d]?\d [\d:]{8}|\d{4}-\S+) (?:([\w.-]+) )??(?:[a-z]+\.[a-z]+ )??` +
+	invokedLine = regexp.MustCompile(source.LogStamp + `(?:([\w.-]+) )??(?:[a-z]+\.[a-z]+ )??` +
 		`(?:\S*[Pp]ython[^\s:]*: )?ansible-([\w.]+)(?:\[\d+\])?:? (?:.* )??Invoked with$`)
 	listItem = regexp.MustCompile(`'([^']*)'`)
 )
@@ -44,7 +43,7 @@ func readInvocations(log []byte, written time.Time) (found []invocation) {
 			continue
 		}
 		if part := invokedLine.FindStringSubmatch(header); part != nil {
-			t := task{logged: true, module: moduleNamed(part[3]).name, time: logTime(part[1], written), args: parseArguments(string(args))}
+			t := task{logged: true, module: moduleNamed(part[3]).name, time: source.LogTime(part[1], written), args: parseArguments(string(args))}
 			if t.declares() {
 				found = append(found, invocation{t, part[2]})
 			}
@@ -57,22 +56,6 @@ func mayBeOurs(header string) bool {
 	_, tag, _ := strings.Cut(header, " ansible-")
 	end := strings.IndexAny(tag, "[: ")
 	return end > 0 && moduleNamed(tag[:end]).name != ""
-}
-
-// logTime reads the time of a line. Where that has no year, it takes the latest that is not after written.
-func logTime(text string, written time.Time) time.Time {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05-0700"} {
-		if at, err := time.Parse(layout, text); err == nil {
-			return at
-		}
-	}
-	for year := written.Year() + 1; year >= written.Year()-1; year-- {
-		at, err := time.ParseInLocation("2006 "+time.Stamp, strconv.Itoa(year)+" "+text, written.Location())
-		if err == nil && at.Before(written.Add(48*time.Hour)) { // the writer's zone may be another
-			return at
-		}
-	}
-	return time.Time{}
 }
 
 // parseArguments reads "name=['a', 'b'] state=present pattern=None". Values are not quoted, so one

@@ -2,32 +2,28 @@ package ansible
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/source"
-	"github.com/hostmend/hostmend/internal/linux/systemd"
 )
 
-const (
-	// maxJournalLines bounds the cost on a host where Ansible runs every few minutes.
-	maxJournalLines = 2000
-	// maxSyslog is how much of the syslog files is searched, newest first.
-	maxSyslog = 32 << 20
-)
+// maxJournalLines bounds the cost on a host where Ansible runs every few minutes.
+const maxJournalLines = 2000
 
 const journal = "the journal"
 
 // loggedTasks returns the tasks in the host's own logs, oldest first.
 func (r *reader) loggedTasks() (tasks []task, hearsay bool) {
+	if r.Host.OS == "windows" {
+		return nil, false
+	}
 	if tasks = r.journalTasks(); len(tasks) > 0 {
 		return tasks, false
 	}
@@ -56,17 +52,7 @@ func journalMatches() []string {
 
 func (r *reader) journalTasks() []task {
 	h := r.Host
-	program, args := systemd.Tool(h, "journalctl"), []string{"--output=short-iso", "--all", "--no-pager", "--lines=" + strconv.Itoa(maxJournalLines)}
-	if !h.Live() {
-		dir, err := h.Files.Resolve("/var/log/journal")
-		if machines, _ := h.Files.ReadDir(dir); err != nil || len(machines) == 0 {
-			return nil
-		}
-		program, args = "journalctl", append(args, "--directory="+h.Files.OnDisk(dir)) // never the image's own program
-	} else if _, err := h.Files.Stat(h.System("/run/systemd/system")); err != nil {
-		return nil
-	}
-	answer, err := h.Query(context.Background(), program, append(args, journalMatches()...)...)
+	answer, err := source.Journal(h, maxJournalLines, journalMatches()...)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
@@ -77,7 +63,7 @@ func (r *reader) journalTasks() []task {
 	case !h.Self.Privileged && notPermitted.Match(answer.Stderr):
 		r.denied(journal)
 	}
-	found := readInvocations(answer.Stdout, h.Clock.Now())
+	found := r.ownTasks(answer.Stdout, h.Clock.Now(), false)
 	tasks := r.recent(journal, found)
 	if len(tasks) > 0 && len(tasks) == len(found) && bytes.Count(answer.Stdout, []byte("\n")) >= maxJournalLines {
 		r.Note(journal, fmt.Sprintf("only Ansible's last %d service and package tasks were read, back to %s", maxJournalLines, tasks[0].time.Format(minute)))
@@ -100,41 +86,14 @@ func (r *reader) denied(log string) {
 	}
 }
 
-// syslogFile also takes a rotated file that is not compressed.
-var syslogFile = regexp.MustCompile(`^(syslog|messages|user\.log|system\.log)([.-]\d+)?$`)
-
 func (r *reader) syslogTasks() (tasks []task) {
-	h := r.Host
-	dir := h.System("/var/log")
-	entries, _ := h.Files.ReadDir(dir) // a host need not keep any
-	var files []fs.FileInfo
-	for _, entry := range entries {
-		if !syslogFile.MatchString(entry.Name()) {
-			continue
+	for _, log := range source.Syslogs(r.Host) {
+		if errors.Is(log.Err, fs.ErrPermission) {
+			r.denied(log.Name)
+		} else if log.Err != nil {
+			r.CannotRead("tasks", log.Name, log.Err, "")
 		}
-		if info, err := h.Files.Stat(path.Join(dir, entry.Name())); err == nil && info.Mode().IsRegular() && h.Since(info.ModTime()) <= source.Month {
-			files = append(files, info)
-		}
-	}
-	slices.SortStableFunc(files, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-
-	left := int64(maxSyslog)
-	for _, info := range files {
-		name := path.Join(dir, info.Name())
-		log, err := source.ReadTail(h, name, left)
-		if errors.Is(err, fs.ErrPermission) {
-			r.denied(name)
-		} else if err != nil {
-			r.CannotRead("tasks", name, err, "")
-		}
-		// A log server's file has other hosts' lines too.
-		own := slices.DeleteFunc(readInvocations(log, info.ModTime()), func(i invocation) bool {
-			return i.host != "" && i.host != "localhost" && !source.SameHost(i.host, h.Name)
-		})
-		tasks = append(r.recent(name, own), tasks...)
-		if left -= info.Size(); left <= 0 {
-			break
-		}
+		tasks = append(r.recent(log.Name, r.ownTasks(log.Lines, log.Written, true)), tasks...)
 	}
 	slices.SortStableFunc(tasks, func(a, b task) int { return a.time.Compare(b.time) })
 	return tasks
@@ -142,12 +101,22 @@ func (r *reader) syslogTasks() (tasks []task) {
 
 const minute = "2006-01-02 15:04"
 
-// recent returns the tasks of a log that are not too old to declare anything.
-func (r *reader) recent(log string, found []invocation) (tasks []task) {
-	for _, i := range found {
-		if r.Host.Since(i.time) <= source.Month {
-			i.place = log + " at " + i.time.Format(minute)
+// ownTasks returns this host's in a log, which may be shared with others.
+func (r *reader) ownTasks(log []byte, written time.Time, shared bool) (tasks []task) {
+	for _, i := range readInvocations(log, written) {
+		if !shared || source.LoggedBy(r.Host, i.host) {
 			tasks = append(tasks, i.task)
+		}
+	}
+	return tasks
+}
+
+// recent returns the tasks of a log that are not too old to declare anything.
+func (r *reader) recent(log string, found []task) (tasks []task) {
+	for _, t := range found {
+		if r.Host.Since(t.time) <= source.Month {
+			t.place = log + " at " + t.time.Format(minute)
+			tasks = append(tasks, t)
 		}
 	}
 	if len(tasks) > 0 {

@@ -26,7 +26,15 @@ type task struct {
 	// property is which of state and enabled changed, where that is known.
 	property string
 	message  string
-	handler  bool
+	// number is its place in its run.
+	number int
+	// mayBeHandler says that the output does not mark those.
+	handler, mayBeHandler bool
+	// forgiven says that it failed, and failed_when let that pass.
+	forgiven bool
+	// kind is what any other module than ours is seen to manage, and file and checksum are then a file's.
+	kind           declared.Kind
+	file, checksum string
 	// logged says that it comes from the host's log. Its place is then that log and the time.
 	logged bool
 	// guessed says that only the shape of its result suggests a service module.
@@ -131,7 +139,7 @@ func (t task) service() declared.Service {
 		return declared.Service{}
 	}
 	s := declared.Service{
-		Name: name, TitleOnly: t.guessed, Provider: m.name, Pattern: a["pattern"].First(), JobFile: a["plist"].First(),
+		Name: name, TitleOnly: t.guessed, Optional: t.logged, Provider: m.name, Pattern: a["pattern"].First(), JobFile: a["plist"].First(),
 		Ensure: states[a["state"].First()], Enable: cmp.Or(a.flag("enabled"), startModes[a["start_mode"].First()]),
 	}
 	if t.result != sequence.Unchanged { // it found the service otherwise, and may have left it so under --check
@@ -162,19 +170,25 @@ func (t task) packages() (packages []declared.Package) {
 	if m.kind != declared.PackageKind || installsNothing || !slices.Contains([]string{"present", "absent", "latest"}, ensure) {
 		return nil
 	}
-	for _, list := range a.get("package", "name", "pkg") {
-		for spec := range strings.SplitSeq(list, ",") {
-			part := packageSpec.FindStringSubmatch(strings.TrimSpace(spec))
-			if part == nil || part[3] != "" && ensure == "absent" {
-				continue
-			}
-			if extension := path.Ext(part[1]); extension != ".rpm" && extension != ".deb" {
-				packages = append(packages, declared.Package{Name: part[1], Provider: m.name, Ensure: cmp.Or(strings.TrimPrefix(part[2], "=")+part[3], ensure)})
-			}
+	var members []declared.Member
+	for spec := range strings.SplitSeq(strings.Join(a.get("package", "name", "pkg"), ","), ",") {
+		member := declared.Member{Name: declared.WithoutCredentials(strings.TrimSpace(spec)), Ensure: ensure}
+		part := packageSpec.FindStringSubmatch(member.Name)
+		if part != nil && (part[3] == "" || ensure != "absent") && !slices.Contains([]string{".rpm", ".deb"}, path.Ext(part[1])) {
+			member = declared.Member{Name: part[1], Ensure: cmp.Or(strings.TrimPrefix(part[2], "=")+part[3], ensure)}
+			packages = append(packages, declared.Package{Name: member.Name, Ensure: member.Ensure, Provider: m.name, Optional: t.logged})
+		}
+		members = append(members, member)
+	}
+	for i := range packages {
+		if len(members) > 1 {
+			packages[i].List = members
 		}
 	}
 	return packages
 }
+
+var saysRestart = regexp.MustCompile(`(?i)\b(restart|reload)`)
 
 // step puts the task in the terms of the model.
 func (t task) step() sequence.Step {
@@ -191,7 +205,7 @@ func (t task) step() sequence.Step {
 	switch s := step.Service; {
 	case s.Name != "":
 		step.Kind, step.Name, step.Unmasks = declared.ServiceKind, s.Name, t.args.flag("masked") == declared.Disabled
-		step.Origin.Resource = "service[" + s.Key() + "]"
+		step.Origin.Resource, step.Notified = "service["+s.Key()+"]", t.handler || t.mayBeHandler && step.Refresh
 		if s.Ensure == "" && s.Enable == "" && s.Account == "" && t.result != sequence.Failed {
 			step.Service = declared.Service{} // it only asks, or unmasks
 		}
@@ -202,7 +216,8 @@ func (t task) step() sequence.Step {
 			step.Origin.Resource = "package[" + step.Name + ",…]"
 		}
 	default:
-		step.Origin.Resource = "task[" + t.title + "]"
+		step.Origin.Resource, step.Kind, step.Name, step.Checksum = "task["+t.title+"]", t.kind, t.file, t.checksum
+		step.Notified = t.handler && saysRestart.MatchString(t.title) // without -v only its name tells what it does
 		return step
 	}
 	if t.place == "" && t.title != "" {
@@ -212,3 +227,5 @@ func (t task) step() sequence.Step {
 }
 
 func (t task) declares() bool { return t.service().Name != "" || len(t.packages()) > 0 }
+
+func (t task) isKnownModule() bool { return moduleNamed(t.module).name != "" }

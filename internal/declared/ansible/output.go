@@ -4,249 +4,232 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"io"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/hostmend/hostmend/internal/declared/sequence"
 	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/text/yamlnode"
 )
 
-// A run is one call of ansible-playbook or ansible, as the controller printed it.
-type run struct {
-	// time is when it last printed; zero if it printed no times.
-	time time.Time
-	// tasks are by host.
-	tasks map[string][]task
-	// survived has the hosts for which the recap counts no failure.
-	survived map[string]bool
-	finished bool
-	check    bool
-	// verbose says that the results of successful tasks are shown.
-	verbose bool
-	// hasArguments says that so is what each module was given.
-	hasArguments bool
-	// adHoc says that it is a call of ansible, which has no recap.
-	adHoc bool
-
-	// current is the task whose results are being read, and lastFailed the host of the last that failed.
-	current    task
-	lastFailed string
-}
-
-func newRun() *run { return &run{tasks: map[string][]task{}, survived: map[string]bool{}} }
-
-// callback is the document of the JSON callback.
-type callback struct {
-	Plays []struct {
-		Tasks []struct {
-			Hosts map[string]result
-			Task  struct {
-				Name, Path string
-				Duration   struct{ Start string }
-			}
-		}
-	}
-	Stats map[string]struct{ Failures, Unreachable int }
-}
-
-func (c callback) run() *run {
-	r := newRun()
-	r.finished, r.verbose, r.hasArguments = true, true, true
-	for _, play := range c.Plays {
-		for _, t := range play.Tasks {
-			if start, err := time.Parse(time.RFC3339, t.Task.Duration.Start); err == nil {
-				r.time = start
-			}
-			for host, answer := range t.Hosts {
-				r.add(host, answer, task{title: t.Task.Name, place: t.Task.Path, time: r.time})
-			}
-		}
-	}
-	for host, count := range c.Stats {
-		r.recap(host, count.Failures+count.Unreachable == 0)
-	}
-	return r
-}
-
-func (r *run) add(host string, answer result, t task) {
-	r.tasks[host], r.hasArguments = append(r.tasks[host], answer.tasks(t)...), r.hasArguments || answer.Invocation.Args != nil
-}
-
-func (r *run) recap(host string, survived bool) {
-	r.survived[host] = survived
-	if _, covered := r.tasks[host]; !covered {
-		r.tasks[host] = nil // the run covers it, though it shows no task there
-	}
-}
-
-// tasksOf returns a host's tasks, less the failures that the playbook ignored or rescued.
-// Any other failure ends the host's run, so only the last can be one.
-func (r *run) tasksOf(host string) []task {
-	var fatal *task
-	for i, t := range r.tasks[host] {
-		if t.result == sequence.Failed && !r.survived[host] {
-			fatal = &r.tasks[host][i]
-		}
-	}
-	tasks := slices.DeleteFunc(slices.Clone(r.tasks[host]), func(t task) bool {
-		endedRun := fatal != nil && t.title == fatal.title && t.place == fatal.place
-		return t.result == sequence.Failed && !endedRun
-	})
-	for i := range tasks {
-		if tasks[i].result == sequence.Changed && r.check {
-			tasks[i].result = sequence.WouldChange
-		}
-	}
-	return tasks
-}
+// logStamp is what log_path puts before each message: its time, the PID, and then the level.
+const logStamp = `(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d),\d+ p=(\d+) u=\S+ (?:n=\S+ )?\w*\| {1,2}`
 
 var (
-	// logPrefix is what log_path puts before each message: its time, the PID, and then the level.
-	logPrefix  = regexp.MustCompile(`^(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d),\d+ p=(\d+) u=\S+ (?:n=\S+ )?\w*\| {1,2}`)
+	logPrefix  = regexp.MustCompile(`^` + logStamp)
 	taskHeader = regexp.MustCompile(`^(TASK|RUNNING HANDLER) \[(.*?)\](?: \[CHECK MODE\])?[ *]*$`)
 	hostLine   = regexp.MustCompile(`^(ok|changed|fatal|failed|skipping): \[([^\]\s]+)( -> [^\]]+)?\]`)
-	adHocLine  = regexp.MustCompile(`^(\S+) \| (SUCCESS|CHANGED|FAILED|UNREACHABLE)!? =>`)
-	recapLine  = regexp.MustCompile(`^(\S+) +: ok=\d+ +changed=\d+ +unreachable=(\d+) +failed=(\d+)`)
-	// callbackStart is the JSON callback's first key, whether or not they are sorted.
-	callbackStart = regexp.MustCompile(`^\{\s*"(custom_stats|global_custom_stats|plays|stats)"`)
+	adHocLine  = regexp.MustCompile(`^(\S+) \| (SUCCESS|CHANGED|FAILED|UNREACHABLE)(?:!? =>|!: (.*)| \| (rc=\d+))`)
+	recapLine  = regexp.MustCompile(`^(\S+) +: ok=(\d+) +changed=(\d+) +unreachable=(\d+) +failed=(\d+)`)
+	// resultStart passes over a loop's item, which comes first and is spelt as Python does.
+	resultStart = regexp.MustCompile(`=> \{\s*("|\}$|$)`)
+	// yamlStart ends the line before a result in YAML, where the yaml callback puts what changed.
+	yamlStart = regexp.MustCompile(`=>( changed=(true|false))?$`)
 )
 
-// An outputParser reads the default text, the JSON callback, and a log_path file, which holds either.
+// An outputParser reads what any of the callbacks prints, and a log_path file, which holds the same.
 type outputParser struct {
-	runs []*run
-	// open has the run that each PID is in. Output with no PIDs has one.
-	open map[string]*run
-	zone *time.Location
-	// rest is the text that is still to be read.
-	rest []byte
+	text  *source.Text
+	zone  *time.Location
+	hosts *source.Hosts[record]
+	// open has the call that each PID is in. Output with no PIDs has one.
+	open map[string]*call
+	// pid and time are those of the last line that had any.
+	pid  string
+	time time.Time
 }
 
-// readOutput returns the runs in some output, in the order in which they began.
-func readOutput(text []byte, zone *time.Location) ([]*run, error) {
-	p := outputParser{open: map[string]*run{}, zone: zone, rest: text}
-	var pid string
-	var at time.Time
-	for len(p.rest) > 0 {
-		if part := logPrefix.FindSubmatch(p.rest[:min(200, len(p.rest))]); part != nil {
-			at, _ = time.ParseInLocation(time.DateTime, string(part[1]), zone) // an impossible time is an unknown one
-			pid, p.rest = string(part[2]), p.rest[len(part[0]):]
+func (p *outputParser) read() error {
+	for p.text.Scan() {
+		if part := logPrefix.FindSubmatch(p.text.Line()); part != nil {
+			p.time, _ = time.ParseInLocation(time.DateTime, string(part[1]), p.zone) // an impossible time is an unknown one
+			p.pid = string(part[2])
+			p.text.Skip(len(part[0]))
 		}
-		if callbackStart.Match(p.rest[:min(200, len(p.rest))]) {
-			var document callback
-			var err error
-			if p.rest, err = source.DecodeJSON(p.rest, &document); err != nil {
-				return nil, err
-			}
-			p.runs = append(p.runs, document.run())
-			continue
+		line := p.text.Line()
+		if !bytes.HasPrefix(line, []byte("{")) {
+			p.readLine(string(line))
+		} else if err := p.readDocument(source.NewJSON(p.text)); err != nil {
+			return err
 		}
-		start := p.rest
-		var line []byte
-		line, p.rest, _ = bytes.Cut(p.rest, []byte("\n"))
-		p.readLine(strings.TrimRight(string(line), " \t\r"), start, pid, at)
 	}
-	return slices.DeleteFunc(p.runs, func(r *run) bool { return len(r.tasks) == 0 && r.finished }), nil
+	return nil
 }
 
-// runOf returns the run that a process is in, which is a new one after a recap.
-func (p *outputParser) runOf(pid string, at time.Time) *run {
-	if p.open[pid] == nil || p.open[pid].finished {
-		p.open[pid] = newRun()
-		p.runs = append(p.runs, p.open[pid])
+// call returns the one that the present process is in, which is a new one after a recap.
+func (p *outputParser) call() *call {
+	if p.open[p.pid] == nil || p.open[p.pid].finished {
+		p.open[p.pid] = &call{}
 	}
-	p.open[pid].time, p.open[pid].current.time = at, at
-	return p.open[pid]
+	c := p.open[p.pid]
+	c.time = cmp.Or(p.time, c.time)
+	return c
 }
 
-// readLine reads one line, with which start begins.
-func (p *outputParser) readLine(line string, start []byte, pid string, at time.Time) {
-	r := p.open[pid]
-	header, answer, adHoc := taskHeader.FindStringSubmatch(line), hostLine.FindStringSubmatch(line), adHocLine.FindStringSubmatch(line)
-	// A dry run is marked before its first play, and again after its recap.
-	endsDryRun := r != nil && r.finished && r.check
-	switch {
-	case header != nil:
-		p.runOf(pid, at).current = task{title: header[2], handler: header[1] != "TASK", time: at}
-	case answer != nil:
-		p.readResult(p.runOf(pid, at), answer[2], answer[1], answer[3] != "", line, start)
-	case adHoc != nil:
-		if r == nil || !r.adHoc {
-			r = p.runOf(pid, at)
+// runOn returns a call's work on a host; nil if that cannot be this one.
+func (p *outputParser) runOn(host string, c *call) *run {
+	if h := p.hosts.Of(host); h != nil {
+		return h.of(c)
+	}
+	return nil
+}
+
+func (p *outputParser) readLine(line string) {
+	c := p.open[p.pid]
+	if part := hostLine.FindStringSubmatch(line); part != nil {
+		p.readResult(p.call(), part[2], line, resultOf(part[1], part[3] != ""))
+	} else if part := taskHeader.FindStringSubmatch(line); part != nil {
+		p.call().begin(task{title: part[2], handler: part[1] != "TASK"})
+	} else if part := matchIf(" | ", adHocLine, line); part != nil {
+		if c == nil || !c.adHoc {
+			c = p.call()
 		}
-		r.current.title, r.adHoc, r.finished = "ad hoc", true, true
-		p.readResult(r, adHoc[1], strings.ToLower(adHoc[2]), false, line, start)
-	case strings.HasPrefix(line, "PLAY ["):
-		r = p.runOf(pid, at)
-		r.check = r.check || strings.Contains(line, "] [CHECK MODE]")
-	case strings.HasPrefix(line, "DRY RUN *") && !endsDryRun:
-		p.runOf(pid, at).check = true
-	case r != nil:
-		r.readDetail(line)
-	}
-}
-
-// readDetail reads the lines that add to a task, or end the run.
-func (r *run) readDetail(line string) {
-	if place, ok := strings.CutPrefix(line, "task path: "); ok {
-		r.current.place = place
-	} else if place, ok := strings.CutPrefix(line, "Origin: "); ok && source.IsAbs(place) { // of an error, from 2.19
-		r.current.place = cmp.Or(r.current.place, place)
-	} else if part := recapLine.FindStringSubmatch(line); part != nil {
-		r.recap(part[1], part[2] == "0" && part[3] == "0")
-		r.finished = true
-	} else if line == "...ignoring" {
-		r.tasks[r.lastFailed] = slices.DeleteFunc(r.tasks[r.lastFailed], func(t task) bool {
-			return t.result == sequence.Failed && t.title == r.current.title
-		})
-	}
-}
-
-// readResult reads a host's line, and the result that follows it as JSON or YAML.
-func (p *outputParser) readResult(r *run, host, status string, delegated bool, line string, start []byte) {
-	var answer result
-	shown := p.decodeResult(line, start, &answer)
-	answer.Skipped, answer.Changed = status == "skipping", status == "changed"
-	if answer.Failed = slices.Contains([]string{"fatal", "failed", "unreachable"}, status); answer.Failed {
-		r.lastFailed = host
+		c.adHoc, c.finished = true, true
+		c.begin(task{title: "ad hoc"})
+		status := resultOf(strings.ToLower(part[2]), false)
+		if status.Failed {
+			status.Msg = source.Words{part[3] + strings.Replace(part[4], "rc=", "the command returned ", 1)}
+		}
+		p.readResult(c, part[1], line, status)
 	} else {
-		r.verbose = r.verbose || shown && len(answer.Msg) == 0 // debug prints its message at any verbosity
+		p.readDetail(c, line)
 	}
-	answer.NoLog = answer.NoLog || delegated
-	answer.Results = nil // each item has had its own line
-	r.add(host, answer, r.current)
 }
 
-func (p *outputParser) decodeResult(line string, start []byte, answer *result) (shown bool) {
-	// A loop's item comes first, and may itself hold an arrow.
-	for offset := 0; ; {
-		at := strings.Index(line[offset:], "=> {")
-		if at < 0 {
-			break
+func matchIf(word string, pattern *regexp.Regexp, line string) []string {
+	if !strings.Contains(line, word) {
+		return nil
+	}
+	return pattern.FindStringSubmatch(line)
+}
+
+// readDetail reads the lines that are about a whole call, or add to its task.
+func (p *outputParser) readDetail(c *call, line string) {
+	switch word, rest, _ := strings.Cut(line, " "); {
+	case strings.HasPrefix(line, "PLAY ["):
+		c = p.call()
+		c.check = c.check || strings.Contains(line, "] [CHECK MODE]")
+	case strings.HasPrefix(line, "DRY RUN *"):
+		if c == nil || !c.finished || !c.check { // it is marked before its first play, and again after its recap
+			p.call().check = true
 		}
-		offset += at + len("=> ")
-		if rest, err := source.DecodeJSON(start[offset:], answer); err == nil {
-			p.rest = rest
-			return true
+	case word == "ERROR!", word == "[ERROR]:":
+		if c == nil || !c.adHoc {
+			p.call().fatal = sequence.FirstLine(rest)
+		}
+	case c == nil:
+	case strings.HasPrefix(line, "task path: "):
+		c.current.place = strings.TrimPrefix(rest, "path: ")
+	case word == "Origin:" && source.IsAbs(rest): // of an error, from 2.19
+		c.current.place = cmp.Or(c.current.place, rest)
+	case word == "...ignoring" && c.failedOn != nil:
+		c.failedOn.excuse()
+	case word == "included:":
+		_, hosts, _ := strings.Cut(rest, " for ")
+		hosts, _, _ = strings.Cut(hosts, " => ")
+		for host := range strings.SplitSeq(hosts, ", ") {
+			if r := p.runOn(host, c); r != nil {
+				r.read.All++
+			}
+		}
+	default:
+		if part := matchIf(" : ok=", recapLine, line); part != nil {
+			count := func(i int) int { n, _ := strconv.Atoi(part[i]); return n }
+			p.end(c, part[1], recap{OK: count(2), Changed: count(3), Unreachable: count(4), Failures: count(5)})
 		}
 	}
-	if !strings.HasSuffix(line, "=>") {
-		return false
+}
+
+func (p *outputParser) end(c *call, host string, count recap) {
+	c.finished, c.fatal = true, ""
+	if r := p.runOn(host, c); r != nil {
+		r.end(count)
 	}
-	size := 0
-	for next := range bytes.Lines(p.rest) {
-		if next[0] != ' ' && next[0] != '\n' {
+}
+
+// resultOf returns what a host's line says before its result.
+func resultOf(status string, delegated bool) result {
+	return result{
+		Skipped: status == "skipping", Changed: status == "changed", NoLog: delegated,
+		Failed: slices.Contains([]string{"fatal", "failed", "unreachable"}, status),
+	}
+}
+
+// maxResult bounds one result in the text. A larger one counts as not read.
+const maxResult = 8 << 20
+
+// readResult reads the result that follows a host's line, as JSON or YAML.
+func (p *outputParser) readResult(c *call, host, line string, status result) {
+	c.fatal, c.failedOn = "", nil
+	r := p.runOn(host, c)
+	if r == nil {
+		return // the further lines of its result are indented, and so mean nothing
+	}
+	answer, shown := status, true
+	var err error
+	if at := resultStart.FindStringIndex(line); at != nil {
+		p.text.Skip(at[0] + len("=> "))
+		err = source.NewJSON(io.LimitReader(p.text, maxResult)).Decode(&answer)
+	} else if shown = yamlStart.MatchString(line[max(0, len(line)-len("=> changed=false")):]); shown {
+		answer.Changed = strings.HasSuffix(line, "changed=true")
+		err = p.decodeYAML(&answer)
+	}
+	if err != nil && !status.Failed {
+		return
+	}
+	answer.Skipped, answer.Failed, answer.NoLog = status.Skipped, status.Failed, answer.NoLog || status.NoLog
+	answer.Changed = status.Changed || answer.Changed && (status.Failed || c.adHoc) || status.Failed && !shown
+	if !c.adHoc {
+		answer.Results = nil // each item has had its own line
+	}
+	if !answer.Failed && !answer.Skipped {
+		c.verbose = c.verbose || c.adHoc || shown && len(answer.Msg) == 0 // debug prints its message at any verbosity
+	}
+	r.add(answer)
+}
+
+// neededKey matches those of a result that are read. The others may be a command's whole output.
+var neededKey = regexp.MustCompile(`^(changed|msg|name|state|enabled|status|invocation|affected|dest|path|checksum|rc|cmd|failed_when_\w+):`)
+
+// decodeYAML reads the indented lines that follow.
+func (p *outputParser) decodeYAML(answer *result) error {
+	var kept []byte
+	indent, keep := -1, false
+	for p.text.Scan() {
+		line := p.text.Line()
+		content := bytes.TrimLeft(line, " ")
+		if len(line) > 0 && len(line) == len(content) {
+			p.text.Unscan()
 			break
 		}
-		size += len(next)
+		if indent < 0 {
+			indent = len(line) - len(content)
+		}
+		if len(line)-len(content) == indent && len(content) > 0 && content[0] != '-' {
+			keep = neededKey.Match(content)
+		}
+		if keep && len(kept) <= maxResult/8 { // YAML costs far more memory than JSON
+			kept = append(append(kept, line...), '\n')
+		}
+	}
+	if len(kept) == 0 {
+		return nil
+	} else if len(kept) > maxResult/8 {
+		return source.ErrCutShort
+	}
+	root, err := yamlnode.Parse(kept)
+	if err != nil {
+		return err
 	}
 	var tree map[string]any
-	err := yaml.Unmarshal(p.rest[:size], &tree)
-	p.rest = p.rest[size:]
+	if err := root.Decode(&tree); err != nil {
+		return err
+	}
 	asJSON, _ := json.Marshal(tree) // what JSON cannot say is no service's result
-	_, _ = source.DecodeJSON(asJSON, answer)
-	return err == nil
+	_ = source.NewJSON(bytes.NewReader(asJSON)).Decode(answer)
+	return nil
 }

@@ -1,13 +1,12 @@
 package ansible
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/sequence"
@@ -16,20 +15,26 @@ import (
 	"github.com/hostmend/hostmend/internal/host"
 )
 
-var outputSigns = regexp.MustCompile(`(?m)^(.* p=\d+ u=\S+ .*\| +)?(PLAY \[|PLAY RECAP \*|TASK \[|RUNNING HANDLER \[|(ok|changed|fatal|failed): \[\S|` +
-	`\S+ \| (SUCCESS|CHANGED|FAILED!|UNREACHABLE!) =>|\{\s*"(custom_stats|global_custom_stats|plays|stats)":)| ansible-[\w.]+\S* Invoked with `)
+var signs = []source.Sign{
+	source.SignOf("PLAY ", `(`+logStamp+`)?PLAY (\[|RECAP \*)`),
+	source.SignOf(" [", `(`+logStamp+`)?\b((TASK|RUNNING HANDLER) \[.*\]|(ok|changed|fatal|failed): \[\S+\](:| =>| \(|$))`),
+	source.SignOf(" | ", `(`+logStamp+`)?\S+ \| (SUCCESS|CHANGED|FAILED|UNREACHABLE)(!? =>|!: | \| rc=)`),
+	{Word: `"custom_stats":`}, {Word: `"plays":`}, {Word: `"_event":`},
+	{Word: invokedWith, Pattern: regexp.MustCompile(`^.* ansible-[\w.]+\S* .*Invoked with `), Weak: true},
+	{Word: "ERROR", Pattern: regexp.MustCompile(`(` + logStamp + `)?(ERROR! |\[ERROR\]: .*(playbook|role|YAML|module/action))`), Weak: true},
+}
 
-// Recognises reports whether head starts the controller's output, or a log with the modules' lines.
-func (Manager) Recognises(head []byte) bool { return outputSigns.Match(head) }
+// Signs are those of the controller's output, and of a log with the modules' lines.
+func (Manager) Signs() []source.Sign { return signs }
 
-// Read returns the tasks in the output that was given, or else those in the host's logs.
+// Read returns the tasks in the host's logs, and in any output that was given.
 func (Manager) Read(h *host.Host, given source.Given) *declared.State {
 	r := &reader{sequence.Reader{Host: h, Manager: declared.Ansible}}
 	if given.LastRun.Given {
 		if err := r.readGiven(given.LastRun); err != nil {
 			r.CannotRead("output", given.LastRun.Name, err, "save all that `ansible-playbook -v` prints for this host, and give that")
 		}
-	} else if h.OS != "windows" {
+	} else {
 		r.declare(r.loggedTasks())
 	}
 	return &r.State
@@ -59,38 +64,47 @@ func (r *reader) declare(tasks []task, hearsay bool) {
 var errTooOld = errors.New("its tasks are over 30 days old, and so declare nothing")
 
 func (r *reader) readGiven(file source.File) error {
-	data, err := source.ReadAll(r.Host, file)
-	if err != nil {
-		return err
-	}
-	text := source.Plain(data)
-	runs, err := readOutput(text, r.Host.Clock.Now().Location())
-	switch {
-	case err != nil:
-		return err
-	case len(runs) > 0:
-		return r.readRuns(file, runs)
-	case bytes.Contains(text, []byte(invokedWith)):
-		return r.readGivenLog(file, text)
-	}
-	return errors.New("it shows no task on any host")
+	return source.ReadText(r.Host, file, signs, func(text *source.Text) error {
+		if text.Sign != nil && text.Sign.Word == invokedWith {
+			return r.readGivenLog(file, text)
+		}
+		p := outputParser{text: text, zone: r.Host.Clock.Now().Location(), hosts: source.NewHosts[record](r.Host), open: map[string]*call{}}
+		if err := p.read(); err != nil {
+			return err
+		}
+		if c := p.open[p.pid]; p.hosts.Len() == 0 && c != nil && c.fatal != "" {
+			p.runOn("", c) // it gave up before it came to any host
+		}
+		if p.hosts.Len() == 0 {
+			return errors.New("it shows no task on any host")
+		}
+		name, own, err := p.hosts.This()
+		if err != nil {
+			return err
+		}
+		r.NoteHost(file.Name, name)
+		return r.readRuns(file, own)
+	})
 }
 
 // readGivenLog reads a copy of syslog or of the journal.
-func (r *reader) readGivenLog(file source.File, text []byte) error {
-	found := readInvocations(text, r.Host.Clock.Now())
-	if len(found) == 0 {
+func (r *reader) readGivenLog(file source.File, text *source.Text) error {
+	hosts := source.NewHosts[taskSet](r.Host)
+	for text.Scan() {
+		for _, i := range readInvocations(text.Line(), r.Host.Clock.Now()) {
+			if tasks := hosts.Of(i.host); tasks != nil {
+				tasks.put(i.task)
+			}
+		}
+	}
+	if hosts.Len() == 0 {
 		return errors.New("it has no task on a service or package")
 	}
-	var hosts []string
-	for _, i := range found {
-		hosts = append(hosts, i.host)
-	}
-	name, err := source.ThisHost(r.Host, hosts)
+	_, own, err := hosts.This()
 	if err != nil {
 		return err
 	}
-	tasks := r.recent(file.Name, slices.DeleteFunc(found, func(i invocation) bool { return i.host != name }))
+	tasks := r.recent(file.Name, own.inOrder())
 	if len(tasks) == 0 {
 		return errTooOld
 	}
@@ -98,61 +112,54 @@ func (r *reader) readGivenLog(file source.File, text []byte) error {
 	return nil
 }
 
-func (r *reader) readRuns(file source.File, runs []*run) error {
-	var hosts []string
-	for _, one := range runs {
-		one.time = cmp.Or(one.time, file.Modified(r.Host), r.Host.Clock.Now())
-		hosts = slices.AppendSeq(hosts, maps.Keys(one.tasks))
-	}
-	if len(hosts) == 0 {
-		return source.ErrCutShort
-	}
-	name, err := source.ThisHost(r.Host, hosts)
-	if err != nil {
-		return err
-	}
-	runs = slices.DeleteFunc(runs, func(one *run) bool {
-		_, covered := one.tasks[name]
-		return !covered || r.Host.Since(one.time) > source.Month
-	})
+func (r *reader) readRuns(file source.File, own *record) error {
+	written := cmp.Or(file.Modified(r.Host), r.Host.Clock.Now())
+	tooOld := func(at time.Time) bool { return r.Host.Since(cmp.Or(at, written)) > source.Month }
+	runs := slices.DeleteFunc(own.runs, func(one *run) bool { return tooOld(one.time) })
 	if len(runs) == 0 {
 		return errTooOld
 	}
 	last := runs[len(runs)-1]
 	// A later task might undo any that is there. Only an excerpt, piped in, is read for what it has.
-	if !last.finished && file.Piped == nil {
+	if !last.finished && last.fatal == "" && file.Piped == nil {
 		return fmt.Errorf("%w: the last run has no PLAY RECAP", source.ErrCutShort)
 	}
-	r.NoteHost(file.Name, name)
-	r.Used(declared.Ansible, file.Name, last.time)
+	r.Used(declared.Ansible, file.Name, cmp.Or(last.time, written))
 
-	var tasks []task
-	var hearsay bool
-	if !last.verbose {
-		tasks, hearsay = r.loggedTasks()
-	}
-	for _, one := range runs {
-		for _, t := range one.tasksOf(name) {
-			if one != last {
-				t.result = sequence.Unknown // it still declares, but its changes are not the last run's
-			}
-			tasks = append(tasks, t)
-		}
-	}
 	var history []*declared.Run
-	for _, one := range slices.Backward(runs[max(0, len(runs)-2*sequence.MaxRuns):]) { // some may be dry runs
-		history = append(history, r.Run(one.time, steps(one.tasksOf(name))))
+	for _, one := range slices.Backward(runs) {
+		history = append(history, r.Run(cmp.Or(one.time, written), steps(one.all())))
 	}
 	r.Ran(history...)
-	r.declare(tasks, hearsay)
+	for _, one := range runs[:len(runs)-1] {
+		own.retire(one)
+	}
+	// Output may leave out any task, as with --tags or display_ok_hosts=no, so it only adds to the host's log.
+	logged, hearsay := r.loggedTasks()
+	known := slices.DeleteFunc(slices.Concat(logged, own.older.inOrder()), func(t task) bool {
+		service := t.service()
+		return tooOld(t.time) || service.Name != "" && slices.Contains(last.excused, service.Key())
+	})
+	r.declare(append(known, last.all()...), hearsay)
+	last.account(history[0], len(logged) > 0)
+
 	if last.verbose && !last.hasArguments {
 		r.Note(file.Name, "it shows no task's arguments, so packages and patterns are unknown; the JSON callback and -vvv show them")
 	}
-	if !last.verbose && len(r.Services)+len(r.Packages) == 0 && file.Piped == nil {
+	if !last.verbose && last.fatal == "" && len(r.Services)+len(r.Packages) == 0 && file.Piped == nil {
 		r.Unread = append(r.Unread, finding.Unchecked{
 			Probe: declared.Probe, Subject: file.Name, Remedy: "run the playbook with -v, or with the JSON callback",
 			Reason: "Ansible's output shows how each task went, but not which services and packages they are about",
 		})
 	}
 	return nil
+}
+
+// account gives the model's run what Ansible said of it as a whole.
+func (r *run) account(into *declared.Run, supplemented bool) {
+	into.Totals, into.Read, into.Supplemented = r.totals, r.read, supplemented
+	into.Unfinished = !r.finished
+	if r.fatal != "" {
+		into.Totals.Failed, into.Read.Failed, into.Errors = 1, len(r.failures), []string{r.fatal}
+	}
 }

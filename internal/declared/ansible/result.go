@@ -36,8 +36,14 @@ type result struct {
 	Delegated *struct {
 		Host string `json:"ansible_delegated_host"`
 	} `json:"_ansible_delegated_vars"`
+	// FailedWhen is there only if the task has that keyword.
+	FailedWhen *bool `json:"failed_when_result"`
+	// RC is what a command returned. Dest or Path, and Checksum, are a file's.
+	RC                   *int
+	Dest, Path, Checksum string
 	// Affected marks an answer of supervisorctl, which is otherwise like a service module's.
 	Affected json.RawMessage
+	Cmd      source.Words
 }
 
 // serviceFailure is how the service modules name the service in an error.
@@ -64,13 +70,35 @@ func (r result) tasks(t task) (tasks []task) {
 	}
 	if r.Delegated == nil && !r.NoLog {
 		t.module, t.args, t.guessed = r.call()
+		r.describe(&t)
 	}
 	if r.Msg.First() == "service state changed" && r.Changed { // the service module says so only in check mode
 		t.result = sequence.WouldChange
 	}
+	t.forgiven = r.FailedWhen != nil && t.result == sequence.Unchanged && r.Name == ""
 	t.property = r.changedProperty(states[t.args["state"].First()])
 	return []task{t}
 }
+
+// describe says what a module manages that is none of ours. Only the JSON callbacks name it.
+func (r result) describe(t *task) {
+	args := r.Invocation.Args
+	file := cmp.Or(r.Dest, r.Path, args.get("dest", "path").First())
+	switch {
+	case t.isKnownModule():
+	case r.RC != nil && r.Cmd != nil, slices.Contains(commandModules, t.module):
+		t.kind = declared.CommandKind
+	case !source.IsAbs(file):
+	case r.Checksum != "":
+		t.kind, t.file, t.checksum = declared.FileKind, file, "{sha1}"+r.Checksum
+	case r.State != "":
+		t.kind, t.file = declared.FileKind, file
+	default:
+		t.kind, t.file = declared.EditKind, file
+	}
+}
+
+var commandModules = strings.Fields("command shell script raw win_command win_shell")
 
 // isItem tells a loop's result from the `results` of yum and dnf, which are text and so read as empty.
 func (r result) isItem() bool {
@@ -99,7 +127,7 @@ func (r result) call() (module string, args arguments, guessed bool) {
 
 	name, state, status := r.Name, r.State, r.Status
 	switch part := serviceFailure.FindStringSubmatch(r.Msg.First()); {
-	case part != nil && r.Failed:
+	case part != nil && (r.Failed || r.FailedWhen != nil):
 		name, state = part[2]+part[3], map[string]string{"start": "started", "restart": "restarted", "reload": "reloaded", "stop": "stopped"}[part[1]]
 	case strings.Contains(status.FragmentPath, "/systemd/user/"), r.Affected != nil:
 		return "", nil, false

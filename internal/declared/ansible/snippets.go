@@ -53,8 +53,41 @@ func askThenAct(name string, ensure declared.Ensure, status string) declared.Sni
 	return declared.Snippet{Language: "yaml", Text: "# These two take the place of the service task's `state`.\n" + ask.String()}
 }
 
-// PackageSnippet writes the package's task, as changed.
+// PackageSnippet writes the package's task, as changed. One of a list gets a task of its own, after that of the others.
 func (Manager) PackageSnippet(p declared.Package, change declared.Change) declared.Snippet {
+	others := p.Others()
+	if len(others) == 0 || p.Provider == "chocolatey" {
+		return onePackage(p, change)
+	}
+	var specs []string
+	var state string
+	for _, m := range others {
+		var spec string
+		spec, state = specOf(m, p.Provider)
+		specs = append(specs, "\n      - "+quote.Ansible(spec))
+	}
+	t := newTask(cmp.Or(p.Title, "Manage packages"), "ansible.builtin.package")
+	t.WriteString("    name:" + strings.Join(specs, "") + "\n")
+	t.set("state", state)
+	p.Title = ""
+	t.WriteString(onePackage(p, change).Text)
+	return t.snippet()
+}
+
+// specOf returns a package's name with any version, as its module spells that, and its state.
+func specOf(m declared.Member, provider string) (spec, state string) {
+	switch {
+	case m.Ensure == "present", m.Ensure == "absent", m.Ensure == "latest":
+		return m.Name, m.Ensure
+	case strings.ContainsAny(m.Ensure, "<>"):
+		return m.Name + m.Ensure, "present"
+	case provider == "dnf", provider == "yum":
+		return m.Name + "-" + m.Ensure, "present"
+	}
+	return m.Name + "=" + m.Ensure, "present"
+}
+
+func onePackage(p declared.Package, change declared.Change) declared.Snippet {
 	name, state := cmp.Or(change.Name, p.Name), cmp.Or(change.Ensure, p.Ensure, "present")
 	title := cmp.Or(p.Title, "Manage "+name)
 	if p.Provider == "chocolatey" {
@@ -84,16 +117,7 @@ func (Manager) PackageSnippet(p declared.Package, change declared.Change) declar
 		t.set("state", "present")
 		return t.snippet()
 	}
-	if state != "present" && state != "absent" && state != "latest" {
-		separator := "="
-		if p.Provider == "dnf" || p.Provider == "yum" {
-			separator = "-"
-		}
-		if strings.ContainsAny(state, "<>") {
-			separator = ""
-		}
-		name, state = name+separator+state, "present"
-	}
+	name, state = specOf(declared.Member{Name: name, Ensure: state}, p.Provider)
 	t := newTask(title, "ansible.builtin.package")
 	t.set("name", quote.Ansible(name))
 	t.set("state", state)

@@ -69,7 +69,7 @@ func (Manager) ServiceSnippet(s declared.Service, change declared.Change) declar
 func (Manager) PackageSnippet(p declared.Package, change declared.Change) declared.Snippet {
 	name, ensure := cmp.Or(change.Name, p.Name), cmp.Or(change.Ensure, p.Ensure, "present")
 	var lines []string
-	action, isState := map[string]string{"present": ":install", "absent": ":remove", "latest": ":upgrade"}[ensure]
+	action, isState := actionFor[ensure]
 	if !isState {
 		action, lines = ":install", append(lines, "version "+quote.Ruby(ensure))
 	}
@@ -79,7 +79,49 @@ func (Manager) PackageSnippet(p declared.Package, change declared.Change) declar
 	if change.Option.Name != "" {
 		lines = append(lines, "options "+quote.Ruby(change.Option.Word()))
 	}
-	return write("package", name, append(lines, "action "+action))
+	own := write("package", name, append(lines, "action "+action))
+	own.Text = packageList(p.Others()) + own.Text // one of a list gets a resource of its own
+	return own
+}
+
+var actionFor = map[string]string{"present": ":install", "absent": ":remove", "latest": ":upgrade"}
+
+func packageList(members []declared.Member) string {
+	if len(members) == 0 {
+		return ""
+	}
+	var names, versions []string
+	pinned := false
+	for _, m := range members {
+		version := "nil"
+		if actionFor[m.Ensure] == "" {
+			version, pinned = quote.Ruby(m.Ensure), true
+		}
+		names, versions = append(names, quote.Ruby(m.Name)), append(versions, version)
+	}
+	text := "package [" + strings.Join(names, ", ") + "] do\n"
+	if pinned {
+		text += "  version [" + strings.Join(versions, ", ") + "]\n"
+	}
+	return text + "  action " + cmp.Or(actionFor[members[0].Ensure], ":install") + "\nend\n"
+}
+
+// Amend writes an edit, which goes after the resource and repeats none of its properties.
+func (Manager) Amend(r declared.Resource, a declared.Amendment) declared.Snippet {
+	var note, line string
+	switch {
+	case a.OnRefresh:
+		line = "action :nothing"
+	case a.LeavesContent() && slices.Contains([]string{"file", "template", "cookbook_file", "remote_file"}, r.Type):
+		note, line = declared.Chef.StopsUpdating(), "action :create_if_missing"
+	default:
+		return declared.Snippet{}
+	}
+	text := fmt.Sprintf("edit_resource!(:%s, %s) do\n  %s\nend\n", r.Type, quote.Ruby(r.Title), line)
+	if r.TitleIsCut() {
+		text = "# Add to " + quote.Line(r.String()) + "\n  " + line + "\n"
+	}
+	return declared.Snippet{Language: "ruby", Text: note + text}
 }
 
 func write(kind, title string, lines []string) declared.Snippet {

@@ -2,109 +2,196 @@ package chef
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/sequence"
+	"github.com/hostmend/hostmend/internal/declared/source"
+)
+
+// The client's log has the logger's entries, and from Chef 16 on the formatter's lines too. Either may be
+// there alone, and an entry may begin in the middle of a line of the formatter's.
+
+const (
+	entryStart = `\[(\d{4}-[^\]\s]+)\] (TRACE|DEBUG|INFO|WARN|ERROR|FATAL): `
+	banner     = `(Starting )?(Chef|Cinc) (Infra )?Client, version \d`
 )
 
 var (
-	logLine    = regexp.MustCompile(`^\[(\d{4}-[^\]]+)\] (TRACE|DEBUG|INFO|WARN|ERROR|FATAL): (.*)`)
+	logEntry   = regexp.MustCompile(entryStart)
 	runStart   = regexp.MustCompile(`^\*\*\* (Chef|Cinc).* \*\*\*$`)
 	runFor     = regexp.MustCompile(`^Starting .* Run for (\S+)`)
 	runEnd     = regexp.MustCompile(`^(Chef|Cinc).* Run complete in `)
 	processing = regexp.MustCompile(`^Processing (\w+)\[(.*)\] action (\w+) \((.*)\)$`)
 	sending    = regexp.MustCompile(`^(\w+)\[(.*)\] sending \w+ action to (\w+)\[(.*)\] \(\w+\)$`)
 	acted      = regexp.MustCompile(`^(\w+)\[(.*?)\] (started|stopped|restarted|reloaded|enabled|disabled|masked|installed|upgraded|removed|purged|ran|updated|created|deleted|\w+ changed)\b`)
-	skipping   = regexp.MustCompile(`^Skipping (\w+)\[(.*?)\] due to`)
-	exception  = regexp.MustCompile(`^[A-Z][\w:]*(Error|Exception|Failed|::\w+): `)
+	exception  = regexp.MustCompile(`^[A-Z][\w:]*(Error|Exception|Failed|NotFound|::\w+): `)
 )
 
-// A logMessage is one entry of the log, with any further lines.
-type logMessage struct {
-	time        time.Time
-	level, text string
+// A logReader reads the runs in a log.
+type logReader struct {
+	// runs are the last ones of each node, oldest first.
+	runs []*run
+	*run
+	// notified has the resources that the present run has said it notifies.
+	notified map[string]bool
+	// errorText is the error that further lines belong to, and fatal says that it ends the run.
+	errorText string
+	fatal     bool
+	formatter
 }
 
-func logMessages(log string) (messages []logMessage) {
-	const longest = 16 << 10
-	for line := range strings.Lines(log) {
-		line = strings.TrimRight(line, " \t\r\n")
-		if part := logLine.FindStringSubmatch(line); part != nil {
-			at, _ := time.Parse(time.RFC3339, part[1]) // the file's own time stands in
-			messages = append(messages, logMessage{at, part[2], part[3]})
-		} else if last := len(messages) - 1; last >= 0 && messages[last].isError() && len(messages[last].text) < longest {
-			messages[last].text += "\n" + line
+// readLog returns the last runs in the client's log, oldest first.
+func readLog(text *source.Text) []*run {
+	var r logReader
+	r.begin()
+	for text.Scan() {
+		line := string(text.Line())
+		at := logEntry.FindStringSubmatchIndex(line)
+		if at == nil {
+			r.readPlain(line)
+			continue
+		}
+		r.readPlain(line[:at[0]])
+		r.endError()
+		r.readEntry(line[at[4]:at[5]], line[at[1]:])
+		r.stamp(line[at[2]:at[3]])
+	}
+	r.endError()
+	return slices.DeleteFunc(r.runs, (*run).isEmpty)
+}
+
+func (r *logReader) begin() {
+	r.endError()
+	if len(r.runs) > 0 {
+		same := slices.DeleteFunc(slices.Clone(r.runs), func(other *run) bool { return other.node != r.node })
+		if len(same) > 2*sequence.MaxRuns { // some may have failed
+			r.runs = slices.DeleteFunc(r.runs, func(other *run) bool { return other == same[0] })
 		}
 	}
-	return messages
+	r.run, r.notified, r.formatter = &run{}, map[string]bool{}, formatter{}
+	r.runs = append(r.runs, r.run)
 }
 
-func (m logMessage) isError() bool { return m.level == "ERROR" || m.level == "FATAL" }
+// stamp gives the run the time of its first entry.
+func (r *logReader) stamp(text string) {
+	if r.time.IsZero() {
+		r.time, _ = time.Parse(time.RFC3339, text) // the file's own time stands in
+	}
+}
 
-// readLog returns the runs in the client's log, oldest first.
-func readLog(log string) (runs []*run) {
-	var r *run
-	notified := map[string]bool{}
-	for _, m := range logMessages(log) {
-		begins := runStart.MatchString(m.text)
-		fatal := m.level == "FATAL" && exception.MatchString(m.text) && !strings.Contains(m.text, "ChildConvergeError")
-		afterLastRun := r != nil && r.finished
-		if afterLastRun && (fatal || processing.MatchString(m.text)) {
-			begins = true
+// readPlain reads what is no entry: the formatter's, an entry that syslog has kept with no level, or more of an error.
+func (r *logReader) readPlain(line string) {
+	const longestError = 16 << 10
+	switch {
+	case line == "", r.readFormatted(line):
+	case r.errorText == "":
+		r.readEntry("", line)
+	case len(r.errorText) < longestError:
+		r.errorText += "\n" + line
+	}
+}
+
+func (r *logReader) readEntry(level, text string) {
+	isError := level == "ERROR" || level == "FATAL"
+	thrown := (level == "FATAL" || level == "") && exception.MatchString(text) && !strings.Contains(text, "ChildConvergeError")
+	switch {
+	case runStart.MatchString(text):
+		if r.finished || r.node != "" || len(r.steps) > 0 {
+			r.begin()
 		}
-		if r == nil || begins {
-			r = &run{time: m.time}
-			runs = append(runs, r)
-			clear(notified)
+	case strings.Contains(text, "ignore_failure is set"):
+		r.forgive(len(r.steps) - 1)
+	case text == "Running exception handlers":
+		if r.finished { // at the default level, that is all that shows a run
+			r.begin()
 		}
-		switch {
-		case fatal, m.level == "ERROR" && failure.MatchString(m.text) && !strings.Contains(m.text, "ignore_failure is set"):
-			r.fail(m.text)
-			r.finished = fatal
-		case runEnd.MatchString(m.text):
-			r.finished = true
-		default:
-			r.readMessage(m.text, notified)
+		r.totals.Failed = 1
+	case thrown, isError && strings.Contains(text, "had an error: "):
+		if r.finished && (r.totals.Failed == 0 || r.thrown) {
+			r.begin()
+		}
+		r.errorText, r.fatal = text, thrown
+	case isError && strings.Contains(text, "ChildConvergeError"), isError && strings.HasPrefix(text, "Stacktrace dumped"):
+		r.finished = r.finished || r.totals.Failed > 0
+	case level == "ERROR" && r.totals.Failed > 0 && !strings.Contains(text, "xception "):
+		r.errorText = text // before Chef 12, and in a forked run, an exception has no class
+	case runEnd.MatchString(text):
+		r.succeed()
+	default:
+		r.readProgress(text)
+	}
+}
+
+func (r *logReader) endError() {
+	if r.errorText != "" {
+		r.fail(r.errorText)
+		r.finished, r.thrown = r.finished || r.fatal, r.fatal
+	}
+	r.errorText, r.fatal = "", false
+}
+
+// succeed ends a run in which any failure was ignored.
+func (r *logReader) succeed() {
+	for i, step := range r.steps {
+		if step.Result == sequence.Failed {
+			r.forgive(i)
 		}
 	}
-	return runs
+	r.finished, r.totals.Failed = true, 0
 }
 
-func (r *run) readMessage(text string, notified map[string]bool) {
+// forgive has a step, if there is one, declare nothing.
+func (r *run) forgive(i int) {
+	if i >= 0 {
+		step := &r.steps[i]
+		step.Service, step.Packages, step.Result = declared.Service{}, nil, sequence.Unchanged
+	}
+}
+
+func (r *logReader) readProgress(text string) {
 	if part := processing.FindStringSubmatch(text); part != nil {
-		step := loggedStep(part[1], part[2], part[3])
+		if !r.justAnnounced {
+			r.addStep(part[1], part[2], part[3])
+		}
+		step := &r.steps[len(r.steps)-1]
 		step.File, step.Line = place(part[4])
-		step.Refresh = step.Refresh || notified[step.Origin.Resource]
-		r.steps = append(r.steps, step)
+		r.justAnnounced = false
 	} else if part := sending.FindStringSubmatch(text); part != nil {
 		to := Reference(part[3], part[4])
-		notified[to], r.refreshes = true, append(r.refreshes, declared.Refresh{From: Reference(part[1], part[2]), To: to})
+		r.notified[to], r.refreshes = true, append(r.refreshes, declared.Refresh{From: Reference(part[1], part[2]), To: to})
 	} else if part := acted.FindStringSubmatch(text); part != nil {
 		if i := r.last(part[1], part[2]); i >= 0 {
 			r.steps[i].Result = sequence.Changed
 		}
 	} else if part := runFor.FindStringSubmatch(text); part != nil {
 		r.node = part[1]
-	} else if last := len(r.steps) - 1; last >= 0 && (skipping.MatchString(text) || strings.Contains(text, "ignore_failure is set")) {
-		r.steps[last].Service, r.steps[last].Packages = declared.Service{}, nil
+	} else if strings.HasPrefix(text, "Skipping ") && strings.Contains(text, "] due to") {
+		r.forgive(len(r.steps) - 1)
 	}
 }
 
-// loggedStep is a resource's action. The log has its title, and none of its properties.
-func loggedStep(kind, title, action string) sequence.Step {
+// addStep adds a resource's action. The log has its title, and none of its properties.
+func (r *logReader) addStep(kind, title, action string) {
+	if r.finished {
+		r.begin()
+	}
 	step := newStep(kind, title, false)
 	step.Result = sequence.Unchanged
+	optional := !r.inUse // the logger tells of a guard only at level debug
 	switch step.Kind {
 	case declared.ServiceKind:
-		step.Service = declared.Service{TitleOnly: true}
+		step.Service = declared.Service{TitleOnly: true, Optional: optional}
 		act(&step, action)
+		step.Notified = step.Refresh && r.last(kind, title) >= 0 // its own actions came earlier
 	case declared.PackageKind:
 		step.Packages = packages(kind, action, strings.Split(title, ", "), nil)
 		for i := range step.Packages {
-			step.Packages[i].TitleOnly = true
+			step.Packages[i].TitleOnly, step.Packages[i].Optional = true, optional
 		}
 	}
-	return step
+	step.Refresh = step.Refresh || r.notified[step.Ref()]
+	r.add(step)
 }

@@ -1,12 +1,14 @@
 package chef
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/sequence"
@@ -14,13 +16,16 @@ import (
 	"github.com/hostmend/hostmend/internal/host"
 )
 
-var (
-	reportSigns = regexp.MustCompile(`"(chef_environment|all_resources)":|"json_class": ?"Chef::`)
-	logSigns    = regexp.MustCompile(`(?m)^\[\d{4}-\S+\] (INFO|WARN|ERROR|FATAL): .*(Chef|Cinc|Processing \w+\[|\] \(.*\) had an error)`)
-)
+var signs = []source.Sign{
+	{Word: `"chef_environment":`}, {Word: `"all_resources":`}, {Word: `"Chef::Resource::`},
+	source.SignOf("Client, version", banner),
+	source.SignOf("] action ", ` *\* \w+\[.*\] action \w+|(`+entryStart+`)?Processing \w+\[.*\] action \w+ \(`),
+	source.SignOf(": ", entryStart+`(.*(Chef|Cinc|\] \(.*\) had an error)|Running exception handlers)`),
+	source.SignOf("*** C", `\*\*\* (Chef|Cinc).* \*\*\*$`),
+}
 
-// Recognises reports whether head starts a report of the JSON handler, or the client's log.
-func (Manager) Recognises(head []byte) bool { return reportSigns.Match(head) || logSigns.Match(head) }
+// Signs are those of a report of the JSON handler, and of the client's log.
+func (Manager) Signs() []source.Sign { return signs }
 
 // Read returns the last run that a report tells of, or else the log.
 func (Manager) Read(h *host.Host, given source.Given) *declared.State {
@@ -36,23 +41,12 @@ func (Manager) Read(h *host.Host, given source.Given) *declared.State {
 type reader struct{ sequence.Reader }
 
 func (r *reader) readGiven(file source.File) error {
-	data, err := source.ReadAll(r.Host, file)
+	runs, err := r.readFile(file)
 	if err != nil {
 		return err
 	}
-	text := source.Plain(data)
-	var runs []*run
-	if head := text[:min(len(text), 64<<10)]; reportSigns.Match(head) {
-		only, err := readReport(text, file)
-		if err != nil {
-			return err
-		}
-		runs = []*run{only}
-	} else if runs, err = r.ownRuns(readLog(string(text))); err != nil {
-		return err
-	}
 	// Only an excerpt, piped in, is read for what it has.
-	if !runs[0].finished && file.Piped == nil {
+	if !runs[0].finished && runs[0].totals.Failed == 0 && file.Piped == nil {
 		return fmt.Errorf("%w: the last run has no end", source.ErrCutShort)
 	}
 	r.NoteHost(file.Name, runs[0].node)
@@ -60,28 +54,39 @@ func (r *reader) readGiven(file source.File) error {
 	return nil
 }
 
-// ownRuns returns this host's among the runs of a log, newest first.
+// readFile returns this host's runs in a report or a log, newest first.
+func (r *reader) readFile(file source.File) (runs []*run, _ error) {
+	err := source.ReadText(r.Host, file, signs, func(text *source.Text) (err error) {
+		if isLog := text.Sign != nil && text.Sign.Pattern != nil; isLog {
+			runs, err = r.ownRuns(readLog(text))
+			return err
+		}
+		only, err := readReport(text, file)
+		runs = []*run{only}
+		return err
+	})
+	return runs, err
+}
+
 func (r *reader) ownRuns(runs []*run) ([]*run, error) {
-	runs = slices.DeleteFunc(runs, func(one *run) bool { return len(one.steps) == 0 && one.exception == "" && one.node == "" })
 	if len(runs) == 0 {
 		return nil, errors.New("it shows no run: the client logs its resources only at level info")
 	}
-	var nodes []string
+	nodes := source.NewHosts[struct{}](r.Host)
 	for _, one := range runs {
 		if one.node != "" {
-			nodes = append(nodes, one.node)
+			nodes.Of(one.node)
 		}
 	}
-	slices.Reverse(runs)
-	if len(nodes) == 0 {
+	if slices.Reverse(runs); nodes.Len() == 0 {
 		return runs, nil
 	}
-	name, err := source.ThisHost(r.Host, nodes)
+	name, _, err := nodes.This()
 	return slices.DeleteFunc(runs, func(one *run) bool { return one.node != "" && one.node != name }), err
 }
 
 // places are where the client keeps its files, and what shows that it is still installed.
-type places struct{ reportDirs, logs, programs []string }
+type places struct{ reportDirs, logs, locks, programs []string }
 
 var (
 	logSetting     = regexp.MustCompile(`(?m)^\s*log_location[ (]+['"]([^'"]+)['"]`)
@@ -97,6 +102,7 @@ func (r *reader) locate() (p places) {
 			p.programs = append(p.programs, `C:\cinc-project`)
 		}
 		p.reportDirs = append(p.reportDirs, h.System(source.Join(h, state, "reports")))
+		p.locks = append(p.locks, h.System(source.Join(h, state, "cache", name+"-client-running.pid")))
 		p.logs = append(p.logs, h.System(source.Join(h, logs, "client.log")))
 		p.programs = append(p.programs, h.System(installed), h.System("/usr/bin/"+name+"-client"))
 		for _, file := range []string{"client.rb", "solo.rb"} {
@@ -154,55 +160,72 @@ func (r *reader) readHost() {
 	case source.Abandoned(h, newest, p.programs...):
 		r.Note(newest.Name, "it is over 30 days old, and Chef is no longer installed")
 	case useReports:
-		r.readReports(reports)
+		runs := r.readReports(reports)
+		// The handler may be set up for runs that succeed alone.
+		if log.Modified(h).Sub(newest.Modified(h)) > time.Minute && runs != nil {
+			if later := r.readHostLog(log, p.locks); later != nil && later[0].totals.Failed > 0 {
+				newest, runs = log, slices.Insert(runs, 0, later[0])
+			}
+		}
+		r.use(newest, runs)
 	case len(r.Unread) == 0:
-		r.readHostLog(log)
+		r.use(log, r.readHostLog(log, p.locks))
 	}
 }
 
 // readReports goes back from the newest for as long as there is a change that may be a repeat.
-func (r *reader) readReports(files []source.File) {
-	var runs []*run
+func (r *reader) readReports(files []source.File) (runs []*run) {
 	for _, file := range files {
-		data, err := source.ReadAll(r.Host, file)
-		var one *run
-		if err == nil {
-			one, err = readReport(source.Plain(data), file)
-		}
-		if err != nil && len(runs) == 0 {
-			r.CannotRead("report", file.Name, err, "let a run write a newer one")
-			return
-		} else if err != nil {
+		read, err := r.readFile(file)
+		if err != nil {
+			if runs == nil {
+				r.CannotRead("report", file.Name, err, "let a run write a newer one")
+			}
 			break
 		}
+		one := read[0]
 		if runs = append(runs, one); len(one.steps) > 0 && len(sequence.Outcomes(one.steps)) == 0 {
 			break
 		}
 	}
-	r.use(files[0], runs)
+	return runs
 }
 
-func (r *reader) readHostLog(file source.File) {
-	const tail = 8 << 20
-	data, err := source.ReadTail(r.Host, file.Name, tail)
+// readHostLog returns the last runs, newest first. Each run writes to one of the locks as it starts.
+func (r *reader) readHostLog(file source.File, locks []string) []*run {
+	const tail, longestSilence = 8 << 20, time.Hour
+	h, written := r.Host, file.Modified(r.Host)
+	data, err := source.ReadTail(h, file.Name, tail)
 	if err != nil {
 		r.CannotRead("log", file.Name, err, "")
-		return
+		return nil
 	}
-	all := readLog(string(source.Plain(data)))
-	// The last may be going on still, and the first may have lost its start.
-	all = slices.DeleteFunc(all, func(one *run) bool { return !one.finished })
-	slices.Reverse(all)
-	if len(all) == 0 || !slices.ContainsFunc(all, func(one *run) bool { return one.node != "" }) {
-		r.Note(file.Name, "it shows no whole run: Chef logs its resources only at level info")
-		return
+	runs := readLog(source.NewText(bytes.NewReader(data)))
+	slices.Reverse(runs)
+	if len(runs) > 0 && !runs[0].finished && h.Since(written) < longestSilence {
+		runs = runs[1:] // it is going on still
 	}
-	r.use(file, all)
+	ranSince := slices.ContainsFunc(locks, func(lock string) bool {
+		return source.File{Name: lock}.Modified(h).Sub(written) > time.Minute
+	})
+	if len(runs) == 0 || ranSince && runs[0].totals.Failed > 0 {
+		r.Note(file.Name, "it does not show the last run: at its default level, Chef may log only a run that fails")
+		return nil
+	}
+	return runs
 }
 
 // use takes the runs of one file or folder, newest first.
 func (r *reader) use(file source.File, runs []*run) {
+	if len(runs) == 0 {
+		return
+	}
 	last := runs[0]
+	for i, step := range last.steps {
+		if last.whyRun && step.Result == sequence.Changed {
+			last.steps[i].Result = sequence.WouldChange
+		}
+	}
 	last.time = cmp.Or(last.time, file.Modified(r.Host))
 	r.Used(declared.Chef, file.Name, last.time)
 
@@ -217,22 +240,19 @@ func (r *reader) use(file source.File, runs []*run) {
 	sequence.Declare(&r.State, append(steps, last.steps...))
 	r.Refreshes = last.refreshes
 	if slices.ContainsFunc(r.Services, func(s declared.Service) bool { return s.TitleOnly }) {
-		r.Note(file.Name, "Chef's log shows neither a resource's properties nor whether a guard left it out; the JSON handler's reports tell more")
+		r.Note(file.Name, "Chef's log does not show a resource's properties; the JSON handler's reports tell more")
 	}
 
 	var history []*declared.Run
-	for _, one := range runs[:min(len(runs), sequence.MaxRuns)] {
-		if one != last && !one.succeeded() {
+	for _, one := range runs {
+		if one != last && (!one.succeeded() || one.whyRun) {
 			continue
 		}
 		history = append(history, r.Run(one.time, one.steps))
 	}
+	history[0].Totals, history[0].Read, history[0].Unfinished = last.totals, sequence.Count(last.steps), !last.finished
 	if last.exception != "" {
 		history[0].Errors = []string{last.exception}
 	}
 	r.Ran(history...)
-}
-
-func (r *run) succeeded() bool {
-	return r.finished && r.exception == "" && !slices.ContainsFunc(r.steps, func(s sequence.Step) bool { return s.Result == sequence.Failed })
 }

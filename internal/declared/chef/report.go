@@ -3,7 +3,6 @@ package chef
 import (
 	"cmp"
 	"errors"
-	"io"
 	"slices"
 	"strings"
 	"time"
@@ -23,12 +22,36 @@ type report struct {
 			Init   string `json:"init_package"`
 		}
 	}
-	Success   *bool
-	StartTime string `json:"start_time"`
-	Exception string
-	Resources []struct {
-		Vars resource `json:"instance_vars"`
-	} `json:"all_resources"`
+	Success              *bool
+	StartTime, Exception string
+	// Resources are kept until the node is known, on which their checks depend.
+	Resources []*resource
+}
+
+// read takes in the members of a document one by one, since a report holds the content of every file.
+func (rep *report) read(j *source.JSON) error {
+	*rep = report{}
+	return j.Each(func(key string) error {
+		switch key {
+		case "node":
+			return j.Decode(&rep.Node)
+		case "success":
+			return j.Decode(&rep.Success)
+		case "start_time":
+			return j.Decode(&rep.StartTime)
+		case "exception":
+			return j.Decode(&rep.Exception)
+		case "all_resources":
+			return j.Each(func(string) error {
+				var one struct {
+					Vars resource `json:"instance_vars"`
+				}
+				rep.Resources = append(rep.Resources, &one.Vars)
+				return j.Decode(&one)
+			})
+		}
+		return j.Each(func(string) error { return j.Skip() })
+	})
 }
 
 // A resource has a member only for the properties that were set.
@@ -70,31 +93,36 @@ var providers = map[string]string{
 // asksByDefault lists the providers, and the platforms that get them, for which `supports status` is on unless turned off.
 var asksByDefault = []string{"Redhat", "Gentoo", "rhel", "fedora", "amazon", "suse", "gentoo"}
 
-func readReport(text []byte, file source.File) (*run, error) {
+func readReport(text *source.Text, file source.File) (*run, error) {
 	var rep report
-	_, err := source.NextJSON(text, &rep)
-	if err != nil && !errors.Is(err, io.EOF) {
+	err := text.Documents(func(j *source.JSON) error {
+		if rep.Success != nil {
+			return nil // the rest was printed by later steps
+		}
+		return rep.read(j)
+	})
+	if err != nil {
 		return nil, err
 	}
 	if rep.Success == nil && rep.Resources == nil {
 		return nil, errors.New("it is no report of the JSON handler")
 	}
-	r := &run{node: rep.Node.Name, finished: true}
+	r := &run{node: rep.Node.Name, finished: rep.Success != nil, steps: make([]sequence.Step, 0, len(rep.Resources))}
 	r.time, _ = time.Parse("2006-01-02 15:04:05 -0700", strings.Replace(rep.StartTime, "UTC", "+0000", 1)) // the file's own time stands in
-	for _, one := range rep.Resources {
-		r.steps = append(r.steps, rep.step(one.Vars, file))
+	for _, res := range rep.Resources {
+		r.add(rep.step(*res, file))
 	}
 	failed := -1
-	if rep.Success != nil && !*rep.Success {
-		failed = r.fail(cmp.Or(rep.Exception, "the run failed"))
+	if r.finished && !*rep.Success {
+		failed = r.fail(rep.Exception)
 	}
-	for i, one := range rep.Resources {
+	for i, res := range rep.Resources {
 		switch step := &r.steps[i]; {
 		case i == failed:
-		case failed >= 0 && one.Vars.Elapsed == 0 && !one.Vars.Updated:
+		case r.totals.Failed > 0 && res.Elapsed == 0 && !res.Updated:
 			step.Result = sequence.Blocked
-		case one.Vars.guarded(step.Kind):
-			step.Service, step.Packages = declared.Service{}, nil
+		case res.guarded(step.Kind):
+			r.forgive(i)
 		}
 	}
 	return r, nil
@@ -131,6 +159,7 @@ func (rep report) step(res resource, file source.File) sequence.Step {
 		}
 		// A report does not tell a notified restart, or a new unit file, from a start.
 		step.Refresh = step.Refresh || step.Service.Name == "" || res.Type == "systemd_unit" || res.Type == launchdType
+		step.Notified = step.Type != "systemd_unit" && step.Type != launchdType && step.Service.Ensure != declared.Stopped
 		if res.User != "" {
 			step.Service = declared.Service{}
 		}
@@ -148,6 +177,7 @@ func (rep report) step(res resource, file source.File) sequence.Step {
 		for i := range step.Packages {
 			// A file may install under another name.
 			step.Packages[i].TitleOnly = res.Source != "" && !onWindows
+			step.Packages[i].Optional = !res.Updated // a guard that runs a command takes as long as a query
 			if !res.Sensitive {
 				step.Packages[i].Source = declared.WithoutCredentials(res.Source)
 			}

@@ -3,7 +3,6 @@ package chef
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,7 +22,37 @@ type run struct {
 	refreshes []declared.Refresh
 	// finished is false for a run that a log does not show the end of.
 	finished bool
+	// thrown says that its log has given the exception that ended it.
+	thrown bool
+	whyRun bool
+	totals declared.Tally
+	// latest has the index of each resource's last step.
+	latest map[identity]int
 }
+
+// An identity is the same for a package as it is declared and as it runs, such as apt_package.
+type identity struct {
+	kind        declared.Kind
+	other, name string
+}
+
+func identityOf(step sequence.Step) identity {
+	if step.Kind == declared.OtherKind {
+		return identity{other: step.Type, name: step.Title}
+	}
+	return identity{kind: step.Kind, name: step.Title}
+}
+
+func (r *run) add(step sequence.Step) {
+	if r.latest == nil {
+		r.latest = map[identity]int{}
+	}
+	r.latest[identityOf(step)], r.steps = len(r.steps), append(r.steps, step)
+}
+
+func (r *run) isEmpty() bool { return len(r.steps)+r.totals.All+r.totals.Failed == 0 && r.node == "" }
+
+func (r *run) succeeded() bool { return r.finished && r.totals.Failed == 0 }
 
 var kinds = map[string]declared.Kind{
 	"service": declared.ServiceKind, "windows_service": declared.ServiceKind, "macosx_service": declared.ServiceKind, "systemd_unit": declared.ServiceKind,
@@ -40,6 +69,9 @@ var packageProviders = map[string]string{
 	"windows_package": "windows", "chocolatey_package": "chocolatey",
 }
 
+// namedByTitle has the other types whose title is the name of what they manage.
+var namedByTitle = map[string]bool{"user": true, "group": true, "cron": true, "mount": true, "sysctl": true}
+
 // newStep begins the step of a resource. IsCommand says that its title is known to be the command that it runs.
 func newStep(kind, title string, isCommand bool) (step sequence.Step) {
 	step.Manager, step.Type, step.Kind = declared.Chef, kind, kinds[kind]
@@ -51,6 +83,9 @@ func newStep(kind, title string, isCommand bool) (step sequence.Step) {
 		use = declared.AsCommand
 	}
 	if step.Title = declared.Title(title, use); use == declared.AsName && plainNames.MatchString(title) {
+		step.Name = step.Title
+	}
+	if step.Kind == declared.OtherKind && namedByTitle[kind] {
 		step.Name = step.Title
 	}
 	if step.Kind == declared.FileKind && !source.IsAbs(step.Name) {
@@ -118,17 +153,21 @@ var ranCommand = regexp.MustCompile(`(?m)^(---- (Begin|End) output of|Ran) .*\n?
 
 // fail marks the step that an exception names, and returns its index; -1 if it names none.
 func (r *run) fail(exception string) int {
+	r.totals.Failed = 1
 	part := failure.FindStringSubmatch(ranCommand.ReplaceAllString(exception, ""))
 	if part == nil {
-		r.exception = sequence.FirstLine(exception)
+		r.exception = cmp.Or(r.exception, sequence.FirstLine(exception))
 		return -1
 	}
 	ranTitle := strings.Contains(exception, "\nRan "+part[2]+" returned")
 	failed := newStep(part[1], part[2], ranTitle)
 	at := r.last(part[1], part[2])
 	if at < 0 { // a log at the level of warnings has only this line
-		failed.File, failed.Line = place(part[3])
-		at, r.steps = len(r.steps), append(r.steps, failed)
+		at = len(r.steps)
+		r.add(failed)
+	}
+	if r.steps[at].File == "" {
+		r.steps[at].File, r.steps[at].Line = place(part[3])
 	}
 	if ranTitle {
 		r.steps[at].Title, r.steps[at].Origin.Resource = failed.Title, failed.Ref()
@@ -137,13 +176,10 @@ func (r *run) fail(exception string) int {
 	return at
 }
 
-// last returns the index of a resource's last step; -1 if it has none. A package
-// is declared by one type and runs as another, such as apt_package.
+// last returns the index of a resource's last step; -1 if it has none.
 func (r *run) last(kind, title string) int {
-	shown, asCommand := newStep(kind, title, false), newStep(kind, title, true)
-	for i, step := range slices.Backward(r.steps) {
-		sameType := step.Type == kind || step.Kind == shown.Kind && step.Kind != declared.OtherKind
-		if sameType && (step.Title == shown.Title || step.Title == asCommand.Title) {
+	for _, isCommand := range []bool{false, true} {
+		if i, known := r.latest[identityOf(newStep(kind, title, isCommand))]; known {
 			return i
 		}
 	}

@@ -3,7 +3,6 @@ package managers
 
 import (
 	"io"
-	"math"
 	"slices"
 	"time"
 
@@ -22,9 +21,8 @@ import (
 // A Manager is all that hostmend knows of one configuration manager.
 type Manager interface {
 	Traits() declared.Traits
-	// Recognises reports whether a file given with --last-run is this manager's, by
-	// its first 64 KiB as UTF-8 with plain line ends.
-	Recognises(head []byte) bool
+	// Signs are those by which a file given with --last-run is known for this manager's.
+	Signs() []source.Sign
 	// Read returns what it was told and what it last did, from its files on the host and
 	// those given. It never returns nil: what cannot be read is in [declared.State.Unread].
 	Read(*host.Host, source.Given) *declared.State
@@ -34,6 +32,8 @@ type Manager interface {
 	// ServiceSnippet and PackageSnippet write a changed declaration in its language.
 	ServiceSnippet(declared.Service, declared.Change) declared.Snippet
 	PackageSnippet(declared.Package, declared.Change) declared.Snippet
+	// Amend writes an amendment to a resource of any type, if its language can say it.
+	Amend(declared.Resource, declared.Amendment) declared.Snippet
 }
 
 // all has every manager. The first also gets --catalog, and a --last-run that none recognises.
@@ -52,19 +52,6 @@ func Of(name declared.Manager) Manager {
 		}
 	}
 	return none{}
-}
-
-// Amend writes an amendment to a resource, if its manager's language can say it.
-func Amend(o declared.Origin, a declared.Amendment) declared.Snippet {
-	type amender interface {
-		Amend(declared.Origin, declared.Amendment) declared.Snippet
-	}
-	for _, m := range all {
-		if writer, ok := m.(amender); ok && m.Traits().Name == o.Manager {
-			return writer.Amend(o, a)
-		}
-	}
-	return declared.Snippet{}
 }
 
 // WordReaders returns the checks that would go by the words of a service's `status`.
@@ -87,6 +74,8 @@ func (none) ServiceSnippet(declared.Service, declared.Change) declared.Snippet {
 func (none) PackageSnippet(declared.Package, declared.Change) declared.Snippet {
 	return declared.Snippet{}
 }
+
+func (none) Amend(declared.Resource, declared.Amendment) declared.Snippet { return declared.Snippet{} }
 
 // Load reads what h's managers were told. The config file overrides their files, and
 // Expect overrides both. Only a mistake of the user's is an error: what cannot be read
@@ -130,12 +119,24 @@ func Load(h *host.Host, sources Sources) (*declared.State, error) {
 
 // writerOf returns the place in all of the manager that wrote a file; -1 if none knows it.
 func writerOf(h *host.Host, file source.File) int {
-	// Whoever is handed the file says why it cannot be read.
-	head, _ := source.Parse(h, file, math.MaxInt64, func(r io.Reader) ([]byte, error) {
-		return io.ReadAll(io.LimitReader(r, HeadSize))
-	})
-	head = source.Plain(head)
-	return slices.IndexFunc(all, func(m Manager) bool { return m.Recognises(head) })
+	writer, err := source.Parse(h, file, source.MaxOutput, func(r io.Reader) (int, error) { return writerIn(r), nil })
+	if err != nil {
+		return -1 // whoever is handed the file says why it cannot be read
+	}
+	return writer
+}
+
+// writerIn goes by the first sign, since one manager's output may quote another's.
+func writerIn(r io.Reader) int {
+	var signs []source.Sign
+	var owners []int
+	for i, m := range all {
+		signs, owners = append(signs, m.Signs()...), append(owners, slices.Repeat([]int{i}, len(m.Signs()))...)
+	}
+	if found, _ := source.Find(r, signs); found.Sign != nil {
+		return owners[found.Index]
+	}
+	return -1
 }
 
 // readSafely takes a reader's crash for a source that could not be read.

@@ -23,8 +23,23 @@ func (l *loader) combine(cat *catalog, rep *report, outdated bool) *graph {
 		known.describe(rep.Outcomes)
 		l.addRun(rep, outdated)
 	}
+	l.findLists()
 	l.Resources, l.Refreshes, l.Memberships = known.all, known.refreshes, known.memberships
 	return known
+}
+
+// findLists takes the packages that are declared on one line for the titles of one resource.
+func (l *loader) findLists() {
+	lists := map[declared.Origin][]declared.Member{}
+	place := func(p declared.Package) declared.Origin { return declared.Origin{File: p.File, Line: p.Line} }
+	for _, p := range l.Packages {
+		lists[place(p)] = append(lists[place(p)], declared.Member{Name: p.Name, Ensure: p.Ensure})
+	}
+	for i, p := range l.Packages {
+		if list := lists[place(p)]; len(list) > 1 && p.Line > 0 {
+			l.Packages[i].List = list
+		}
+	}
 }
 
 func (l *loader) addFiles(g *graph) {

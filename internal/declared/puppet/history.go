@@ -60,7 +60,7 @@ func (l *loader) earlier(last *report) iter.Seq[*report] {
 			if rep == nil || i == 0 && rep.Time.Equal(last.Time) { // that is the last run's own copy
 				continue
 			}
-			if !rep.Noop && rep.Fault <= declared.UsedCache && !yield(rep) {
+			if rep.couldChange() && !yield(rep) {
 				return
 			}
 		}
@@ -83,6 +83,16 @@ func (l *loader) readHistory(last *report, known *graph) {
 		known.describe(rep.Outcomes)
 		if last.Earlier = append(last.Earlier, &rep.Run); !unbroken() || len(last.Earlier) == maxRuns-1 {
 			return
+		}
+	}
+	if len(last.Earlier) >= declared.EveryRun-1 {
+		return
+	}
+	// Two runs in a log prove nothing, since it may have lost those before them.
+	if runs, hearsay := l.loggedRuns(last.Time); len(runs) >= declared.EveryRun-1 {
+		last.Earlier, last.HistoryFrom = runs[:min(len(runs), maxRuns-1)], hearsay
+		for _, run := range last.Earlier {
+			known.describe(run.Outcomes)
 		}
 	}
 }

@@ -45,7 +45,7 @@ func (l *loader) load(catalogFile, reportFile source.File) {
 			reportFile = source.File{Name: l.lastReport(in)}
 		}
 	}
-	rep := read(l, "run report", reportFile, maxYAML, readReport)
+	rep := l.readLastRun(reportFile)
 	if installed && rep != nil && !reportFile.Given {
 		l.Agent.Certname = cmp.Or(l.Agent.Certname, rep.certname)
 	}
@@ -88,7 +88,11 @@ func (l *loader) load(catalogFile, reportFile source.File) {
 		rep.inferRefreshes()
 	}
 	known := l.combine(cat, rep, lag > 0)
-	if ours && installed {
+	if rep != nil && len(rep.Earlier) > 0 {
+		for _, run := range rep.Earlier {
+			known.describe(run.Outcomes)
+		}
+	} else if ours && installed {
 		l.readHistory(rep, known)
 	}
 	if installed {
@@ -135,11 +139,6 @@ func read[T any](l *loader, kind string, file source.File, limit int64, parse fu
 	switch {
 	case err == nil:
 		return result
-	case file.Unrecognised:
-		l.Unread = append(l.Unread, finding.Unchecked{
-			Probe: declared.Probe, Subject: file.Name, Reason: fmt.Sprintf("no manager's run can be read from it: %v", host.Cause(err)),
-			Remedy: cmp.Or(l.host.Self.Remedy(err), "give a report of Puppet or Chef, Chef's log, or the output of Ansible or Salt"),
-		})
 	case !source.Absent(err):
 		l.cannotRead(kind, file.Name, err)
 	}

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -23,11 +22,6 @@ func (Manager) Traits() declared.Traits {
 		TurnsSlashes: true, QuotesOptions: true, TellsDelayed: true,
 	}
 }
-
-var reportSigns = regexp.MustCompile(`(?m)^--- !ruby/object:Puppet::|^ *(report_format|resource_statuses):`)
-
-// Recognises reports whether head is the start of a run's report.
-func (Manager) Recognises(head []byte) bool { return reportSigns.Match(head) }
 
 // ownRuns are how a run shows in ps, as Debian's and Puppet's own packages start it.
 var ownRuns = []string{
@@ -80,11 +74,14 @@ func (Manager) PackageSnippet(p declared.Package, change declared.Change) declar
 		option = "{" + option + " => " + quote.Puppet(change.Option.Value) + "}"
 	}
 	r.add("install_options", "["+option+"]", change.Option.Name != "")
+	if len(p.List) > 0 { // its resource has other titles too, which stay as they are
+		return r.snippet(collector(p.Origin))
+	}
 	return r.snippet("package { " + quote.Puppet(title) + ":")
 }
 
 // Amend writes a collector, which works from any manifest and repeats none of the resource's attributes.
-func (Manager) Amend(o declared.Origin, a declared.Amendment) declared.Snippet {
+func (Manager) Amend(o declared.Resource, a declared.Amendment) declared.Snippet {
 	var r attributes
 	r.add("refreshonly", "true", a.OnRefresh)
 	r.add("ignore", quote.Puppet(a.Ignore), a.Ignore != "")
@@ -98,11 +95,19 @@ func (Manager) Amend(o declared.Origin, a declared.Amendment) declared.Snippet {
 			return declared.Snippet{}
 		}
 	}
-	if o.TitleIsCut() {
-		return declared.Snippet{Language: "puppet", Text: "# Add to " + quote.Line(o.String()) + "\n" + r.lines()}
+	var note string
+	if slices.Contains(a.Unmanage, "content") || slices.Contains(a.Unmanage, "target") {
+		note = declared.Puppet.StopsUpdating()
 	}
+	if o.TitleIsCut() {
+		return declared.Snippet{Language: "puppet", Text: note + "# Add to " + quote.Line(o.String()) + "\n" + r.lines()}
+	}
+	return r.snippet(note + collector(o.Origin))
+}
+
+func collector(o declared.Origin) string {
 	kind, _, _ := strings.Cut(o.Resource, "[")
-	return r.snippet(kind + " <| title == " + quote.Puppet(o.Title) + " |> {")
+	return kind + " <| title == " + quote.Puppet(o.Title) + " |> {"
 }
 
 // attributes are those of a resource that is being written, each value already quoted.

@@ -195,7 +195,7 @@ func TestAReportCutAnywhereIsRefused(t *testing.T) {
 
 func TestSkimmingLosesNothingThatIsRead(t *testing.T) {
 	text := strings.NewReplacer("Notify[after]", "File[/etc/a&b]", "- after\n    - class", "- &1 after\n    - class", "title: ghost\n", "title: *1\n").Replace(sample(t, "failed.yaml"))
-	short := skim([]byte(text))
+	short, _, _ := skim(strings.NewReader(text))
 	if _, err := yamlnode.Parse(short); err != nil || bytes.Contains(short, []byte("title: hourly")) {
 		t.Fatalf("%v:\n%s", err, short)
 	}

@@ -1,7 +1,6 @@
 package puppet
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"regexp"
@@ -9,18 +8,12 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/hostmend/hostmend/internal/declared"
-	"github.com/hostmend/hostmend/internal/declared/source"
-	"github.com/hostmend/hostmend/internal/text/textfile"
 	"github.com/hostmend/hostmend/internal/text/yamlnode"
 )
-
-// maxYAML bounds a report or a YAML catalog, which is read whole.
-const maxYAML = 64 << 20
 
 // A report is what is kept of one run's. Its resources hold what it proves of
 // their declarations, and their events.
@@ -36,81 +29,6 @@ type report struct {
 	triggers map[string]int
 }
 
-// readRubyYAML reads YAML as Puppet writes it. Old versions copy a command's
-// output into it byte for byte, whether or not YAML allows those bytes.
-func readRubyYAML(r io.Reader) (yamlnode.Node, error) {
-	data, err := io.ReadAll(source.Limited(r, maxYAML))
-	if err != nil {
-		return yamlnode.Node{}, err
-	}
-	data = textfile.Decode(data)
-	if bytes.IndexByte(data, 0) >= 0 {
-		return yamlnode.Node{}, errors.New("it is not text: it is damaged, or some other kind of file")
-	}
-	allowed := func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' && r != '\r' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}
-	short := skim(data)
-	root, err := yamlnode.Parse(bytes.Map(allowed, short))
-	if errors.Is(err, yamlnode.ErrInvalid) && len(short) < len(data) {
-		return yamlnode.Parse(bytes.Map(allowed, data)) // it needs what was left out, or the error its true line
-	}
-	return root, err
-}
-
-// skim leaves out what is never read of a report: all but the file and line of each
-// resource that was in sync, and is no service or package. That is most of a report,
-// and parsing it would be most of a scan.
-func skim(report []byte) []byte {
-	before, rest, ok := bytes.Cut(report, []byte("resource_statuses:\n"))
-	if !ok || !bytes.HasSuffix(before, []byte("\n")) {
-		return report
-	}
-	short := slices.Clone(report[:len(report)-len(rest)])
-	for len(rest) > 0 {
-		var status []byte
-		if status, rest = cutEntry(rest, 2); !uneventful(status) {
-			short = append(short, status...)
-			continue
-		}
-		key, fields, _ := bytes.Cut(status, []byte("\n"))
-		short = append(append(short, key...), '\n')
-		for len(fields) > 0 {
-			var field []byte
-			field, fields = cutEntry(fields, 4)
-			anchored := bytes.IndexByte(field, '&') >= 0
-			if anchored || bytes.HasPrefix(field, []byte("    file:")) || bytes.HasPrefix(field, []byte("    line:")) {
-				short = append(short, field...)
-			}
-		}
-	}
-	return short
-}
-
-// cutEntry cuts the first entry off a mapping whose keys have this indent.
-func cutEntry(text []byte, indent int) (entry, rest []byte) {
-	length := 0
-	for line := range bytes.Lines(text) {
-		content := bytes.TrimLeft(line, " ")
-		if length > 0 && len(line)-len(content) <= indent && len(content) > 1 && content[0] != '-' {
-			break
-		}
-		length += len(line)
-	}
-	return text[:length], text[length:]
-}
-
-func uneventful(status []byte) bool {
-	key, fields, _ := bytes.Cut(status, []byte("\n"))
-	examined := bytes.Contains(key, []byte("Service[")) || bytes.Contains(key, []byte("Package["))
-	plainKey := bytes.HasSuffix(key, []byte(":")) && bytes.Contains(key, []byte("]"))
-	quiet := bytes.Contains(fields, []byte("    events: []\n")) && !bytes.Contains(fields, []byte(": true\n"))
-	return plainKey && quiet && !examined
-}
-
 func readReport(r io.Reader) (*report, error) {
 	root, err := readRubyYAML(r)
 	if err == nil {
@@ -119,6 +37,10 @@ func readReport(r io.Reader) (*report, error) {
 	if err != nil {
 		return nil, err
 	}
+	return reportOf(root), nil
+}
+
+func reportOf(root yamlnode.Node) *report {
 	rep := &report{
 		compilation: compilation{root.Get("host").Text(), root.Get("catalog_uuid").Text(), root.Get("configuration_version").Text()},
 		Run:         declared.Run{Manager: declared.Puppet, Time: rubyTime(root.Get("time").Text()), Noop: root.Get("noop").Text() == "true"},
@@ -133,11 +55,7 @@ func readReport(r io.Reader) (*report, error) {
 			rep.add(r, status, logged.complaints[key.Text()])
 		}
 	}
-	for metric := range root.Get("metrics").Get("resources").Get("values").Items() {
-		if row := slices.Collect(metric.Items()); len(row) == 3 && row[0].Text() == "total" {
-			rep.omitted = row[2].Number() - len(rep.all)
-		}
-	}
+	rep.account(root)
 	rep.addSkipped(logged)
 	if root.Get("cached_catalog_status").Text() == "on_failure" {
 		rep.Fault = max(rep.Fault, declared.UsedCache)
@@ -145,7 +63,33 @@ func readReport(r io.Reader) (*report, error) {
 	if unexplained := rep.Fault == declared.NoFault && len(rep.all) == 0; unexplained && root.Get("status").Text() == "failed" {
 		rep.Fault = declared.Aborted
 	}
-	return rep, nil
+	return rep
+}
+
+// account sets Puppet's own counts beside what was read.
+func (rep *report) account(root yamlnode.Node) {
+	counts := map[string]int{}
+	for metric := range root.Get("metrics").Get("resources").Get("values").Items() {
+		if row := slices.Collect(metric.Items()); len(row) == 3 {
+			counts[row[0].Text()] = row[2].Number()
+		}
+	}
+	rep.omitted = counts["total"] - len(rep.all)
+	rep.Totals = declared.Tally{Changed: counts["changed"], Failed: counts["failed"]}
+	switch status := root.Get("status").Text(); {
+	case status == "failed", root.Get("transaction_completed").Text() == "false":
+		rep.Totals.Failed = max(1, rep.Totals.Failed)
+	case status == "changed":
+		rep.Totals.Changed = max(1, rep.Totals.Changed)
+	}
+	for _, o := range rep.Outcomes {
+		if o.Failed() {
+			rep.Read.Failed++
+		}
+		if len(o.Changes()) > 0 || o.Refreshed {
+			rep.Read.Changed++
+		}
+	}
 }
 
 // checkReport refuses what is not a whole report. YAML that was cut short is
@@ -155,13 +99,13 @@ func checkReport(root yamlnode.Node) error {
 	switch {
 	case statuses.Node != nil:
 	case root.Has("logs") && root.Has("metrics") && root.Has("time") && !root.Has("configuration_version") && !root.Has("report_format"):
-		return errors.New("it is too old to list resources: reports have them from Puppet 2.6 on")
+		return otherFile("it is too old to list resources: reports have them from Puppet 2.6 on")
 	case root.Tag == "!ruby/object:Puppet::Transaction::Report", root.Has("report_format"):
 		return errCutShort
 	case root.Get("resources").Has("total"):
-		return errors.New("it is a run's summary, not its report: that is last_run_report.yaml")
+		return otherFile("it is a run's summary, not its report: that is last_run_report.yaml")
 	case root.Has("resources"), root.Has("resource_table"), root.Get("data").Has("resources"):
-		return errors.New("it is a catalog, not a run report: give it with --catalog")
+		return otherFile("it is a catalog, not a run report: give it with --catalog")
 	default:
 		return errors.New("it is not a Puppet run report: it has no resource_statuses")
 	}

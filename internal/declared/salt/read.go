@@ -1,10 +1,9 @@
 package salt
 
 import (
-	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,10 +15,17 @@ import (
 	"github.com/hostmend/hostmend/internal/host"
 )
 
-var dataSigns = regexp.MustCompile(`\w_\|-.*_\|-|__sls__|"(Rendering SLS '|No matching sls found|Pillar failed to render|Minion did not return)|^\s*\{\s*"local":`)
+var signs = []source.Sign{
+	source.SignOf("Function: ", ` {0,2}Name: .* - Function: \w+\.\w+ - | {0,4}Function: \w+\.\w+$`),
+	source.SignOf(" Name: ", ` {0,9}\w+\.\w+ +(Clean|Changed|Failed|Differs) +Name: `),
+	source.SignOf("Data failed to compile:", ` {0,4}Data failed to compile:$`),
+	source.SignOf("Summary for ", `Summary for [\w.-]+$`),
+	{Word: "_|-"}, {Word: "__sls__"}, {Word: `"Rendering SLS '`}, {Word: `"No matching sls found`},
+	{Word: `"Pillar failed to render`}, {Word: `"Minion did not return`}, {Word: `"local":`, Weak: true},
+}
 
-// Recognises reports whether head starts what a state function printed, or a file of the minion's cache.
-func (Manager) Recognises(head []byte) bool { return dataSigns.Match(head) || textSigns.Match(head) }
+// Signs are those of what a state function printed, and of a file of the minion's cache.
+func (Manager) Signs() []source.Sign { return signs }
 
 // Read returns the states that the minion last compiled, and how its last run went.
 func (Manager) Read(h *host.Host, given source.Given) *declared.State {
@@ -91,62 +97,77 @@ func (r *reader) unpack(file source.File) (tree, error) {
 
 const highstateCache = "highstate.cache.p"
 
+// readOutput returns what each minion answered, from JSON, the default text, or a file of the cache.
+func (r *reader) readOutput(file source.File) (minions, error) {
+	all := minions{source.NewHosts[answer](r.Host, r.id)}
+	return all, source.ReadText(r.Host, file, signs, func(output *source.Text) error {
+		if output.Scan() && isPacked(output.Line()) {
+			packed, err := r.unpack(file)
+			if packed["jid"] != nil {
+				all.keep(text(packed["id"]), answerIn(packed["return"]))
+			} else if a := answerIn(packed); a.ran {
+				all.keep("local", a)
+			} else {
+				all.keep("local", answer{states: highstate(packed)})
+			}
+			return err
+		}
+		if output.Unscan(); output.Sign != nil && output.Sign.Pattern != nil {
+			all.readText(output)
+			return nil
+		}
+		return output.Documents(all.readDocument)
+	})
+}
+
 func (r *reader) readGiven(file source.File) error {
-	data, err := source.ReadAll(r.Host, file)
+	all, err := r.readOutput(file)
+	if err != nil {
+		return err
+	} else if all.Len() == 0 {
+		return errors.New("it holds no states, as the default text or --out=json gives them")
+	}
+	name, a, err := all.This()
+	if err == nil {
+		err = a.check()
+	}
 	if err != nil {
 		return err
 	}
-	minions, err := readOutput(data)
-	if err != nil {
-		return err
-	}
-	name, err := source.ThisHost(r.Host, slices.Collect(maps.Keys(minions)), r.id)
-	if err != nil {
-		return err
-	}
-	a, err := readAnswer(minions[name])
-	if err != nil {
-		return err
-	}
-	if file.Piped == nil && a.errors == nil && lacksSummary(source.Plain(data)) {
+	if file.Piped == nil && a.unfinished {
 		return fmt.Errorf("%w: it has no summary", source.ErrCutShort)
 	}
 	if name != r.id {
 		r.NoteHost(file.Name, name)
 	}
-	at := cmp.Or(file.Modified(r.Host), r.Host.Clock.Now())
-	r.Used(declared.Salt, file.Name, at)
+	given := job{*a, file, cmp.Or(file.Modified(r.Host), r.Host.Clock.Now())}
 	if !a.ran {
+		r.Used(declared.Salt, file.Name, given.time)
 		r.declare(a.states)
 		return nil
 	}
-	// The cache only adds the arguments that results lack, so a scan can do without it.
+	// Output may leave out what was in order, so it only adds to the cache, which a scan can do without.
 	high, _ := r.unpack(r.cached(highstateCache))
-	compiled := highstate(high)
-	if a.errors != nil {
-		r.declare(compiled)
-	} else {
-		r.declare(withOptions(a.states, compiled))
-	}
-	r.Ran(r.run(job{answer: a, time: at}, compiled))
+	r.useJobs([]job{given}, highstate(high))
 	return nil
 }
 
-func lacksSummary(output []byte) bool {
-	return textSigns.Match(output) && !bytes.Contains(output, []byte("\nSummary"))
-}
-
 // withOptions gives the states of a run their declarations, where there are any.
-func withOptions(ran, compiled []state) []state {
-	known := map[key]*options{}
+func withOptions(ran, compiled []state) {
+	known, byOneName := map[key]*options{}, map[key]key{}
 	for _, s := range compiled {
 		known[s.key] = s.options
+		for _, name := range []string{s.id, s.name} {
+			byOneName[key{s.module, name, name, s.function}] = s.key
+		}
 	}
-	ran = slices.Clone(ran)
-	for i, s := range ran {
-		ran[i].options = known[s.key]
+	for i := range ran {
+		s := &ran[i]
+		if s.terse {
+			s.key = cmp.Or(byOneName[s.key], s.key)
+		}
+		s.options = known[s.key]
 	}
-	return ran
 }
 
 // A job is one run.
@@ -177,23 +198,34 @@ func (r *reader) readCaches() {
 		r.declare(compiled)
 		return
 	}
+	r.useJobs(jobs, compiled)
+}
+
+// useJobs takes the last runs, newest first, and the states that were last compiled.
+func (r *reader) useJobs(jobs []job, compiled []state) {
 	r.Used(declared.Salt, jobs[0].file.Name, jobs[0].time)
-	states, ran := withOptions(jobs[0].states, compiled), map[key]bool{}
+	var runs []*declared.Run
+	for _, j := range jobs {
+		withOptions(j.states, compiled)
+		runs = append(runs, r.run(j))
+	}
+	runs[0].Supplemented = len(compiled) > 0
+	r.Ran(runs...)
+
+	states, untried := jobs[0].states, map[key]bool{}
+	for _, s := range compiled {
+		untried[s.key] = true
+	}
 	for _, s := range states {
-		ran[s.key] = true
+		delete(untried, s.key)
 	}
 	for _, s := range compiled {
-		if !ran[s.key] {
+		if untried[s.key] {
 			s.order -= 2 * lastOrder // before those that ran
 			states = append(states, s)
 		}
 	}
 	r.declare(states)
-	var runs []*declared.Run
-	for _, j := range jobs {
-		runs = append(runs, r.run(j, compiled))
-	}
-	r.Ran(runs...)
 }
 
 // jobs returns the last runs, newest first: those that cache_jobs keeps, or else the last of state.sls.
@@ -214,30 +246,32 @@ func (r *reader) jobs() (jobs []job) {
 		if !slices.Contains([]string{"state.apply", "state.highstate", "state.sls"}, text(packed["fun"])) {
 			continue
 		}
-		if a, err := readAnswer(packed["return"]); err == nil {
+		if a := answerIn(packed["return"]); a.check() == nil {
 			jobs = append(jobs, job{a, file, file.Modified(r.Host)})
 		}
 	}
 	slices.SortStableFunc(jobs, func(a, b job) int { return b.time.Compare(a.time) })
 	if file := r.cached("sls.p"); len(jobs) == 0 || file.Modified(r.Host).After(jobs[0].time.Add(time.Minute)) {
 		packed, _ := r.unpack(file) // it is an extra
-		if a, err := readAnswer(packed); err == nil && a.ran {
+		if a := answerIn(packed); a.ran {
 			return []job{{a, file, file.Modified(r.Host)}}
 		}
 	}
 	return jobs
 }
 
-func (r *reader) run(j job, compiled []state) *declared.Run {
-	states := withOptions(j.states, compiled)
-	link(states)
+func (r *reader) run(j job) *declared.Run {
+	link(j.states)
 	var steps []sequence.Step
-	for _, s := range states {
-		if !s.skipped {
+	for _, s := range j.states {
+		// A service that is in order still shows whether a stop is half of a restart.
+		if !s.skipped && (s.result != sequence.Unchanged || s.module == "service") {
 			steps = append(steps, s.step())
 		}
 	}
 	run := r.Run(j.time, steps)
+	run.Totals, run.Read, run.Unfinished = j.totals, sequence.Count(steps), j.unfinished
+	run.Read.All, run.Totals.Failed = len(j.states), max(j.totals.Failed, len(j.errors))
 	for _, message := range j.errors {
 		run.Errors = append(run.Errors, sequence.FirstLine(message))
 	}

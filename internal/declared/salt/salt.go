@@ -15,7 +15,7 @@ type Manager struct{}
 
 // Traits describes Salt.
 func (Manager) Traits() declared.Traits {
-	return declared.Traits{Name: declared.Salt, TakesShortVersions: true, Finds: declared.ByDefinition}
+	return declared.Traits{Name: declared.Salt, IgnoresEpoch: true, Finds: declared.ByDefinition}
 }
 
 // Check follows service.status, which takes sig for a regular expression. The systemd module ignores it.
@@ -58,12 +58,49 @@ func (Manager) PackageSnippet(p declared.Package, change declared.Change) declar
 	if change.Source != "" || change.Option.Name != "" {
 		return declared.Snippet{}
 	}
-	ensure, args := cmp.Or(change.Ensure, p.Ensure, "present"), []string{"name: " + quote.Salt(cmp.Or(change.Name, p.Name))}
-	function, isState := map[string]string{"present": "installed", "absent": "removed", "latest": "latest"}[ensure]
+	own := declared.Member{Name: cmp.Or(change.Name, p.Name), Ensure: cmp.Or(change.Ensure, p.Ensure, "present")}
+	id, args := cmp.Or(p.Title, p.Name), []string{"name: " + quote.Salt(own.Name)}
+	function, isState := packageFunctions[own.Ensure]
 	if !isState {
-		function, args = "installed", append(args, "version: "+quote.Salt(ensure))
+		function, args = "pkg.installed", append(args, "version: "+quote.Salt(own.Ensure))
 	}
-	return write(cmp.Or(p.Title, p.Name), "pkg."+function, args...)
+	others := p.Others()
+	if len(others) == 0 {
+		return write(id, function, args...)
+	}
+	// One of a list gets a state of its own, after that of the others.
+	list := "pkgs:"
+	for _, m := range others {
+		if list += "\n      - " + quote.Salt(m.Name); packageFunctions[m.Ensure] == "" {
+			list += ": " + quote.Salt(m.Ensure)
+		}
+	}
+	snippet := write(id, cmp.Or(packageFunctions[others[0].Ensure], "pkg.installed"), list)
+	snippet.Text += write(id+"-"+own.Name, function, args...).Text
+	return snippet
+}
+
+var packageFunctions = map[string]string{"present": "pkg.installed", "absent": "pkg.removed", "latest": "pkg.latest"}
+
+// Amend writes an extension, which repeats none of the state's arguments.
+func (Manager) Amend(r declared.Resource, a declared.Amendment) declared.Snippet {
+	var note, item string
+	switch {
+	case a.OnRefresh && r.Type == "cmd.script":
+		item = "wait_script"
+	case a.OnRefresh:
+		item = "wait"
+	case a.LeavesContent() && r.Type == "file.managed":
+		note, item = declared.Salt.StopsUpdating(), "replace: False"
+	default:
+		return declared.Snippet{}
+	}
+	if r.TitleIsCut() {
+		note += "# Put the state's whole ID in place of the one that is cut short.\n"
+	}
+	text := fmt.Sprintf("%s# A state file has one `extend`: add to any that is there.\nextend:\n  %s:\n    %s:\n      - %s\n",
+		note, quote.Salt(r.Title), r.Family(), item)
+	return declared.Snippet{Language: "yaml", Text: text}
 }
 
 func write(id, function string, args ...string) declared.Snippet {

@@ -34,6 +34,8 @@ type options struct {
 	versions map[string]string
 	// conditional says that a run may leave it out.
 	conditional bool
+	// onChanges says that it runs only when another state changes.
+	onChanges bool
 	// reportsChanges says that a command itself tells whether it changed anything.
 	reportsChanges bool
 	// watches are the states whose changes refresh it, and notifies those that its own refresh.
@@ -51,6 +53,8 @@ type outcome struct {
 	comment string
 	// skipped says that a condition left it out.
 	skipped bool
+	// terse says that it was told in one line, with no comment, and with only one of its ID and its name.
+	terse bool
 	// changed lists the keys of its changes, which for pkg are packages.
 	changed []string
 }
@@ -71,6 +75,7 @@ func declaredState(args tree) state {
 	}
 	s.options = &options{
 		conditional:    slices.ContainsFunc(conditions, func(name string) bool { return args[name] != nil }),
+		onChanges:      args["onchanges"] != nil || args["onchanges_any"] != nil,
 		reportsChanges: args["stateful"] != nil,
 		watches:        targets(args, "watch", "watch_any", "listen", "onchanges", "onchanges_any"),
 		notifies:       targets(args, "watch_in", "listen_in", "onchanges_in"),
@@ -81,9 +86,17 @@ func declaredState(args tree) state {
 		s.options.enable, s.options.sig = declared.EnableWords[text(args["enable"])], text(args["sig"])
 	case "pkg":
 		s.options.versions = versions(s.name, args)
+		if declared.EnableWords[text(args["allow_updates"])] == declared.Enabled {
+			for name, version := range s.options.versions {
+				s.options.versions[name] = exactVersion.ReplaceAllString(version, ">=$1")
+			}
+		}
 	}
 	return s
 }
+
+// exactVersion is the only kind that allow_updates bears on.
+var exactVersion = regexp.MustCompile(`^=* *(\d[^,*]*)$`)
 
 func versions(name string, args tree) map[string]string {
 	if args["pkgs"] == nil && args["sources"] == nil {
@@ -182,6 +195,9 @@ func expandNames(args tree) (states []state) {
 var leftOut = regexp.MustCompile(`(?i)^(onlyif (condition is false|execution failed)|unless (condition is true|execution succeeded)|` +
 	`State was not run because|No changes detected|All files in creates exist)`)
 
+// maxComment bounds what is kept of a comment, which may list every file of a folder.
+const maxComment = 4 << 10
+
 // ranState reads one result of a run. It is not ok if name is no key of Salt's.
 func ranState(name string, result tree) (s state, ok bool) {
 	parts := strings.Split(name, "_|-")
@@ -192,10 +208,14 @@ func ranState(name string, result tree) (s state, ok bool) {
 	s.sls = text(result["__sls__"])
 	s.order = number(result["__run_num__"])
 	for _, line := range list(result["comment"]) {
-		s.comment += text(line) + "\n"
+		if said := text(line); len(s.comment) < maxComment {
+			s.comment += said[:min(len(said), maxComment)] + "\n"
+		}
 	}
 	changes, _ := result["changes"].(tree)
-	s.changed = slices.Sorted(maps.Keys(changes))
+	if s.module == "pkg" {
+		s.changed = slices.Sorted(maps.Keys(changes))
+	}
 	switch {
 	case result["result"] == false && strings.HasPrefix(s.comment, "One or more requisite failed"):
 		s.result = sequence.Blocked
@@ -211,8 +231,8 @@ func ranState(name string, result tree) (s state, ok bool) {
 	s.skipped = leftOut.MatchString(s.comment) || result["skip_watch"] == true && s.result == sequence.Unchanged
 	if s.module == "cmd" { // its comment quotes the command
 		s.comment = "the command could not be run"
-		if code := changes["retcode"]; code != nil {
-			s.comment = "the command returned " + text(code)
+		if code, ran := changes["retcode"]; ran {
+			s.comment = "the command returned " + cmp.Or(text(code), "an error")
 		}
 	}
 	return s, true

@@ -3,6 +3,7 @@ package salt
 import (
 	"cmp"
 	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -49,8 +50,11 @@ func (s state) step() sequence.Step {
 	case declared.ServiceKind:
 		step.Name, step.Service, step.Unmasks = s.name, s.service(), s.function == "unmasked"
 		step.Refresh = s.function == "mod_watch" || restarted.MatchString(s.comment)
+		step.Notified = step.Refresh || s.terse && s.function == "running"
 		step.Property = "ensure"
-		if alreadyInState.MatchString(s.comment) {
+		if s.terse {
+			step.Property = ""
+		} else if alreadyInState.MatchString(s.comment) {
 			step.Property = "enable"
 		}
 	case declared.PackageKind:
@@ -60,6 +64,9 @@ func (s state) step() sequence.Step {
 	case declared.CommandKind:
 		acts := s.function == "run" || s.function == "script"
 		step.Unguarded = acts && s.options != nil && !s.options.conditional && !s.options.reportsChanges
+		step.Refresh = strings.HasPrefix(s.function, "wait") || s.options != nil && s.options.onChanges
+	case declared.OtherKind:
+		step.Name = s.shown(s.name)
 	}
 	return step
 }
@@ -144,6 +151,9 @@ func link(states []state) (refreshes []declared.Refresh) {
 	for i, s := range states {
 		states[i].shared = uses[[2]string{s.module, s.id}] > 1
 	}
+	if !slices.ContainsFunc(states, func(s state) bool { return s.options != nil }) {
+		return nil
+	}
 	x := indexOf(states)
 	for _, s := range states {
 		if s.options == nil {
@@ -168,6 +178,16 @@ func link(states []state) (refreshes []declared.Refresh) {
 func (x index) find(targets []target) (found []*state) {
 	for _, t := range targets {
 		found = append(found, x[t]...)
+		if !strings.ContainsAny(t.name, "*?[") {
+			continue
+		}
+		for other, states := range x {
+			// A star also matches a slash, which it does not to package path.
+			fits, _ := path.Match(strings.ReplaceAll(t.name, "/", "\x00"), strings.ReplaceAll(other.name, "/", "\x00"))
+			if fits && other.module == t.module && other != t {
+				found = append(found, states...)
+			}
+		}
 	}
 	return found
 }

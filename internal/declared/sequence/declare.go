@@ -12,7 +12,8 @@ func Declare(state *declared.State, steps []Step) {
 	var services table[declared.Service]
 	var packages table[declared.Package]
 	listed := map[string]bool{}
-	for _, step := range asRestarts(steps) {
+	markRestarts(steps)
+	for _, step := range steps {
 		if !listed[step.Ref()] {
 			listed[step.Ref()], state.Resources = true, append(state.Resources, new(step.Resource))
 		}
@@ -23,7 +24,11 @@ func Declare(state *declared.State, steps []Step) {
 			state.Files[step.Name] = step.Origin
 		}
 		step.declareService(&services)
+		list := members(step.Packages)
 		for _, p := range step.Packages {
+			if p.List == nil {
+				p.List = list
+			}
 			// Which of several packages changed is not told.
 			if p.Origin = step.Origin; len(step.Packages) == 1 || step.Result == Failed {
 				p.Events = step.events()
@@ -36,6 +41,17 @@ func Declare(state *declared.State, steps []Step) {
 		}
 	}
 	state.Services, state.Packages = append(state.Services, services.inOrder()...), append(state.Packages, packages.inOrder()...)
+}
+
+// members returns the list that some packages make; nil for one alone.
+func members(packages []declared.Package) (list []declared.Member) {
+	if len(packages) == 1 {
+		return nil
+	}
+	for _, p := range packages {
+		list = append(list, declared.Member{Name: p.Name, Ensure: p.Ensure})
+	}
+	return list
 }
 
 func (s Step) declareService(services *table[declared.Service]) {
@@ -93,6 +109,6 @@ func followedBy(earlier, later declared.Service) declared.Service {
 	s.Enable, s.Events = cmp.Or(later.Enable, earlier.Enable), slices.Compact(slices.Concat(earlier.Events, later.Events))
 	s.Restarted = s.Restarted && (earlier.Restarted || earlier.Ensure != declared.Running)
 	s.Account = cmp.Or(later.Account, earlier.Account)
-	s.TitleOnly = earlier.TitleOnly && later.TitleOnly
+	s.TitleOnly, s.Optional = earlier.TitleOnly && later.TitleOnly, earlier.Optional && later.Optional
 	return s
 }

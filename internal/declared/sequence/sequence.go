@@ -20,6 +20,10 @@ type Step struct {
 	Property string
 	// Refresh says that it acts whatever the state: a restart, or the answer to a notification.
 	Refresh bool
+	// Notified is as for a [declared.Outcome].
+	Notified bool
+	// Checksum is that of a file's content as the step left it; empty if unknown.
+	Checksum string
 	// Unmasks says that it takes back an earlier mask of the service that is its Name.
 	Unmasks bool
 	// Message is what the manager said of a failure.
@@ -41,24 +45,28 @@ const (
 
 // Outcomes returns what the steps did, with one entry for each resource.
 func Outcomes(steps []Step) (outcomes []declared.Outcome) {
-	index := map[string]int{}
+	index := map[[2]string]int{}
 	var failed []string
-	for _, step := range asRestarts(steps) {
+	markRestarts(steps)
+	for _, step := range steps {
 		if step.Result == Unknown || step.Result == Unchanged {
 			continue
 		}
-		ref := step.Ref()
-		if _, known := index[ref]; !known {
-			index[ref], outcomes = len(outcomes), append(outcomes, declared.Outcome{Resource: step.Resource})
+		key := [2]string{step.Ref()}
+		if step.Kind == declared.FileKind || step.Kind == declared.EditKind {
+			key[1] = step.Name // one task may loop over several
 		}
-		o := &outcomes[index[ref]]
+		if _, known := index[key]; !known {
+			index[key], outcomes = len(outcomes), append(outcomes, declared.Outcome{Resource: step.Resource})
+		}
+		o := &outcomes[index[key]]
 		o.Events = slices.Compact(append(o.Events, step.events()...))
 		if step.Result == Changed || step.Result == Failed {
-			o.Refreshed = o.Refreshed || step.Refresh
+			o.Refreshed, o.Notified = o.Refreshed || step.Refresh, o.Notified || step.Notified
 		}
 		switch step.Result {
 		case Failed:
-			o.Resource, failed = step.Resource, append(failed, ref)
+			o.Resource, failed = step.Resource, append(failed, step.Ref())
 		case Blocked:
 			if o.Skipped = len(o.Events) == 0; len(failed) == 1 {
 				o.SkippedFor = slices.Clone(failed)
@@ -68,20 +76,31 @@ func Outcomes(steps []Step) (outcomes []declared.Outcome) {
 	return outcomes
 }
 
-// asRestarts marks the steps that stop a service and start it again, as round an upgrade.
+// Count returns how many steps were read, and how they went. One that failed may have changed something first.
+func Count(steps []Step) (tally declared.Tally) {
+	for _, step := range steps {
+		if tally.All++; step.Result != Unchanged {
+			tally.Changed++
+		}
+		if step.Result == Failed || step.Result == Blocked {
+			tally.Failed++
+		}
+	}
+	return tally
+}
+
+// markRestarts marks the steps that stop a service and start it again, as round an upgrade.
 // They change it in every run, and are meant to.
-func asRestarts(steps []Step) []Step {
+func markRestarts(steps []Step) {
 	wanted := map[declared.Ensure]map[string]bool{declared.Running: {}, declared.Stopped: {}, "": {}}
 	for _, step := range steps {
 		wanted[step.Service.Ensure][step.Service.Key()] = true
 	}
-	steps = slices.Clone(steps)
 	for i, step := range steps {
 		if key := step.Service.Key(); step.Service.Ensure != "" && wanted[declared.Running][key] && wanted[declared.Stopped][key] {
 			steps[i].Refresh = true
 		}
 	}
-	return steps
 }
 
 func (s Step) events() []declared.Event {
@@ -89,8 +108,8 @@ func (s Step) events() []declared.Event {
 	switch {
 	case s.Result == Failed:
 		e.Failed, e.Message = true, s.safeMessage()
-	case s.Refresh && s.Kind == declared.ServiceKind:
-		return nil // a restart changes no property
+	case s.Refresh:
+		return nil // it changes no property
 	case s.Result == WouldChange:
 		e.Noop = true
 	case s.Result != Changed:
@@ -119,6 +138,8 @@ func (s Step) change() declared.Event {
 		return declared.Event{Property: "ensure", To: s.Packages[0].Ensure}
 	case s.Result == Failed:
 		return declared.Event{}
+	case s.Checksum != "":
+		return declared.Event{Property: "content", To: s.Checksum}
 	}
-	return declared.Event{Property: "state"}
+	return declared.Event{Property: declared.AnyProperty}
 }

@@ -2,6 +2,7 @@ package source
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -9,19 +10,44 @@ import (
 	"github.com/hostmend/hostmend/internal/host"
 )
 
-// ThisHost picks h out of the hosts that some output covers: by its name or one of the aliases,
-// or else by an address or other name that its hosts file gives it. Output about one host is
-// taken for h's whatever it calls it, as an inventory's names are free.
-func ThisHost(h *host.Host, hosts []string, aliases ...string) (string, error) {
-	hosts = slices.Compact(slices.Sorted(slices.Values(hosts)))
-	if len(hosts) == 1 {
-		return hosts[0], nil
+// Hosts has a T for each host in some output that may turn out to be this one.
+type Hosts[T any] struct {
+	host *host.Host
+	// own are this host's names, and all has those that the output covers.
+	own []string
+	all map[string]*T
+}
+
+// NewHosts knows h by its name or one of the aliases, or else by an address or other name that its hosts file gives it.
+func NewHosts[T any](h *host.Host, aliases ...string) *Hosts[T] {
+	return &Hosts[T]{h, slices.Concat(aliases, []string{h.Name}, namesInHostsFile(h)), map[string]*T{}}
+}
+
+// Of returns what is kept of a host; nil if it cannot be this one, so that a fleet's output costs no more than one host's.
+func (x *Hosts[T]) Of(name string) *T {
+	kept, known := x.all[name]
+	if !known {
+		if len(x.all) == 0 || slices.ContainsFunc(x.own, func(own string) bool { return sameName(own, name) }) {
+			kept = new(T)
+		}
+		x.all[name] = kept
 	}
-	own := slices.Concat(aliases, []string{h.Name}, namesInHostsFile(h))
+	return kept
+}
+
+// Len returns how many hosts have been asked for.
+func (x *Hosts[T]) Len() int { return len(x.all) }
+
+// This picks this host out. Output about one host is taken for this one's whatever it calls it, as an inventory's names are free.
+func (x *Hosts[T]) This() (string, *T, error) {
+	hosts := slices.Sorted(maps.Keys(x.all))
+	if len(hosts) == 1 {
+		return hosts[0], x.all[hosts[0]], nil
+	}
 	for _, same := range []func(a, b string) bool{strings.EqualFold, sameButForDomain} {
-		for _, name := range own {
+		for _, name := range x.own {
 			if found := slices.DeleteFunc(slices.Clone(hosts), func(other string) bool { return !same(name, other) }); len(found) == 1 {
-				return found[0], nil
+				return found[0], x.all[found[0]], nil
 			}
 		}
 	}
@@ -30,8 +56,10 @@ func ThisHost(h *host.Host, hosts []string, aliases ...string) (string, error) {
 	if len(hosts) > most {
 		listed += ", …"
 	}
-	return "", fmt.Errorf("this host, %s, is not among the %d that it covers (%s)", h.Name, len(hosts), listed)
+	return "", nil, fmt.Errorf("this host, %s, is not among the %d that it covers (%s)", x.host.Name, len(hosts), listed)
 }
+
+func sameName(a, b string) bool { return strings.EqualFold(a, b) || sameButForDomain(a, b) }
 
 // sameButForDomain reports whether one name is the other with a domain. In two domains they are two hosts.
 func sameButForDomain(a, b string) bool {
@@ -43,7 +71,7 @@ func namesInHostsFile(h *host.Host) (names []string) {
 	for line := range strings.Lines(string(table)) {
 		line, _, _ = strings.Cut(line, "#")
 		words := strings.Fields(line)
-		if slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, h.Name) || sameButForDomain(word, h.Name) }) {
+		if slices.ContainsFunc(words, func(word string) bool { return sameName(word, h.Name) }) {
 			names = append(names, words...)
 		}
 	}

@@ -82,6 +82,12 @@ func readStatus(text string, installed map[string]Package) error {
 				p.Version = value
 			case "Status":
 				status = strings.Fields(value)
+			case "Conflicts", "Breaks":
+				for name := range strings.SplitSeq(value, ", ") {
+					if !strings.Contains(name, "(") {
+						p.Conflicts = append(p.Conflicts, name)
+					}
+				}
 			case "Provides":
 				for provided := range strings.SplitSeq(value, ",") {
 					name, _, versioned := strings.Cut(strings.TrimSpace(provided), " ")

@@ -10,6 +10,8 @@ type Package struct {
 	Provides []string
 	// Versioned are those of them that dpkg gives a version, as in "mta (= 1.0)".
 	Versioned []string
+	// Conflicts are the names that dpkg will not have beside it, in any version.
+	Conflicts []string
 	// Held says that it is kept at this version, by a hold or a version lock.
 	Held bool
 	// Unfinished is dpkg's word for an install that stopped half way; empty if it is whole.

@@ -95,7 +95,7 @@ var ansibleSigns = []sign{
 	says(nil, []string{"UNREACHABLE!"}, nil, "Ansible could not log in to a host, and ran nothing more there."),
 	says(moduleSubjectIn, []string{"FAILED! =>", "failed: [", `"failed": true`}, resourceFault,
 		"A task of Ansible's failed. Unless its errors are ignored, the rest of the play did not run on that host."),
-	says(nil, []string{"RUNNING HANDLER"}, repeats,
+	says(nil, []string{"RUNNING HANDLER ["}, repeats,
 		"Ansible ran a handler because a task that notifies it changed. If that happens on every run, that task never settles: "+
 			"most often a command or shell with no creates or changed_when."),
 	says(moduleSubjectIn, []string{"changed: [", `"changed": true`}, resourceFault,

@@ -19,8 +19,12 @@ import (
 // largestReport is ten times the report of a host with 50,000 faulty pidfiles.
 const largestReport = 512 << 20
 
+// largestPiped bounds one whose size is not known beforehand.
+const largestPiped = 64 << 20
+
 var (
 	errTooLarge = fmt.Errorf("it is larger than %d MiB, the limit for a report", largestReport>>20)
+	errEndless  = fmt.Errorf("it is larger than %d MiB, the limit for a pipe: save it to a file", largestPiped>>20)
 	errForeign  = errors.New("it is JSON, but not from `hostmend report --format json`")
 )
 
@@ -55,17 +59,21 @@ func readFile(path string, d depth) (r finding.Report, again bool, err error) {
 	if info.Size() > largestReport {
 		return r, false, errTooLarge
 	}
-	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	if _, err := data.ReadFrom(io.LimitReader(file, largestReport+1)); err != nil {
+	limit, tooLarge := int64(largestReport), errTooLarge
+	if !info.Mode().IsRegular() {
+		limit, tooLarge = largestPiped, errEndless
+	}
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if err != nil {
 		return r, false, err
 	}
-	if data.Len() > largestReport {
-		return r, false, errTooLarge
+	if int64(len(data)) > limit {
+		return r, false, tooLarge
 	}
 	if again = path != "-" && info.Mode().IsRegular(); !again {
 		d = whole
 	}
-	r, err = parse(data.Bytes(), d)
+	r, err = parse(data, d)
 	return r, again, err
 }
 

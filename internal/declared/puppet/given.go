@@ -1,0 +1,78 @@
+package puppet
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/yamlnode"
+)
+
+const rubyObject, statusesInJSON = "--- !ruby/object:Puppet::", `"resource_statuses"`
+
+var signs = []source.Sign{
+	source.SignOf(rubyObject, rubyObject),
+	source.SignOf("report_format:", `\breport_format: `),
+	source.SignOf("resource_statuses:", `\bresource_statuses:`),
+	{Word: statusesInJSON}, {Word: `"resource_events"`}, {Word: `"resource_title"`}, {Word: `"report_format"`, Weak: true},
+}
+
+// Signs are those of a run's report, as Puppet writes it or as PuppetDB has it.
+func (Manager) Signs() []source.Sign { return signs }
+
+// readLastRun reads the agent's report, or whatever the user gave for one.
+func (l *loader) readLastRun(file source.File) *report {
+	if !file.Given {
+		return read(l, "run report", file, maxYAML, readReport)
+	}
+	if file.Unrecognised {
+		l.refuse(file)
+		return nil
+	}
+	var rep *report
+	err := source.ReadText(l.host, file, signs, func(text *source.Text) (err error) {
+		switch {
+		case text.Sign == nil:
+		case text.Sign.Word == rubyObject:
+			for text.Scan() && text.BeforeSign() {
+			}
+		case text.Sign.Pattern == nil && text.Sign.Word != statusesInJSON:
+			rep, err = l.readDBReports(text)
+			return err
+		}
+		rep, err = readReport(text)
+		return err
+	})
+	if err != nil {
+		l.cannotRead("run report", file.Name, err)
+		return nil
+	}
+	return rep
+}
+
+var errUnknownKind = errors.New("it is of no kind that hostmend knows")
+
+// refuse says what is wrong with a file that no manager knows for its own.
+func (l *loader) refuse(file source.File) {
+	_, err := source.Parse(l.host, file, source.MaxOutput, func(r io.Reader) (*report, error) {
+		_, err := readReport(io.LimitReader(r, maxSettings))
+		if _, known := errors.AsType[otherFile](err); !known && !errors.Is(err, yamlnode.ErrEmpty) {
+			err = errUnknownKind
+		}
+		return nil, err
+	})
+	l.Unread = append(l.Unread, finding.Unchecked{
+		Probe: declared.Probe, Subject: file.Name, Reason: fmt.Sprintf("no manager's run can be read from it: %v", host.Cause(err)),
+		Remedy: cmp.Or(l.host.Self.Remedy(err), "give a report of Puppet or Chef, Chef's log, or the output of Ansible or Salt"),
+	})
+}
+
+// An otherFile says which of Puppet's files was given in place of a report.
+type otherFile string
+
+func (f otherFile) Error() string { return string(f) }

@@ -1,0 +1,105 @@
+package puppet
+
+import (
+	"bytes"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/source"
+)
+
+// An agent keeps only its last report, but it logs each change of every run.
+
+// maxJournalLines bounds the cost on a host whose runs change a great deal.
+const maxJournalLines = 5000
+
+var (
+	// agentLine has the time, the host, the PID and the message. `puppet apply` logs as puppet-user.
+	agentLine = regexp.MustCompile(source.LogStamp + `(?:([\w.-]+) )?puppet-(?:agent|user)\[(\d+)\]: (.*)`)
+	// resourceMessage has the resource, any property, and what is said of it.
+	resourceMessage = regexp.MustCompile(`^\((/[A-Z].*?\])(?:/(\w+))?\) (.*)`)
+	changeMessage   = regexp.MustCompile(`^(\w+ changed |created|removed|purged|defined |undefined |executed successfully)`)
+	fromAndTo       = regexp.MustCompile(`^\w+ changed '(.*?)' to '(.*?)'`)
+)
+
+// loggedRuns returns the whole runs that the host's log shows before the last, newest first. Only root's
+// lines in the journal count. Failing those it reads syslog, and names the file, to which anybody can write.
+func (l *loader) loggedRuns(last time.Time) (runs []*declared.Run, hearsay string) {
+	h := l.host
+	if h.OS == "windows" {
+		return nil, ""
+	}
+	// A history is an extra, so a log that cannot be read only leaves it out.
+	journal, _ := source.Journal(h, maxJournalLines, "_UID=0", "SYSLOG_IDENTIFIER=puppet-agent", "SYSLOG_IDENTIFIER=puppet-user")
+	runs = runsIn(journal.Stdout, h.Clock.Now(), func(string) bool { return true })
+	if len(runs) == 0 {
+		for _, log := range source.Syslogs(h) {
+			if more := runsIn(log.Lines, log.Written, func(name string) bool { return source.LoggedBy(h, name) }); len(more) > 0 {
+				runs, hearsay = append(runs, more...), log.Name
+			}
+		}
+	}
+	slices.SortStableFunc(runs, func(a, b *declared.Run) int { return b.Ended.Compare(a.Ended) })
+	return slices.DeleteFunc(runs, func(run *declared.Run) bool {
+		// A log has whole seconds.
+		return run.Noop || !run.Ended.Before(last.Truncate(time.Second)) || last.Sub(run.Ended) > source.Month
+	}), hearsay
+}
+
+// runsIn reads a log that was last written to at a time. Each run has a process of its own.
+func runsIn(log []byte, written time.Time, ours func(host string) bool) (runs []*declared.Run) {
+	open := map[string]*loggedRun{}
+	for line := range bytes.Lines(log) {
+		if !bytes.Contains(line, []byte("puppet-")) {
+			continue
+		}
+		part := agentLine.FindStringSubmatch(strings.TrimSpace(string(line)))
+		if part == nil || !ours(part[2]) {
+			continue
+		}
+		pid, message := part[3], part[4]
+		if open[pid] == nil {
+			open[pid] = &loggedRun{Run: &declared.Run{Manager: declared.Puppet}, index: map[string]int{}}
+		}
+		if open[pid].read(message) {
+			open[pid].Ended = source.LogTime(part[1], written)
+			runs = append(runs, open[pid].Run)
+			delete(open, pid)
+		}
+	}
+	return runs
+}
+
+type loggedRun struct {
+	*declared.Run
+	// index has the place of each resource among the outcomes.
+	index map[string]int
+}
+
+// read takes in one message, and reports whether it ends the run.
+func (run *loggedRun) read(message string) bool {
+	part := resourceMessage.FindStringSubmatch(message)
+	if part == nil {
+		return strings.HasPrefix(message, "Applied catalog in ") || strings.HasPrefix(message, "Finished catalog run in ")
+	}
+	property, said := part[2], part[3]
+	run.Noop = run.Noop || strings.Contains(said, " (noop)")
+	ref := loggedResource.FindStringSubmatch(part[1])
+	if ref == nil || property == "" || !changeMessage.MatchString(said) {
+		return false
+	}
+	if _, known := run.index[ref[1]]; !known {
+		r, _ := referred(ref[1])
+		run.index[ref[1]], run.Outcomes = len(run.Outcomes), append(run.Outcomes, declared.Outcome{Resource: r.declaration()})
+	}
+	e := declared.Event{Property: property}
+	if values := fromAndTo.FindStringSubmatch(said); values != nil && property == "content" {
+		e.From, e.To = values[1], values[2] // other values are spelt otherwise than in a report
+	}
+	o := &run.Outcomes[run.index[ref[1]]]
+	o.Events = append(o.Events, e)
+	return false
+}

@@ -1,0 +1,97 @@
+package source
+
+import (
+	"bytes"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// A Sign is something on a line by which a manager's output is known.
+type Sign struct {
+	// Word is in every such line, and spares the others the Pattern.
+	Word string
+	// Pattern matches from where the manager began the line. It is nil if the Word is proof enough, and is in JSON.
+	Pattern *regexp.Regexp
+	// Weak says that it counts only if the file has no other sign.
+	Weak bool
+}
+
+// SignOf returns the sign with this word and pattern.
+func SignOf(word, pattern string) Sign { return Sign{Word: word, Pattern: regexp.MustCompile(pattern)} }
+
+// A Match is the first sign in a file.
+type Match struct {
+	// Sign is nil if there is none. Index is otherwise its place among those that were looked for.
+	Sign  *Sign
+	Index int
+	line  int
+	// before is what stands before the manager's own part of that line.
+	before string
+}
+
+var jsonStart = regexp.MustCompile(`(\[\s*)?\{|"|$`)
+
+// Find reads up to the first of the signs. The error is [ErrEmpty] if there is only white space.
+func Find(r io.Reader, signs []Sign) (weak Match, _ error) {
+	t, empty := NewText(r), true
+	for t.Scan() {
+		line := t.Line()
+		empty = empty && len(line) == 0
+		for i := range signs {
+			switch start := signs[i].startIn(line); {
+			case start < 0:
+			case !signs[i].Weak:
+				return Match{&signs[i], i, t.line, string(line[:start])}, nil
+			case weak.Sign == nil:
+				weak = Match{&signs[i], i, t.line, string(line[:start])}
+			}
+		}
+	}
+	if empty && t.err == nil {
+		return weak, ErrEmpty
+	}
+	return weak, t.err
+}
+
+// startIn returns where the manager's part of a line begins; -1 if the line lacks the sign.
+func (s Sign) startIn(line []byte) int {
+	word := bytes.Index(line, []byte(s.Word))
+	if word < 0 {
+		return -1
+	}
+	if s.Pattern == nil {
+		return jsonStart.FindIndex(line[:word])[0]
+	}
+	if at := s.Pattern.FindIndex(line); at != nil {
+		return at[0]
+	}
+	return -1
+}
+
+var (
+	// varying are the parts of a prefix that differ from line to line: numbers, and names in a date.
+	varying   = regexp.MustCompile(` *\d+[A-Z]?|\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b`)
+	upToClock = regexp.MustCompile(`^.*?\d\d:\d\d:\d\d`)
+)
+
+// shapeOf returns a pattern for the prefixes that are like one; nil if it is empty. Its group is what follows the time.
+func shapeOf(prefix string) *regexp.Regexp {
+	const longest = 200
+	if prefix == "" || len(prefix) > longest {
+		return nil
+	}
+	shape := func(text string) string {
+		return varying.ReplaceAllStringFunc(regexp.QuoteMeta(text), func(part string) string {
+			if strings.ContainsAny(part, "0123456789") {
+				return ` *\d+[A-Z]?`
+			}
+			return `\w{3}`
+		})
+	}
+	clock, words := upToClock.FindString(prefix), strings.TrimRight(prefix, " ")
+	spaces := ` {0,` + strconv.Itoa(len(prefix)-len(words)) + `}`
+	pattern, _ := regexp.Compile(`^` + shape(clock) + `(` + shape(words[len(clock):]) + spaces + `)?`) // what is not UTF-8 is no prefix
+	return pattern
+}
