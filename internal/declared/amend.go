@@ -12,11 +12,7 @@ import (
 
 // Add takes in all that one manager says. Declarations are never merged: see [State.Services].
 func (s *State) Add(more *State) {
-	for i, service := range more.Services {
-		if slices.ContainsFunc(service.Events, func(e Event) bool { return e.Noop }) {
-			more.Services[i].Trust = max(service.Trust, MayBeDryRun)
-		}
-	}
+	more.weighServices()
 	s.Services, s.Packages = append(s.Services, more.Services...), append(s.Packages, more.Packages...)
 	s.Resources, s.Refreshes = append(s.Resources, more.Resources...), append(s.Refreshes, more.Refreshes...)
 	s.Memberships = append(s.Memberships, more.Memberships...)
@@ -32,6 +28,24 @@ func (s *State) Add(more *State) {
 		s.addRepeats(run)
 		if s.Runs = append(s.Runs, run); s.LastRun == nil || run.Time.After(s.LastRun.Time) {
 			s.LastRun = run
+		}
+	}
+}
+
+// weighServices notes what one manager's last run shows of each of its services.
+func (s *State) weighServices() {
+	ran, eventful := false, map[string]bool{}
+	for _, run := range s.Runs {
+		ran = run.Fault <= UsedCache
+		for _, o := range run.Outcomes {
+			eventful[o.Ref()] = len(o.Events) > 0 || o.Skipped
+		}
+	}
+	for i := range s.Services {
+		service := &s.Services[i]
+		service.Quiet = ran && !service.Unreported && !eventful[service.Resource]
+		if slices.ContainsFunc(service.Events, func(e Event) bool { return e.Noop }) {
+			service.Trust = max(service.Trust, MayBeDryRun)
 		}
 	}
 }
@@ -101,6 +115,7 @@ func (s Service) overriddenBy(o Service) Service {
 		s.Trust = Firm
 	}
 	s.CheckUnknown = s.CheckUnknown && !o.NoStatus && o.Status == ""
+	s.Quiet = s.Quiet && o.Ensure == "" && o.Enable == ""
 	s.OwnStart = s.OwnStart || o.OwnStart
 	s.NoStatus, s.Pattern = s.NoStatus || o.NoStatus, cmp.Or(o.Pattern, s.Pattern)
 	if o.Status != "" {

@@ -170,6 +170,8 @@ type Service struct {
 	CheckUnknown bool
 	// Events are what the last run changed or failed on.
 	Events []Event
+	// Quiet says that the last run reached it, and found nothing to change.
+	Quiet bool
 	// Unreported says that no run is known to have reached it, so having no Events means nothing.
 	Unreported bool
 }

@@ -3,6 +3,8 @@ package declared
 import (
 	"cmp"
 	"slices"
+
+	"github.com/hostmend/hostmend/internal/finding"
 )
 
 // EveryRun is how many runs in a row show that a change is no chance.
@@ -74,6 +76,15 @@ func (r *Run) Doubts() []string {
 		return nil
 	}
 	return []string{"The earlier runs are known from " + r.HistoryFrom + ", which any user can write to."}
+}
+
+// UnlessQuiet returns a finding which foretells that every run changes the service. It is a note if the last run did not.
+func (s Service) UnlessQuiet(f finding.Finding) finding.Finding {
+	if s.Quiet {
+		f.Severity = finding.Note
+		f.Evidence = append(slices.Clip(f.Evidence), "But "+string(s.Manager)+"'s last run changed nothing on it.")
+	}
+	return f
 }
 
 // repeats allows for a file that is found with other content each time, and for a log that gives no values.

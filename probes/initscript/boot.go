@@ -81,5 +81,5 @@ func (f *facts) judgeBoot(r *finding.Result) {
 	if b.policy != "" {
 		found.Evidence = []string{"invoke-rc.d asks " + b.policy + " before it looks at the links."}
 	}
-	r.Found(found)
+	r.Found(f.Declared.UnlessQuiet(found))
 }

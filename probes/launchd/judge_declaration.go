@@ -130,7 +130,7 @@ func enabledOnEveryRun(j *inventory.Job) finding.Finding {
 		j.Label, j.Declared.Manager)
 	f.Fixes = append(f.Fixes, finding.Advice("Take "+j.Declared.Word("enable")+" out of its declaration",
 		"Whatever registered or started it decides whether it starts at boot."))
-	return f
+	return j.Declared.UnlessQuiet(f)
 }
 
 func stoppedByOwnCheck(j *inventory.Job) finding.Finding {

@@ -43,6 +43,8 @@ type touch struct {
 	busy      *declared.Outcome
 	// writer is a program that has it open for writing; empty if none does.
 	writer string
+	// stampLine is the line on which it gives the time at which the run wrote it; 0 if none does.
+	stampLine int
 }
 
 type collector struct {
@@ -156,6 +158,7 @@ func (c collector) file(t touch) touch {
 	if t.undone = t.now != "" && want != "" && t.now != want; t.undone {
 		c.traceWriter(&t)
 	}
+	t.stampLine = c.stampLine(t)
 	return t
 }
 

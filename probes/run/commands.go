@@ -24,7 +24,7 @@ func (r lastRun) judgeCommands(result *finding.Result) {
 			found.Fixes = []finding.Fix{finding.Advice("Point its guard at a file that the command leaves behind", "Something else may also be removing it."), onRefresh(o.Resource)}
 			result.Found(found)
 		case o.Kind == declared.CommandKind && runs > 0:
-			found := r.letThrough(o, fmt.Sprintf("ran in each of the last %d runs, so no guard holds it back", runs))
+			found := r.letThrough(o, fmt.Sprintf("ran in each of the last %d runs", runs))
 			found.Severity, found.Evidence = r.severity(found.Severity), append(found.Evidence, r.Doubts()...)
 			found.Fixes = []finding.Fix{finding.Advice("Give it a guard that its command satisfies", "Run the command and then the guard by hand, as its user and with its PATH."), onRefresh(o.Resource)}
 			result.Found(found)

@@ -2,10 +2,13 @@ package run
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/text/plain"
 )
@@ -13,6 +16,7 @@ import (
 // review holds each failure of a service or package against what the other probes see
 // now, and adds to their findings what else the resource's change sets off.
 func review(scan *probe.Scan, result *finding.Result) {
+	excuseOptional(scan, result)
 	outcomes := map[string]declared.Outcome{}
 	for _, run := range scan.Declared.Runs {
 		for _, o := range run.Outcomes {
@@ -33,6 +37,25 @@ func review(scan *probe.Scan, result *finding.Result) {
 			for _, chain := range scan.Chains().From(o.Ref()) {
 				f.Evidence = append(slices.Clip(f.Evidence), "Each change to it → "+chain.Effect()+".")
 			}
+		}
+	}
+}
+
+// excuseOptional makes notes of the findings about a service that the host never had, where its
+// task may have been allowed to fail.
+func excuseOptional(scan *probe.Scan, result *finding.Result) {
+	for i, f := range result.Findings {
+		if f.Service == "" || !f.Matters() || scan.Host.OS != "linux" {
+			continue
+		}
+		svc := scan.Services(context.Background()).ByID(f.Service) // the probes have surveyed them already
+		if svc == nil || svc.Declared == nil || !svc.Declared.Optional || svc.Installed() || len(svc.Main) > 0 {
+			continue
+		}
+		logged, _ := source.Journal(scan.Host, 1, "--quiet", "UNIT="+systemd.UnitName(svc.Declared.Name))
+		if len(logged.Stdout) == 0 {
+			why := "This host has no such service. Its task may be allowed to fail, or a guard may leave it out: the log does not say."
+			result.Findings[i].Severity, result.Findings[i].Evidence = finding.Note, append(slices.Clip(f.Evidence), why)
 		}
 	}
 }

@@ -10,7 +10,7 @@ var (
 		Explanation: `The finding gives the resource, its manifest and line, the kind of cause, and what
 was skipped for it. The run's own message may hold secrets, so it is shown only on
 a terminal or with --with-logs. Where another finding gives the cause, that one is
-reported instead. A run that gave up as a whole has the manager as its subject.
+reported instead. A run that failed on no one resource has the manager as its subject.
 
 It is a note once the cause is seen to be gone, or the run is over a week old.`,
 	}
@@ -58,12 +58,13 @@ Give it a guard that its command satisfies.`,
 	}
 	resourcesFight = finding.Rule{
 		Code:  "run-resources-fight",
-		Title: "Two resources set one file differently",
+		Title: "Two resources set one thing differently",
 		Explanation: `Each undoes the other's work in every run: a file with fixed content and a
 file_line, two paths that a link makes one, or a recursive folder and a chmod.
-It is a warning where that restarts a service, and otherwise a note.
+Two resources that change one package or one user count too. It is a warning where
+that restarts a service, and otherwise a note, as it is where one run alone shows it.
 
-Leave each property of the file to one resource.`,
+Leave each property to one resource.`,
 	}
 	fileRewritten = finding.Rule{
 		Code:  "run-file-rewritten",
@@ -74,5 +75,14 @@ it as it starts, so that each restart causes the next. One edit by hand is not
 reported. It is a warning where it restarts a service, and otherwise a note.
 
 Declare the file as the other program leaves it, or stop managing that property.`,
+	}
+	contentStamped = finding.Rule{
+		Code:  "run-content-stamped",
+		Title: "A managed file's content holds the time",
+		Explanation: `The last run changed the file, and one of its lines gives the time at which that was
+done. Its template then gives other content in every run. It is a warning where that
+restarts a service, and otherwise a note.
+
+Take the time out of the template.`,
 	}
 )

@@ -21,7 +21,7 @@ var Probe = probe.Probe{
 	Name:   "run",
 	Title:  "Runs that fail, or never settle",
 	Stage:  finding.MendManager,
-	Rules:  []finding.Rule{failed, noCatalog, overdue, stopsItself, execUnguarded, resourcesFight, fileRewritten},
+	Rules:  []finding.Rule{failed, noCatalog, overdue, stopsItself, execUnguarded, resourcesFight, fileRewritten, contentStamped},
 	Run:    inspect,
 	Review: review,
 }
@@ -60,6 +60,7 @@ func inspect(_ context.Context, scan *probe.Scan) (result finding.Result) {
 		last.judgeFailures(&result)
 		last.judgeCommands(&result)
 		last.judgeFiles(&result)
+		last.judgeStamps(&result)
 		last.judgeTargets(&result)
 		if shortfall := run.Shortfall(); shortfall != "" {
 			result.CannotCheck(string(run.Manager), shortfall, "give all that the run printed, standard error included, with --last-run")

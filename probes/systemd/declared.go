@@ -89,8 +89,9 @@ func (f facts) neverActive() (finding.Finding, bool) {
 		found.Summary = fmt.Sprintf("A condition of %s is not met, so each start is skipped, and the manager tries again on every run.", unit.ID)
 		found.Fixes = []finding.Fix{finding.Advice("Meet the condition, or stop declaring the service here", "This names it.").
 			WithSnippet("sh", statusCommand(unit.ID))}
+		return found, true // the service is down, whatever the last run found
 	}
-	return found, true
+	return f.Declared.UnlessQuiet(found), true
 }
 
 // settingIgnored judges pattern and hasstatus. Misread says that systemd's own answer is wrong.

@@ -24,7 +24,7 @@ func catalogOf(names ...string) string {
 	return `{"resources":[` + strings.Join(resources, ",") + "]}"
 }
 
-func load(t *testing.T, h *host.Host, sources Sources) *declared.State {
+func load(t testing.TB, h *host.Host, sources Sources) *declared.State {
 	t.Helper()
 	state, err := Load(h, sources)
 	declaredtest.Must(t, err)

@@ -1,6 +1,7 @@
 package managers
 
 import (
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -21,11 +22,12 @@ var samples = map[string][]string{
 	"salt/return.p":              {"changed service.running[good]", "failed service.dead[liar]"},
 	"salt/lowstate.json":         nil,
 	"salt/highstate.cache.p":     nil,
+	"puppet/puppetdb.json":       {"changed Service[good]", "failed Service[liar]"},
 	"chef/report.json":           {"changed service[good]", "changed service[liar]"},
 	"chef/client.log":            {"changed service[good]", "changed service[liar]"},
 }
 
-func sample(t *testing.T, name string) string {
+func sample(t testing.TB, name string) string {
 	t.Helper()
 	data, err := os.ReadFile("../../../testdata/managers/" + name)
 	declaredtest.Must(t, err)
@@ -47,6 +49,7 @@ func TestRealRunsReadAlikeHoweverTheyWereSaved(t *testing.T) {
 			forms["UTF-16"], _ = unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(forms["CRLF"])
 			forms["colours"] = "\x1b[0;32m" + strings.ReplaceAll(text, "\n", "\x1b[0m\n\x1b[0;32m")
 			forms["a banner"] = "Authorised users only {see policy}\n[WARNING ] deprecated\n" + text
+			maps.Copy(forms, savedForms(text))
 		}
 		for form, content := range forms {
 			t.Run(name+"/"+form, func(t *testing.T) {

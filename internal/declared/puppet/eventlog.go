@@ -9,9 +9,9 @@ import (
 	"github.com/hostmend/hostmend/internal/windows/eventlog"
 )
 
-// loggedRuns returns the runs before the last from Windows' event log, newest first. Of
+// eventLogRuns returns the runs before the last from Windows' event log, newest first. Of
 // each it gives only the changes that it shares with the last, which it logged in the same words.
-func (l *loader) loggedRuns(last *report) (runs []*declared.Run) {
+func (l *loader) eventLogRuns(last *report) (runs []*declared.Run) {
 	logged, _ := eventlog.PuppetRuns(context.Background(), l.host, leftover) // a history is an extra
 	for _, earlier := range logged {
 		if !earlier.Ended.Before(last.Time) || len(runs) == maxRuns-1 {

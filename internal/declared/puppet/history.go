@@ -77,7 +77,7 @@ func (l *loader) readHistory(last *report, known *graph) {
 		return
 	}
 	if l.host.OS == "windows" && len(l.storedReports()) == 0 {
-		last.Earlier = l.loggedRuns(last)
+		last.Earlier = l.eventLogRuns(last)
 	}
 	for rep := range l.earlier(last) {
 		known.describe(rep.Outcomes)

@@ -158,7 +158,11 @@ func (db dbReport) report() (*report, error) {
 		"logs": db.Logs, "metrics": mapping{"resources": mapping{"values": counts}},
 	})
 	root.Content = append(root.Content, node("resource_statuses"), statuses)
-	return reportOf(yamlnode.Of(root)), failure
+	rep := reportOf(yamlnode.Of(root))
+	if db.Status == "changed" { // a query may leave out both the events and the metrics
+		rep.Totals.Changed = max(1, rep.Totals.Changed)
+	}
+	return rep, failure
 }
 
 // couldChange reports whether the run applied its catalog, and so tells whether a resource is settled.

@@ -76,11 +76,8 @@ func (rep *report) account(root yamlnode.Node) {
 	}
 	rep.omitted = counts["total"] - len(rep.all)
 	rep.Totals = declared.Tally{Changed: counts["changed"], Failed: counts["failed"]}
-	switch status := root.Get("status").Text(); {
-	case status == "failed", root.Get("transaction_completed").Text() == "false":
+	if root.Get("status").Text() == "failed" || root.Get("transaction_completed").Text() == "false" {
 		rep.Totals.Failed = max(1, rep.Totals.Failed)
-	case status == "changed":
-		rep.Totals.Changed = max(1, rep.Totals.Changed)
 	}
 	for _, o := range rep.Outcomes {
 		if o.Failed() {

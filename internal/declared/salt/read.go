@@ -17,7 +17,7 @@ import (
 
 var signs = []source.Sign{
 	source.SignOf("Function: ", ` {0,2}Name: .* - Function: \w+\.\w+ - | {0,4}Function: \w+\.\w+$`),
-	source.SignOf(" Name: ", ` {0,9}\w+\.\w+ +(Clean|Changed|Failed|Differs) +Name: `),
+	source.SignOf(" Name: ", `(\w{10,}|[ \w]{10})\.\w+ +(Clean|Changed|Failed|Differs) +Name: `),
 	source.SignOf("Data failed to compile:", ` {0,4}Data failed to compile:$`),
 	source.SignOf("Summary for ", `Summary for [\w.-]+$`),
 	{Word: "_|-"}, {Word: "__sls__"}, {Word: `"Rendering SLS '`}, {Word: `"No matching sls found`},
