@@ -54,7 +54,9 @@ func (c *serviceStateChange) prepare(_ context.Context, at site) error {
 		return err
 	}
 	s := c.manager.query(c.Name)
-	c.From = s.State
+	if c.From = s.State; s.State.Pending() {
+		c.From = scm.Stopped // there is no way back to being stuck
+	}
 	return s.Err
 }
 

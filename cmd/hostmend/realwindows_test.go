@@ -134,7 +134,7 @@ func TestRealWindowsReadsWhyAStartFailed(t *testing.T) {
 	// The event log takes a moment to write an event.
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Second) {
 		f, _ = reportFrom(t, "report", "--probe", "service", "--expect", name+"=running").Find("service-down:" + name)
-		if f.Because == finding.TimedOut && strings.Contains(strings.Join(f.Evidence, " "), "7009") {
+		if f.Because == finding.TimedOut && strings.Contains(f.Summary, "7009") {
 			return
 		}
 	}

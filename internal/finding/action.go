@@ -64,7 +64,12 @@ func (s StartWindowsService) Controls() (Action, string) { return Start, s.Name 
 func (s StopWindowsService) Controls() (Action, string) { return Stop, s.Name }
 
 // Controls implements [Control].
-func (s SetStartType) Controls() (Action, string) { return enableIf(s.To == "auto"), s.Name }
+func (s SetStartType) Controls() (Action, string) {
+	return enableIf(strings.HasSuffix(s.To, "auto")), s.Name
+}
+
+// Controls implements [Control].
+func (s EndStuckService) Controls() (Action, string) { return Stop, s.Name }
 
 func enableIf(yes bool) Action {
 	if yes {

@@ -27,7 +27,7 @@ func (j judge) all() (result finding.Result) {
 		j.byUnitAlias, j.declaredTwice, j.leftover, j.down, j.died, j.standsStill, j.unwanted, j.bootDiffers, j.outdated,
 	}
 	if j.Windows != nil && j.Windows.Err == nil {
-		checks = append(checks, j.byDisplayName, j.onDemand, j.startTypeDiffers, j.failsUndeclared)
+		checks = append(checks, j.byDisplayName, j.onDemand, j.stuck, j.startTypeDiffers, j.accountDiffers, j.failsUndeclared)
 	}
 	for _, check := range checks {
 		if found, ok := check(); ok {

@@ -16,6 +16,7 @@ var Probe = probe.Probe{
 	Stage: finding.MendServices,
 	Rules: []finding.Rule{
 		down, suspended, unwanted, bootDiffers, leftover, declaredTwice, nameAlias, outdated, onDemand, startFails,
+		stuck, accountDiffers,
 	},
 	AsksScripts: true,
 	Run:         run,

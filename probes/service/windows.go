@@ -9,7 +9,6 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/service"
 	windows "github.com/hostmend/hostmend/internal/service/scm"
 	"github.com/hostmend/hostmend/internal/text/quote"
 	"github.com/hostmend/hostmend/internal/windows/scm"
@@ -20,16 +19,26 @@ var (
 		Code: "service-on-demand", Title: "A Windows service that a trigger starts is declared as if none did",
 		Explains: finding.RunState, Depth: finding.InInitSystem,
 		Explanation: `Windows starts the service when something needs it, and it ends when it is idle. Declared
-running, it is started on every run. Declared stopped, it comes back after every run.
+running, it is started by any run that finds it idle. Declared stopped, it comes back when it is needed.
 
 Declare only its start type. To keep it from running, declare it disabled.`,
+	}
+	stuck = finding.Rule{
+		Code: "service-stuck", Title: "A Windows service never finishes starting or stopping",
+		Explains: finding.RunState, Depth: finding.InInitSystem,
+		Explanation: `The service is in START_PENDING or STOP_PENDING, its process is older than its wait hint and a quarter
+of an hour, and it shows no progress. The service manager then takes no order for it. Puppet counts one that is starting
+as running, and one that is stopping as stopped.
+
+The fix watches it once more, ends its process, and starts it if it should run. It is advice only if the process
+runs another service too or has started others, or if ending it would have Windows reboot.`,
 	}
 	startFails = finding.Rule{
 		Code: "service-failed", Title: "A Windows service that starts at boot has failed",
 		Explains: finding.RunState, Depth: finding.Symptom,
-		Explanation: `Nothing declares its state, but it is set to start at boot, and is stopped with an error for
-its last exit code. It is a warning if it crashed, could not log on or has lost its program. Any other code is
-a note: some of Windows' own services end with one when they have nothing to do.`,
+		Explanation: `Nothing declares its state, but it is set to start at boot, and its exit code or the
+event log shows a failure. It is a warning if it crashed, could not log on, has lost its program or meets some other
+known obstacle. A timeout, a failed dependency or any other code is a note: Windows' own services often end so.`,
 	}
 )
 
@@ -69,14 +78,21 @@ func (j judge) onDemand() (finding.Finding, bool) {
 	found := j.finding(onDemand, finding.Warning)
 	found.Wrong, found.Evidence = finding.Declared, []string{"`" + strings.TrimSpace(scCommand("qtriggerinfo", j.Windows.Name)) + "` lists its triggers."}
 	wanted := *d
+	repeated := slices.ContainsFunc(j.survey.Declared.Repeats, func(r declared.Repeat) bool { return r.Ref() == d.Resource })
 	if d.Ensure == declared.Stopped {
 		wanted.Enable = declared.Disabled
-		found.Summary = j.Title + " is declared stopped, but a trigger starts it on demand, so it comes back after every run."
+		found.Summary = j.Title + " is declared stopped, but a trigger starts it on demand, so it comes back."
+		if repeated {
+			found.Summary += " Every run stops it again."
+		}
 		found.Fixes = []finding.Fix{redeclare(wanted, "Declare it disabled as well", "Whatever sets off the trigger then goes without it.", declared.Change{})}
 		return found, true
 	}
 	wanted.Ensure, wanted.Enable = "", cmp.Or(d.Enable, map[bool]declared.Enable{true: declared.Enabled, false: declared.Manual}[j.Windows.Start.AtBoot()])
-	found.Summary = j.Title + " is declared running, but a trigger starts it on demand and it may end when idle, so every run starts it again."
+	found.Summary = j.Title + " is declared running, but a trigger starts it on demand and it may end when idle."
+	if repeated {
+		found.Summary += " Every run starts it again."
+	}
 	found.Fixes = []finding.Fix{
 		redeclare(wanted, "Declare only its start type", "Windows starts it when it is needed.", declared.Change{}),
 		j.control(finding.Start, ""),
@@ -84,22 +100,26 @@ func (j judge) onDemand() (finding.Finding, bool) {
 	return found, true
 }
 
-// startTypeDiffers stands in for the general check, which knows only enabled and disabled.
-func (j judge) startTypeDiffers() (finding.Finding, bool) {
-	wanted, ok := windows.DeclaredStartType(j.Service)
-	if !ok || wanted == max(j.Windows.Start, scm.Automatic) {
+func (j judge) stuck() (finding.Finding, bool) {
+	if !windows.Stuck(j.Service) {
 		return finding.Finding{}, false
 	}
-	found := j.bootFinding(bootDiffers)
-	found.Actual = "start type " + windows.StartType(j.Windows)
-	found.Summary = fmt.Sprintf("%s is declared with the start type %s, and has %s.", j.Title, wanted, windows.StartType(j.Windows))
-	if !wanted.AtBoot() && !j.Windows.Start.AtBoot() && !j.Windows.Triggered {
-		found.Severity = finding.Note // neither starts it
+	s := j.Windows
+	found := j.finding(stuck, finding.Error)
+	found.Summary = fmt.Sprintf("%s is stuck %s, and until that ends nothing can start or stop it.", j.Title, s.State)
+	found.Wrong = finding.Actual
+	found.Evidence = []string{fmt.Sprintf("PID %d stayed at check point %d while it was watched. Its wait hint is %s.",
+		s.PID, s.CheckPoint, s.WaitHint)}
+	action := finding.Stop
+	if j.Wants() == declared.Running || j.Wants() == "" && j.Due() {
+		action = finding.Start
 	}
-	fix := service.Undoable("It is neither started nor stopped now.", windows.SetStartType(j.Windows, wanted))
-	fix.Title = "Set the start type of " + j.Title + " to " + wanted.String()
-	if j.Declared.Enable == declared.Delayed {
-		fix = finding.Advice("Let the manager set it, or set it by hand", "").WithSnippet("powershell", scCommand("config", j.Windows.Name, "start=", "delayed-auto"))
+	fix := j.control(action, "")
+	if len(fix.Steps) > 0 {
+		fix.Title = "End the process of " + j.Title
+	}
+	if len(fix.Steps) > 1 {
+		fix.Title += ", and start it"
 	}
 	found.Fixes = []finding.Fix{fix}
 	return found, true
@@ -110,11 +130,14 @@ func (j judge) failsUndeclared() (finding.Finding, bool) {
 		return finding.Finding{}, false
 	}
 	found := j.finding(startFails, finding.Note)
-	if j.Failure.Because == finding.ProgramMissing || slices.Contains([]uint32{scm.Aborted, scm.LogonFailed, scm.AccountInvalid}, j.Windows.Exit.Code) {
+	// Windows' own services time out at a busy boot, or end with an error when they have nothing to do.
+	routine := []finding.Because{finding.UnknownCause, finding.TimedOut, finding.DependencyFailed}
+	ownDenial := j.Failure.Because == finding.PermissionDenied && !j.Failure.Known()
+	if j.Windows.Exit.Code == scm.Aborted || !slices.Contains(routine, j.Failure.Because) && !ownDenial {
 		found.Severity = finding.Warning
 	}
 	found.Summary, found.Wrong = j.Title+" is set to start at boot, and has failed.", finding.Actual
-	found.Fixes = []finding.Fix{j.control(finding.Start, "The System and Application logs may say why it failed.")}
+	found.Fixes = []finding.Fix{j.control(finding.Start, "")}
 	j.Failure.Explain(&found)
 	return found, true
 }

@@ -7,28 +7,42 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/service"
 	"github.com/hostmend/hostmend/internal/windows/scm"
 )
 
-// startTypes has the start type that each value of `enable` asks for.
-var startTypes = map[declared.Enable]scm.StartType{
-	declared.Enabled: scm.Automatic, declared.Delayed: scm.Automatic, declared.Manual: scm.Manual, declared.Disabled: scm.Disabled,
+// A Start says when a service starts.
+type Start struct {
+	Type    scm.StartType
+	Delayed bool
 }
 
-// DeclaredStartType returns false if `enable` is not declared.
-func DeclaredStartType(svc *service.Service) (scm.StartType, bool) {
-	if svc.Declared == nil {
-		return 0, false
+func (s Start) String() string { return scm.Service{Start: s.Type, Delayed: s.Delayed}.StartWord() }
+
+// starts has what each value of `enable` asks for.
+var starts = map[declared.Enable]Start{
+	declared.Enabled: {Type: scm.Automatic}, declared.Delayed: {Type: scm.Automatic, Delayed: true},
+	declared.Manual: {Type: scm.Manual}, declared.Disabled: {Type: scm.Disabled},
+}
+
+// DeclaredStart returns false if `enable` is not declared. Where a manager is content with a delay, it is kept.
+func DeclaredStart(svc *service.Service) (Start, bool) {
+	d := svc.Declared
+	if d == nil {
+		return Start{}, false
 	}
-	start, ok := startTypes[svc.Declared.Enable]
+	start, ok := starts[d.Enable]
+	if d.Enable == declared.Enabled && !managers.Of(d.Manager).Traits().TellsDelayed {
+		start.Delayed = svc.Windows.Delayed
+	}
 	return start, ok
 }
 
 // SetStartType is the step that changes when a service starts.
-func SetStartType(s *scm.Service, to scm.StartType) finding.Step {
-	return finding.SetStartType{Name: s.Name, From: s.Start.String(), To: to.String()}
+func SetStartType(s *scm.Service, to Start) finding.Step {
+	return finding.SetStartType{Name: s.Name, From: s.StartWord(), To: to.String()}
 }
 
 // Control implements [service.Init].
@@ -37,14 +51,22 @@ func (i *Init) Control(svc *service.Service, action finding.Action) finding.Fix 
 	case s == nil:
 	case errors.Is(s.Err, scm.ErrNoSuchService):
 		return finding.Advice("Install it, or declare it by its service name", "That is the name which `sc.exe query state= all` shows.")
+	case Stuck(svc) && action == finding.Stop:
+		return i.unstick(s)
+	case Stuck(svc) && (action == finding.Start || action == finding.Restart):
+		fix, then := i.unstick(s), start(svc)
+		if fix.Risk != finding.Manual {
+			fix.Steps = append(fix.Steps, then.Steps...)
+		}
+		return fix
 	case action == finding.Start:
 		return start(svc)
 	case action == finding.Stop:
 		return i.stop(s)
 	case action == finding.Enable:
-		return service.Undoable("", SetStartType(s, scm.Automatic))
+		return service.Undoable("", SetStartType(s, starts[declared.Enabled]))
 	case action == finding.Disable:
-		return service.Undoable("", SetStartType(s, scm.Disabled))
+		return service.Undoable("", SetStartType(s, starts[declared.Disabled]))
 	}
 	return finding.Fix{}
 }
@@ -53,10 +75,10 @@ func (i *Init) Control(svc *service.Service, action finding.Action) finding.Fix 
 func start(svc *service.Service) finding.Fix {
 	s := svc.Windows
 	step := finding.StartWindowsService{Name: s.Name, LastLife: finding.LastLife{Died: s.Exit.Failed()}}
-	switch wanted, isDeclared := DeclaredStartType(svc); {
+	switch wanted, isDeclared := DeclaredStart(svc); {
 	case s.Start != scm.Disabled || s.State == scm.Paused:
 		return service.Undoable("Undo stops it again.", step)
-	case isDeclared && wanted != scm.Disabled:
+	case isDeclared && wanted.Type != scm.Disabled:
 		return service.Undoable("It is disabled, and is declared not to be. Undo stops and disables it again.", SetStartType(s, wanted), step)
 	}
 	return finding.Advice("Declare "+svc.Title+" enabled, or stopped",
@@ -80,8 +102,8 @@ func (i *Init) Obstacle(_ context.Context, svc *service.Service) string {
 	case s == nil:
 	case s.Start == scm.Disabled:
 		return "it is disabled"
-	case i.onSystemDisks(s.Program) && missing(i.survey.Host, s.Program):
-		return s.Program + " does not exist"
+	default:
+		return i.inTheWay(s).Clause
 	}
 	return ""
 }
@@ -110,7 +132,7 @@ func (i *Init) neededBy(name string) (names []string) {
 
 func (i *Init) stoppedNeeds(name string) (names []string) {
 	for _, needed := range i.named(name).Needs {
-		if s := i.named(needed); s.State == scm.Stopped {
+		if s := i.named(needed); s.State == scm.Stopped || errors.Is(s.Err, scm.ErrNoSuchService) {
 			names = append(names, s.Name)
 		}
 	}

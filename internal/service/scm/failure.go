@@ -1,45 +1,156 @@
 package scm
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/service/failure"
+	"github.com/hostmend/hostmend/internal/text/quote"
+	"github.com/hostmend/hostmend/internal/windows/eventlog"
 	"github.com/hostmend/hostmend/internal/windows/scm"
 	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
-// failure gives what keeps a stopped service from starting now, or else what its last exit code says.
-func (i *Init) failure(s *scm.Service) failure.Cause {
-	if s.State != scm.Stopped {
-		return failure.Cause{}
+func because(word finding.Because, clause, advice, detail string) failure.Cause {
+	return failure.Cause{Because: word, Clause: clause, Advice: finding.Advice(advice, detail)}
+}
+
+// failure gives what keeps a service from starting now, or else why it last failed.
+// The error is that of a log which might have told more.
+func (i *Init) failure(s *scm.Service) (failure.Cause, error) {
+	if cause := i.inTheWay(s); cause.Known() {
+		return cause, nil
 	}
-	because := func(word finding.Because, clause, advice, detail string) failure.Cause {
-		return failure.Cause{Because: word, Clause: clause, Advice: finding.Advice(advice, detail)}
+	last, err := i.lastFailure(s)
+	if !last.Exit.Failed() && !throttled(s) {
+		return failure.Cause{}, err
 	}
-	unusable := slices.IndexFunc(s.Needs, func(name string) bool {
-		n := i.named(name)
-		return errors.Is(n.Err, scm.ErrNoSuchService) || n.Start == scm.Disabled && n.State == scm.Stopped
-	})
-	switch {
-	case i.onSystemDisks(s.Program) && missing(i.survey.Host, s.Program):
-		return because(finding.ProgramMissing, s.Program+" does not exist", "Install or repair the package that brings "+s.Program, "")
-	case unusable >= 0:
-		return because(finding.DependencyFailed, "it needs "+i.named(s.Needs[unusable]).Name+", which is disabled or does not exist", "See to what it needs first", "")
-	case s.Exit.Code == scm.LogonFailed, s.Exit.Code == scm.AccountInvalid:
-		word := map[uint32]finding.Because{scm.LogonFailed: finding.PermissionDenied, scm.AccountInvalid: finding.UserMissing}[s.Exit.Code]
-		return because(word, "its account, "+account(s)+", could not log on", "Mend its logon, and then start it",
-			`The account must exist, have the right "Log on as a service", and still have the password that the service was given. Each failed start counts towards a lockout.`)
-	case s.Exit.Code == scm.DependencyFailed:
-		return failure.Cause{Because: finding.DependencyFailed}
-	case s.Exit.Code == scm.AccessDenied:
-		return failure.Cause{Because: finding.PermissionDenied}
-	case s.Exit.Failed():
-		return failure.Cause{Because: finding.UnknownCause}
+	var cause failure.Cause
+	switch last.Exit.Code {
+	case scm.LogonFailed, scm.AccountInvalid:
+		cause = logonRefused(s, last)
+	case scm.DependencyFailed, scm.DependencyDeleted:
+		cause = i.neededFailed(s, last)
+	default:
+		cause = i.programFailed(s, last)
+	}
+	if cause.Known() && !last.Time.IsZero() {
+		cause.Clause += " (" + last.String() + ")"
+		if s.Changed.After(last.Time) && !cause.Over {
+			cause.Clause, cause.Over = cause.Clause+"; but its settings have been changed since", true
+		}
+	}
+	return cause, err
+}
+
+// throttled reports whether NSSM is waiting to restart a program that ends at once. It calls that paused.
+func throttled(s *scm.Service) bool { return s.State == scm.Paused && s.Wrapped.Program != "" }
+
+// inTheWay returns what the host shows now that no start would get past.
+func (i *Init) inTheWay(s *scm.Service) failure.Cause {
+	for _, file := range s.TriedFirst() {
+		if !i.onSystemDisks(file) {
+			break
+		}
+		if info, err := i.survey.Host.Files.Stat(file); err == nil && !info.IsDir() {
+			return because(finding.ProgramMissing, "the path of its program has no quotes, so Windows runs "+file+" in its place",
+				"Put quotes round "+s.Program+" in its ImagePath", "Keep its arguments, which `"+
+					quote.Command("windows", "sc.exe", "qc", s.Name)+"` shows. Find out who put "+file+" there: it may be an attack.")
+		}
+	}
+	for _, program := range []string{s.Program, i.wrapped(s).Program} {
+		if i.missing(program) {
+			return because(finding.ProgramMissing, program+" does not exist", "Install or repair the package that brings "+program, "")
+		}
+	}
+	for _, name := range follow(s.Name, i.stoppedNeeds) {
+		if n := i.named(name); n.Start == scm.Disabled || errors.Is(n.Err, scm.ErrNoSuchService) {
+			return because(finding.DependencyFailed, "it needs "+n.Name+", which is disabled or does not exist",
+				"See to what it needs first", "")
+		}
 	}
 	return failure.Cause{}
+}
+
+func logonRefused(s *scm.Service, last eventlog.Failure) failure.Cause {
+	cause := because(finding.PermissionDenied, "its account, "+s.LogsOnAs()+", could not log on", "Mend its logon, and then start it",
+		`The account must exist, have the right "Log on as a service", and still have the password that the service `+
+			"was given. Each failed start counts towards a lockout.")
+	if last.Logon != 0 {
+		cause.Clause += ": error " + scm.Exit{Code: last.Logon}.String()
+	}
+	switch {
+	case last.Logon == scm.LogonNotGranted:
+		cause.Advice = finding.Advice(`Give `+s.LogsOnAs()+` the right "Log on as a service", and then start it`,
+			"It is in secpol.msc, under User Rights Assignment. If the account had it before, Group Policy has "+
+				"taken it away, and will again: add the account to that policy.")
+	case last.Logon == scm.NoSuchUser, last.Exit.Code == scm.AccountInvalid:
+		cause.Because = finding.UserMissing
+	}
+	return cause
+}
+
+// neededFailed blames the deepest of the services that it needs and that have failed.
+func (i *Init) neededFailed(s *scm.Service, last eventlog.Failure) failure.Cause {
+	stopped := follow(s.Name, i.stoppedNeeds)
+	for _, name := range slices.Backward(stopped) {
+		needed := i.named(name)
+		own := i.inTheWay(needed)
+		if failed, _ := i.lastFailure(needed); own.Known() || failed.Exit.Failed() { // it is the log that was just read
+			cause := because(finding.DependencyFailed,
+				fmt.Sprintf("it needs %s, which failed: %s", needed.Name, cmp.Or(own.Clause, "error "+failed.Exit.String())),
+				"See to "+needed.Name+" first", "`"+quote.Command("windows", "hostmend", "why", needed.Name)+"` says more.")
+			cause.Untested = !own.Known()
+			return cause
+		}
+	}
+	if last.Needed == "" {
+		return failure.Cause{Because: finding.DependencyFailed}
+	}
+	cause := because(finding.DependencyFailed, "it needs "+last.Needed+", which did not start", "See to what it needs first", "")
+	cause.Over, cause.Untested = len(stopped) == 0, true
+	return cause
+}
+
+// reported has the causes that an exit code gives by itself.
+var reported = map[uint32]finding.Because{
+	scm.AccessDenied: finding.PermissionDenied, scm.AddressInUse: finding.PortTaken, scm.DiskFull: finding.DiskFull,
+	scm.OutOfMemory: finding.OutOfMemory, scm.BadProgram: finding.ProgramMissing,
+	scm.NoAnswer: finding.TimedOut, scm.HungOnStarting: finding.TimedOut,
+}
+
+// programFailed goes by what the program said, then by its crash, and last by its exit code.
+func (i *Init) programFailed(s *scm.Service, last eventlog.Failure) failure.Cause {
+	crash, log := i.lastWords(s, last.Time)
+	if last.Exit.Code == scm.AddressInUse || last.Exit == (scm.Exit{Code: scm.OwnError, Own: scm.AddressInUse}) {
+		log = append(log, "Only one usage of each socket address is normally permitted.") // Windows' words for that code
+	}
+	wrapped := i.wrapped(s)
+	cause := failure.Diagnose(i.survey.Host, i.survey.Listeners, failure.Attempt{
+		Log: log, Reported: reported[last.Exit.Code], CommandLine: s.CommandLine + " " + wrapped.Arguments,
+	})
+	var own failure.Cause
+	switch {
+	case cause.Known():
+		return cause
+	case crash != eventlog.Crash{}:
+		own = because(finding.ProgramCrashed, "its program crashed "+crash.String(), "Take the crash to its vendor",
+			"The Application log has the whole report. If the module is another vendor's, such as a virus scanner's, update that.")
+	case cause.Because == finding.TimedOut:
+		own = because(finding.TimedOut, "it did not report to the service manager in time", "Run its program by hand, to see what it waits for",
+			"It may be slow at boot, which a delayed start mends. A program that was not written as a service always "+
+				"fails so, and needs a wrapper.")
+		if last.Waited > 0 {
+			own.Clause = fmt.Sprintf("it did not report to the service manager within %s", last.Waited)
+		}
+	default:
+		return cause
+	}
+	own.Log, own.Untested = cause.Log, true
+	return own
 }
 
 // onSystemDisks reports whether a path can be looked at without asking another host.
@@ -48,10 +159,10 @@ func (i *Init) onSystemDisks(path string) bool {
 	return parsed.Drive != "" && i.windows.Shares.Drive(parsed.Drive).Kind == unc.Disk
 }
 
-// missing allows for Windows' adding ".exe" to a program's name.
-func missing(h *host.Host, program string) bool {
-	return !slices.ContainsFunc([]string{program, program + ".exe"}, func(path string) bool {
-		_, err := h.Files.Stat(path)
+// missing reports whether a program is known not to be there. It allows for Windows' adding ".exe" to its name.
+func (i *Init) missing(program string) bool {
+	return i.onSystemDisks(program) && !slices.ContainsFunc([]string{program, program + ".exe"}, func(path string) bool {
+		_, err := i.survey.Host.Files.Stat(path)
 		return !unc.NotThere(err)
 	})
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/service"
-	"github.com/hostmend/hostmend/internal/text/plain"
 	"github.com/hostmend/hostmend/internal/windows/scm"
 	"github.com/hostmend/hostmend/internal/windows/winapi"
 )
@@ -25,6 +24,9 @@ type Init struct {
 	windows winapi.API
 	// known holds all that the service manager has been asked about, by name in lower case.
 	known map[string]*scm.Service
+	// motionless are the pending services that showed no progress while they were watched.
+	motionless []*scm.Service
+	logs       logs
 }
 
 // New returns the Init of a survey.
@@ -46,6 +48,8 @@ func (i *Init) Discover(ctx context.Context) error {
 			s.Services[at].Declare(&s.Declared.Services[n])
 		}
 	}
+	i.openLogs(ctx)
+	i.watchPending(ctx)
 	return err
 }
 
@@ -67,7 +71,7 @@ func (i *Init) list() ([]scm.Service, error) {
 		wanted[find(d.Name)] = true
 	}
 	for n := 0; n < len(all); n++ {
-		if s := all[n]; s.State == scm.Stopped && (wanted[n] || s.Exit.Failed()) {
+		if s := all[n]; s.State == scm.Stopped && (wanted[n] || s.Exit.Failed() || missedTheBoot(&s)) {
 			for _, name := range s.Needs {
 				wanted[find(name)] = true
 			}
@@ -92,13 +96,17 @@ func (i *Init) named(name string) *scm.Service {
 // Refresh implements [service.Init].
 func (i *Init) Refresh(ctx context.Context, services []*service.Service) {
 	for _, svc := range services {
-		if svc.Windows == nil {
-			continue
+		if svc.Windows != nil {
+			i.refresh(ctx, svc.Windows)
 		}
-		query := func() (scm.Service, error) { return i.windows.Services.Query(svc.Name), nil }
-		if now, err := host.Await(ctx, i.survey.Host.Timeout, query); err == nil && now.State != svc.Windows.State {
-			*svc.Windows = now
-		}
+	}
+}
+
+func (i *Init) refresh(ctx context.Context, s *scm.Service) {
+	name := s.Name
+	now, err := host.Await(ctx, i.survey.Host.Timeout, func() (scm.Service, error) { return i.windows.Services.Query(name), nil })
+	if err == nil && now.ProgressedFrom(*s) {
+		*s = now
 	}
 }
 
@@ -115,20 +123,38 @@ func (i *Init) Read(_ context.Context, svc *service.Service) {
 		svc.Actual = service.Unsure(s.Err)
 		return
 	}
-	if table := i.survey.Table; table != nil && s.PID != 0 { // without it, the state is known all the same
-		if p, found := table.Get(s.PID); found {
-			svc.Main = []host.Process{p}
-		}
+	if p := i.process(s); p.PID != 0 {
+		svc.Main = []host.Process{p}
 	}
-	readState(svc)
-	svc.Boot.Starts = s.Start.AtBoot()
-	svc.Boot.By = fmt.Sprintf("the service manager (start type %s, logon account %s)", StartType(s), account(s))
+	i.readState(svc)
+	svc.Boot.Starts, svc.Boot.Dormant = s.Start.AtBoot(), s.Template
+	svc.Boot.By = fmt.Sprintf("the service manager (start type %s, logon account %s)", s.StartWord(), s.LogsOnAs())
 	if s.Triggered && s.Start != scm.Disabled {
 		svc.Boot.Trigger = "a trigger"
 	}
-	if svc.Declared != nil || s.Exit.Failed() {
-		svc.Failure = i.failure(s)
+	if svc.Actual.State != service.Stopped || s.State != scm.Stopped && !throttled(s) {
+		return
 	}
+	dueLater := s.Delayed && !s.Exit.Failed() && i.windows.Accounts.Uptime() < delayedStarts
+	switch {
+	case svc.Wants() == declared.Stopped:
+	case dueLater && !i.inTheWay(s).Known():
+		svc.Actual = service.Changing.Because("its start is delayed, and the boot has yet to come to it")
+	case i.survey.Lists(svc) && (svc.Wants() == declared.Running || s.Exit.Failed() || missedTheBoot(s) || throttled(s)):
+		var unread error
+		if svc.Failure, unread = i.failure(s); unread != nil {
+			svc.Actual.Says += "; " + unread.Error()
+		}
+	}
+}
+
+// delayedStarts is how long after a boot one may still come. They begin two
+// minutes after the other services have started, and then come one by one.
+const delayedStarts = 10 * time.Minute
+
+// missedTheBoot reports whether the boot should have started a service, and has not.
+func missedTheBoot(s *scm.Service) bool {
+	return s.Start == scm.Automatic && s.Exit.Code == scm.NeverStarted && !s.Template && !s.Triggered
 }
 
 func readAbsent(svc *service.Service) {
@@ -141,44 +167,35 @@ func readAbsent(svc *service.Service) {
 	svc.Actual = service.Stopped.Because("there is no such service")
 }
 
-// stuck is how long a service may take to start or stop.
-const stuck = 15 * time.Minute
-
-func readState(svc *service.Service) {
+func (i *Init) readState(svc *service.Service) {
 	s := svc.Windows
-	svc.Actual = service.Reading{Says: fmt.Sprintf("%s as %s", s.State, account(s))}
+	svc.Actual = service.Reading{Says: fmt.Sprintf("%s as %s", s.State, s.LogsOnAs())}
 	switch {
-	case s.State == scm.Starting && len(svc.Main) > 0 && svc.Main[0].Age > stuck:
-		svc.Actual.Err = fmt.Errorf("it has been starting for %s", plain.Roughly(svc.Main[0].Age))
 	case s.State.Pending():
-		svc.Actual.State = service.Changing
+		svc.Actual = i.readPending(svc)
 	case s.State == scm.Running, s.State == scm.Paused && svc.Wants() == declared.Stopped:
 		svc.Actual.State = service.Running
 	case s.State == scm.Paused:
 		svc.Actual.State = service.Stopped
 	default:
-		svc.Actual = service.Stopped.Because("its last exit code is %s, and it logs on as %s", s.Exit, account(s))
+		svc.Actual = service.Stopped.Because("its last exit code is %s, and it logs on as %s", s.Exit, s.LogsOnAs())
 		if s.Start == scm.Disabled {
 			svc.Actual.Says += "; it is disabled"
 		} else if s.Triggered {
 			svc.Actual.Says += "; it has a start trigger"
 		}
 	}
-	if NamedByDisplayName(svc) {
+	switch {
+	case NamedByDisplayName(svc):
 		svc.Seen = service.Stopped.Because("there is no service of that name")
-	} else if !s.State.Pending() {
+	case !s.State.Pending():
 		svc.Seen = service.Reading{State: svc.Actual.State, Says: s.State.String()}
+	case !Stuck(svc):
+	case s.State == scm.Starting && svc.Declared != nil && svc.Declared.Manager == declared.Puppet:
+		svc.Seen = service.Running.Because("Puppet counts a service that is starting")
+	default:
+		svc.Seen = service.Reading{State: service.Stopped, Says: s.State.String()}
 	}
-}
-
-func account(s *scm.Service) string { return cmp.Or(s.Account, "LocalSystem") }
-
-// StartType gives sc.exe's word for when a service starts.
-func StartType(s *scm.Service) string {
-	if s.Delayed {
-		return "delayed-auto"
-	}
-	return s.Start.String()
 }
 
 // NamedByDisplayName reports whether the declaration has the display name, and its manager knows only the other.

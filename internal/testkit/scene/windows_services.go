@@ -31,6 +31,7 @@ func (s *Scene) readServices(_, content string) error {
 		service.Unquoted, service.RebootsOnFailure, service.Template = a.flag("unquoted"), a.flag("reboots"), a.flag("template")
 		service.CheckPoint, service.WaitHint = uint32(a.number("checkpoint", 0)), a.duration("hint", 0)
 		service.Wrapped = scm.Wrapped{Program: a.text("wraps"), Logs: a.list("log")}
+		service.CommandLine = a.text("arguments")
 		service.Changed = Start.Add(-a.duration("age", 30*24*usualAge))
 		if a.flag("denied") {
 			service = scm.Service{Name: service.Name, Err: fs.ErrPermission}

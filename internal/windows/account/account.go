@@ -75,6 +75,22 @@ func Parse(name, computer string) Account {
 	return Account{Name: name, Kind: DomainUser}
 }
 
+// Differ reports whether two spellings, as a manifest or the service manager has them, are surely of two accounts.
+func Differ(one, other, computer string) bool {
+	a, b := Parse(one, computer).WithSID(one), Parse(other, computer)
+	if a.BuiltIn() || b.BuiltIn() {
+		return a.Kind != b.Kind
+	}
+	if strings.Contains(one, "@") != strings.Contains(other, "@") || strings.HasPrefix(one, "S-1-") {
+		return false // only a domain controller could tell
+	}
+	domainA, userA, _ := strings.Cut(a.Name, `\`)
+	domainB, userB, _ := strings.Cut(b.Name, `\`)
+	// A bare name may be in any domain, and a domain has a short name and a long one.
+	sameForm := strings.ContainsAny(one, `\@`) && strings.Contains(domainA, ".") == strings.Contains(domainB, ".")
+	return !strings.EqualFold(userA, userB) || sameForm && !strings.EqualFold(domainA, domainB)
+}
+
 // WithSID returns a with its SID. The SID outranks the name, which Windows
 // translates: SYSTEM is "NT-AUTORITÄT\SYSTEM" in German.
 func (a Account) WithSID(sid string) Account {

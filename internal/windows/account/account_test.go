@@ -81,3 +81,17 @@ func TestAnAssumedAccountSaysSo(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestOnlySpellingsThatCannotBeOneAccountDiffer(t *testing.T) {
+	for pair, want := range map[[2]string]bool{
+		{"SYSTEM", ""}: false, {"S-1-5-20", `NT AUTHORITY\NetworkService`}: false, {"svc", `.\SVC`}: false,
+		{`WS01\svc`, `.\svc`}: false, {"svc", `CORP\svc`}: false, {"s.v@corp.test", `CORP\svc`}: false,
+		{`corp.test\svc`, `CORP\svc`}: false, {"a@corp.test", "A@CORP.test"}: false,
+		{`CORP\svc`, "LocalSystem"}: true, {"LocalService", "NetworkService"}: true, {`CORP\svc`, `.\svc`}: true,
+		{`CORP\svc`, `CORP\admin`}: true, {"a@corp.test", "b@corp.test"}: true,
+	} {
+		if got := Differ(pair[0], pair[1], "WS01"); got != want {
+			t.Errorf("%q differ: %t", pair, got)
+		}
+	}
+}

@@ -76,10 +76,10 @@ func TestAServicesLastFailure(t *testing.T) {
 		events []Event
 		want   Failure
 	}{
-		"a timeout": {timeout, Failure{IDs: []int{7000, 7009}, Exit: scm.Exit{Code: 1053}, Waited: 30 * time.Second}},
+		"a timeout": {timeout, Failure{IDs: []int{7000, 7009}, Exit: scm.Exit{Code: 1053}, AtStart: true, Waited: 30 * time.Second}},
 		"a logon, by the service's own name": {
 			[]Event{at(7000, time.Second, "My App", "%%1069"), at(7038, time.Second, "app", `.\svc`, "%%1326")},
-			Failure{IDs: []int{7000, 7038}, Exit: scm.Exit{Code: 1069}, Logon: 1326},
+			Failure{IDs: []int{7000, 7038}, Exit: scm.Exit{Code: 1069}, AtStart: true, Logon: 1326},
 		},
 		"only the last attempt": {
 			[]Event{at(7024, time.Second, "My App", "%%3"), at(7041, time.Hour, "app", `.\svc`)},

@@ -3,6 +3,7 @@ package eventlog
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -40,12 +41,20 @@ type Failure struct {
 	// IDs are those of its events, newest first.
 	IDs  []int
 	Exit scm.Exit
+	// AtStart says that it was a start, which leaves no exit code if it never comes to run the program.
+	AtStart bool
 	// Logon is the error with which its account was refused; 0 if that is unknown.
 	Logon uint32
 	// Needed is the service or group that it depends on, and that failed or is missing.
 	Needed string
 	// Waited is how long the service manager waited for its program to answer.
 	Waited time.Duration
+}
+
+// String gives "System log, event 7000 and 7009 at 2026-03-02 11:00 UTC".
+func (f Failure) String() string {
+	ids := strings.ReplaceAll(strings.Trim(fmt.Sprint(slices.Compact(slices.Sorted(slices.Values(f.IDs)))), "[]"), " ", " and ")
+	return fmt.Sprintf("System log, event %s at %s", ids, f.Time.UTC().Format("2006-01-02 15:04 MST"))
 }
 
 // oneAttempt is how far apart the events of one failure may lie.
@@ -107,5 +116,6 @@ func (f *Failure) add(e Event) bool {
 		return false
 	}
 	f.Exit = cmp.Or(f.Exit, exit)
+	f.AtStart = f.AtStart || !slices.Contains([]int{exitFailed, exitFailedItsOwn, crashed, crashedAndRecover}, e.ID)
 	return true
 }

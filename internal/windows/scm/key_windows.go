@@ -30,7 +30,7 @@ func (s *Service) readKey() {
 	withKey(path+`\Parameters`, func(key registry.Key) {
 		if program := expanded(key, "Application"); program != "" {
 			logs := []string{expanded(key, "AppStderr"), expanded(key, "AppStdout")}
-			s.Wrapped = Wrapped{Program: program, Logs: slices.DeleteFunc(logs, func(log string) bool { return log == "" })}
+			s.Wrapped = Wrapped{Program: program, Arguments: expanded(key, "AppParameters"), Logs: slices.Compact(logs)}
 		}
 	})
 }
@@ -43,7 +43,7 @@ func withKey(path string, read func(registry.Key)) {
 	}
 }
 
-// expanded returns a value that is a path, or "".
+// expanded returns a value with its variables filled in, or "".
 func expanded(key registry.Key, name string) string {
 	value, _, _ := key.GetStringValue(name)
 	value, _ = registry.ExpandString(value)

@@ -45,6 +45,8 @@ func (s Service) TriedFirst() (files []string) {
 type Wrapped struct {
 	// Program is empty if the service is no wrapper.
 	Program string
+	// Arguments are searched, and never shown.
+	Arguments string
 	// Logs are where the program's output goes, its errors first.
 	Logs []string
 }
@@ -60,6 +62,7 @@ var baseVariable = regexp.MustCompile(`(?i)%BASE%`)
 func ReadWinSW(file string, content []byte) Wrapped {
 	var settings struct {
 		Executable string `xml:"executable"`
+		Arguments  string `xml:"arguments"`
 		LogPath    string `xml:"logpath"`
 		LogName    string `xml:"logname"`
 	}
@@ -74,7 +77,7 @@ func ReadWinSW(file string, content []byte) Wrapped {
 	logs := strings.TrimRight(cmp.Or(expand(settings.LogPath), folder), `\`) + `\`
 	output := logs + cmp.Or(settings.LogName, name)
 	return Wrapped{
-		Program: expand(settings.Executable),
-		Logs:    []string{output + ".err.log", output + ".out.log", logs + name + ".wrapper.log"},
+		Program: expand(settings.Executable), Arguments: settings.Arguments,
+		Logs: []string{output + ".err.log", output + ".out.log", logs + name + ".wrapper.log"},
 	}
 }

@@ -134,7 +134,7 @@ func (s *Service) readConfig(service windows.Handle) error {
 	s.Start = StartType(config.StartType)
 	command := windows.UTF16PtrToString(config.BinaryPathName)
 	s.Program, _ = registry.ExpandString(ProgramOf(command)) // empty is unknown
-	s.Unquoted = !strings.HasPrefix(command, `"`)
+	s.CommandLine, s.Unquoted = command, !strings.HasPrefix(command, `"`)
 	for next := config.Dependencies; next != nil && *next != 0; {
 		name := windows.UTF16PtrToString(next)
 		if name[0] != '+' { // that marks a group

@@ -3,6 +3,7 @@
 package scm
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -27,6 +28,8 @@ type Service struct {
 	Account string
 	// Program has none of its arguments, which may hold secrets.
 	Program string
+	// CommandLine has them. It is searched, and never shown.
+	CommandLine string
 	// Unquoted says that its command line has no quotes round the program.
 	Unquoted bool
 	Wrapped  Wrapped
@@ -101,6 +104,8 @@ const (
 	FileNotFound      = 2
 	PathNotFound      = 3
 	AccessDenied      = 5
+	OutOfMemory       = 8
+	DiskFull          = 112
 	BadProgram        = 193
 	NoAnswer          = 1053
 	AccountInvalid    = 1057
@@ -132,6 +137,8 @@ var meanings = map[uint32]string{
 	LogonFailed:       "its account could not log on",
 	DependencyDeleted: "a service that it needs does not exist",
 	NeverStarted:      "it has not been started since the boot",
+	OutOfMemory:       "there was not enough memory",
+	DiskFull:          "the disk is full",
 	BadProgram:        "its program is not one that Windows can run",
 	HungOnStarting:    "it hung while starting",
 	NoSuchUser:        "the account does not exist",
@@ -167,6 +174,9 @@ func reboots(value []byte) bool {
 	}
 	return false
 }
+
+// LogsOnAs returns the Account, which the service manager may leave out if it is LocalSystem.
+func (s Service) LogsOnAs() string { return cmp.Or(s.Account, "LocalSystem") }
 
 // StartWord gives the word that sc.exe takes after start=, which for a delayed start is [DelayedAuto].
 func (s Service) StartWord() string {
