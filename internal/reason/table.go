@@ -103,7 +103,7 @@ var (
 	NoFolder = of(Resource, "its folder does not exist", "Declare the folder too: a file's parents are not made for it").
 			or(`(parent|destination) directory .* does not exist|Parent directory not present|A directory component in`)
 	NoFile = of(Start|Resource, "a file that it needs does not exist", "Declare that file first").as(finding.ConfigRejected).
-		or(`no such file|does(n't| not) exist|ENOENT|file ?not ?found`)
+		or(`no such file|does(n't| not) exist|ENOENT|file ?not ?found|(cannot|could not) find (the |a part of the )?(file|path)`)
 	NoAccount = of(Start|Resource, "its user or group does not exist", "Declare the account, or the package that makes it, first").
 			as(finding.UserMissing).
 			by("status=217/USER", "status=216/GROUP", "Failed at step USER", "Failed at step GROUP", "Failed to determine user").

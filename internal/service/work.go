@@ -49,6 +49,9 @@ func (s *Survey) atWork() (all []Work) {
 			continue // a scratch host shares its process table with the real one
 		}
 		w := Work{Manager: managerRunning(h.OS, p), Age: p.Age, Overdue: p.Age > longestWork}
+		if h.OS == "windows" && s.holdsRunLock(p) {
+			w.Manager = declared.Puppet
+		}
 		if agent := s.Declared.Agent; w.Manager == declared.Puppet && agent != nil && agent.RunTimeout > 0 {
 			w.Overdue = p.Age > agent.RunTimeout
 		}
@@ -67,6 +70,15 @@ func (s *Survey) atWork() (all []Work) {
 		all[i].unfinished = packages.UnfinishedFiles(h)
 	}
 	return all
+}
+
+// holdsRunLock tells a run of Puppet on Windows, where a process's arguments are not read.
+func (s *Survey) holdsRunLock(p host.Process) bool {
+	if s.Declared.Agent == nil || !strings.EqualFold(p.Name, "ruby.exe") {
+		return false
+	}
+	lock, _ := s.Host.Files.ReadFile(s.Declared.Agent.RunLock, PidfileLimit) // between runs there is none
+	return strings.TrimSpace(string(lock)) == fmt.Sprint(p.PID)
 }
 
 // managerRunning returns the manager of which p is a run that changes the host; "" if none. An idle agent is no run.

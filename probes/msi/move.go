@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/service"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 )
 
@@ -74,6 +75,16 @@ func (c *packageCheck) move(users []*install) finding.Fix {
 	fix.Steps, fix.Detail = finding.Steps{step}, strings.Join(append(detail, "Correct the manifest too, or the next host goes the same way."), " ")
 	advice := c.machineAdvice(c.origin)
 	return fix.WithSnippet(advice.Language, advice.Snippet)
+}
+
+// unlessAtWork holds a move back under a manager's run, which may be about to install the same package.
+func unlessAtWork(move finding.Fix, work []service.Work) finding.Fix {
+	for _, w := range work {
+		if !w.Overdue {
+			return finding.Advice("Wait for "+w.What+" to end, and scan again", "hostmend installs and removes nothing meanwhile.")
+		}
+	}
+	return move
 }
 
 // doubtsAboutOrigin says how the package that a move installs may not give what is installed now.

@@ -32,7 +32,13 @@ func run(ctx context.Context, scan *probe.Scan) (result finding.Result) {
 		result.Blocked("msi", err.Error(), err)
 		return result
 	}
-	return judge(facts, scan.Declared)
+	result = judge(facts, scan.Declared)
+	for _, f := range result.Findings {
+		if _, moves := f.Recommended(); moves {
+			f.Fixes[0] = unlessAtWork(f.Fixes[0], scan.Services(ctx).Work)
+		}
+	}
+	return result
 }
 
 var (

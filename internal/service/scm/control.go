@@ -5,10 +5,12 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/service"
 	"github.com/hostmend/hostmend/internal/windows/scm"
 )
@@ -51,6 +53,9 @@ func (i *Init) Control(svc *service.Service, action finding.Action) finding.Fix 
 	case s == nil:
 	case errors.Is(s.Err, scm.ErrNoSuchService):
 		return finding.Advice("Install it, or declare it by its service name", "That is the name which `sc.exe query state= all` shows.")
+	case action != finding.Enable && action != finding.Disable && i.installing():
+		return finding.Advice("Wait for Windows Installer to finish, and scan again",
+			"hostmend starts and stops nothing meanwhile: an upgrade may have stopped the service to replace its files.")
 	case Stuck(svc) && action == finding.Stop:
 		return i.unstick(s)
 	case Stuck(svc) && (action == finding.Start || action == finding.Restart):
@@ -69,6 +74,14 @@ func (i *Init) Control(svc *service.Service, action finding.Action) finding.Fix 
 		return service.Undoable("", SetStartType(s, starts[declared.Disabled]))
 	}
 	return finding.Fix{}
+}
+
+// installing reports whether an install is under way, and has not been for so long that it excuses nothing.
+func (i *Init) installing() bool {
+	_, busy := i.windows.Installer.Busy()
+	return busy && i.survey.Table != nil && slices.ContainsFunc(i.survey.Table.All(), func(p host.Process) bool {
+		return strings.EqualFold(p.Name, "msiexec.exe") && p.Age < time.Hour
+	})
 }
 
 // start never enables a service that no declaration wants enabled.

@@ -38,7 +38,7 @@ func (i *Init) failure(s *scm.Service) (failure.Cause, error) {
 		cause = i.programFailed(s, last)
 	}
 	if cause.Known() && !last.Time.IsZero() {
-		cause.Clause += " (" + last.String() + ")"
+		cause.Clause += "; " + last.String()
 		if s.Changed.After(last.Time) && !cause.Over {
 			cause.Clause, cause.Over = cause.Clause+"; but its settings have been changed since", true
 		}
@@ -103,7 +103,7 @@ func (i *Init) neededFailed(s *scm.Service, last eventlog.Failure) failure.Cause
 			cause := because(finding.DependencyFailed,
 				fmt.Sprintf("it needs %s, which failed: %s", needed.Name, cmp.Or(own.Clause, "error "+failed.Exit.String())),
 				"See to "+needed.Name+" first", "`"+quote.Command("windows", "hostmend", "why", needed.Name)+"` says more.")
-			cause.Untested = !own.Known()
+			cause.Untested = !own.Known() && failed.Exit.Code != scm.LogonFailed // each try counts towards a lockout
 			return cause
 		}
 	}
@@ -132,9 +132,13 @@ func (i *Init) programFailed(s *scm.Service, last eventlog.Failure) failure.Caus
 	cause := failure.Diagnose(i.survey.Host, i.survey.Listeners, failure.Attempt{
 		Log: log, Reported: reported[last.Exit.Code], CommandLine: s.CommandLine + " " + wrapped.Arguments,
 	})
-	var own failure.Cause
+	own := i.pathAtFault(s, cause.Log)
 	switch {
+	case own.Known() && (!cause.Known() || cause.Because == own.Because):
+		own.Log = cause.Log
+		return own
 	case cause.Known():
+		cause.Advice = cause.Advice.WithSnippet("", "") // its commands are for Unix
 		return cause
 	case crash != eventlog.Crash{}:
 		own = because(finding.ProgramCrashed, "its program crashed "+crash.String(), "Take the crash to its vendor",

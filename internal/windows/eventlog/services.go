@@ -51,10 +51,13 @@ type Failure struct {
 	Waited time.Duration
 }
 
-// String gives "System log, event 7000 and 7009 at 2026-03-02 11:00 UTC".
+// String gives "the System log has event 7000 and event 7009 at 2026-03-02 11:00 UTC".
 func (f Failure) String() string {
-	ids := strings.ReplaceAll(strings.Trim(fmt.Sprint(slices.Compact(slices.Sorted(slices.Values(f.IDs)))), "[]"), " ", " and ")
-	return fmt.Sprintf("System log, event %s at %s", ids, f.Time.UTC().Format("2006-01-02 15:04 MST"))
+	var events []string
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(f.IDs))) {
+		events = append(events, fmt.Sprint("event ", id))
+	}
+	return "the System log has " + strings.Join(events, " and ") + " at " + f.Time.UTC().Format("2006-01-02 15:04 MST")
 }
 
 // oneAttempt is how far apart the events of one failure may lie.
