@@ -10,8 +10,8 @@ import (
 	"github.com/hostmend/hostmend/internal/probe"
 )
 
-// foresee sets aside the findings that an upgrade or a run is about to mend, and holds
-// the fixes of the others up against what they would do. No probe's result gets past it.
+// foresee sets aside the findings that an upgrade or a run is about to mend. It weighs the others
+// by their impact, and holds their fixes up against what they would do. No probe's result gets past it.
 func foresee(ctx context.Context, scan *probe.Scan, r *finding.Result) {
 	ofService := func(f finding.Finding) bool { return f.Service != "" || f.Pending }
 	if !scan.Host.Live() || !slices.ContainsFunc(r.Findings, ofService) {
@@ -35,6 +35,9 @@ func foresee(ctx context.Context, scan *probe.Scan, r *finding.Result) {
 		svc := survey.ByID(f.Service)
 		if svc == nil {
 			return
+		}
+		if f.Matters() && f.Explains&finding.RunState != 0 && svc.Outage() {
+			f.Severity = finding.Error // whatever the cause
 		}
 		fixes := make([]finding.Fix, len(f.Fixes))
 		for i, fix := range f.Fixes {

@@ -51,11 +51,11 @@ func merge(findings []finding.Finding) []finding.Finding {
 // outranks reports whether deeper gives the cause of f. A note is harmless, and so is the cause of no bare symptom.
 func outranks(deeper, f *finding.Finding) bool {
 	sameFault := f.Service != "" && deeper.Service == f.Service && deeper.Explains&f.Explains != 0
-	if f.Depth > finding.Beside {
-		return sameFault && deeper.Depth > finding.Beside
-	}
 	covered := slices.Contains(deeper.Covers, f.ID) ||
 		f.Explains == finding.RunState && slices.Contains(deeper.Covers, string(f.Service))
+	if f.Depth > finding.Beside {
+		return (sameFault || covered && f.Depth < deeper.Depth) && deeper.Depth > finding.Beside
+	}
 	// Whatever another probe finds wrong with a resource says more than that a run failed on it.
 	sameResource := f.Depth == finding.Reported && deeper.Probe != f.Probe && deeper.Resource == f.Subject
 	return (sameFault || covered || sameResource) && deeper.Severity >= min(f.Severity, finding.Warning)

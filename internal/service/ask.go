@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 
+	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/parallel"
 	"github.com/hostmend/hostmend/internal/service/check"
@@ -47,11 +48,20 @@ func (s *Survey) Ask(ctx context.Context, svc *Service) {
 	if svc.Own = svc.answers.command; svc.Own != nil || svc.Declared == nil {
 		return
 	}
-	svc.Own = s.Checker.Repeat(ctx, svc.Declared, svc.Check, func() (*host.Processes, error) { return s.Table, s.TableErr })
+	svc.Own = s.Checker.Repeat(ctx, svc.Declared, svc.Check, s.table)
 	if svc.Own != nil && svc.Own.Command != nil {
 		svc.answers.command = svc.Own
 	}
 }
+
+// SearchFor looks for the pattern of a service whose manager runs a status command, and so does not.
+func (s *Survey) SearchFor(svc *Service) *check.Answer {
+	d := *svc.Declared
+	d.Status, d.NoStatus = "", true
+	return s.Checker.Search(&d, managers.Of(d.Manager).Check(d, false).Search, s.table)
+}
+
+func (s *Survey) table() (*host.Processes, error) { return s.Table, s.TableErr }
 
 // AsManager reports whether we have the rights with which a manager would check the service.
 func (s *Survey) AsManager(svc *Service) bool {

@@ -164,6 +164,12 @@ func (s *Service) Wants() declared.Ensure {
 // AtOdds reports whether its state is known, and is not the declared one.
 func (s *Service) AtOdds() bool { return s.Actual.State.Contradicts(StateOf(s.Wants())) }
 
+// Outage reports whether it is declared running, and is down. One that ends by design, or is started on demand, is not.
+func (s *Service) Outage() bool {
+	endsByDesign := (s.Kind == OneShot || s.Boot.Trigger != "") && s.Failure.Because == ""
+	return s.Wants() == declared.Running && s.Actual.State == Stopped && !endsByDesign
+}
+
 // Misread reports whether the manager's check is known to be wrong about it just now.
 func (s *Service) Misread() bool { return s.Actual.State.Contradicts(s.Seen.State) }
 

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -175,5 +176,10 @@ func (u *Unit) MayWrap() bool {
 	if path.Base(path.Dir(u.Script())) == "init.d" {
 		return true
 	}
-	return u.Local() && (u.Script() != "" || u.NamedPidfile() != "")
+	return u.Local() && (u.Script() != "" || u.NamedPidfile() != "" || u.Backgrounds())
 }
+
+var background = regexp.MustCompile(`\b(nohup|setsid|daemonize|start-stop-daemon|screen -d\w*)\s|[^&]&[\s'"]*$|\s--(daemon|fork)\b`)
+
+// Backgrounds reports whether the unit's command plainly leaves a process running.
+func (u *Unit) Backgrounds() bool { return background.MatchString(u.CommandLine) }

@@ -67,7 +67,7 @@ func (c *Checker) Repeat(
 	case d.Status != "":
 		return AnswerOf(c.runDeclared(ctx, d))
 	case how.Search != nil:
-		return c.search(d, how.Search, table)
+		return c.Search(d, how.Search, table)
 	}
 	return nil
 }

@@ -20,8 +20,8 @@ var (
 	errHidden  = fmt.Errorf("other users' command lines cannot be searched for its pattern: %w", fs.ErrPermission)
 )
 
-// search holds a manager's pattern against each line that ps would print.
-func (c *Checker) search(d *declared.Service, by *declared.Search, read func() (*host.Processes, error)) *Answer {
+// Search holds a manager's pattern against each line that ps would print.
+func (c *Checker) Search(d *declared.Service, by *declared.Search, read func() (*host.Processes, error)) *Answer {
 	pattern, err := regexp.Compile(by.Pattern)
 	if err != nil {
 		return &Answer{Err: errPattern} // the error would quote it

@@ -162,7 +162,7 @@ func (i *Init) readInactive(svc *service.Service) {
 	case len(svc.Main) > 0 && svc.Shows == service.Running:
 		svc.Actual, svc.Outside, svc.Leftover = service.RunningAs(svc.Main), true, nil
 		return
-	case svc.Shows == service.Changing && !unit.AwaitsRestart():
+	case svc.Script != nil && svc.Shows == service.Changing && !unit.AwaitsRestart(): // somebody runs it by hand
 		svc.Actual, svc.Leftover = service.InMotion, nil
 		return
 	case svc.Kind == service.OneShot && unit.Inactive() && d != nil && d.Restarted:

@@ -63,6 +63,9 @@ func (i *Init) launchesDaemon(svc *service.Service) bool {
 	if svc.Unit.Generated() {
 		return false
 	}
+	if svc.Unit.Local() && svc.Unit.Backgrounds() {
+		return true
+	}
 	sc := i.launcher(svc.Unit)
 	return sc != nil && (sc.Daemon != "" || sc.Interpreter != "") && !sc.OneShot && !sc.Tool
 }

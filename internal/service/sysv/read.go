@@ -11,6 +11,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/service"
+	"github.com/hostmend/hostmend/internal/service/check"
 	"github.com/hostmend/hostmend/internal/service/failure"
 )
 
@@ -79,7 +80,7 @@ func (i *Init) readWord(svc *service.Service) {
 	case byWords.State != service.Unknown:
 		svc.Actual = byWords
 	case svc.Own != nil && svc.Own.Command == nil && svc.Declared.Pattern != "":
-		readSearch(svc)
+		readSearch(svc, svc.Own)
 	case status == nil:
 	case !svc.Script.HasStatus && svc.Own != nil && svc.Own.Command != nil:
 		i.readCommand(svc)
@@ -130,12 +131,12 @@ func (i *Init) ByWords(svc *service.Service) service.Reading {
 // readBare is for a declared service that has neither a script nor a unit.
 func (i *Init) readBare(svc *service.Service) {
 	switch d, own := svc.Declared, svc.Own; {
-	case own != nil && own.Err != nil:
-		svc.Actual = service.Unsure(own.Err)
 	case own != nil && own.Command != nil:
 		i.readCommand(svc)
+	case own != nil && own.Err != nil:
+		svc.Actual = service.Unsure(own.Err)
 	case own != nil && (d.Pattern != "" || d.OwnStart):
-		readSearch(svc)
+		readSearch(svc, svc.Own)
 	case d.TitleOnly:
 		svc.Actual = service.Unsure(errors.New("only a report names it, by a title that need not be the system's name"))
 	case i.mayHaveScript(svc):
@@ -151,6 +152,8 @@ func (i *Init) readBare(svc *service.Service) {
 func (i *Init) readCommand(svc *service.Service) {
 	s, own := i.survey, svc.Own
 	switch mentioned := s.Mentioned(svc); {
+	case svc.Declared.Pattern != "":
+		readSearch(svc, s.SearchFor(svc))
 	case own.Err != nil:
 		svc.Actual = service.Unsure(own.Err)
 	case own.Says == declared.Running && mentioned:
@@ -158,16 +161,16 @@ func (i *Init) readCommand(svc *service.Service) {
 	case own.Says == declared.Stopped && !mentioned && s.Host.Self.Privileged:
 		svc.Actual = service.Stopped.Because("no process bears its name, and %s", own.How)
 	default:
-		svc.Actual = service.Unsure(errors.New(own.How + ", and nothing else on the host bears that out"))
+		svc.Actual = service.Unsure(errors.New(own.How + ", but no process bears that out; declare a `pattern` that matches its daemon"))
 	}
 }
 
 // readSearch goes by the declared pattern, where nothing else tells which process is the daemon.
-func readSearch(svc *service.Service) {
-	svc.Main = slices.DeleteFunc(slices.Clone(svc.Own.Matches), func(p host.Process) bool { return p.Zombie || daemon.IsViewer(p) })
+func readSearch(svc *service.Service, found *check.Answer) {
+	svc.Main = slices.DeleteFunc(slices.Clone(found.Matches), func(p host.Process) bool { return p.Zombie || daemon.IsViewer(p) })
 	switch {
-	case svc.Own.Err != nil:
-		svc.Actual = service.Unsure(svc.Own.Err)
+	case found.Err != nil:
+		svc.Actual = service.Unsure(found.Err)
 	case len(svc.Main) > 0:
 		svc.Actual = service.Running.Because("%s matches its pattern", daemon.Describe(svc.Main[0]))
 	default:
