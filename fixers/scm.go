@@ -158,8 +158,12 @@ func (c *startTypeChange) revert(context.Context, site) error {
 }
 
 func (c *startTypeChange) setDelay(word string) error {
-	if delayed := word == scm.DelayedAuto; delayed != c.manager.query(c.Name).Delayed {
-		return c.manager.setDelayed(c.Name, delayed)
+	delayed := word == scm.DelayedAuto
+	if delayed == c.manager.query(c.Name).Delayed {
+		return nil
+	}
+	if err := c.manager.setDelayed(c.Name, delayed); err != nil {
+		return fmt.Errorf("the service manager would not change the delay of %s: %w", c.Name, err)
 	}
 	return nil
 }

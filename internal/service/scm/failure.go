@@ -135,7 +135,7 @@ func (i *Init) programFailed(s *scm.Service, last eventlog.Failure) failure.Caus
 	own := i.pathAtFault(s, cause.Log)
 	switch {
 	case own.Known() && (!cause.Known() || cause.Because == own.Because):
-		own.Log = cause.Log
+		own.Log, own.Said = cause.Log, cause.Said
 		return own
 	case cause.Known():
 		cause.Advice = cause.Advice.WithSnippet("", "") // its commands are for Unix
@@ -153,7 +153,7 @@ func (i *Init) programFailed(s *scm.Service, last eventlog.Failure) failure.Caus
 	default:
 		return cause
 	}
-	own.Log, own.Untested = cause.Log, true
+	own.Log, own.Said, own.Untested = cause.Log, cause.Said, true
 	return own
 }
 
