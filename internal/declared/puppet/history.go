@@ -76,9 +76,6 @@ func (l *loader) readHistory(last *report, known *graph) {
 	if !unbroken() {
 		return
 	}
-	if l.host.OS == "windows" && len(l.storedReports()) == 0 {
-		last.Earlier = l.eventLogRuns(last)
-	}
 	for rep := range l.earlier(last) {
 		known.describe(rep.Outcomes)
 		if last.Earlier = append(last.Earlier, &rep.Run); !unbroken() || len(last.Earlier) == maxRuns-1 {
@@ -89,7 +86,7 @@ func (l *loader) readHistory(last *report, known *graph) {
 		return
 	}
 	// Two runs in a log prove nothing, since it may have lost those before them.
-	if runs, hearsay := l.loggedRuns(last.Time); len(runs) >= declared.EveryRun-1 {
+	if runs, hearsay := l.loggedRuns(last); len(runs) >= declared.EveryRun-1 {
 		last.Earlier, last.HistoryFrom = runs[:min(len(runs), maxRuns-1)], hearsay
 		for _, run := range last.Earlier {
 			known.describe(run.Outcomes)

@@ -27,10 +27,10 @@ var (
 
 // loggedRuns returns the whole runs that the host's log shows before the last, newest first. Only root's
 // lines in the journal count. Failing those it reads syslog, and names the file, to which anybody can write.
-func (l *loader) loggedRuns(last time.Time) (runs []*declared.Run, hearsay string) {
-	h := l.host
+func (l *loader) loggedRuns(rep *report) (runs []*declared.Run, hearsay string) {
+	h, last := l.host, rep.Time
 	if h.OS == "windows" {
-		return nil, ""
+		return l.eventLogRuns(rep), "the Application log"
 	}
 	// A history is an extra, so a log that cannot be read only leaves it out.
 	journal, _ := source.Journal(h, maxJournalLines, "_UID=0", "SYSLOG_IDENTIFIER=puppet-agent", "SYSLOG_IDENTIFIER=puppet-user")

@@ -160,6 +160,9 @@ func (e Exit) String() string {
 	} else if meaning := meanings[e.Code]; meaning != "" {
 		return fmt.Sprintf("%d (%s)", e.Code, meaning)
 	}
+	if e.Code > 0xFFFF { // an HRESULT, which is known by its hexadecimal form
+		return fmt.Sprintf("%#x", e.Code)
+	}
 	return fmt.Sprint(e.Code)
 }
 
