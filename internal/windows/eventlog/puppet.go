@@ -13,7 +13,7 @@ import (
 const puppetNotice, puppetError = 1, 3
 
 // endsRun finds the last notice of a run in any language: it is about no resource, and its one number is a duration.
-var endsRun = regexp.MustCompile(`^[^/\d]+\d+\.\d\d[^\d.]*$`)
+var endsRun = regexp.MustCompile(`^[^/\d]*\d+\.\d\d[^\d.]*$`)
 
 // A PuppetRun is what the agent's service logged in one run, newest first.
 type PuppetRun struct {
