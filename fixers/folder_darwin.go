@@ -82,7 +82,8 @@ type attrReference struct{ Offset, Length uint32 }
 // readACL returns a file's kauth_filesec; nil if it has no ACL, or its volume has none.
 func readACL(file *os.File) ([]byte, error) {
 	reply := make([]byte, attributeLimit)
-	if err := attrlist(unix.SYS_FGETATTRLIST, file, reply); errors.Is(err, errors.ErrUnsupported) || errors.Is(err, unix.EINVAL) {
+	err := attrlist(fgetattrlist, file, reply)
+	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, unix.EINVAL) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
@@ -105,13 +106,13 @@ func readACL(file *os.File) ([]byte, error) {
 
 // writeACL gives a file what readACL returned, and believes only a second reading that it did.
 func writeACL(file *os.File, acl []byte) error {
-	value := acl
+	value := acl // binary.Append fails only for a type of no fixed size
 	if acl == nil {
-		value, _ = binary.Append(nil, binary.LittleEndian, filesecHeader{Magic: filesecMagic, Count: noACL}) // its size is fixed
+		value, _ = binary.Append(nil, binary.LittleEndian, filesecHeader{Magic: filesecMagic, Count: noACL})
 	}
-	at := attrReference{Offset: uint32(unsafe.Sizeof(attrReference{})), Length: uint32(len(value))} //nolint:gosec // at most attributeLimit
-	request, _ := binary.Append(nil, binary.LittleEndian, at)                                       // likewise
-	if err := attrlist(unix.SYS_FSETATTRLIST, file, append(request, value...)); err != nil {
+	at := attrReference{Offset: 8, Length: uint32(len(value))} //nolint:gosec // the value follows, and is short
+	request, _ := binary.Append(nil, binary.LittleEndian, at)
+	if err := attrlist(fsetattrlist, file, append(request, value...)); err != nil {
 		return err
 	}
 	now, err := readACL(file)
@@ -121,11 +122,15 @@ func writeACL(file *os.File, acl []byte) error {
 	return err
 }
 
-// attrlist calls fgetattrlist or fsetattrlist for a file's ACL. Package unix has neither.
+//nolint:staticcheck // package unix wraps neither call, and cgo is ruled out
+const fgetattrlist, fsetattrlist = unix.SYS_FGETATTRLIST, unix.SYS_FSETATTRLIST
+
+// attrlist makes one of those calls for a file's ACL.
 func attrlist(call uintptr, file *os.File, buffer []byte) error {
 	list := unix.Attrlist{Bitmapcount: unix.ATTR_BIT_MAP_COUNT, Commonattr: unix.ATTR_CMN_EXTENDED_SECURITY}
+	//nolint:gosec // the pointers are converted within the call, as package unsafe requires
 	_, _, errno := syscall.Syscall6(call, file.Fd(),
-		uintptr(unsafe.Pointer(&list)), uintptr(unsafe.Pointer(&buffer[0])), uintptr(len(buffer)), 0, 0) //nolint:gosec // as the manual has it
+		uintptr(unsafe.Pointer(&list)), uintptr(unsafe.Pointer(&buffer[0])), uintptr(len(buffer)), 0, 0)
 	if errno != 0 {
 		return errno
 	}

@@ -8,16 +8,17 @@ import (
 	"testing"
 )
 
+func outputOf(t *testing.T, words ...string) string {
+	t.Helper()
+	out, err := exec.CommandContext(t.Context(), words[0], words[1:]...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("%q: %v: %s", words, err, out)
+	}
+	return string(out)
+}
+
 // chmod, chflags and ls are the independent writers and reader.
 func TestAReplacedFileKeepsItsACLAndFlags(t *testing.T) {
-	run := func(t *testing.T, words ...string) string {
-		t.Helper()
-		out, err := exec.CommandContext(t.Context(), words[0], words[1:]...).CombinedOutput()
-		if err != nil {
-			t.Fatalf("%q: %v: %s", words, err, out)
-		}
-		return string(out)
-	}
 	for name, mark := range map[string][]string{
 		"an ACL":  {"/bin/chmod", "+a", "everyone deny execute"},
 		"a flag":  {"/usr/bin/chflags", "hidden,nodump"},
@@ -28,10 +29,10 @@ func TestAReplacedFileKeepsItsACLAndFlags(t *testing.T) {
 			if err := os.WriteFile(path, []byte("x"), 0o644); err != nil {
 				t.Fatal(err)
 			}
-			run(t, append(mark, path)...)
-			run(t, "/bin/chmod", "+a", "everyone allow read,file_inherit", filepath.Dir(path))
+			outputOf(t, append(mark, path)...)
+			outputOf(t, "/bin/chmod", "+a", "everyone allow read,file_inherit", filepath.Dir(path))
 			// The mark after the mode also shows attributes that macOS adds by itself.
-			listing := func() string { return strings.SplitN(run(t, "/bin/ls", "-leO", path), " 1 ", 2)[1] }
+			listing := func() string { return strings.SplitN(outputOf(t, "/bin/ls", "-leO", path), " 1 ", 2)[1] }
 			want := listing()
 
 			dir, err := openFolder(filepath.Dir(path))

@@ -36,7 +36,8 @@ func (o *overrideChange) revert(ctx context.Context, at site) error {
 	if err := o.set(ctx, at, o.Was); err != nil {
 		return err
 	}
-	at.say(fmt.Sprintf("%s is %sd again. Its row stays in the store: no command removes one", o.Target, overrideVerb(o.Was)))
+	at.say(fmt.Sprintf("%s is %sd again. Its row stays in the store: no command removes one",
+		o.Target, overrideVerb(o.Was)))
 	return nil
 }
 

@@ -45,7 +45,8 @@ func startsWhenEnabled(j *inventory.Job) bool {
 func enableInImage(j *inventory.Job) finding.Fix {
 	d := j.In
 	if d.NoEdit != nil {
-		return finding.Advice("Enable it with launchctl", fmt.Sprintf("hostmend will not write %s: %v.", d.Store.Path, d.NoEdit)).
+		return finding.Advice("Enable it with launchctl",
+			fmt.Sprintf("hostmend will not write %s: %v.", d.Store.Path, d.NoEdit)).
 			WithSnippet("sh", quote.Shell(launchd.Program, "enable", j.String()))
 	}
 	return finding.Fix{

@@ -127,13 +127,15 @@ func (s facts) judgeDomain(d *inventory.Domain, result *finding.Result) {
 
 func (s facts) damagedStore(d *inventory.Domain, damage error) finding.Finding {
 	f := storeUnreadable.On(string(d.Name()), finding.Error)
-	f.Summary = fmt.Sprintf("Which jobs are disabled cannot be told, as the override store %s is %v.", d.Store.Path, damage)
+	f.Summary = fmt.Sprintf("Which jobs are disabled cannot be told, as the override store %s is %v.",
+		d.Store.Path, damage)
 	f.Actual = fmt.Sprintf("the store is %v", damage)
 	if d.UID == inventory.NoUID {
 		f.Seen = "unknown: Puppet fails with \"Unable to read overrides plist\""
 	}
 	f.Wrong = finding.Actual
-	f.Evidence = append(f.Evidence, "It was read again and again, and nothing was writing it: this is no save in progress.")
+	f.Evidence = append(f.Evidence,
+		"It was read again and again, and nothing was writing it: this is no save in progress.")
 	if !s.Live {
 		f.Fixes = append(f.Fixes, finding.Advice("Restore the store from a backup",
 			"Booted as it is, this Mac forgets every override, and starts the jobs that were disabled on purpose. "+

@@ -37,7 +37,8 @@ func (s facts) judgeDeclaration(j *inventory.Job) (finding.Finding, bool) {
 	return finding.Finding{}, false
 }
 
-var installIt = finding.Advice("Install the job, or correct its name", "A service's name must be the Label in its job file.")
+var installIt = finding.Advice("Install the job, or correct its name",
+	"A service's name must be the Label in its job file.")
 
 // changed is advice to edit a declaration, with the text to paste if its manager has a language.
 func changed(j *inventory.Job, change declared.Change, title, detail string) finding.Fix {
@@ -118,7 +119,8 @@ func lastPart(label string) string {
 func orphaned(j *inventory.Job) finding.Finding {
 	f := about(j, jobMissing, finding.Warning)
 	f.Wrong = finding.Declared
-	f.Summary = fmt.Sprintf("%s was loaded from %s, which is gone, so it will not come back at the next boot.", j.Label, j.Service.Path)
+	f.Summary = fmt.Sprintf("%s was loaded from %s, which is gone, so it will not come back at the next boot.",
+		j.Label, j.Service.Path)
 	f.Fixes = append(f.Fixes, installIt)
 	return f
 }
@@ -136,7 +138,8 @@ func enabledOnEveryRun(j *inventory.Job) finding.Finding {
 func stoppedByOwnCheck(j *inventory.Job) finding.Finding {
 	f := about(j, notRunning, finding.Error)
 	f.Summary = fmt.Sprintf("%s is declared running, and its own check says that it is not: %s.", j.Label, j.OwnCheck.How)
-	f.Fixes = append(f.Fixes, finding.Advice("Run the manager, or correct the check", "It has no job file, so only its declaration knows how to start it."))
+	f.Fixes = append(f.Fixes, finding.Advice("Run the manager, or correct the check",
+		"It has no job file, so only its declaration knows how to start it."))
 	return f
 }
 
@@ -168,7 +171,8 @@ func judgeCheck(j *inventory.Job) (finding.Finding, bool) {
 		}
 		return f, true
 	}
-	askLaunchd := finding.Advice("Let the manager ask launchd", "Take `hasstatus`, `pattern` and `status` out of its declaration.")
+	askLaunchd := finding.Advice("Let the manager ask launchd",
+		"Take `hasstatus`, `pattern` and `status` out of its declaration.")
 	state := j.State()
 	up := state == inventory.Running || state == inventory.Idle && d.Running()
 	switch {
@@ -176,7 +180,8 @@ func judgeCheck(j *inventory.Job) (finding.Finding, bool) {
 		return misled(labelMisread, fmt.Sprintf("%s finds a job by its file's name, and there is no %s.plist, so it fails on this one.", d.Manager, j.Label),
 			finding.Advice("Name the job's file in its declaration", nameTheFile(j.File)))
 	case d.Ensure != "" && d.Traits().ListsLaunchd && j.LabelHasSpace():
-		return misled(labelMisread, fmt.Sprintf("%s is loaded, but its label has a space, so %s always takes it for stopped.", j.Label, d.Manager),
+		return misled(labelMisread, fmt.Sprintf("%s is loaded, but its label has a space, so %s always takes it for stopped.",
+			j.Label, d.Manager),
 			changed(j, declared.Change{Status: inventory.ListCommand(j.Label)}, "Give the service a status command", "It asks launchd for the whole label."))
 	case j.OwnCheck == nil:
 	case j.OwnCheck.Says == declared.Stopped && up:
@@ -184,13 +189,15 @@ func judgeCheck(j *inventory.Job) (finding.Finding, bool) {
 		if d.Running() {
 			effect = "every run starts it again"
 		}
-		return misled(checkMisleads, fmt.Sprintf("%s is loaded and well, but %s, so %s.", j.Label, j.OwnCheck.How, effect), askLaunchd)
+		return misled(checkMisleads, fmt.Sprintf("%s is loaded and well, but %s, so %s.",
+			j.Label, j.OwnCheck.How, effect), askLaunchd)
 	case j.OwnCheck.Says == declared.Running && state == inventory.NotLoaded:
 		effect := "every run stops it again"
 		if d.Running() {
 			effect = "it is never started"
 		}
-		return misled(checkMisleads, fmt.Sprintf("%s is not loaded, but %s, so %s.", j.Label, j.OwnCheck.How, effect), askLaunchd)
+		return misled(checkMisleads, fmt.Sprintf("%s is not loaded, but %s, so %s.",
+			j.Label, j.OwnCheck.How, effect), askLaunchd)
 	}
 	return finding.Finding{}, false
 }

@@ -86,7 +86,8 @@ func permissions(file *inventory.File) finding.Finding {
 		who := map[fs.FileMode]string{0o020: "its group", 0o002: "others", 0o022: "its group and others"}[mode]
 		faults = append(faults, fmt.Sprintf("can be written by %s (mode %04o)", who, file.Mode))
 	}
-	f := aboutFile(file, plistPermissions, fmt.Sprintf("its job file has the owner %d:%d and mode %04o", file.Owner.UID, file.Owner.GID, file.Mode))
+	f := aboutFile(file, plistPermissions, fmt.Sprintf("its job file has the owner %d:%d and mode %04o",
+		file.Owner.UID, file.Owner.GID, file.Mode))
 	f.Summary = fmt.Sprintf("launchd refuses %s, which %s.", file.Path, strings.Join(faults, " and "))
 	f.Because = finding.PermissionDenied
 	f.Evidence = append(f.Evidence, file.WhatRuns())
@@ -119,7 +120,8 @@ func obstructed(file *inventory.File, log []string, obstacles ...inventory.Obsta
 	switch {
 	case first.Excerpt:
 		f.Severity, f.Wrong = finding.Note, ""
-		f.Summary = fmt.Sprintf("This image holds none of its jobs' programs. If it is whole, launchd cannot start %s: %s.", file.Label, first.What)
+		f.Summary = fmt.Sprintf("This image holds none of its jobs' programs. If it is whole, launchd cannot start %s: %s.",
+			file.Label, first.What)
 	case !file.Declared.Wanted() && (first.Leftover || file.Home != nil):
 		f.Severity = finding.Note
 	}
@@ -135,11 +137,13 @@ func obstructed(file *inventory.File, log []string, obstacles ...inventory.Obsta
 func duplicate(file *inventory.File) finding.Finding {
 	f := aboutFile(file, labelDuplicate, fmt.Sprintf("%d files have this label", len(file.Rivals)+1))
 	f.Severity, f.Covers = finding.Warning, nil
-	f.Summary = fmt.Sprintf("%s has the same label as %s, and only one of them can be loaded.", file.Rivals[0].Path, file.Path)
+	f.Summary = fmt.Sprintf("%s has the same label as %s, and only one of them can be loaded.",
+		file.Rivals[0].Path, file.Path)
 	if taken, traits := file.Indexed, file.Declared.Traits(); taken != nil && (traits.ListsLaunchd || traits.Name == "") {
 		f.Seen = "Puppet takes " + taken.Path
 		if taken != file {
-			f.Summary, f.Wrong = fmt.Sprintf("%s hides %s from Puppet, as it has the same label.", taken.Path, file.Path), finding.Seen
+			f.Summary, f.Wrong = fmt.Sprintf("%s hides %s from Puppet, as it has the same label.",
+				taken.Path, file.Path), finding.Seen
 		}
 	}
 	for _, j := range file.Jobs {
@@ -155,6 +159,7 @@ func duplicate(file *inventory.File) finding.Finding {
 		}
 	}
 	f.Fixes = append(f.Fixes, finding.Advice("Keep one file for "+file.Label,
-		"Move the others out of the folder: another extension does not hide a file from Puppet.").WithSnippet("sh", strings.Join(moves, "\n")))
+		"Move the others out of the folder: another extension does not hide a file from Puppet.").WithSnippet("sh",
+		strings.Join(moves, "\n")))
 	return f
 }

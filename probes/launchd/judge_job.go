@@ -121,7 +121,8 @@ func (s facts) leftDisabled(j *inventory.Job) finding.Finding {
 		f.Summary = fmt.Sprintf("An override disables %s, which is installed; somebody may have meant it.", j.Label)
 		f.Wrong = ""
 		if j.Declared.Raced {
-			f.Evidence = append(f.Evidence, "The last Puppet run met the race for the override store, but does not show that this job should run.")
+			f.Evidence = append(f.Evidence,
+				"The last Puppet run met the race for the override store, but does not show that this job should run.")
 		}
 	case j.Declared.Raced:
 		f.Summary = fmt.Sprintf("Puppet's restart race left %s stopped and disabled.", j.Label)
@@ -136,12 +137,14 @@ func (s facts) leftDisabled(j *inventory.Job) finding.Finding {
 	}
 	if j.Drifted() {
 		f.Wrong = finding.Seen
-		f.Evidence = append(f.Evidence, "The store on disk says enabled, so a manager that reads it sees nothing to change; launchd goes by its memory.")
+		f.Evidence = append(f.Evidence,
+			"The store on disk says enabled, so a manager that reads it sees nothing to change; launchd goes by its memory.")
 	}
 	f.Fixes = append(f.Fixes, s.bringBack(j))
 	if j.Declared.Raced && j.Declared.Enabled() && j.HasRow() {
-		f.Evidence = append(f.Evidence, "The last Puppet run holds the race's errors: after `launchctl unload -w` it read the store "+
-			"while launchd was saving it, and gave up before starting the job again.")
+		f.Evidence = append(f.Evidence,
+			"The last Puppet run holds the race's errors: after `launchctl unload -w` it read the store "+
+				"while launchd was saving it, and gave up before starting the job again.")
 		f.Fixes = append(f.Fixes, lastingCure(j))
 	}
 	return f
@@ -150,7 +153,8 @@ func (s facts) leftDisabled(j *inventory.Job) finding.Finding {
 func drift(j *inventory.Job) finding.Finding {
 	f := about(j, overrideDrift, finding.Warning)
 	f.Wrong = finding.Seen
-	f.Summary = fmt.Sprintf("%s is %s on disk but %s in launchd's memory, so it will flip at the next boot or save.", j.Label, j.OnDisk, j.InMemory)
+	f.Summary = fmt.Sprintf("%s is %s on disk but %s in launchd's memory, so it will flip at the next boot or save.",
+		j.Label, j.OnDisk, j.InMemory)
 	f.Evidence = append(f.Evidence,
 		fmt.Sprintf("%s makes it %s.", j.In.Store.Path, j.OnDisk),
 		fmt.Sprintf("`launchctl print-disabled %s` makes it %s.", j.Domain, j.InMemory))
@@ -176,7 +180,8 @@ func (s facts) notRunning(j *inventory.Job) finding.Finding {
 		f.Fixes = append(f.Fixes, finding.Advice("Let the manager start it, or declare it enabled",
 			"It is declared both running and disabled, and launchd loads no disabled job."))
 	case j.File.Once:
-		f.Evidence = append(f.Evidence, "It has LaunchOnlyOnce, so launchd unloads it when its process ends, and a manager then loads it again.")
+		f.Evidence = append(f.Evidence,
+			"It has LaunchOnlyOnce, so launchd unloads it when its process ends, and a manager then loads it again.")
 		f.Fixes = append(f.Fixes, finding.Advice("Declare it only enabled, or take LaunchOnlyOnce out",
 			"hostmend does not start a job that may be unsafe to run twice between boots. To run it all the same:").
 			WithSnippet("sh", quote.Shell(launchd.Program, "bootstrap", string(j.Domain), j.File.Path)))
@@ -192,7 +197,8 @@ func ended(j *inventory.Job) finding.Finding {
 		severity, detail = finding.Warning, "No condition of its KeepAlive covers this way of ending. To have it restarted always, make that key <true/>."
 	}
 	f := about(j, notRunning, errorIf(j.Declared.Running(), severity))
-	f.Summary = fmt.Sprintf("%s ended with status %d and nothing starts it again", j.Label, j.Status) + countsAsRunning(j, &f)
+	f.Summary = fmt.Sprintf("%s ended with status %d and nothing starts it again",
+		j.Label, j.Status) + countsAsRunning(j, &f)
 	f.Fixes = append(restart(j), readLogs(j, detail))
 	return f
 }
@@ -200,7 +206,9 @@ func ended(j *inventory.Job) finding.Finding {
 func looping(j *inventory.Job) finding.Finding {
 	f := about(j, crashLoop, errorIf(j.Declared.Wanted(), finding.Warning))
 	f.Summary = j.Label + " ends soon after each start" + countsAsRunning(j, &f)
-	f.Evidence = append(f.Evidence, fmt.Sprintf("launchd has started it %d times; the last exit was %s.", j.Service.Runs, cmp.Or(j.Service.LastExit, "not recorded")))
+	f.Evidence = append(f.Evidence,
+		fmt.Sprintf("launchd has started it %d times; the last exit was %s.",
+			j.Service.Runs, cmp.Or(j.Service.LastExit, "not recorded")))
 	detail := "The cause lies in its program or that program's settings."
 	if j.Status == 0 {
 		detail = "It exits 0, so it probably puts itself in the background. Give it its option to stay in the foreground."
@@ -254,7 +262,8 @@ func failedSpawn(j *inventory.Job) finding.Finding {
 	f.Summary = fmt.Sprintf("%s last ended with 78, the status of a job that launchd could not start", j.Label)
 	if certain {
 		f.Summary = "launchd fails to start the program of " + j.Label
-		f.Evidence = append(f.Evidence, fmt.Sprintf("launchd has tried %d times, and says that the last spawn failed.", j.Service.Runs))
+		f.Evidence = append(f.Evidence,
+			fmt.Sprintf("launchd has tried %d times, and says that the last spawn failed.", j.Service.Runs))
 	} else {
 		f.Evidence = append(f.Evidence, "A program can also exit 78 itself, over its own settings.")
 	}
@@ -263,7 +272,8 @@ func failedSpawn(j *inventory.Job) finding.Finding {
 	case j.File == nil:
 		f.Fixes = append(f.Fixes, registerAgain(j))
 	case j.File.Start.Guarded != "":
-		f.Evidence = append(f.Evidence, j.File.Start.Guarded+" lies where macOS needs a user's consent, which a job cannot ask for as it starts.")
+		f.Evidence = append(f.Evidence,
+			j.File.Start.Guarded+" lies where macOS needs a user's consent, which a job cannot ask for as it starts.")
 		f.Fixes = append(restart(j), j.File.Edit("Keep its program, working folder and logs off other volumes, "+
 			"and out of Desktop, Documents and Downloads."))
 	default:
@@ -284,9 +294,11 @@ func registerAgain(j *inventory.Job) finding.Fix {
 func outdated(j *inventory.Job) finding.Finding {
 	f := about(j, outdatedProcess, finding.Note)
 	f.Wrong = ""
-	f.Summary = fmt.Sprintf("%s started before %s last changed, so it may be running the old version.", j.Label, j.OutdatedBy)
+	f.Summary = fmt.Sprintf("%s started before %s last changed, so it may be running the old version.",
+		j.Label, j.OutdatedBy)
 	if j.File.Stem() != j.Label {
-		f.Evidence = append(f.Evidence, "Its label differs from the file's name, which an upgrade script may have used to restart it.")
+		f.Evidence = append(f.Evidence,
+			"Its label differs from the file's name, which an upgrade script may have used to restart it.")
 	}
 	f.Fixes = append(f.Fixes, j.Restart())
 	return f
@@ -295,7 +307,8 @@ func outdated(j *inventory.Job) finding.Finding {
 func blocked(j *inventory.Job) finding.Finding {
 	f := about(j, loginItemBlocked, errorIf(j.Declared.Wanted(), finding.Note))
 	f.Summary = fmt.Sprintf("%s is switched off under Login Items, which launchctl does not show.", j.Label)
-	f.Evidence = append(f.Evidence, "`sfltool dumpbtm` marks it disallowed. It may be listed under its maker's name, or as "+j.File.ShownProgram+".")
+	f.Evidence = append(f.Evidence,
+		"`sfltool dumpbtm` marks it disallowed. It may be listed under its maker's name, or as "+j.File.ShownProgram+".")
 	f.Fixes = append(f.Fixes, finding.Advice("Allow it in System Settings, General, Login Items",
 		"No command does this. For a fleet, send a managed login items profile. Do not reset the database: that wipes every user's choices."))
 	return f

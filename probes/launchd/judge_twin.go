@@ -3,6 +3,7 @@ package launchd
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
@@ -20,21 +21,21 @@ func daemonAndAgent(daemon *inventory.File, agents []*inventory.File) finding.Fi
 	if keep < 0 {
 		keep = max(0, slices.IndexFunc(files, func(f *inventory.File) bool { return f.Declared.Wanted() }))
 	}
-	var commands string
+	var commands []string
 	for i, file := range files {
 		f.Evidence = append(f.Evidence, file.Path+": "+file.WhatRuns())
 		for _, j := range file.Jobs {
 			f.Evidence = append(f.Evidence, fmt.Sprintf("%s is %s.", j, j.Actual()))
 			if i != keep && j.Loaded {
-				commands += quote.Shell(launchd.Program, "bootout", j.String()) + "\n"
+				commands = append(commands, quote.Shell(launchd.Program, "bootout", j.String()))
 			}
 		}
 		if i != keep {
-			commands += quote.Shell("mv", "-i", file.Path) + " ~/\n"
+			commands = append(commands, quote.Shell("mv", "-i", file.Path)+" ~/")
 		}
 	}
 	f.Fixes = append(f.Fixes, finding.Advice("Keep only "+files[keep].Path,
 		"`brew services` leaves both once it has been run with and without sudo. If both run, first see which has your data.").
-		WithSnippet("sh", commands))
+		WithSnippet("sh", strings.Join(commands, "\n")))
 	return f
 }

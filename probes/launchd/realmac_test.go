@@ -66,11 +66,10 @@ func (m realMac) write(file, script string, keys ...string) {
 }
 
 // loadUntil loads the job, and waits for a finding.
-func (m realMac) loadUntil(rule finding.Rule) (f finding.Finding) {
+func (m realMac) loadUntil(rule finding.Rule) {
 	m.t.Helper()
 	m.launchctl("bootstrap", "system", throwawayFile)
-	m.await(rule.Code+" is found", func() (found bool) { f, found = m.find(rule); return found })
-	return f
+	m.await(rule.Code+" is found", func() bool { _, found := m.find(rule); return found })
 }
 
 func (m realMac) launchctl(args ...string) {

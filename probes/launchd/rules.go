@@ -45,8 +45,9 @@ var notRunning = finding.Rule{
 calls for a process, yet it has none; or it failed in a way that no condition of its KeepAlive covers. Idle,
 timed and on-demand jobs need no process.
 
-A daemon that is declared running may also have put itself in the background: its first process exits 0, and launchd ends the
-rest of its process group. That is found where its command shows a daemon, as with "start", "--daemon" or a final "&".
+A daemon that is declared running may also have put itself in the background: its first process exits 0,
+and launchd ends the rest of its process group.
+That is found where its command shows a daemon, as with "start", "--daemon" or a final "&".
 
 A daemon that has failed is found even if nobody declared it: as a warning if it has KeepAlive, and otherwise as a note.
 
@@ -80,7 +81,8 @@ var staleDefinition = finding.Rule{
 	Explanation: `launchd reads a job file only as it loads the job, and "launchctl kickstart" does not read it again. The
 program, arguments or interval in "launchctl print" differ from the file's, so the old ones still apply.
 
-The fix unloads the job and loads the file. It is not offered while the new file is known not to start, or in the middle of a timed run.`,
+The fix unloads the job and loads the file. It is not offered while the new file is known not to start,
+or in the middle of a timed run.`,
 }
 
 var outdatedProcess = finding.Rule{

@@ -150,7 +150,8 @@ func jobEnable(j *inventory.Job) (now declared.Enable, enable, disable finding.F
 		now = declared.Disabled
 	case j.Declared.Traits().FindsJobByFile:
 		// Such a manager's `enabled` is the job file's own key.
-		advice := finding.Advice("Run the manager", "It sets RunAtLoad in "+j.File.Path+". KeepAlive starts a job at boot whatever that key says.")
+		advice := finding.Advice("Run the manager",
+			"It sets RunAtLoad in "+j.File.Path+". KeepAlive starts a job at boot whatever that key says.")
 		if !j.File.RunsAtLoad {
 			return declared.Disabled, advice, advice
 		}
@@ -210,7 +211,8 @@ func (*Init) Obstacle(_ context.Context, svc *service.Service) string {
 	return svc.Job.Hindrance()
 }
 
-// Reach implements [service.Init]. A job's KeepAlive can wait for another to be loaded, or unloaded. launchd stops none for that.
+// Reach implements [service.Init]. A job's KeepAlive can wait for another to be loaded, or unloaded. launchd stops
+// none for that.
 func (i *Init) Reach(_ context.Context, name string, action finding.Action) (effects []service.Effect, _ error) {
 	target, err := launchd.ParseTarget(name)
 	if err != nil || action != finding.Start && action != finding.Stop {

@@ -49,11 +49,14 @@ func (j *Job) Restart() finding.Fix {
 	case j.Hindrance() != "":
 		return finding.Advice("Leave it as it is for now", "It would not come back from a restart: "+j.Hindrance()+".")
 	case j.State() == Outside:
-		return finding.Advice("Restart it with its own command", "launchd does not watch its process, and would start a second one beside it.")
+		return finding.Advice("Restart it with its own command",
+			"launchd does not watch its process, and would start a second one beside it.")
 	case j.PID > 0 && f.Timed && !f.KeepAlive.WatchesExit():
-		return finding.Advice("Scan again when its run has ended", "It is a timed job in the middle of a run, which a restart would cut short.")
+		return finding.Advice("Scan again when its run has ended",
+			"It is a timed job in the middle of a run, which a restart would cut short.")
 	case f.Once:
-		return finding.Advice("Restart the Mac when that suits", "The job has LaunchOnlyOnce, and may be unsafe to run twice between boots.")
+		return finding.Advice("Restart the Mac when that suits",
+			"The job has LaunchOnlyOnce, and may be unsafe to run twice between boots.")
 	case j.Setting() != Enabled && j.Stale != nil:
 		return finding.Advice("Enable it, and scan again", "Once unloaded, a job that is disabled could not be loaded again.")
 	case j.Setting() != Enabled, f.Apples, j.Foreign:
@@ -77,7 +80,8 @@ func (f *File) WhatRuns() string {
 		user = "the user who logs in"
 	}
 	arguments := cmp.Or(map[int]string{0: "no arguments", 1: "1 argument"}[f.Arguments], fmt.Sprint(f.Arguments, " arguments"))
-	return fmt.Sprintf("It runs %s, with %s, as %s.", cmp.Or(f.ShownProgram, "a program that cannot be made out"), arguments, user)
+	return fmt.Sprintf("It runs %s, with %s, as %s.",
+		cmp.Or(f.ShownProgram, "a program that cannot be made out"), arguments, user)
 }
 
 // ToLoad describes a job that has a File for a fix.

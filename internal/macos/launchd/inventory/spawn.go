@@ -30,10 +30,13 @@ var spawnErrors = map[launchd.Code]struct {
 	because        finding.Because
 	reason, advice string
 }{
-	1:   {finding.PermissionDenied, "macOS does not permit it", "Keep the job's files out of protected folders, and lift any quarantine"},
-	2:   {finding.ProgramMissing, "it is missing", "Install it again"},
-	8:   {finding.ProgramMissing, "it is neither a program nor a script that starts with #!", "Install it again, or give it a #! line"},
-	13:  {finding.PermissionDenied, "permission is denied", "Give the job's user access to its program, working folder and logs"},
+	1: {finding.PermissionDenied, "macOS does not permit it",
+		"Keep the job's files out of protected folders, and lift any quarantine"},
+	2: {finding.ProgramMissing, "it is missing", "Install it again"},
+	8: {finding.ProgramMissing, "it is neither a program nor a script that starts with #!",
+		"Install it again, or give it a #! line"},
+	13: {finding.PermissionDenied, "permission is denied",
+		"Give the job's user access to its program, working folder and logs"},
 	86:  {finding.ProgramMissing, "it is built for another processor", "Install a build for this Mac, or Rosetta"},
 	111: {finding.ProgramMissing, "it is missing, or is not executable", "Install it again"},
 }
@@ -50,11 +53,13 @@ func spawnFailure(j *Job) (failure.Cause, bool) {
 					"signature that it was loaded with, so a kickstart is not enough."),
 		}
 		if j.File != nil {
-			cause.Advice = cause.Advice.WithSnippet("sh", quote.Shell("codesign", "--verify", "--strict", "-v", j.File.ShownProgram))
+			cause.Advice = cause.Advice.WithSnippet("sh",
+				quote.Shell("codesign", "--verify", "--strict", "-v", j.File.ShownProgram))
 		}
 	case isKnown:
 		cause = failure.Cause{
-			Because: known.because, Clause: fmt.Sprintf("launchd's log says that it cannot %s, as %s", j.Spawn.Step, known.reason),
+			Because: known.because, Clause: fmt.Sprintf("launchd's log says that it cannot %s, as %s",
+				j.Spawn.Step, known.reason),
 			Advice: finding.Advice(known.advice, "Then have launchd try again:").
 				WithSnippet("sh", quote.Shell(launchd.Program, "kickstart", j.String())),
 			// A file that is still missing is seen as such, and needs no log.

@@ -42,14 +42,16 @@ func (r *reader) changesSinceLoad(j *Job) (changes []string) {
 	loaded, written := s.Definition, f.Definition
 	sameProgram := r.sameFile(loaded.Program, written.Program) || f.BareName() && path.Base(loaded.Program) == written.Program
 	if loaded.Program != "" && written.Program != "" && !sameProgram && !f.Globbed {
-		changes = append(changes, fmt.Sprintf("launchd runs %s, and the file says %s", r.shown(loaded.Program), f.ShownProgram))
+		changes = append(changes,
+			fmt.Sprintf("launchd runs %s, and the file says %s", r.shown(loaded.Program), f.ShownProgram))
 	}
 	shown := s.Whole || loaded.Arguments != launchd.Arguments{}
 	if shown && f.Comparable && loaded.Arguments != written.Arguments {
 		changes = append(changes, "launchd passes other arguments than the file gives")
 	}
 	if (s.Whole || loaded.Interval > 0) && loaded.Interval != written.Interval {
-		changes = append(changes, fmt.Sprintf("launchd has %s, and the file has %s", interval(loaded.Interval), interval(written.Interval)))
+		changes = append(changes,
+			fmt.Sprintf("launchd has %s, and the file has %s", interval(loaded.Interval), interval(written.Interval)))
 	}
 	return changes
 }

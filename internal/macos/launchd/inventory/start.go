@@ -135,7 +135,8 @@ func (r *reader) guardedFile(f *File) string {
 // allowForAnExcerpt is for an image that may hold little more than job files. What
 // it lacks then says nothing of the Mac.
 func (r *reader) allowForAnExcerpt(files []*File) {
-	r.Gaps.Skip("Apple's programs", "this image has no System volume, so programs in /bin, /usr/bin and the like are taken to exist")
+	r.Gaps.Skip("Apple's programs",
+		"this image has no System volume, so programs in /bin, /usr/bin and the like are taken to exist")
 	if slices.ContainsFunc(files, func(f *File) bool { return f.Start.programExists }) || r.holdsPrograms() {
 		return
 	}
@@ -200,7 +201,8 @@ func (r *reader) programObstacles(ctx context.Context, f *File) []Obstacle {
 		o.What = fmt.Sprintf("its program %s is a folder", f.Program)
 		o.Fix = f.Edit("Name the executable itself; that of an app is in Contents/MacOS.")
 	case info.Mode()&0o111 == 0 && hasModes(info):
-		o.What, o.Because = fmt.Sprintf("its program %s is not executable (mode %04o)", f.Program, info.Mode().Perm()), finding.PermissionDenied
+		o.What, o.Because = fmt.Sprintf("its program %s is not executable (mode %04o)",
+			f.Program, info.Mode().Perm()), finding.PermissionDenied
 		o.Fix = finding.Advice("Make the program executable", "Correct the package or the manifest too.").
 			WithSnippet("sh", quote.Shell("chmod", "a+x", program))
 	default:
@@ -285,8 +287,10 @@ func (r *reader) contentObstacles(ctx context.Context, f *File, program string) 
 		interpreter := shebang[0]
 		if _, rest, _ := strings.Cut(head, interpreter); strings.HasPrefix(rest, "\r") { // to the kernel it is part of the name
 			return []Obstacle{{
-				What: fmt.Sprintf("the first line of its program %s has a Windows line end, and so names no interpreter", f.Program),
-				Fix:  finding.Advice("Save the script with Unix line ends", "Correct its package or template too."), Because: finding.ProgramMissing,
+				What: fmt.Sprintf("the first line of its program %s has a Windows line end, and so names no interpreter",
+					f.Program),
+				Fix:     finding.Advice("Save the script with Unix line ends", "Correct its package or template too."),
+				Because: finding.ProgramMissing,
 			}}
 		}
 		if !path.IsAbs(interpreter) || !r.Absent(interpreter) || !r.shouldHold(interpreter) {
@@ -294,7 +298,8 @@ func (r *reader) contentObstacles(ctx context.Context, f *File, program string) 
 		}
 		return []Obstacle{{
 			What: fmt.Sprintf("its program %s needs %s, which does not exist", f.Program, interpreter), Leftover: true,
-			Fix: finding.Advice("Install the interpreter", "Or correct the first line of "+f.Program+"."), Because: finding.ProgramMissing,
+			Fix:     finding.Advice("Install the interpreter", "Or correct the first line of "+f.Program+"."),
+			Because: finding.ProgramMissing,
 		}}
 	}
 	built := architectures([]byte(head))
@@ -302,7 +307,8 @@ func (r *reader) contentObstacles(ctx context.Context, f *File, program string) 
 		return nil
 	}
 	fix := finding.Advice("Install a build for this Mac", "launchctl reports this as error 5, which no override causes.")
-	what := fmt.Sprintf("its program %s is built for %s, which this Mac cannot run", f.Program, strings.Join(built, " and "))
+	what := fmt.Sprintf("its program %s is built for %s, which this Mac cannot run",
+		f.Program, strings.Join(built, " and "))
 	if slices.Contains(built, intel) {
 		what += " without Rosetta"
 		fix = finding.Advice("Install Rosetta, or a native build", "A macOS update can remove Rosetta.").

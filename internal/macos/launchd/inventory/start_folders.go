@@ -76,8 +76,10 @@ func (r *reader) userObstacle(ctx context.Context, j *Job) *Obstacle {
 	for _, need := range []struct{ verb, name string }{{"run", f.Program}, {"enter", f.WorkingDirectory}} {
 		if r.ownersAlone(need.name, uid) {
 			return &Obstacle{
-				What: fmt.Sprintf("its user %s may not %s %s", userName(f, uid), need.verb, need.name), Because: finding.PermissionDenied,
-				Fix: finding.Advice("Correct the owner or the mode of "+need.name, "Correct the package or the manifest too."), Leftover: !r.Live,
+				What:     fmt.Sprintf("its user %s may not %s %s", userName(f, uid), need.verb, need.name),
+				Because:  finding.PermissionDenied,
+				Fix:      finding.Advice("Correct the owner or the mode of "+need.name, "Correct the package or the manifest too."),
+				Leftover: !r.Live,
 			}
 		}
 	}
@@ -168,8 +170,9 @@ func (r *reader) isSealed(file string) bool {
 func (r *reader) logObstacle(f *File, log string, uid int) *Obstacle {
 	if r.isSealed(log) {
 		return &Obstacle{
-			What: fmt.Sprintf("its log %s would lie on the sealed system volume, which is read-only even for root", log), Because: finding.PermissionDenied,
-			Fix: f.Edit("Give the log a full path under /var/log or /Library/Logs, or for an agent in its user's Library/Logs."),
+			What:    fmt.Sprintf("its log %s would lie on the sealed system volume, which is read-only even for root", log),
+			Because: finding.PermissionDenied,
+			Fix:     f.Edit("Give the log a full path under /var/log or /Library/Logs, or for an agent in its user's Library/Logs."),
 		}
 	}
 	nearest, below := log, ""
@@ -200,8 +203,10 @@ func (r *reader) logObstacle(f *File, log string, uid int) *Obstacle {
 
 	user := userName(f, uid)
 	o := &Obstacle{
-		What: fmt.Sprintf("its user %s cannot write %s, and so cannot open the log %s", user, nearest, log), Because: finding.PermissionDenied,
-		Fix: finding.Advice("Give the job a log that its user can write", "Leave the rights on "+nearest+" as they are."), Leftover: !r.Live,
+		What:     fmt.Sprintf("its user %s cannot write %s, and so cannot open the log %s", user, nearest, log),
+		Because:  finding.PermissionDenied,
+		Fix:      finding.Advice("Give the job a log that its user can write", "Leave the rights on "+nearest+" as they are."),
+		Leftover: !r.Live,
 	}
 	if below == path.Dir(log) && !f.Agent && ownersKnown {
 		if exact, err := r.Host.Files.ResolveTrusted(below); err == nil {
@@ -235,8 +240,10 @@ func (r *reader) leftToRoot(file string, uid int) bool {
 func giveBack(f *File, uid int, file, kept string) *Obstacle {
 	user := userName(f, uid)
 	return &Obstacle{
-		What: fmt.Sprintf("%s belongs to root, so its user %s cannot write %s", file, user, kept), Because: finding.PermissionDenied,
-		Fix: finding.Advice("Give "+file+" back to its user", "One start under sudo leaves files like this. Start the job without sudo from now on.").
+		What:    fmt.Sprintf("%s belongs to root, so its user %s cannot write %s", file, user, kept),
+		Because: finding.PermissionDenied,
+		Fix: finding.Advice("Give "+file+" back to its user",
+			"One start under sudo leaves files like this. Start the job without sudo from now on.").
 			WithSnippet("sh", quote.Shell("chown", "-hR", user, file)),
 	}
 }

@@ -47,8 +47,9 @@ func (r *reader) commandObstacle(ctx context.Context, f *File) *Obstacle {
 			return notOnPath(f, command, found, searchPath)
 		} else if proven { // the name is not given: it may be part of a password that a shell took for a command
 			return &Obstacle{
-				What: "a command that it runs is not on its PATH, nor where Homebrew and the like install", Because: finding.ProgramMissing,
-				Fix: finding.Advice("Install the command, or give its full path", "The job's error log names it."),
+				What:    "a command that it runs is not on its PATH, nor where Homebrew and the like install",
+				Because: finding.ProgramMissing,
+				Fix:     finding.Advice("Install the command, or give its full path", "The job's error log names it."),
 			}
 		}
 	}
@@ -64,15 +65,18 @@ func notInstalled(f *File, file string) *Obstacle {
 
 func notOnPath(f *File, command, found, searchPath string) *Obstacle {
 	o := &Obstacle{
-		What: fmt.Sprintf("it runs %s, which is in %s, and that is not on launchd's PATH", command, path.Dir(found)), Because: finding.ProgramMissing,
-		Fix: f.Edit(fmt.Sprintf("Write the command as %s, or add its folder to the job's PATH. Then unload the job and load it again.", found)),
+		What:    fmt.Sprintf("it runs %s, which is in %s, and that is not on launchd's PATH", command, path.Dir(found)),
+		Because: finding.ProgramMissing,
+		Fix:     f.Edit(fmt.Sprintf("Write the command as %s, or add its folder to the job's PATH. Then unload the job and load it again.", found)),
 	}
 	if f.SearchPath != "" { // what the job's environment holds is never shown
-		o.What = fmt.Sprintf("it runs %s, which is in %s, and that is not on the PATH that its job file sets", command, path.Dir(found))
+		o.What = fmt.Sprintf("it runs %s, which is in %s, and that is not on the PATH that its job file sets",
+			command, path.Dir(found))
 		return o
 	}
-	o.Fix = o.Fix.WithSnippet("xml", fmt.Sprintf("<key>EnvironmentVariables</key>\n<dict>\n  <key>PATH</key>\n  <string>%s</string>\n</dict>\n",
-		html.EscapeString(path.Dir(found)+":"+searchPath)))
+	o.Fix = o.Fix.WithSnippet("xml",
+		fmt.Sprintf("<key>EnvironmentVariables</key>\n<dict>\n  <key>PATH</key>\n  <string>%s</string>\n</dict>\n",
+			html.EscapeString(path.Dir(found)+":"+searchPath)))
 	return o
 }
 
