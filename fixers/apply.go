@@ -34,7 +34,9 @@ func (f *Fixer) Apply(ctx context.Context, req finding.Request, look Look, say f
 	}
 	defer unlock()
 
-	say("Checking that the fault is still there")
+	if req.Asked == "" {
+		say("Checking that the fault is still there")
+	}
 	before, err := look(ctx)
 	if err == nil {
 		err = stillHolds(req, before)

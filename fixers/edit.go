@@ -101,7 +101,7 @@ func (f *Fixer) replacement(file string, before, after []byte) finding.Request {
 	if definesUnit && f.host.Live() && systemd.Boots(f.host) {
 		fix.Steps[0] = unitEdit{write}
 	}
-	return finding.Offer{Verb: "edit", Fix: fix}.On(file)
+	return finding.Offer{Action: "edit", Fix: fix}.On(file)
 }
 
 // A unitEdit is the step that writes a file which systemd then has to read again.

@@ -28,7 +28,7 @@ func rightsFor(ctx context.Context, at site, step finding.Step) error {
 	switch step := step.(type) {
 	case finding.InstallPerMachine:
 		return fs.ErrPermission
-	case finding.RestartUnit, finding.StartUnit:
+	case finding.RestartUnit, finding.StartUnit, finding.ReloadUnit:
 		return mayCommandInit(at)
 	case finding.StartJob:
 		return control(step.LaunchdJob)

@@ -49,18 +49,23 @@ func (s *scriptRun) prepare(_ context.Context, at site) error {
 	return at.host.Files.Trusted(string(s.Path))
 }
 
-func (s *scriptRun) apply(ctx context.Context, at site) (err error) {
+func (s *scriptRun) apply(ctx context.Context, at site) error {
 	s.began = time.Now()
 	linger := s.needed(startSettles(at))
-	s.output, err = host.Launch(ctx, jobLimit, linger, string(s.Path), s.Action)
-	if s.Action == "start" {
+	answer, err := host.Launch(ctx, jobLimit, linger, string(s.Path), s.Action)
+	if s.output = answer.Stdout; s.leavesItRunning() {
 		s.held = linger
+	}
+	if err == nil && s.Action == "reload" && answer.Code != 0 {
+		return fmt.Errorf("`%s reload` exited %d", s.Path, answer.Code)
 	}
 	return err
 }
 
+func (s *scriptRun) leavesItRunning() bool { return s.Action != "stop" && s.Action != "zap" }
+
 func (s *scriptRun) attempt(context.Context, site) (failure.Attempt, bool) {
-	return failure.Attempt{Name: path.Base(string(s.Path)), Began: s.began, Log: failure.Lines(s.output)}, s.Action == "start" && !s.began.IsZero()
+	return failure.Attempt{Name: path.Base(string(s.Path)), Began: s.began, Log: failure.Lines(s.output)}, s.leavesItRunning() && !s.began.IsZero()
 }
 
 func (*scriptRun) canUndo(context.Context, site) error { return nil }

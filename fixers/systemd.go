@@ -136,7 +136,7 @@ type unitRestart struct {
 	// Up says that the restart worked.
 	Up bool `json:"up"`
 
-	// verb is "restart" or "start", and tried says that it was given.
+	// verb is "restart", "start" or "reload", and tried says that it was given.
 	verb  string
 	tried bool
 	watch
@@ -181,7 +181,7 @@ func (u *unitRestart) apply(ctx context.Context, at site) error {
 		settles = startSettles(at)
 	}
 	needed := u.needed(settles)
-	if needed > settles+time.Second {
+	if u.last.Lasted > settles && needed > settles {
 		at.say("Watching it for " + plain.Roughly(needed) + ", which is longer than it lasted last time")
 	}
 	for u.held < needed {
@@ -261,7 +261,7 @@ func (u *unitRestart) remains() string {
 		return u.Unit + " is left running; the fault will show again when it next stops"
 	case u.Up:
 		return u.Unit + " is left as it is now, " + u.left.State()
-	case u.left.Active() && (u.begun || u.revived):
+	case u.left.Active() && (u.begun && u.verb != "reload" || u.revived):
 		return u.Unit + " was started afresh, and is " + u.left.State()
 	}
 	return ""

@@ -2,6 +2,7 @@ package fixers
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
@@ -34,7 +35,7 @@ func (w watch) needed(settles time.Duration) time.Duration {
 // verdict says what a fix that held has come to.
 func (w watch) verdict(req finding.Request) (finding.Status, string) {
 	status, fixed := finding.Fixed, "Fixed: a fresh check no longer finds the fault."
-	if req.Asked {
+	if req.Asked != "" {
 		status, fixed = finding.Done, "Done."
 	}
 	stayed := fmt.Sprintf("stayed up for the %s that it was watched", plain.Roughly(max(w.held, time.Second)))
@@ -52,7 +53,7 @@ func (w watch) verdict(req finding.Request) (finding.Status, string) {
 
 // watch returns that of e's start, or the zero watch if it has none.
 func (e *entry) watch() watch {
-	for _, s := range e.Steps {
+	for _, s := range slices.Backward(e.Steps) {
 		if start, ok := s.Action.(interface{ watched() watch }); ok {
 			return start.watched()
 		}

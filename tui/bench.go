@@ -120,6 +120,10 @@ const mostTellingLines = 8
 func (b *bench) panes(c *console, room area, listed int) (about, repair pane, rows, spare int) {
 	f, width := *b.finding, min(room.width, readable)
 	about = pane{title: c.findingTitle(f), corner: c.dim.Render(c.clean(f.Resource))}
+	if f.Said != "" {
+		f.Log = []string{f.Said} // enter and L show the rest
+	}
+	f.Changes = f.Changes.Last(3)
 	summary := c.prose(c.bold, f.Summary, width)
 	first, second := c.proof(f, width, room.width)
 	if b.tried.mended() {

@@ -55,7 +55,7 @@ func (t *theme) evidence(f finding.Finding, width int) []string {
 		facts = append(facts, hang(t.dim.Render(t.dot)+" ", t.prose(t.plain, fact, width-2))...)
 	}
 	for _, line := range f.Log {
-		facts = append(facts, hang("  ", t.verbatim(t.dim, line, width-2))...)
+		facts = append(facts, hang("  ", t.logLine(t.dim, line, width-2))...)
 	}
 	var blocks [][]string
 	if f.Because != "" {

@@ -123,12 +123,13 @@ func (g *guide) bindings() []binding {
 	wait := when(g.waiting(), "Wait: the host is being checked.")
 	fix, _ := g.bench.fix()
 	skip := binding{keys: keys("n", "s"), help: "Skip this finding", hint: "skip", why: wait, do: g.skip}
-	if g.bench.whyNoFix() != "" {
+	noFix := cmp.Or(g.bench.whyNoFix(), when(fix.NeedsID, "Somebody may be at work on this host. To apply it anyway, stop, and press f on the finding."))
+	if noFix != "" {
 		skip.hint = "next"
 	}
 	return slices.Concat(
 		[]binding{
-			{keys: keys("y", "f"), help: "Apply the fix on screen", hint: "apply", why: cmp.Or(wait, g.bench.whyNoFix()), do: g.accept},
+			{keys: keys("y", "f"), help: "Apply the fix on screen", hint: "apply", why: cmp.Or(wait, noFix), do: g.accept},
 			skip, g.bench.otherFixKey(), g.bench.previousFixKey(), g.copyKey(f, fix), g.wholeKey(f),
 		},
 		detailKeys(&g.bench.scroll),

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"charm.land/lipgloss/v2"
+
 	"github.com/hostmend/hostmend/internal/finding"
 )
 
@@ -83,9 +85,18 @@ func (c *console) openLog(on subject, d finding.Details) {
 		c.refuse("No log of " + on.service + " was found.")
 		return
 	}
-	cause := on.finding.Said
-	v.follow(max(slices.IndexFunc(d.Logs, func(l finding.Log) bool { return cause != "" && lastWith(l.Tail, cause) >= 0 }), 0))
+	v.follow(max(slices.IndexFunc(d.Logs, func(l finding.Log) bool { return causeIn(l, on.finding) != "" }), 0))
 	c.open(v)
+}
+
+// causeIn returns the text by which a log shows f's cause: the very line, or else the name of the blamed file.
+func causeIn(log finding.Log, f finding.Finding) string {
+	for _, text := range []string{strings.TrimSpace(f.Said), f.File} {
+		if text != "" && lastWith(log.Tail, text) >= 0 {
+			return text
+		}
+	}
+	return ""
 }
 
 func lastWith(lines []string, text string) int {
@@ -103,7 +114,7 @@ func (v *logView) follow(index int) {
 	waiting, log := new(feed), v.logs[index]
 	*v = logView{
 		console: v.console, on: v.on, logs: v.logs, search: v.search,
-		shown: index, stop: stop, feed: waiting, following: true, marked: -1, cause: strings.TrimSpace(v.on.finding.Said),
+		shown: index, stop: stop, feed: waiting, following: true, marked: -1, cause: causeIn(log, v.on.finding),
 	}
 	v.quietly(func() func() {
 		err := v.options.Workbench.Follow(ctx, log, func(line string) {
@@ -237,12 +248,21 @@ func (v *logView) line(i, width int) []string {
 	case v.search != "" && matches(v.search, v.lines[i]):
 		style = v.warn
 	}
-	return hang(sign, v.verbatim(style, v.lines[i], width-2))
+	return hang(sign, v.logLine(style, v.lines[i], width-2))
+}
+
+// logLine folds a line between words, and indents what follows its first part.
+func (t *theme) logLine(style lipgloss.Style, line string, width int) []string {
+	lines := t.prose(style, strings.ReplaceAll(line, "\t", " "), width-2)
+	for i := 1; i < len(lines); i++ {
+		lines[i] = t.dim.Render(t.wrap) + " " + lines[i]
+	}
+	return lines
 }
 
 func (t *theme) logLines(log []string, width int) (lines []string) {
 	for _, line := range log {
-		lines = append(lines, t.verbatim(t.dim, line, width)...)
+		lines = append(lines, t.logLine(t.dim, line, width)...)
 	}
 	return lines
 }

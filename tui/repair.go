@@ -57,11 +57,15 @@ func (a *attempt) lines(on *app, width int) []string {
 
 // confirmFix shows a fix whole, and asks.
 func (c *console) confirmFix(request finding.Request, yes func()) {
-	c.open(&page{app: c.app, title: "Apply this fix?", verb: "apply it", yes: yes, text: func(width int) []string {
+	title, verb, id := "Apply this fix?", "apply it", request.Finding.ID
+	if request.Asked != "" {
+		title, verb, id = "Go ahead?", string(request.Asked)+" it", ""
+	}
+	c.open(&page{app: c.app, title: title, verb: verb, yes: yes, text: func(width int) []string {
 		// What may be lost comes before the steps, which can run to pages.
 		fix := request.Fix
 		return spaced(
-			slices.Concat(c.prose(c.bold, fix.Title, width), []string{c.terms(fix)}, c.prose(c.dim, request.Finding.ID, width)),
+			slices.Concat(c.prose(c.bold, fix.Title, width), []string{c.terms(fix)}, c.prose(c.dim, id, width)),
 			c.fixDetail(fix, width),
 			c.fixSteps(fix, width),
 			c.fixSnippet(fix, width),

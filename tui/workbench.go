@@ -13,8 +13,9 @@ import (
 
 // A Workbench lets the console work on one service.
 type Workbench interface {
-	// Details looks at a service afresh. The [Engine] applies its actions.
+	// Details and Offers look at a service afresh. The [Engine] applies an offer.
 	Details(ctx context.Context, service string) (finding.Details, error)
+	Offers(ctx context.Context, service string) ([]finding.Offer, error)
 	// Follow gives line the end of a log and all that follows, until ctx ends.
 	Follow(ctx context.Context, log finding.Log, line func(string)) error
 	// Owner says who else writes a file, and will undo an edit; empty if nobody is known to.
@@ -51,27 +52,27 @@ func (c *console) workKeys(on subject) (log, edit, editAnother, act binding) {
 	noService := cmp.Or(noBench, when(on.service == "", "This is about no service."))
 	noFile := cmp.Or(noBench, when(on.finding.File == "", noService))
 	log = binding{keys: keys("L"), help: "Follow the service's log, from the line that gave the cause", hint: "log", why: noService,
-		do: func() { c.withDetails(on, c.openLog) }}
+		do: func() { lookAt(c, on, c.options.Workbench.Details, c.openLog) }}
 	editAnother = binding{keys: keys("E"), help: "Choose among the service's files, and edit one", why: cmp.Or(c.whyNoChange(), noService),
-		do: func() { c.withDetails(on, c.offerFiles) }}
+		do: func() { lookAt(c, on, c.options.Workbench.Details, c.offerFiles) }}
 	edit = binding{keys: keys("e"), help: "Edit the file that is blamed, or else choose one", hint: "edit", why: cmp.Or(c.whyNoChange(), noFile),
 		do: editAnother.do}
 	if f := on.finding; f.Line > 0 || f.File != "" && (f.Because == finding.ConfigRejected || on.service == "") {
 		edit.do = func() { c.askEdit(finding.Edit{File: f.File, Line: f.Line, Service: on.service}) }
 	}
 	act = binding{keys: keys("a"), help: "Start, stop, restart, reload, enable or disable the service", hint: "act", why: cmp.Or(c.whyNoChange(), noService),
-		do: func() { c.withDetails(on, c.offerActions) }}
+		do: func() { lookAt(c, on, c.options.Workbench.Offers, c.offerActions) }}
 	return log, edit, editAnother, act
 }
 
-// withDetails looks at a service, and goes on unless the user has meanwhile pressed another key.
-func (c *console) withDetails(on subject, then func(subject, finding.Details)) {
+// lookAt asks after a service, and goes on unless the user has meanwhile pressed another key.
+func lookAt[T any](c *console, on subject, ask func(context.Context, string) (T, error), then func(subject, T)) {
 	c.awaited("Looking at "+on.service, func() func() {
-		details, err := c.options.Workbench.Details(c.ctx, on.service)
+		answer, err := ask(c.ctx, on.service)
 		if err != nil {
 			return func() { c.fail(err) }
 		}
-		return func() { then(on, details) }
+		return func() { then(on, answer) }
 	})
 }
 
@@ -96,7 +97,7 @@ func (c *console) offerFiles(on subject, d finding.Details) {
 		for _, file := range files {
 			edit := finding.Edit{File: file, Service: on.service}
 			if file == on.finding.File {
-				edit.Line, remark = on.finding.Line, "blamed"
+				edit.Line = on.finding.Line
 			}
 			if file != "" && !slices.ContainsFunc(items, func(i item) bool { return i.name == file }) {
 				items = append(items, item{name: file, remark: remark, do: func() { c.askEdit(edit) }})
@@ -168,11 +169,11 @@ func (a *app) handOver(program *exec.Cmd) error {
 	}
 }
 
-func (c *console) offerActions(on subject, d finding.Details) {
+func (c *console) offerActions(on subject, offers []finding.Offer) {
 	var items []item
-	for _, action := range d.Offers {
-		fix, request := action.Fix, action.On(on.service)
-		row := item{name: action.Verb, do: func() { c.confirmFix(request, func() { c.act(request) }) }}
+	for _, offer := range offers {
+		fix, request := offer.Fix, offer.On(on.service)
+		row := item{name: string(offer.Action), do: func() { c.confirmFix(request, func() { c.act(request) }) }}
 		row.about = func(width int) []string {
 			return slices.Concat(c.prose(c.bold, fix.Title, width), c.fixDetail(fix, width), c.fixSteps(fix, width))
 		}
@@ -181,16 +182,12 @@ func (c *console) offerActions(on subject, d finding.Details) {
 		}
 		items = append(items, row)
 	}
-	if items == nil {
-		c.refuse("Nothing can be done to " + on.service + " from here.")
-		return
-	}
 	c.offer("What to do with "+on.service, items)
 }
 
 // act applies an action, on a page that shows its steps and then its outcome.
 func (c *console) act(request finding.Request) {
-	progress := &page{app: c.app, title: c.clean(request.Fix.Title)}
+	progress := &page{app: c.app, title: c.accent.Render(c.clean(request.Finding.Subject))}
 	c.apply(request, func(tried *attempt) {
 		if !slices.Contains(c.screens, screen(progress)) {
 			c.announce(*tried.outcome)

@@ -31,11 +31,14 @@ func newBench() *fakeBench {
 	return &fakeBench{fakeHost: h, lines: make(chan string), edited: make(chan finding.Edit, 1), details: finding.Details{
 		Definition: []string{"/etc/init.d/web"}, Settings: []string{"/etc/web.conf"}, Uptime: 7200,
 		Logs: []finding.Log{{Unit: "web.service"}, {File: "/var/log/web.log", Tail: []string{causeLine}}},
-		Offers: []finding.Offer{
-			{Verb: "restart", Fix: finding.Advice("It would not come back", "Its settings are rejected.")},
-			{Verb: "stop", Fix: finding.Fix{Title: "Stop web", Risk: finding.Disruptive, Detail: "It also stops shop."}},
-		},
 	}}
+}
+
+func (*fakeBench) Offers(context.Context, string) ([]finding.Offer, error) {
+	return []finding.Offer{
+		{Action: finding.Restart, Fix: finding.Advice("It would not come back", "Its settings are rejected.")},
+		{Action: finding.Stop, Fix: finding.Fix{Title: "Stop web", Risk: finding.Disruptive, Detail: "It also stops shop."}},
+	}, nil
 }
 
 func (b *fakeBench) Details(context.Context, string) (finding.Details, error) { return b.details, nil }
@@ -55,7 +58,7 @@ func (b *fakeBench) Follow(ctx context.Context, _ finding.Log, line func(string)
 func (b *fakeBench) Edit(ctx context.Context, edit finding.Edit, _ func(*exec.Cmd) error) finding.Outcome {
 	b.edited <- edit
 	fix := finding.Fix{Title: "Edit " + edit.File, Undoable: true}
-	return b.Apply(ctx, finding.Offer{Verb: "edit", Fix: fix}.On(edit.File), func(string) {})
+	return b.Apply(ctx, finding.Offer{Action: "edit", Fix: fix}.On(edit.File), func(string) {})
 }
 
 func (b *fakeBench) logs(text string, n int) {
@@ -132,7 +135,7 @@ func TestUndoAfterAnEditAndAStopOffersTheEdit(t *testing.T) {
 	u.presses("a")
 	u.sees("not now: It would not come back")
 	u.presses("enter")
-	u.sees("Apply this fix?", "It also stops shop.")
+	u.sees("Go ahead?", "It also stops shop.")
 	u.presses("y")
 	u.hasApplied(b.fakeHost, "Edit /etc/init.d/web", "Stop web")
 	u.presses("esc", "u")

@@ -98,6 +98,7 @@ func addConsole(root *cobra.Command, flags *scanFlags) {
 		}
 		options := screen.options()
 		options.Ignore, options.NoIgnore, options.Shares = e.Ignore, e.whyNoIgnore(), e
+		options.Workbench = e
 		if *readOnly {
 			options.Label, options.ReadOnly = "read-only", "The console was opened with --read-only."
 		}

@@ -75,6 +75,7 @@ func (d *demoFlags) staged(ctx context.Context, system string, build func() (*de
 	}
 	options := d.options()
 	options.Label, options.Scratch, options.Ignore = "demo", true, e.Ignore
+	options.Workbench = e
 	options.Greeting = "A scratch host. Try L for the log, e to edit, f to fix and u to undo."
 	_, err = tui.Console(ctx, e, options)
 	return err

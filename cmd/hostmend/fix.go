@@ -92,6 +92,9 @@ func fix(ctx context.Context, flags *fixFlags, ids []string) error {
 	}
 
 	chosen, absent := choose(report, ids, flags.safe)
+	for _, id := range ids {
+		w.named = append(w.named, why.OwnID(id, report))
+	}
 	for _, outcome := range absent {
 		w.end(outcome)
 	}

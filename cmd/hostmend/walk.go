@@ -18,6 +18,8 @@ type walk struct {
 	*engine
 	flags *fixFlags
 	out   *os.File
+	// named are the findings that the user gave by ID.
+	named []string
 
 	run      string // in the journal, once a fix has begun
 	changed  bool
@@ -95,6 +97,10 @@ func (w *walk) visit(ctx context.Context, f finding.Finding) (outcome finding.Ou
 		_ = text.Fix(w.out, fix)
 	}
 	fix, ok := f.Recommended()
+	if fix.NeedsID && !slices.Contains(w.named, f.ID) {
+		return finding.Outcome{ID: f.ID, Title: fix.Title, Status: finding.Skipped,
+			Message: "Skipped, since somebody may be at work on this host. To apply it anyway, give its ID."}, false
+	}
 	if !w.flags.yes && !w.flags.dryRun && slices.ContainsFunc(f.Fixes, w.offered) {
 		if fix, ok, stop = w.pick(ctx, f); !ok {
 			return finding.Outcome{ID: f.ID, Status: finding.Skipped, Message: "Skipped."}, stop

@@ -63,14 +63,26 @@ or hostmend failed; 3 nothing found, but it could not be checked.`,
 		if err != nil {
 			return err
 		}
+		e.addDetails(cmd.Context(), &page)
 		if format.value == "json" {
 			err = render.JSONValue(os.Stdout, page)
 		} else {
-			err = textFor(os.Stdout).Why(os.Stdout, page)
+			text := textFor(os.Stdout)
+			text.Screen = text.Screen || e.withLogs
+			err = text.Why(os.Stdout, page)
 		}
 		return cmp.Or(err, verdict(page.Result))
 	}
 	return cmd
+}
+
+// addDetails completes the services of a page. One that has gone meanwhile stays as it is.
+func (e *engine) addDetails(ctx context.Context, page *why.Page) {
+	for i, s := range page.Services {
+		if details, err := e.Details(ctx, s.Name); err == nil {
+			page.Services[i].Details = &details
+		}
+	}
 }
 
 // why returns the page on name.

@@ -1,10 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os/exec"
 	"slices"
+
+	"github.com/hostmend/hostmend/fixers"
+	"github.com/hostmend/hostmend/internal/service"
 
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
@@ -12,6 +16,64 @@ import (
 	"github.com/hostmend/hostmend/internal/linux/packages"
 	"github.com/hostmend/hostmend/internal/service/logs"
 )
+
+// survey looks afresh at one service.
+func (e *engine) survey(ctx context.Context, name string) (survey *service.Survey, svc *service.Service, err error) {
+	scan, err := e.newScan()
+	if err != nil {
+		return nil, nil, err
+	}
+	scan.Subject = name
+	survey = scan.Services(ctx)
+	if svc = survey.Find(name); svc == nil {
+		err = cmp.Or(survey.InitErr, fmt.Errorf("there is no longer a service named %s", name))
+	}
+	return survey, svc, err
+}
+
+// Details implements [tui.Workbench].
+func (e *engine) Details(ctx context.Context, name string) (finding.Details, error) {
+	survey, svc, err := e.survey(ctx, name)
+	if err != nil {
+		return finding.Details{}, err
+	}
+	return survey.Details(ctx, svc), nil
+}
+
+// Offers implements [tui.Workbench].
+func (e *engine) Offers(ctx context.Context, name string) (offers []finding.Offer, _ error) {
+	survey, svc, err := e.survey(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	for _, action := range finding.Actions {
+		offer := survey.Offer(ctx, svc, action)
+		offer.Fix = e.marked(ctx, []finding.Fix{offer.Fix})[0]
+		offers = append(offers, offer)
+	}
+	return offers, nil
+}
+
+// lookForAction is how a fixer checks an action that the user has asked for. The first
+// look finds the offer as it is now, and a later one whatever it has failed to bring about.
+func (e *engine) lookForAction(req finding.Request) fixers.Look {
+	var before *service.Service
+	return func(ctx context.Context) (r finding.Result, _ error) {
+		asked := req.Finding
+		survey, svc, err := e.survey(ctx, asked.Subject)
+		if err != nil {
+			return r, err
+		}
+		if before == nil {
+			before = svc
+			asked.Actual, asked.Fixes = svc.Actual.Says, []finding.Fix{survey.Offer(ctx, svc, req.Asked).Fix}
+			r.Found(asked)
+		} else if asked.Summary = svc.Unmet(req.Asked, before); asked.Summary != "" {
+			r.Found(asked)
+		}
+		return r, nil
+	}
+}
 
 // Follow implements [tui.Workbench].
 func (e *engine) Follow(ctx context.Context, log finding.Log, line func(string)) error {

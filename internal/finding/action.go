@@ -18,6 +18,9 @@ const (
 	Disable Action = "disable"
 )
 
+// Actions lists them in the order of a menu.
+var Actions = []Action{Start, Stop, Restart, Reload, Enable, Disable}
+
 // Order gives the word as it begins a title: "Start".
 func (a Action) Order() string { return strings.ToUpper(string(a[:1])) + string(a[1:]) }
 
@@ -36,6 +39,9 @@ func (s StopUnit) Controls() (Action, string) { return Stop, s.Unit }
 
 // Controls implements [Control].
 func (s RestartUnit) Controls() (Action, string) { return Restart, s.Unit }
+
+// Controls implements [Control].
+func (s ReloadUnit) Controls() (Action, string) { return Reload, s.Unit }
 
 // Controls implements [Control].
 func (s RunScript) Controls() (Action, string) { return Action(s.Action), path.Base(s.Path) }

@@ -13,6 +13,16 @@ type Changes struct {
 	List    List[Change] `json:"list"`
 }
 
+// Last returns the latest n of c, which may be nil.
+func (c *Changes) Last(n int) *Changes {
+	if c == nil {
+		return nil
+	}
+	last := *c
+	last.List = c.List[max(len(c.List)-n, 0):]
+	return &last
+}
+
 // Table gives the list as it is shown.
 func (c Changes) Table() Table {
 	t := Table{Title: "What changed in the last week:", Header: []string{"when", "what"}}

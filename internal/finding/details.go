@@ -19,8 +19,6 @@ type Details struct {
 	Settings   []string `json:"settings,omitempty"`
 	// Logs come with the most telling first.
 	Logs []Log `json:"logs,omitempty"`
-	// Offers are to start, stop, restart, reload, enable and disable it.
-	Offers []Offer `json:"-"`
 }
 
 // A Log is a place that a service writes to: a unit's journal, or else a file.
@@ -43,14 +41,14 @@ const SkippedLines = "-- lines were skipped here --"
 
 // An Offer is a fix that no fault calls for, such as a restart. One that would do harm, or nothing, is advice that says why.
 type Offer struct {
-	Verb string
-	Fix  Fix
+	Action Action
+	Fix    Fix
 }
 
 // On returns the request to do o to a subject. Its finding stands for what the user has asked.
 func (o Offer) On(subject string) Request {
-	asked := Finding{ID: o.Verb + ":" + subject, Rule: o.Verb, Subject: subject, Fixes: []Fix{o.Fix}}
-	return Request{Finding: asked, Fix: o.Fix, Asked: true}
+	asked := Finding{ID: string(o.Action) + ":" + subject, Subject: subject, Fixes: []Fix{o.Fix}}
+	return Request{Finding: asked, Fix: o.Fix, Asked: o.Action}
 }
 
 // An Edit asks for a file to be opened in the user's editor.

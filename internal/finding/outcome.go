@@ -13,8 +13,8 @@ type Request struct {
 	// Run is the Outcome.Run of an earlier fix that undo should take back
 	// together with this one. Empty starts a new run.
 	Run string
-	// Asked says that no fault calls for the fix: it is an [Offer] that the user has taken up.
-	Asked bool
+	// Asked is the action of an [Offer] that the user has taken up; empty for the fix of a fault.
+	Asked Action
 }
 
 // Status is how a fix ended, or where it stands in the history.

@@ -24,8 +24,8 @@ func (s StopUnit) Preview() Preview {
 	return Preview{Kind: "stop-unit", Text: "Stop " + s.Unit, Command: []string{"systemctl", "stop", "--", s.Unit}}
 }
 
-// RunScript tells an init script to "start" or to "stop", or OpenRC's to "zap". Its exit code is not
-// believed: the check that follows every fix looks for the daemon.
+// RunScript tells an init script to "start", "stop", "restart" or "reload", or OpenRC's to "zap". Only
+// a reload's exit code is believed: the check that follows every fix looks for the daemon.
 type RunScript struct {
 	Path, Action string
 	LastLife     LastLife
@@ -35,8 +35,8 @@ type RunScript struct {
 func (s RunScript) Preview() Preview {
 	text := "Stop " + path.Base(s.Path) + " with its init script"
 	switch s.Action {
-	case "start":
-		text = "Start " + path.Base(s.Path) + " with its init script, and see that it stays up"
+	case "start", "restart", "reload":
+		text = Action(s.Action).Order() + " " + path.Base(s.Path) + " with its init script, and see that it stays up"
 	case "zap":
 		text = "Have OpenRC take " + path.Base(s.Path) + " for stopped"
 	}

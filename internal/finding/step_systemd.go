@@ -34,6 +34,17 @@ func (s RestartUnit) Preview() Preview {
 	}
 }
 
+// ReloadUnit has a running unit read its settings again, and sees that it stays up.
+type ReloadUnit struct{ Unit string }
+
+// Preview implements [Step].
+func (s ReloadUnit) Preview() Preview {
+	return Preview{
+		Kind: "reload-unit", Text: "Reload " + s.Unit + ", and see that it stays up",
+		Command: []string{"systemctl", "reload", "--", s.Unit},
+	}
+}
+
 // ReloadSystemd has systemd read its units, and generate those of init scripts, again.
 type ReloadSystemd struct{}
 

@@ -66,6 +66,8 @@ type Process struct {
 	// the processor time that it has used; both are known on Linux.
 	Suspended bool
 	CPU       time.Duration
+	// Memory is its resident size in bytes; known on Linux.
+	Memory uint64
 	// InnerPID is what it calls itself in a container's PID namespace; 0 if it
 	// lives in ours.
 	InnerPID int

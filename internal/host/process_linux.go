@@ -85,7 +85,7 @@ func describe(proc procfs.Proc, up time.Duration) (Process, error) {
 		Suspended: stat.State == "T" || stat.State == "t", CPU: time.Duration(stat.UTime+stat.STime) * tick,
 		// A leader that ended while its threads work on is shown as a zombie.
 		Zombie: (stat.State == "Z" || stat.State == "X") && stat.NumThreads <= 1,
-		Kernel: stat.Flags&kernelThread != 0,
+		Kernel: stat.Flags&kernelThread != 0, Memory: uint64(stat.ResidentMemory()),
 	}
 	if p.Kernel {
 		return p, nil

@@ -41,10 +41,13 @@ func (p plan) does(actions ...finding.Action) bool {
 	return slices.ContainsFunc(p.acts, func(e Effect) bool { return slices.Contains(actions, e.Action) })
 }
 
-func (p plan) starts() bool { return p.does(finding.Start, finding.Restart) }
+// A reload counts as a restart: some daemons end when they are given settings that they reject.
+func (p plan) starts() bool { return p.does(finding.Start, finding.Restart, finding.Reload) }
 
 // interrupts reports whether it ends something that may be serving.
-func (p plan) interrupts() bool { return len(p.ends) > 0 || p.does(finding.Stop, finding.Restart) }
+func (p plan) interrupts() bool {
+	return len(p.ends) > 0 || p.does(finding.Stop, finding.Restart, finding.Reload)
+}
 
 // Foresee returns a fix for svc as it may be offered. One that could leave the host worse off becomes
 // advice that says why; any other comes to say what else it reaches. Asked says that the user has

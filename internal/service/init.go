@@ -26,6 +26,8 @@ type Init interface {
 	Obstacle(context.Context, *Service) string
 	// Reach returns what else happens when the action is done to the service that a step calls name.
 	Reach(ctx context.Context, name string, action finding.Action) ([]Effect, error)
+	// Describe returns what only the page of one service needs.
+	Describe(context.Context, *Service) Description
 }
 
 // An Effect is what happens to one service because of what is done to another.

@@ -60,7 +60,7 @@ func (p *Page) Changes(s finding.Service) *finding.Changes {
 	if s.Details == nil || slices.ContainsFunc(p.Findings, func(f finding.Finding) bool { return f.Changes != nil }) {
 		return nil
 	}
-	return s.Details.Changes
+	return s.Details.Changes.Last(5)
 }
 
 // Beside returns f without what the page has said of its one service already.

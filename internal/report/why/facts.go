@@ -23,6 +23,7 @@ func Facts(s finding.Service) []Fact {
 		{"seen", s.Seen},
 		{"actual", s.Actual},
 		{"unchecked", s.Reason},
+		{"agent", s.Maintenance},
 		{"started by", s.StartedBy},
 		{"processes", strings.Join(processes, ", ")},
 		{"ports", strings.Join(s.Ports, ", ")},

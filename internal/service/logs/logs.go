@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
@@ -31,6 +32,7 @@ func Tail(ctx context.Context, h *host.Host, log finding.Log, n int) (lines []st
 	out := &splitter{emit: func(line string) { lines = append(lines[max(len(lines)+1-n, 0):], line) }}
 	if log.Unit != "" {
 		answer, _ := h.Query(ctx, systemd.Tool(h, "journalctl"), journalArgs(log.Unit, n)...)
+		out.omit = hostColumn(h)
 		_, _ = out.Write(answer.Stdout)
 	} else {
 		_ = (&reader{host: h, path: log.File, out: out}).catchUp()
@@ -43,6 +45,7 @@ func Tail(ctx context.Context, h *host.Host, log finding.Log, n int) (lines []st
 func Follow(ctx context.Context, h *host.Host, log finding.Log, emit func(line string)) error {
 	out := &splitter{emit: emit}
 	if log.Unit != "" {
+		out.omit = hostColumn(h)
 		return host.Stream(ctx, out, systemd.Tool(h, "journalctl"), append(journalArgs(log.Unit, journalBacklog), "--follow")...)
 	}
 	r := &reader{host: h, path: log.File, out: out}
@@ -54,6 +57,9 @@ func Follow(ctx context.Context, h *host.Host, log finding.Log, emit func(line s
 	}
 	return err
 }
+
+// hostColumn is the same in every line of a journal. --no-hostname is too new for RHEL 7.
+func hostColumn(h *host.Host) string { return h.Name + " " }
 
 func journalArgs(unit string, lines int) []string {
 	return []string{"--unit=" + unit, "--lines=" + strconv.Itoa(lines), "--all", "--quiet", "--no-pager"}
@@ -105,7 +111,9 @@ func (r *reader) catchUp() error {
 
 // A splitter turns bytes into lines of bounded length.
 type splitter struct {
-	emit    func(string)
+	emit func(string)
+	// omit is dropped where it follows a line's time.
+	omit    string
 	line    []byte
 	partial bool
 }
@@ -122,7 +130,8 @@ func (s *splitter) Write(p []byte) (int, error) {
 
 func (s *splitter) flush() {
 	if line := bytes.TrimRight(s.line, "\r\n"); len(line) > 0 && !s.partial {
-		s.emit(string(line))
+		when, what := line[:min(len(line), len(time.Stamp)+1)], line[min(len(line), len(time.Stamp)+1):]
+		s.emit(string(when) + strings.TrimPrefix(string(what), s.omit))
 	}
 	s.line, s.partial = s.line[:0], false
 }

@@ -68,6 +68,8 @@ func (i *Init) Control(svc *service.Service, action finding.Action) finding.Fix 
 		return start(svc)
 	case action == finding.Stop:
 		return i.stop(s)
+	case action == finding.Restart:
+		return i.restart(svc)
 	case action == finding.Enable:
 		return service.Undoable("", SetStartType(s, starts[declared.Enabled]))
 	case action == finding.Disable:
@@ -96,6 +98,17 @@ func start(svc *service.Service) finding.Fix {
 	}
 	return finding.Advice("Declare "+svc.Title+" enabled, or stopped",
 		"It is disabled, which somebody may have done on purpose, and Windows starts no disabled service.")
+}
+
+func (i *Init) restart(svc *service.Service) finding.Fix {
+	var steps finding.Steps
+	for _, half := range []finding.Fix{i.stop(svc.Windows), start(svc)} {
+		if half.Risk == finding.Manual {
+			return half
+		}
+		steps = append(steps, half.Steps...)
+	}
+	return service.Change(steps...)
 }
 
 func (i *Init) stop(s *scm.Service) finding.Fix {

@@ -27,6 +27,8 @@ func (i *Init) Control(svc *service.Service, action finding.Action) finding.Fix 
 	case action == finding.Enable, action == finding.Disable:
 		tool := systemd.Tool(i.host, "systemctl")
 		return service.Undoable("", finding.SetBoot{Tool: tool, Name: unit.ID, Enable: action == finding.Enable})
+	case action == finding.Reload && (unit.Reloads || unit.Type == "notify-reload"):
+		return service.Change(finding.ReloadUnit{Unit: unit.ID})
 	case unit.RefusesStart:
 		return finding.Advice("Start the unit that wants it", "It has RefuseManualStart=yes.")
 	case action == finding.Start && !unit.Active():

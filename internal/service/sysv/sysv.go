@@ -68,6 +68,8 @@ func (i *Init) Control(svc *service.Service, action finding.Action) finding.Fix 
 	case action == finding.Start:
 		last := finding.LastLife{Died: slices.ContainsFunc(svc.Pidfiles, (*service.Pidfile).Faulty)}
 		return service.Change(finding.RunScript{Path: sc.Path, Action: "start", LastLife: last})
+	case action == finding.Restart, action == finding.Reload: // each signals what the pidfile names
+		return GuardStop(svc, finding.RunScript{Path: sc.Path, Action: string(action)})
 	}
 	return finding.Fix{}
 }

@@ -46,6 +46,9 @@ func headerField(content []byte, name string) []string {
 	return nil
 }
 
+// Requires returns what a script's header says must be started before it.
+func Requires(content []byte) []string { return headerField(content, "Required-Start") }
+
 // chkconfigLevels returns the runlevels of Red Hat's "# chkconfig: 2345 20 80" line.
 func chkconfigLevels(content []byte) []string {
 	_, rest, _ := bytes.Cut(content, []byte("# chkconfig:"))

@@ -61,6 +61,8 @@ type Script struct {
 	Flavour Flavour
 	// Provides is the LSB header's field of that name.
 	Provides []string
+	// Requires is its Required-Start.
+	Requires []string
 
 	// Daemon is the program that stays running; empty if none or unknown. It is
 	// never a bare interpreter, but the script or jar that one is given. It need
@@ -179,7 +181,7 @@ func Analyse(files Files, name string, content []byte) (*Script, error) {
 
 func analyse(files Files, name string, content []byte, seen *trace) (*Script, error) {
 	s := &Script{Path: name, Name: path.Base(name), files: files}
-	s.Provides = headerField(content, "Provides")
+	s.Provides, s.Requires = headerField(content, "Provides"), Requires(content)
 	s.shell, s.Flavour = shebang(content)
 	if s.Flavour == NotShell {
 		s.HasStatus = bytes.Contains(content, []byte("status"))

@@ -1,0 +1,87 @@
+package service
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/service/logs"
+	"github.com/hostmend/hostmend/internal/service/setup"
+)
+
+// A Description is what an init system tells of a service on request. Any field may be empty.
+type Description struct {
+	setup.Launch
+	// Logs are those that the init system keeps for it.
+	Logs            []finding.Log
+	Needs, NeededBy []string
+	Restarts        *int
+	// Memory is the init system's own count, in bytes.
+	Memory uint64
+}
+
+// Details gathers what a service's page shows.
+func (s *Survey) Details(ctx context.Context, svc *Service) finding.Details {
+	told := s.init.Describe(ctx, svc)
+	told.Declared = s.Declared
+	files := setup.Of(ctx, s.Host, told.Launch)
+	d := finding.Details{
+		Restarts: told.Restarts, Needs: told.Needs, NeededBy: told.NeededBy, Memory: told.Memory,
+		Definition: told.Definition, Settings: files.Settings, Changes: files.Changes(time.Time{}, time.Time{}),
+		Logs: s.readLogs(ctx, told, files.Logs),
+	}
+	if len(svc.Main) == 0 {
+		return d
+	}
+	d.Uptime = int64(svc.Main[0].Age / time.Second)
+	for _, p := range s.Table.All() {
+		isMain := slices.ContainsFunc(svc.Main, func(main host.Process) bool { return main.PID == p.PID })
+		if isMain || s.worksFor(svc, p) {
+			if !isMain {
+				d.Workers++
+			}
+			if told.Memory == 0 {
+				d.Memory += p.Memory
+			}
+		}
+	}
+	return d
+}
+
+// worksFor reports whether p lies below one of a service's main processes, and is no part of a user's login.
+func (s *Survey) worksFor(svc *Service, p host.Process) bool {
+	if p.Zombie || s.isSession(p) {
+		return false
+	}
+	for above := range s.Table.Ancestors(p) {
+		if svc.Has(above.PID) {
+			return true
+		} else if s.isSession(above) {
+			return false
+		}
+	}
+	return false
+}
+
+// readLogs returns the init system's logs and then the files that exist, each with its last lines.
+func (s *Survey) readLogs(ctx context.Context, told Description, files []string) (found []finding.Log) {
+	const tail, most = 200, 8
+	all := told.Logs
+	for _, file := range files {
+		if !slices.ContainsFunc(all, func(l finding.Log) bool { return l.File == file }) {
+			all = append(all, finding.Log{File: file})
+		}
+	}
+	for _, log := range all {
+		if log.File != "" && told.MayOpen != nil && told.MayOpen(log.File) != nil {
+			continue
+		}
+		if _, err := s.Host.Files.Stat(log.File); len(found) < most && (log.Unit != "" || err == nil) {
+			log.Tail = logs.Tail(ctx, s.Host, log, tail)
+			found = append(found, log)
+		}
+	}
+	return found
+}
