@@ -19,6 +19,7 @@ import (
 	"github.com/hostmend/hostmend/probes/service"
 	"github.com/hostmend/hostmend/probes/share"
 	"github.com/hostmend/hostmend/probes/systemd"
+	"github.com/hostmend/hostmend/probes/working"
 )
 
 //go:generate go test -run=Current . -update
@@ -33,6 +34,7 @@ func All() []probe.Probe {
 		msi.Probe,
 		share.Probe,
 		service.Probe,
+		working.Probe,
 		packages.Probe,
 		run.Probe,
 		agent.Probe,

@@ -187,7 +187,10 @@ func ScriptRun(p host.Process) (file string, ok bool) {
 
 // Launches reports whether p is a shell or another launcher that has been given one of the service's programs.
 func (s *Spec) Launches(p host.Process) bool {
-	return IsLauncher(p) && slices.ContainsFunc(commandWords(p), func(word string) bool { return slices.Contains(s.Programs, word) })
+	isProgram := func(word string) bool {
+		return slices.Contains(s.Programs, word) && !interpreterName.MatchString(base(word))
+	}
+	return IsLauncher(p) && slices.ContainsFunc(commandWords(p), isProgram)
 }
 
 // viewers are given a service's files by people, and helpers its name by a supervisor.

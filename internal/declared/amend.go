@@ -117,6 +117,7 @@ func (s Service) overriddenBy(o Service) Service {
 	s.CheckUnknown = s.CheckUnknown && !o.NoStatus && o.Status == ""
 	s.Quiet = s.Quiet && o.Ensure == "" && o.Enable == ""
 	s.OwnStart = s.OwnStart || o.OwnStart
+	s.Ports, s.URL = slices.Concat(s.Ports, o.Ports), cmp.Or(o.URL, s.URL)
 	s.NoStatus, s.Pattern = s.NoStatus || o.NoStatus, cmp.Or(o.Pattern, s.Pattern)
 	if o.Status != "" {
 		s.Status, s.StatusFrom, s.Opaque = o.Status, o.StatusFrom, false

@@ -153,6 +153,10 @@ type Service struct {
 	JobFile string
 	// Account is the one that a Windows service is to log on as; empty if that is not declared.
 	Account string
+	// Ports are those that it must listen on, and URL one that must answer; only the config file gives them.
+	// The URL may hold a password.
+	Ports []uint16
+	URL   string
 	// NoStatus is `hasstatus => false`.
 	NoStatus bool
 	// Pattern and Status are empty unless declared. Status may hold secrets:

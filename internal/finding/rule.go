@@ -29,6 +29,8 @@ type Aspect uint8
 const (
 	RunState  Aspect = 1 << iota // whether it runs
 	BootState                    // whether it starts at boot
+	Working                      // whether it can do its work
+	NextStart                    // whether it would start again
 )
 
 // A Depth is how near a rule comes to the root of a fault. Of the findings that

@@ -18,6 +18,7 @@ type Service struct {
 	Findings List[string] `json:"findings"`
 	// Reason says why the Verdict is [NotChecked].
 	Reason string `json:"reason,omitempty"`
+	Parts
 
 	// Aliases are its other names: its unit, script, label or display name.
 	Aliases []string `json:"aliases,omitempty"`

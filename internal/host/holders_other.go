@@ -15,4 +15,6 @@ func ChangeTime(info fs.FileInfo) time.Time { return info.ModTime() }
 func (realKernel) Holders() Holders         { return func(string) []int { return nil } }
 func (realKernel) Cgroup(int) string        { return "" }
 func (realKernel) WorkingFolder(int) string { return "" }
+func (realKernel) Workings(int) Workings    { return Workings{} }
+func (realKernel) OldLibrary(int) string    { return "" }
 func (realKernel) Shares(int, string) bool  { return true }

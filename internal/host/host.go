@@ -29,6 +29,8 @@ type Host struct {
 	Prefix string
 	// Run runs one of the system's own programs; see [Command].
 	Run func(ctx context.Context, limit time.Duration, program string, args ...string) (Answer, error)
+	// Status asks for a URL; see [StatusOf].
+	Status func(ctx context.Context, limit time.Duration, url string) (int, error)
 
 	Kernel  Kernel
 	Sockets Sockets
@@ -41,7 +43,7 @@ type Host struct {
 func Running(timeout time.Duration) *Host {
 	name, _ := os.Hostname() // a report with no name is still a report
 	h := &Host{
-		Name: name, OS: runtime.GOOS, Files: newFiles("", timeout), Timeout: timeout, Run: Command,
+		Name: name, OS: runtime.GOOS, Files: newFiles("", timeout), Timeout: timeout, Run: Command, Status: StatusOf,
 		Kernel: realKernel{}, Sockets: realKernel{}, Guard: realGuard{}, Clock: wallClock{}, Self: thisProcess(),
 	}
 	if h.OS == "darwin" {

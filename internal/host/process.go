@@ -25,6 +25,9 @@ type Kernel interface {
 	Holders() Holders
 	// Shares reports whether a container's process may see the host's file at path.
 	Shares(pid int, path string) bool
+	// Workings and OldLibrary are as the [Host]'s, which adds a time limit.
+	Workings(pid int) Workings
+	OldLibrary(pid int) string
 }
 
 // Holders returns the processes that have a file locked, or open for writing.

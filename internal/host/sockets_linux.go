@@ -45,8 +45,10 @@ func (realKernel) Listeners() (listeners []Listener, _ error) {
 			if s.St != state {
 				continue
 			}
-			address, _ := netip.AddrFromSlice(s.LocalAddr)
-			l := Listener{Protocol: protocol, Address: netip.AddrPortFrom(address.Unmap(), uint16(s.LocalPort))}
+			l := Listener{Protocol: protocol, Address: addressOf(s.LocalAddr, s.LocalPort)}
+			if state == listening && s.RxQueue > 0 {
+				l.Waiting = waitingAt(l.Address, sockets)
+			}
 			for _, d := range open()[fmt.Sprintf("socket:[%d]", s.Inode)] {
 				l.PIDs = append(l.PIDs, d.pid)
 			}
@@ -57,4 +59,22 @@ func (realKernel) Listeners() (listeners []Listener, _ error) {
 	add("tcp", procfs.NetIPSocket(slices.Concat(tcp, tcp6)), listening)
 	add("udp", procfs.NetIPSocket(slices.Concat(udp, udp6)), unconnected)
 	return listeners, nil
+}
+
+// waitingAt returns the peers of the connections that no descriptor leads to yet.
+func waitingAt(listener netip.AddrPort, sockets procfs.NetIPSocket) (peers []netip.AddrPort) {
+	const established, closeWait = 1, 8
+	for _, s := range sockets {
+		local := addressOf(s.LocalAddr, s.LocalPort)
+		there := local == listener || local.Port() == listener.Port() && listener.Addr().IsUnspecified()
+		if there && s.Inode == 0 && (s.St == established || s.St == closeWait) {
+			peers = append(peers, addressOf(s.RemAddr, s.RemPort))
+		}
+	}
+	return peers
+}
+
+func addressOf(ip []byte, port uint64) netip.AddrPort {
+	address, _ := netip.AddrFromSlice(ip)
+	return netip.AddrPortFrom(address.Unmap(), uint16(port))
 }

@@ -10,3 +10,6 @@ type Space struct {
 
 // Space returns that of the file system which holds path. It is known on Linux.
 func (f *Files) Space(path string) (Space, error) { return at(f, path, true, f.disk.Space) }
+
+// Full reports whether it has next to no room left, or no inode.
+func (s Space) Full() bool { return s.Bytes < 64<<10 || s.NoInodes }

@@ -81,6 +81,11 @@ func (s *Survey) Foresee(ctx context.Context, svc *Service, fix finding.Fix, ask
 		return advice
 	}
 	fix.Detail = strings.TrimSpace(fix.Detail + " " + tell(effects))
+	if p.starts() && p.interrupts() {
+		if err := s.Outlook(ctx, svc).Test.Err; err != nil {
+			fix.Detail = strings.TrimSpace(fix.Detail + " Its settings have changed since it started, and were not tested: " + err.Error() + ".")
+		}
+	}
 	if s.Maintenance != "" && p.starts() {
 		fix.Detail = strings.TrimSpace(s.Maintenance + " Somebody may be at work on this host. " + fix.Detail)
 		fix.NeedsID = true
@@ -109,7 +114,13 @@ func (s *Survey) Obstacle(ctx context.Context, svc *Service) string {
 	if cause := svc.Failure; cause.Known() && !cause.Over && !svc.FailedOverItself() {
 		return "its last start failed: " + cause.Clause
 	}
-	if s.refreshFailed(svc) {
+	switch outlook := s.Outlook(ctx, svc); {
+	case outlook.Cause.Known():
+		return outlook.Cause.Clause
+	case outlook.Test.Passed:
+	case svc.ReloadFailed():
+		return "its last reload failed"
+	case s.refreshFailed(svc):
 		return "the last run failed to reload or restart it"
 	}
 	return s.init.Obstacle(ctx, svc)

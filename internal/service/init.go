@@ -22,7 +22,7 @@ type Init interface {
 	// The zero Fix says that it has no way to.
 	Control(*Service, finding.Action) finding.Fix
 	// Obstacle says why a start cannot be counted on, as a clause; "" if nothing speaks against it.
-	// A known [Standing.Failure] need not be repeated.
+	// A known [Standing.Failure], or what [Survey.Outlook] finds, need not be repeated.
 	Obstacle(context.Context, *Service) string
 	// Reach returns what else happens when the action is done to the service that a step calls name.
 	Reach(ctx context.Context, name string, action finding.Action) ([]Effect, error)

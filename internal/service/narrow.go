@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/linux/systemd"
@@ -10,6 +11,16 @@ import (
 
 // Narrow reports whether only the Subject is surveyed.
 func (s *Survey) Narrow() bool { return s.narrow }
+
+// Whole returns a survey of every service: s itself, unless it is narrow.
+func (s *Survey) Whole(ctx context.Context) *Survey {
+	if !s.narrow {
+		return s
+	}
+	options := s.Options
+	options.Subject, options.SpareScripts = "", true
+	return Take(ctx, s.Host, s.Declared, options)
+}
 
 // Covers reports whether the script, declaration or unit of this name is to be surveyed.
 func (s *Survey) Covers(name string) bool {

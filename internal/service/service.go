@@ -70,6 +70,7 @@ type Service struct {
 
 	pidfilePaths []string
 	answers      *answers
+	foresight    *foresight
 }
 
 // A Standing is how a service stands at one moment. [Init.Read] decides it.
@@ -124,6 +125,8 @@ type Boot struct {
 	Enabled declared.Enable
 	// Dormant says that a start does nothing, on purpose: it is switched off, or is for other hosts.
 	Dormant bool
+	// Lapse says why a unit that passes for enabled is not started; zero for any other.
+	Lapse systemd.Lapse
 }
 
 // A NearName is an installed service that a missing one may have been meant to be.

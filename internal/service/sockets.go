@@ -15,6 +15,7 @@ type sockets struct {
 	inUnit      map[string][]int
 	// hasLogin marks the processes that have given a child a terminal of its own.
 	hasLogin map[int]bool
+	children map[int][]host.Process
 }
 
 func (s *Survey) indexSockets() sockets {
@@ -43,7 +44,9 @@ func (s *Survey) indexSockets() sockets {
 			}
 		}
 	}
+	ix.children = map[int][]host.Process{}
 	for _, p := range s.Table.All() {
+		ix.children[p.Parent] = append(ix.children[p.Parent], p)
 		if parent, ok := s.Table.Get(p.Parent); ok && p.Terminal && p.Session != parent.Session {
 			ix.hasLogin[parent.PID] = true
 		}
@@ -85,6 +88,19 @@ func (s *Survey) Listening(svc *Service) []host.Listener {
 // HeldBy returns the sockets that some processes themselves have open.
 func (s *Survey) HeldBy(processes ...host.Process) []host.Listener {
 	return s.sockets().pick(s.sockets().held, processes, nil)
+}
+
+// Family returns a service's main processes, and then all that descend from them but for users' sessions.
+func (s *Survey) Family(svc *Service) []host.Process {
+	family := slices.Clone(svc.Main)
+	for i := 0; i < len(family) && s.Table != nil; i++ {
+		for _, child := range s.sockets().children[family[i].PID] {
+			if !child.Zombie && !s.isSession(child) && !svc.Has(child.PID) {
+				family = append(family, child)
+			}
+		}
+	}
+	return family
 }
 
 // Workers returns those of a service's leftovers that serve no user's login.

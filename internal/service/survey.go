@@ -123,7 +123,7 @@ func (s *Survey) readOne(ctx context.Context, svc *Service) {
 
 // Add adds a service by the init system's name for it.
 func (s *Survey) Add(name string) *Service {
-	svc := &Service{ID: finding.ServiceID(name), Spec: daemon.Spec{Name: name}, Title: name, answers: new(answers)}
+	svc := &Service{ID: finding.ServiceID(name), Spec: daemon.Spec{Name: name}, Title: name, answers: new(answers), foresight: new(foresight)}
 	s.Services = append(s.Services, svc)
 	return svc
 }
@@ -157,7 +157,7 @@ func (s *Survey) Concerns(svc *Service) bool {
 
 // Lists reports whether svc has a row in the report: it was asked after, or is a part of what was, is declared, or should be running.
 func (s *Survey) Lists(svc *Service) bool {
-	return s.Concerns(svc) && (s.Subject != "" || svc.Declared != nil || svc.Due())
+	return s.Concerns(svc) && (s.Subject != "" || svc.Declared != nil || svc.Due() || svc.Boot.Lapse != systemd.Lapse{})
 }
 
 // Others yields every process but those of this scan.

@@ -179,13 +179,19 @@ func (j judge) leftover() (finding.Finding, bool) {
 const few = 10
 
 func (j judge) outdated() (finding.Finding, bool) {
-	i := slices.IndexFunc(j.Main, func(p host.Process) bool { return p.ExeReplaced })
-	if i < 0 || j.Actual.State != service.Running {
+	if len(j.Main) == 0 || j.Actual.State != service.Running {
 		return finding.Finding{}, false
 	}
-	p := j.Main[i]
+	p := j.Main[max(slices.IndexFunc(j.Main, func(p host.Process) bool { return p.ExeReplaced }), 0)]
+	old := p.Exe
+	if !p.ExeReplaced {
+		old = j.survey.Host.OldLibrary(p.PID)
+	}
+	if old == "" {
+		return finding.Finding{}, false
+	}
 	found := j.finding(outdated, finding.Note)
-	found.Summary = fmt.Sprintf("%s still runs the old %s: that has been replaced since PID %d started.", j.Title, p.Exe, p.PID)
+	found.Summary = fmt.Sprintf("%s still runs the old %s: that has been replaced since PID %d started.", j.Title, old, p.PID)
 	restart := finding.Advice("Restart "+j.Title+" when that suits you",
 		"Have the package notify the service, and the manager does so after each upgrade.")
 	restart.Advises = finding.Restart

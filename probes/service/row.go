@@ -29,6 +29,12 @@ func (j judge) row() finding.Service {
 	for _, p := range j.Main {
 		row.Processes = append(row.Processes, finding.Process{PID: p.PID, Program: daemon.Describe(p)})
 	}
+	switch state := j.Actual.State; state {
+	case service.Running:
+		row.Runs.Verdict = finding.OK
+	case service.Unknown, service.Changing:
+		row.Runs = finding.Part{Verdict: finding.NotChecked, Reason: "its state is " + state.String()}
+	}
 	if j.Unfinished != 0 {
 		row.Verdict, row.Reason = finding.NotChecked, j.Awaits+" has yet to finish with it"
 	}

@@ -14,7 +14,7 @@ A service that is starting just now is no fault, nor is a stopped one that nobod
 it starts at boot and has left a pidfile behind.`,
 	}
 	suspended = finding.Rule{
-		Code: "service-suspended", Title: "A service's daemon is suspended",
+		Code: "service-suspended", Title: "A service's daemon is suspended", Explains: finding.Working,
 		Explanation: `SIGSTOP, Ctrl-Z or a debugger has stopped the process without ending it. It keeps its
 PID and its ports, so the init system and the manager call it running, while its clients wait for
 ever. A backup or a person may be holding it on purpose, so hostmend only advises.
@@ -43,9 +43,9 @@ The fix ends just the processes that listen, and starts the service unless it is
 Users' sessions are spared.`,
 	}
 	outdated = finding.Rule{
-		Code: "service-outdated", Title: "A service still runs a program that has been replaced",
-		Explanation: `Its program was upgraded or removed after it started, and the process goes on with the old
-one. The manager sees a running service, and an upgrade that closed a hole has not closed it yet.
+		Code: "service-outdated", Title: "A service still runs a program or a library that has been replaced",
+		Explanation: `Its program, or a library that it has loaded, was replaced after it started, and the process goes
+on with the old one. The manager sees a running service, and an upgrade that closed a hole has not closed it yet.
 It is a note: restart the service when that suits you.`,
 	}
 	declaredTwice = finding.Rule{

@@ -7,9 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/puppet"
@@ -49,10 +54,10 @@ var (
 		synonyms: map[string]string{"ignores": "ignore", "pid_files": "pidfiles", "schema": "version"},
 	}
 	serviceForm = form{
-		noun: "a service", keys: []string{"name", "ensure", "enable", "provider", "hasstatus", "pattern", "status", "manager"},
+		noun: "a service", keys: []string{"name", "ensure", "enable", "provider", "hasstatus", "pattern", "status", "ports", "url", "manager"},
 		synonyms: map[string]string{
 			"service": "name", "label": "name", "state": "ensure", "expect": "ensure", "enabled": "enable",
-			"module": "provider", "has_status": "hasstatus", "status_command": "status",
+			"module": "provider", "has_status": "hasstatus", "status_command": "status", "port": "ports",
 		},
 	}
 	packageForm = form{
@@ -185,6 +190,8 @@ func (f fields) service(o declared.Origin, file source.File) declared.Service {
 		NoStatus: choice(f, "hasstatus", truthWords, "true or false") == declared.Disabled,
 		Pattern:  f.text("pattern"),
 		Status:   f.text("status"),
+		Ports:    f.ports(),
+		URL:      f.url(),
 	}
 	if name, word, ok := strings.Cut(s.Name, "="); ok && s.Ensure == "" && declared.EnsureWords[word] != "" { // as --expect has it
 		s.Name, s.Title, s.Ensure = name, name, declared.EnsureWords[word]
@@ -196,6 +203,32 @@ func (f fields) service(o declared.Origin, file source.File) declared.Service {
 		s.StatusFrom = file.Absolute()
 	}
 	return s
+}
+
+// ports takes a list, or one port alone.
+func (f fields) ports() (ports []uint16) {
+	given := f.values["ports"]
+	items := slices.Collect(given.Items())
+	if !given.Null() && !given.Is(yaml.SequenceNode) {
+		items = append(items, given)
+	}
+	for _, item := range items {
+		port, err := strconv.ParseUint(strings.TrimSpace(item.Text()), 10, 16)
+		if err != nil || port == 0 {
+			f.fail(item.Line, "ports takes a list of numbers from 1 to 65535, such as [80, 443]")
+		}
+		ports = append(ports, uint16(port))
+	}
+	return ports
+}
+
+func (f fields) url() string {
+	text := strings.TrimSpace(f.text("url"))
+	u, err := url.Parse(text)
+	if usable := err == nil && u.Hostname() != "" && (u.Scheme == "http" || u.Scheme == "https"); text != "" && !usable {
+		f.fail(f.values["url"].Line, "url takes an http:// or https:// address, such as http://127.0.0.1:8080/health")
+	}
+	return text
 }
 
 func (f fields) pkg(o declared.Origin) declared.Package {

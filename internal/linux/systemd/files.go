@@ -83,8 +83,9 @@ func (f Files) paths(h *host.Host, name string) []string {
 }
 
 func (f Files) read(h *host.Host, name string) *Unit {
-	u := &Unit{ID: name, FragmentPath: f[name]}
-	for _, file := range f.paths(h, name) {
+	files := f.paths(h, name)
+	u := &Unit{ID: name, FragmentPath: files[0], DropInPaths: files[1:]}
+	for _, file := range files {
 		u.apply(text(h, file))
 	}
 	return u
@@ -138,6 +139,20 @@ func Keys(h *host.Host, file string) (keys []string) {
 	return keys
 }
 
+// Values returns those of a setting of the [Service] in some files. An empty one takes back those before it.
+func Values(h *host.Host, files []string, setting string) (values []string) {
+	for _, file := range files {
+		for key, value := range assignments(text(h, file), "Service") {
+			if key == setting && value == "" {
+				values = nil
+			} else if key == setting {
+				values = append(values, value)
+			}
+		}
+	}
+	return values
+}
+
 // apply takes a few settings from a unit's file: see systemd.service(5).
 func (u *Unit) apply(content string) {
 	for key, value := range assignments(content, "Service") {
@@ -148,6 +163,14 @@ func (u *Unit) apply(content string) {
 			u.Respawns = respawns(value)
 		case "User":
 			u.User = value
+		case "Group":
+			u.Group = value
+		case "WorkingDirectory":
+			u.WorkingDirectory = value
+		case "EnvironmentFile":
+			u.EnvironmentFiles = append(u.EnvironmentFiles, value)
+		case "ExecReload":
+			u.Reloads = value != ""
 		case "RuntimeDirectory":
 			u.RuntimeDirectory = append(u.RuntimeDirectory, strings.Fields(value)...)
 		case "ExecStart":

@@ -6,6 +6,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,7 +23,12 @@ type Journal []entry
 
 // ReadJournal returns nothing where the journal is closed to this user, or does not answer.
 func ReadJournal(ctx context.Context, h *host.Host, u *Unit) Journal {
-	answer, _ := h.Query(ctx, Tool(h, "journalctl"), "--boot", "--lines=500", "--output=short-iso", "--all", "--quiet", "--no-pager", "--unit="+u.ID)
+	return readJournal(ctx, h, "--lines=500", "--unit="+u.ID)
+}
+
+func readJournal(ctx context.Context, h *host.Host, which ...string) Journal {
+	args := append([]string{"--boot", "--output=short-iso", "--all", "--quiet", "--no-pager"}, which...)
+	answer, _ := h.Query(ctx, Tool(h, "journalctl"), args...)
 	return parseJournal(string(answer.Stdout))
 }
 
@@ -117,6 +123,7 @@ type entry struct {
 	time time.Time
 	// own says that systemd itself wrote it.
 	own     bool
+	pid     int
 	message string
 }
 
@@ -130,7 +137,8 @@ func parseJournal(output string) (entries Journal) {
 			if err != nil {
 				at, _ = time.Parse("2006-01-02T15:04:05-0700", field[1]) // before systemd 255
 			}
-			entries = append(entries, entry{time: at, own: field[2] == "systemd[1]", message: field[3]})
+			pid, _ := strconv.Atoi(strings.TrimSuffix(field[2][strings.LastIndex(field[2], "[")+1:], "]"))
+			entries = append(entries, entry{time: at, own: field[2] == "systemd[1]", pid: pid, message: field[3]})
 		} else if len(entries) > 0 && strings.HasPrefix(line, " ") {
 			entries[len(entries)-1].message += "\n" + line
 		}

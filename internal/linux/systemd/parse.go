@@ -9,8 +9,8 @@ import (
 
 const properties = "Id,Names,LoadState,ActiveState,SubState,UnitFileState,Result,TriggeredBy,Job,RefuseManualStart," +
 	"ConditionResult,ConditionTimestampMonotonic,AssertResult,AssertTimestampMonotonic,Requires,BindsTo,Requisite,Wants,After," +
-	"FragmentPath,SourcePath,DropInPaths,Type,RemainAfterExit,User,Group,PrivateTmp,EnvironmentFiles,PIDFile,RuntimeDirectory,WorkingDirectory,RootDirectory,RootImage,RuntimeDirectoryPreserve,Restart,NeedDaemonReload," +
-	"ExecStartPre,ExecStart,ExecStartPost,ExecReload,ExecStop,MainPID,ExecMainPID,ControlPID,NRestarts," +
+	"FragmentPath,SourcePath,DropInPaths,Type,RemainAfterExit,User,Group,DynamicUser,PrivateTmp,EnvironmentFiles,PIDFile,RuntimeDirectory,WorkingDirectory,RootDirectory,RootImage,RuntimeDirectoryPreserve,Restart,NeedDaemonReload," +
+	"ExecStartPre,ExecStart,ExecStartPost,ExecReload,ReloadResult,ExecStop,MainPID,ExecMainPID,ControlPID,NRestarts," +
 	"ExecMainCode,ExecMainStatus,ExecMainStartTimestampMonotonic,ExecMainExitTimestampMonotonic," +
 	"InactiveExitTimestampMonotonic,ActiveEnterTimestampMonotonic,ActiveExitTimestampMonotonic,StateChangeTimestampMonotonic"
 
@@ -89,7 +89,8 @@ func (b block) unit() *Unit {
 		WorkingDirectory: strings.TrimLeft(b.text("WorkingDirectory"), "!-"), OwnRoot: b.text("RootDirectory")+b.text("RootImage") != "",
 		Program: start.field("path"), CommandLine: start.field("argv[]"), Prepares: b.text("ExecStartPre") != "",
 		Reloads: b.text("ExecReload") != "", Reloaded: command(b.text("ExecReload")).exit().Ended,
-		ReloadFailed: b.reloadFailed(),
+		ReloadFailed: b.reloadFailed(), DynamicUser: b.text("DynamicUser") == "yes",
+		FolderOptional: strings.IndexAny(b.text("WorkingDirectory"), "!-") == 0,
 
 		MainPID: b.number("MainPID"), Commanding: b.number("ControlPID") != 0, Restarts: b.number("NRestarts"),
 		Exit:    start.exit(),
@@ -114,7 +115,11 @@ func (b block) unit() *Unit {
 	return u
 }
 
+// reloadFailed goes by the commands only where systemd keeps no result: it forgets how those ended at each daemon-reload.
 func (b block) reloadFailed() bool {
+	if result := b.text("ReloadResult"); result != "" {
+		return result != "success"
+	}
 	return slices.ContainsFunc(b["ExecReload"], func(value string) bool {
 		return command(value).exit().Failed() && command(value).field("ignore_errors") != "yes"
 	})

@@ -40,7 +40,7 @@ func Survey(ctx context.Context, h *host.Host, installed Files, names []string, 
 // triage returns the listed units whose files say enough, and the names of those that have to
 // be shown. It leaves out any that is stopped and unwanted, as systemd itself may do at any time.
 func (f Files) triage(h *host.Host, listed []*Unit, running map[string]bool) (plain []*Unit, others []string) {
-	reloaded, wanted := LastReload(h), Wanted(h)
+	reloaded, links := LastReload(h), ReadLinks(h)
 	noneFailed := !slices.ContainsFunc(listed, (*Unit).Failed) // or a stopped one may be waiting for it
 	for _, l := range listed {
 		file, resting := f.fileOf(l), l.Inactive() && noneFailed
@@ -57,7 +57,7 @@ func (f Files) triage(h *host.Host, listed []*Unit, running map[string]bool) (pl
 		switch {
 		case unit.plain() && !mayBeLooping(h, unit):
 			plain = append(plain, unit)
-		case !resting || wanted[unit.ID] || !unit.leftNothing(running):
+		case !resting || links.Has(unit.ID) || !unit.leftNothing(running):
 			others = append(others, unit.ID)
 		}
 	}
@@ -95,7 +95,7 @@ func (f Files) fileOf(u *Unit) string {
 
 // plain reports whether systemd's word for a unit can be taken as it is.
 func (u *Unit) plain() bool {
-	watched := u.SubState == "running" && u.Type != "forking"
+	watched := u.SubState == "running" && u.Type != "forking" && !u.Reloads // only systemd knows whether a reload failed
 	job := u.Type == "oneshot" && !u.MayWrap()
 	return u.PIDFile == "" && (watched || job)
 }

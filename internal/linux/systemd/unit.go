@@ -49,6 +49,8 @@ type Unit struct {
 	User, Group              string
 	PIDFile                  string
 	WorkingDirectory         string
+	// FolderOptional says that it starts without that, and DynamicUser that systemd makes its User.
+	FolderOptional, DynamicUser bool
 	// EnvironmentFiles are those that must exist.
 	EnvironmentFiles []string
 	// OwnRoot says that its paths lie in a RootDirectory= or a RootImage=.
@@ -101,9 +103,9 @@ func (u *Unit) Failed() bool { return u.ActiveState == "failed" }
 // Inactive reports whether it is at rest, and has not failed.
 func (u *Unit) Inactive() bool { return u.ActiveState == "inactive" }
 
-// StartsAtBoot reports whether it is enabled, or among the units that [Wanted] returns.
-func (u *Unit) StartsAtBoot(wanted func() map[string]bool) bool {
-	return u.LoadState != "masked" && (u.UnitFileState == "enabled" || wanted()[u.ID])
+// StartsAtBoot reports whether it is enabled, or has a link that leads to it.
+func (u *Unit) StartsAtBoot(links func() Links) bool {
+	return u.LoadState != "masked" && (u.UnitFileState == "enabled" || links().Has(u.ID))
 }
 
 // Definition returns the files that make the unit: its own or its init script, and its drop-ins.

@@ -69,6 +69,15 @@ func (c *Checker) Run(ctx context.Context, program string, args ...string) Statu
 	return c.run(ctx, guard.Command{Path: program, Args: args})
 }
 
+// Offline runs a command under the guard with no network, and not at all where that cannot be done.
+func (c *Checker) Offline(ctx context.Context, command guard.Command) Status {
+	if err := c.host.Guard.Available(); err != nil {
+		return Status{Err: fmt.Errorf("it cannot be guarded here: %w", err)}
+	}
+	command.Offline = true
+	return c.run(ctx, command)
+}
+
 // slow is when a check is taken to be waiting for something.
 const slow = 200 * time.Millisecond
 
@@ -87,9 +96,9 @@ func (c *Checker) run(ctx context.Context, command guard.Command) Status {
 	command.Timeout = c.host.Timeout
 	// As service(8) does, but with the redirect to systemctl off: that can reload
 	// systemd, and systemd is asked directly.
-	command.Env = []string{
+	command.Env = append([]string{
 		"PATH=" + host.SystemPath, "LANG=C", "TERM=dumb", "SYSTEMCTL_SKIP_REDIRECT=1", "_SYSTEMCTL_SKIP_REDIRECT=1",
-	}
+	}, command.Env...)
 
 	c.open <- struct{}{}
 	defer func() { <-c.open }()

@@ -31,7 +31,10 @@ func Lines(output []byte) (lines []string) {
 
 // Tail returns the last lines of a log file; none if it cannot be read, or if
 // another user's link leads to it.
-func Tail(h *host.Host, file string) []string {
+func Tail(h *host.Host, file string) []string { return Lines(End(h, file, tailLimit)) }
+
+// End returns the last bytes of a log file, on the same terms as [Tail].
+func End(h *host.Host, file string, size int64) []byte {
 	resolved, err := h.Files.ResolveTrusted(file)
 	if err != nil {
 		return nil
@@ -45,8 +48,8 @@ func Tail(h *host.Host, file string) []string {
 	if err != nil {
 		return nil
 	}
-	tail, _ := io.ReadAll(io.NewSectionReader(log, max(info.Size()-tailLimit, 0), tailLimit)) // a part is better than none
-	return Lines(tail)
+	tail, _ := io.ReadAll(io.NewSectionReader(log, max(info.Size()-size, 0), size)) // a part is better than none
+	return tail
 }
 
 // words matches any of some phrases, in either case.

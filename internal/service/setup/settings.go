@@ -58,7 +58,12 @@ func (f *Files) include(s Setting) {
 	}
 	pattern := path.Clean(words[0])
 	if !path.IsAbs(pattern) {
-		pattern = path.Join(path.Dir(s.File), pattern)
+		// It starts from the file's own folder, or from the service's top one, which is above that.
+		dir := path.Dir(s.File)
+		if top, _, _ := strings.Cut(pattern, "/"); !strings.Contains(top, "*") && f.absent(path.Join(dir, top)) {
+			dir = path.Dir(dir)
+		}
+		pattern = path.Join(dir, pattern)
 	}
 	f.add(pattern, 1)
 	if dir := path.Dir(pattern); strings.Contains(path.Base(pattern), "*") {

@@ -47,12 +47,7 @@ type Files struct {
 // name and what its manager restarts it for, and from what those files include.
 func Of(ctx context.Context, h *host.Host, l Launch) *Files {
 	f := &Files{Launch: l, host: h}
-	for _, file := range Paths(l.CommandLine) {
-		if file != l.Program && IsConfig(file) {
-			f.add(file, 1)
-		}
-	}
-	f.Given = slices.DeleteFunc(Paths(l.CommandLine), func(file string) bool { return !slices.Contains(f.Settings, file) })
+	f.addGiven()
 	for _, file := range append(f.notifiers(), f.mentioned()...) {
 		f.add(file, 1)
 	}
@@ -63,6 +58,15 @@ func Of(ctx context.Context, h *host.Host, l Launch) *Files {
 	}
 	f.findLogs(shipped)
 	return f
+}
+
+func (f *Files) addGiven() {
+	for _, file := range Paths(f.CommandLine) {
+		if file != f.Program && IsConfig(file) {
+			f.add(file, 1)
+		}
+	}
+	f.Given = slices.DeleteFunc(Paths(f.CommandLine), func(file string) bool { return !slices.Contains(f.Settings, file) })
 }
 
 // Names returns what its files may be named after. Without a package to tell, redis-server's may be redis's.
@@ -185,7 +189,7 @@ func (f *Files) findLogs(shipped []string) {
 			f.Logs = append(f.Logs, place)
 		}
 		for _, file := range f.list(place) {
-			if logName.MatchString(file) && !otherLog.MatchString(path.Base(file)) {
+			if IsLog(file) {
 				f.Logs = append(f.Logs, file)
 			}
 		}
@@ -194,6 +198,11 @@ func (f *Files) findLogs(shipped []string) {
 }
 
 var logName = regexp.MustCompile(`(log|\.err|\.out)$`)
+
+// IsLog reports whether a file's name is that of a log in which a daemon tells of itself.
+func IsLog(file string) bool {
+	return logName.MatchString(file) && !otherLog.MatchString(path.Base(file))
+}
 
 func (f *Files) absent(file string) bool {
 	_, err := f.host.Files.Stat(file)

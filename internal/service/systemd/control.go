@@ -2,9 +2,6 @@ package systemd
 
 import (
 	"context"
-	"errors"
-	"io/fs"
-	"path"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
@@ -52,7 +49,6 @@ func (i *Init) Obstacle(ctx context.Context, svc *service.Service) string {
 	unit, stopped := shown[0], *shown[0]
 	stopped.ActiveState = "inactive"
 	needs, needsErr := systemd.ShowNeeds(ctx, i.host, []*systemd.Unit{&stopped})
-	_, programErr := i.host.Files.Stat(unit.Program)
 
 	switch needed := needs.Obstacle(unit); {
 	case unit.LoadState != "loaded":
@@ -67,10 +63,6 @@ func (i *Init) Obstacle(ctx context.Context, svc *service.Service) string {
 		return "it " + needed.Lack()
 	case needsErr != nil:
 		return "the units that it needs are unknown"
-	case path.IsAbs(unit.Program) && !unit.OwnRoot && errors.Is(programErr, fs.ErrNotExist):
-		return "its program is not installed"
-	case unit.Active() && unit.ReloadFailed:
-		return "its last reload failed"
 	case unit.StartFailed() && !svc.Failure.Known():
 		return "its last start failed: " + unit.Ending()
 	}

@@ -34,7 +34,7 @@ func (i *Init) Read(ctx context.Context, svc *service.Service) {
 	if svc.Own == nil && asksUnusedScript(svc) && s.Concerns(svc) {
 		svc.Own = check.AnswerOf(*s.AskScript(ctx, svc))
 	}
-	i.readBoot(svc)
+	i.readBoot(ctx, svc)
 	svc.Seen, svc.Kind, svc.Failure = seen(svc), kindOf(svc), i.failure(ctx, svc)
 
 	switch {
@@ -78,14 +78,17 @@ var enables = map[string]declared.Enable{
 	"enabled": declared.Enabled, "disabled": declared.Disabled, "linked": declared.Disabled, "masked": declared.Masked,
 }
 
-func (i *Init) readBoot(svc *service.Service) {
+func (i *Init) readBoot(ctx context.Context, svc *service.Service) {
 	unit := svc.Unit
 	svc.Boot = service.Boot{
 		By: unit.ID, Trigger: strings.Join(unit.TriggeredBy, ", "),
-		Starts: unit.StartsAtBoot(i.wanted), Enabled: enables[unit.UnitFileState], Dormant: unit.ConditionFailed,
+		Starts: unit.StartsAtBoot(i.links), Enabled: enables[unit.UnitFileState], Dormant: unit.ConditionFailed,
 	}
 	if unit.Generated() && svc.Script != nil && svc.Boot.Enabled != declared.Masked {
 		i.scripts.ReadBoot(svc) // systemd goes by the script's links
+	} else if svc.Boot.Starts && (unit.Active() || svc.Declared != nil) && i.survey.Concerns(svc) {
+		svc.Boot.Lapse = i.files.Lapse(ctx, i.host, unit.ID, i.links()[unit.ID])
+		svc.Boot.Starts = svc.Boot.Lapse == systemd.Lapse{}
 	}
 }
 
@@ -141,7 +144,7 @@ func (i *Init) readInstances(group *service.Service) {
 		case part.Declared != nil:
 		case u.Failed():
 			group.DownParts, down = append(group.DownParts, part), append(down, u.ID+" has failed")
-		case u.Inactive() && !excused && u.StartsAtBoot(i.wanted):
+		case u.Inactive() && !excused && u.StartsAtBoot(i.links):
 			group.DownParts, down = append(group.DownParts, part), append(down, u.ID+" is stopped")
 		}
 	}

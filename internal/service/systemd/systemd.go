@@ -30,7 +30,7 @@ type Init struct {
 	failures sync.Map // *systemd.Unit → failure.Cause
 
 	// These cost more, and are not always needed.
-	wanted    func() map[string]bool
+	links     func() systemd.Links
 	populated func() map[string][]host.Process
 }
 
@@ -41,7 +41,7 @@ func Boots(h *host.Host) bool { return systemd.Boots(h) }
 func New(s *service.Survey) *Init {
 	return &Init{
 		survey: s, host: s.Host, scripts: sysv.New(s), files: systemd.Installed(s.Host),
-		wanted: sync.OnceValue(func() map[string]bool { return systemd.Wanted(s.Host) }),
+		links: sync.OnceValue(func() systemd.Links { return systemd.ReadLinks(s.Host) }),
 	}
 }
 

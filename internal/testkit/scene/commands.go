@@ -84,6 +84,12 @@ func (s *Scene) query(_ context.Context, _ time.Duration, program string, args .
 	return host.Answer{}, s.unanswered(program, args)
 }
 
+// status answers for a URL as the command GET does, with the status for its exit code.
+func (s *Scene) status(ctx context.Context, limit time.Duration, url string) (int, error) {
+	answer, err := s.query(ctx, limit, "GET", url)
+	return answer.Code, err
+}
+
 type guarded struct{ *Scene }
 
 func (guarded) Available() error { return nil }

@@ -16,6 +16,7 @@ import (
 // A kernel holds the described processes.
 type kernel struct {
 	clock     *clock
+	disk      *disk
 	uptime    time.Duration
 	partial   bool
 	processes []process // of those with one PID, the last counts
@@ -28,6 +29,8 @@ type process struct {
 	holds, shares  []string
 	listens        []host.Listener
 	absent, hidden bool
+	workings       host.Workings
+	oldLibrary     string
 }
 
 // readProcesses reads lines of the form "PID ATTRIBUTES... -- COMMAND...".
@@ -45,6 +48,8 @@ func (s *Scene) readProcesses(_, content string) error {
 			Suspended: a.flag("suspended"), CPU: a.duration("cpu", 0),
 			InnerPID: a.number("inner-pid", 0), OwnRoot: a.flag("own-root"), ExeDenied: a.flag("exe-denied"), ExeReplaced: a.flag("exe-replaced"),
 		}
+		p.oldLibrary = a.text("old-library")
+		p.workings = host.Workings{Frozen: a.flag("frozen"), Descriptors: a.number("files", 3), DescriptorLimit: a.number("file-limit", 1024)}
 		p.Session = a.number("session", p.PID)
 		p.name(a)
 		if unit := a.text("unit"); unit != "" {
@@ -55,6 +60,10 @@ func (s *Scene) readProcesses(_, content string) error {
 				address, err := netip.ParseAddrPort(text)
 				a.mistakes, p.listens = append(a.mistakes, err), append(p.listens, host.Listener{Protocol: protocol, Address: address})
 			}
+		}
+		for _, port := range a.list("waiting") {
+			client, err := netip.ParseAddrPort("127.0.0.1:" + port)
+			a.mistakes, p.listens[0].Waiting = append(a.mistakes, err), append(p.listens[0].Waiting, client)
 		}
 		if err := a.err(); err != nil {
 			return fmt.Errorf("%s: %w", strings.TrimSpace(line), err)
@@ -128,6 +137,18 @@ func (k *kernel) Process(pid int) (host.Process, error) {
 
 func (k *kernel) Cgroup(pid int) string        { return k.find(pid).cgroup }
 func (k *kernel) WorkingFolder(pid int) string { return k.find(pid).folder }
+
+func (k *kernel) OldLibrary(pid int) string { return k.find(pid).oldLibrary }
+
+func (k *kernel) Workings(pid int) host.Workings {
+	p := k.find(pid)
+	for _, file := range p.holds {
+		if space, err := k.disk.Space(file); err == nil {
+			p.workings.Writes = append(p.workings.Writes, host.Written{Path: file, Space: space})
+		}
+	}
+	return p.workings
+}
 
 func (k *kernel) Shares(pid int, file string) bool {
 	return slices.ContainsFunc(k.find(pid).shares, func(dir string) bool { return host.Within(file, dir) })

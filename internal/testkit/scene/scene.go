@@ -64,6 +64,7 @@ func Read(file, hosts string) (*Scene, error) {
 	const scannerPID = 99999
 	s := &Scene{hosts: hosts, os: "linux", self: host.Self{PID: scannerPID, Privileged: true}}
 	s.disk.clock, s.kernel.clock, s.kernel.uptime = &s.clock, &s.clock, 30*24*time.Hour
+	s.kernel.disk = &s.disk
 	return s, s.read(file)
 }
 
@@ -127,7 +128,7 @@ func (s *Scene) Host() *host.Host {
 	return &host.Host{
 		Name: "node1", OS: s.os, Timeout: host.DefaultTimeout, Self: s.self, Clock: &s.clock,
 		Files:  host.NewFiles(&s.disk, root, s.self.Owner, time.Hour),
-		Kernel: &s.kernel, Sockets: &s.kernel, Run: s.query, Guard: guarded{s},
+		Kernel: &s.kernel, Sockets: &s.kernel, Run: s.query, Status: s.status, Guard: guarded{s},
 	}
 }
 

@@ -92,6 +92,9 @@ func (c *call) bind() error {
 	if errors.Is(err, errUnreadable) && !slices.Contains(networkSizes, len(raw)) {
 		return nil
 	}
+	if c.offline && (address.Family == unix.AF_INET || address.Family == unix.AF_INET6) {
+		return unix.EADDRINUSE
+	}
 	if err != nil || address.Family != unix.AF_UNIX || address.Path[0] == 0 {
 		return errProceed
 	}

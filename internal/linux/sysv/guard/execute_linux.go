@@ -44,6 +44,9 @@ func (c *call) execute(n name, argv uint64) error {
 // connect is a second chance to judge a program that was started unseen, as by
 // sudo when we lack CAP_SYS_PTRACE. Anybody may read a command line.
 func (c *call) connect() error {
+	if c.offline {
+		return c.connectOffline()
+	}
 	if len(c.unseenPrograms) == 0 || !c.unseenPrograms[c.caller().process] {
 		return errProceed
 	}

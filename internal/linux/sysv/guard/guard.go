@@ -24,19 +24,25 @@ import (
 	"time"
 )
 
-// A Command is a program to run in the folder /, with no input.
+// A Command is a program to run with no input.
 type Command struct {
 	// Path names the program. A file that the kernel cannot execute, such as a
 	// script with no #! line, is given to /bin/sh.
 	Path string
 	// Args are the arguments after the program's name.
 	Args []string
+	// Dir is its working folder. Empty is /.
+	Dir string
 	// Env is the whole environment, but for TMPDIR, which names a private folder.
 	Env []string
 	// Timeout ends the command and all that it started. Zero is 10 s.
 	Timeout time.Duration
 	// Unguarded lets the command change the host, and works on any Linux kernel.
 	Unguarded bool
+	// Offline keeps it from connecting, sending and listening. Every port seems taken. It needs the guard.
+	Offline bool
+	// As is whom it runs as; nil for this process's own user.
+	As *Account
 	// OutputLimit is how many bytes of output to keep. Zero is 64 KiB.
 	OutputLimit int
 	// Trace fills in the result's Trace, at some cost in time. It needs the guard.
@@ -44,6 +50,12 @@ type Command struct {
 	// Confine, if set, runs on the thread that then starts the command, and
 	// nothing else. The command inherits what it gives up, such as capabilities.
 	Confine func() error
+}
+
+// An Account is a user and its groups, the main one first.
+type Account struct {
+	UID    int
+	Groups []int
 }
 
 // A Result is what a command answered, and what it tried to do.

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -124,10 +125,17 @@ func spawn(c Command, output [2]int, traced bool) (int, error) {
 	}
 	input, _ := noInput()
 	attributes := &syscall.ProcAttr{
-		Dir:   "/",
+		Dir:   cmp.Or(c.Dir, "/"),
 		Env:   c.Env,
 		Files: []uintptr{uintptr(input), uintptr(output[0]), uintptr(output[1])},
 		Sys:   &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL, Ptrace: traced},
+	}
+	if c.As != nil {
+		credential := &syscall.Credential{Uid: uint32(c.As.UID), Gid: uint32(c.As.Groups[0])}
+		for _, gid := range c.As.Groups {
+			credential.Groups = append(credential.Groups, uint32(gid))
+		}
+		attributes.Sys.Credential = credential
 	}
 	argv := append([]string{c.Path}, c.Args...)
 	for tries := 0; ; tries++ {

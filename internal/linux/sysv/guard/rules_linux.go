@@ -53,6 +53,7 @@ var rules = func() map[uintptr]rule {
 
 		unix.SYS_EXECVE:   trap(func(c *call) error { return c.execute(c.plain(0), c.args[1]) }),
 		unix.SYS_EXECVEAT: trap(func(c *call) error { return c.execute(c.at(0).with(c.int(4)), c.args[2]) }),
+		unix.SYS_SOCKET:   {filter: ifOneOf(0, unix.AF_INET, unix.AF_INET6, unix.AF_PACKET), answer: (*call).socket},
 		unix.SYS_CONNECT:  trap((*call).connect),
 
 		unix.SYS_SETPRIORITY:        trap(func(c *call) error { return c.adjustMany(c.int(0), "priority") }),

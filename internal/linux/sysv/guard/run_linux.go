@@ -93,7 +93,7 @@ func attempt(ctx context.Context, c Command, s setup, deadline time.Time) (Resul
 		family.mark = launcher.tempVariable()
 	}
 	watch := newWatch(family, s, launcher.temp.name())
-	watch.tracing, watch.mayHaveOwnRoot = c.Trace, c.Confine != nil
+	watch.tracing, watch.mayHaveOwnRoot, watch.offline = c.Trace, c.Confine != nil, c.Offline
 	// Any later, and a second attempt could be mistaken for a hang.
 	watch.startOverBefore = time.Now().Add(time.Until(deadline) / 3)
 	exited := launcher.start(c, watch, output.inputs())

@@ -36,6 +36,7 @@ type watch struct {
 	temp     string
 	usedTemp bool
 	heldBack bool
+	offline  bool
 	overlay  overlay
 	tracing  bool
 	trace    Trace

@@ -1,0 +1,191 @@
+package failure
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/reason"
+	"github.com/hostmend/hostmend/internal/service/setup"
+	"github.com/hostmend/hostmend/internal/text/plain"
+)
+
+// This file reads the log of a daemon that goes on running. Most of what such a one complains
+// of has passed, so a complaint counts only if the host shows that it still holds.
+
+// A Daemon is one that runs.
+type Daemon struct {
+	Host *host.Host
+	// Listeners are all of the host's, and Own those of the daemon.
+	Listeners, Own []host.Listener
+	// Files returns its settings. It is called only once the log has a complaint.
+	Files func() *setup.Files
+	// Folder is its working folder.
+	Folder string
+}
+
+// A Log is some lines that a daemon has written, the oldest first.
+type Log struct {
+	Lines []string
+	// Current says that they are surely of this run, and of the settings that are in its files now.
+	Current bool
+}
+
+var date = regexp.MustCompile(`\b(\d{4})[-/](\d\d)[-/](\d\d)`)
+
+// Since returns those of a log file's last lines that seem to have been written since some time.
+func Since(h *host.Host, file string, since time.Time) []string {
+	info, err := h.Files.Stat(file)
+	if err != nil || info.ModTime().Before(since) {
+		return nil
+	}
+	dayBefore := since.AddDate(0, 0, -1).Format(time.DateOnly) // in any zone
+	lines := within(Tail(h, file), info.ModTime().Sub(since.Truncate(time.Second)))
+	return slices.DeleteFunc(lines, func(line string) bool {
+		day := date.FindStringSubmatch(line[:min(len(line), 40)])
+		return day != nil && strings.Join(day[1:], "-") < dayBefore
+	})
+}
+
+// Complains reports whether a line may tell of something that a [Daemon] looks for.
+func Complains(line string) bool {
+	return plain.Mentions(line, "in use", "addrinuse", "refused", "no such file", "enoent", "space", "enospc", "read-only")
+}
+
+var (
+	portInName = regexp.MustCompile(`-(\d{2,5})["\]]`)
+	anotherTry = words(`\b(trying|attempting|falling back|instead|another port|next port)\b`)
+)
+
+// PortLacked returns a port that the daemon failed to bind, and still lacks. The Cause is Over if it is free now.
+func (d Daemon) PortLacked(log Log) (Cause, bool) {
+	q := inquiry{host: d.Host}
+	for at, line := range slices.Backward(log.Lines) {
+		if !reason.PortTaken.In(line) || slices.ContainsFunc(log.Lines[at:min(at+2, len(log.Lines))], anotherTry.MatchString) {
+			continue
+		}
+		for _, port := range d.portsAbout(log.Lines, at) {
+			on := func(l host.Listener) bool { return l.Address.Port() == port }
+			stillWanted := log.Current || len(d.Own) == 0 || d.Files().Tells(strconv.Itoa(int(port)))
+			if slices.ContainsFunc(d.Own, on) || !stillWanted {
+				continue
+			}
+			cause := because(finding.PortTaken, fmt.Sprintf("port %d was taken, and is free now", port),
+				fmt.Sprintf("Free port %d and restart the service, or give it another", port), "hostmend does not choose between the two.")
+			held := slices.DeleteFunc(slices.Clone(d.Listeners), func(l host.Listener) bool { return !on(l) })
+			cause.Port, cause.Holders, cause.Over, cause.Log, cause.Said = port, q.holders(held), len(held) == 0, []string{line}, line
+			if !cause.Over {
+				cause.Clause = fmt.Sprintf("port %d is held by %s", port, q.describe(cause.Holders...))
+			}
+			return cause, cause.Over || len(cause.Holders) > 0 // a hidden holder may be the daemon itself
+		}
+	}
+	return Cause{}, false
+}
+
+// portsAbout returns those that a failed bind may be of. A JVM names the port far above the cause, and some name none.
+func (d Daemon) portsAbout(log []string, at int) []uint16 {
+	const stack = 4 // lines, without the frames
+	if ports := portsIn(portNumber, log[at]); ports != nil {
+		return ports
+	}
+	for _, line := range slices.Backward(last(Lines([]byte(strings.Join(log[:at+1], "\n"))), stack)) {
+		if ports := append(portsIn(portNumber, line), portsIn(portInName, line)...); ports != nil && trouble.MatchString(line) && !aboutPeer.MatchString(line) {
+			return ports
+		}
+	}
+	if len(d.Own) > 0 {
+		return nil
+	}
+	return portsOf(d.Files())
+}
+
+// An Address is a port of this host, or else the path of a socket.
+type Address struct {
+	Port uint16
+	Path string
+}
+
+// Word is how a setting spells it.
+func (a Address) Word() string { return cmp.Or(a.Path, strconv.Itoa(int(a.Port))) }
+
+func (a Address) String() string {
+	if a.Path != "" {
+		return "the socket " + a.Path
+	}
+	return "port " + a.Word() + " of this host"
+}
+
+var (
+	connecting = words(`connect|dial |ECONNREFUSED`)
+	socketPath = words(`(?:unix:? ?|socket ["']?)/*(/[\w./@+-]*\w)`, `(/[\w./@+-]+\.sock(?:et)?)\b`)
+	localPort  = words(`(?:127\.0\.\d+\.\d+|localhost|::1\]?)(?::|["']?\)?,? (?:port )?)(\d{2,5})\b`)
+)
+
+// Unreached returns the addresses on this host that the daemon has failed to connect to again and again, each with its last line.
+func Unreached(log Log) map[Address]string {
+	const often = 3
+	failures, unreached := map[Address]int{}, map[Address]string{}
+	for _, line := range log.Lines {
+		if !plain.Mentions(line, "refused", "no such file", "enoent") || !connecting.MatchString(line) {
+			continue
+		}
+		// What a client has asked for, and where from, follows the failure in a web server's line.
+		said, _, _ := strings.Cut(line, ", client: ")
+		if _, upstream, found := strings.Cut(line, ", upstream: "); found {
+			said += " " + upstream
+		}
+		var a Address
+		if sockets := captured(socketPath, said); sockets != nil {
+			a.Path = path.Clean(sockets[0])
+		} else if ports := portsIn(localPort, said); ports != nil {
+			a.Port = ports[0]
+		} else {
+			continue
+		}
+		if failures[a]++; failures[a] >= often {
+			unreached[a] = line
+		}
+	}
+	return unreached
+}
+
+// ListensAt reports whether a service's files tell it to listen at an address.
+func ListensAt(files *setup.Files, a Address) bool {
+	if a.Path != "" {
+		return files.Tells(a.Path) || files.Tells("/var"+a.Path)
+	}
+	return slices.Contains(portsOf(files), a.Port)
+}
+
+func portsOf(files *setup.Files) []uint16 {
+	return inquiry{Attempt: Attempt{CommandLine: files.CommandLine}, setup: files}.ownPorts()
+}
+
+// CannotWrite returns the place where the daemon has failed to write, if that is still full or read-only.
+func (d Daemon) CannotWrite(log Log) (place host.Written, line string, found bool) {
+	for _, line := range slices.Backward(log.Lines) {
+		full := reason.DiskFull.In(line)
+		if !full && !reason.ReadOnly.In(line) {
+			continue
+		}
+		q := inquiry{Attempt: Attempt{Folder: d.Folder}, host: d.Host, setup: d.Files()}
+		places := strings.Fields(q.placeIn(line))
+		if len(places) == 0 {
+			places = q.workplaces(line)
+		}
+		for _, file := range places {
+			if space, err := q.room(file); err == nil && space.ReadOnly != full && (space.ReadOnly || space.Full()) {
+				return host.Written{Path: file, Space: space}, line, true
+			}
+		}
+	}
+	return host.Written{}, "", false
+}
