@@ -35,7 +35,8 @@ func (Manager) Read(h *host.Host, given source.Given) *declared.State {
 			r.CannotRead("output", given.LastRun.Name, err, "save all that `ansible-playbook -v` prints for this host, and give that")
 		}
 	} else {
-		r.declare(r.loggedTasks())
+		tasks, hearsay := r.loggedTasks()
+		r.declare(tasks, hearsay)
 	}
 	return &r.State
 }
@@ -50,15 +51,15 @@ func steps(tasks []task) []sequence.Step {
 	return all
 }
 
-// declare takes the tasks in order. Hearsay says that any user could have written those that come from a log.
-func (r *reader) declare(tasks []task, hearsay bool) {
+// declare takes the tasks in order, and then any later steps. Hearsay says that any user could have written those that come from a log.
+func (r *reader) declare(tasks []task, hearsay bool, later ...sequence.Step) {
 	all := steps(tasks)
 	for i := range all {
 		if hearsay && tasks[i].logged {
 			all[i].Service.Trust = declared.Hearsay
 		}
 	}
-	sequence.Declare(&r.State, all)
+	sequence.Declare(&r.State, append(all, later...))
 }
 
 var errTooOld = errors.New("its tasks are over 30 days old, and so declare nothing")
@@ -126,8 +127,9 @@ func (r *reader) readRuns(file source.File, own *record) error {
 	}
 	r.Used(declared.Ansible, file.Name, cmp.Or(last.time, written))
 
-	var history []*declared.Run
-	for _, one := range slices.Backward(runs) {
+	lastSteps := steps(last.all())
+	history := []*declared.Run{r.Run(cmp.Or(last.time, written), lastSteps)}
+	for _, one := range slices.Backward(runs[:len(runs)-1]) {
 		history = append(history, r.Run(cmp.Or(one.time, written), steps(one.all())))
 	}
 	r.Ran(history...)
@@ -140,7 +142,7 @@ func (r *reader) readRuns(file source.File, own *record) error {
 		service := t.service()
 		return tooOld(t.time) || service.Name != "" && slices.Contains(last.excused, service.Key())
 	})
-	r.declare(append(known, last.all()...), hearsay)
+	r.declare(known, hearsay, lastSteps...)
 	last.account(history[0], len(logged) > 0)
 
 	if last.verbose && !last.hasArguments {

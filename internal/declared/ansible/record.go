@@ -2,9 +2,9 @@ package ansible
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
@@ -95,7 +95,7 @@ func (r *run) end(count recap) {
 
 // all returns its tasks in order.
 func (r *run) all() []task {
-	tasks := slices.Concat(r.tasks.inOrder(), r.failures)
+	tasks := append(r.tasks.inOrder(), r.failures...)
 	slices.SortStableFunc(tasks, func(a, b task) int { return cmp.Compare(a.number, b.number) })
 	for i := range tasks {
 		if tasks[i].result == sequence.Changed && r.check {
@@ -156,10 +156,20 @@ func (s *taskSet) put(t task) {
 	if s.count++; s.byLikeness == nil {
 		s.byLikeness = map[likeness]orderedTask{}
 	}
-	s.byLikeness[likeness{t.title, t.module, fmt.Sprint(t.args), t.file, t.result}] = orderedTask{&t, s.count}
+	key := likeness{module: t.module, file: t.file, result: t.result}
+	for _, name := range wanted {
+		if words := t.args[name]; len(words) > 0 {
+			key.args += name + "=" + strings.Join(words, "\x00") + "\n"
+		}
+	}
+	if key.args == "" { // only its name tells it from the others
+		key.title = t.title
+	}
+	s.byLikeness[key] = orderedTask{&t, s.count}
 }
 
-func (s *taskSet) inOrder() (tasks []task) {
+func (s *taskSet) inOrder() []task {
+	tasks := make([]task, 0, len(s.byLikeness))
 	byOrder := func(a, b orderedTask) int { return cmp.Compare(a.order, b.order) }
 	for _, t := range slices.SortedFunc(maps.Values(s.byLikeness), byOrder) {
 		tasks = append(tasks, *t.task)

@@ -262,7 +262,7 @@ func (r *reader) jobs() (jobs []job) {
 
 func (r *reader) run(j job) *declared.Run {
 	link(j.states)
-	var steps []sequence.Step
+	steps := make([]sequence.Step, 0, len(j.states))
 	for _, s := range j.states {
 		// A service that is in order still shows whether a stop is half of a restart.
 		if !s.skipped && (s.result != sequence.Unchanged || s.module == "service") {
@@ -281,7 +281,7 @@ func (r *reader) run(j job) *declared.Run {
 // declare leaves out a service or package that has a condition, unless the last run shows that it was met.
 func (r *reader) declare(states []state) {
 	r.Refreshes = link(states)
-	var steps []sequence.Step
+	steps := make([]sequence.Step, 0, len(states))
 	for _, s := range states {
 		step := s.step()
 		manages := step.Service.Name != "" || len(step.Packages) > 0

@@ -45,6 +45,7 @@ const (
 
 // Outcomes returns what the steps did, with one entry for each resource.
 func Outcomes(steps []Step) (outcomes []declared.Outcome) {
+	outcomes = slices.Grow(outcomes, Count(steps).Changed)
 	index := map[[2]string]int{}
 	var failed []string
 	markRestarts(steps)
