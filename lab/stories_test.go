@@ -36,6 +36,8 @@ func TestLabStories(t *testing.T) {
 				h.Layers = realDaemons
 			} else if strings.HasPrefix(kind, "ansible") {
 				h.Layers = realAnsible
+			} else if kind == "rpm" {
+				h.Layers = func(t testing.TB) []string { return []string{lab.Unpacked(t, "rpm")} }
 			}
 			if h.Enter(t) {
 				testscript.Run(t, testscript.Params{Files: []string{story}, Setup: install, Cmds: commands})

@@ -24,7 +24,7 @@ type State struct {
 	Packages []Package
 	Pidfiles []Pidfile
 	// Files holds the path of each File resource, and where it was declared.
-	Files map[string]Origin
+	Files map[string]*Origin
 	// Resources are the declarations of every type, as far as a source lists them.
 	Resources []*Resource
 	// Refreshes are the ways by which a change to one resource reaches another.

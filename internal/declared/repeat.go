@@ -63,6 +63,9 @@ func (r *Run) Streaks() []Repeat {
 
 // Repeats returns the changes that the run's history shows to be no chance.
 func (r *Run) Repeats() []Repeat {
+	if len(r.Earlier) == 0 {
+		return nil
+	}
 	return slices.DeleteFunc(r.Streaks(), func(streak Repeat) bool {
 		// Twice may be chance, unless no run is known in which it did not happen.
 		twice := streak.Runs == 2 && len(r.Earlier) == 1 && !streak.Varies

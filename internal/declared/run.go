@@ -9,30 +9,45 @@ import (
 // A Resource is a declaration of any type.
 type Resource struct {
 	Origin
-	Kind Kind
 	// Type is the manager's own word for it: "File_line".
 	Type string
 	// Name is what the system calls the thing that it manages: a service's or
 	// package's name, or the path of a file that it writes or edits. Empty is unknown.
 	Name string
+	// Text is the line that an edit puts in its file, or with Removes takes out; empty if
+	// unknown. It may be secret: it is looked for, and never shown.
+	Text string
+	// Details is what is known of a command; nil if nothing is. See [Resource.Command].
+	Details *Command
+
+	// The small fields come last and together, since a catalog may have a great many resources.
+	Kind    Kind
+	Removes bool
 	// Within says that it was not declared itself: it is a file below a folder that is
 	// managed with all that it holds, and Origin is that folder's.
 	Within bool
-
 	// TitleIsCommand says that it is known to run its own title.
 	TitleIsCommand bool
 	// Unguarded marks one that nothing keeps from acting in every run.
 	Unguarded bool
-	// Creates is the file whose absence is all that lets a command run; empty if there is none.
+}
+
+// A Command is what a resource's command line and guards show.
+type Command struct {
+	// Creates is the file whose absence is all that lets it run; empty if there is none.
 	Creates string
-	// Paths are those that a command names, and Sets the properties that it is known to give them.
+	// Paths are those that it names, and Sets the properties that it is known to give them.
 	Paths, Sets []string
 	// Tests are the paths that its guards name.
 	Tests []string
-	// Text is the line that an edit puts in its file, or with Removes takes out; empty if
-	// unknown. It may be secret: it is looked for, and never shown.
-	Text    string
-	Removes bool
+}
+
+// Command returns what is known of the command that it runs, which may be nothing.
+func (r Resource) Command() Command {
+	if r.Details == nil {
+		return Command{}
+	}
+	return *r.Details
 }
 
 // Family returns its type without any function: "user" for Salt's user.present.
@@ -42,7 +57,7 @@ func (r Resource) Family() string {
 }
 
 // A Kind is what a resource manages, whatever its manager calls the type.
-type Kind int
+type Kind uint8
 
 // The kinds of resource.
 const (

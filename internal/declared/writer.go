@@ -6,7 +6,7 @@ import "slices"
 func (s *State) Writer(paths ...string) (Origin, bool) {
 	for _, path := range paths {
 		if origin, ok := s.Files[path]; ok {
-			return origin, true
+			return *origin, true
 		}
 	}
 	for _, r := range s.Resources {

@@ -76,8 +76,8 @@ func collect(scan *probe.Scan, run *declared.Run) lastRun {
 			last.refreshed[o.Ref()] = o.Began
 		}
 		switch {
-		case o.Creates != "" && h.Live(): // an image lacks what is in /run
-			look(o.Creates)
+		case o.Command().Creates != "" && h.Live(): // an image lacks what is in /run
+			look(o.Command().Creates)
 		case !source.IsAbs(o.Name):
 		case o.Failed():
 			look(folderOf(o.Name))

@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/managers"
@@ -14,19 +15,23 @@ func (r lastRun) judgeCommands(result *finding.Result) {
 		if len(o.Events) == 0 || o.Failed() {
 			continue
 		}
-		exists, looked := r.exists[o.Creates]
+		exists, looked := r.exists[o.Command().Creates]
 		switch runs := r.repeats[o.Ref()].Runs; {
 		case o.Unguarded:
 			result.Found(unguarded(o.Resource, r.chains().From(o.Ref()))...)
 		case len(o.Changes()) == 0: // a noop run never tries the command
-		case o.Creates != "" && looked && !exists:
-			found := r.letThrough(o, "ran without making "+o.Creates+", which its guard waits for")
+		case o.Command().Creates != "" && looked && !exists:
+			found := r.letThrough(o, "ran without making "+o.Command().Creates+", which its guard waits for")
 			found.Fixes = []finding.Fix{finding.Advice("Point its guard at a file that the command leaves behind", "Something else may also be removing it."), onRefresh(o.Resource)}
 			result.Found(found)
 		case o.Kind == declared.CommandKind && runs > 0:
 			found := r.letThrough(o, fmt.Sprintf("ran in each of the last %d runs", runs))
 			found.Severity, found.Evidence = r.severity(found.Severity), append(found.Evidence, r.Doubts()...)
 			found.Fixes = []finding.Fix{finding.Advice("Give it a guard that its command satisfies", "Run the command and then the guard by hand, as its user and with its PATH."), onRefresh(o.Resource)}
+			if o.Details == nil { // it may well have no guard
+				slices.Reverse(found.Fixes)
+				found.Seen = "not done yet: nothing holds it back"
+			}
 			result.Found(found)
 		}
 	}

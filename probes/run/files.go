@@ -107,7 +107,7 @@ type command struct {
 func (r lastRun) commandsByPath() map[string][]command {
 	commands := map[string][]command{}
 	for i, o := range r.Outcomes {
-		for _, name := range o.Paths {
+		for _, name := range o.Command().Paths {
 			if len(o.Changes()) > 0 || o.Refreshed {
 				commands[name] = append(commands[name], command{&r.Outcomes[i], i})
 			}
@@ -140,7 +140,7 @@ func (r lastRun) rivalCommand(t touch, commands map[string][]command) *declared.
 
 // reruns reports whether a run that makes t's change again will run a command again.
 func (t touch) reruns(c *declared.Outcome) bool {
-	return c.Unguarded || c.Refreshed || slices.Contains(c.Tests, t.Name)
+	return c.Unguarded || c.Refreshed || slices.Contains(c.Command().Tests, t.Name)
 }
 
 // restartedBefore reports whether t had restarted a service by then. Its daemon may have written in the background.
@@ -153,7 +153,7 @@ func (r lastRun) restartedBefore(t touch, at time.Time) bool {
 
 // undoes reports whether a command takes t back in every run. Named says that it names the very file.
 func (r lastRun) undoes(c command, t touch, named bool) bool {
-	sets := slices.Contains(c.Sets, t.Property)
+	sets := slices.Contains(c.Command().Sets, t.Property)
 	if c.order < t.order { // the file's resource came last, so the file is in order now
 		blamed := sets || named && c.Unguarded
 		certain := sets && named && c.Unguarded

@@ -3,6 +3,7 @@ package run
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -55,6 +56,9 @@ func givesTime(line []byte, written time.Time) bool {
 
 // judgeStamps finds the files whose declared content holds the time, and so is new in every run.
 func (r lastRun) judgeStamps(result *finding.Result) {
+	if !slices.ContainsFunc(r.touches, func(t touch) bool { return t.stampLine > 0 }) {
+		return
+	}
 	unbroken := map[string]bool{}
 	for _, streak := range r.Streaks() {
 		unbroken[streak.Ref()] = streak.Runs > min(len(r.Earlier), declared.EveryRun-1)

@@ -44,11 +44,11 @@ func (l *loader) findLists() {
 
 func (l *loader) addFiles(g *graph) {
 	if l.Files == nil {
-		l.Files = make(map[string]declared.Origin, len(g.all))
+		l.Files = make(map[string]*declared.Origin, len(g.all))
 	}
 	for _, r := range g.all {
 		if r.Kind == declared.FileKind {
-			l.Files[cmp.Or(r.Name, r.Title)] = r.Origin
+			l.Files[cmp.Or(r.Name, r.Title)] = &r.Origin
 		}
 	}
 }

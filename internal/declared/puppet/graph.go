@@ -51,12 +51,20 @@ func (g *graph) relate(r resource) {
 
 // resolve spells every reference as its resource's own, once all are known.
 func (g *graph) resolve() {
-	known := make(map[string]int, len(g.all))
+	known := map[string]int{} // has the place, counted from 1, of each that is referred to
+	for _, r := range g.refreshes {
+		known[r.From], known[r.To] = 0, 0
+	}
+	for _, m := range g.memberships {
+		known[m.Group] = 0
+	}
 	for i, r := range g.all {
-		known[r.Ref()] = i
+		if _, wanted := known[r.Ref()]; wanted {
+			known[r.Ref()] = i + 1
+		}
 	}
 	own := func(ref string) string {
-		if _, ok := known[ref]; ok {
+		if known[ref] > 0 {
 			return ref
 		}
 		if trimmed, ok := strings.CutSuffix(ref, "/]"); ok && strings.HasPrefix(ref, "File[") {
@@ -68,7 +76,7 @@ func (g *graph) resolve() {
 		g.refreshes[i] = declared.Refresh{From: own(r.From), To: own(r.To)}
 	}
 	for _, m := range g.memberships {
-		if i, ok := known[m.Group]; ok {
+		if i := known[m.Group] - 1; i >= 0 {
 			g.all[i] = &declared.Resource{Origin: g.all[i].Origin, Type: g.all[i].Type, Kind: declared.GroupKind}
 		}
 	}
@@ -148,9 +156,11 @@ func (r resource) describeExec(d *declared.Resource) {
 	p := r.Parameters
 	command := cmp.Or(r.shown("command", p.Command), r.Title)
 	d.TitleIsCommand = command == r.Title && !r.partial && !hides(p.Command) && !slices.Contains(r.Sensitive, "command")
-	d.Paths, d.Tests = pathsIn(command), pathsIn(strings.Join(texts([]any{p.Unless, p.OnlyIf}), " "))
+	c := &declared.Command{}
+	d.Details = c
+	c.Paths, c.Tests = pathsIn(command), pathsIn(strings.Join(texts([]any{p.Unless, p.OnlyIf}), " "))
 	for word := range strings.FieldsSeq(command) {
-		d.Sets = append(d.Sets, setters[path.Base(word)]...)
+		c.Sets = append(c.Sets, setters[path.Base(word)]...)
 	}
 
 	off := func(v value) bool { text, _ := scalar(v); return v == nil || text == "false" }
@@ -163,7 +173,7 @@ func (r resource) describeExec(d *declared.Resource) {
 	case 1:
 		unless, onlyIf := r.shown("unless", p.Unless), r.shown("onlyif", p.OnlyIf)
 		d.Unguarded = isJust("false", unless) || isJust("true", onlyIf)
-		d.Creates = cmp.Or(r.shown("creates", p.Creates), testedFile(unless, false), testedFile(onlyIf, true))
+		c.Creates = cmp.Or(r.shown("creates", p.Creates), testedFile(unless, false), testedFile(onlyIf, true))
 	}
 }
 
@@ -201,6 +211,9 @@ func testedFile(guard string, negated bool) string {
 
 // describe gives a run's outcomes what g knows of their resources.
 func (g *graph) describe(outcomes []declared.Outcome) {
+	if len(outcomes) == 0 {
+		return
+	}
 	byRef, byPath := map[string]*declared.Resource{}, map[string]*declared.Resource{}
 	for _, r := range g.all {
 		if byRef[r.Ref()] = r; r.Kind == declared.FileKind && r.File != "" && r.Name != "" {

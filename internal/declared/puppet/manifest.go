@@ -33,6 +33,8 @@ type library struct {
 	manifests map[string]manifest
 	// A resource default reaches whatever its scope includes, in any file.
 	defaultChecks, defaultGuards bool
+	// amendsPackages says that a collector or a default may give a package another name or version than its resource does.
+	amendsPackages bool
 }
 
 func (lib *library) open(file string) manifest {
@@ -43,6 +45,7 @@ func (lib *library) open(file string) manifest {
 		m = parseManifest(tokens)
 		m.edited = source.File{Name: file}.Modified(lib.host).After(lib.ran)
 		lib.defaultChecks = lib.defaultChecks || setsDefault(tokens, "Service", "true", "hasstatus", "status")
+		lib.amendsPackages = lib.amendsPackages || setsDefault(tokens, "Package", "", "ensure", "name")
 		lib.defaultGuards = lib.defaultGuards || setsDefault(tokens, "Exec", "false", "creates", "unless", "onlyif", "refreshonly", "schedule")
 	}
 	lib.manifests[file] = m
@@ -140,7 +143,7 @@ func (l *loader) readManifests(rep *report) {
 		}
 	}
 	for i, ran := range rep.packages {
-		if r, edited, ok := lib.find("Package", ran.Origin); ok {
+		if r, edited, ok := lib.find("Package", ran.Origin); ok && (!lib.amendsPackages || len(ran.Events) > 0) {
 			p := r.pkg()
 			p.TitleOnly, p.Events = hides(r.Parameters.Name), ran.Events
 			p.Ensure, p.Provider = prefer(edited, p.Ensure, ran.Ensure), prefer(edited, p.Provider, ran.Provider)

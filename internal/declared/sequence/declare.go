@@ -19,9 +19,9 @@ func Declare(state *declared.State, steps []Step) {
 		}
 		if step.Kind == declared.FileKind && step.Name != "" {
 			if state.Files == nil {
-				state.Files = map[string]declared.Origin{}
+				state.Files = map[string]*declared.Origin{}
 			}
-			state.Files[step.Name] = step.Origin
+			state.Files[step.Name] = new(step.Origin)
 		}
 		step.declareService(&services)
 		list := members(step.Packages)
