@@ -72,7 +72,7 @@ func (e *stuckServiceEnd) apply(ctx context.Context, at site) error {
 	}
 	ended := func() bool { return e.manager.query(e.step.Name).PID != e.step.PID }
 	if at.host.LookAgain(ctx, at.host.Timeout, ended); !ended() {
-		return fmt.Errorf("process %d was ended by force, but the service manager still counts it as the service's", e.step.PID)
+		return fmt.Errorf("process %d was ended by force, but the service manager still lists it", e.step.PID)
 	}
 	return nil
 }

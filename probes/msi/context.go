@@ -181,7 +181,8 @@ func (c *packageCheck) foundBoth(machine *install, users []*install) {
 	f.Wrong, f.Tables = finding.Actual, c.table(c.found)
 	advice := c.removalAdvice(users)
 	if machine.isMSI() && advice.Snippet != "" {
-		advice.Snippet += "\n# Then as an administrator, since the two may share files and their Uninstall key:\n" + msi.RepairCommand(machine.code())
+		advice.Snippet += "\n# Then as an administrator, since the two may share files and their Uninstall key:\n" +
+			msi.RepairCommand(machine.code())
 	}
 	f.Fixes = append(f.Fixes, advice, c.machineAdvice(c.source))
 	c.Found(f)
@@ -191,7 +192,8 @@ func (c *packageCheck) foundUnlisted(i *install) {
 	f := c.start(unlisted, finding.Warning)
 	f.Summary = c.pkg.Name + " is installed for the machine but has no Uninstall key, so the agent takes it for absent."
 	f.Wrong, f.Tables = finding.Seen, c.table(c.found)
-	f.Fixes = append(f.Fixes, finding.Advice("Repair the product", "A repair registers it again, and may restart the product's own services.").
+	f.Fixes = append(f.Fixes, finding.Advice("Repair the product",
+		"A repair registers it again, and may restart the product's own services.").
 		WithSnippet("powershell", msi.RepairCommand(i.code())))
 	c.Found(f)
 }

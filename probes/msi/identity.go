@@ -79,7 +79,8 @@ func (c *packageCheck) foundMisnamed(registered, verb, why string) {
 	}
 	f.Evidence = append(append(f.Evidence, why), difference(c.pkg.Name, registered)...)
 	f.Fixes = append(f.Fixes, c.manifestAdvice("Declare the registered name",
-		string(c.traits.Name)+" compares names exactly. Do not rename the product in the registry: an upgrade undoes that.", declared.Change{Name: registered}))
+		string(c.traits.Name)+" compares names exactly. Do not rename the product in the registry: an upgrade undoes that.",
+		declared.Change{Name: registered}))
 	c.Found(f)
 }
 
@@ -172,7 +173,8 @@ func (c *packageCheck) foundVersion(found *install) {
 		c.pkg.Name, found.version, c.pkg.Ensure)
 	f.Wrong = finding.Declared
 	f.Evidence = append(f.Evidence, difference(c.pkg.Ensure, found.version)...)
-	right, detail := found.version, string(c.traits.Name)+" compares versions as strings. If you meant another version, declare a source that has it."
+	right := found.version
+	detail := string(c.traits.Name) + " compares versions as strings. If you meant another version, declare a source that has it."
 	switch s := c.source; {
 	case s.known() && s.Version == c.pkg.Ensure && older(s.Version, found.version):
 		f.Evidence = append(f.Evidence, fmt.Sprintf("its source, %s, is older than what is installed, and an install seldom downgrades", s.path))

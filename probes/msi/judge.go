@@ -373,7 +373,8 @@ func (c *packageCheck) judgeLastRun() {
 	}
 	if i := slices.IndexFunc(c.Findings, func(f finding.Finding) bool { return f.Matters() && f.Rule != defaultsPerUser.Code }); i >= 0 {
 		c.Findings[i].Severity = finding.Error
-		c.Findings[i].Evidence = append(c.Findings[i].Evidence, strings.TrimSpace("the "+attempt+" failed: "+meaning+". "+exit.Remedy))
+		evidence := strings.TrimSpace("the " + attempt + " failed: " + meaning + ". " + exit.Remedy)
+		c.Findings[i].Evidence = append(c.Findings[i].Evidence, evidence)
 		c.addEvents(&c.Findings[i])
 		return
 	}

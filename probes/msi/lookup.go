@@ -92,6 +92,9 @@ func (l lookup) match() *install {
 
 // hasVersion trusts a run that was content: Chef and Salt have looser ways than to compare strings.
 func (l lookup) hasVersion(i *install) bool {
+	if l.basis == onCode && i.product.Version == l.pkg.Ensure { // a program may rewrite the one in its Uninstall key
+		return true
+	}
 	return !pinned(l.pkg) || i.version == l.pkg.Ensure || l.pkg.Content
 }
 

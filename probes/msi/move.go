@@ -69,7 +69,8 @@ func (c *packageCheck) move(users []*install) finding.Fix {
 		detail = append(detail, fmt.Sprintf("It may replace %s (version %s), which is installed for the machine; undo does not bring that back.", i.name, i.version))
 	}
 	for _, i := range only(others, (*install).isMSI) {
-		detail = append(detail, fmt.Sprintf("Windows lets only %s remove their own install, which stays; they may lose its settings when they run, in a Command Prompt, `%s`.",
+		detail = append(detail, fmt.Sprintf("Windows lets only %s remove their own install, which stays; "+
+			"they may lose its settings when they run, in a Command Prompt, `%s`.",
 			c.user(i.owner), msi.CommandLine("/x", i.code())))
 	}
 	fix.Steps, fix.Detail = finding.Steps{step}, strings.Join(append(detail, "Correct the manifest too, or the next host goes the same way."), " ")
@@ -81,7 +82,8 @@ func (c *packageCheck) move(users []*install) finding.Fix {
 func unlessAtWork(move finding.Fix, work []service.Work) finding.Fix {
 	for _, w := range work {
 		if !w.Overdue {
-			return finding.Advice("Wait for "+w.What+" to end, and scan again", "hostmend installs and removes nothing meanwhile.")
+			return finding.Advice("Wait for "+w.What+" to end, and scan again",
+				"hostmend installs and removes nothing meanwhile.")
 		}
 	}
 	return move

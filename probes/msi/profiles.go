@@ -38,6 +38,9 @@ func (c *collector) readProfiles(ctx context.Context, packages []declared.Packag
 
 // mayBeInAHive reports whether a package is wanted, and nothing that has been read answers to it or vouches for it.
 func (c *collector) mayBeInAHive(pkg declared.Package) bool {
+	if source := c.sources[msi.Path(pkg.Source)]; source.known() && !source.Wrapper {
+		return false // Windows Installer lists every user's products under HKLM
+	}
 	l := c.lookUp(pkg)
 	byEntry := l.basis == onName || l.basis == onNames || l.basis == onKey
 	return byEntry && pkg.Ensure != "absent" && pkg.Ensure != "" && len(l.answers) == 0

@@ -10,8 +10,9 @@ import (
 	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
-// ownFolder finds the folder of an uninstaller that lies with its program, and not in some cache.
-var ownFolder = regexp.MustCompile(`(?i)^([a-z]:\\Program Files[^\\]*\\.+)\\[^\\]+$`)
+// ownFolder finds the folder of an uninstaller that lies with its program, by its place or its name.
+// A setup program that is kept in some cache says nothing of the program.
+var ownFolder = regexp.MustCompile(`(?i)^(?:([a-z]:\\Program Files[^\\]*\\.+)\\[^\\]+|(.+)\\unins[^\\]+)$`)
 
 // checkStale finds out whether an install's uninstaller and folder are both gone.
 func (c *collector) checkStale(i *install) {
@@ -20,7 +21,7 @@ func (c *collector) checkStale(i *install) {
 	}
 	folder := i.entry.Folder
 	if part := ownFolder.FindStringSubmatch(i.entry.Uninstaller); folder == "" && part != nil {
-		folder = part[1]
+		folder = part[1] + part[2]
 	}
 	if c.gone(i.entry.Uninstaller) && c.gone(folder) {
 		i.lostFolder = folder

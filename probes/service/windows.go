@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/managers"
@@ -42,10 +41,6 @@ known obstacle. A timeout, a failed dependency or any other code is a note: Wind
 	}
 )
 
-func scCommand(args ...string) string {
-	return quote.Command("windows", append([]string{"sc.exe"}, args...)...) + "\n"
-}
-
 func redeclare(d declared.Service, title, detail string, change declared.Change) finding.Fix {
 	snippet := managers.Of(d.Manager).ServiceSnippet(d, change)
 	return finding.Advice(title, detail).WithSnippet(snippet.Language, snippet.Text)
@@ -56,9 +51,11 @@ func (j judge) byDisplayName() (finding.Finding, bool) {
 		return finding.Finding{}, false
 	}
 	found := j.finding(nameAlias, finding.Warning)
-	found.Summary = fmt.Sprintf("%q is only the display name of %s, so the manager finds no such service.", j.Title, j.Windows.Name)
+	found.Summary = fmt.Sprintf("%q is only the display name of %s, so the manager finds no such service.",
+		j.Title, j.Windows.Name)
 	found.Wrong, found.Explains = finding.Declared, finding.RunState|finding.BootState
-	found.Fixes = []finding.Fix{redeclare(*j.Declared, "Declare it as "+j.Windows.Name, "", declared.Change{Name: j.Windows.Name})}
+	rename := declared.Change{Name: j.Windows.Name}
+	found.Fixes = []finding.Fix{redeclare(*j.Declared, "Declare it as "+rename.Name, "", rename)}
 	return found, true
 }
 
@@ -76,19 +73,26 @@ func (j judge) onDemand() (finding.Finding, bool) {
 		return finding.Finding{}, false
 	}
 	found := j.finding(onDemand, finding.Warning)
-	found.Wrong, found.Evidence = finding.Declared, []string{"`" + strings.TrimSpace(scCommand("qtriggerinfo", j.Windows.Name)) + "` lists its triggers."}
+	found.Wrong = finding.Declared
+	found.Evidence = []string{"`" + quote.Command("windows", "sc.exe", "qtriggerinfo", j.Windows.Name) + "` lists its triggers."}
 	wanted := *d
-	repeated := slices.ContainsFunc(j.survey.Declared.Repeats, func(r declared.Repeat) bool { return r.Ref() == d.Resource })
+	repeated := slices.ContainsFunc(j.survey.Declared.Repeats, func(r declared.Repeat) bool {
+		return r.Ref() == d.Resource
+	})
 	if d.Ensure == declared.Stopped {
 		wanted.Enable = declared.Disabled
 		found.Summary = j.Title + " is declared stopped, but a trigger starts it on demand, so it comes back."
 		if repeated {
 			found.Summary += " Every run stops it again."
 		}
-		found.Fixes = []finding.Fix{redeclare(wanted, "Declare it disabled as well", "Whatever sets off the trigger then goes without it.", declared.Change{})}
+		found.Fixes = []finding.Fix{redeclare(wanted, "Declare it disabled as well",
+			"Whatever sets off the trigger then goes without it.", declared.Change{})}
 		return found, true
 	}
-	wanted.Ensure, wanted.Enable = "", cmp.Or(d.Enable, map[bool]declared.Enable{true: declared.Enabled, false: declared.Manual}[j.Windows.Start.AtBoot()])
+	wanted.Ensure, wanted.Enable = "", cmp.Or(d.Enable, declared.Manual)
+	if d.Enable == "" && j.Windows.Start.AtBoot() {
+		wanted.Enable = declared.Enabled
+	}
 	found.Summary = j.Title + " is declared running, but a trigger starts it on demand and it may end when idle."
 	if repeated {
 		found.Summary += " Every run starts it again."

@@ -52,7 +52,8 @@ func (i *Init) Control(svc *service.Service, action finding.Action) finding.Fix 
 	switch s := svc.Windows; {
 	case s == nil:
 	case errors.Is(s.Err, scm.ErrNoSuchService):
-		return finding.Advice("Install it, or declare it by its service name", "That is the name which `sc.exe query state= all` shows.")
+		return finding.Advice("Install it, or declare it by its service name",
+			"That is the name which `sc.exe query state= all` shows.")
 	case action != finding.Enable && action != finding.Disable && i.installing():
 		return finding.Advice("Wait for Windows Installer to finish, and scan again",
 			"hostmend starts and stops nothing meanwhile: an upgrade may have stopped the service to replace its files.")
@@ -94,7 +95,8 @@ func start(svc *service.Service) finding.Fix {
 	case s.Start != scm.Disabled || s.State == scm.Paused:
 		return service.Undoable("Undo stops it again.", step)
 	case isDeclared && wanted.Type != scm.Disabled:
-		return service.Undoable("It is disabled, and is declared not to be. Undo stops and disables it again.", SetStartType(s, wanted), step)
+		return service.Undoable("It is disabled, and is declared not to be. Undo stops and disables it again.",
+			SetStartType(s, wanted), step)
 	}
 	return finding.Advice("Declare "+svc.Title+" enabled, or stopped",
 		"It is disabled, which somebody may have done on purpose, and Windows starts no disabled service.")
@@ -147,9 +149,10 @@ func (i *Init) Reach(_ context.Context, name string, action finding.Action) (eff
 
 // neededBy names the services that run, and need this one.
 func (i *Init) neededBy(name string) (names []string) {
+	isIt := func(needed string) bool { return strings.EqualFold(needed, name) }
 	for _, svc := range i.survey.Services {
 		s := svc.Windows
-		if s != nil && s.State != scm.Stopped && slices.ContainsFunc(s.Needs, func(n string) bool { return strings.EqualFold(n, name) }) {
+		if s != nil && s.State != scm.Stopped && slices.ContainsFunc(s.Needs, isIt) {
 			names = append(names, s.Name)
 		}
 	}

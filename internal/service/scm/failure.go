@@ -56,14 +56,17 @@ func (i *Init) inTheWay(s *scm.Service) failure.Cause {
 			break
 		}
 		if info, err := i.survey.Host.Files.Stat(file); err == nil && !info.IsDir() {
-			return because(finding.ProgramMissing, "the path of its program has no quotes, so Windows runs "+file+" in its place",
-				"Put quotes round "+s.Program+" in its ImagePath", "Keep its arguments, which `"+
-					quote.Command("windows", "sc.exe", "qc", s.Name)+"` shows. Find out who put "+file+" there: it may be an attack.")
+			return because(finding.ProgramMissing,
+				"the path of its program has no quotes, so Windows runs "+file+" in its place",
+				"Put quotes round "+s.Program+" in its ImagePath",
+				fmt.Sprintf("Keep its arguments, which `%s` shows. Find out who put %s there: it may be an attack.",
+					quote.Command("windows", "sc.exe", "qc", s.Name), file))
 		}
 	}
 	for _, program := range []string{s.Program, i.wrapped(s).Program} {
 		if i.missing(program) {
-			return because(finding.ProgramMissing, program+" does not exist", "Install or repair the package that brings "+program, "")
+			return because(finding.ProgramMissing, program+" does not exist",
+				"Install or repair the package that brings "+program, "")
 		}
 	}
 	for _, name := range follow(s.Name, i.stoppedNeeds) {
@@ -76,7 +79,8 @@ func (i *Init) inTheWay(s *scm.Service) failure.Cause {
 }
 
 func logonRefused(s *scm.Service, last eventlog.Failure) failure.Cause {
-	cause := because(finding.PermissionDenied, "its account, "+s.LogsOnAs()+", could not log on", "Mend its logon, and then start it",
+	cause := because(finding.PermissionDenied, "its account, "+s.LogsOnAs()+", could not log on",
+		"Mend its logon, and then start it",
 		`The account must exist, have the right "Log on as a service", and still have the password that the service `+
 			"was given. Each failed start counts towards a lockout.")
 	if last.Logon != 0 {
@@ -110,7 +114,8 @@ func (i *Init) neededFailed(s *scm.Service, last eventlog.Failure) failure.Cause
 	if last.Needed == "" {
 		return failure.Cause{Because: finding.DependencyFailed}
 	}
-	cause := because(finding.DependencyFailed, "it needs "+last.Needed+", which did not start", "See to what it needs first", "")
+	cause := because(finding.DependencyFailed, "it needs "+last.Needed+", which did not start",
+		"See to what it needs first", "")
 	cause.Over, cause.Untested = len(stopped) == 0, true
 	return cause
 }
@@ -142,9 +147,11 @@ func (i *Init) programFailed(s *scm.Service, last eventlog.Failure) failure.Caus
 		return cause
 	case crash != eventlog.Crash{}:
 		own = because(finding.ProgramCrashed, "its program crashed "+crash.String(), "Take the crash to its vendor",
-			"The Application log has the whole report. If the module is another vendor's, such as a virus scanner's, update that.")
+			"The Application log has the whole report. "+
+				"If the module is another vendor's, such as a virus scanner's, update that.")
 	case cause.Because == finding.TimedOut:
-		own = because(finding.TimedOut, "it did not report to the service manager in time", "Run its program by hand, to see what it waits for",
+		own = because(finding.TimedOut, "it did not report to the service manager in time",
+			"Run its program by hand, to see what it waits for",
 			"It may be slow at boot, which a delayed start mends. A program that was not written as a service always "+
 				"fails so, and needs a wrapper.")
 		if last.Waited > 0 {

@@ -104,8 +104,8 @@ func (i *Init) Refresh(ctx context.Context, services []*service.Service) {
 
 func (i *Init) refresh(ctx context.Context, s *scm.Service) {
 	name := s.Name
-	now, err := host.Await(ctx, i.survey.Host.Timeout, func() (scm.Service, error) { return i.windows.Services.Query(name), nil })
-	if err == nil && now.ProgressedFrom(*s) {
+	query := func() (scm.Service, error) { return i.windows.Services.Query(name), nil }
+	if now, err := host.Await(ctx, i.survey.Host.Timeout, query); err == nil && now.ProgressedFrom(*s) {
 		*s = now
 	}
 }

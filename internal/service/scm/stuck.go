@@ -83,7 +83,8 @@ func (i *Init) unstick(s *scm.Service) finding.Fix {
 		return finding.Advice("Reboot when that suits you", fmt.Sprintf("Ending its process would also end %s. "+
 			"`sc.exe config %s type= own` gives it one of its own from then on.", plain.List(others, 10), s.Name))
 	case s.RebootsOnFailure:
-		return finding.Advice("Reboot when that suits you", "Its recovery actions have Windows reboot if its process is ended.")
+		return finding.Advice("Reboot when that suits you",
+			"Its recovery actions have Windows reboot if its process is ended.")
 	case !strings.EqualFold(p.Exe, s.Program):
 		return finding.Advice(fmt.Sprintf("See whose PID %d is before you end it", p.PID),
 			"Windows names it as the service's process, but it does not run "+s.Program+".")

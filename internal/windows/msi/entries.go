@@ -45,8 +45,10 @@ type key interface {
 var (
 	updateMarks = []string{"ParentKeyName", "Security Update", "Update Rollup", "Hotfix"}
 	// entryValues are all that [Entry.fill] reads.
-	entryValues = append([]string{"DisplayName", "QuietDisplayName", "DisplayVersion", "WindowsInstaller", "SystemComponent", "UninstallString",
-		"InstallLocation"}, updateMarks...)
+	entryValues = append([]string{
+		"DisplayName", "QuietDisplayName", "DisplayVersion", "WindowsInstaller", "SystemComponent",
+		"UninstallString", "InstallLocation",
+	}, updateMarks...)
 )
 
 func (e *Entry) fill(k key) {

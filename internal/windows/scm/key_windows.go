@@ -22,7 +22,9 @@ func (s *Service) readKey() {
 	})
 	for n := 0; !s.Triggered; n++ {
 		var action uint64
-		withKey(fmt.Sprintf(`%s\TriggerInfo\%d`, path, n), func(key registry.Key) { action, _, _ = key.GetIntegerValue("Action") })
+		withKey(fmt.Sprintf(`%s\TriggerInfo\%d`, path, n), func(key registry.Key) {
+			action, _, _ = key.GetIntegerValue("Action")
+		})
 		if s.Triggered = action == startsIt; action == 0 {
 			break
 		}

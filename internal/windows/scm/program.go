@@ -11,7 +11,11 @@ import (
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
-var unquotedProgram = regexp.MustCompile(`(?i)^(.*?\.(?:exe|sys))(?:\s|$)`)
+var (
+	unquotedProgram = regexp.MustCompile(`(?i)^(.*?\.(?:exe|sys))(?:\s|$)`)
+	// With no quotes a path may hold spaces, but no switch and no second path.
+	notOnePath = regexp.MustCompile(` [-/]|:.*:`)
+)
 
 // ProgramOf returns the program in a service's command line, or "" where
 // it cannot be told from the arguments.
@@ -22,9 +26,8 @@ func ProgramOf(command string) string {
 		}
 		return ""
 	}
-	// With no quotes the path may hold spaces, but no switch and no second path.
 	match := unquotedProgram.FindStringSubmatch(command)
-	if match == nil || strings.Count(match[1], ":") > 1 || strings.Contains(match[1], " -") || strings.Contains(match[1], " /") {
+	if match == nil || notOnePath.MatchString(match[1]) {
 		return ""
 	}
 	return match[1]
