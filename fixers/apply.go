@@ -175,7 +175,7 @@ func (e *entry) carryOut(ctx context.Context, at site, req finding.Request, befo
 		return cause
 	}
 	if attempt, tried := e.attempt(ctx, at); tried {
-		cause = failure.Diagnose(at.host, at.host.Listeners, attempt)
+		cause = e.diagnose(ctx, at, attempt)
 	}
 	e.Status, e.Message = finding.RolledBack, "Rolled back: "+explain(err)
 	if stuck := e.revert(ctx, at); stuck != nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/service/failure"
 )
 
 // journalVersion is that of a run's file. Every later release reads it.
@@ -32,6 +33,8 @@ type entry struct {
 	Message  string         `json:"message"`
 	Undoable bool           `json:"undoable"`
 	Steps    []*step        `json:"steps"`
+	// Revealed is why its start of an init script failed; nil if none did.
+	Revealed *failure.Revealed `json:"revealed,omitempty"`
 }
 
 type step struct {

@@ -33,7 +33,7 @@ type scriptRun struct {
 
 	watch
 	began  time.Time
-	output []byte
+	answer host.Answer
 	// kept says that a rollback has left what the script did.
 	kept bool
 }
@@ -53,7 +53,7 @@ func (s *scriptRun) apply(ctx context.Context, at site) error {
 	s.began = time.Now()
 	linger := s.needed(startSettles(at))
 	answer, err := host.Launch(ctx, jobLimit, linger, string(s.Path), s.Action)
-	if s.output = answer.Stdout; s.leavesItRunning() {
+	if s.answer = answer; s.leavesItRunning() {
 		s.held = linger
 	}
 	if err == nil && s.Action == "reload" && answer.Code != 0 {
@@ -65,7 +65,10 @@ func (s *scriptRun) apply(ctx context.Context, at site) error {
 func (s *scriptRun) leavesItRunning() bool { return s.Action != "stop" && s.Action != "zap" }
 
 func (s *scriptRun) attempt(context.Context, site) (failure.Attempt, bool) {
-	return failure.Attempt{Name: path.Base(string(s.Path)), Began: s.began, Log: failure.Lines(s.output)}, s.leavesItRunning() && !s.began.IsZero()
+	return failure.Attempt{
+		Name: path.Base(string(s.Path)), Definition: []string{string(s.Path)}, Began: s.began,
+		Log: failure.Lines(s.answer.Stdout), ScriptStatus: s.answer.Code,
+	}, s.leavesItRunning() && !s.began.IsZero()
 }
 
 func (*scriptRun) canUndo(context.Context, site) error { return nil }
@@ -125,7 +128,10 @@ func (e *entry) attempt(ctx context.Context, at site) (failure.Attempt, bool) {
 // stayedUp holds a start against a fresh look at its service.
 func (e *entry) stayedUp(ctx context.Context, at site, after finding.Result) error {
 	for _, s := range after.Services {
-		if _, tried := e.attempt(ctx, at); tried && s.Down {
+		attempt, tried := e.attempt(ctx, at)
+		if tried && s.Down && attempt.ScriptStatus != 0 {
+			return fmt.Errorf("%s is not running: %s", s.Name, failure.ScriptExit(attempt.ScriptStatus))
+		} else if tried && s.Down {
 			return fmt.Errorf("%s was started, and is not running", s.Name)
 		}
 	}

@@ -88,6 +88,7 @@ func (s *scanFlags) engine() (*engine, error) {
 	}
 	e := newEngine(h, fixers.StateDir())
 	e.probes, e.options, e.sources, e.flags = selected, s.options, s.sources, s.repeated()
+	e.options.Revealed = e.Revealed
 	e.withLogs = s.withLogs
 	return e, nil
 }

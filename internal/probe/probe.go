@@ -14,6 +14,7 @@ import (
 	"github.com/hostmend/hostmend/internal/linux/sysv/rehearsal"
 	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
 	"github.com/hostmend/hostmend/internal/service"
+	"github.com/hostmend/hostmend/internal/service/failure"
 	"github.com/hostmend/hostmend/internal/service/launchd"
 	"github.com/hostmend/hostmend/internal/service/scm"
 	"github.com/hostmend/hostmend/internal/service/systemd"
@@ -65,6 +66,8 @@ type Options struct {
 	LoginItems bool
 	// Sources holds the .msi file that a fix is to install from, by declared name.
 	Sources map[string]string
+	// Revealed is as in [service.Options].
+	Revealed func(script string) *failure.Revealed
 }
 
 // A Scan is one look at a host. What several probes need is collected once.
@@ -116,7 +119,7 @@ func (s *Scan) Services(ctx context.Context) *service.Survey {
 		s.services = service.Take(ctx, s.Host, s.Declared, service.Options{
 			NewInit:   func(survey *service.Survey) service.Init { return s.initSystem(ctx, survey) },
 			Processes: s.Processes, Listeners: s.Listeners, Unguarded: s.Unguarded, SpareScripts: s.SpareScripts,
-			Subject: cmp.Or(string(s.Service), s.Subject), Confirming: s.Service != "",
+			Subject: cmp.Or(string(s.Service), s.Subject), Confirming: s.Service != "", Revealed: s.Revealed,
 		})
 	})
 	return s.services

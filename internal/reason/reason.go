@@ -33,8 +33,8 @@ type Reason struct {
 	Phrases []string
 	// Among, if not empty, are words of which a line must have one, unless it is known to tell of a failure.
 	Among []string
-	// Hints is a pattern for the words that give it only in what is known to tell of a failure.
-	Hints string
+	// Hints are patterns for the words that give it only in what is known to tell of a failure.
+	Hints []string
 
 	compile sync.Once
 	pattern *regexp.Regexp
@@ -43,7 +43,7 @@ type Reason struct {
 // In reports whether a message about a failure gives this reason.
 func (r *Reason) In(message string) bool {
 	r.compile.Do(func() {
-		choices := slices.DeleteFunc([]string{r.Hints}, func(hints string) bool { return hints == "" })
+		choices := slices.Clone(r.Hints)
 		for _, phrase := range r.Phrases {
 			choices = append(choices, regexp.QuoteMeta(phrase))
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/service/check"
+	"github.com/hostmend/hostmend/internal/service/failure"
 )
 
 // A Survey is every service of a host, and every pidfile.
@@ -67,6 +68,8 @@ type Options struct {
 	Subject string
 	// Confirming says that a scan has already seen how the Subject stands, so that one more look is enough.
 	Confirming bool
+	// Revealed, if not nil, returns why the last start of an init script by a fix failed; nil if it did not.
+	Revealed func(script string) *failure.Revealed
 }
 
 // Take surveys h.
@@ -119,6 +122,14 @@ func (s *Survey) readOne(ctx context.Context, svc *Service) {
 	if svc.Suspended {
 		svc.Actual.Says = "suspended: a signal or a debugger has stopped " + daemon.Describe(svc.Main[0])
 	}
+}
+
+// Attempt adds to a failed start what the survey knows of the host: the managers' runs, and the last boot.
+func (s *Survey) Attempt(a failure.Attempt) failure.Attempt {
+	if a.Declared = s.Declared; s.Table != nil && s.Table.Uptime > 0 {
+		a.Booted = s.Host.Clock.Now().Add(-s.Table.Uptime)
+	}
+	return a
 }
 
 // Add adds a service by the init system's name for it.

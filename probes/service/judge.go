@@ -61,7 +61,10 @@ func (j judge) down() (finding.Finding, bool) {
 	found.Fixes = []finding.Fix{j.control(finding.Start, "")}
 	if j.Failure.Because != "" && j.Unit == nil && j.Job == nil { // their own probes know more
 		found.Summary = j.Title + " is declared running, and its last start failed."
-		j.Failure.Explain(&found)
+		// The stale pidfile that a failed start leaves is not its cause.
+		if j.Failure.Explain(&found); j.Failure.Known() && !slices.ContainsFunc(j.Pidfiles, (*service.Pidfile).Misdirects) {
+			found.Depth = finding.InInitSystem
+		}
 	}
 	return found, true
 }

@@ -47,6 +47,12 @@ type facts struct {
 	needsErr error
 	// conditional says that it has a Condition…=, an Assert…= or an ExecCondition=.
 	conditional bool
+	// abandoned is nil unless systemd gave up its start.
+	abandoned *abandonment
+	refusal   systemd.Refusal
+	// unmet is the condition that fails, and conditionsMet says that none does any more.
+	unmet         systemd.Condition
+	conditionsMet bool
 }
 
 type collector struct {
@@ -62,6 +68,7 @@ type collector struct {
 	madeAtBoot func() map[string]bool
 	mentions   func() systemd.Mentions
 	needs      func() (systemd.Needs, error)
+	abandoned  func() systemd.Abandoned
 }
 
 func newCollector(ctx context.Context, scan *probe.Scan, survey *service.Survey) *collector {
@@ -74,6 +81,7 @@ func newCollector(ctx context.Context, scan *probe.Scan, survey *service.Survey)
 	c.leftovers = slices.DeleteFunc(slices.Clone(survey.Pidfiles), func(p *service.Pidfile) bool { return p.Service != nil })
 	c.madeAtBoot, c.mentions = sync.OnceValue(c.findMadeAtBoot), sync.OnceValue(c.findMentions)
 	c.needs = sync.OnceValues(func() (systemd.Needs, error) { return systemd.ShowNeeds(ctx, h, slices.Collect(maps.Keys(c.due))) })
+	c.abandoned = sync.OnceValue(func() systemd.Abandoned { return systemd.ReadAbandoned(ctx, h) })
 	return c
 }
 
@@ -111,8 +119,11 @@ func (c *collector) collect(ctx context.Context, svc *service.Service) facts {
 	if svc.Actual.Proof != "" || unit.PIDFile != "" {
 		f.dropIns = c.dropInFolder(unit)
 	}
-	if c.due[unit] {
-		c.collectObstacles(&f)
+	if c.collectAbandonment(ctx, &f); c.due[unit] || f.abandoned != nil {
+		c.collectObstacles(ctx, &f)
+	}
+	if unit.Unloadable() {
+		f.refusal = systemd.ReadJournal(ctx, c.host, unit).Refusal(c.host, unit)
 	}
 	if svc.Wants() != "" && len(unit.TriggeredBy) > 0 {
 		f.triggers = c.armedTriggers(ctx, svc)
@@ -132,7 +143,9 @@ func (c *collector) collectFailure(ctx context.Context, f *facts) {
 	}
 	f.journal, f.privileged = systemd.ReadJournal(ctx, c.host, unit), c.host.Self.Privileged
 	if f.loop, f.cause = f.journal.Loop(), f.Failure; !unit.Fell() {
-		f.cause = failure.Diagnose(c.host, c.listeners, f.journal.LastAttempt(unit))
+		attempt := c.survey.Attempt(f.journal.LastAttempt(unit))
+		attempt.RanWell = systemd.RanWell(ctx, c.host, unit)
+		f.cause = failure.Diagnose(c.host, c.listeners, attempt)
 	}
 }
 
@@ -150,11 +163,16 @@ func (f facts) mayBeLooping() bool {
 }
 
 // collectObstacles learns what stands in the way of a start.
-func (c *collector) collectObstacles(f *facts) {
+func (c *collector) collectObstacles(ctx context.Context, f *facts) {
 	unit := f.Unit
 	needs, err := c.needs()
+	if !c.due[unit] {
+		needs, err = systemd.ShowNeeds(ctx, c.host, []*systemd.Unit{unit})
+	}
 	f.obstacle, f.needsErr = needs.Obstacle(unit), err
-	f.conditional = unit.Conditional(c.host)
+	if f.conditional = unit.Conditional(c.host); unit.ConditionFailed || unit.AssertFailed {
+		f.unmet, f.conditionsMet = unit.Unmet(c.host)
+	}
 }
 
 func (c *collector) exists(file string) bool {

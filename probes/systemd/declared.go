@@ -74,7 +74,8 @@ func (f facts) neverActive() (finding.Finding, bool) {
 	if once && f.reliedOn() && f.Declared.Restarted {
 		return finding.Finding{}, false // it is run on purpose
 	}
-	neverStays := once || unit.ConditionFailed
+	skipped := unit.ConditionFailed && !f.conditionsMet
+	neverStays := once || skipped
 	if !f.reliedOn() || !unit.Inactive() || !neverStays {
 		return finding.Finding{}, false
 	}
@@ -85,10 +86,9 @@ func (f facts) neverActive() (finding.Finding, bool) {
 	if len(f.triggers) > 0 {
 		found.Fixes = []finding.Fix{finding.Advice("Declare "+strings.Join(f.triggers, " and ")+" running in its place", "That is what starts it.")}
 	}
-	if unit.ConditionFailed {
+	if skipped {
 		found.Summary = fmt.Sprintf("A condition of %s is not met, so each start is skipped, and the manager tries again on every run.", unit.ID)
-		found.Fixes = []finding.Fix{finding.Advice("Meet the condition, or stop declaring the service here", "This names it.").
-			WithSnippet("sh", statusCommand(unit.ID))}
+		f.nameCondition(&found, "Meet the condition, or stop declaring the service here")
 		return found, true // the service is down, whatever the last run found
 	}
 	return f.Declared.UnlessQuiet(found), true

@@ -4,14 +4,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/hostmend/hostmend/internal/text/plain"
-
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/service"
-	"github.com/hostmend/hostmend/internal/text/quote"
+	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
 // This file judges units that do not start or do not stay up.
@@ -36,25 +34,29 @@ func (f facts) startFails() (finding.Finding, bool) {
 	case f.Wants() != declared.Running && !f.failsUndeclared():
 		return finding.Finding{}, false
 	case unit.Unloadable():
-		found.Summary, found.Because = fmt.Sprintf("systemd cannot load %s, so no manager can start it.", unit.ID), finding.ConfigRejected
-		found.Fixes = []finding.Fix{finding.Advice("Mend the unit's file, then reload systemd", "This says what is wrong.").
-			WithSnippet("sh", quote.Shell("systemd-analyze", "verify", "--", unit.ID))}
-		if unit.Active() {
-			found.Severity, found.Explains, found.Because = finding.Warning, 0, "" // it runs, for now
-		}
+		f.describeRefusal(&found)
 	case f.heldUp():
-		found.Summary, found.Because = fmt.Sprintf("%s cannot start: it %s.", unit.ID, f.obstacle.Lack()), finding.DependencyFailed
-		found.Fixes = []finding.Fix{finding.Advice("See to "+f.obstacle.ID+" first", "").WithSnippet("sh", statusCommand(f.obstacle.ID))}
-	case unit.Inactive() && unit.AssertFailed:
-		found.Summary, found.Because = fmt.Sprintf("%s cannot start: one of its assertions is not met.", unit.ID), finding.UnknownCause
-		found.Fixes = []finding.Fix{finding.Advice("Meet the assertion", "This names it.").WithSnippet("sh", statusCommand(unit.ID))}
+		found.Summary = fmt.Sprintf("%s cannot start: it %s.", unit.ID, f.obstacle.Lack())
+		advice := finding.Advice("See to "+f.obstacle.ID+" first", "").WithSnippet("sh", statusCommand(f.obstacle.ID))
+		found.Because, found.Fixes = finding.DependencyFailed, []finding.Fix{advice}
+	case f.abandoned != nil:
+		f.describeAbandonment(&found)
+	case unit.Inactive() && unit.AssertFailed && !f.conditionsMet:
+		found.Summary = fmt.Sprintf("%s cannot start: one of its assertions is not met.", unit.ID)
+		found.Because = finding.UnknownCause
+		if f.nameCondition(&found, "Meet the assertion"); f.unmet.Text != "" {
+			found.Because = finding.ConfigRejected
+		}
 	case f.crashLoops():
-		found.Summary = fmt.Sprintf("%s keeps ending: systemd has restarted it %d times, and has just done so again.", unit.ID, f.restarts())
+		found.Summary = fmt.Sprintf("%s keeps ending: systemd has restarted it %d times, and has just done so again.",
+			unit.ID, f.restarts())
 		f.explain(&found)
 	case f.startHangs():
-		found.Summary = fmt.Sprintf("%s has been starting for %d minutes, and is not up yet.", unit.ID, int(f.startingFor().Minutes()))
+		found.Summary = fmt.Sprintf("%s has been starting for %d minutes, and is not up yet.", unit.ID,
+			int(f.startingFor().Minutes()))
 		found.Severity, found.Because, found.Log = finding.Warning, finding.UnknownCause, f.cause.Log
-		found.Fixes = []finding.Fix{finding.Advice("See what it is waiting for", "A database may be recovering; a restart would have it begin again.").
+		found.Fixes = []finding.Fix{finding.Advice("See what it is waiting for",
+			"A database may be recovering; a restart would have it begin again.").
 			WithSnippet("sh", statusCommand(unit.ID))}
 	case f.Unit.Fell():
 		f.describeFall(&found)
@@ -75,10 +77,12 @@ func (f facts) failedJob() bool {
 func (f facts) failsUndeclared() bool {
 	unit := f.Unit
 	switch {
-	case f.Wants() != "" || !f.Boot.Starts || f.Kind == service.OneShot:
+	case f.Wants() != "" || !f.Boot.Starts:
 		return false
-	case unit.Unloadable(), f.startHangs():
+	case unit.Unloadable(), f.abandoned != nil, f.startHangs():
 		return true
+	case f.Kind == service.OneShot:
+		return false
 	case f.heldUp() && !f.obstacle.Found():
 		return !f.conditional // or else it may not be meant for this host
 	case f.heldUp():
@@ -146,10 +150,12 @@ func (f facts) describeFall(found *finding.Finding) {
 	switch {
 	case f.restartedTooOften():
 		found.Summary = unit.ID + " was stopped and started too often. It has hit its start limit."
-		found.Actual, found.Because, found.Fixes = "stopped: systemd refused the last start", finding.UnknownCause, []finding.Fix{startAgain}
+		found.Actual, found.Because, found.Fixes = "stopped: systemd refused the last start", finding.UnknownCause,
+			[]finding.Fix{startAgain}
 		return
 	case !f.Unit.StartFailed():
-		found.Summary = fmt.Sprintf("%s is down after running for %s: %s.", unit.ID, plain.Roughly(unit.Life()), f.Unit.Ending())
+		found.Summary = fmt.Sprintf("%s is down after running for %s: %s.", unit.ID, plain.Roughly(unit.Life()),
+			f.Unit.Ending())
 	case f.Unit.NeverCameUp():
 		found.Summary = fmt.Sprintf("%s fails to start: %s.", unit.ID, f.Unit.Ending())
 	case f.restarts() == 0:
@@ -166,7 +172,8 @@ func (f facts) describeFall(found *finding.Finding) {
 	if f.explain(found); worthATry {
 		found.Fixes = append([]finding.Fix{startAgain}, found.Fixes...)
 	} else {
-		found.Fixes = append(found.Fixes, f.restart("Start it again, once the cause is mended", "This also clears its start limit."))
+		found.Fixes = append(found.Fixes,
+			f.restart("Start it again, once the cause is mended", "This also clears its start limit."))
 	}
 }
 
@@ -193,11 +200,13 @@ func (f facts) whereToLook() finding.Fix {
 	advice := finding.Advice("Find in its log what makes it end", "Until that is mended it may end the same way again.")
 	switch neverReady := unit.Result == "timeout" && !unit.CameUp() && !unit.FailedCommand.Exit.Failed(); {
 	case unit.Killed():
-		return finding.Advice("Find out what killed it", "Signal 9 comes from outside: from a person, a script, or the kernel when memory runs out.").
+		return finding.Advice("Find out what killed it",
+			"Signal 9 comes from outside: from a person, a script, or the kernel when memory runs out.").
 			WithSnippet("sh", "journalctl --dmesg | grep -i 'killed process'")
 	case f.mayHaveForked():
 		advice = finding.Advice("Keep the program in the foreground, or give the unit Type=forking and a PIDFile=",
-			"A program that puts itself in the background looks as if it had ended, and systemd then kills what it left. RemainAfterExit= would only hide later crashes.")
+			"A program that puts itself in the background looks as if it had ended, "+
+				"and systemd then kills what it left. RemainAfterExit= would only hide later crashes.")
 	case neverReady && unit.Type == "forking":
 		advice = finding.Advice("See whether it is slow, or never forks",
 			"A slow start needs a longer TimeoutStartSec=. A program that stays in the foreground needs Type=simple.")

@@ -16,8 +16,9 @@ func (f facts) reloadPending() (finding.Finding, bool) {
 		return finding.Finding{}, false
 	}
 	found := f.start(reloadPending, finding.Warning)
-	if f.Declared == nil && !f.filesChanged {
-		return finding.Finding{}, false // from version 254, enabling one unit marks them all
+	if (f.Declared == nil || f.Unit.Unloadable()) && !f.filesChanged {
+		// systemd says so of any unit that it could not load, and from version 254 of all once one is enabled.
+		return finding.Finding{}, false
 	} else if f.Declared == nil && !f.Unit.Active() {
 		found.Severity = finding.Note
 	}

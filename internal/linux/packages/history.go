@@ -33,7 +33,8 @@ func dpkgHistory(log string, zone *time.Location) (changes []finding.Change) {
 		if at, err := time.ParseInLocation(time.DateTime, field[0]+" "+field[1], zone); err == nil {
 			name, _, _ := strings.Cut(field[3], ":")
 			from, to := strings.TrimPrefix(field[4], "-"), strings.TrimPrefix(field[5], "-")
-			changes = append(changes, finding.Change{Time: at, Kind: finding.PackageChanged, Subject: name, From: from, To: to})
+			change := finding.Change{Time: at, Kind: finding.PackageChanged, Subject: name, From: from, To: to}
+			changes = append(changes, change)
 		}
 	}
 	return changes

@@ -30,7 +30,8 @@ func Owner(ctx context.Context, h *host.Host, file string) (name string, paths [
 			list, _ := h.Files.ReadFile(path.Join(info, entry.Name()), maxList)
 			// dpkg may list /lib/x for what is /usr/lib/x, or the other way round.
 			short := strings.TrimPrefix(file, "/usr")
-			if text := string(list); strings.Contains(text, "\n"+short+"\n") || strings.Contains(text, "\n/usr"+short+"\n") {
+			text := string(list)
+			if strings.Contains(text, "\n"+short+"\n") || strings.Contains(text, "\n/usr"+short+"\n") {
 				name, _, _ = strings.Cut(name, ":")
 				return name, strings.Split(text, "\n")
 			}
@@ -43,7 +44,8 @@ func rpmOwner(ctx context.Context, h *host.Host, file string) (name string, path
 	if !h.Live() || RPMProgram(h) == "" {
 		return "", nil
 	}
-	answer, err := h.Query(ctx, RPMProgram(h), "-qf", "--nosignature", "--nodigest", "--qf", `%{NAME}\n[%{FILENAMES}\n]`, file)
+	answer, err := h.Query(ctx, RPMProgram(h), "-qf", "--nosignature", "--nodigest", "--qf",
+		`%{NAME}\n[%{FILENAMES}\n]`, file)
 	if err != nil || answer.Code != 0 {
 		return "", nil
 	}

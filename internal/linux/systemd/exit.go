@@ -39,6 +39,9 @@ var signalNames = map[Signal]string{
 	11: "SEGV", 12: "USR2", 13: "PIPE", 14: "ALRM", 15: "TERM", 24: "XCPU", 25: "XFSZ", 31: "SYS",
 }
 
+// fault reports whether it is one with which the processor ends a program: ILL, BUS, FPE or SEGV.
+func (s Signal) fault() bool { return s == 4 || s == 7 || s == 8 || s == 11 }
+
 func (s Signal) String() string {
 	if name, known := signalNames[s]; known {
 		return fmt.Sprintf("signal %d (SIG%s)", s, name)

@@ -1,6 +1,9 @@
 package systemd
 
-import "time"
+import (
+	"path"
+	"time"
+)
 
 // This file tells how a unit came to be down.
 
@@ -86,6 +89,8 @@ func (u *Unit) Lack() string {
 		state = "is masked"
 	case u.Failed():
 		state = "has failed"
+	case path.Ext(u.ID) == ".device":
+		state = "has not appeared"
 	}
 	return "needs " + u.ID + ", which " + state
 }

@@ -161,6 +161,8 @@ func (u *Unit) apply(content string) {
 			u.Type = value
 		case "Restart":
 			u.Respawns = respawns(value)
+		case "RemainAfterExit":
+			u.RemainAfterExit = slices.Contains([]string{"yes", "true", "on", "1"}, value)
 		case "User":
 			u.User = value
 		case "Group":

@@ -26,19 +26,50 @@ func ReadJournal(ctx context.Context, h *host.Host, u *Unit) Journal {
 	return readJournal(ctx, h, "--lines=500", "--unit="+u.ID)
 }
 
+// readJournal returns some of this boot's messages.
 func readJournal(ctx context.Context, h *host.Host, which ...string) Journal {
-	args := append([]string{"--boot", "--output=short-iso", "--all", "--quiet", "--no-pager"}, which...)
+	return readAnyBoot(ctx, h, append([]string{"--boot"}, which...)...)
+}
+
+func readAnyBoot(ctx context.Context, h *host.Host, which ...string) Journal {
+	args := append([]string{"--output=short-iso", "--all", "--quiet", "--no-pager"}, which...)
 	answer, _ := h.Query(ctx, Tool(h, "journalctl"), args...)
 	return parseJournal(string(answer.Stdout))
+}
+
+// RanWell returns when the unit's last good run began, in any boot; zero if the journal has none.
+func RanWell(ctx context.Context, h *host.Host, u *Unit) time.Time {
+	return readAnyBoot(ctx, h, "--lines=5000", "--identifier=systemd", "--unit="+u.ID).ranWell()
+}
+
+// ranWell takes a run for good if it did its work, was asked to stop, or outlasted any loop of restarts.
+func (j Journal) ranWell() (began time.Time) {
+	var up time.Time
+	for _, e := range j {
+		switch word, _, _ := strings.Cut(e.message, " "); {
+		case !e.own:
+		case !up.IsZero() && (word == "Stopping" || e.time.Sub(up) > LongestPeriod):
+			began, up = up, time.Time{}
+		case word == "Finished":
+			began = e.time
+		case endOfRun.MatchString(e.message):
+			up = time.Time{}
+		}
+		if e.own && strings.HasPrefix(e.message, "Started ") {
+			up = e.time
+		}
+	}
+	return began
 }
 
 // LastAttempt returns what is on record of the unit's last failed run.
 func (j Journal) LastAttempt(u *Unit) failure.Attempt {
 	attempt := failure.Attempt{
-		Name: strings.TrimSuffix(u.ID, ".service"), Reported: u.reportedCause(),
-		Program: u.Program, CommandLine: u.CommandLine, User: u.User, Folder: u.WorkingDirectory, FolderFailed: u.exitedWith(200),
-		Files: u.EnvironmentFiles, Setting: u.failedSetting(), Killed: u.Killed(),
-		Group: u.Group, PID: u.LastPID, Definition: u.Definition(), Transient: u.transient(),
+		Name: strings.TrimSuffix(u.ID, ".service"), Definition: u.Definition(), Files: u.EnvironmentFiles,
+		Program: u.Program, CommandLine: u.CommandLine, User: u.User, Group: u.Group, PID: u.LastPID,
+		Folder: u.WorkingDirectory, FolderFailed: u.exitedWith(200), Transient: u.transient(),
+		Reported: u.reportedCause(), Setting: u.failedSetting(),
+		Killed: u.Killed() || u.Exit.Signal.fault(), WasUp: u.Fell() && !u.StartFailed(),
 	}
 	if c := u.FailedCommand; c.Exit.Failed() {
 		attempt.Program, attempt.CommandLine = c.Program, c.Line
@@ -69,7 +100,8 @@ func (j Journal) LastAttempt(u *Unit) failure.Attempt {
 }
 
 // bookkeeping matches those of systemd's own lines that say nothing of a cause.
-var bookkeeping = regexp.MustCompile(endOfRun.String() + `|^St(art|opp)(ing|ed) |^Reload|PID|Consumed|Start request|Deactivated|left-over|remains running|Killing`)
+var bookkeeping = regexp.MustCompile(endOfRun.String() +
+	`|^St(art|opp)(ing|ed) |^Reload|PID|Consumed|Start request|Deactivated|left-over|remains running|Killing`)
 
 // transient returns the folders that the unit sees otherwise than we do once it has stopped.
 func (u *Unit) transient() (folders []string) {
@@ -146,7 +178,8 @@ func parseJournal(output string) (entries Journal) {
 	return entries
 }
 
-var endOfRun = regexp.MustCompile(`(?i)process exited|Failed with result|entered failed state|^Failed to start|Scheduled restart|scheduling restart`)
+var endOfRun = regexp.MustCompile(`(?i)process exited|Failed with result|entered failed state|^Failed to start|` +
+	`Scheduled restart|scheduling restart`)
 
 func (e entry) begins() bool {
 	return e.own && (strings.HasPrefix(e.message, "Starting ") || strings.HasPrefix(e.message, "Started "))
@@ -168,7 +201,8 @@ func lastFailure(entries []entry) []entry {
 		first--
 	}
 	// "Started" may be logged after the daemon's first words.
-	for first > 0 && !entries[first-1].own && strings.HasPrefix(entries[first].message, "Started ") == entries[first].own {
+	for first > 0 && !entries[first-1].own &&
+		strings.HasPrefix(entries[first].message, "Started ") == entries[first].own {
 		first--
 	}
 	// journald can lose whose the words of a short-lived process were. The run before it in the same loop will do.

@@ -35,6 +35,22 @@ func TestTheLastAttemptHoldsTheDaemonsLastWords(t *testing.T) {
 	}
 }
 
+func TestWhenItLastRanWell(t *testing.T) {
+	at := func(hour, lines string) string { return strings.ReplaceAll(lines, "T11", "T"+hour) }
+	stopping := own + "Stopping app.service...\n"
+	for journal, hour := range map[string]int{
+		at("08", started+stopping) + started + failed:                     8,
+		at("08", started) + at("09", failed+restarted+started+failed):     8,
+		at("08", started) + at("09", started) + started + failed:          9, // two boots that ended with no stop
+		at("08", started+failed) + at("09", started+failed) + started:     0,
+		at("08", own+"Finished app.service.\n") + own + "Starting app...": 8,
+	} {
+		if got := parseJournal(journal).ranWell(); got.Hour() != hour {
+			t.Errorf("%s: got %s", journal, got)
+		}
+	}
+}
+
 func TestAnyJournalIsRead(t *testing.T) {
 	lines := []string{started, failed, restarted, own + "Starting app.service...\n", daemon + "Started x\n", "  more\n", "-- Boot --\n", "2026- a b: \xff\n"}
 	rapid.Check(t, func(t *rapid.T) {

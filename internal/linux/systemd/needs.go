@@ -2,6 +2,7 @@ package systemd
 
 import (
 	"context"
+	"path"
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/host"
@@ -47,7 +48,8 @@ func (n Needs) obstacle(u *Unit, seen map[*Unit]bool) *Unit {
 		seen[needed] = true
 		// A start waits only for what it is ordered after: see Requires= in systemd.unit(5).
 		waits := slices.Contains(u.After, name)
-		staysDown := needed.Failed() || slices.Contains(u.Requisite, name) // a requisite is not started
+		// systemd starts neither a requisite nor a device.
+		staysDown := needed.Failed() || slices.Contains(u.Requisite, name) || path.Ext(name) == ".device"
 		if blocks := waits && staysDown; blocks || needed.LoadState != "loaded" {
 			return needed
 		}

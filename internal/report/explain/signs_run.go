@@ -26,6 +26,8 @@ func reasonSigns() (signs []sign) {
 		meaning := strings.ToUpper(r.Says[:1]) + r.Says[1:] + ". " + strings.TrimSpace(r.Detail+" "+r.Advice+".")
 		s := says(nil, r.Phrases, slices.Concat(failedRun, noCatalog), meaning).among(r.Among...)
 		switch {
+		case r == reason.Cycle:
+			s.subject, s.message.Causes = droppedIn, serviceFault
 		case r.Scope&reason.Start != 0:
 			s.subject, s.message.Causes, s.message.Because = serviceIn, serviceFault, r.Because
 		case r.Scope == reason.Resource:

@@ -73,6 +73,8 @@ var (
 		`"name": "`+serviceName+`", [^{}]*"(?:state": "(?:started|stopped|restarted|reloaded)|status": \{|enabled")`,
 		`ansible-[\w.]*(?:service|systemd|sysvinit|launchd)\b.* name=`+serviceName,
 	)
+	// droppedIn finds the unit whose start systemd gave up to break a cycle, or else a member of that.
+	droppedIn = captured(`(?:Job|cycle on|cycle:) (\S+)/start`)
 	// saltServiceIn finds the service in the comment of a Salt state.
 	saltServiceIn = captured(`\b[Ss]ervice ` + serviceName)
 )

@@ -21,7 +21,7 @@ var (
 	couldNotUse = words(`(cannot|can't|could ?n[o']t|unable to|failed to|error) (open|read|writ|creat|access|sav)`)
 	aboutBind   = words(`\bbind\b[^/]`, `\blisten(ing)?\b`)
 	aboutLog    = words(`\blog\b`, `\blog_?file`)
-	userSetting = words(`^(user(_?name)?|run_?as|-u|--user)$`)
+	userSetting = words(`^((daemon_|run_)?user(_?name)?|run_?as|-u|--user)$`)
 	dataSetting = words(`^(data|work(ing)?|state)?[_-]?dir(ectory)?$`)
 )
 
@@ -29,7 +29,7 @@ var (
 // a guess: many daemons start as root, and take one that is in their settings or bears their name.
 func (q inquiry) account() (account host.Account, known bool) {
 	names := []string{q.User}
-	for _, s := range slices.Concat(q.options(), q.setup.Lines) {
+	for _, s := range q.told() {
 		if userSetting.MatchString(s.Key) {
 			names = append(names, word.FindString(s.Value))
 		}
@@ -57,7 +57,8 @@ func (q inquiry) obstacle(account host.Account, file, line string) string {
 			closed = dir
 		}
 	}
-	writes := aboutWriting.MatchString(line) || output.MatchString(file) || host.Within(file, "/var") && !setup.IsConfig(file)
+	data := output.MatchString(file) || host.Within(file, "/var") && !setup.IsConfig(file)
+	writes := data || aboutWriting.MatchString(line)
 	switch {
 	case closed != "":
 		return closed
@@ -91,14 +92,18 @@ func (q inquiry) workplaces(line string) (places []string) {
 }
 
 func (q inquiry) denied() (Cause, bool) {
-	at := lastIndex(q.said, reason.Denied.In)
+	at := lastIndex(q.said, func(line string) bool { return reason.Denied.In(line) && q.placeIn(line) != "" })
+	if at < 0 {
+		at = lastIndex(q.said, reason.Denied.In)
+	}
 	if at < 0 {
 		return Cause{}, false
 	}
 	line, before := q.said[at], q.said[max(at-1, 0)]
 	file := q.placeIn(line)
 	if file == "" && aboutBind.MatchString(before+line) {
-		return because(finding.PermissionDenied, "it may not listen on its port", "Give it the right to the port, or a port above 1023",
+		return because(finding.PermissionDenied, "it may not listen on its port",
+			"Give it the right to the port, or a port above 1023",
 			"A lower one takes root or CAP_NET_BIND_SERVICE. A security module can refuse any.").untested(), true
 	}
 	if file == "" && len(setup.Paths(before)) == 1 && !slices.Contains(q.setup.Settings, q.placeIn(before)) {
@@ -135,7 +140,8 @@ func (q inquiry) pathClosed() (Cause, bool) {
 		if !known || file == "" || !couldNotUse.MatchString(line) || reason.NoFile.In(line) {
 			continue
 		}
-		if obstacle := q.obstacle(account, file, line); obstacle != "" && (!q.absent(file) || aboutWriting.MatchString(line)) {
+		obstacle := q.obstacle(account, file, line)
+		if obstacle != "" && (!q.absent(file) || aboutWriting.MatchString(line)) {
 			return q.denial("its account, "+account.Name+", may not use", file, obstacle), true
 		}
 	}
@@ -157,7 +163,8 @@ func (q inquiry) tooOpen() (Cause, bool) {
 // denial names a path, with the owner and mode of the obstacle: itself, or a folder above it.
 func (q inquiry) denial(what, file, obstacle string) Cause {
 	if file == "" {
-		return because(finding.PermissionDenied, "it is denied something that it needs", "Give its account the right that it lacks", "Its log says which.")
+		return because(finding.PermissionDenied, "it is denied something that it needs",
+			"Give its account the right that it lacks", "Its log says which.")
 	}
 	if q.absent(obstacle) {
 		obstacle = path.Dir(obstacle)

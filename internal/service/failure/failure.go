@@ -31,11 +31,14 @@ type Attempt struct {
 	Log []string
 	// Reported is the cause that the init system's own codes give.
 	Reported finding.Because
-	// Killed says that it was ended from outside, so that its log does not say why.
+	// Killed says that a signal ended it without warning, so that its log does not say why.
 	Killed bool
+	// WasUp says that it had been at work for a while, so that only its very last words count.
+	WasUp bool
 	// PID is that of its main process.
 	PID int
-	// ScriptStatus is what its init script's `start` exited with, and FailedTest the command of a settings test that failed.
+	// ScriptStatus is what its init script's `start` exited with, and FailedTest the command of a settings test
+	// that failed.
 	ScriptStatus int
 	FailedTest   string
 
@@ -138,14 +141,16 @@ var (
 	// proofs come in the order in which they are believed. A daemon that meets any of the
 	// first often goes on to say that its configuration failed.
 	proofs = []test{
-		inquiry.cannotExecute, inquiry.scriptMissing, inquiry.folderUnusable, inquiry.outOfMemory, inquiry.accountMissing,
-		inquiry.diskFull, inquiry.portTaken, inquiry.lockHeld, inquiry.helperMissing, inquiry.nameUnresolved,
-		inquiry.lineRejected, inquiry.readOnly, inquiry.denied, inquiry.tooOpen, inquiry.optionRejected,
-		inquiry.settingUnknown, inquiry.pathMissing, inquiry.pathClosed, inquiry.addressAbsent, inquiry.serverAbsent,
+		inquiry.cannotExecute, inquiry.scriptMissing, inquiry.folderUnusable,
+		inquiry.outOfMemory, inquiry.accountMissing, inquiry.diskFull, inquiry.portTaken, inquiry.lockHeld,
+		inquiry.helperMissing, inquiry.nameUnresolved, inquiry.lineRejected,
+		inquiry.readOnly, inquiry.denied, inquiry.tooOpen, inquiry.optionRejected, inquiry.settingUnknown,
+		inquiry.pathMissing, inquiry.pathClosed, inquiry.addressAbsent, inquiry.serverAbsent,
 	}
 	// pointers count only where no log gives a proof.
 	pointers = []test{
-		inquiry.settingFailed, inquiry.settingRefused, inquiry.fileRefused, inquiry.scriptRefused, inquiry.configRejected,
+		inquiry.settingFailed, inquiry.settingRefused, inquiry.fileRefused,
+		inquiry.scriptRefused, inquiry.configRejected,
 	}
 )
 
@@ -159,7 +164,10 @@ func Diagnose(h *host.Host, listeners func() ([]host.Listener, error), a Attempt
 		cause = printed.try(proofs...) // a log file may also hold what the run before said
 	}
 	if !cause.Known() {
-		cause = all.try(slices.Concat(proofs, pointers)...)
+		cause = all.try(proofs...)
+	}
+	if !cause.Known() && !a.WasUp { // it had accepted its settings
+		cause = all.try(pointers...)
 	}
 	cause = q.mayBeMended(cause)
 	cause.Log, cause.Changes = telling(log), q.setup.Changes(a.RanWell, a.Booted)

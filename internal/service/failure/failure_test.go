@@ -173,7 +173,8 @@ func TestTheHostTellsWhatTheLogDoesNot(t *testing.T) {
 		},
 		`its script exits 4, which means "insufficient privilege"`: {Definition: []string{"/etc/init.d/fw"}, ScriptStatus: 4},
 		"its configuration fails the test of `fw configtest`":      {Definition: []string{"/etc/init.d/fw"}, ScriptStatus: 5, FailedTest: "fw configtest"},
-		"": {Killed: true, Log: []string{"/etc/app/app.conf:12: bad"}},
+		"it ran out of memory": {WasUp: true, Log: []string{"a", "b", "c", "d", "out of memory"}},
+		"":                     {Killed: true, Log: []string{"/etc/app/app.conf:12: bad"}},
 	} {
 		if got := failure.Diagnose(h, h.Listeners, a).Clause; got != want {
 			t.Errorf("got %q, want %q", got, want)
@@ -210,17 +211,18 @@ func TestWhatAnErrorNamesIsTestedOnTheHost(t *testing.T) {
 		"cannot write /srv/team/x: No space left on device":                 "untested: there was no space for /srv/team/x, though 1024 MiB are free now",
 		"open /srv/disc/x: Read-only file system":                           "stands: it cannot write /srv/disc/x: the file system is read-only",
 
-		"shopd: error: unknown long flag '--token=hunter2'": "stands: it rejects the option --token",
-		"flag provided but not defined: -token":             "stands: it rejects the option --token",
-		"unknown option -phunter2":                          "stands: it rejects the option -p",
-		"unknown option --other":                            "untested: it rejects its configuration",
-		"Unrecognized VM option 'UseOldGC'":                 "stands: it rejects the option -XX:+UseOldGC at /etc/default/shop, line 1",
-		"[ERROR] unknown variable 'cache-sise=hunter2'":     "stands: it rejects the setting cache_sise at " + conf + ", line 2",
-		`invalid value for parameter "locale": "xx_YY"`:     "untested: it rejects the setting locale at " + conf + ", line 3",
-		"unknown interface eth7":                            "untested: it rejects the setting interface at " + conf + ", line 4",
-		"unknown directive 'hunter3'":                       "untested: it rejects its configuration",
-		"could not open eth7 in time":                       "unknown",
-		"Unexpected error: Invalid argument":                "unknown",
+		"shopd: error: unknown long flag '--token=hunter2'":                    "stands: it rejects the option --token",
+		"flag provided but not defined: -token":                                "stands: it rejects the option --token",
+		"unknown option -phunter2":                                             "stands: it rejects the option -p",
+		"open: /etc/shop/users: permission denied\nloading: permission denied": "stands: it is denied access to /etc/shop/users (that belongs to root, with mode 0600)",
+		"unknown option --other":                                               "untested: it rejects its configuration",
+		"Unrecognized VM option 'UseOldGC'":                                    "stands: it rejects the option -XX:+UseOldGC at /etc/default/shop, line 1",
+		"[ERROR] unknown variable 'cache-sise=hunter2'":                        "stands: it rejects the setting cache_sise at " + conf + ", line 2",
+		`invalid value for parameter "locale": "xx_YY"`:                        "untested: it rejects the setting locale at " + conf + ", line 3",
+		"unknown interface eth7":                                               "untested: it rejects the setting interface at " + conf + ", line 4",
+		"unknown directive 'hunter3'":                                          "untested: it rejects its configuration",
+		"could not open eth7 in time":                                          "unknown",
+		"Unexpected error: Invalid argument":                                   "unknown",
 
 		"dial tcp: lookup db.internal: no such host":           "untested: it cannot resolve the name db.internal at " + conf + ", line 5",
 		"cannot resolve app:hunter2.x@db.internal":             "untested: it cannot resolve the name db.internal at " + conf + ", line 5",
@@ -239,6 +241,23 @@ func TestWhatAnErrorNamesIsTestedOnTheHost(t *testing.T) {
 		})
 		if got := standing(cause); got != want {
 			t.Errorf("%s\n got %s\nwant %s", log, got, want)
+		}
+	}
+}
+
+func TestWhatAStartRevealedIsTestedAgain(t *testing.T) {
+	h := server(t)
+	now, earlier := h.Clock.Now(), h.Clock.Now().Add(-2*time.Hour)
+	denied := failure.Cause{Clause: "denied", File: "/etc/shop/users"}
+	for want, r := range map[string]*failure.Revealed{
+		"stands: denied": denied.Revealed(now),
+		"over: denied; but /etc/shop/users has been changed since": denied.Revealed(earlier),
+		"untested: no memory":                      failure.Cause{Clause: "no memory"}.Revealed(now),
+		"over: port 53 was taken, and is free now": failure.Cause{Clause: "port 53 is held", Port: 53}.Revealed(now),
+		"over: it needed /opt, which is there now": failure.Cause{Clause: "missing", Path: "/opt"}.Revealed(now),
+	} {
+		if got := standing(r.Recall(h, h.Listeners, failure.Attempt{})); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

@@ -39,7 +39,8 @@ func (q inquiry) kernelTells() (Cause, bool) {
 			return cause, true
 		}
 	}
-	return said(reason.NoMemory), q.PID > 0 && strings.Contains(strings.Join(lines, "\n"), fmt.Sprintf("Killed process %d ", q.PID))
+	killed := fmt.Sprintf("Killed process %d ", q.PID)
+	return said(reason.NoMemory), strings.Contains(strings.Join(lines, "\n"), killed)
 }
 
 func (q inquiry) kernelLog() (lines []string) {
@@ -49,13 +50,16 @@ func (q inquiry) kernelLog() (lines []string) {
 	until := cmp.Or(q.Ended, q.host.Clock.Now()).Unix() + 1
 	since := max(q.Began.Unix(), cmp.Or(q.Ended, q.Began).Add(-lastMoments).Unix()) - 1
 	if !q.absent(q.host.System("/run/systemd/system")) {
-		answer, _ := q.host.Query(context.Background(), "journalctl", "--boot", "--output=cat", "--quiet", "--no-pager", "--lines=5000",
-			fmt.Sprint("--since=@", since), fmt.Sprint("--until=@", until+1), "_TRANSPORT=kernel", "_TRANSPORT=audit") // unread, it tells nothing
+		answer, _ := q.host.Query(context.Background(), "journalctl", // unread, it tells nothing
+			"--boot", "--output=cat", "--quiet", "--no-pager", "--lines=5000",
+			fmt.Sprint("--since=@", since), fmt.Sprint("--until=@", until+1), "_TRANSPORT=kernel", "_TRANSPORT=audit")
 		lines = strings.Split(string(answer.Stdout), "\n")
 	}
-	for _, line := range slices.Concat(Tail(q.host, q.host.System("/var/log/kern.log")), Tail(q.host, q.host.System("/var/log/audit/audit.log"))) {
-		if at, _ := strconv.ParseInt(strings.Join(captured(auditTime, line), ""), 10, 64); since <= at && at <= until {
-			lines = append(lines, line)
+	for _, file := range []string{"/var/log/kern.log", "/var/log/audit/audit.log"} {
+		for _, line := range Tail(q.host, q.host.System(file)) {
+			if at, _ := strconv.ParseInt(cmp.Or(captured(auditTime, line)...), 10, 64); since <= at && at <= until {
+				lines = append(lines, line)
+			}
 		}
 	}
 	return lines
@@ -67,14 +71,16 @@ func (q inquiry) killedForMemory(line string) (Cause, bool) {
 		return Cause{}, false
 	}
 	limited, victim, unit := path.Base(field[1]), field[2], q.Name+".service"
-	cause := because(finding.OutOfMemory, "the kernel killed it because the host ran out of memory", "Find what used up the host's memory",
+	cause := because(finding.OutOfMemory, "the kernel killed it because the host ran out of memory",
+		"Find what used up the host's memory",
 		"The kernel does not always pick the process that is at fault. Its log lists them all.")
 	if field[1] != "" {
 		limit := "the memory limit of " + limited
 		if limited == unit {
 			limit = "its own MemoryMax="
 		}
-		cause = because(finding.OutOfMemory, "the kernel killed it at "+limit, "Raise "+limit+", or have it ask for less", "")
+		cause = because(finding.OutOfMemory, "the kernel killed it at "+limit,
+			"Raise "+limit+", or have it ask for less", "")
 	}
 	cause.Advice = cause.Advice.WithSnippet("sh", "journalctl --dmesg | grep -i -B40 'killed process'")
 	return cause.untested(), host.UnitOf(victim) == unit || field[3] == strconv.Itoa(q.PID)
@@ -103,10 +109,11 @@ func (q inquiry) confined(line string) (Cause, bool) {
 	})
 	cause := said(reason.Confined)
 	if field["profile"] != "" {
-		cause.Clause = "AppArmor's profile " + field["profile"] + " denies it " + cmp.Or(object, field["capname"], field["operation"])
+		object = cmp.Or(object, field["capname"], field["operation"])
+		cause.Clause = "AppArmor's profile " + field["profile"] + " denies it " + object
 		cause.Advice.Title = "Allow that in the profile, under /etc/apparmor.d, and reload it"
 	} else {
-		cause.Clause = "SELinux denies it " + strings.TrimSpace(field["tclass"]+" "+object) + ", which is labelled " + field["tcontext"]
+		cause.Clause = fmt.Sprintf("SELinux denies it %s %s, labelled %s", field["tclass"], object, field["tcontext"])
 		cause.Advice = cause.Advice.WithSnippet("sh", "ausearch -m avc -ts today | audit2why")
 	}
 	return cause, ours && complained

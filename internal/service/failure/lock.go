@@ -63,7 +63,9 @@ func (q inquiry) lockFile(lines []string) string {
 			files = append(files, path.Join(q.Folder, name))
 		}
 	}
-	files = slices.DeleteFunc(files, func(file string) bool { return !lockName.MatchString(path.Base(file)) || !q.isFile(file) })
+	files = slices.DeleteFunc(files, func(file string) bool {
+		return !lockName.MatchString(path.Base(file)) || !q.isFile(file)
+	})
 	if len(files) == 0 {
 		return ""
 	}

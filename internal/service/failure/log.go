@@ -21,7 +21,7 @@ const (
 
 // Lines returns the last lines of some output, without the empty ones and the frames of stack traces.
 func Lines(output []byte) (lines []string) {
-	for line := range strings.FieldsFuncSeq(string(textfile.Decode(output)), func(r rune) bool { return r == '\n' || r == '\r' }) {
+	for line := range strings.Lines(strings.ReplaceAll(string(textfile.Decode(output)), "\r", "\n")) {
 		if line = strings.TrimSpace(line); line != "" && !frame.MatchString(line) {
 			lines = append(lines, line[:min(len(line), lineLimit)])
 		}
@@ -58,26 +58,33 @@ func words(phrases ...string) *regexp.Regexp {
 }
 
 var (
-	frame = regexp.MustCompile(`^(at \S+ ?\(.*\)$|at \S+:\d+$|from \S+:\d+:in |File ".*", line \d+, in |\.\.\. \d+ (more|common)|#\d+ +0x|/\S+\.go:\d+)`)
-	// level finds how grave a line says it is. Its group is for what a daemon logs and then carries on.
-	level = regexp.MustCompile(`(?i:\b(?:fatal|emerg|alert|crit|panic|severe|error)\b)|((?i:\bwarn(?:ing)?\b|[\[="](?:note|notice|info|debug)\b)|\b(?:INFO|NOTICE|DEBUG)\b)`)
+	frame = words(`^at \S+ ?\(.*\)$`, `^at \S+:\d+$`, `^from \S+:\d+:in `, `^File ".*", line \d+, in `,
+		`^\.\.\. \d+ (more|common)`, `^#\d+ +0x`, `^/\S+\.go:\d+`)
+	// level finds how grave a line says it is. Its groups are for what a daemon logs and then carries on.
+	level = words(`\b(?:fatal|emerg|alert|crit|panic|severe|error)\b`,
+		`\b(warn|warning|(?-i:INFO|NOTICE|DEBUG))\b`, `[\[="](note|notice|info|debug)\b`)
 	// An aside is no error either. Nor is a command that is echoed, with all its options and paths.
-	aside   = words(`\bignor(ed|ing)\b`, `\bdeprecated\b`, `\bskipping\b`, `\b(using|falling back to) (the )?default`, `^usage:`, `^sudo:`, ` -.* exited with status`)
-	trouble = words(`err(or)?\b`, `fail`, `fatal`, `emerg`, `alert`, `\bcrit`, `panic`, `severe`, `exception`, `denied`, `refus`, `missing`,
-		`\b(cannot|can't|couldn't|unable|not|no|unknown|unrecogni[sz]ed|invalid|illegal|bad|wrong|unsupported|unexpected|must)\b`)
+	aside = words(`\b(ignored|ignoring|deprecated|skipping)\b`, `\b(using|falling back to) (the )?default`,
+		`^usage:`, `^sudo:`, ` -.* exited with status`)
+	trouble = words(`err(or)?\b|fail|fatal|emerg|alert|\bcrit|panic|severe|exception|denied|refus|missing`,
+		`\b(cannot|can't|couldn't|unable|not|no|must)\b`, `\b(`+wrong+`)\b`)
 	digits = regexp.MustCompile(`\d+`)
 )
 
+const wrong = `unknown|unrecogni[sz]ed|invalid|illegal|bad|wrong|unsupported|unexpected`
+
 func routine(line string) bool {
-	match := level.FindStringSubmatch(line)
-	return match != nil && match[1] != "" || aside.MatchString(line)
+	levels := captured(level, line)
+	return len(levels) > 0 && levels[0] != "" || aside.MatchString(line)
 }
 
 // reading returns q with this log. What a killed service said does not tell why it ended.
 func (q inquiry) reading(log []string) inquiry {
-	const lastWords = 16
+	const lastWords, veryLast = 16, 4
 	if q.Log = log; q.Killed {
 		q.Log = nil
+	} else if q.WasUp {
+		q.Log = last(log, veryLast)
 	}
 	q.said, q.errors = last(slices.DeleteFunc(slices.Clone(q.Log), routine), lastWords), nil
 	for i, line := range q.said {
@@ -90,7 +97,9 @@ func (q inquiry) reading(log []string) inquiry {
 
 // nearError reports whether one of the lines that it said is an error, or next to one.
 func (q inquiry) nearError(i int) bool {
-	return slices.ContainsFunc(q.said[max(i-1, 0):min(i+2, len(q.said))], func(line string) bool { return slices.Contains(q.errors, line) })
+	return slices.ContainsFunc(q.said[max(i-1, 0):min(i+2, len(q.said))], func(line string) bool {
+		return slices.Contains(q.errors, line)
+	})
 }
 
 // telling returns the lines to show: each once, and of a long log only the errors.

@@ -14,7 +14,8 @@ func (q inquiry) mayBeMended(cause Cause) Cause {
 	}
 	files := slices.Concat(q.setup.Settings, q.Definition, []string{q.Program}, q.setup.Folders)
 	// That others write into a folder which is closed to the service mends nothing.
-	if info, err := q.host.Files.Stat(cause.File); err == nil && (!info.IsDir() || host.ChangeTime(info).After(info.ModTime())) {
+	info, err := q.host.Files.Stat(cause.File)
+	if err == nil && (!info.IsDir() || host.ChangeTime(info).After(info.ModTime())) {
 		files = slices.Insert(files, 0, cause.File)
 	}
 	if i := slices.IndexFunc(files, q.changed); i >= 0 {
@@ -27,7 +28,8 @@ func (q inquiry) mayBeMended(cause Cause) Cause {
 // tells of a new owner or mode, and of an old copy that was moved back.
 func (q inquiry) changed(file string) bool {
 	info, err := q.host.Files.Stat(file)
-	return err == nil && !q.Ended.IsZero() && host.ChangeTime(info).Sub(q.Ended) > time.Second // a log's times are whole seconds
+	// A log's times are whole seconds.
+	return err == nil && !q.Ended.IsZero() && host.ChangeTime(info).Sub(q.Ended) > time.Second
 }
 
 // over is a cause that the host shows to have gone.

@@ -2,7 +2,6 @@ package failure
 
 import (
 	"fmt"
-	"net/netip"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,8 +15,8 @@ import (
 // This file tests the host names and addresses that an error names. It asks no server.
 
 var (
-	dottedName  = regexp.MustCompile(`(?i)\b((?:[a-z][\w-]*\.)+[a-z][\w-]*)`)
-	bareName    = regexp.MustCompile(`(?i)(?:["']|(?:Exception:|host|address|lookup|ENOTFOUND) )([a-z][\w-]*)(?:[^\w.-]|$)`)
+	dottedName  = words(`\b((?:[a-z][\w-]*\.)+[a-z][\w-]*)`)
+	bareName    = words(`(?:["']|(?:Exception:|host|address|lookup|ENOTFOUND) )([a-z][\w-]*)(?:[^\w.-]|$)`)
 	credentials = regexp.MustCompile(`\S*@`)
 	ipv4        = regexp.MustCompile(`\b\d+\.\d+\.\d+\.\d+\b`)
 	loopback    = words(`localhost`, `\b127\.0\.`, `::1\b`)
@@ -45,7 +44,8 @@ func (q inquiry) nameUnresolved() (Cause, bool) {
 	for _, name := range append(captured(dottedName, line), captured(bareName, line)...) {
 		s, given := q.valued(name)
 		own := name == q.host.Name || strings.HasPrefix(q.host.Name, name+".")
-		if !given && !own || slices.ContainsFunc(setup.Paths(line), func(file string) bool { return strings.Contains(file, name) }) {
+		inPath := strings.Contains(strings.Join(setup.Paths(line), " "), name)
+		if !given && !own || inPath {
 			continue
 		}
 		cause := said(reason.NoName)
@@ -67,7 +67,7 @@ func (q inquiry) addressAbsent() (Cause, bool) {
 	}
 	cause := said(reason.NoAddress)
 	for _, address := range ipv4.FindAllString(strings.Join(around(q.Log, at), " "), -1) {
-		if s, given := q.valued(address); given && !loopback.MatchString(address) && address != netip.IPv4Unspecified().String() {
+		if s, given := q.valued(address); given && !loopback.MatchString(address) && address != "0.0.0.0" {
 			cause.Clause = "this host lacks the address " + address + ", on which it is told to listen"
 			return cause.at(s.File, s.Line), true
 		}
@@ -82,11 +82,13 @@ func (q inquiry) serverAbsent() (Cause, bool) {
 		if !reason.Refused.In(line) || !loopback.MatchString(line) || len(ports) == 0 {
 			continue
 		}
-		cause := because(finding.DependencyFailed, fmt.Sprintf("it needs port %d of this host, where nothing listens", ports[0]),
-			fmt.Sprintf("Start the service that should have port %d", ports[0]), "If that is only slow at boot, order this one after it.")
+		port := fmt.Sprint("port ", ports[0])
+		cause := because(finding.DependencyFailed, "it needs "+port+" of this host, where nothing listens",
+			"Start the service that should have "+port, "If that is only slow at boot, order this one after it.")
 		listeners, err := q.listeners()
-		if cause.Untested = err != nil; slices.ContainsFunc(listeners, func(l host.Listener) bool { return l.Address.Port() == ports[0] }) {
-			cause = cause.over(fmt.Sprintf("it could not reach port %d of this host, where something listens now", ports[0]))
+		cause.Untested = err != nil
+		if slices.ContainsFunc(listeners, func(l host.Listener) bool { return l.Address.Port() == ports[0] }) {
+			cause = cause.over("it could not reach " + port + " of this host, where something listens now")
 		}
 		return cause, true
 	}

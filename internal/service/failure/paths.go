@@ -30,7 +30,8 @@ var (
 func (q inquiry) pathsIn(line string) []string {
 	paths := slices.DeleteFunc(setup.Paths(line), func(file string) bool {
 		file, _ = q.host.Files.Resolve(file)
-		return slices.ContainsFunc(append([]string{"/proc"}, q.Transient...), func(dir string) bool { return host.Within(file, dir) })
+		holds := func(dir string) bool { return host.Within(file, dir) }
+		return holds("/proc") || slices.ContainsFunc(q.Transient, holds)
 	})
 	slices.Reverse(paths)
 	return paths
@@ -60,13 +61,14 @@ func (q inquiry) placeIn(line string) string {
 
 func (q inquiry) pathMissing() (Cause, bool) {
 	file := q.missingPath()
-	cause := because(finding.ConfigRejected, "it needs "+file+", which does not exist", "Create "+file+", or correct the setting that names it", "")
+	cause := because(finding.ConfigRejected, "it needs "+file+", which does not exist",
+		"Create "+file+", or correct the setting that names it", "")
 	if file == "" {
 		made := q.madeSince()
 		return cause.over("it needed " + made + ", which is there now"), made != ""
 	}
 	if resolved, _ := q.host.Files.Resolve(file); host.Within(resolved, "/run") {
-		cause.Advice.Detail = "/run is emptied at each boot. RuntimeDirectory= in its unit, or an entry in tmpfiles.d, makes the folder again."
+		cause.Advice.Detail = "Each boot empties /run. Have RuntimeDirectory= or tmpfiles.d make the folder."
 	} else if host.Within(file, "/usr/lib") {
 		cause = missing(file)
 	}
@@ -160,7 +162,8 @@ func (q inquiry) diskFull() (Cause, bool) {
 
 // couldNotWrite reports whether a line tells of a failed write, and gives no reason.
 func couldNotWrite(line string) bool {
-	return couldNotUse.MatchString(line) && aboutWriting.MatchString(line) && !reason.Denied.In(line) && !reason.NoFile.In(line)
+	return couldNotUse.MatchString(line) && aboutWriting.MatchString(line) && !reason.Denied.In(line) &&
+		!reason.NoFile.In(line)
 }
 
 func (q inquiry) readOnly() (Cause, bool) {
@@ -175,7 +178,8 @@ func (q inquiry) readOnly() (Cause, bool) {
 		return cause, true
 	}
 	for _, s := range slices.Backward(q.setup.DefinitionLines()) {
-		protects := s.Key == "ProtectSystem" && (s.Value == "strict" || host.Within(file, "/usr") || host.Within(file, "/etc"))
+		protects := s.Key == "ProtectSystem" &&
+			(s.Value == "strict" || host.Within(file, "/usr") || host.Within(file, "/etc"))
 		if file != "" && (protects || strings.HasPrefix(s.Key, "ReadOnly") && host.Within(file, s.Value)) {
 			cause = because(finding.PermissionDenied, "its unit's "+s.Key+"= keeps it from writing "+file,
 				"Add "+path.Dir(file)+" to the unit's ReadWritePaths=", "Do so in a drop-in, with `systemctl edit`.")

@@ -37,25 +37,35 @@ func (q inquiry) portTaken() (Cause, bool) {
 		return Cause{}, false
 	}
 	cause, line := said(reason.PortTaken), q.Log[at]
-	listeners, err := q.listeners()
-	on := func(port uint16) []host.Listener {
-		return slices.DeleteFunc(slices.Clone(listeners), func(l host.Listener) bool { return l.Address.Port() != port || !collides(l, line) })
-	}
 	ports := portsIn(portNumber, line)
 	for _, near := range around(q.Log, at) {
 		if len(ports) == 0 && aboutOwnPort.MatchString(near) && !aboutPeer.MatchString(near) {
 			ports = portsIn(portNumber, near)
 		}
 	}
-	if len(ports) == 0 {
-		// It need not have tried each port of its settings, so one counts only if something listens there.
-		ports = slices.DeleteFunc(q.ownPorts(), func(port uint16) bool { return len(on(port)) == 0 })
+	if len(ports) > 0 {
+		return q.portHeld(ports, line), true
 	}
-	if len(ports) == 0 {
-		if socket := q.placeIn(line); q.is(socket, fs.ModeSocket) {
-			cause.Clause, cause.Advice.Title = "its socket "+socket+" is there already", "If no other copy of it runs, remove "+socket
-		}
+	if socket := q.placeIn(line); q.is(socket, fs.ModeSocket) {
+		cause.Clause, cause.Advice.Title = "its socket "+socket+" is there already",
+			"If no other copy of it runs, remove "+socket
 		return cause, true
+	}
+	// It need not have tried each port of its settings, so one counts only if something listens there.
+	if own := q.ownPorts(); len(own) > 0 && q.portHeld(own, line).Stands() {
+		cause = q.portHeld(own, line)
+	}
+	return cause, true
+}
+
+// portHeld looks who has one of some ports now, at the address that a line names.
+func (q inquiry) portHeld(ports []uint16, line string) Cause {
+	cause := said(reason.PortTaken)
+	listeners, err := q.listeners()
+	on := func(port uint16) []host.Listener {
+		return slices.DeleteFunc(slices.Clone(listeners), func(l host.Listener) bool {
+			return l.Address.Port() != port || !collides(l, line)
+		})
 	}
 	held := slices.IndexFunc(ports, func(port uint16) bool { return len(on(port)) > 0 })
 	cause.Port, cause.Untested = ports[max(held, 0)], err != nil
@@ -70,7 +80,7 @@ func (q inquiry) portTaken() (Cause, bool) {
 	default:
 		cause.Clause, cause.Over = fmt.Sprintf("port %d was taken, and is free now", cause.Port), true
 	}
-	return cause, true
+	return cause
 }
 
 // collides reports whether a listener on the same port is in the way of the address and protocol that a line names.

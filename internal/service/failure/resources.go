@@ -14,7 +14,8 @@ import (
 // This file has the causes that are a lack: of a program, an account or memory.
 
 var (
-	notFound = words(`([\w./+-]+): (?:command )?not found$`, `(/[\w./+-]+): bad interpreter`, `error while loading shared libraries: ([\w.+-]+)`,
+	notFound = words(`([\w./+-]+): (?:command )?not found$`, `(/[\w./+-]+): bad interpreter`,
+		`error while loading shared libraries: ([\w.+-]+)`,
 		`(?:exec:|env:|line \d+:|unable to stat) ['‘]?([\w./+-]+?)['’]?:? \(?No such file`)
 	// A stranger may have typed anything for a name, even a password.
 	failedLogin = words(`\bfrom \S*[.:]\S*\d`, `\bport \d+`, `auth`)
@@ -35,13 +36,16 @@ func (q inquiry) cannotExecute() (Cause, bool) {
 	case info.Mode()&0o111 == 0 || info.IsDir() || q.complaint(reason.Denied.In) >= 0:
 		return q.denial("it may not execute", q.Program, q.Program), true
 	}
-	return because(finding.ProgramMissing, q.Program+" cannot be executed: its interpreter is missing, or it is no program for this system",
+	return because(finding.ProgramMissing,
+		q.Program+" cannot be executed: its interpreter is missing, or it is no program for this system",
 		"See to the first line of "+q.Program, "A Windows line ending there has the same effect.").untested(), true
 }
 
 // scriptMissing looks at what an interpreter is to run.
 func (q inquiry) scriptMissing() (Cause, bool) {
-	args := slices.DeleteFunc(strings.Fields(q.CommandLine), func(arg string) bool { return strings.HasPrefix(arg, "-") })
+	args := slices.DeleteFunc(strings.Fields(q.CommandLine), func(arg string) bool {
+		return strings.HasPrefix(arg, "-")
+	})
 	if len(args) < 2 || args[0] != q.Program {
 		return Cause{}, false
 	}
@@ -55,7 +59,8 @@ func (q inquiry) folderUnusable() (Cause, bool) {
 		return Cause{}, false
 	}
 	if q.absent(q.Folder) {
-		return because(finding.ConfigRejected, "its working folder "+q.Folder+" does not exist", "Create "+q.Folder+", or correct the setting", ""), true
+		return because(finding.ConfigRejected, "its working folder "+q.Folder+" does not exist",
+			"Create "+q.Folder+", or correct the setting", ""), true
 	}
 	account, known := q.account()
 	obstacle := q.obstacle(account, q.Folder, "")
@@ -87,13 +92,15 @@ func missing(what string) Cause {
 
 func (q inquiry) accountMissing() (Cause, bool) {
 	lines := slices.DeleteFunc(slices.Clone(q.said), failedLogin.MatchString)
-	users, groups := captured(noAccount("user", "pw", "uid"), lines...), captured(noAccount("group", "gr", "gid"), lines...)
+	users := captured(noAccount("user", "pw", "uid"), lines...)
+	groups := captured(noAccount("group", "gr", "gid"), lines...)
 	if q.Reported == finding.UserMissing {
 		users, groups = strings.Fields(q.User), strings.Fields(q.Group)
 	}
 	lacks := func(kind, name string) Cause {
 		return because(finding.UserMissing, "the "+kind+" "+name+" does not exist",
-			"Create the "+kind+", or run the service as another", "If it comes from a directory service, see that this answers.")
+			"Create the "+kind+", or run the service as another",
+			"If it comes from a directory service, see that this answers.")
 	}
 	for _, name := range users {
 		if _, exists := q.host.User(name); !exists {
@@ -116,9 +123,11 @@ func (q inquiry) accountMissing() (Cause, bool) {
 // noAccount captures the name of the user, or of the group, that a line says is not there.
 func noAccount(kind, database, id string) *regexp.Regexp {
 	const name = `['"‘]?([a-z_][a-z0-9_-]{0,31})\b['"’]?`
-	return words(`get`+database+`nam\(`+name, `(?:unknown|invalid|bad|no such) `+kind+`(?: ?name(?: value)?| or group)?:? `+name,
+	return words(`get`+database+`nam\(`+name,
+		`(?:unknown|invalid|bad|no such) `+kind+`(?: ?name(?: value)?| or group)?:? `+name,
 		kind+` `+name+` (?:does not exist|doesn't exist|not found|is unknown)`,
-		`(?:can't|cannot|could not|unable to|failed to) (?:find|get|look ?up) (?:the )?(?:(?:`+id+`|`+kind+`\S* id) (?:for|of) (?:`+kind+` )?|`+kind+`(?:name)? )`+name)
+		`(?:can't|cannot|could not|unable to|failed to) (?:find|get|look ?up) (?:the )?`+
+			`(?:(?:`+id+`|`+kind+`\S* id) (?:for|of) (?:`+kind+` )?|`+kind+`(?:name)? )`+name)
 }
 
 func (q inquiry) outOfMemory() (Cause, bool) {

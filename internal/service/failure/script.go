@@ -11,37 +11,47 @@ import (
 	"github.com/hostmend/hostmend/internal/service/setup"
 )
 
-// startCodes are those of the LSB's "Init Script Actions" that give a cause. Scripts
-// use 2 and 3 for an action that they lack, and Debian's return 2 for any failure.
-var startCodes = map[int]struct {
-	because finding.Because
-	means   string
-}{
-	4: {finding.PermissionDenied, "insufficient privilege"},
-	5: {finding.ProgramMissing, "not installed"},
-	6: {finding.ConfigRejected, "not configured"},
+// startCodes are those of the LSB's "Init Script Actions" that say more than that a start failed.
+var startCodes = map[int]string{
+	2: "invalid arguments", 3: "not implemented", 4: "insufficient privilege", 5: "not installed", 6: "not configured",
+	7: "not running",
 }
 
-// scriptRefused decodes the exit code of an init script's start. Many a script only passes on
+// startCauses has those that give a cause. Scripts use 2 and 3 loosely: Debian's return 2 for any failure.
+var startCauses = map[int]finding.Because{
+	4: finding.PermissionDenied, 5: finding.ProgramMissing, 6: finding.ConfigRejected,
+}
+
+// ScriptExit words the exit code of an init script's start, as a clause.
+func ScriptExit(code int) string {
+	if means, defined := startCodes[code]; defined {
+		return fmt.Sprintf("its script exits %d, which means %q", code, means)
+	}
+	return fmt.Sprintf("its script exits %d", code)
+}
+
+// scriptRefused looks for the check that made an init script give up. Many a script only passes on
 // its daemon's code, which means something else, so it counts where the script itself has it.
 func (q inquiry) scriptRefused() (Cause, bool) {
-	code, defined := startCodes[q.ScriptStatus]
+	word, defined := startCauses[q.ScriptStatus]
 	exits := regexp.MustCompile(fmt.Sprintf(`\b(exit|return) %d\b`, q.ScriptStatus))
-	cause := because(code.because, fmt.Sprintf("its script exits %d, which means %q", q.ScriptStatus, code.means),
-		"See which of the script's checks fails", "").untested()
+	cause := because(word, ScriptExit(q.ScriptStatus), "See which of the script's checks fails", "").untested()
 	variables, own := map[string]string{}, false
+	expand := func(text string) string { return os.Expand(text, func(name string) string { return variables[name] }) }
 	lines := q.setup.DefinitionLines()
 	for i, s := range lines {
-		variables[s.Key] = strings.Trim(os.Expand(s.Value, func(name string) string { return variables[name] }), `"'`)
-		if !defined || !exits.MatchString(s.Key+" "+s.Value) {
+		variables[s.Key] = strings.Trim(expand(s.Value), `"'`)
+		if !defined || !exits.MatchString(s.Key+" "+expand(s.Value)) {
 			continue
 		}
 		own = true
 		for _, test := range slices.Backward(lines[max(i-2, 0) : i+1]) {
-			files := setup.Paths(os.Expand(test.Value, func(name string) string { return variables[name] }))
-			if j := slices.IndexFunc(files, q.absent); j >= 0 && slices.Contains([]string{"[", "[[", "test", "if"}, test.Key) {
+			files := setup.Paths(expand(test.Value))
+			j := slices.IndexFunc(files, q.absent)
+			if j >= 0 && slices.Contains([]string{"[", "[[", "test", "if"}, test.Key) {
 				cause.Clause += ", and " + files[j] + " does not exist"
-				cause.Advice.Title, cause.File, cause.Untested = "Create or install "+files[j], files[j], false
+				cause.Advice.Title = "Create or install " + files[j]
+				cause.File, cause.Path, cause.Untested = files[j], files[j], false
 				return cause, true
 			}
 		}

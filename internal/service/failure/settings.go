@@ -21,15 +21,17 @@ var (
 	lineOf      = words(`\bline(?:s|Number)?:? +\[?(\d+)`)
 	aboutConfig = words(`config`, `yaml`, `toml`, `option`, `directive`, `setting`, `variable`, `flag`)
 	// grammar is what a parser says, beside the line's number, of a mistake in the text itself.
-	grammar = words(`\b(unexpected|expect(ed|ing)|missing|duplicate|unknown|terminated|not allowed here|number of arguments)\b`)
+	grammar = words(`\b(unexpected|expect(ed|ing)|missing|duplicate|unknown|terminated)\b`,
+		`not allowed here`, `number of arguments`)
 	// A value may be refused for what the host lacks, such as a locale, so that no file has to change to mend it.
 	aboutValue = words(`\bvalue\b`)
-	objects    = words(`\b(unknown|unrecogni[sz]ed|invalid|illegal|bad|wrong|unsupported|unexpected|must|cannot be|no such|too \w+)\b`,
+	objects    = words(`\b(`+wrong+`|must|value|cannot be|no such|too \w+)\b`,
 		`\bnot (a )?(valid|allowed|supported|found|defined|recogni[sz]ed)`, `\b(unable to|cannot|could not) find`)
 
 	word = regexp.MustCompile(`[\w$][\w.+-]*\w|\w`)
 	// A name is a word that no sentence would have: it is quoted, follows its kind, or is spelt as only programs spell.
-	name = regexp.MustCompile(`["'‘` + "`" + `]([\w.-]+)|\b(?:option|setting|directive|parameter|key|variable|flag):? -*([\w.-]*\w)|` +
+	name = regexp.MustCompile(`["'‘` + "`" + `]([\w.-]+)|` +
+		`\b(?:option|setting|directive|parameter|key|variable|flag):? -*([\w.-]*\w)|` +
 		`\b([A-Za-z]+(?:[_.-]\w+|\d\w*|[a-z][A-Z]\w*)+)`)
 	// optionName is what may be shown of an option: a value can be joined to a short one, as a password is to -p.
 	optionName = regexp.MustCompile(`^(--[\w.-]+|-XX:[+-]?\w+|-[XD][a-z.]+|-[a-oq-z][a-z._-]*$|-\w)`)
@@ -42,7 +44,8 @@ func (q inquiry) lineRejected() (Cause, bool) {
 	for i, line := range q.said {
 		file, number := q.position(line)
 		near := around(q.said, i)
-		if number == 0 || slices.ContainsFunc(q.said[i:min(i+3, len(q.said))], reason.Denied.In) || reason.NoAddress.In(line) {
+		if number == 0 || slices.ContainsFunc(q.said[i:min(i+3, len(q.said))], reason.Denied.In) ||
+			reason.NoAddress.In(line) {
 			continue
 		}
 		complains := slices.ContainsFunc(near, reason.Rejected.In) || slices.ContainsFunc(near, reason.Unusable.In)
@@ -58,7 +61,8 @@ func (q inquiry) lineRejected() (Cause, bool) {
 				cause.Clause += " of " + q.setup.Given[0] + " or of a file that it includes"
 			}
 			if absent := q.reading(near).missingPath(); absent != "" {
-				cause.Clause, cause.Path, cause.Untested = cause.Clause+", where "+absent+" does not exist", absent, false
+				cause.Clause += ", where " + absent + " does not exist"
+				cause.Path, cause.Untested = absent, false
 			}
 			return cause, true
 		}
@@ -148,8 +152,9 @@ func (q inquiry) told() []setup.Setting {
 
 // naming returns the first setting that names a path, or one below it.
 func (q inquiry) naming(place string) (setup.Setting, bool) {
+	below := func(file string) bool { return place != "" && host.Within(file, place) }
 	for _, s := range q.told() {
-		if slices.ContainsFunc(setup.Paths(s.Value), func(file string) bool { return place != "" && host.Within(file, place) }) {
+		if slices.ContainsFunc(setup.Paths(s.Value), below) {
 			return s, true
 		}
 	}
@@ -168,12 +173,12 @@ func (q inquiry) optionRejected() (Cause, bool) {
 		}
 		for _, s := range q.told() {
 			for _, option := range captured(dashed, s.Key+" "+s.Value) {
-				bare := option[strings.LastIndexAny(option, ":+")+1:]
-				if !slices.ContainsFunc(named, func(n string) bool { return n == option || strings.TrimLeft(n, "-") == strings.TrimLeft(bare, "-") }) {
+				if !slices.ContainsFunc(named, func(n string) bool { return bare(n) == bare(option) }) {
 					continue
 				}
 				shown := optionName.FindString(option)
-				cause := because(finding.ConfigRejected, "it rejects the option "+shown, "Correct or remove "+shown+at(s.File, s.Line),
+				cause := because(finding.ConfigRejected, "it rejects the option "+shown,
+					"Correct or remove "+shown+at(s.File, s.Line),
 					"An upgrade may have renamed or dropped it.").at(s.File, s.Line)
 				cause.Untested = !reason.Rejected.In(line) || aboutValue.MatchString(line)
 				return cause, true
@@ -182,6 +187,9 @@ func (q inquiry) optionRejected() (Cause, bool) {
 	}
 	return Cause{}, false
 }
+
+// bare drops what programs leave out when they name an option: its dashes, and a JVM's "XX:+".
+func bare(option string) string { return strings.TrimLeft(strings.TrimPrefix(option, "-XX:"), "+-") }
 
 // settingUnknown is for an error that says that there is no such setting.
 func (q inquiry) settingUnknown() (Cause, bool) {
@@ -209,7 +217,7 @@ func (q inquiry) settingNamed(rejects func(line string) bool) (Cause, bool) {
 // settingIn returns the setting that has the most of a line's names. If several files have such a one, none is blamed.
 func (q inquiry) settingIn(line string) (best setup.Setting, found bool) {
 	names, all := captured(name, line), word.FindAllString(line, -1)
-	most := 0
+	most, own := 0, q.setup.Names()
 	for _, s := range q.setup.Lines {
 		score, values := 0, word.FindAllString(s.Value, -1)
 		if slices.ContainsFunc(names, func(n string) bool { return spelt(n) == spelt(s.Key) }) {
@@ -219,11 +227,11 @@ func (q inquiry) settingIn(line string) (best setup.Setting, found bool) {
 		if score > 0 {
 			among = all // once its name is there, even a number tells it from its namesakes
 		}
-		// A word that stands alone on its line may be a pasted secret.
-		if slices.ContainsFunc(values, func(v string) bool { return slices.Contains(among, v) && !slices.Contains(q.setup.Names(), v) }) {
+		telling := func(value string) bool { return slices.Contains(among, value) && !slices.Contains(own, value) }
+		if slices.ContainsFunc(values, telling) {
 			score++
 		} else if len(values) == 0 {
-			continue
+			continue // a word that stands alone on its line may be a pasted secret
 		}
 		if score > most {
 			best, most, found = s, score, true
@@ -247,13 +255,16 @@ func (q inquiry) fileRefused() (Cause, bool) {
 		for _, file := range q.pathsIn(line) {
 			_, named := q.naming(file)
 			switch {
-			case !q.isFile(file) || output.MatchString(file) || file == q.Program || slices.Contains(sourceCode, path.Ext(file)):
+			case !q.isFile(file) || output.MatchString(file) || file == q.Program ||
+				slices.Contains(sourceCode, path.Ext(file)):
 			case setup.IsConfig(file) && (reason.Rejected.In(line) || reason.Unusable.In(line)):
 				cause := rejection(file, 0)
 				cause.Untested = !reason.Rejected.In(line)
 				return cause, true
-			case named && setup.IsConfig(file) || slices.Contains(q.setup.Settings, file) || named && couldNotUse.MatchString(line):
-				cause := because(finding.ConfigRejected, "it cannot use "+file, "Correct or replace "+file, "Its log says what is wrong with it.")
+			case slices.Contains(q.setup.Settings, file), named &&
+				(setup.IsConfig(file) || couldNotUse.MatchString(line)):
+				cause := because(finding.ConfigRejected, "it cannot use "+file, "Correct or replace "+file,
+					"Its log says what is wrong with it.")
 				cause.File = file
 				return cause.untested(), true
 			}
@@ -275,6 +286,7 @@ func (q inquiry) configRejected() (Cause, bool) {
 
 // settingFailed is for an init system that never got as far as running the program.
 func (q inquiry) settingFailed() (Cause, bool) {
-	return because(finding.ConfigRejected, "the init system cannot apply its "+q.Setting, "Correct its "+q.Setting,
-		"A path that is named there may be missing, or this host may not allow what it asks for.").untested(), q.Setting != ""
+	cause := because(finding.ConfigRejected, "the init system cannot apply its "+q.Setting, "Correct its "+q.Setting,
+		"A path that is named there may be missing, or this host may not allow what it asks for.")
+	return cause.untested(), q.Setting != ""
 }

@@ -27,17 +27,19 @@ func (f *Files) Changes(ranWell, booted time.Time) *finding.Changes {
 		c.Since = f.host.Clock.Now().Add(-recent)
 	}
 	history := packages.History(f.host)
-	c.List = slices.DeleteFunc(slices.Clone(history), func(p finding.Change) bool { return !slices.Contains(f.Packages, p.Subject) })
+	c.List = only(history, func(p finding.Change) bool { return slices.Contains(f.Packages, p.Subject) })
 	c.List = append(c.List, finding.Change{Time: booted, Kind: finding.Rebooted})
 	note := func(kind finding.ChangeKind, files ...string) {
 		for _, file := range files {
-			if at, ok := f.changedAt(file, history); ok {
+			if at, ok := f.changedAt(file, c.RanWell, history); ok {
 				c.List = append(c.List, finding.Change{Time: at, Kind: kind, Subject: file, By: f.writer(file, at)})
 			}
 		}
 	}
-	note(finding.ProgramChanged, f.Program)
-	note(finding.DefinitionChanged, slices.DeleteFunc(slices.Clone(f.Definition), func(file string) bool { return file == f.Program })...)
+	if !slices.Contains(f.Definition, f.Program) {
+		note(finding.ProgramChanged, f.Program)
+	}
+	note(finding.DefinitionChanged, f.Definition...)
 	note(finding.SettingsChanged, f.Settings...)
 
 	c.List = slices.DeleteFunc(c.List, func(change finding.Change) bool { return !change.Time.After(c.Since) })
@@ -51,14 +53,17 @@ func (f *Files) Changes(ranWell, booted time.Time) *finding.Changes {
 	return &c
 }
 
-// changedAt returns when a file, or the link to it, last changed. It is not ok for one that a package unpacked, which
-// keeps the time at which it was built.
-func (f *Files) changedAt(file string, history []finding.Change) (at time.Time, ok bool) {
+// changedAt returns when a file, or the link to it, was last written. The inode's time also tells of a new
+// owner or an old copy, but means little on a host that was made from an image of late. It is not ok for
+// what a package unpacked.
+func (f *Files) changedAt(file string, inode bool, history []finding.Change) (at time.Time, ok bool) {
 	info, err := f.host.Files.Stat(file)
 	if err != nil {
 		return at, false
 	}
-	at = host.ChangeTime(info)
+	if at = info.ModTime(); inode {
+		at = host.ChangeTime(info)
+	}
 	if link, err := f.host.Files.Lstat(file); err == nil && link.ModTime().After(at) {
 		return link.ModTime(), true
 	}
@@ -76,7 +81,8 @@ func (f *Files) writer(file string, at time.Time) string {
 	for _, last := range f.Declared.Runs {
 		for _, run := range append([]*declared.Run{last}, last.Earlier...) {
 			const slack = 2 * time.Second
-			if run.Elsewhere || at.Before(run.Time.Add(-slack)) || !run.Ended.IsZero() && at.After(run.Ended.Add(slack)) {
+			later := !run.Ended.IsZero() && at.After(run.Ended.Add(slack))
+			if run.Elsewhere || at.Before(run.Time.Add(-slack)) || later {
 				continue
 			}
 			for _, o := range run.Outcomes {

@@ -23,7 +23,8 @@ const maxFiles, maxSize = 400, 256 << 10
 
 var (
 	// unused are the names of backups, of what waits to be linked in, and of keys and certificates.
-	unused   = regexp.MustCompile(`^\.|^README|(~|-available|_key|\.(bak|old|orig|save|disabled|example|sample|(dpkg|ucf)-\w+|rpm\w+|key|pem|crt|pub))$`)
+	unused = regexp.MustCompile(`^\.|^README|(~|-available|_key|` +
+		`\.(bak|old|orig|save|disabled|example|sample|(dpkg|ucf)-\w+|rpm\w+|key|pem|crt|pub))$`)
 	includes = regexp.MustCompile(`(?i)^[!$@.]?(include\w*|conf-(dir|file))$`)
 	keyed    = regexp.MustCompile(`^(?:export )?["<]?([^\s=:"]+)"?[\s=:]*(.*)`)
 )
@@ -137,5 +138,6 @@ func IsConfig(file string) bool {
 }
 
 func hasConfigExtension(file string) bool {
-	return slices.Contains(strings.Fields(".cfg .cnf .conf .ini .json .properties .toml .xml .yaml .yml"), path.Ext(file))
+	const extensions = ".cfg .cnf .conf .ini .json .properties .toml .xml .yaml .yml"
+	return slices.Contains(strings.Fields(extensions), path.Ext(file))
 }

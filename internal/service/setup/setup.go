@@ -66,7 +66,7 @@ func (f *Files) addGiven() {
 			f.add(file, 1)
 		}
 	}
-	f.Given = slices.DeleteFunc(Paths(f.CommandLine), func(file string) bool { return !slices.Contains(f.Settings, file) })
+	f.Given = only(Paths(f.CommandLine), func(file string) bool { return slices.Contains(f.Settings, file) })
 }
 
 // Names returns what its files may be named after. Without a package to tell, redis-server's may be redis's.
@@ -101,7 +101,9 @@ func (f *Files) notifiers() (files []string) {
 	}
 	chains, key := f.Declared.Chains(), declared.Service{Name: f.Name}.Key()
 	restartsIt := func(c declared.Chain) bool {
-		return slices.ContainsFunc(f.Declared.Services, func(s declared.Service) bool { return s.Resource == c.End && s.Key() == key })
+		return slices.ContainsFunc(f.Declared.Services, func(s declared.Service) bool {
+			return s.Resource == c.End && s.Key() == key
+		})
 	}
 	for _, r := range f.Declared.Resources {
 		if writesFile(r.Kind) && slices.ContainsFunc(chains.From(r.Ref()), restartsIt) {
@@ -131,9 +133,11 @@ func (f *Files) mentioned() (files []string) {
 
 func holdsDefaults(dir string) bool { return dir == "/etc/default" || dir == "/etc/sysconfig" }
 
+// local matches the places that are the administrator's own.
+var local = regexp.MustCompile(`^/(usr/local|home|srv|run|etc/systemd)/`)
+
 // findPackages returns all that they ship.
 func (f *Files) findPackages(ctx context.Context) (shipped []string) {
-	local := regexp.MustCompile(`^/(usr/local|home|srv|run|etc/systemd)/`)
 	for _, file := range append(slices.Clip(f.Definition[:min(len(f.Definition), 1)]), f.Program) {
 		if f.host.OS != "linux" || !path.IsAbs(file) || local.MatchString(file) || slices.Contains(shipped, file) {
 			continue
@@ -149,14 +153,15 @@ func (f *Files) findPackages(ctx context.Context) (shipped []string) {
 	return shipped
 }
 
-// shippedSettings returns a package's own places in /etc. It also drops files into those of cron, logrotate and the like.
+// shippedSettings returns a package's own places in /etc. It also drops files into those of cron, logrotate
+// and the like.
 func (f *Files) shippedSettings(shipped []string) (places []string) {
 	for _, file := range shipped {
 		below, inEtc := strings.CutPrefix(file, "/etc/")
 		parts := strings.Split(below, "/")
 		shared := strings.Contains(parts[0], ".") || slices.Contains([]string{"init", "security", "systemd"}, parts[0])
 		switch dir := path.Dir(file); {
-		case !inEtc || !f.isFile(file):
+		case !inEtc || !f.isFile(file) || unused.MatchString(path.Base(dir)):
 		case len(parts) == 1 || holdsDefaults(dir):
 			places = append(places, file)
 		case !shared && (len(parts) == 2 || strings.HasPrefix(f.Packages[0], parts[0])):
@@ -173,13 +178,13 @@ var (
 )
 
 func (f *Files) findLogs(shipped []string) {
-	places := slices.DeleteFunc(Paths(f.CommandLine), func(file string) bool { return path.Ext(file) != ".log" })
+	places := only(Paths(f.CommandLine), func(file string) bool { return path.Ext(file) == ".log" })
 	for _, s := range slices.Concat(f.Lines, f.DefinitionLines()) {
 		if logSetting.MatchString(s.Key) && !otherLog.MatchString(s.Key) {
 			places = append(places, slices.DeleteFunc(Paths(s.Value), IsConfig)...)
 		}
 	}
-	places = append(places, slices.DeleteFunc(slices.Clone(shipped), func(file string) bool { return path.Dir(file) != "/var/log" })...)
+	places = append(places, only(shipped, func(file string) bool { return path.Dir(file) == "/var/log" })...)
 	for _, name := range f.Names() {
 		base := f.host.System("/var/log/" + name)
 		places = append(places, slices.DeleteFunc([]string{base + ".log", base}, f.absent)...)
@@ -212,6 +217,10 @@ func (f *Files) absent(file string) bool {
 func (f *Files) isFile(file string) bool {
 	info, err := f.host.Files.Stat(file)
 	return err == nil && info.Mode().IsRegular()
+}
+
+func only[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }
 
 // unique drops each repeat, and keeps the order.

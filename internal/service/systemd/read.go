@@ -99,7 +99,8 @@ func (i *Init) failure(ctx context.Context, svc *service.Service) failure.Cause 
 	}
 	cause, known := i.failures.Load(svc.Unit)
 	if !known {
-		attempt := systemd.ReadJournal(ctx, i.host, svc.Unit).LastAttempt(svc.Unit)
+		attempt := i.survey.Attempt(systemd.ReadJournal(ctx, i.host, svc.Unit).LastAttempt(svc.Unit))
+		attempt.RanWell = systemd.RanWell(ctx, i.host, svc.Unit)
 		cause = failure.Diagnose(i.host, i.survey.Listeners, attempt)
 		i.failures.Store(svc.Unit, cause)
 	}

@@ -5,7 +5,11 @@ import (
 	"context"
 	"errors"
 	"path"
+	"regexp"
 	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/declared"
@@ -41,7 +45,7 @@ func (i *Init) readScripted(svc *service.Service) {
 	}
 	if svc.Boot.Starts && i.booting() {
 		svc.Actual = service.Reading{State: service.Changing, Says: "not started yet: the host is booting"}
-	} else if svc.Declared != nil {
+	} else if svc.Declared != nil || svc.Boot.Starts {
 		i.readFailedStart(svc)
 	}
 }
@@ -196,14 +200,53 @@ func (i *Init) findLoosePidfiles(svc *service.Service) {
 	}
 }
 
-// readFailedStart takes what the manager's last start printed for the log.
+// readFailedStart looks into the last start that is on record, a fix's or the manager's, unless the daemon has run since.
 func (i *Init) readFailedStart(svc *service.Service) {
-	for _, e := range svc.Declared.Events {
-		if e.Failed && e.To == string(declared.Running) {
-			attempt := failure.Attempt{Log: failure.Lines([]byte(e.Message)), Program: svc.Program(), User: svc.Script.User}
-			svc.Failure = failure.Diagnose(i.survey.Host, i.survey.Listeners, attempt)
-			svc.Failure.Over = true // the run may be days old, so a start is still worth a try
-			svc.Failure.Log = nil   // it may quote the manager's own commands
+	s := i.survey
+	attempt := s.Attempt(failure.Attempt{
+		Name: svc.Name, Definition: []string{svc.Script.Path}, Program: svc.Program(), User: svc.Script.User,
+		CommandLine: strings.Join(append([]string{svc.Program()}, svc.Args...), " "),
+	})
+	message, failed := failedStart(svc.Declared)
+	if run := s.Declared.RunOf(cmp.Or(svc.Declared, new(declared.Service)).Manager); failed && run != nil {
+		attempt.Began, attempt.Ended = run.Time, run.Ended
+	}
+	var revealed *failure.Revealed
+	if s.Revealed != nil {
+		revealed = s.Revealed(svc.Script.Path)
+	}
+	switch {
+	case revealed != nil && revealed.Time.After(attempt.Ended) && !i.startedSince(svc, revealed.Time):
+		svc.Failure = revealed.Recall(s.Host, s.Listeners, attempt)
+	case failed:
+		attempt.Log = failure.Lines([]byte(message))
+		if code := returned.FindStringSubmatch(message); code != nil {
+			attempt.ScriptStatus, _ = strconv.Atoi(code[1])
+		}
+		svc.Failure = failure.Diagnose(s.Host, s.Listeners, attempt)
+		svc.Failure.Untested = svc.Failure.Untested || attempt.Ended.IsZero() // nothing then shows what has changed since
+		svc.Failure.Log, svc.Failure.Said = nil, ""                           // it may quote the manager's own commands
+	}
+}
+
+var returned = regexp.MustCompile(`start'? returned (\d+)`)
+
+// failedStart returns what the manager's last start printed, if that failed.
+func failedStart(d *declared.Service) (message string, failed bool) {
+	if d != nil {
+		for _, e := range d.Events {
+			if e.Failed && e.To == string(declared.Running) {
+				return e.Message, true
+			}
 		}
 	}
+	return "", false
+}
+
+// startedSince reports whether one of a service's pidfiles was written after some time.
+func (i *Init) startedSince(svc *service.Service, then time.Time) bool {
+	return slices.ContainsFunc(svc.Pidfiles, func(p *service.Pidfile) bool {
+		info, err := i.survey.Host.Files.Stat(p.Path)
+		return err == nil && info.ModTime().After(then)
+	})
 }
