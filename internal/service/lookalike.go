@@ -164,7 +164,7 @@ func ownedBy(info fs.FileInfo, uid int) bool {
 // given some file that the script never mentions.
 func (o *observer) startedOtherwise(svc *Service, p host.Process, pidfile string) bool {
 	if svc.Script == nil {
-		return svc.OwnUnit() == nil || !o.inUnit(svc, p) && len(pathArguments(p.Args)) > 0
+		return svc.OwnUnit() == nil || !o.inUnit(svc, p) && svc.givesOwnFiles(p)
 	}
 	if svc.Script.DaemonPidfile != "" {
 		return o.canonical(svc.Script.DaemonPidfile) != o.canonical(pidfile)
