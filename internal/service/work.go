@@ -13,7 +13,6 @@ import (
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/packages"
-	"github.com/hostmend/hostmend/internal/text/plain"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
@@ -40,6 +39,7 @@ func (s *Survey) atWork() (all []Work) {
 		return nil
 	}
 	self, _ := table.Get(h.Self.PID)
+	runLock := s.runLockHolder()
 	for _, p := range table.All() {
 		// Only root can change the host, and nobody else may hide an outage.
 		if p.UID > 0 || p.Zombie || p.Contained() || table.Below(self, p.PID) {
@@ -48,8 +48,9 @@ func (s *Survey) atWork() (all []Work) {
 		if h.Prefix != "" && !daemon.Mentions(p, h.Prefix) {
 			continue // a scratch host shares its process table with the real one
 		}
-		w := Work{Manager: managerRunning(h.OS, p), Age: p.Age, Overdue: p.Age > longestWork}
-		if h.OS == "windows" && s.holdsRunLock(p) {
+		w := Work{Manager: managerRunning(p), Age: p.Age, Overdue: p.Age > longestWork}
+		// The agent takes its lock only once its splay is over.
+		if p.PID == runLock && daemon.PuppetAgent(h.OS, p) == daemon.Sure && !isDryRun(p) {
 			w.Manager = declared.Puppet
 		}
 		if agent := s.Declared.Agent; w.Manager == declared.Puppet && agent != nil && agent.RunTimeout > 0 {
@@ -72,17 +73,8 @@ func (s *Survey) atWork() (all []Work) {
 	return all
 }
 
-// holdsRunLock tells a run of Puppet on Windows, where a process's arguments are not read.
-func (s *Survey) holdsRunLock(p host.Process) bool {
-	if s.Declared.Agent == nil || !strings.EqualFold(p.Name, "ruby.exe") {
-		return false
-	}
-	lock, _ := s.Host.Files.ReadFile(s.Declared.Agent.RunLock, PidfileLimit) // between runs there is none
-	return strings.TrimSpace(string(lock)) == fmt.Sprint(p.PID)
-}
-
 // managerRunning returns the manager of which p is a run that changes the host; "" if none. An idle agent is no run.
-func managerRunning(system string, p host.Process) declared.Manager {
+func managerRunning(p host.Process) declared.Manager {
 	words := strings.Fields(strings.Join(p.Args, " "))
 	given := func(options ...string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(options, word) })
@@ -97,11 +89,9 @@ func managerRunning(system string, p host.Process) declared.Manager {
 		})
 	}
 	switch {
-	case daemon.IsViewer(p), given("--noop", "--why-run", "-W", "test=True", "test=true"):
+	case daemon.IsViewer(p), isDryRun(p):
 		return ""
 	case runs("puppet") && given("apply"):
-		return declared.Puppet
-	case given("applying", "--test", "-t", "--onetime", "-o") && daemon.PuppetAgent(system, p) == daemon.Sure:
 		return declared.Puppet
 	case runs("AnsiballZ_*.py", "ansible-pull"):
 		return declared.Ansible
@@ -113,6 +103,12 @@ func managerRunning(system string, p host.Process) declared.Manager {
 		return declared.Chef
 	}
 	return ""
+}
+
+func isDryRun(p host.Process) bool {
+	return slices.ContainsFunc(p.Args, func(arg string) bool {
+		return slices.Contains([]string{"--noop", "--why-run", "-W", "test=True", "test=true"}, arg)
+	})
 }
 
 // upgrades reports whether one of a service's files belongs to a package that is half installed.
@@ -204,28 +200,22 @@ func (s *Survey) maintenance() string {
 	if s.Declared.Agent == nil {
 		return ""
 	}
-	lock := s.Declared.Agent.DisabledLock
-	info, err := s.Host.Files.Stat(lock)
+	content, err := s.Host.Files.ReadFile(s.Declared.Agent.DisabledLock, PidfileLimit)
 	if err != nil {
 		return "" // the agent probe tells of a lock that cannot be read
 	}
-	content, _ := s.Host.Files.ReadFile(lock, PidfileLimit) // the agent is disabled whatever the file holds
-	return AgentDisabled(content, s.Host.Since(info.ModTime()))
+	return "The Puppet agent is disabled; " + DisabledFor(content) + "."
 }
 
-// AgentDisabled words the lock with which Puppet's agent was disabled, from its content and its age. Only
-// a reason is shown: the folder may be the puppet user's, who could link the name to any file.
-func AgentDisabled(lock []byte, age time.Duration) string {
+// DisabledFor words the reason in the lock that disables Puppet's agent, as a clause. Only a reason
+// is shown: the folder may be the puppet user's, who could link the name to any file.
+func DisabledFor(lock []byte) string {
 	var said struct {
 		Message string `json:"disabled_message"`
 	}
-	when, reason := "", "no reason was given"
 	err := json.Unmarshal(textfile.Decode(lock), &said)
-	if err == nil && strings.TrimSpace(said.Message) != "" && said.Message != "reason not specified" {
-		reason = fmt.Sprintf(`the reason given is "%.300s"`, said.Message)
+	if err != nil || strings.TrimSpace(said.Message) == "" || said.Message == "reason not specified" {
+		return "no reason was given"
 	}
-	if age >= 0 {
-		when = " " + plain.Roughly(age) + " ago"
-	}
-	return fmt.Sprintf("The Puppet agent was disabled%s; %s.", when, reason)
+	return fmt.Sprintf(`the reason given is "%.300s"`, said.Message)
 }

@@ -107,8 +107,12 @@ func (l lock) removal(title string, risk finding.Risk, step finding.Step) findin
 
 func (f facts) judgeDisabled(result *finding.Result) {
 	l := f.disabled
+	when := ""
+	if l.age >= 0 {
+		when = " " + plain.Roughly(l.age) + " ago"
+	}
 	note := disabled.On(l.path, finding.Note)
-	note.Summary = service.AgentDisabled(l.content, l.age)
+	note.Summary = fmt.Sprintf("The Puppet agent was disabled%s; %s.", when, service.DisabledFor(l.content))
 	note.Seen, note.Actual = "administratively disabled: every run is skipped", "nothing that is declared is being enforced"
 	enable := l.removal("Enable the agent", finding.Disruptive, finding.RemoveFile{Path: l.path, Was: finding.DigestOf(l.content)})
 	enable.Detail = cmp.Or(enable.Detail, "Ask whoever disabled it first: the next run undoes whatever was changed by hand meanwhile.")
