@@ -59,6 +59,9 @@ func (f *Fixer) Apply(ctx context.Context, req finding.Request, look Look, say f
 	if err != nil {
 		return refuse(err)
 	}
+	if start := e.watch(); f.clearedPidfileOf(before.Services) {
+		start.last.Died = true
+	}
 	r.Fixes = append(r.Fixes, e)
 	if err := at.record(); err != nil {
 		return refuse(err)
@@ -222,8 +225,9 @@ func explain(err error) string {
 	if err == context.Canceled { //nolint:errorlint // a wrapped one says more
 		return "hostmend was told to stop"
 	}
+	words := strings.ReplaceAll(err.Error(), "\n", "; ") // errors.Join gives each a line
 	if remedy := (host.Self{}).Remedy(err); remedy != "" && !host.Privileged() {
-		return fmt.Sprintf("%v (%s)", err, remedy)
+		return fmt.Sprintf("%s (%s)", words, remedy)
 	}
-	return err.Error()
+	return words
 }

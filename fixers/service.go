@@ -56,10 +56,14 @@ func (s *scriptRun) apply(ctx context.Context, at site) error {
 	if s.answer = answer; s.leavesItRunning() {
 		s.held = linger
 	}
-	if err == nil && s.Action == "reload" && answer.Code != 0 {
-		return fmt.Errorf("`%s reload` exited %d", s.Path, answer.Code)
+	switch {
+	case err != nil || s.Action != "reload" || answer.Code == 0:
+		return err
+	case answer.Code == 2 || answer.Code == 3: // the LSB's codes for an action that it does not know
+		s.began = time.Time{}
+		return fmt.Errorf("%s has no reload action; restart it instead", s.Path)
 	}
-	return err
+	return fmt.Errorf("`%s reload` exited %d", s.Path, answer.Code)
 }
 
 func (s *scriptRun) leavesItRunning() bool { return s.Action != "stop" && s.Action != "zap" }
@@ -74,7 +78,7 @@ func (s *scriptRun) attempt(context.Context, site) (failure.Attempt, bool) {
 func (*scriptRun) canUndo(context.Context, site) error { return nil }
 
 func (s *scriptRun) revert(context.Context, site) error {
-	s.kept = true
+	s.kept = s.Action != "reload" // which leaves the same daemon running
 	return nil
 }
 

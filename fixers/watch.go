@@ -3,6 +3,7 @@ package fixers
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
@@ -22,10 +23,10 @@ type watch struct {
 	held time.Duration
 }
 
-func (w watch) watched() watch { return w }
+func (w *watch) watched() *watch { return w }
 
 // needed returns how long to watch, given the time in which any daemon settles.
-func (w watch) needed(settles time.Duration) time.Duration {
+func (w *watch) needed(settles time.Duration) time.Duration {
 	if w.last.Lasted <= longestWatch {
 		return settles + w.last.Lasted
 	}
@@ -33,7 +34,7 @@ func (w watch) needed(settles time.Duration) time.Duration {
 }
 
 // verdict says what a fix that held has come to.
-func (w watch) verdict(req finding.Request) (finding.Status, string) {
+func (w *watch) verdict(req finding.Request) (finding.Status, string) {
 	status, fixed := finding.Fixed, "Fixed: a fresh check no longer finds the fault."
 	if req.Asked != "" {
 		status, fixed = finding.Done, "Done."
@@ -51,12 +52,29 @@ func (w watch) verdict(req finding.Request) (finding.Status, string) {
 	return status, fixed + " It " + stayed + "."
 }
 
-// watch returns that of e's start, or the zero watch if it has none.
-func (e *entry) watch() watch {
+// watch returns that of e's start, or an idle one if it has none.
+func (e *entry) watch() *watch {
 	for _, s := range slices.Backward(e.Steps) {
-		if start, ok := s.Action.(interface{ watched() watch }); ok {
+		if start, ok := s.Action.(interface{ watched() *watch }); ok {
 			return start.watched()
 		}
 	}
-	return watch{}
+	return new(watch)
+}
+
+// clearedPidfileOf reports whether the last run removed a pidfile that one of the services had
+// left behind. That was all the host had to show that its daemon died.
+func (f *Fixer) clearedPidfileOf(services []finding.Service) bool {
+	ids, _ := f.journal.list() // the fix's own write tells of any failure
+	if len(ids) == 0 {
+		return false
+	}
+	for _, fix := range f.journal.summary(ids[len(ids)-1]).Fixes {
+		rule, pidfile, _ := strings.Cut(fix.ID, ":")
+		leftIt := func(s finding.Service) bool { return slices.Contains(s.Pidfiles, pidfile) }
+		if (rule == "pidfile-stale" || rule == "pidfile-reused") && slices.ContainsFunc(services, leftIt) {
+			return true
+		}
+	}
+	return false
 }

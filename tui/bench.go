@@ -3,6 +3,7 @@ package tui
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/report/render"
@@ -100,11 +101,17 @@ func (b *bench) view(c *console, a area, l list) []string {
 		about.height, spare = about.height+1, spare-1
 	}
 	rule := c.rule(b.finding.Rule)
-	page := pane{title: c.dim.Render("About " + c.clean(rule.Code)), lines: c.paragraphs(c.dim, rule.Explanation, min(room.width, readable))}
-	if b.tried.mended() {
-		page.lines = nil // it describes a fault that is no longer there
+	page := pane{title: c.dim.Render("About " + c.clean(rule.Code))}
+	for paragraph := range strings.SplitSeq(rule.Explanation, "\n\n") {
+		longer := spaced(page.lines, c.paragraphs(c.dim, paragraph, min(room.width, readable)))
+		if len(longer) > spare-2 {
+			break
+		}
+		page.lines = longer
 	}
-	if page.height = min(len(page.lines), spare-2); page.height < min(len(page.lines), 4) || page.height <= 0 {
+	// A rule's page describes every form of a fault. That misleads beside a known cause, or once it is fixed.
+	knownCause := b.finding.Because != "" && b.finding.Because != finding.UnknownCause
+	if page.height = len(page.lines); page.height == 0 || knownCause || b.tried.mended() {
 		repair.height += spare
 		return beside(lists, c.stack(right.width, b.scrolled(c, about), repair))
 	}

@@ -41,6 +41,8 @@ type console struct {
 
 	// tested holds what temporary services found, by path.
 	tested map[string]finding.Result
+	// rejected has, by service, what the test after its last edit blamed.
+	rejected map[string]*finding.Finding
 
 	findings findingsTab
 	services servicesTab
@@ -49,7 +51,7 @@ type console struct {
 }
 
 func newConsole(a *app, options Options) *console {
-	c := &console{tabSet: tabSet{app: a}, options: options, tested: map[string]finding.Result{}}
+	c := &console{tabSet: tabSet{app: a}, options: options, tested: map[string]finding.Result{}, rejected: map[string]*finding.Finding{}}
 	c.findings = findingsTab{console: c, attempts: map[string]*attempt{}}
 	c.services = servicesTab{console: c}
 	c.checks = checksTab{console: c}
@@ -196,6 +198,7 @@ func (c *console) bindings() []binding {
 
 func (c *console) rescan() {
 	clear(c.tested)
+	clear(c.rejected)
 	clear(c.findings.attempts)
 	if c.watch != nil {
 		clear(c.watch.fresh)

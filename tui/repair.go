@@ -170,6 +170,7 @@ func (c *console) confirmUndo(title, verb, warning string, run finding.Run) {
 func (c *console) undo(run finding.Run) {
 	c.abandonScan()
 	c.history.justMade = ""
+	clear(c.rejected)
 	takeBack := c.engine.Undo
 	if run.Interrupted() {
 		takeBack = c.engine.Recover

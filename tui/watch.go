@@ -11,7 +11,7 @@ import (
 const (
 	shortestPause = 3 * time.Second
 	// restPerWork keeps a watch under 5% of a core, with room for what the init system spends on its answers.
-	restPerWork = 25
+	restPerWork = 30
 )
 
 // A watch scans again and again, and remembers what has come since it began.

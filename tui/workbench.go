@@ -20,7 +20,8 @@ type Workbench interface {
 	Follow(ctx context.Context, log finding.Log, line func(string)) error
 	// Owner says who else writes a file, and will undo an edit; empty if nobody is known to.
 	Owner(ctx context.Context, file string) string
-	// Edit gives run the editor's command, and journals what that changed.
+	// Edit gives run the editor's command, and journals what that changed. If the settings
+	// then fail their test, the outcome's Next has the file and the line.
 	Edit(ctx context.Context, edit finding.Edit, run func(*exec.Cmd) error) finding.Outcome
 }
 
@@ -57,7 +58,7 @@ func (c *console) workKeys(on subject) (log, edit, editAnother, act binding) {
 		do: func() { lookAt(c, on, c.options.Workbench.Details, c.offerFiles) }}
 	edit = binding{keys: keys("e"), help: "Edit the file that is blamed, or else choose one", hint: "edit", why: cmp.Or(c.whyNoChange(), noFile),
 		do: editAnother.do}
-	if f := on.finding; f.Line > 0 || f.File != "" && (f.Because == finding.ConfigRejected || on.service == "") {
+	if f := cmp.Or(c.rejected[on.service], &on.finding); f.Line > 0 || f.File != "" && (f.Because == finding.ConfigRejected || on.service == "") {
 		edit.do = func() { c.askEdit(finding.Edit{File: f.File, Line: f.Line, Service: on.service}) }
 	}
 	act = binding{keys: keys("a"), help: "Start, stop, restart, reload, enable or disable the service", hint: "act", why: cmp.Or(c.whyNoChange(), noService),
@@ -145,8 +146,11 @@ func (c *console) edit(edit finding.Edit) {
 			}
 			c.afterChange()
 			c.notice = c.status(outcome.Status).saying(outcome.Message)
+			if outcome.Status.Changed() {
+				c.rejected[edit.Service] = outcome.Next
+			}
 			if outcome.Because != "" {
-				c.refuse(outcome.Message)
+				c.refuse(outcome.Message + " Press e to correct that, or u to undo the edit.")
 			}
 		}
 	})

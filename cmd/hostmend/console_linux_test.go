@@ -194,8 +194,35 @@ func TestTheLinuxDemoStartsADaemonThatEndsWithIt(t *testing.T) {
 	d.step("F", "1 of 4", "y apply")
 	d.step("y", "2 of 5", "Start webapp", "y apply")
 	d.step("y", "3 of 5") // a fix, or advice where this user gets no sandbox
-	d.step("q", "Fixed: 2")
+	d.step("q", "Fixed: 1", "Started, to be checked again: 1")
 	d.step("qq")
+	d.ends(0)
+	d.leftNothing()
+}
+
+func TestTheLinuxDemoShowsAWholeIncident(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	editor := filepath.Join(d.dir, "editor")
+	d.must(os.WriteFile(editor, []byte("#!/bin/sh\n[ $1 = +2 ] && sed -i s/hots/host/ \"$2\"\n"), 0o755))
+	d.options, d.env = vterm.Options{Columns: 240, Rows: 50}, []string{"EDITOR=" + editor, "PATH=" + os.Getenv("PATH")}
+	d.run("demo", "linux")
+	d.step("", "(demo)", "f fix")
+	d.step("/mailer\r", "scanned", "1 of 1", "L log")
+	d.step("L", "relayed 14 messages", `▌ mailer: unknown directive "relay_hots"`)
+	d.step("e", "Saved ")
+	d.step("a", "What to do with mailer")
+	d.step("\r", "Go ahead?")
+	d.step("y", "It stayed up")
+	d.step("q", "relayed 14 messages")
+	d.step("q", "u undo")
+	d.step("u", "This takes back: Edit ")
+	d.step("y", "Undone: Edit ")
+	settings, _ := filepath.Glob(filepath.Join(d.temp, "*", "etc", "mailer.conf"))
+	if content, err := os.ReadFile(settings[0]); !strings.Contains(string(content), "relay_hots") {
+		t.Errorf("after the undo the settings are %q: %v", content, err)
+	}
+	d.step("q")
 	d.ends(0)
 	d.leftNothing()
 }

@@ -109,5 +109,28 @@ func (e *engine) Edit(ctx context.Context, edit finding.Edit, run func(*exec.Cmd
 		}
 		return nil
 	}, func(string) {})
+	if outcome.Status.Held() && edit.Service != "" {
+		e.testSettings(ctx, edit.Service, &outcome)
+	}
 	return outcome
+}
+
+// testSettings adds to the outcome of an edit what the service's own test says of it.
+func (e *engine) testSettings(ctx context.Context, name string, outcome *finding.Outcome) {
+	var test service.Test
+	survey, svc, err := e.survey(ctx, name)
+	if test.Err = err; err == nil {
+		test = survey.TestSettings(ctx, svc)
+	}
+	switch cause := test.Rejection; {
+	case test.Passed:
+		outcome.Message += " The settings pass the test of " + test.By + "."
+	case test.Err != nil:
+		outcome.Message += " The settings were not tested: " + test.Err.Error() + "."
+	case test.By == "":
+		outcome.Message += " No test of its settings is known."
+	default:
+		outcome.Message += " But the settings fail the test of " + test.By + ": " + cmp.Or(cause.Clause, "it gives no cause") + "."
+		outcome.Because, outcome.Next = finding.ConfigRejected, &finding.Finding{File: cause.File, Line: cause.Line}
+	}
 }

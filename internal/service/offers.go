@@ -15,6 +15,12 @@ func (s *Survey) Offer(ctx context.Context, svc *Service, action finding.Action)
 		offer.Fix = finding.Advice(why, "")
 		return offer
 	}
+	if action == finding.Stop && len(svc.Main) > 0 && svc.Wants() != declared.Stopped {
+		if cause := s.Outlook(ctx, svc).Cause; cause.Known() {
+			offer.Fix = finding.Advice("It could not be started again", "It is still serving, and a new start would fail: "+cause.Clause+".")
+			return offer
+		}
+	}
 	var detail string
 	if d := svc.Declared; d != nil && goesAgainst(action, d) {
 		detail = fmt.Sprintf("This goes against its declaration (%s), so a manager's next run may reverse it.", d.Origin)
