@@ -168,6 +168,13 @@ func (e *entry) carryOut(ctx context.Context, at site, req finding.Request, befo
 		after, err = look(ctx)
 		err = cmp.Or(e.stayedUp(ctx, at, after), held(req.Finding, before, after, err))
 	}
+	hinders := func(f finding.Finding) bool { return f.Matters() && f.Explains&finding.Working != 0 }
+	if i := slices.IndexFunc(after.Findings, hinders); err == nil && i >= 0 && req.Fix.Starts() {
+		// It is left running: it may do a part of its work.
+		next := after.Findings[i]
+		e.Status, e.Message = finding.Failed, fmt.Sprintf("Started, but it does not work: %s See %s.", next.Summary, next.ID)
+		return cause
+	}
 	if err == nil {
 		e.Status, e.Message = e.watch().verdict(req)
 		for _, next := range after.Findings {

@@ -108,10 +108,10 @@ func (e *engine) marked(ctx context.Context, fixes []finding.Fix) []finding.Fix 
 // Apply carries out a fix, and has its own probe confirm the fault before and the cure after.
 func (e *engine) Apply(ctx context.Context, req finding.Request, say func(string)) finding.Outcome {
 	if req.Asked != "" {
-		return e.Fixer.Apply(ctx, req, e.lookForAction(req), say)
+		return e.Fixer.Apply(ctx, req, e.alsoWhetherItWorks(req, e.lookForAction(req)), say)
 	}
 	look := func(ctx context.Context) (finding.Result, error) { return e.look(ctx, req.Finding) }
-	outcome := e.Fixer.Apply(ctx, req, look, say)
+	outcome := e.Fixer.Apply(ctx, req, e.alsoWhetherItWorks(req, look), say)
 	if outcome.Status.Held() {
 		e.sayWhatIsLeft(ctx, req.Finding, &outcome)
 	}

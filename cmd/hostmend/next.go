@@ -1,17 +1,38 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/hostmend/hostmend/fixers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/text/quote"
 	"github.com/hostmend/hostmend/probes"
+	"github.com/hostmend/hostmend/probes/working"
 )
+
+// alsoWhetherItWorks adds to the look after a start whatever shows that the service cannot work.
+func (e *engine) alsoWhetherItWorks(req finding.Request, look fixers.Look) fixers.Look {
+	looks := 0
+	return func(ctx context.Context) (finding.Result, error) {
+		result, err := look(ctx)
+		if looks++; looks == 1 || err != nil || !req.Fix.Starts() || req.Finding.Probe == working.Probe.Name {
+			return result, err
+		}
+		scan, err := e.newScan()
+		if err != nil {
+			return result, err
+		}
+		scan.Subject, scan.Service = req.Finding.Subject, cmp.Or(req.Finding.Service, finding.ServiceID(req.Finding.Subject))
+		result.Found(probes.Run(ctx, scan, []probe.Probe{working.Probe}, nil).Findings...)
+		return result, nil
+	}
+}
 
 // nextStep returns what is still wrong with the service of a finding that has been
 // fixed: another fault, or a symptom that the finding had hidden.

@@ -2,6 +2,7 @@ package finding
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -29,6 +30,18 @@ func (a Action) Order() string { return strings.ToUpper(string(a[:1])) + string(
 type Control interface {
 	// Controls returns the action, and the init system's name for the service.
 	Controls() (Action, string)
+}
+
+// Starts reports whether f starts or restarts a service.
+func (f Fix) Starts() bool {
+	return slices.ContainsFunc(f.Steps, func(step Step) bool {
+		control, ok := step.(Control)
+		if !ok {
+			return false
+		}
+		action, _ := control.Controls()
+		return action == Start || action == Restart
+	})
 }
 
 // Controls implements [Control].

@@ -29,7 +29,7 @@ const (
 	Gone        Status = "gone"        // the fault was no longer there; nothing changed
 	Refused     Status = "refused"     // nothing changed
 	RolledBack  Status = "rolled-back" // it failed or did not hold, and was taken back
-	Failed      Status = "failed"      // it failed, and could not be wholly taken back
+	Failed      Status = "failed"      // it failed and could not be wholly taken back, or what it started does not work
 	Interrupted Status = "interrupted" // hostmend was killed half way
 	Undone      Status = "undone"      // applied, and taken back on request
 	Planned     Status = "planned"     // a dry run would apply it

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/service/logs"
 	"github.com/hostmend/hostmend/internal/service/setup"
 )
@@ -36,33 +35,13 @@ func (s *Survey) Details(ctx context.Context, svc *Service) finding.Details {
 		return d
 	}
 	d.Uptime = int64(svc.Main[0].Age / time.Second)
-	for _, p := range s.Table.All() {
-		isMain := slices.ContainsFunc(svc.Main, func(main host.Process) bool { return main.PID == p.PID })
-		if isMain || s.worksFor(svc, p) {
-			if !isMain {
-				d.Workers++
-			}
-			if told.Memory == 0 {
-				d.Memory += p.Memory
-			}
+	family := s.Family(svc)
+	if d.Workers = len(family) - len(svc.Main); told.Memory == 0 {
+		for _, p := range family {
+			d.Memory += p.Memory
 		}
 	}
 	return d
-}
-
-// worksFor reports whether p lies below one of a service's main processes, and is no part of a user's login.
-func (s *Survey) worksFor(svc *Service, p host.Process) bool {
-	if p.Zombie || s.isSession(p) {
-		return false
-	}
-	for above := range s.Table.Ancestors(p) {
-		if svc.Has(above.PID) {
-			return true
-		} else if s.isSession(above) {
-			return false
-		}
-	}
-	return false
 }
 
 // readLogs returns the init system's logs and then the files that exist, each with its last lines.

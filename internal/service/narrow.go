@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"path"
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/linux/systemd"
@@ -35,6 +36,8 @@ func (s *Survey) selfContained() bool {
 		return false // it goes by another name, under which there may be a script or a declaration
 	case !svc.Installed():
 		return false // the nearest name may be wanted
+	case path.Ext(svc.Name) == ".timer", path.Ext(svc.Name) == ".path":
+		return false // its job may have failed
 	}
 	return !svc.involvesOthers() && !slices.ContainsFunc(s.Parts(svc), (*Service).involvesOthers)
 }

@@ -160,10 +160,11 @@ func (s *Survey) Parts(svc *Service) (parts []*Service) {
 	return parts
 }
 
-// Concerns reports whether the scan is about svc: it is about the whole host, svc, or what svc is a part of.
+// Concerns reports whether the scan is about svc: it is about the whole host, svc, or what svc is a part or a job of.
 func (s *Survey) Concerns(svc *Service) bool {
 	partOfIt := s.subject != nil && systemd.IsPart(svc.Name, s.subject.Name)
-	return s.Subject == "" || svc.Is(s.Subject) || partOfIt || systemd.IsPart(svc.Name, s.Subject)
+	itsJob := s.subject != nil && svc.Unit.Found() && svc.Unit.Failed() && slices.Contains(svc.Unit.TriggeredBy, s.subject.Name)
+	return s.Subject == "" || svc.Is(s.Subject) || partOfIt || itsJob || systemd.IsPart(svc.Name, s.Subject)
 }
 
 // Lists reports whether svc has a row in the report: it was asked after, or is a part of what was, is declared, or should be running.

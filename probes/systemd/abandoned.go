@@ -77,7 +77,7 @@ func (f facts) describeRefusal(found *finding.Finding) {
 	found.Fixes = []finding.Fix{finding.Advice(title+", then reload systemd", "This says what is wrong.").
 		WithSnippet("sh", quote.Shell("systemd-analyze", "verify", "--", f.Unit.ID))}
 	if f.Unit.Active() {
-		found.Severity, found.Explains, found.Because = finding.Warning, 0, "" // it runs, for now
+		found.Severity, found.Explains, found.Because = finding.Warning, finding.NextStart, "" // it runs, for now
 	}
 }
 

@@ -31,6 +31,8 @@ type facts struct {
 	filesChanged bool
 	// triggers are the active units that start it on demand; known only if it is declared.
 	triggers []string
+	// timer is a declared timer or path unit that starts it.
+	timer string
 
 	// These are known only for a unit that has failed, or that may be looping.
 
@@ -114,9 +116,13 @@ func (c *collector) collect(ctx context.Context, svc *service.Service) facts {
 		return f
 	}
 	if unit.PIDFile != "" && svc.Pidfile() != nil {
-		f.realPidfile, f.folder = c.realPidfile(svc), c.runFolder(svc)
+		f.realPidfile, f.folder = c.realPidfile(svc), c.runFolder(svc, path.Dir(svc.Pidfile().Path))
 	}
-	if svc.Actual.Proof != "" || unit.PIDFile != "" {
+	if dir := c.ownFolder(svc); f.folder.name == "" && dir != "" {
+		f.folder = c.runFolder(svc, dir)
+	}
+	f.timer = c.declaredTrigger(unit.TriggeredBy)
+	if svc.Actual.Proof != "" || unit.PIDFile != "" || f.folder.name != "" {
 		f.dropIns = c.dropInFolder(unit)
 	}
 	if c.collectAbandonment(ctx, &f); c.due[unit] || f.abandoned != nil {

@@ -77,7 +77,7 @@ func (f facts) failedJob() bool {
 func (f facts) failsUndeclared() bool {
 	unit := f.Unit
 	switch {
-	case f.Wants() != "" || !f.Boot.Starts:
+	case f.Wants() != "" || !f.Boot.Starts || unit.Plumbing():
 		return false
 	case unit.Unloadable(), f.abandoned != nil, f.startHangs():
 		return true

@@ -16,9 +16,9 @@ import (
 	"github.com/hostmend/hostmend/internal/service"
 )
 
-// This file judges a PIDFile= whose folder will not be there after a reboot.
+// This file judges a folder under /run that a unit needs, and that will not be there after a reboot.
 
-// runFolder is how a PIDFile='s folder under /run stands.
+// runFolder is how a folder under /run stands.
 type runFolder struct {
 	// name is its path below /run; empty if something is sure to make it.
 	name    string
@@ -30,8 +30,7 @@ type runFolder struct {
 	others []string
 }
 
-func (c *collector) runFolder(svc *service.Service) runFolder {
-	dir := path.Dir(svc.Pidfile().Path)
+func (c *collector) runFolder(svc *service.Service, dir string) runFolder {
 	name, inRun := strings.CutPrefix(dir, c.host.System("/run/"))
 	if !inRun || svc.OwnUnit() == nil || name == "lock" {
 		return runFolder{}
@@ -49,6 +48,33 @@ func (c *collector) runFolder(svc *service.Service) runFolder {
 		folder.others = c.othersAt(svc.Unit, name)
 	}
 	return folder
+}
+
+// ownFolder returns a folder in /run that belongs to a running daemon's account, and that it uses; "" if there is none.
+func (c *collector) ownFolder(svc *service.Service) string {
+	unit := svc.OwnUnit()
+	if unit == nil || svc.User == nil || len(svc.Main) == 0 || len(unit.RuntimeDirectory) > 0 || !c.survey.Lists(svc) {
+		return ""
+	}
+	paths := []string{unit.WorkingDirectory}
+	for _, file := range c.host.Workings(svc.Main[0].PID).Writes {
+		paths = append(paths, file.Path)
+	}
+	for _, file := range append(paths, c.survey.Settings(svc).PathsBelow("/run")...) {
+		below, inRun := strings.CutPrefix(strings.TrimPrefix(file, "/var"), "/run/")
+		top, _, _ := strings.Cut(below, "/")
+		if !inRun {
+			continue
+		}
+		info, err := c.host.Files.Lstat("/run/" + top)
+		if err != nil || !info.IsDir() {
+			continue
+		}
+		if owner, _ := host.OwnerOf(info); owner.UID == svc.User.UID && !unit.StartsAsRoot(c.host) {
+			return "/run/" + top
+		}
+	}
+	return ""
 }
 
 // account is whom the unit runs as.
@@ -135,8 +161,13 @@ func (f facts) pidfileFolder() (finding.Finding, bool) {
 		return finding.Finding{}, false
 	}
 	dir := "/run/" + folder.name
-	found := f.latent(pidfileFolder, finding.Warning)
-	found.Summary = fmt.Sprintf("%s keeps its pidfile in %s, which nothing makes again after a reboot.", f.Unit.ID, dir)
+	rule, kept := pidfileFolder, "its pidfile"
+	if p := f.Pidfile(); p == nil || !strings.HasSuffix(path.Dir(p.Path), dir) {
+		rule, kept = runFolderLost, "files"
+	}
+	found := f.start(rule, finding.Warning)
+	found.Explains = finding.NextStart
+	found.Summary = fmt.Sprintf("%s keeps %s in %s, which nothing makes again after a reboot.", f.Unit.ID, kept, dir)
 	found.Actual = dir + " is there until the next boot"
 	if folder.missing {
 		found.Actual = dir + " does not exist"

@@ -19,7 +19,7 @@ func judge(f facts) (r finding.Result) {
 	// At most one of these is the reason why the unit's state is not what it should be.
 	for _, check := range []func() (finding.Finding, bool){
 		f.masked, f.activeNoDaemon, f.partlyUp, f.instanceDown, f.outsideUnit, f.pidfileRefused, f.pidfileFolder, f.pidfileWrong,
-		f.neverActive, f.onDemand, f.startFails,
+		f.neverActive, f.onDemand, f.jobFailed, f.startFails, f.listedAsFailed,
 	} {
 		if found, ok := check(); ok {
 			r.Found(found)
@@ -56,7 +56,7 @@ func (f facts) account(r *finding.Result) {
 	case !unit.Active() && f.Wants() == declared.Running:
 		f.accountForAbsence(r)
 	case unit.Failed():
-		r.Skip(unit.ID, "it has failed, but it is neither declared nor enabled, or was being stopped")
+		r.Skip(unit.ID, "it has failed, as it does in many a healthy container")
 	case unit.AwaitsRestart():
 		r.Skip(unit.ID, "it has ended, and systemd is waiting to restart it")
 	case unit.Unloadable():

@@ -62,6 +62,13 @@ RuntimeDirectory= in a drop-in, and has systemd keep the folder when the unit st
 A folder that another unit or script may make or use is reported only once it is missing and the
 unit has failed. The advice then is a tmpfiles.d entry.`,
 	}
+	runFolderLost = finding.Rule{
+		Code: "systemd-run-folder", Title: "A daemon needs a folder that a reboot removes",
+		Explains: finding.NextStart, Depth: finding.InInitSystem,
+		Explanation: `It keeps a socket, a log or another file in a folder under /run that somebody made by hand. /run is
+emptied at every boot, nothing makes the folder again, and the daemon's account may not. The fix adds
+RuntimeDirectory= in a drop-in, and restarts nothing.`,
+	}
 	startFails = finding.Rule{
 		Code: "systemd-start-fails", Title: "Unit does not start, or does not stay up",
 		Explains: finding.RunState, Depth: finding.InInitSystem,

@@ -14,6 +14,10 @@ func sumUp(scan *probe.Scan, r *finding.Result) {
 	for _, f := range r.Findings {
 		if f.Matters() {
 			faults[f.Service] = append(faults[f.Service], f)
+			for _, trigger := range f.Covers { // a timer whose job fails does no work
+				id := finding.ServiceID(trigger)
+				faults[id] = append(faults[id], finding.Finding{ID: f.ID, Explains: finding.Working})
+			}
 		}
 	}
 	for _, c := range r.Skipped { // the runner has set a finding aside

@@ -151,3 +151,21 @@ func (l *look) processorTime(holders []int) (total time.Duration) {
 	}
 	return total
 }
+
+// awaitWarmUp waits, after a fix has started a service, while that listens nowhere and is still
+// hard at work: a JVM binds its ports only after many seconds. It reports whether it has waited.
+func (l *look) awaitWarmUp(ctx context.Context) (waited bool) {
+	const longest, interval = 30 * time.Second, time.Second
+	l.family = l.survey.Family(l.svc)
+	for used := time.Duration(0); l.host.Since(l.survey.Started(l.svc)) < longest; waited = true {
+		listeners, _ := l.host.Listeners()
+		before := used
+		if used = l.processorTime(nil); used-before < interval/10 || slices.ContainsFunc(listeners, l.holds) {
+			break
+		}
+		if l.host.Clock.Sleep(ctx, interval) != nil {
+			break
+		}
+	}
+	return waited
+}

@@ -73,6 +73,11 @@ func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {
 			looks = append(looks, &look{shared: all, svc: svc})
 		}
 	}
+	for _, l := range looks {
+		if all.survey.Confirming && l.awaitWarmUp(ctx) && l.svc.Unit.Found() {
+			all.journal = systemd.RecentJournal(ctx, h)
+		}
+	}
 	host.Each(looks, check.MaxOpen, func(l *look) { l.all(ctx) })
 	for _, l := range looks {
 		r.Add(l.result)

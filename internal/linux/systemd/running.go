@@ -75,3 +75,11 @@ func (u *Unit) NextAttempt() (next failure.Attempt) {
 	}
 	return next
 }
+
+// StartsAsRoot reports whether a command of the unit is run with root's rights, whatever its User= says.
+func (u *Unit) StartsAsRoot(h *host.Host) bool {
+	privileged := func(command string) bool { return strings.IndexAny(strings.TrimLeft(command, "@-:"), "+!") == 0 }
+	files := u.Definition()
+	return slices.ContainsFunc(Values(h, files, "ExecStart"), privileged) || Values(h, files, "ExecStartPre") != nil ||
+		Values(h, files, "AmbientCapabilities") != nil
+}

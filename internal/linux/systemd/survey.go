@@ -12,7 +12,7 @@ import (
 	"github.com/hostmend/hostmend/internal/host"
 )
 
-// Survey returns the named units, every failed socket, and every service that runs, is
+// Survey returns the named units, every failed unit, and every service that runs, is
 // wanted or may have left something behind. Running holds the names of the programs that run.
 //
 // To show a unit takes systemd milliseconds, and far more the first time. So one that
@@ -21,10 +21,10 @@ func Survey(ctx context.Context, h *host.Host, installed Files, names []string, 
 	var named, shown, plain []*Unit
 	var namedErr error
 	showing := parallel.Go(func() { named, namedErr = Show(ctx, h, names...) })
-	list, err := systemctl(ctx, h, "list-units", "--all", "--type=service,socket", "--full", "--plain", "--no-legend")
+	list, err := systemctl(ctx, h, "list-units", "--all", "--type=service,socket,mount,automount,swap,timer,path", "--full", "--plain", "--no-legend")
 	if err == nil {
 		var others []string
-		plain, others = installed.triage(h, slices.DeleteFunc(parseList(list), (*Unit).harmlessSocket), running)
+		plain, others = installed.triage(h, slices.DeleteFunc(parseList(list), (*Unit).harmless), running)
 		others = slices.DeleteFunc(append(others, installed.forgotten(h, running)...), func(name string) bool { return slices.Contains(names, name) })
 		shown, err = Show(ctx, h, others...)
 	}
@@ -41,7 +41,7 @@ func Survey(ctx context.Context, h *host.Host, installed Files, names []string, 
 // be shown. It leaves out any that is stopped and unwanted, as systemd itself may do at any time.
 func (f Files) triage(h *host.Host, listed []*Unit, running map[string]bool) (plain []*Unit, others []string) {
 	reloaded, links := LastReload(h), ReadLinks(h)
-	noneFailed := !slices.ContainsFunc(listed, (*Unit).Failed) // or a stopped one may be waiting for it
+	noneFailed := !slices.ContainsFunc(listed, func(u *Unit) bool { return u.Failed() && !u.Plumbing() }) // or a stopped one may be waiting for it
 	for _, l := range listed {
 		file, resting := f.fileOf(l), l.Inactive() && noneFailed
 		if !l.Found() || resting && l.LoadState == "masked" {
@@ -80,9 +80,15 @@ func (f Files) forgotten(h *host.Host, running map[string]bool) (names []string)
 	return names
 }
 
-// harmlessSocket reports whether u is a socket that has not failed, or one of systemd's own: those fail in many a healthy container.
-func (u *Unit) harmlessSocket() bool {
-	return path.Ext(u.ID) == ".socket" && (!u.Failed() || strings.HasPrefix(u.ID, "systemd-"))
+// harmless reports whether u is no service, and has not failed.
+func (u *Unit) harmless() bool { return path.Ext(u.ID) != ".service" && !u.Failed() }
+
+// Plumbing reports whether u is one of systemd's own sockets, or mounts a file system of the kernel's.
+// Those fail in many a healthy container.
+func (u *Unit) Plumbing() bool {
+	first, _, _ := strings.Cut(u.ID, "-")
+	ext := path.Ext(u.ID)
+	return ext == ".socket" && first == "systemd" || strings.HasSuffix(ext, "mount") && slices.Contains([]string{"dev", "proc", "sys"}, first)
 }
 
 // fileOf names the file that says enough of a listed unit: for an instance at rest, its template.

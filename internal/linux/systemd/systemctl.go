@@ -65,7 +65,7 @@ func ShowWithParts(ctx context.Context, h *host.Host, installed Files, name stri
 		names = append(names, stem+".socket")
 	}
 	units, err := show(ctx, h, names)
-	return slices.DeleteFunc(units, func(u *Unit) bool { return u.ID != name && u.harmlessSocket() }), err
+	return slices.DeleteFunc(units, func(u *Unit) bool { return u.ID != name && u.harmless() }), err
 }
 
 func show(ctx context.Context, h *host.Host, patterns []string) ([]*Unit, error) {

@@ -4,6 +4,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/host"
@@ -89,6 +90,19 @@ func (f *Files) Certificates() (named []Setting) {
 // Tells reports whether a path, or a port's number, is a whole word of its settings, its definition or its command line.
 func (f *Files) Tells(word string) bool {
 	whole := regexp.MustCompile(`(^|[^\w.])` + regexp.QuoteMeta(word) + `($|[^\w.])`)
-	told := slices.Concat(f.Lines, f.DefinitionLines(), []Setting{{Value: f.CommandLine}})
-	return slices.ContainsFunc(told, func(s Setting) bool { return whole.MatchString(s.Key + " " + s.Value) })
+	return slices.ContainsFunc(f.told(), func(s Setting) bool { return whole.MatchString(s.Key + " " + s.Value) })
+}
+
+// PathsBelow returns the paths that it is told of which lead through a folder.
+func (f *Files) PathsBelow(dir string) (paths []string) {
+	for _, s := range f.told() {
+		if strings.Contains(s.Value, dir+"/") {
+			paths = append(paths, Paths(s.Value)...)
+		}
+	}
+	return paths
+}
+
+func (f *Files) told() []Setting {
+	return slices.Concat(f.Lines, f.DefinitionLines(), []Setting{{Value: f.CommandLine}})
 }

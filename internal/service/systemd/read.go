@@ -82,7 +82,7 @@ func (i *Init) readBoot(ctx context.Context, svc *service.Service) {
 	unit := svc.Unit
 	svc.Boot = service.Boot{
 		By: unit.ID, Trigger: strings.Join(unit.TriggeredBy, ", "),
-		Starts: unit.StartsAtBoot(i.links), Enabled: enables[unit.UnitFileState], Dormant: unit.ConditionFailed,
+		Starts: unit.StartsAtBoot(i.links), Enabled: enables[unit.UnitFileState], Dormant: unit.ConditionFailed || unit.Failed() && unit.Plumbing(),
 	}
 	if unit.Generated() && svc.Script != nil && svc.Boot.Enabled != declared.Masked {
 		i.scripts.ReadBoot(svc) // systemd goes by the script's links

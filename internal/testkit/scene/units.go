@@ -40,7 +40,7 @@ func (u units) answer(args []string) (said string, known bool) {
 	case slices.Contains(args, "list-units"):
 		b.WriteString("\n")
 		for _, name := range slices.Sorted(maps.Keys(u)) {
-			if strings.HasSuffix(name, ".service") || strings.HasSuffix(name, ".socket") {
+			if !strings.HasSuffix(name, ".target") && !strings.HasSuffix(name, ".device") {
 				fmt.Fprintln(&b, name, strings.Join(slices.Concat(u[name]["LoadState"], u[name]["ActiveState"], u[name]["SubState"]), " "))
 			}
 		}

@@ -1,0 +1,13 @@
+# The second boot of lab/reboots: what was foreseen to stay down is down, and nothing else.
+wrong=0
+for name in $(cat /root/all); do
+  # systemd breaks the cycle by dropping one of the two.
+  units=("$name")
+  [[ $name != hen && $name != egg ]] || units=(hen egg)
+  state=up foreseen=up
+  ! systemctl is-active "${units[@]}" | grep -qvx active || state=down
+  ! grep -q "^$name " /root/foreseen || foreseen=down
+  echo "$name: foreseen $foreseen, and is $state"
+  [ $state = $foreseen ] || wrong=1
+done
+exit $wrong
