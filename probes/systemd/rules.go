@@ -79,7 +79,8 @@ under a Type= that does not expect it.
 
 It is an error too when systemd cannot load the unit, or a unit that it needs has failed, is masked
 or is missing, when the daemon was killed or ended after a longer run, and when an enabled socket
-has failed. One that systemd was asked to stop is no fault, whatever its exit status.
+has failed, or systemd gave up the start for an ordering cycle or a missing disk. One that
+systemd was asked to stop is no fault, whatever its exit status.
 
 A start that has lasted 15 minutes is a warning. A one-shot that failed is a note.
 
