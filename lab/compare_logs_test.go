@@ -24,10 +24,8 @@ func TestCompareJournals(t *testing.T) {
 	}
 	startUnits(t, 30)
 	shell(t, `printf '[Journal]\nRateLimitBurst=0\nSystemMaxUse=2G\nRuntimeMaxUse=2G\n' >/etc/systemd/journald.conf; systemctl restart systemd-journald
-		printf 'TASK [run]\n' >/tmp/run.txt
-		seq -f 'ok: [node1] => {"name": "unit%g", "state": "started"}' 30 >>/tmp/run.txt
-		echo 'node1 : ok=1 changed=0 unreachable=0 failed=0' >>/tmp/run.txt`)
-	// Given the same declarations in a file, a scan leaves the journal alone.
+		seq -f "$(date -Iseconds) node1 ansible-systemd: Invoked with name=unit%g state=started" 30 >/tmp/run.txt`)
+	// Given the same declarations in a copy of the log, a scan leaves the journal alone.
 	without := tool{command: hostmend.command + " --last-run /tmp/run.txt"}
 	for _, rounds := range []int{10, 90} {
 		shell(t, fmt.Sprintf(fillJournal, rounds))

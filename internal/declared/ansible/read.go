@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"time"
 
@@ -15,13 +14,16 @@ import (
 	"github.com/hostmend/hostmend/internal/host"
 )
 
+const maybeLogged = `(` + logStamp + `)?`
+
 var signs = []source.Sign{
-	source.SignOf("PLAY ", `(`+logStamp+`)?PLAY (\[|RECAP \*)`),
-	source.SignOf(" [", `(`+logStamp+`)?\b((TASK|RUNNING HANDLER) \[.*\]|(ok|changed|fatal|failed): \[\S+\](:| =>| \(|$))`),
-	source.SignOf(" | ", `(`+logStamp+`)?\S+ \| (SUCCESS|CHANGED|FAILED|UNREACHABLE)(!? =>|!: | \| rc=)`),
-	{Word: `"custom_stats":`}, {Word: `"plays":`}, {Word: `"_event":`},
-	{Word: invokedWith, Pattern: regexp.MustCompile(`^.* ansible-[\w.]+\S* .*Invoked with `), Weak: true},
-	{Word: "ERROR", Pattern: regexp.MustCompile(`(` + logStamp + `)?(ERROR! |\[ERROR\]: .*(playbook|role|YAML|module/action))`), Weak: true},
+	source.SignOf(maybeLogged+`(PLAY|TASK|RUNNING HANDLER) (\[.*\]|RECAP \*)`, "PLAY ", "TASK [", "HANDLER ["),
+	source.SignOf(maybeLogged+`\b(ok|changed|fatal|failed): \[\S+\](:| =>| \(|$)`, "ok: [", "ed: [", "fatal: ["),
+	source.SignOf(maybeLogged+`\S+ \| (SUCCESS|CHANGED|FAILED|UNREACHABLE)(!? =>|!: | \| rc=)`,
+		"| SUCCESS", "| CHANGED", "| FAILED", "| UNREACHABLE"),
+	source.InJSON(`"custom_stats":`, `"plays":`, `"_event":`),
+	source.SignOf(`^.* ansible-[\w.]+\S* .*Invoked with `, invokedWith).OrElse(),
+	source.SignOf(maybeLogged+`(ERROR! |\[ERROR\]: .*(playbook|role|YAML|module/action))`, "ERROR!", "[ERROR]:").OrElse(),
 }
 
 // Signs are those of the controller's output, and of a log with the modules' lines.
@@ -66,7 +68,7 @@ var errTooOld = errors.New("its tasks are over 30 days old, and so declare nothi
 
 func (r *reader) readGiven(file source.File) error {
 	return source.ReadText(r.Host, file, signs, func(text *source.Text) error {
-		if text.Sign != nil && text.Sign.Word == invokedWith {
+		if text.Sign.Is(invokedWith) {
 			return r.readGivenLog(file, text)
 		}
 		p := outputParser{text: text, zone: r.Host.Clock.Now().Location(), hosts: source.NewHosts[record](r.Host), open: map[string]*call{}}

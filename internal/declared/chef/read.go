@@ -17,11 +17,12 @@ import (
 )
 
 var signs = []source.Sign{
-	{Word: `"chef_environment":`}, {Word: `"all_resources":`}, {Word: `"Chef::Resource::`},
-	source.SignOf("Client, version", banner),
-	source.SignOf("] action ", ` *\* \w+\[.*\] action \w+|(`+entryStart+`)?Processing \w+\[.*\] action \w+ \(`),
-	source.SignOf(": ", entryStart+`(.*(Chef|Cinc|\] \(.*\) had an error)|Running exception handlers)`),
-	source.SignOf("*** C", `\*\*\* (Chef|Cinc).* \*\*\*$`),
+	source.InJSON(`"chef_environment":`, `"all_resources":`, `"Chef::Resource::`),
+	source.SignOf(banner, "Client, version"),
+	source.SignOf(` *\* \w+\[.*\] action \w+|(`+entryStart+`)?Processing \w+\[.*\] action \w+ \(`, "] action "),
+	source.SignOf(entryStart+`(.*(Chef|Cinc|\] \(.*\) had an error)|Running exception handlers)`,
+		"Chef", "Cinc", "had an error", "exception handlers"),
+	source.SignOf(`\*\*\* (Chef|Cinc).* \*\*\*$`, "*** C"),
 }
 
 // Signs are those of a report of the JSON handler, and of the client's log.
@@ -57,7 +58,7 @@ func (r *reader) readGiven(file source.File) error {
 // readFile returns this host's runs in a report or a log, newest first.
 func (r *reader) readFile(file source.File) (runs []*run, _ error) {
 	err := source.ReadText(r.Host, file, signs, func(text *source.Text) (err error) {
-		if isLog := text.Sign != nil && text.Sign.Pattern != nil; isLog {
+		if text.Sign.InText() {
 			runs, err = r.ownRuns(readLog(text))
 			return err
 		}

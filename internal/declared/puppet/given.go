@@ -17,9 +17,10 @@ const rubyObject, statusesInJSON = "--- !ruby/object:Puppet::", `"resource_statu
 
 var signs = []source.Sign{
 	source.SignOf(rubyObject, rubyObject),
-	source.SignOf("report_format:", `\breport_format: `),
-	source.SignOf("resource_statuses:", `\bresource_statuses:`),
-	{Word: statusesInJSON}, {Word: `"resource_events"`}, {Word: `"resource_title"`}, {Word: `"report_format"`, Weak: true},
+	source.SignOf(`\b(report_format|resource_statuses):`, "report_format:", "resource_statuses:"),
+	source.InJSON(statusesInJSON),
+	source.InJSON(`"resource_events"`, `"resource_title"`),
+	source.InJSON(`"report_format"`).OrElse(),
 }
 
 // Signs are those of a run's report, as Puppet writes it or as PuppetDB has it.
@@ -37,11 +38,10 @@ func (l *loader) readLastRun(file source.File) *report {
 	var rep *report
 	err := source.ReadText(l.host, file, signs, func(text *source.Text) (err error) {
 		switch {
-		case text.Sign == nil:
-		case text.Sign.Word == rubyObject:
+		case text.Sign.Is(rubyObject):
 			for text.Scan() && text.BeforeSign() {
 			}
-		case text.Sign.Pattern == nil && text.Sign.Word != statusesInJSON:
+		case !text.Sign.InText() && !text.Sign.Is(statusesInJSON):
 			rep, err = l.readDBReports(text)
 			return err
 		}

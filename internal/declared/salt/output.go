@@ -6,12 +6,15 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/sequence"
 	"github.com/hostmend/hostmend/internal/declared/source"
 )
 
 // An answer is what one minion returned to state.apply, state.show_lowstate or state.show_highstate.
 type answer struct {
 	states []state
+	// passedOver counts the states that are not kept.
+	passedOver int
 	// ran says that it is a run's, and not a list of declarations.
 	ran bool
 	// errors are why a run applied nothing, as when a state file does not render.
@@ -27,7 +30,7 @@ type answer struct {
 func (a *answer) add(key string, value any) {
 	body, _ := value.(tree)
 	if s, ok := ranState(key, body); ok {
-		a.ran, a.states = true, append(a.states, s)
+		a.addResult(s)
 	} else if message, ok := value.(string); ok && key == "" {
 		a.ran, a.errors = true, append(a.errors, message)
 	} else if body["__id__"] != nil && key == "" {
@@ -35,6 +38,17 @@ func (a *answer) add(key string, value any) {
 	} else if body["__sls__"] != nil {
 		a.states = append(a.states, slices.DeleteFunc(highstate(tree{key: body}), func(s state) bool { return s.function == "" })...)
 	}
+}
+
+// addResult keeps one state of a run. Past more than any host has, it only counts those that tell nothing.
+func (a *answer) addResult(s state) {
+	const plenty = 10_000
+	a.ran = true
+	if len(a.states) >= plenty && s.result == sequence.Unchanged && s.module != "service" && s.module != "pkg" {
+		a.passedOver++
+		return
+	}
+	a.states = append(a.states, s)
 }
 
 func (a *answer) check() error {

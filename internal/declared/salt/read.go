@@ -16,12 +16,13 @@ import (
 )
 
 var signs = []source.Sign{
-	source.SignOf("Function: ", ` {0,2}Name: .* - Function: \w+\.\w+ - | {0,4}Function: \w+\.\w+$`),
-	source.SignOf(" Name: ", `(\w{10,}|[ \w]{10})\.\w+ +(Clean|Changed|Failed|Differs) +Name: `),
-	source.SignOf("Data failed to compile:", ` {0,4}Data failed to compile:$`),
-	source.SignOf("Summary for ", `Summary for [\w.-]+$`),
-	{Word: "_|-"}, {Word: "__sls__"}, {Word: `"Rendering SLS '`}, {Word: `"No matching sls found`},
-	{Word: `"Pillar failed to render`}, {Word: `"Minion did not return`}, {Word: `"local":`, Weak: true},
+	source.SignOf(` {0,2}Name: .* - Function: \w+\.\w+ - | {0,4}Function: \w+\.\w+$`, "Function: "),
+	source.SignOf(`(\w{10,}|[ \w]{10})\.\w+ +(Clean|Changed|Failed|Differs) +Name: `, " Name: "),
+	source.SignOf(` {0,4}Data failed to compile:$`, "Data failed to compile:"),
+	source.SignOf(`Summary for [\w.-]+$`, "Summary for "),
+	source.InJSON("_|-", "__sls__", `"Minion did not return`),
+	source.InJSON(`"Rendering SLS '`, `"No matching sls found`, `"Pillar failed to render`),
+	source.InJSON(`"local":`).OrElse(),
 }
 
 // Signs are those of what a state function printed, and of a file of the minion's cache.
@@ -112,7 +113,7 @@ func (r *reader) readOutput(file source.File) (minions, error) {
 			}
 			return err
 		}
-		if output.Unscan(); output.Sign != nil && output.Sign.Pattern != nil {
+		if output.Unscan(); output.Sign.InText() {
 			all.readText(output)
 			return nil
 		}
@@ -271,7 +272,7 @@ func (r *reader) run(j job) *declared.Run {
 	}
 	run := r.Run(j.time, steps)
 	run.Totals, run.Read, run.Unfinished = j.totals, sequence.Count(steps), j.unfinished
-	run.Read.All, run.Totals.Failed = len(j.states), max(j.totals.Failed, len(j.errors))
+	run.Read.All, run.Totals.Failed = len(j.states)+j.passedOver, max(j.totals.Failed, len(j.errors))
 	for _, message := range j.errors {
 		run.Errors = append(run.Errors, sequence.FirstLine(message))
 	}

@@ -121,8 +121,9 @@ func (r *textReader) endState() {
 	if result, known := results[f["Result"]]; known {
 		module, function, _ := strings.Cut(f["Function"], ".")
 		key := strings.Join([]string{module, cmp.Or(f["ID"], f["Name"]), cmp.Or(f["Name"], f["ID"]), function}, "_|-")
-		r.answer.add(key, tree{"result": result, "comment": f["Comment"], "changes": r.changes, "__run_num__": len(r.answer.states)})
-		r.answer.states[len(r.answer.states)-1].terse, r.answer.unfinished = f["ID"] == "", true
+		s, _ := ranState(key, tree{"result": result, "comment": f["Comment"], "changes": r.changes})
+		s.order, s.terse, r.answer.unfinished = float64(len(r.answer.states)), f["ID"] == "", true
+		r.answer.addResult(s)
 	}
 	r.fields, r.changes, r.field = map[string]string{}, tree{}, ""
 }

@@ -4,22 +4,39 @@ import (
 	"bytes"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
 
 // A Sign is something on a line by which a manager's output is known.
 type Sign struct {
-	// Word is in every such line, and spares the others the Pattern.
-	Word string
-	// Pattern matches from where the manager began the line. It is nil if the Word is proof enough, and is in JSON.
+	// One of Words is in every such line. That spares the others the Pattern.
+	Words []string
+	// Pattern matches from where the manager began the line. It is nil if a word is proof enough, and is in JSON.
 	Pattern *regexp.Regexp
-	// Weak says that it counts only if the file has no other sign.
-	Weak bool
+	weak    bool
 }
 
-// SignOf returns the sign with this word and pattern.
-func SignOf(word, pattern string) Sign { return Sign{Word: word, Pattern: regexp.MustCompile(pattern)} }
+// SignOf returns the sign with this pattern and these words.
+func SignOf(pattern string, words ...string) Sign {
+	return Sign{Words: words, Pattern: regexp.MustCompile(pattern)}
+}
+
+// InJSON returns the sign that any of these words is.
+func InJSON(words ...string) Sign { return Sign{Words: words} }
+
+// OrElse returns s as one that counts only if the file has no other.
+func (s Sign) OrElse() Sign {
+	s.weak = true
+	return s
+}
+
+// Is reports whether s, which may be nil, has this word.
+func (s *Sign) Is(word string) bool { return s != nil && slices.Contains(s.Words, word) }
+
+// InText reports whether s, which may be nil, is a sign of lines of text.
+func (s *Sign) InText() bool { return s != nil && s.Pattern != nil }
 
 // A Match is the first sign in a file.
 type Match struct {
@@ -42,7 +59,7 @@ func Find(r io.Reader, signs []Sign) (weak Match, _ error) {
 		for i := range signs {
 			switch start := signs[i].startIn(line); {
 			case start < 0:
-			case !signs[i].Weak:
+			case !signs[i].weak:
 				return Match{&signs[i], i, t.line, string(line[:start])}, nil
 			case weak.Sign == nil:
 				weak = Match{&signs[i], i, t.line, string(line[:start])}
@@ -57,12 +74,13 @@ func Find(r io.Reader, signs []Sign) (weak Match, _ error) {
 
 // startIn returns where the manager's part of a line begins; -1 if the line lacks the sign.
 func (s Sign) startIn(line []byte) int {
-	word := bytes.Index(line, []byte(s.Word))
-	if word < 0 {
+	i := slices.IndexFunc(s.Words, func(word string) bool { return bytes.Contains(line, []byte(word)) })
+	if i < 0 {
 		return -1
 	}
 	if s.Pattern == nil {
-		return jsonStart.FindIndex(line[:word])[0]
+		before, _, _ := bytes.Cut(line, []byte(s.Words[i]))
+		return jsonStart.FindIndex(before)[0]
 	}
 	if at := s.Pattern.FindIndex(line); at != nil {
 		return at[0]
