@@ -104,7 +104,8 @@ func (a Amendment) LeavesContent() bool { return slices.Equal(a.Unmanage, []stri
 
 // StopsUpdating is the comment, in any manager's language, on a snippet that leaves a file's content to others.
 func (m Manager) StopsUpdating() string {
-	return "# " + string(m) + " then only creates the file: later changes to its declared content no longer reach this host.\n"
+	return "# " + string(m) + " then only creates the file: later changes to its declared content no longer reach " +
+		"this host.\n"
 }
 
 // A Snippet is text to paste into a manifest. It is empty if the manager's language cannot say it.

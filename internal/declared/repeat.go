@@ -81,7 +81,8 @@ func (r *Run) Doubts() []string {
 	return []string{"The earlier runs are known from " + r.HistoryFrom + ", which any user can write to."}
 }
 
-// UnlessQuiet returns a finding which foretells that every run changes the service. It is a note if the last run did not.
+// UnlessQuiet returns a finding which foretells that every run changes the service.
+// It is a note if the last run did not.
 func (s Service) UnlessQuiet(f finding.Finding) finding.Finding {
 	if s.Quiet {
 		f.Severity = finding.Note

@@ -138,7 +138,8 @@ type Outcome struct {
 	Began, Ended time.Time
 	// Refreshed says that it was restarted or rerun because another resource changed.
 	Refreshed bool
-	// Notified says that it restarts a service, and may have done so for another resource that its record does not name.
+	// Notified says that it restarts a service, and may have done so for another resource that its record does not
+	// name.
 	Notified bool
 	// LacksServer says that it failed only because the manager's own server was out of reach.
 	LacksServer bool

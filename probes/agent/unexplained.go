@@ -32,7 +32,8 @@ func unexplained(scan *probe.Scan, result *finding.Result) {
 	}
 	add := func(found finding.Finding) {
 		result.Found(found)
-		for _, ref := range append([]string{found.Resource}, found.Restarts...) { // a folder's files share one reference
+		// A folder's files share one reference.
+		for _, ref := range append([]string{found.Resource}, found.Restarts...) {
 			explained[ref] = true
 		}
 	}
@@ -50,7 +51,8 @@ func unexplained(scan *probe.Scan, result *finding.Result) {
 	}
 	for _, run := range scan.Declared.Runs {
 		for _, o := range run.Outcomes {
-			if slices.ContainsFunc(o.Changes(), func(e declared.Event) bool { return e.Corrective }) && !isExplained(o.Resource) {
+			corrective := slices.ContainsFunc(o.Changes(), func(e declared.Event) bool { return e.Corrective })
+			if corrective && !isExplained(o.Resource) {
 				add(corrected(o))
 			}
 		}
@@ -68,18 +70,20 @@ func severity(scan *probe.Scan, manager declared.Manager) finding.Severity {
 // restarted is for a service that one of several repeats restarts.
 func restarted(scan *probe.Scan, r declared.Repeat) finding.Finding {
 	found := changeUnexplained.On(r.Ref(), severity(scan, r.Manager))
-	found.Summary = fmt.Sprintf("Each of the last %d runs restarted %s, for one of the resources that change every time: %s.",
+	found.Summary = fmt.Sprintf("Each of the last %d runs restarted %s, for one of these, which change every time: %s.",
 		r.Runs, r.Ref(), plain.List(r.Suspects, len(r.Suspects)))
 	found.Resource, found.Restarts, found.Chain = r.Ref(), []string{r.Ref()}, r.Suspects
 	found.Declared, found.Actual = r.String(), "the record of the runs does not say which of them notifies it"
-	found.Fixes = []finding.Fix{finding.Advice("Find which of them notifies it, and have that one settle", "Each has a finding of its own.")}
+	found.Fixes = []finding.Fix{finding.Advice("Find which of them notifies it, and have that one settle",
+		"Each has a finding of its own.")}
 	return found
 }
 
 // corrected is for a change that an earlier run had already made.
 func corrected(o declared.Outcome) finding.Finding {
 	found := describe(declared.Repeat{Resource: o.Resource, Changes: o.Changes()}, "the last run")
-	found.Summary = fmt.Sprintf("The last run had to correct %s, which an earlier run had already set, and no finding says why.", o.Ref())
+	found.Summary = fmt.Sprintf("The last run had to correct %s, which an earlier run had already set, and no "+
+		"finding says why.", o.Ref())
 	return found
 }
 
@@ -123,7 +127,8 @@ func repeated(scan *probe.Scan, r declared.Repeat) finding.Finding {
 	case r.Varies:
 		found.Evidence = append(found.Evidence, "Its declared content was different each time. Unless it was edited so often, look in its template for a time, a random value or a changing fact.")
 	default:
-		found.Evidence = append(found.Evidence, "Look in its template for a time or a random value, and then for a program that rewrites the file.")
+		found.Evidence = append(found.Evidence,
+			"Look in its template for a time or a random value, and then for a program that rewrites the file.")
 	}
 	found.Evidence = append(found.Evidence, scan.Declared.RunOf(r.Manager).Doubts()...)
 	return found

@@ -122,7 +122,8 @@ func (f facts) satisfies(version string) bool {
 	for _, m := range bound.FindAllStringSubmatch(f.Ensure, -1) {
 		order, ok := f.db.compare(version, m[2])
 		allowed := strings.Replace(cmp.Or(m[1], "="), "!=", "<>", 1)
-		if relation := [...]string{"<", "=", ">"}[cmp.Compare(order, 0)+1]; !ok || !strings.Contains(allowed, relation) {
+		relation := [...]string{"<", "=", ">"}[cmp.Compare(order, 0)+1]
+		if !ok || !strings.Contains(allowed, relation) {
 			return false
 		}
 	}
@@ -191,17 +192,20 @@ func (f facts) missing() finding.Finding {
 			"A package file may install under another name.")
 	case f.Optional && !f.wasRemoved:
 		found.Severity = finding.Note
-		found.Evidence = []string{"No log shows that this host ever had it. A guard may leave it out, or it may be allowed to fail: " + f.manager() + "'s record does not say."}
+		found.Evidence = []string{"No log shows that this host ever had it. A guard may leave it out, or it may be " +
+			"allowed to fail: " + f.manager() + "'s record does not say."}
 	}
 	found.Fixes = []finding.Fix{advice}
 	return found
 }
 
 func (f facts) displaced() finding.Finding {
-	found := f.finding(missing, "%s and %s are both declared, and cannot both be installed, so each run removes one to install the other.", f.Name, f.rival.Name)
+	found := f.finding(missing, "%s and %s are both declared, and cannot both be installed, so each run removes "+
+		"one to install the other.", f.Name, f.rival.Name)
 	found.Declared, found.Wrong = found.Declared+", and "+f.rival.String(), finding.Declared
 	found.Actual, found.Covers = "not installed: "+f.rival.Name+" has taken its place", []string{f.rival.Resource}
-	found.Fixes = []finding.Fix{finding.Advice("Declare only one of "+f.Name+" and "+f.rival.Name, "Running "+f.manager()+" again only swaps them.")}
+	found.Fixes = []finding.Fix{finding.Advice("Declare only one of "+f.Name+" and "+f.rival.Name,
+		"Running "+f.manager()+" again only swaps them.")}
 	return found
 }
 

@@ -83,7 +83,8 @@ func (rpm) look(ctx context.Context, h *host.Host, wanted []declared.Package) ([
 	for i, p := range wanted {
 		records[i] = index.record(p.Name, "yum", "versionlock", "delete")
 		part := nameAndVersion.FindStringSubmatch(p.Name)
-		if found := len(records[i].versions)+len(records[i].providers) > 0; !found && part != nil && index.named[part[1]] != nil {
+		found := len(records[i].versions)+len(records[i].providers) > 0
+		if !found && part != nil && index.named[part[1]] != nil {
 			records[i] = index.record(part[1], "yum", "versionlock", "delete")
 			records[i].pinned = declared.Member{Name: part[1], Ensure: part[2]}
 		}

@@ -22,12 +22,14 @@ func (r lastRun) judgeCommands(result *finding.Result) {
 		case len(o.Changes()) == 0: // a noop run never tries the command
 		case o.Command().Creates != "" && looked && !exists:
 			found := r.letThrough(o, "ran without making "+o.Command().Creates+", which its guard waits for")
-			found.Fixes = []finding.Fix{finding.Advice("Point its guard at a file that the command leaves behind", "Something else may also be removing it."), onRefresh(o.Resource)}
+			found.Fixes = []finding.Fix{finding.Advice("Point its guard at a file that the command leaves behind",
+				"Something else may also be removing it."), onRefresh(o.Resource)}
 			result.Found(found)
 		case o.Kind == declared.CommandKind && runs > 0:
 			found := r.letThrough(o, fmt.Sprintf("ran in each of the last %d runs", runs))
 			found.Severity, found.Evidence = r.severity(found.Severity), append(found.Evidence, r.Doubts()...)
-			found.Fixes = []finding.Fix{finding.Advice("Give it a guard that its command satisfies", "Run the command and then the guard by hand, as its user and with its PATH."), onRefresh(o.Resource)}
+			found.Fixes = []finding.Fix{finding.Advice("Give it a guard that its command satisfies",
+				"Run the command and then the guard by hand, as its user and with its PATH."), onRefresh(o.Resource)}
 			if o.Details == nil { // it may well have no guard
 				slices.Reverse(found.Fixes)
 				found.Seen = "not done yet: nothing holds it back"
@@ -60,8 +62,10 @@ func unguarded(r declared.Resource, chains []declared.Chain) []finding.Finding {
 
 func onRefresh(r declared.Resource) finding.Fix {
 	link := map[declared.Manager]string{
-		declared.Puppet: "Have it subscribe to what it reads.", declared.Chef: "Have it subscribe to what it reads.",
-		declared.Salt: "Have it watch what it reads.", declared.Ansible: "Make it a handler, and notify it from the tasks that write what it reads.",
+		declared.Puppet:  "Have it subscribe to what it reads.",
+		declared.Chef:    "Have it subscribe to what it reads.",
+		declared.Salt:    "Have it watch what it reads.",
+		declared.Ansible: "Make it a handler, and notify it from the tasks that write what it reads.",
 	}[r.Manager]
 	return amend(r, declared.Amendment{OnRefresh: true}, "Run it only when its input changes",
 		link+" If it has to run once on every new host, guard it instead with a file that it creates, or with a test.")

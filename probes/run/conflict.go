@@ -71,9 +71,11 @@ func (c conflict) letGo(detail string) finding.Fix {
 		return finding.Advice("Take "+t.Ref()+" out", detail)
 	}
 	if t.Within && slices.Contains(c.properties(), "ensure") {
-		return amend(t.Resource, declared.Amendment{Ignore: path.Base(t.Name)}, "Have "+t.Ref()+" ignore "+path.Base(t.Name), detail)
+		return amend(t.Resource, declared.Amendment{Ignore: path.Base(t.Name)},
+			"Have "+t.Ref()+" ignore "+path.Base(t.Name), detail)
 	}
-	return amend(t.Resource, declared.Amendment{Unmanage: c.properties()}, "Stop "+t.Ref()+" from managing "+c.what(), detail)
+	return amend(t.Resource, declared.Amendment{Unmanage: c.properties()}, "Stop "+t.Ref()+" from managing "+c.what(),
+		detail)
 }
 
 func (r lastRun) fight(c *conflict) finding.Finding {

@@ -53,7 +53,10 @@ func (r lastRun) judgeFault(result *finding.Result) {
 			why = reason.Of(reason.Resource, r.Errors)
 		}
 		if len(r.Errors) == 0 {
-			why = &reason.Reason{Says: string(r.Manager) + " counts it as failed, and its record does not say on what", Advice: "Read all that the run printed, standard error included"}
+			why = &reason.Reason{
+				Says:   string(r.Manager) + " counts it as failed, and its record does not say on what",
+				Advice: "Read all that the run printed, standard error included",
+			}
 		}
 		found = failed.On(string(r.Manager), r.severity(finding.Error))
 		found.Summary = fmt.Sprintf("The last run gave up: %s.", why.Says)
@@ -66,7 +69,8 @@ func (r lastRun) judgeFault(result *finding.Result) {
 	}
 	if unserved := r.unserved(); len(unserved) > 0 {
 		found.Severity = r.severity(finding.Error)
-		found.Evidence = append(found.Evidence, "For want of the server it also failed on "+plain.List(unserved, maxNamed)+".")
+		found.Evidence = append(found.Evidence,
+			"For want of the server it also failed on "+plain.List(unserved, maxNamed)+".")
 	}
 	found.Wrong, found.Log, found.Fixes = finding.Actual, logLines(r.Errors), advise(why)
 	result.Found(found)

@@ -54,8 +54,10 @@ func excuseOptional(scan *probe.Scan, result *finding.Result) {
 		}
 		logged, _ := source.Journal(scan.Host, 1, "--quiet", "UNIT="+systemd.UnitName(svc.Declared.Name))
 		if len(logged.Stdout) == 0 {
-			why := "This host has no such service. Its task may be allowed to fail, or a guard may leave it out: the log does not say."
-			result.Findings[i].Severity, result.Findings[i].Evidence = finding.Note, append(slices.Clip(f.Evidence), why)
+			why := "This host has no such service. Its task may be allowed to fail, or a guard may leave it out: " +
+				"the log does not say."
+			f.Severity, f.Evidence = finding.Note, append(slices.Clip(f.Evidence), why)
+			result.Findings[i] = f
 		}
 	}
 }

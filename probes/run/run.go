@@ -18,10 +18,12 @@ import (
 
 // Probe is the run probe.
 var Probe = probe.Probe{
-	Name:   "run",
-	Title:  "Runs that fail, or never settle",
-	Stage:  finding.MendManager,
-	Rules:  []finding.Rule{failed, noCatalog, overdue, stopsItself, execUnguarded, resourcesFight, fileRewritten, contentStamped},
+	Name:  "run",
+	Title: "Runs that fail, or never settle",
+	Stage: finding.MendManager,
+	Rules: []finding.Rule{
+		failed, noCatalog, overdue, stopsItself, execUnguarded, resourcesFight, fileRewritten, contentStamped,
+	},
 	Run:    inspect,
 	Review: review,
 }
@@ -63,7 +65,8 @@ func inspect(_ context.Context, scan *probe.Scan) (result finding.Result) {
 		last.judgeStamps(&result)
 		last.judgeTargets(&result)
 		if shortfall := run.Shortfall(); shortfall != "" {
-			result.CannotCheck(string(run.Manager), shortfall, "give all that the run printed, standard error included, with --last-run")
+			result.CannotCheck(string(run.Manager), shortfall,
+				"give all that the run printed, standard error included, with --last-run")
 		} else if len(result.Findings) == before {
 			result.Healthy(string(run.Manager), last.summary())
 		}
@@ -81,7 +84,8 @@ func inspect(_ context.Context, scan *probe.Scan) (result finding.Result) {
 	return result
 }
 
-// sameChanges returns how many runs in a row are proven to have made the same change to a resource; 0 if that may be chance.
+// sameChanges returns how many runs in a row are proven to have made the same change to a resource; 0 if that may be
+// chance.
 func (r lastRun) sameChanges(ref string) int {
 	if r.repeats[ref].Varies {
 		return 0

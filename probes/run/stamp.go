@@ -46,7 +46,8 @@ func givesTime(line []byte, written time.Time) bool {
 		return false
 	}
 	for _, clock := range timeOfDay.FindAll(line, -1) {
-		at, err := time.ParseInLocation(time.DateTime, written.Format(time.DateOnly)+" "+string(clock), written.Location())
+		text := written.Format(time.DateOnly) + " " + string(clock)
+		at, err := time.ParseInLocation(time.DateTime, text, written.Location())
 		if err == nil && justBefore(at) {
 			return true
 		}
@@ -67,12 +68,14 @@ func (r lastRun) judgeStamps(result *finding.Result) {
 		if t.stampLine == 0 || t.Within || !unbroken[t.Ref()] {
 			continue
 		}
-		found := repeating(contentStamped, t.path, t.Clause()+" puts the time in its file", t.Resource, r.chains().From(t.Ref()))
+		found := repeating(contentStamped, t.path, t.Clause()+" puts the time in its file", t.Resource,
+			r.chains().From(t.Ref()))
 		found.Severity, found.File, found.Line = r.severity(found.Severity), t.path, t.stampLine
 		found.Seen = "other content, at the start of the last run"
 		found.Actual = "line " + strconv.Itoa(t.stampLine) + " gives the time at which the last run wrote it"
 		found.Fixes = []finding.Fix{finding.Advice("Take the time out of its template",
-			"A header such as \"generated at\" is the usual cause. If you wrote that time yourself just now, the next run clears this.")}
+			"A header such as \"generated at\" is the usual cause. If you wrote that time yourself just now, the "+
+				"next run clears this.")}
 		result.Found(found)
 	}
 }

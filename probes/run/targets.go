@@ -43,7 +43,8 @@ func (r lastRun) targetFight(a, b declared.Outcome) finding.Finding {
 	if a.Ref() == b.Ref() {
 		both = "Two tasks"
 	}
-	found := repeating(resourcesFight, a.Name, fmt.Sprintf("%s both change %s", both, a.Name), a.Resource, r.chainsFrom(a.Ref(), b.Ref()))
+	found := repeating(resourcesFight, a.Name, fmt.Sprintf("%s both change %s", both, a.Name), a.Resource,
+		r.chainsFrom(a.Ref(), b.Ref()))
 	found.Declared, found.Covers = a.String()+", and "+b.String(), []string{b.Ref()}
 	found.Seen, found.Actual = "each finds it as the other left it", "as the later of the two left it"
 	found.Fixes = []finding.Fix{finding.Advice("Declare "+a.Name+" in one place", "Keep the one that is right.")}
@@ -51,11 +52,13 @@ func (r lastRun) targetFight(a, b declared.Outcome) finding.Finding {
 	return found
 }
 
-// allowForFirstRun makes a note of a fight that only one run shows: a first run may well make something and then adjust it.
+// allowForFirstRun makes a note of a fight that only one run shows: a first run may well make something and then
+// adjust it.
 func (r lastRun) allowForFirstRun(found *finding.Finding, a, b string) {
 	if r.repeats[a].Runs == 0 || r.repeats[b].Runs == 0 {
 		found.Severity, found.Restarts, found.Evidence = finding.Note, nil, nil
-		found.Summary = fmt.Sprintf("The last run changed %s twice, by %s and by %s. If the next does so too, they undo each other.", found.Subject, a, b)
+		found.Summary = fmt.Sprintf("The last run changed %s twice, by %s and by %s. If the next does so too, they "+
+			"undo each other.", found.Subject, a, b)
 	}
 }
 

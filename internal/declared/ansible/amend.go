@@ -10,8 +10,9 @@ func (Manager) Amend(r declared.Resource, a declared.Amendment) declared.Snippet
 	task := quote.Line(r.Title)
 	switch {
 	case a.OnRefresh:
-		return declared.Snippet{Language: "yaml", Text: "# Add to the task " + task + ". It then still runs, but notifies no handler.\n" +
-			"# To run it only when needed, make it a handler or give it `creates`.\n  changed_when: false\n"}
+		text := "# Add to the task " + task + ". It then still runs, but notifies no handler.\n" +
+			"# To run it only when needed, make it a handler or give it `creates`.\n  changed_when: false\n"
+		return declared.Snippet{Language: "yaml", Text: text}
 	case a.LeavesContent() && r.Kind == declared.FileKind:
 		return declared.Snippet{Language: "yaml", Text: "# Add to the module's arguments in the task " + task + ".\n" +
 			declared.Ansible.StopsUpdating() + "    force: false\n"}

@@ -80,7 +80,8 @@ func (p *outputParser) addEntry(entry taskEntry, event string) {
 	start, _ := time.Parse(time.RFC3339, entry.Task.Duration.Start) // the file's own time stands in
 	c.time = cmp.Or(start, c.time)
 	if !strings.HasPrefix(event, "v2_runner_on_") || c.current.title != entry.Task.Name {
-		c.begin(task{title: entry.Task.Name, place: entry.Task.Path, handler: strings.Contains(event, "handler"), mayBeHandler: event == ""})
+		handler := strings.Contains(event, "handler")
+		c.begin(task{title: entry.Task.Name, place: entry.Task.Path, handler: handler, mayBeHandler: event == ""})
 	}
 	for host, answer := range entry.Hosts {
 		if r := p.runOn(host, c); r != nil {

@@ -43,7 +43,8 @@ func readInvocations(log []byte, written time.Time) (found []invocation) {
 			continue
 		}
 		if part := invokedLine.FindStringSubmatch(header); part != nil {
-			t := task{logged: true, module: moduleNamed(part[3]).name, time: source.LogTime(part[1], written), args: parseArguments(string(args))}
+			t := task{logged: true, module: moduleNamed(part[3]).name, args: parseArguments(string(args))}
+			t.time = source.LogTime(part[1], written)
 			if t.declares() {
 				found = append(found, invocation{t, part[2]})
 			}

@@ -139,7 +139,8 @@ func (t task) service() declared.Service {
 		return declared.Service{}
 	}
 	s := declared.Service{
-		Name: name, TitleOnly: t.guessed, Optional: t.logged, Provider: m.name, Pattern: a["pattern"].First(), JobFile: a["plist"].First(),
+		Name: name, TitleOnly: t.guessed, Optional: t.logged, Provider: m.name,
+		Pattern: a["pattern"].First(), JobFile: a["plist"].First(),
 		Ensure: states[a["state"].First()], Enable: cmp.Or(a.flag("enabled"), startModes[a["start_mode"].First()]),
 	}
 	if t.result != sequence.Unchanged { // it found the service otherwise, and may have left it so under --check
@@ -174,9 +175,11 @@ func (t task) packages() (packages []declared.Package) {
 	for spec := range strings.SplitSeq(strings.Join(a.get("package", "name", "pkg"), ","), ",") {
 		member := declared.Member{Name: declared.WithoutCredentials(strings.TrimSpace(spec)), Ensure: ensure}
 		part := packageSpec.FindStringSubmatch(member.Name)
-		if part != nil && (part[3] == "" || ensure != "absent") && !slices.Contains([]string{".rpm", ".deb"}, path.Ext(part[1])) {
+		isFile := slices.Contains([]string{".rpm", ".deb"}, path.Ext(member.Name))
+		if part != nil && !isFile && (part[3] == "" || ensure != "absent") {
 			member = declared.Member{Name: part[1], Ensure: cmp.Or(strings.TrimPrefix(part[2], "=")+part[3], ensure)}
-			packages = append(packages, declared.Package{Name: member.Name, Ensure: member.Ensure, Provider: m.name, Optional: t.logged})
+			p := declared.Package{Name: member.Name, Ensure: member.Ensure, Provider: m.name, Optional: t.logged}
+			packages = append(packages, p)
 		}
 		members = append(members, member)
 	}

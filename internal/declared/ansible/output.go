@@ -46,7 +46,8 @@ type outputParser struct {
 func (p *outputParser) read() error {
 	for p.text.Scan() {
 		if part := logPrefix.FindSubmatch(p.text.Line()); part != nil {
-			p.time, _ = time.ParseInLocation(time.DateTime, string(part[1]), p.zone) // an impossible time is an unknown one
+			// An impossible time is an unknown one.
+			p.time, _ = time.ParseInLocation(time.DateTime, string(part[1]), p.zone)
 			p.pid = string(part[2])
 			p.text.Skip(len(part[0]))
 		}
@@ -193,7 +194,8 @@ func (p *outputParser) readResult(c *call, host, line string, status result) {
 }
 
 // neededKey matches those of a result that are read. The others may be a command's whole output.
-var neededKey = regexp.MustCompile(`^(changed|msg|name|state|enabled|status|invocation|affected|dest|path|checksum|rc|cmd|failed_when_\w+):`)
+var neededKey = regexp.MustCompile(`^(changed|msg|name|state|enabled|status|invocation|affected|` +
+	`dest|path|checksum|rc|cmd|failed_when_\w+):`)
 
 // decodeYAML reads the indented lines that follow.
 func (p *outputParser) decodeYAML(answer *result) error {

@@ -23,7 +23,8 @@ var signs = []source.Sign{
 		"| SUCCESS", "| CHANGED", "| FAILED", "| UNREACHABLE"),
 	source.InJSON(`"custom_stats":`, `"plays":`, `"_event":`),
 	source.SignOf(`^.* ansible-[\w.]+\S* .*Invoked with `, invokedWith).OrElse(),
-	source.SignOf(maybeLogged+`(ERROR! |\[ERROR\]: .*(playbook|role|YAML|module/action))`, "ERROR!", "[ERROR]:").OrElse(),
+	source.SignOf(maybeLogged+`(ERROR! |\[ERROR\]: .*(playbook|role|YAML|module/action))`,
+		"ERROR!", "[ERROR]:").OrElse(),
 }
 
 // Signs are those of the controller's output, and of a log with the modules' lines.
@@ -53,7 +54,8 @@ func steps(tasks []task) []sequence.Step {
 	return all
 }
 
-// declare takes the tasks in order, and then any later steps. Hearsay says that any user could have written those that come from a log.
+// declare takes the tasks in order, and then any later steps.
+// Hearsay says that any user could have written those that come from a log.
 func (r *reader) declare(tasks []task, hearsay bool, later ...sequence.Step) {
 	all := steps(tasks)
 	for i := range all {
@@ -71,7 +73,8 @@ func (r *reader) readGiven(file source.File) error {
 		if text.Sign.Is(invokedWith) {
 			return r.readGivenLog(file, text)
 		}
-		p := outputParser{text: text, zone: r.Host.Clock.Now().Location(), hosts: source.NewHosts[record](r.Host), open: map[string]*call{}}
+		p := outputParser{text: text, hosts: source.NewHosts[record](r.Host), open: map[string]*call{}}
+		p.zone = r.Host.Clock.Now().Location()
 		if err := p.read(); err != nil {
 			return err
 		}

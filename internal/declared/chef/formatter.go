@@ -23,7 +23,8 @@ type openAction struct{ step, indent int }
 var (
 	bannerLine = regexp.MustCompile(`^` + banner)
 	actionLine = regexp.MustCompile(`^\* (\w+)\[(.*)\] action (\w+)( \(.*\))?$`)
-	totalsLine = regexp.MustCompile(`^(?:Infra Phase|(?:Chef|Cinc) (?:Infra )?Client) (?:(?:complete|finished), (\d+)/(\d+) resources (would)?|(failed)\.)`)
+	totalsLine = regexp.MustCompile(`^(?:Infra Phase|(?:Chef|Cinc) (?:Infra )?Client) ` +
+		`(?:(?:complete|finished), (\d+)/(\d+) resources (would)?|(failed)\.)`)
 )
 
 // readFormatted reports whether a line is one of the formatter's that tells something.

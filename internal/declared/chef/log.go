@@ -96,7 +96,8 @@ func (r *logReader) readPlain(line string) {
 
 func (r *logReader) readEntry(level, text string) {
 	isError := level == "ERROR" || level == "FATAL"
-	thrown := (level == "FATAL" || level == "") && exception.MatchString(text) && !strings.Contains(text, "ChildConvergeError")
+	thrown := (level == "FATAL" || level == "") && exception.MatchString(text) &&
+		!strings.Contains(text, "ChildConvergeError")
 	switch {
 	case runStart.MatchString(text):
 		if r.finished || r.node != "" || len(r.steps) > 0 {
@@ -114,7 +115,7 @@ func (r *logReader) readEntry(level, text string) {
 			r.begin()
 		}
 		r.errorText, r.fatal = text, thrown
-	case isError && strings.Contains(text, "ChildConvergeError"), isError && strings.HasPrefix(text, "Stacktrace dumped"):
+	case isError && (strings.Contains(text, "ChildConvergeError") || strings.HasPrefix(text, "Stacktrace dumped")):
 		r.finished = r.finished || r.totals.Failed > 0
 	case level == "ERROR" && r.totals.Failed > 0 && !strings.Contains(text, "xception "):
 		r.errorText = text // before Chef 12, and in a forked run, an exception has no class
@@ -161,7 +162,8 @@ func (r *logReader) readProgress(text string) {
 		r.justAnnounced = false
 	} else if part := sending.FindStringSubmatch(text); part != nil {
 		to := Reference(part[3], part[4])
-		r.notified[to], r.refreshes = true, append(r.refreshes, declared.Refresh{From: Reference(part[1], part[2]), To: to})
+		r.notified[to] = true
+		r.refreshes = append(r.refreshes, declared.Refresh{From: Reference(part[1], part[2]), To: to})
 	} else if part := acted.FindStringSubmatch(text); part != nil {
 		if i := r.last(part[1], part[2]); i >= 0 {
 			r.steps[i].Result = sequence.Changed

@@ -159,7 +159,8 @@ func (rep report) step(res resource, file source.File) sequence.Step {
 		}
 		// A report does not tell a notified restart, or a new unit file, from a start.
 		step.Refresh = step.Refresh || step.Service.Name == "" || res.Type == "systemd_unit" || res.Type == launchdType
-		step.Notified = step.Type != "systemd_unit" && step.Type != launchdType && step.Service.Ensure != declared.Stopped
+		step.Notified = step.Type != "systemd_unit" && step.Type != launchdType &&
+			step.Service.Ensure != declared.Stopped
 		if res.User != "" {
 			step.Service = declared.Service{}
 		}

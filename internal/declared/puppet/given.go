@@ -39,8 +39,7 @@ func (l *loader) readLastRun(file source.File) *report {
 	err := source.ReadText(l.host, file, signs, func(text *source.Text) (err error) {
 		switch {
 		case text.Sign.Is(rubyObject):
-			for text.Scan() && text.BeforeSign() {
-			}
+			text.SkipToSign()
 		case !text.Sign.InText() && !text.Sign.Is(statusesInJSON):
 			rep, err = l.readDBReports(text)
 			return err
@@ -66,9 +65,10 @@ func (l *loader) refuse(file source.File) {
 		}
 		return nil, err
 	})
+	const remedy = "give a report of Puppet or Chef, Chef's log, or the output of Ansible or Salt"
 	l.Unread = append(l.Unread, finding.Unchecked{
-		Probe: declared.Probe, Subject: file.Name, Reason: fmt.Sprintf("no manager's run can be read from it: %v", host.Cause(err)),
-		Remedy: cmp.Or(l.host.Self.Remedy(err), "give a report of Puppet or Chef, Chef's log, or the output of Ansible or Salt"),
+		Probe: declared.Probe, Subject: file.Name, Remedy: cmp.Or(l.host.Self.Remedy(err), remedy),
+		Reason: fmt.Sprintf("no manager's run can be read from it: %v", host.Cause(err)),
 	})
 }
 

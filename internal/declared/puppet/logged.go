@@ -21,7 +21,7 @@ var (
 	agentLine = regexp.MustCompile(source.LogStamp + `(?:([\w.-]+) )?puppet-(?:agent|user)\[(\d+)\]: (.*)`)
 	// resourceMessage has the resource, any property, and what is said of it.
 	resourceMessage = regexp.MustCompile(`^\((/[A-Z].*?\])(?:/(\w+))?\) (.*)`)
-	changeMessage   = regexp.MustCompile(`^(\w+ changed |created|removed|purged|defined |undefined |executed successfully)`)
+	changeMessage   = regexp.MustCompile(`^(\w+ changed |created|removed|purged|(un)?defined |executed successfully)`)
 	fromAndTo       = regexp.MustCompile(`^\w+ changed '(.*?)' to '(.*?)'`)
 )
 
@@ -33,11 +33,13 @@ func (l *loader) loggedRuns(rep *report) (runs []*declared.Run, hearsay string) 
 		return l.eventLogRuns(rep), "the Application log"
 	}
 	// A history is an extra, so a log that cannot be read only leaves it out.
-	journal, _ := source.Journal(h, maxJournalLines, "_UID=0", "SYSLOG_IDENTIFIER=puppet-agent", "SYSLOG_IDENTIFIER=puppet-user")
+	journal, _ := source.Journal(h, maxJournalLines, "_UID=0", "SYSLOG_IDENTIFIER=puppet-agent",
+		"SYSLOG_IDENTIFIER=puppet-user")
 	runs = runsIn(journal.Stdout, h.Clock.Now(), func(string) bool { return true })
 	if len(runs) == 0 {
 		for _, log := range source.Syslogs(h) {
-			if more := runsIn(log.Lines, log.Written, func(name string) bool { return source.LoggedBy(h, name) }); len(more) > 0 {
+			more := runsIn(log.Lines, log.Written, func(name string) bool { return source.LoggedBy(h, name) })
+			if len(more) > 0 {
 				runs, hearsay = append(runs, more...), log.Name
 			}
 		}
@@ -83,7 +85,8 @@ type loggedRun struct {
 func (run *loggedRun) read(message string) bool {
 	part := resourceMessage.FindStringSubmatch(message)
 	if part == nil {
-		return strings.HasPrefix(message, "Applied catalog in ") || strings.HasPrefix(message, "Finished catalog run in ")
+		return strings.HasPrefix(message, "Applied catalog in ") ||
+			strings.HasPrefix(message, "Finished catalog run in ")
 	}
 	property, said := part[2], part[3]
 	run.Noop = run.Noop || strings.Contains(said, " (noop)")
@@ -93,7 +96,8 @@ func (run *loggedRun) read(message string) bool {
 	}
 	if _, known := run.index[ref[1]]; !known {
 		r, _ := referred(ref[1])
-		run.index[ref[1]], run.Outcomes = len(run.Outcomes), append(run.Outcomes, declared.Outcome{Resource: r.declaration()})
+		run.index[ref[1]] = len(run.Outcomes)
+		run.Outcomes = append(run.Outcomes, declared.Outcome{Resource: r.declaration()})
 	}
 	e := declared.Event{Property: property}
 	if values := fromAndTo.FindStringSubmatch(said); values != nil && property == "content" {

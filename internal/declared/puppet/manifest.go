@@ -33,7 +33,8 @@ type library struct {
 	manifests map[string]manifest
 	// A resource default reaches whatever its scope includes, in any file.
 	defaultChecks, defaultGuards bool
-	// amendsPackages says that a collector or a default may give a package another name or version than its resource does.
+	// amendsPackages says that a collector or a default may give a package another name or version than its resource
+	// does.
 	amendsPackages bool
 }
 

@@ -27,8 +27,9 @@ var (
 	blockedBy      = regexp.MustCompile(`^Dependency (.+) has failures`)
 	scheduled      = regexp.MustCompile(`^Scheduling refresh of (.+)`)
 	triggered      = regexp.MustCompile(`^Triggered 'refresh' from (\d+)`)
-	serverAway     = regexp.MustCompile(`No more routes to|(?s)puppet://.*(Failed to open TCP|Connection refused|getaddrinfo|execution expired)`)
-	checksums      = regexp.MustCompile(`'(\{\w+\}[^']*)'`)
+	serverAway     = regexp.MustCompile(`No more routes to|` +
+		`(?s)puppet://.*(Failed to open TCP|Connection refused|getaddrinfo|execution expired)`)
+	checksums = regexp.MustCompile(`'(\{\w+\}[^']*)'`)
 )
 
 // runFaults are the lines that tell of a fault in the run as a whole. The last that fits counts.
@@ -86,7 +87,9 @@ func (rep *report) addOutcome(d declared.Resource, status yamlnode.Node, events 
 			rep.triggers[d.Ref()], _ = strconv.Atoi(m[1])               // a count that is no number is unknown, which is 0
 		}
 	}
-	o.LacksServer = slices.ContainsFunc(events, func(e declared.Event) bool { return e.Failed && serverAway.MatchString(e.Message) })
+	o.LacksServer = slices.ContainsFunc(events, func(e declared.Event) bool {
+		return e.Failed && serverAway.MatchString(e.Message)
+	})
 	if len(events) == 0 && !o.Refreshed {
 		return
 	}

@@ -100,7 +100,8 @@ func (Manager) Amend(o declared.Resource, a declared.Amendment) declared.Snippet
 		note = declared.Puppet.StopsUpdating()
 	}
 	if o.TitleIsCut() {
-		return declared.Snippet{Language: "puppet", Text: note + "# Add to " + quote.Line(o.String()) + "\n" + r.lines()}
+		return declared.Snippet{Language: "puppet",
+			Text: note + "# Add to " + quote.Line(o.String()) + "\n" + r.lines()}
 	}
 	return r.snippet(note + collector(o.Origin))
 }

@@ -139,7 +139,8 @@ func (db dbReport) report() (*report, error) {
 		ref := e.Type + "[" + e.Title + "]"
 		if eventsOf[ref] == nil {
 			status := node(mapping{"file": e.File, "line": e.Line, "containment_path": e.Path, "events": []any{}})
-			statuses.Content, eventsOf[ref] = append(statuses.Content, node(ref), status), yamlnode.Of(status).Get("events").Node
+			statuses.Content = append(statuses.Content, node(ref), status)
+			eventsOf[ref] = yamlnode.Of(status).Get("events").Node
 		}
 		eventsOf[ref].Content = append(eventsOf[ref].Content, node(mapping{
 			"status": e.Status, "property": e.Property, "message": e.Message,
@@ -153,7 +154,8 @@ func (db dbReport) report() (*report, error) {
 		}
 	}
 	root := node(mapping{
-		"host": db.Certname, "time": db.StartTime, "status": db.Status, "noop": db.Noop, "puppet_version": db.PuppetVersion,
+		"host": db.Certname, "time": db.StartTime, "status": db.Status, "noop": db.Noop,
+		"puppet_version":        db.PuppetVersion,
 		"configuration_version": db.Version.First(), "catalog_uuid": db.CatalogUUID, "cached_catalog_status": db.Cached,
 		"logs": db.Logs, "metrics": mapping{"resources": mapping{"values": counts}},
 	})

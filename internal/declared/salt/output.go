@@ -36,7 +36,8 @@ func (a *answer) add(key string, value any) {
 	} else if body["__id__"] != nil && key == "" {
 		a.states = append(a.states, declaredState(body))
 	} else if body["__sls__"] != nil {
-		a.states = append(a.states, slices.DeleteFunc(highstate(tree{key: body}), func(s state) bool { return s.function == "" })...)
+		states := slices.DeleteFunc(highstate(tree{key: body}), func(s state) bool { return s.function == "" })
+		a.states = append(a.states, states...)
 	}
 }
 

@@ -69,13 +69,15 @@ func (Manager) PackageSnippet(p declared.Package, change declared.Change) declar
 		return write(id, function, args...)
 	}
 	// One of a list gets a state of its own, after that of the others.
-	list := "pkgs:"
+	list := []string{"pkgs:"}
 	for _, m := range others {
-		if list += "\n      - " + quote.Salt(m.Name); packageFunctions[m.Ensure] == "" {
-			list += ": " + quote.Salt(m.Ensure)
+		item := quote.Salt(m.Name)
+		if packageFunctions[m.Ensure] == "" {
+			item = item + ": " + quote.Salt(m.Ensure)
 		}
+		list = append(list, item)
 	}
-	snippet := write(id, cmp.Or(packageFunctions[others[0].Ensure], "pkg.installed"), list)
+	snippet := write(id, cmp.Or(packageFunctions[others[0].Ensure], "pkg.installed"), strings.Join(list, "\n      - "))
 	snippet.Text += write(id+"-"+own.Name, function, args...).Text
 	return snippet
 }
@@ -98,8 +100,8 @@ func (Manager) Amend(r declared.Resource, a declared.Amendment) declared.Snippet
 	if r.TitleIsCut() {
 		note += "# Put the state's whole ID in place of the one that is cut short.\n"
 	}
-	text := fmt.Sprintf("%s# A state file has one `extend`: add to any that is there.\nextend:\n  %s:\n    %s:\n      - %s\n",
-		note, quote.Salt(r.Title), r.Family(), item)
+	note += "# A state file has one `extend`: add to any that is there.\n"
+	text := fmt.Sprintf("%sextend:\n  %s:\n    %s:\n      - %s\n", note, quote.Salt(r.Title), r.Family(), item)
 	return declared.Snippet{Language: "yaml", Text: text}
 }
 

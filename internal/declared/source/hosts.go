@@ -23,7 +23,8 @@ func NewHosts[T any](h *host.Host, aliases ...string) *Hosts[T] {
 	return &Hosts[T]{h, slices.Concat(aliases, []string{h.Name}, namesInHostsFile(h)), map[string]*T{}}
 }
 
-// Of returns what is kept of a host; nil if it cannot be this one, so that a fleet's output costs no more than one host's.
+// Of returns what is kept of a host; nil if it cannot be this one, so that a fleet's output costs no more than one
+// host's.
 func (x *Hosts[T]) Of(name string) *T {
 	kept, known := x.all[name]
 	if !known {
@@ -38,7 +39,8 @@ func (x *Hosts[T]) Of(name string) *T {
 // Len returns how many hosts have been asked for.
 func (x *Hosts[T]) Len() int { return len(x.all) }
 
-// This picks this host out. Output about one host is taken for this one's whatever it calls it, as an inventory's names are free.
+// This picks this host out. Output about one host is taken for this one's whatever it calls it, as an inventory's
+// names are free.
 func (x *Hosts[T]) This() (string, *T, error) {
 	hosts := slices.Sorted(maps.Keys(x.all))
 	if len(hosts) == 1 {
@@ -56,7 +58,8 @@ func (x *Hosts[T]) This() (string, *T, error) {
 	if len(hosts) > most {
 		listed += ", …"
 	}
-	return "", nil, fmt.Errorf("this host, %s, is not among the %d that it covers (%s)", x.host.Name, len(hosts), listed)
+	const notAmong = "this host, %s, is not among the %d that it covers (%s)"
+	return "", nil, fmt.Errorf(notAmong, x.host.Name, len(hosts), listed)
 }
 
 func sameName(a, b string) bool { return strings.EqualFold(a, b) || sameButForDomain(a, b) }

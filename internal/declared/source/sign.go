@@ -90,7 +90,8 @@ func (s Sign) startIn(line []byte) int {
 
 var (
 	// varying are the parts of a prefix that differ from line to line: numbers, and names in a date.
-	varying   = regexp.MustCompile(` *\d+[A-Z]?|\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b`)
+	varying = regexp.MustCompile(` *\d+[A-Z]?|\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|` +
+		`Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b`)
 	upToClock = regexp.MustCompile(`^.*?\d\d:\d\d:\d\d`)
 )
 
@@ -110,6 +111,7 @@ func shapeOf(prefix string) *regexp.Regexp {
 	}
 	clock, words := upToClock.FindString(prefix), strings.TrimRight(prefix, " ")
 	spaces := ` {0,` + strconv.Itoa(len(prefix)-len(words)) + `}`
-	pattern, _ := regexp.Compile(`^` + shape(clock) + `(` + shape(words[len(clock):]) + spaces + `)?`) // what is not UTF-8 is no prefix
+	// What is not UTF-8 is no prefix.
+	pattern, _ := regexp.Compile(`^` + shape(clock) + `(` + shape(words[len(clock):]) + spaces + `)?`)
 	return pattern
 }

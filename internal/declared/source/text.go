@@ -63,9 +63,14 @@ func (t *Text) Scan() bool {
 		t.again = false
 		return true
 	}
-	for t.more && t.nextPiece() {
-	}
+	t.finishLine()
 	return t.nextPiece()
+}
+
+func (t *Text) finishLine() {
+	for t.more {
+		t.nextPiece()
+	}
 }
 
 // Unscan has the next Scan stay on this line.
@@ -79,6 +84,15 @@ func (t *Text) Skip(n int) { t.rest = t.rest[n:] }
 
 // BeforeSign reports whether the line comes before the first that is known to be the manager's.
 func (t *Text) BeforeSign() bool { return t.line < t.signLine }
+
+// SkipToSign passes over what was printed before the line with the sign.
+func (t *Text) SkipToSign() {
+	for t.BeforeSign() {
+		if !t.Scan() {
+			return
+		}
+	}
+}
 
 // Read goes on from the present place, and never past the end of a line. So a JSON decoder, which
 // reads no more than it needs, leaves the lines after its value to Scan.
@@ -110,10 +124,9 @@ func (t *Text) nextPiece() bool {
 		if t.line++; t.dropPrefix() {
 			return true
 		}
-		for t.more && t.nextPiece() {
-		}
+		t.finishLine()
 	}
-	t.rest = nil
+	t.rest, t.more = nil, false
 	return false
 }
 
