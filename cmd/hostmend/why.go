@@ -79,6 +79,9 @@ or hostmend failed; 3 nothing found, but it could not be checked.`,
 // addDetails completes the services of a page. One that has gone meanwhile stays as it is.
 func (e *engine) addDetails(ctx context.Context, page *why.Page) {
 	for i, s := range page.Services {
+		if s.Details != nil {
+			continue
+		}
 		if details, err := e.Details(ctx, s.Name); err == nil {
 			page.Services[i].Details = &details
 		}
@@ -147,7 +150,13 @@ func (e *engine) scanEach(ctx context.Context, told *declared.State, subjects []
 		report, err := e.run(ctx, scan, nil)
 		if err != nil {
 			return report, err
-		} else if i == 0 {
+		}
+		for j, s := range report.Services { // the survey is at hand, and a second would double the time
+			if svc := scan.Services(ctx).Find(s.Name); subject != "" && svc != nil {
+				report.Services[j].Details = new(scan.Services(ctx).Details(ctx, svc))
+			}
+		}
+		if i == 0 {
 			all = report
 		} else {
 			all.Join(report)

@@ -151,6 +151,10 @@ func (p *page) records(t finding.Table) {
 			switch {
 			case i == 0 && row.Wrong:
 				p.prose("  "+p.paint(red, "!")+" ", cell)
+			case len(row.Cells) == 2 && !row.Wrong: // the second needs no heading, and wraps beside the first
+				if i == 1 {
+					p.prose("    "+quote.Line(row.Cells[0])+"  ", cell)
+				}
 			case i == 0:
 				p.prose("    ", cell)
 			case cell != "":

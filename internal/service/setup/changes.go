@@ -24,7 +24,7 @@ const (
 func (f *Files) Changes(ranWell, booted time.Time) *finding.Changes {
 	c := finding.Changes{Since: ranWell, RanWell: !ranWell.IsZero()}
 	if !c.RanWell {
-		c.Since = f.host.Clock.Now().Add(-recent)
+		c.Since = f.host.Clock.Now().Add(-recent).Truncate(time.Second)
 	}
 	history := packages.History(f.host)
 	c.List = only(history, func(p finding.Change) bool { return slices.Contains(f.Packages, p.Subject) })
