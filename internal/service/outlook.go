@@ -186,10 +186,18 @@ func (s *Survey) run(ctx context.Context, svc *Service, test selftest.Test) Test
 	case len(svc.Main) == 0 && strings.Contains(string(status.Output), "/run/"):
 		result.Err = errors.New("the test needs a folder that only a start makes")
 	default:
-		result.Rejection = failure.Diagnose(s.Host, s.Listeners, failure.Attempt{
-			Name: svc.Name, Program: files.Program, CommandLine: files.CommandLine, Definition: files.Definition, Declared: s.Declared,
-			User: test.User, Log: log, Reported: finding.ConfigRejected, FailedTest: result.By, RanWell: s.Started(svc),
-		})
+		attempt := failure.Attempt{
+			Name: svc.Name, Program: files.Program, CommandLine: files.CommandLine, Definition: files.Definition,
+			Declared: s.Declared, User: test.User, Log: log, Reported: finding.ConfigRejected, RanWell: s.Started(svc),
+		}
+		if !status.HeldBack { // or else the guard may have made it fail, and it has to say what is wrong
+			attempt.FailedTest = result.By
+		}
+		if cause := failure.Diagnose(s.Host, s.Listeners, attempt); cause.Known() && !cause.Over {
+			result.Rejection = cause
+		} else {
+			result.Err = fmt.Errorf("%s fails under the guard, and does not say why", result.By)
+		}
 	}
 	return result
 }

@@ -25,7 +25,7 @@ type daemon struct {
 var words = strings.Fields
 
 var daemons = []daemon{
-	{name: "nginx", test: words("-t -q"), keeps: words("-c -p")},
+	{name: "nginx", test: words("-t"), keeps: words("-c -p")},
 	{name: "apache2", tool: "apache2ctl", test: words("-t"), keeps: words("-f -d -D")},
 	{name: "httpd", test: words("-t"), keeps: words("-f -d -D")},
 	{name: "lighttpd", test: words("-tt"), keeps: words("-f")},

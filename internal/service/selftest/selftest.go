@@ -54,6 +54,9 @@ func Find(h *host.Host, s Subject) (t Test, found bool) {
 			if line != command || systemd.Values(h, u.Definition(), "PermissionsStartOnly") != nil {
 				t.User, t.Group = "", ""
 			}
+			if s.known() != nil {
+				t.Words = slices.DeleteFunc(t.Words, func(arg string) bool { return arg == "-q" }) // it is to say what is wrong
+			}
 			return t, true
 		}
 	}
@@ -96,10 +99,18 @@ func (s Subject) isTest(words []string) bool {
 	if d := s.known(); d != nil && d.test != nil {
 		options = d.test[:1]
 	}
-	return slices.ContainsFunc(words[1:], func(arg string) bool {
-		ownOption := words[0] == s.Program && slices.Contains(options, arg) && !slices.Contains(s.Args, arg)
-		return ownOption || testName.MatchString(arg) && !slices.Contains([]string{"sh", "bash", "dash"}, path.Base(words[0]))
-	})
+	// A tool takes its action first.
+	if len(words) > 1 && testName.MatchString(words[1]) {
+		return true
+	}
+	for i, arg := range words {
+		takesValue := i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") && !path.IsAbs(words[i+1]) // as -t for a time limit does
+		isOption := slices.Contains(options, arg) && !slices.Contains(s.Args, arg) && !takesValue
+		if words[0] == s.Program && (isOption || testName.MatchString(arg)) {
+			return true
+		}
+	}
+	return false
 }
 
 // seesOtherFiles reports whether a unit's paths lead elsewhere than ours do.

@@ -41,6 +41,8 @@ func TestMain(m *testing.M) {
 	case processCalls[name].call != nil:
 		pid, _ := strconv.Atoi(os.Args[1])
 		fmt.Println(processCalls[name].call(pid))
+	case networkCalls[name] != nil:
+		fmt.Println(networkCalls[name](os.Args[1]))
 	case name == "read clock":
 		_, err := unix.Adjtimex(&unix.Timex{})
 		fmt.Println(err)

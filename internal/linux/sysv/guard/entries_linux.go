@@ -93,7 +93,7 @@ func (c *call) bind() error {
 		return nil
 	}
 	if c.offline && (address.Family == unix.AF_INET || address.Family == unix.AF_INET6) {
-		return unix.EADDRINUSE
+		return c.cutOff(unix.EADDRINUSE)
 	}
 	if err != nil || address.Family != unix.AF_UNIX || address.Path[0] == 0 {
 		return errProceed

@@ -17,7 +17,7 @@ var accountServices = []string{"/var/lib/sss/", "/run/systemd/userdb/", "/run/ns
 func (c *call) socket() error {
 	const kind = 0xf // the rest are flags
 	if c.offline && c.int(1)&kind != unix.SOCK_STREAM {
-		return unix.ENETUNREACH
+		return c.cutOff(unix.ENETUNREACH)
 	}
 	return errProceed
 }
@@ -26,11 +26,16 @@ func (c *call) connectOffline() error {
 	var address unix.RawSockaddrUnix
 	raw := bytesOf(&address)
 	if c.read(c.args[1], raw[:min(max(c.int(2), 0), len(raw))]) != nil || address.Family != unix.AF_UNIX {
-		return unix.ENETUNREACH
+		return c.cutOff(unix.ENETUNREACH)
 	}
 	name, _, _ := bytes.Cut(raw[2:], []byte{0})
 	if slices.ContainsFunc(accountServices, func(place string) bool { return strings.Contains(string(name), place) }) {
 		return errProceed
 	}
-	return unix.ECONNREFUSED
+	return c.cutOff(unix.ECONNREFUSED)
+}
+
+func (c *call) cutOff(errno unix.Errno) error {
+	c.heldBack = true
+	return errno
 }
