@@ -189,11 +189,11 @@ func (s *Survey) run(ctx context.Context, svc *Service, test selftest.Test) Test
 		attempt := failure.Attempt{
 			Name: svc.Name, Program: files.Program, CommandLine: files.CommandLine, Definition: files.Definition,
 			Declared: s.Declared, User: test.User, Log: log, Reported: finding.ConfigRejected, RanWell: s.Started(svc),
+			FailedTest: result.By,
 		}
-		if !status.HeldBack { // or else the guard may have made it fail, and it has to say what is wrong
-			attempt.FailedTest = result.By
-		}
-		if cause := failure.Diagnose(s.Host, s.Listeners, attempt); cause.Known() && !cause.Over {
+		// Where the guard has stepped in, it may have made the test fail, so that has to say just what is wrong.
+		cause := failure.Diagnose(s.Host, s.Listeners, attempt)
+		if !cause.Over && (!status.HeldBack || cause.File != "" || cause.Line > 0 || cause.Stands()) {
 			result.Rejection = cause
 		} else {
 			result.Err = fmt.Errorf("%s fails under the guard, and does not say why", result.By)

@@ -10,4 +10,9 @@ for name in $(cat /root/all); do
   echo "$name: foreseen $foreseen, and is $state"
   [ $state = $foreseen ] || wrong=1
 done
+
+# A disk error then stops all writes, though the kernel still lists / as writable.
+echo test >/sys/fs/ext4/vda/trigger_fs_error
+sleep 1
+hostmend why rsyslog --timeout 60s | grep -A2 'service-cannot-write:rsyslog$' || wrong=1
 exit $wrong

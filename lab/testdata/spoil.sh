@@ -12,7 +12,7 @@ blamed() {
 for one in "${spoilt[@]}"; do touch "${one#*:}"; done
 touch /etc/rsyslog.conf
 ! blamed | grep . || wrong=1
-for one in "${spoilt[@]}"; do echo 'no_such_setting = 1' >>"${one#*:}"; done
+for one in "${spoilt[@]}"; do echo 'no_such_setting }' >>"${one#*:}"; done
 blamed | tee /tmp/blamed
 for one in "${spoilt[@]}"; do
   foreseen=no failed=no

@@ -36,6 +36,9 @@ func (l *look) wouldNotStart(ctx context.Context) {
 		l.explainReload(ctx, &found)
 	case errors.Is(test.Err, service.ErrNeedsNetwork) && l.hasReloaded():
 		return
+	case test.Err != nil && len(l.survey.Work) > 0:
+		l.result.Skip(l.svc.Title, l.survey.Work[0].What+" has yet to finish with it")
+		return
 	case test.Err != nil:
 		l.result.Blocked(l.svc.Title, "its settings have changed since it started, and were not tested: "+test.Err.Error(), test.Err)
 		return

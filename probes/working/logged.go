@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
@@ -35,7 +36,8 @@ func (l *look) logged(ctx context.Context) {
 	}
 	started, files := l.survey.Started(l.svc), l.logFiles(len(d.Own) > 0)
 	journal := l.journal
-	if l.svc.Unit.Found() && l.svc.Declared != nil && !journal.Covers(started) {
+	mayLackPort := l.svc.Declared != nil || len(d.Own) == 0 && daemon.IsJVM(l.family[0])
+	if l.svc.Unit.Found() && mayLackPort && !journal.Covers(started) {
 		journal = slices.Concat(systemd.StartJournal(ctx, l.host, l.svc.Unit, started), journal)
 	}
 	all := l.complaints(journal, files, started)
@@ -104,7 +106,7 @@ func (l *look) holds(listener host.Listener) bool {
 
 func (l *look) cannotWrite(d failure.Daemon, logs []failure.Log) {
 	found := l.begin(cannotWrite, finding.Warning)
-	var place host.Written
+	place := l.fullFolder(d.Folder)
 	for _, w := range l.workings {
 		for _, file := range w.Writes {
 			if file.Full() || file.ReadOnly {
@@ -131,6 +133,24 @@ func (l *look) cannotWrite(d failure.Daemon, logs []failure.Log) {
 	found.Fixes = []finding.Fix{finding.Advice(advice, "Do not restart it before that: it may be unable to save its data, or to start.").
 		WithSnippet("sh", quote.Shell("df", option, place.Path))}
 	l.result.Found(found)
+}
+
+// fullFolder returns a working folder that is its account's own, if that has no room. A server that
+// saves its data now and then keeps no file open.
+func (l *look) fullFolder(dir string) host.Written {
+	account := l.family[0].UID
+	if account == 0 || l.host.Files.Remote(dir) {
+		return host.Written{}
+	}
+	info, err := l.host.Files.Stat(dir)
+	space, spaceErr := l.host.Files.Space(dir)
+	if err != nil || spaceErr != nil || space.ReadOnly || !space.Full() {
+		return host.Written{}
+	}
+	if owner, _ := host.OwnerOf(info); owner.UID == account {
+		return host.Written{Path: dir, Space: space}
+	}
+	return host.Written{}
 }
 
 var childEvent = regexp.MustCompile(`gave up: (\S+) entered FATAL state|spawned: '([^']+)'|supervisord started with pid`)

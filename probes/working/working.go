@@ -99,9 +99,12 @@ func (s *shared) watches(svc *service.Service) bool {
 func (l *look) all(ctx context.Context) {
 	l.stopHangs()
 	l.missesBoot()
-	if l.host.OS == "linux" && l.svc.Actual.State == service.Running && len(l.svc.Main) > 0 {
+	runs := l.host.OS == "linux" && l.svc.Actual.State == service.Running
+	if runs || l.svc.Actual.State == service.Idle && l.svc.Declared != nil {
 		l.examine()
 		l.wouldNotStart(ctx)
+	}
+	if runs && len(l.family) > 0 {
 		l.certificates()
 		if l.svc.Suspended || l.frozen(ctx) {
 			return // whatever else it fails to do follows from that

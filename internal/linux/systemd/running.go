@@ -21,8 +21,10 @@ func RecentJournal(ctx context.Context, h *host.Host) Journal {
 	return readJournal(ctx, h, fmt.Sprint("--lines=", recentLines))
 }
 
-// Covers reports whether a [RecentJournal] goes back as far as some time.
-func (j Journal) Covers(since time.Time) bool { return len(j) < recentLines || j[0].time.Before(since) }
+// Covers reports whether a [RecentJournal] goes back as far as some time. A short one is all that there is.
+func (j Journal) Covers(since time.Time) bool {
+	return len(j) < recentLines/2 || j[0].time.Before(since)
+}
 
 // StartJournal returns a unit's messages in the first minutes after a start.
 func StartJournal(ctx context.Context, h *host.Host, u *Unit, started time.Time) Journal {

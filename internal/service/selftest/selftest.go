@@ -51,6 +51,9 @@ func Find(h *host.Host, s Subject) (t Test, found bool) {
 			if t.Words, _ = shell.Fields(line, t.lookUp); !s.isTest(t.Words) || strings.Contains(line, "%") {
 				continue
 			}
+			if s.known() != nil && t.Words[0] != s.program() && t.Words[0] == s.Program {
+				continue // a wrapper may hide what the daemon says
+			}
 			if line != command || systemd.Values(h, u.Definition(), "PermissionsStartOnly") != nil {
 				t.User, t.Group = "", ""
 			}

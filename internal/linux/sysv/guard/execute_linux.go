@@ -45,7 +45,7 @@ func (c *call) execute(n name, argv uint64) error {
 // sudo when we lack CAP_SYS_PTRACE. Anybody may read a command line.
 func (c *call) connect() error {
 	if c.offline {
-		return c.connectOffline()
+		return c.contact(c.args[1], c.int(2))
 	}
 	if len(c.unseenPrograms) == 0 || !c.unseenPrograms[c.caller().process] {
 		return errProceed

@@ -8,31 +8,48 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// This file keeps an offline command from reaching anything but the host's accounts.
+// This file keeps an offline command from reaching anything but the kernel and the host's accounts.
 
 // accountServices are the places of the sockets through which a program looks users up.
-var accountServices = []string{"/var/lib/sss/", "/run/systemd/userdb/", "/run/nslcd/", "/run/samba/winbindd/", "/run/winbindd/"}
+var accountServices = []string{"/var/lib/sss/", "/run/systemd/userdb/", "/run/nslcd/", "/winbindd/"}
 
-// socket refuses the kinds that can send without connecting.
-func (c *call) socket() error {
-	const kind = 0xf // the rest are flags
-	if c.offline && c.int(1)&kind != unix.SOCK_STREAM {
-		return c.cutOff(unix.ENETUNREACH)
+// contact answers a call that connects or sends to the address at a place in the caller's memory.
+func (c *call) contact(place uint64, size int) error {
+	if !c.offline || place == 0 {
+		return errProceed
 	}
-	return errProceed
-}
-
-func (c *call) connectOffline() error {
 	var address unix.RawSockaddrUnix
 	raw := bytesOf(&address)
-	if c.read(c.args[1], raw[:min(max(c.int(2), 0), len(raw))]) != nil || address.Family != unix.AF_UNIX {
+	switch err := c.read(place, raw[:min(max(size, 0), len(raw))]); {
+	case err == nil && address.Family == unix.AF_NETLINK:
+		return errProceed
+	case err != nil || address.Family != unix.AF_UNIX:
 		return c.cutOff(unix.ENETUNREACH)
 	}
 	name, _, _ := bytes.Cut(raw[2:], []byte{0})
 	if slices.ContainsFunc(accountServices, func(place string) bool { return strings.Contains(string(name), place) }) {
 		return errProceed
 	}
-	return c.cutOff(unix.ECONNREFUSED)
+	return unix.ENOENT // as on a host without nscd or syslog
+}
+
+func (c *call) sendMessage() error {
+	var header struct {
+		name uint64
+		size uint32
+	}
+	if c.offline && c.read(c.args[1], bytesOf(&header)) != nil {
+		return c.cutOff(unix.ENETUNREACH)
+	}
+	return c.contact(header.name, int(header.size))
+}
+
+// sendMessages has an offline command fall back on single ones.
+func (c *call) sendMessages() error {
+	if c.offline {
+		return unix.ENOSYS
+	}
+	return errProceed
 }
 
 func (c *call) cutOff(errno unix.Errno) error {

@@ -53,7 +53,6 @@ var rules = func() map[uintptr]rule {
 
 		unix.SYS_EXECVE:   trap(func(c *call) error { return c.execute(c.plain(0), c.args[1]) }),
 		unix.SYS_EXECVEAT: trap(func(c *call) error { return c.execute(c.at(0).with(c.int(4)), c.args[2]) }),
-		unix.SYS_SOCKET:   {filter: ifOneOf(0, unix.AF_INET, unix.AF_INET6, unix.AF_PACKET), answer: (*call).socket},
 		unix.SYS_CONNECT:  trap((*call).connect),
 
 		unix.SYS_SETPRIORITY:        trap(func(c *call) error { return c.adjustMany(c.int(0), "priority") }),
@@ -141,6 +140,11 @@ var rules = func() map[uintptr]rule {
 		unix.SYS_PROCESS_VM_WRITEV: {filter: refuse(unix.EPERM)},
 		unix.SYS_PROCESS_MADVISE:   {filter: refuse(unix.EPERM)},
 		unix.SYS_PIDFD_GETFD:       {filter: refuse(unix.EPERM)},
+
+		// An offline command is run at the level that traps these.
+		unix.SYS_SENDTO:   lookUp(func(c *call) error { return c.contact(c.args[4], c.int(5)) }),
+		unix.SYS_SENDMSG:  lookUp((*call).sendMessage),
+		unix.SYS_SENDMMSG: lookUp((*call).sendMessages),
 
 		unix.SYS_NEWFSTATAT: lookUp(func(c *call) error { return c.stat(c.at(0).with(c.int(3)), c.args[2]) }),
 		unix.SYS_STATX:      lookUp((*call).statx),

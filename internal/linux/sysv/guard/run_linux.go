@@ -48,7 +48,7 @@ func Run(ctx context.Context, c Command) (Result, error) {
 		if s.transport, err = bestTransport(); err != nil {
 			return Result{}, err
 		}
-		if s.level = changes; c.Trace {
+		if s.level = changes; c.Trace || c.Offline {
 			s.level = lookups
 		}
 	}
