@@ -55,10 +55,10 @@ func TestCatalogAndReportMakeOneAccount(t *testing.T) {
 		Name:   "puppet", Ensure: declared.Stopped, Provider: "debian",
 		Events: []declared.Event{{Property: "ensure", From: "running", To: "stopped", Message: "ensure changed 'running' to 'stopped'"}},
 	}})
-	statedir := filepath.Clean(h.System("/var/cache/puppet/state"))
+	statedir := h.System("/var/cache/puppet/state")
 	declaredtest.Equal(t, state.Agent, &declared.Agent{
-		RunLock: filepath.Join(statedir, "agent_catalog_run.lock"), DisabledLock: filepath.Join(statedir, "agent_disabled.lock"),
-		StateDir: statedir, ReportDir: filepath.Join(statedir, "../reports"), Certname: "node1.example.test", RunTimeout: time.Hour,
+		RunLock: statedir + "/agent_catalog_run.lock", DisabledLock: statedir + "/agent_disabled.lock",
+		StateDir: statedir, ReportDir: h.System("/var/cache/puppet/reports"), Certname: "node1.example.test", RunTimeout: time.Hour,
 		RunInterval: 30 * time.Minute, Ran: state.Runs[0].Time,
 	})
 	declaredtest.Equal(t, len(state.Unread)+len(state.Unused), 0)
@@ -136,7 +136,7 @@ func TestNamedFilesAreLocalAndFoundOnesInTheImage(t *testing.T) {
 	local := declaredtest.Files{"/c.json": catalogOf("elsewhere", `{"type":"Service","title":"app","parameters":{"status":"true"}}`)}.Host(t).System("/c.json")
 	state := Manager{}.Read(image, source.Given{Catalog: source.File{Name: local, Given: true}})
 	declaredtest.Equal(t, declaredtest.Wanted(state), "app= puppet=stopped")
-	declaredtest.Equal(t, state.Services[0].StatusFrom, filepath.Clean(local))
+	declaredtest.Equal(t, state.Services[0].StatusFrom, local)
 	declaredtest.Equal(t, state.Agent.RunLock, "/var/cache/puppet/state/agent_catalog_run.lock")
 }
 
