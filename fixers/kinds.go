@@ -22,7 +22,9 @@ var kinds = []kind{
 	kindOf("systemd-drop-in", editUnit),
 	kindOf("systemd-restart", func(s finding.RestartUnit) *unitRestart { return restartUnit("restart", s.Unit, s.LastLife) }),
 	kindOf("systemd-restart", func(s finding.StartUnit) *unitRestart { return restartUnit("start", s.Unit, s.LastLife) }),
-	kindOf("systemd-restart", func(s finding.ReloadUnit) *unitRestart { return restartUnit("reload", s.Unit, finding.LastLife{}) }),
+	kindOf("systemd-restart", func(s finding.ReloadUnit) *unitRestart {
+		return restartUnit("reload", s.Unit, finding.LastLife{})
+	}),
 	kindOf("systemd-stop", func(s finding.StopUnit) *unitStop { return &unitStop{Unit: s.Unit} }),
 	kindOf("init-script", runScript),
 	kindOf("boot", setBoot),

@@ -173,7 +173,8 @@ func (e *entry) undo(ctx context.Context, at site, runID string) finding.Outcome
 	case e.remains() != "":
 		e.Status, e.Message = finding.Undone, "Undone, except that "+e.remains()+"."
 	case was.Status == finding.Interrupted && !e.Undoable && len(begun) > 0:
-		e.Status, e.Message = finding.Undone, "Rolled back as far as this fix can be. It had begun to: "+strings.Join(begun, "; ")+"."
+		e.Status = finding.Undone
+		e.Message = "Rolled back as far as this fix can be. It had begun to: " + strings.Join(begun, "; ") + "."
 	case was.Status == finding.Interrupted:
 		e.Status, e.Message = finding.Undone, "Rolled back: the host is as it was before the interrupted fix."
 	case was.Status == finding.Done:

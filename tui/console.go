@@ -51,7 +51,8 @@ type console struct {
 }
 
 func newConsole(a *app, options Options) *console {
-	c := &console{tabSet: tabSet{app: a}, options: options, tested: map[string]finding.Result{}, rejected: map[string]*finding.Finding{}}
+	c := &console{tabSet: tabSet{app: a}, options: options}
+	c.tested, c.rejected = map[string]finding.Result{}, map[string]*finding.Finding{}
 	c.findings = findingsTab{console: c, attempts: map[string]*attempt{}}
 	c.services = servicesTab{console: c}
 	c.checks = checksTab{console: c}

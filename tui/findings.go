@@ -136,6 +136,7 @@ func (t *findingsTab) whyNoFix() string {
 	return cmp.Or(
 		when(t.attempts[f.ID].settled(), "This one has been dealt with. Press r to look at it afresh."),
 		when(t.fixHidden, "The list has just changed, so nothing was applied. Read this fix, then press f."),
+		when(t.bench.whyNoFix() != "" && t.scanning() && !t.quiet, "Wait for the scan to end: it may find a fix."),
 		t.bench.whyNoFix(),
 	)
 }

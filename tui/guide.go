@@ -123,7 +123,8 @@ func (g *guide) bindings() []binding {
 	wait := when(g.waiting(), "Wait: the host is being checked.")
 	fix, _ := g.bench.fix()
 	skip := binding{keys: keys("n", "s"), help: "Skip this finding", hint: "skip", why: wait, do: g.skip}
-	noFix := cmp.Or(g.bench.whyNoFix(), when(fix.NeedsID, "Somebody may be at work on this host. To apply it anyway, stop, and press f on the finding."))
+	const maintenance = "Somebody may be at work on this host. To apply it anyway, stop, and press f on the finding."
+	noFix := cmp.Or(g.bench.whyNoFix(), when(fix.NeedsID, maintenance))
 	if noFix != "" {
 		skip.hint = "next"
 	}
@@ -251,7 +252,8 @@ func (g *guide) summary(width int) []string {
 		return g.prose(g.plain, "Nothing was changed.", width)
 	}
 	if slices.ContainsFunc(g.stops, func(s stop) bool { return s.status.Changed() && s.tried.outcome.Undoable }) {
-		blocks = append(blocks, g.prose(g.dim, "To take back what can be undone: u in the list"+when(!g.options.Scratch, ", or later hostmend undo "+g.run), width))
+		later := when(!g.options.Scratch, ", or later hostmend undo "+g.run)
+		blocks = append(blocks, g.prose(g.dim, "To take back what can be undone: u in the list"+later, width))
 	}
 	return spaced(blocks...)
 }

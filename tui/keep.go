@@ -21,7 +21,10 @@ import (
 
 // copyKey goes through the terminal (OSC 52), and so works over SSH.
 func (c *console) copyKey(f *finding.Finding, fix finding.Fix) binding {
-	key := binding{keys: keys("c"), help: "Copy the fix's snippet, or else the finding as a ticket", hint: when(fix.Snippet != "", "copy"), why: when(f == nil, "No finding is chosen.")}
+	key := binding{
+		keys: keys("c"), help: "Copy the fix's snippet, or else the finding as a ticket",
+		hint: when(fix.Snippet != "", "copy"), why: when(f == nil, "No finding is chosen."),
+	}
 	key.do = func() {
 		what, text := "snippet", quote.Lines(fix.Snippet)
 		if text == "" {

@@ -187,6 +187,11 @@ func (v *logView) find(step int) {
 func (v *logView) bindings() []binding {
 	_, edit, editAnother, act := v.workKeys(v.on)
 	noSearch := when(v.search == "", "Search with / first.")
+	noOther := when(len(v.logs) < 2, "It has no other log.")
+	leave := binding{keys: keys("esc", "q", "L"), help: "Go back", hint: "back", do: func() {
+		v.stop()
+		v.back()
+	}}
 	moves := movingKeys(v)
 	moves[len(moves)-1].help, moves[len(moves)-1].hint = "Go to the end, and follow", when(!v.following, "follow")
 	return slices.Concat([]binding{
@@ -200,14 +205,11 @@ func (v *logView) bindings() []binding {
 		}},
 		{keys: keys("n"), help: "Go to the match before", hint: "earlier", why: noSearch, do: func() { v.find(-1) }},
 		{keys: keys("N"), help: "Go to the match after", hint: "later", why: noSearch, do: func() { v.find(1) }},
-		{keys: keys("tab"), help: "Go to the service's next log", hint: "next log", why: when(len(v.logs) < 2, "It has no other log."), do: func() {
+		{keys: keys("tab"), help: "Go to the service's next log", hint: "next log", why: noOther, do: func() {
 			v.stop()
 			v.follow((v.shown + 1) % len(v.logs))
 		}},
-	}, moves, []binding{edit, editAnother, act, v.helpKey(v), {keys: keys("esc", "q", "L"), help: "Go back", hint: "back", do: func() {
-		v.stop()
-		v.back()
-	}}})
+	}, moves, []binding{edit, editAnother, act, v.helpKey(v), leave})
 }
 
 func (v *logView) view(a area) []string {
@@ -215,7 +217,8 @@ func (v *logView) view(a area) []string {
 	if a.tiny() {
 		room = a
 	}
-	box := pane{title: v.accent.Render(v.fitEnd(v.clean(v.logs[v.shown].String()), min(len(v.logs[v.shown].String()), a.width*2/3))), height: room.height}
+	name := v.clean(v.logs[v.shown].String())
+	box := pane{title: v.accent.Render(v.fitEnd(name, min(len(name), a.width*2/3))), height: room.height}
 	box.corner = v.dim.Render(cmp.Or(when(v.following, "following"), "paused"))
 	if v.failure != nil {
 		box.lines = v.prose(v.bad, "The log cannot be followed: "+v.failure.Error(), room.width)

@@ -79,7 +79,8 @@ func (c *console) compare(now finding.Report) {
 		if is[f.ID] || c.findings.attempts[f.ID].mended() {
 			continue
 		}
-		gone := finding.Outcome{ID: f.ID, Status: finding.Gone, Message: "No longer found at " + now.Time.Local().Format(time.TimeOnly) + "."}
+		gone := finding.Outcome{ID: f.ID, Status: finding.Gone}
+		gone.Message = "No longer found at " + now.Time.Local().Format(time.TimeOnly) + "."
 		if u, hidden := now.Hides(f.Probe, f.Subject); hidden {
 			gone.Status, gone.Message = outOfSight, "It can no longer be checked: "+u.Reason
 		}

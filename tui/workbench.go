@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"os/exec"
-	"slices"
-
-	tea "charm.land/bubbletea/v2"
 
 	"github.com/hostmend/hostmend/internal/finding"
 )
@@ -51,18 +48,29 @@ func (c *console) subjectOfService(s finding.Service) subject {
 func (c *console) workKeys(on subject) (log, edit, editAnother, act binding) {
 	noBench := when(c.options.Workbench == nil, cmp.Or(c.options.ReadOnly, "That cannot be done from here."))
 	noService := cmp.Or(noBench, when(on.service == "", "This is about no service."))
-	noFile := cmp.Or(noBench, when(on.finding.File == "", noService))
-	log = binding{keys: keys("L"), help: "Follow the service's log, from the line that gave the cause", hint: "log", why: noService,
-		do: func() { lookAt(c, on, c.options.Workbench.Details, c.openLog) }}
-	editAnother = binding{keys: keys("E"), help: "Choose among the service's files, and edit one", why: cmp.Or(c.whyNoChange(), noService),
-		do: func() { lookAt(c, on, c.options.Workbench.Details, c.offerFiles) }}
-	edit = binding{keys: keys("e"), help: "Edit the file that is blamed, or else choose one", hint: "edit", why: cmp.Or(c.whyNoChange(), noFile),
-		do: editAnother.do}
-	if f := cmp.Or(c.rejected[on.service], &on.finding); f.Line > 0 || f.File != "" && (f.Because == finding.ConfigRejected || on.service == "") {
+	noChange := cmp.Or(c.whyNoChange(), noService)
+	log = binding{
+		keys: keys("L"), help: "Follow the service's log, from the line that gave the cause", hint: "log",
+		why: noService, do: func() { lookAt(c, on, c.options.Workbench.Details, c.openLog) },
+	}
+	editAnother = binding{
+		keys: keys("E"), help: "Choose among the service's files, and edit one",
+		why: noChange, do: func() { lookAt(c, on, c.options.Workbench.Details, c.offerFiles) },
+	}
+	edit = binding{
+		keys: keys("e"), help: "Edit the file that is blamed, or else choose one", hint: "edit",
+		why: noChange, do: editAnother.do,
+	}
+	// Any other cause may blame a program or a folder, which no editor mends.
+	f := cmp.Or(c.rejected[on.service], &on.finding)
+	if f.File != "" && (f.Line > 0 || f.Because == finding.ConfigRejected) {
+		edit.why = cmp.Or(c.whyNoChange(), noBench)
 		edit.do = func() { c.askEdit(finding.Edit{File: f.File, Line: f.Line, Service: on.service}) }
 	}
-	act = binding{keys: keys("a"), help: "Start, stop, restart, reload, enable or disable the service", hint: "act", why: cmp.Or(c.whyNoChange(), noService),
-		do: func() { lookAt(c, on, c.options.Workbench.Offers, c.offerActions) }}
+	act = binding{
+		keys: keys("a"), help: "Start, stop, restart, reload, enable or disable the service", hint: "act",
+		why: noChange, do: func() { lookAt(c, on, c.options.Workbench.Offers, c.offerActions) },
+	}
 	return log, edit, editAnother, act
 }
 
@@ -90,115 +98,4 @@ func (a *app) awaited(doing string, work func() (then func())) {
 			}
 		}
 	})
-}
-
-func (c *console) offerFiles(on subject, d finding.Details) {
-	var items []item
-	add := func(remark string, files ...string) {
-		for _, file := range files {
-			edit := finding.Edit{File: file, Service: on.service}
-			if file == on.finding.File {
-				edit.Line = on.finding.Line
-			}
-			if file != "" && !slices.ContainsFunc(items, func(i item) bool { return i.name == file }) {
-				items = append(items, item{name: file, remark: remark, do: func() { c.askEdit(edit) }})
-			}
-		}
-	}
-	if slices.Contains(slices.Concat(d.Definition, d.Settings), on.finding.File) {
-		add("blamed", on.finding.File)
-	}
-	add("how it is started", d.Definition...)
-	add("settings", d.Settings...)
-	if items == nil {
-		c.refuse("No file of " + on.service + " is known.")
-		return
-	}
-	c.offer("Edit a file of "+on.service, items)
-}
-
-// askEdit first says so if the file is not the user's alone to change.
-func (c *console) askEdit(edit finding.Edit) {
-	c.awaited("Opening "+edit.File, func() func() {
-		owner := c.options.Workbench.Owner(c.ctx, edit.File)
-		if owner == "" {
-			return func() { c.edit(edit) }
-		}
-		return func() {
-			c.open(&page{app: c.app, title: "Edit it here?", verb: "edit it", yes: func() { c.edit(edit) }, text: func(width int) []string {
-				return spaced(c.prose(c.bold, edit.File, width), c.prose(c.plain, owner, width))
-			}})
-		}
-	})
-}
-
-func (c *console) edit(edit finding.Edit) {
-	c.abandonScan()
-	c.change("edit", func(ctx context.Context) func() {
-		outcome := c.options.Workbench.Edit(ctx, edit, c.handOver)
-		if outcome.Status != finding.Skipped {
-			c.changes = append(c.changes, outcome)
-		}
-		return func() {
-			c.history.note(outcome)
-			if outcome.Status.Changed() {
-				c.history.edits = append(c.history.edits, outcome.Run)
-			}
-			c.afterChange()
-			c.notice = c.status(outcome.Status).saying(outcome.Message)
-			if outcome.Status.Changed() {
-				c.rejected[edit.Service] = outcome.Next
-			}
-			if outcome.Because != "" {
-				c.refuse(outcome.Message + " Press e to correct that, or u to undo the edit.")
-			}
-		}
-	})
-}
-
-// handOver gives the terminal to a program until that ends. It is for work that runs beside the loop.
-func (a *app) handOver(program *exec.Cmd) error {
-	ended := make(chan error, 1)
-	a.post(func() {
-		a.run(tea.ExecProcess(program, func(err error) tea.Msg {
-			ended <- err
-			return nil
-		}))
-	})
-	select {
-	case err := <-ended:
-		return err
-	case <-a.ctx.Done():
-		return a.ctx.Err()
-	}
-}
-
-func (c *console) offerActions(on subject, offers []finding.Offer) {
-	var items []item
-	for _, offer := range offers {
-		fix, request := offer.Fix, offer.On(on.service)
-		row := item{name: string(offer.Action), do: func() { c.confirmFix(request, func() { c.act(request) }) }}
-		row.about = func(width int) []string {
-			return slices.Concat(c.prose(c.bold, fix.Title, width), c.fixDetail(fix, width), c.fixSteps(fix, width))
-		}
-		if row.why = cmp.Or(when(fix.Risk == finding.Manual, fix.Title), when(fix.Barred != "", "This "+fix.Barred)); row.why != "" {
-			row.remark = "not now: " + row.why
-		}
-		items = append(items, row)
-	}
-	c.offer("What to do with "+on.service, items)
-}
-
-// act applies an action, on a page that shows its steps and then its outcome.
-func (c *console) act(request finding.Request) {
-	progress := &page{app: c.app, title: c.accent.Render(c.clean(request.Finding.Subject))}
-	c.apply(request, func(tried *attempt) {
-		if !slices.Contains(c.screens, screen(progress)) {
-			c.announce(*tried.outcome)
-		}
-	})
-	tried := c.findings.attempts[request.Finding.ID]
-	delete(c.findings.attempts, request.Finding.ID) // it is no finding, and gets no row
-	progress.text = func(width int) []string { return tried.lines(c.app, width) }
-	c.open(progress)
 }

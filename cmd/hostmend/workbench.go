@@ -85,13 +85,14 @@ func (e *engine) Owner(ctx context.Context, file string) string {
 	resolved, _ := e.host.Files.Resolve(file) // the edit tells of any failure
 	if told, err := managers.Load(e.host, e.sources); err == nil {
 		if origin, managed := told.Writer(file, resolved); managed {
-			return fmt.Sprintf("%s manages this file, and its next run may undo your edit. Make the same change where it is declared: %s.",
-				origin.Manager, origin)
+			return fmt.Sprintf("%s manages this file, and its next run may undo your edit. "+
+				"Make the same change where it is declared: %s.", origin.Manager, origin)
 		}
 	}
 	if e.host.OS == "linux" && !host.Within(resolved, e.host.System("/etc")) {
 		if name, _ := packages.Owner(ctx, e.host, resolved); name != "" {
-			return "It belongs to the package " + name + ", whose next upgrade will undo your edit. A change that is to last belongs under /etc."
+			return "It belongs to the package " + name + ", whose next upgrade will undo your edit. " +
+				"A change that is to last belongs under /etc."
 		}
 	}
 	return ""
@@ -104,7 +105,8 @@ func (e *engine) Edit(ctx context.Context, edit finding.Edit, run func(*exec.Cmd
 		if err != nil {
 			return err
 		}
-		if err := run(exec.Command(editor[0], slices.Concat(editor[1:], editorArgs(editor[0], draft, edit.Line))...)); err != nil {
+		args := slices.Concat(editor[1:], editorArgs(editor[0], draft, edit.Line))
+		if err := run(exec.Command(editor[0], args...)); err != nil {
 			return fmt.Errorf("the editor %s failed: %w", editor[0], err)
 		}
 		return nil
@@ -130,7 +132,8 @@ func (e *engine) testSettings(ctx context.Context, name string, outcome *finding
 	case test.By == "":
 		outcome.Message += " No test of its settings is known."
 	default:
-		outcome.Message += " But the settings fail the test of " + test.By + ": " + cmp.Or(cause.Clause, "it gives no cause") + "."
+		outcome.Message += " But the settings fail the test of " + test.By + ": " +
+			cmp.Or(cause.Clause, "it gives no cause") + "."
 		outcome.Because, outcome.Next = finding.ConfigRejected, &finding.Finding{File: cause.File, Line: cause.Line}
 	}
 }

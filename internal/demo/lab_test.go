@@ -79,10 +79,11 @@ func TestLabTheLinuxRecordingIsWhatTheDemoFinds(t *testing.T) {
 	}
 }
 
-// steady removes what differs from run to run: the stage's folder, PIDs and ages.
+// steady removes what differs from run to run: the stage's folder, PIDs, ages and times.
 func steady(report string) string {
 	report = regexp.MustCompile(`/tmp/demo\d+`).ReplaceAllString(report, "")
 	report = regexp.MustCompile(`for \d+ seconds?`).ReplaceAllString(report, "for 2 seconds")
+	report = regexp.MustCompile(`\d{4}-\d\d-\d\dT[\d:.]+Z`).ReplaceAllString(report, "2026-03-02T12:00:00Z")
 	pids := map[string]string{}
 	mention := regexp.MustCompile(`(PID |"pid": )(\d+)`)
 	return mention.ReplaceAllStringFunc(report, func(text string) string {

@@ -17,7 +17,8 @@ func (s *Survey) Offer(ctx context.Context, svc *Service, action finding.Action)
 	}
 	if action == finding.Stop && len(svc.Main) > 0 && svc.Wants() != declared.Stopped {
 		if cause := s.Outlook(ctx, svc).Cause; cause.Known() {
-			offer.Fix = finding.Advice("It could not be started again", "It is still serving, and a new start would fail: "+cause.Clause+".")
+			offer.Fix = finding.Advice("It could not be started again",
+				"It is still serving, and a new start would fail: "+cause.Clause+".")
 			return offer
 		}
 	}

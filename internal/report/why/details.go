@@ -76,7 +76,8 @@ func (p *Page) Beside(f finding.Finding) finding.Finding {
 		}
 		return account
 	}
-	f.Declared, f.Seen, f.Actual = unlessSaid(f.Declared, s.Declared), unlessSaid(f.Seen, s.Seen), unlessSaid(f.Actual, s.Actual)
+	f.Declared = unlessSaid(f.Declared, s.Declared)
+	f.Seen, f.Actual = unlessSaid(f.Seen, s.Seen), unlessSaid(f.Actual, s.Actual)
 	if _, lines := LastLines(s); lines != nil && f.Said != "" {
 		f.Log = []string{f.Said}
 	}

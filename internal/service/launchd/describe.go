@@ -21,7 +21,8 @@ func (i *Init) Describe(_ context.Context, svc *service.Service) (d service.Desc
 	}
 	f, disk := j.File, inventory.Disk{Host: i.survey.Host}
 	d.Launch = setup.Launch{
-		Name: j.Label, Program: f.Program, CommandLine: f.Program + " " + strings.Join(f.Paths, " "), Definition: []string{f.Path},
+		Name: j.Label, Program: f.Program, CommandLine: f.Program + " " + strings.Join(f.Paths, " "),
+		Definition: []string{f.Path},
 		// A user can name any file in their agent's job, so only what they could read themselves is opened.
 		MayOpen: func(path string) error {
 			if f.Owner.UID != 0 && disk.OwnerOf(path).UID != f.Owner.UID && disk.ModeOf(path)&0o004 == 0 {

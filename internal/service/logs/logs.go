@@ -46,7 +46,8 @@ func Follow(ctx context.Context, h *host.Host, log finding.Log, emit func(line s
 	out := &splitter{emit: emit}
 	if log.Unit != "" {
 		out.omit = hostColumn(h)
-		return host.Stream(ctx, out, systemd.Tool(h, "journalctl"), append(journalArgs(log.Unit, journalBacklog), "--follow")...)
+		args := append(journalArgs(log.Unit, journalBacklog), "--follow")
+		return host.Stream(ctx, out, systemd.Tool(h, "journalctl"), args...)
 	}
 	r := &reader{host: h, path: log.File, out: out}
 	err := r.catchUp()

@@ -26,7 +26,9 @@ func (i *Init) Describe(ctx context.Context, svc *service.Service) service.Descr
 	}
 	unit := shown[0]
 	if svc.Script == nil {
-		d.Launch = setup.Launch{Name: svc.Name, Program: unit.Program, CommandLine: unit.CommandLine, Definition: unit.Definition()}
+		d.Launch = setup.Launch{
+			Name: svc.Name, Program: unit.Program, CommandLine: unit.CommandLine, Definition: unit.Definition(),
+		}
 	}
 	dependents := []string{"RequiredBy", "RequisiteOf", "BoundBy", "ConsistsOf"}
 	more, _ := systemd.Settings(ctx, i.host, unit.ID, append(dependents, "MemoryCurrent", "NRestarts")...)

@@ -14,13 +14,16 @@ import (
 
 // Describe implements [service.Init].
 func (i *Init) Describe(_ context.Context, svc *service.Service) (d service.Description) {
-	d.Launch = setup.Launch{Name: svc.Name, Program: svc.Program(), CommandLine: svc.Program() + " " + strings.Join(svc.Args, " ")}
+	d.Launch = setup.Launch{
+		Name: svc.Name, Program: svc.Program(), CommandLine: svc.Program() + " " + strings.Join(svc.Args, " "),
+	}
 	if svc.Script == nil {
 		return d
 	}
 	d.Definition = []string{svc.Script.Path}
 	// A name such as $network is a stage of the boot, and no service.
-	d.Needs = slices.DeleteFunc(slices.Clone(svc.Script.Requires), func(name string) bool { return strings.HasPrefix(name, "$") })
+	isStage := func(name string) bool { return strings.HasPrefix(name, "$") }
+	d.Needs = slices.DeleteFunc(slices.Clone(svc.Script.Requires), isStage)
 	d.NeededBy = i.neededBy(svc)
 	return d
 }
