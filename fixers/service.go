@@ -85,7 +85,7 @@ func (s *scriptRun) revert(context.Context, site) error {
 func (s *scriptRun) remains() string {
 	name := path.Base(string(s.Path))
 	switch {
-	case !s.kept:
+	case !s.kept, s.down && s.leavesItRunning():
 		return ""
 	case s.Action == "stop":
 		return name + " was told to stop, and is not started again"
@@ -133,6 +133,9 @@ func (e *entry) attempt(ctx context.Context, at site) (failure.Attempt, bool) {
 func (e *entry) stayedUp(ctx context.Context, at site, after finding.Result) error {
 	for _, s := range after.Services {
 		attempt, tried := e.attempt(ctx, at)
+		if s.Down {
+			e.watch().down = true
+		}
 		if tried && s.Down && attempt.ScriptStatus != 0 {
 			return fmt.Errorf("%s is not running: %s", s.Name, failure.ScriptExit(attempt.ScriptStatus))
 		} else if tried && s.Down {

@@ -21,6 +21,8 @@ type watch struct {
 	last finding.LastLife
 	// held is zero until a daemon has been watched.
 	held time.Duration
+	// down says that the check afterwards found it not running.
+	down bool
 }
 
 func (w *watch) watched() *watch { return w }
