@@ -64,6 +64,14 @@ func Mentions(p host.Process, name string) bool {
 	})
 }
 
+// NamedAfter reports whether p runs a program or a script that has a service's very name, or that with a "d".
+func NamedAfter(p host.Process, name string) bool {
+	return !IsViewer(p) && slices.ContainsFunc([]string{p.Name, p.Exe, title(p), script(p)}, func(file string) bool {
+		stem, _, _ := strings.Cut(base(file), ".")
+		return strings.EqualFold(stem, name) || strings.EqualFold(stem, name+"d")
+	})
+}
+
 // Describe names a process without its arguments, which may hold secrets.
 func Describe(p host.Process) string {
 	switch {

@@ -3,6 +3,7 @@ package service
 import (
 	"io/fs"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -189,12 +190,15 @@ func pathArguments(command []string) []string {
 	return paths
 }
 
+// These match what a master's children call themselves: "nginx: worker process", "sshd: pat@pts/0".
+var (
+	workerTitle  = regexp.MustCompile(` .*(worker|child|pool )|(worker|child|pool).* `)
+	sessionTitle = regexp.MustCompile(`: (\S+@(pts|tty|notty)|.*\[(priv|net|pam|accepted|postauth)\]$)`)
+)
+
 // orphan reports whether p is what a dead master left: a worker, or a login that it served.
 func (o *observer) orphan(svc *Service, p host.Process) bool {
-	title := titleOf(p)
-	if slices.ContainsFunc([]string{"worker", "child", "pool ", "[priv]", "@pts", "@notty"}, func(word string) bool {
-		return strings.Contains(title, " ") && strings.Contains(title, word)
-	}) {
+	if title := titleOf(p); workerTitle.MatchString(title) || sessionTitle.MatchString(title) {
 		return true
 	}
 	file := svc.Pidfile()

@@ -53,8 +53,10 @@ type Service struct {
 	// Near is what may have been meant, for one that is declared and not installed.
 	Near NearName
 
-	// ShipsUnit says that it has a unit file, whether or not systemd runs here, and HasUnit that systemd has a unit for it.
-	ShipsUnit, HasUnit bool
+	// Defined says that a Linux host's init system has a definition of its own for it, such as a unit.
+	Defined bool
+	// ShipsUnit says that it has a unit file, whether or not systemd runs here.
+	ShipsUnit bool
 	// Unfit says why its script must not be run; nil if it may be.
 	Unfit error
 	// Args are what the main program is started with; empty if none or unknown.
@@ -188,8 +190,8 @@ func (s *Service) BootDiffers() bool {
 // Due reports whether a boot should leave it running.
 func (s *Service) Due() bool { return s.Boot.Starts && !s.Boot.Dormant && s.Kind != OneShot }
 
-// Installed reports whether a Linux host's init system has a script or a unit for it.
-func (s *Service) Installed() bool { return s.Script != nil || s.UnusedScript != nil || s.HasUnit }
+// Installed reports whether a Linux host's init system has a script or a definition for it.
+func (s *Service) Installed() bool { return s.Script != nil || s.UnusedScript != nil || s.Defined }
 
 // Program returns the main program; "" if unknown.
 func (s *Service) Program() string {

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -48,7 +49,7 @@ func (s *Survey) atWork() (all []Work) {
 		if h.Prefix != "" && !daemon.Mentions(p, h.Prefix) {
 			continue // a scratch host shares its process table with the real one
 		}
-		w := Work{Manager: managerRunning(p), Age: p.Age, Overdue: p.Age > longestWork}
+		w := Work{Manager: s.managerRunning(p), Age: p.Age, Overdue: p.Age > longestWork}
 		// The agent takes its lock only once its splay is over.
 		if p.PID == runLock && daemon.PuppetAgent(h.OS, p) == daemon.Sure && !isDryRun(p) {
 			w.Manager = declared.Puppet
@@ -66,7 +67,7 @@ func (s *Survey) atWork() (all []Work) {
 		all = append(all, w)
 	}
 	// apt runs dpkg several times, and the whole has begun with the oldest.
-	slices.SortStableFunc(all, func(a, b Work) int { return int(b.Age - a.Age) })
+	slices.SortStableFunc(all, func(a, b Work) int { return cmp.Compare(b.Age, a.Age) })
 	if i := slices.IndexFunc(all, func(w Work) bool { return w.Manager == "" }); i >= 0 {
 		all[i].unfinished = packages.UnfinishedFiles(h)
 	}
@@ -74,7 +75,7 @@ func (s *Survey) atWork() (all []Work) {
 }
 
 // managerRunning returns the manager of which p is a run that changes the host; "" if none. An idle agent is no run.
-func managerRunning(p host.Process) declared.Manager {
+func (s *Survey) managerRunning(p host.Process) declared.Manager {
 	words := strings.Fields(strings.Join(p.Args, " "))
 	given := func(options ...string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(options, word) })
@@ -95,6 +96,10 @@ func managerRunning(p host.Process) declared.Manager {
 		return declared.Puppet
 	case runs("AnsiballZ_*.py", "ansible-pull"):
 		return declared.Ansible
+	case runs("ansible-playbook"): // which may be for other hosts, unless one of its tasks is on record here
+		if run := s.Declared.RunOf(declared.Ansible); run != nil && s.Host.Since(cmp.Or(run.Ended, run.Time)) < p.Age {
+			return declared.Ansible
+		}
 	case runs("salt-call") && slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "state.") }):
 		return declared.Salt
 	case runs("salt-minion") && strings.Contains(strings.Join(words, " "), "_thread_return"):
@@ -107,7 +112,7 @@ func managerRunning(p host.Process) declared.Manager {
 
 func isDryRun(p host.Process) bool {
 	return slices.ContainsFunc(p.Args, func(arg string) bool {
-		return slices.Contains([]string{"--noop", "--why-run", "-W", "test=True", "test=true"}, arg)
+		return slices.Contains([]string{"--noop", "--check", "--why-run", "-W", "test=True", "test=true"}, arg)
 	})
 }
 
@@ -122,7 +127,7 @@ func (s *Service) ownFiles() []string {
 	if sc := s.AnyScript(); sc != nil {
 		files = append(files, sc.Path)
 	}
-	if s.Unit.Found() {
+	if s.OwnUnit() != nil { // a generated one is written anew at each reload
 		files = append(files, s.Unit.FragmentPath)
 	}
 	return files
@@ -137,7 +142,7 @@ func (s *Survey) allowForWork() {
 			if aspects == 0 {
 				continue
 			}
-			if svc.Unfinished, svc.Awaits = aspects, w.What; aspects&finding.RunState != 0 {
+			if svc.Unfinished, svc.Awaits = svc.Unfinished|aspects, w.What; aspects&finding.RunState != 0 {
 				svc.Actual = Reading{State: Changing, Says: "changing: " + w.What + " has yet to finish with it"}
 			}
 		}
@@ -165,7 +170,7 @@ func (s *Survey) leftToDo(w Work, svc *Service) finding.Aspect {
 	}
 
 	d := svc.Declared
-	if d == nil || d.Manager != w.Manager || svc.Misread() {
+	if d == nil || d.Manager != w.Manager && d.Manager != "" || svc.Misread() {
 		return 0
 	}
 	failedBefore := svc.Failure.Because != "" && !(svc.Unit.Found() && since(svc.Unit.Began))

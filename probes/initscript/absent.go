@@ -15,7 +15,7 @@ func (f *facts) judgeAbsent(r *finding.Result) {
 	d := f.Declared
 	failed := slices.ContainsFunc(d.Events, func(e declared.Event) bool { return e.Failed })
 	switch {
-	case f.HasUnit:
+	case f.Defined:
 		return // the systemd probe's
 	case f.unread:
 		return // said already, with the reason

@@ -1,6 +1,7 @@
 package systemd
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -16,39 +17,67 @@ var (
 	pulledIn    = []string{"Requires", "BindsTo", "Wants", "Upholds"}
 	conflicting = []string{"Conflicts", "ConflictedBy"}
 	dependent   = []string{"RequiredBy", "RequisiteOf", "BoundBy", "ConsistsOf", "PropagatesStopTo"}
+	// needing keep a unit with StopWhenUnneeded=yes up.
+	needing = []string{"WantedBy", "RequiredBy", "BoundBy", "UpheldBy"}
 )
 
-// ReachOfStart returns the other units that a start of this one would start, and those that it would stop.
-func ReachOfStart(ctx context.Context, h *host.Host, name string) (starts, stops []string, err error) {
-	// What a target wants is the whole system's start-up, and no part of this one.
-	started, err := follow(ctx, h, []string{name}, pulledIn, func(b block) bool { return path.Ext(b.text("Id")) != ".target" || !b.up() })
+// ReachOfStart returns the other units that a start of these would start, and those that it would stop.
+func ReachOfStart(ctx context.Context, h *host.Host, names ...string) (starts, stops []string, err error) {
+	// What an active target wants is the whole system's start-up, and no part of this one.
+	counts := func(b block) bool { return path.Ext(b.id()) != ".target" || !b.up() }
+	started, err := follow(ctx, h, names, pulledIn, counts)
 	if err != nil {
 		return nil, nil, err
 	}
 	var rivals []string
 	for _, b := range started {
-		if rivals = append(rivals, b.lists(conflicting)...); b.text("Id") != name && !b.up() && b.text("LoadState") == "loaded" {
-			starts = append(starts, b.text("Id"))
-		}
+		rivals = append(rivals, b.lists(conflicting)...)
 	}
+	started = slices.DeleteFunc(started, func(b block) bool { return b.up() || b.text("LoadState") != "loaded" })
 	stopped, err := follow(ctx, h, rivals, dependent, block.up)
-	return starts, namesOf(stopped, name), err
+	return namesOf(started, names...), namesOf(stopped, names...), err
 }
 
-// ReachOfStop returns the other units that a stop of this one would stop, or a restart restart.
+// ReachOfRestart returns the other units that are restarted with this one.
+func ReachOfRestart(ctx context.Context, h *host.Host, name string) ([]string, error) {
+	restarted, err := dependents(ctx, h, name)
+	return namesOf(restarted, name), err
+}
+
+// ReachOfStop returns the other units that are stopped with this one, or because nothing needs them any more.
 func ReachOfStop(ctx context.Context, h *host.Host, name string) ([]string, error) {
-	stopped, err := follow(ctx, h, []string{name}, dependent, func(b block) bool { return b.up() || b.text("Id") == name })
+	stopped, err := dependents(ctx, h, name)
+	if err != nil {
+		return nil, err
+	}
+	var needed []string
+	for _, b := range stopped {
+		needed = append(needed, b.lists(pulledIn)...)
+	}
+	spare, err := follow(ctx, h, needed, pulledIn, func(b block) bool { return b.up() && b.text("StopWhenUnneeded") == "yes" })
+	for _, b := range spare {
+		users, usersErr := follow(ctx, h, b.lists(needing), nil, block.up)
+		if err = cmp.Or(err, usersErr); len(namesOf(users, namesOf(stopped)...)) == 0 {
+			stopped = append(stopped, b)
+		}
+	}
 	return namesOf(stopped, name), err
+}
+
+func dependents(ctx context.Context, h *host.Host, name string) ([]block, error) {
+	return follow(ctx, h, []string{name}, dependent, func(b block) bool { return b.up() || b.id() == name })
 }
 
 // follow returns the units that count, from some first ones along some dependencies, to the end.
 // It makes one query for each remove.
 func follow(ctx context.Context, h *host.Host, names, along []string, counts func(block) bool) (reached []block, _ error) {
 	asked := map[string]bool{}
-	wanted := "--property=Id,LoadState,ActiveState," + strings.Join(slices.Concat(pulledIn, conflicting, dependent), ",")
+	wanted := "--property=Id,LoadState,ActiveState,StopWhenUnneeded," +
+		strings.Join(slices.Concat(pulledIn, conflicting, dependent, needing), ",")
 	for {
 		names = slices.Compact(slices.Sorted(slices.Values(names)))
-		if names = slices.DeleteFunc(names, func(name string) bool { return asked[name] || !validName(name) }); len(names) == 0 {
+		names = slices.DeleteFunc(names, func(name string) bool { return asked[name] || !validName(name) })
+		if len(names) == 0 {
 			return reached, nil
 		}
 		for _, name := range names {
@@ -60,12 +89,14 @@ func follow(ctx context.Context, h *host.Host, names, along []string, counts fun
 		}
 		names = nil
 		for text := range strings.SplitSeq(shown, "\n\n") {
-			if b := parseBlock(text); b.text("Id") != "" && counts(b) {
+			if b := parseBlock(text); b.id() != "" && counts(b) {
 				reached, names = append(reached, b), append(names, b.lists(along)...)
 			}
 		}
 	}
 }
+
+func (b block) id() string { return b.text("Id") }
 
 // up reports whether the unit is active, or on its way there.
 func (b block) up() bool {
@@ -79,10 +110,10 @@ func (b block) lists(keys []string) (names []string) {
 	return names
 }
 
-func namesOf(units []block, except string) (names []string) {
+func namesOf(units []block, except ...string) (names []string) {
 	for _, b := range units {
-		if b.text("Id") != except {
-			names = append(names, b.text("Id"))
+		if !slices.Contains(except, b.id()) {
+			names = append(names, b.id())
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(names)))

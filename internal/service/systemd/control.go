@@ -70,31 +70,34 @@ func (i *Init) Obstacle(ctx context.Context, svc *service.Service) string {
 }
 
 // Reach implements [service.Init].
-func (i *Init) Reach(ctx context.Context, name string, action finding.Action) (effects []service.Effect, err error) {
-	var starts, stops []string
-	stopping := finding.Stop
+func (i *Init) Reach(ctx context.Context, name string, action finding.Action) (effects []service.Effect, _ error) {
+	add := func(action finding.Action, units []string) {
+		for _, unit := range units {
+			effects = append(effects, service.Effect{Name: unit, Action: action})
+		}
+	}
+	name = systemd.UnitName(name)
+	starting := []string{name}
 	switch action {
-	case finding.Start:
-		starts, stops, err = systemd.ReachOfStart(ctx, i.host, name)
-	case finding.Stop, finding.Restart:
-		stopping = action
-		stops, err = systemd.ReachOfStop(ctx, i.host, name)
 	case finding.Enable, finding.Disable:
-		for _, also := range i.files.Also(i.host, name) {
-			effects = append(effects, service.Effect{Name: also, Action: action})
+		add(action, i.files.Also(i.host, name))
+		return effects, nil
+	case finding.Stop:
+		stops, err := systemd.ReachOfStop(ctx, i.host, name)
+		add(action, stops)
+		return effects, err
+	case finding.Restart:
+		restarts, err := systemd.ReachOfRestart(ctx, i.host, name)
+		if err != nil {
+			return nil, err
 		}
+		add(action, restarts)
+		starting = append(starting, restarts...)
+	case finding.Reload:
+		return nil, nil
 	}
-	for _, unit := range stops {
-		effects = append(effects, service.Effect{Name: unit, Action: stopping})
-	}
-	if action == finding.Restart && err == nil {
-		starts, stops, err = systemd.ReachOfStart(ctx, i.host, name)
-		for _, unit := range stops {
-			effects = append(effects, service.Effect{Name: unit, Action: finding.Stop})
-		}
-	}
-	for _, unit := range starts {
-		effects = append(effects, service.Effect{Name: unit, Action: finding.Start})
-	}
+	starts, stops, err := systemd.ReachOfStart(ctx, i.host, starting...)
+	add(finding.Stop, stops)
+	add(finding.Start, starts)
 	return effects, err
 }

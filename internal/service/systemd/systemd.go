@@ -59,7 +59,7 @@ func (i *Init) Discover(ctx context.Context) (err error) {
 	}
 	s.Services = slices.DeleteFunc(s.Services, func(svc *service.Service) bool { return svc.Unit == nil && !s.Covers(svc.Name) })
 	for _, svc := range s.Services {
-		if svc.HasUnit = svc.ShipsUnit || svc.Unit.Found(); svc.OwnUnit() != nil {
+		if svc.Defined = svc.ShipsUnit || svc.Unit.Found(); svc.OwnUnit() != nil {
 			i.unwrap(svc)
 		}
 		if svc.Declared != nil {
@@ -85,7 +85,7 @@ func (i *Init) addTemplate() {
 	svc := s.Find(stem)
 	if svc == nil {
 		svc = s.Add(stem)
-		svc.Title, svc.ShipsUnit, svc.HasUnit = stem+"@", true, true
+		svc.Title, svc.ShipsUnit, svc.Defined = stem+"@", true, true
 	}
 	svc.Aliases = append(svc.Aliases, stem+"@", template)
 }

@@ -155,14 +155,15 @@ func (i *Init) readBare(svc *service.Service) {
 // what the manager sees, and so counts only as far as the process table bears it out.
 func (i *Init) readCommand(svc *service.Service) {
 	s, own := i.survey, svc.Own
-	switch mentioned := s.Mentioned(svc); {
+	bearsName := func(p host.Process) bool { return daemon.NamedAfter(p, svc.Name) }
+	switch {
 	case svc.Declared.Pattern != "":
 		readSearch(svc, s.SearchFor(svc))
 	case own.Err != nil:
 		svc.Actual = service.Unsure(own.Err)
-	case own.Says == declared.Running && mentioned:
+	case own.Says == declared.Running && slices.ContainsFunc(slices.Collect(s.Others()), bearsName):
 		svc.Actual = service.Running.Because("a process bears its name, and %s", own.How)
-	case own.Says == declared.Stopped && !mentioned && s.Host.Self.Privileged:
+	case own.Says == declared.Stopped && !s.Mentioned(svc) && s.Host.Self.Privileged:
 		svc.Actual = service.Stopped.Because("no process bears its name, and %s", own.How)
 	default:
 		svc.Actual = service.Unsure(errors.New(own.How + ", but no process bears that out; declare a `pattern` that matches its daemon"))
