@@ -185,7 +185,9 @@ func (e *entry) carryOut(ctx context.Context, at site, req finding.Request, befo
 		return cause
 	}
 	if attempt, tried := e.attempt(ctx, at); tried {
-		cause = e.diagnose(ctx, at, attempt)
+		if cause = e.diagnose(ctx, at, attempt); !cause.Known() && attempt.ScriptStatus != 0 {
+			err = fmt.Errorf("%w (%s)", err, failure.ScriptExit(attempt.ScriptStatus))
+		}
 	}
 	e.Status, e.Message = finding.RolledBack, "Rolled back: "+explain(err)
 	if stuck := e.revert(ctx, at); stuck != nil {

@@ -132,13 +132,11 @@ func (e *entry) attempt(ctx context.Context, at site) (failure.Attempt, bool) {
 // stayedUp holds a start against a fresh look at its service.
 func (e *entry) stayedUp(ctx context.Context, at site, after finding.Result) error {
 	for _, s := range after.Services {
-		attempt, tried := e.attempt(ctx, at)
+		_, tried := e.attempt(ctx, at)
 		if s.Down {
 			e.watch().down = true
 		}
-		if tried && s.Down && attempt.ScriptStatus != 0 {
-			return fmt.Errorf("%s is not running: %s", s.Name, failure.ScriptExit(attempt.ScriptStatus))
-		} else if tried && s.Down {
+		if tried && s.Down {
 			return fmt.Errorf("%s was started, and is not running", s.Name)
 		}
 	}

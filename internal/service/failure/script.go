@@ -22,6 +22,8 @@ var startCauses = map[int]finding.Because{
 	4: finding.PermissionDenied, 5: finding.ProgramMissing, 6: finding.ConfigRejected,
 }
 
+var testsFile = regexp.MustCompile(`(\[|\btest) +(! +)?-[defrsx] `)
+
 // ScriptExit words the exit code of an init script's start, as a clause.
 func ScriptExit(code int) string {
 	if means, defined := startCodes[code]; defined {
@@ -48,7 +50,7 @@ func (q inquiry) scriptRefused() (Cause, bool) {
 		for _, test := range slices.Backward(lines[max(i-2, 0) : i+1]) {
 			files := setup.Paths(expand(test.Value))
 			j := slices.IndexFunc(files, q.absent)
-			if j >= 0 && slices.Contains([]string{"[", "[[", "test", "if"}, test.Key) {
+			if j >= 0 && testsFile.MatchString(test.Key+" "+test.Value) {
 				cause.Clause += ", and " + files[j] + " does not exist"
 				cause.Advice.Title = "Create or install " + files[j]
 				cause.File, cause.Path, cause.Untested = files[j], files[j], false

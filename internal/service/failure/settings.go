@@ -135,7 +135,7 @@ func at(file string, line int) string {
 
 // options returns the words of its command as settings: each option, with what follows it.
 func (q inquiry) options() (options []setup.Setting) {
-	for _, arg := range strings.Fields(q.CommandLine) {
+	for arg := range strings.FieldsSeq(q.CommandLine) {
 		if key, value, _ := strings.Cut(arg, "="); strings.HasPrefix(arg, "-") || options == nil {
 			options = append(options, setup.Setting{Key: key, Value: value})
 		} else {

@@ -218,7 +218,11 @@ func (i *Init) readFailedStart(svc *service.Service) {
 	}
 	switch {
 	case revealed != nil && revealed.Time.After(attempt.Ended) && !i.startedSince(svc, revealed.Time):
-		svc.Failure = revealed.Recall(s.Host, s.Listeners, attempt)
+		// A boot has tried again since, so an older cause counts only while the host confirms it.
+		cause := revealed.Recall(s.Host, s.Listeners, attempt)
+		if cause.Stands() || revealed.Time.After(attempt.Booted) {
+			svc.Failure = cause
+		}
 	case failed:
 		attempt.Log = failure.Lines([]byte(message))
 		if code := returned.FindStringSubmatch(message); code != nil {
