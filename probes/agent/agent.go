@@ -40,14 +40,14 @@ a time limit.`,
 		Title: "One of the agent's locks outlived its process",
 		Explanation: `The run lock names a process that is gone, or a PID that now belongs to
 something else: a run was killed, or the host went down during one. A current
-agent clears such a lock at its next run, unless the stranger looks like Puppet
-to it. An old agent takes any live PID for a run in progress, and never runs again.
+agent clears such a lock at its next run, unless that other process looks like
+Puppet to it. An old agent takes any live PID for a run in progress, and never runs again.
 
 On Windows the puppet_agent module keeps a second lock, puppet_agent_upgrade.pid.
 One left by a failed upgrade makes every later upgrade fail. It is removed only
 while no installer is running.
 
-The fix removes the lock, keeping a backup. The stranger is never signalled.`,
+The fix removes the lock, keeping a backup. The other process is never signalled.`,
 	}
 	disabled = finding.Rule{
 		Code:  "agent-disabled",

@@ -19,7 +19,7 @@ is a note.`,
 		Explains: finding.RunState, Depth: finding.InPidfile,
 		Explanation: `The daemon has ended and its number now belongs to another program. Most status
 actions only ask whether the number is alive, so the manager sees a running service and never
-starts it, and stop would signal the stranger.
+starts it, and stop would signal that program.
 
 A name that does not match proves nothing: the process may be a launcher, or what the daemon has
 become. So the safe fix, which removes the file and leaves the process alone, is offered only when
