@@ -61,7 +61,7 @@ func Complains(line string) bool {
 
 var (
 	portInName = regexp.MustCompile(`-(\d{2,5})["\]]`)
-	anotherTry = words(`\b(trying|attempting|falling back|instead|another port|next port)\b`)
+	anotherTry = words(`\b(trying|attempting) (port|another|(the )?next)\b`, `\bfalling back\b`, `\busing .* instead\b`)
 )
 
 // PortLacked returns a port that the daemon failed to bind, and still lacks. The Cause is Over if it is free now.
