@@ -92,7 +92,7 @@ func (c *collector) findDue() {
 	anyFailed, found := false, map[string]bool{}
 	for _, svc := range c.survey.Services {
 		if svc.Unit.Found() {
-			anyFailed, found[svc.Unit.ID] = anyFailed || svc.Unit.Failed(), true
+			anyFailed, found[svc.Unit.ID] = anyFailed || svc.Unit.Failed() && !svc.Unit.Plumbing(), true
 		}
 	}
 	isMissing := func(name string) bool { return path.Ext(name) == ".service" && !found[name] }

@@ -72,7 +72,8 @@ func (f Files) bootOrder(h *host.Host, links Links) (after order, pulled []strin
 				pulled = append(pulled, other)
 			}
 		}
-		if said.text("DefaultDependencies") == "no" || path.Ext(name) == ".target" {
+		masked := len(said) == 0 && text(h, f[name]) == ""
+		if masked || said.text("DefaultDependencies") == "no" || path.Ext(name) == ".target" {
 			continue
 		}
 		if after[name] = append(after[name], "sysinit.target"); path.Ext(name) == ".service" {

@@ -15,7 +15,7 @@ func (u *Unit) Fell() bool {
 	switch {
 	case u.AwaitsRestart(), u.HitStartLimit():
 		return true
-	case u.WasStopped():
+	case u.WasStopped(), u.Brief && u.Plumbing():
 		return false
 	case u.Inactive():
 		endsByDesign := u.OnDemand() || u.RemainAfterExit || u.Type == "oneshot"

@@ -41,10 +41,15 @@ func Survey(ctx context.Context, h *host.Host, installed Files, names []string, 
 // be shown. It leaves out any that is stopped and unwanted, as systemd itself may do at any time.
 func (f Files) triage(h *host.Host, listed []*Unit, running map[string]bool) (plain []*Unit, others []string) {
 	reloaded, links := LastReload(h), ReadLinks(h)
-	noneFailed := !slices.ContainsFunc(listed, func(u *Unit) bool { return u.Failed() && !u.Plumbing() }) // or a stopped one may be waiting for it
+	// Otherwise a stopped one may be waiting for the one that has.
+	noneFailed := !slices.ContainsFunc(listed, func(u *Unit) bool { return u.Failed() && !u.Plumbing() })
 	for _, l := range listed {
 		file, resting := f.fileOf(l), l.Inactive() && noneFailed
 		if !l.Found() || resting && l.LoadState == "masked" {
+			continue
+		}
+		if l.Plumbing() { // that it has failed is all that is said of it
+			l.Brief, plain = true, append(plain, l)
 			continue
 		}
 		settled := l.LoadState == "loaded" && (l.Active() || resting)

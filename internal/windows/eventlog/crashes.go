@@ -34,7 +34,7 @@ type Crash struct {
 }
 
 var (
-	fileName      = regexp.MustCompile(`^[\pL\pN_ .+-]+$`)
+	fileName      = regexp.MustCompile(`^[\w .+\-[:^ascii:]]+$`)
 	exceptionType = regexp.MustCompile(`\b(?:\w+\.)+\w*Exception\b`)
 )
 
