@@ -129,6 +129,8 @@ type Boot struct {
 	Dormant bool
 	// Lapse says why a unit that passes for enabled is not started; zero for any other.
 	Lapse systemd.Lapse
+	// Cycle has the units of an ordering cycle that it is in, itself first; nil if there is none.
+	Cycle []string
 }
 
 // A NearName is an installed service that a missing one may have been meant to be.

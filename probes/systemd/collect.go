@@ -128,7 +128,7 @@ func (c *collector) collect(ctx context.Context, svc *service.Service) facts {
 	if c.collectAbandonment(ctx, &f); c.due[unit] || f.abandoned != nil {
 		c.collectObstacles(ctx, &f)
 	}
-	if unit.Unloadable() {
+	if unit.Unloadable() && (svc.Wants() != "" || svc.Boot.Starts) {
 		f.refusal = systemd.ReadJournal(ctx, c.host, unit).Refusal(c.host, unit)
 	}
 	if svc.Wants() != "" && len(unit.TriggeredBy) > 0 {

@@ -77,7 +77,7 @@ func (l *look) missesBoot() {
 		return
 	}
 	found := l.begin(notAtBoot, finding.Warning)
-	switch cycle := l.cycles[unit.ID]; {
+	switch cycle := l.svc.Boot.Cycle; {
 	case lapse.Target != "":
 		found.Summary = fmt.Sprintf("No boot will start %s: it is enabled for %s, which does not exist.", l.svc.Title, lapse.Target)
 		found.Because, found.File = finding.ConfigRejected, unit.FragmentPath

@@ -35,9 +35,8 @@ var Probe = probe.Probe{
 type shared struct {
 	host   *host.Host
 	survey *service.Survey
-	// journal and cycles are empty without systemd.
+	// journal is empty without systemd.
 	journal systemd.Journal
-	cycles  map[string][]string
 	whole   func() *service.Survey
 }
 
@@ -61,7 +60,6 @@ func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {
 	var reading parallel.Group
 	if h.OS == "linux" && systemd.Boots(h) {
 		reading.Go(func() { all.journal = systemd.RecentJournal(ctx, h) })
-		reading.Go(func() { all.cycles = systemd.Cycles(ctx, h) })
 	}
 	all.survey = scan.Services(ctx)
 	all.whole = sync.OnceValue(func() *service.Survey { return all.survey.Whole(ctx) })

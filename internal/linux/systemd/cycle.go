@@ -25,8 +25,8 @@ var bootOrder = order{
 
 // Cycles returns, for each unit that a boot would have to start after itself, the units on the way round.
 // The unit comes first, and each starts after the next.
-func Cycles(ctx context.Context, h *host.Host) map[string][]string {
-	after, pulled := Installed(h).bootOrder(h, ReadLinks(h))
+func (f Files) Cycles(ctx context.Context, h *host.Host, links Links) map[string][]string {
+	after, pulled := f.bootOrder(h, links)
 	cycles := map[string][]string{}
 	for _, name := range pulled {
 		if path.Ext(name) == ".target" || cycles[name] != nil {

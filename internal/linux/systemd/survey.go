@@ -17,14 +17,14 @@ import (
 //
 // To show a unit takes systemd milliseconds, and far more the first time. So one that
 // is plainly well, and that is not named, is known only from the list and its file.
-func Survey(ctx context.Context, h *host.Host, installed Files, names []string, running map[string]bool) ([]*Unit, error) {
+func Survey(ctx context.Context, h *host.Host, installed Files, links func() Links, names []string, running map[string]bool) ([]*Unit, error) {
 	var named, shown, plain []*Unit
 	var namedErr error
 	showing := parallel.Go(func() { named, namedErr = Show(ctx, h, names...) })
 	list, err := systemctl(ctx, h, "list-units", "--all", "--type=service,socket,mount,automount,swap,timer,path", "--full", "--plain", "--no-legend")
 	if err == nil {
 		var others []string
-		plain, others = installed.triage(h, slices.DeleteFunc(parseList(list), (*Unit).harmless), running)
+		plain, others = installed.triage(h, links(), slices.DeleteFunc(parseList(list), (*Unit).harmless), running)
 		others = slices.DeleteFunc(append(others, installed.forgotten(h, running)...), func(name string) bool { return slices.Contains(names, name) })
 		shown, err = Show(ctx, h, others...)
 	}
@@ -39,8 +39,8 @@ func Survey(ctx context.Context, h *host.Host, installed Files, names []string, 
 
 // triage returns the listed units whose files say enough, and the names of those that have to
 // be shown. It leaves out any that is stopped and unwanted, as systemd itself may do at any time.
-func (f Files) triage(h *host.Host, listed []*Unit, running map[string]bool) (plain []*Unit, others []string) {
-	reloaded, links := LastReload(h), ReadLinks(h)
+func (f Files) triage(h *host.Host, links Links, listed []*Unit, running map[string]bool) (plain []*Unit, others []string) {
+	reloaded := LastReload(h)
 	// Otherwise a stopped one may be waiting for the one that has.
 	noneFailed := !slices.ContainsFunc(listed, func(u *Unit) bool { return u.Failed() && !u.Plumbing() })
 	for _, l := range listed {

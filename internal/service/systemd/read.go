@@ -84,6 +84,7 @@ func (i *Init) readBoot(ctx context.Context, svc *service.Service) {
 		By: unit.ID, Trigger: strings.Join(unit.TriggeredBy, ", "),
 		Starts: unit.StartsAtBoot(i.links), Enabled: enables[unit.UnitFileState], Dormant: unit.ConditionFailed || unit.Failed() && unit.Plumbing(),
 	}
+	svc.Boot.Cycle = i.cycles[unit.ID]
 	if unit.Generated() && svc.Script != nil && svc.Boot.Enabled != declared.Masked {
 		i.scripts.ReadBoot(svc) // systemd goes by the script's links
 	} else if svc.Boot.Starts && (unit.Active() || svc.Declared != nil) && i.survey.Concerns(svc) {

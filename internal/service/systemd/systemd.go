@@ -26,6 +26,8 @@ type Init struct {
 	host    *host.Host
 	scripts *sysv.Init
 	files   systemd.Files
+	// cycles has the ordering cycle of each unit that is in one.
+	cycles map[string][]string
 	// failures has the cause for each unit as it was shown, so that its journal is read once.
 	failures sync.Map // *systemd.Unit → failure.Cause
 
@@ -52,6 +54,9 @@ func (i *Init) Discover(ctx context.Context) (err error) {
 	asking := parallel.Go(func() { units, err = i.ask(ctx, scripts) })
 	i.scripts.AddScripts(ctx, scripts, func(name string) bool { return !i.files.Has(systemd.UnitName(name)) })
 	byUnit := i.scripts.AddDeclared()
+	if i.host.Live() {
+		i.cycles = i.files.Cycles(ctx, i.host, i.links())
+	}
 	asking.Wait()
 
 	for _, unit := range units {
@@ -123,7 +128,7 @@ func (i *Init) ask(ctx context.Context, scripts []string) ([]*systemd.Unit, erro
 			running[path.Base(word)] = !daemon.IsUtility(word)
 		}
 	}
-	return systemd.Survey(ctx, i.host, i.files, names, running)
+	return systemd.Survey(ctx, i.host, i.files, i.links, names, running)
 }
 
 // addUnit gives a unit to the service of its name. Those of its other names are the same service.
