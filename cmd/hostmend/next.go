@@ -28,7 +28,8 @@ func (e *engine) alsoWhetherItWorks(req finding.Request, look fixers.Look) fixer
 		if err != nil {
 			return result, err
 		}
-		scan.Subject, scan.Service = req.Finding.Subject, cmp.Or(req.Finding.Service, finding.ServiceID(req.Finding.Subject))
+		scan.Subject = req.Finding.Subject
+		scan.Service = cmp.Or(req.Finding.Service, finding.ServiceID(scan.Subject))
 		result.Found(probes.Run(ctx, scan, []probe.Probe{working.Probe}, nil).Findings...)
 		return result, nil
 	}

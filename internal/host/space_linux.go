@@ -27,7 +27,8 @@ func haltedByError(name string) bool {
 	number := uint64(stat.Dev) //nolint:unconvert // narrower on some architectures
 	device, _ := os.Readlink(fmt.Sprintf("/sys/dev/block/%d:%d", unix.Major(number), unix.Minor(number)))
 	last, _ := os.ReadFile("/sys/fs/ext4/" + path.Base(device) + "/last_error_time")
-	if seconds, _ := strconv.ParseInt(strings.TrimSpace(string(last)), 10, 64); time.Since(time.Unix(seconds, 0)) > uptime() {
+	seconds, _ := strconv.ParseInt(strings.TrimSpace(string(last)), 10, 64)
+	if time.Since(time.Unix(seconds, 0)) > uptime() {
 		return false
 	}
 	options, _ := os.ReadFile("/proc/fs/ext4/" + path.Base(device) + "/options")

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -25,11 +26,12 @@ func (realKernel) Workings(pid int) (w Workings) {
 	for _, fd := range open[:min(len(open), mostFiles)] {
 		link := dir + "fd/" + fd.Name()
 		file, _ := os.Readlink(link)
-		if !path.IsAbs(file) || Within(file, "/dev") || strings.HasSuffix(file, " (deleted)") || remoteMount(file) != "" {
+		kernels := Within(file, "/dev") || Within(file, "/proc") || Within(file, "/sys")
+		if !path.IsAbs(file) || kernels || strings.HasSuffix(file, " (deleted)") || remoteMount(file) != "" {
 			continue
 		}
 		// The link's own mode is that with which the file was opened: see proc_pid_fd(5).
-		if opened, err := os.Lstat(link); err != nil || opened.Mode()&0o200 == 0 || Within(file, "/proc") || Within(file, "/sys") {
+		if opened, err := os.Lstat(link); err != nil || opened.Mode()&0o200 == 0 {
 			continue
 		}
 		// Through the link, it is the file system as the process has it mounted.
@@ -47,7 +49,8 @@ func (realKernel) OldLibrary(pid int) string {
 		mapping, deleted := strings.CutSuffix(line, " (deleted)\n")
 		_, file, _ := strings.Cut(mapping, " /")
 		// A JVM unpacks libraries into /tmp, and removes them at once.
-		installed := strings.HasPrefix(file, "usr/") || strings.HasPrefix(file, "lib") || strings.HasPrefix(file, "opt/")
+		top, _, _ := strings.Cut(file, "/")
+		installed := slices.Contains([]string{"usr", "lib", "lib64", "opt"}, top)
 		if deleted && installed && strings.Contains(path.Base(file), ".so") {
 			file, _, _ = strings.Cut(file, ";") // rpm's name for a file that it is about to replace
 			return "/" + file

@@ -78,7 +78,7 @@ func (s *Survey) Foresee(ctx context.Context, svc *Service, fix finding.Fix, ask
 	sentences = append(sentences, fix.Detail, tell(p.effects))
 	if p.starts() && p.interrupts() {
 		if err := s.Outlook(ctx, svc).Test.Err; err != nil {
-			sentences = append(sentences, "Its settings have changed since it started, and were not tested: "+err.Error()+".")
+			sentences = append(sentences, "Its settings have changed, and were not tested: "+err.Error()+".")
 		}
 	}
 	fix.Detail = strings.Join(slices.DeleteFunc(sentences, func(sentence string) bool { return sentence == "" }), " ")

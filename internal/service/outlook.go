@@ -87,7 +87,9 @@ func (s *Service) oldest() (oldest host.Process) {
 }
 
 func (s *Service) testSubject() selftest.Subject {
-	return selftest.Subject{Process: s.oldest(), Program: s.Program(), Args: s.Args, Unit: s.OwnUnit(), Script: s.Script}
+	return selftest.Subject{
+		Process: s.oldest(), Program: s.Program(), Args: s.Args, Unit: s.OwnUnit(), Script: s.Script,
+	}
 }
 
 // ReloadFailed reports whether the init system has it on record that the last reload of what runs now failed.

@@ -140,7 +140,8 @@ func (s *Survey) Attempt(a failure.Attempt) failure.Attempt {
 
 // Add adds a service by the init system's name for it.
 func (s *Survey) Add(name string) *Service {
-	svc := &Service{ID: finding.ServiceID(name), Spec: daemon.Spec{Name: name}, Title: name, answers: new(answers), foresight: new(foresight)}
+	svc := &Service{ID: finding.ServiceID(name), Spec: daemon.Spec{Name: name}, Title: name}
+	svc.answers, svc.foresight = new(answers), new(foresight)
 	s.Services = append(s.Services, svc)
 	return svc
 }
@@ -169,7 +170,8 @@ func (s *Survey) Parts(svc *Service) (parts []*Service) {
 // Concerns reports whether the scan is about svc: it is about the whole host, svc, or what svc is a part or a job of.
 func (s *Survey) Concerns(svc *Service) bool {
 	partOfIt := s.subject != nil && systemd.IsPart(svc.Name, s.subject.Name)
-	itsJob := s.subject != nil && svc.Unit.Found() && svc.Unit.Failed() && slices.Contains(svc.Unit.TriggeredBy, s.subject.Name)
+	failed := svc.Unit.Found() && svc.Unit.Failed()
+	itsJob := s.subject != nil && failed && slices.Contains(svc.Unit.TriggeredBy, s.subject.Name)
 	return s.Subject == "" || svc.Is(s.Subject) || partOfIt || itsJob || systemd.IsPart(svc.Name, s.Subject)
 }
 

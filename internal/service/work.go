@@ -34,8 +34,8 @@ type Work struct {
 }
 
 // atWork returns the work that is under way. That which has started this very scan is left out: it waits for us.
-func (s *Survey) atWork() (all []Work) {
-	h, table := s.Host, s.Table
+func (s *Survey) atWork(table *host.Processes) (all []Work) {
+	h := s.Host
 	if table == nil {
 		return nil
 	}
@@ -135,7 +135,7 @@ func (s *Service) ownFiles() []string {
 
 // allowForWork takes what an upgrade or a run has yet to finish for changing.
 func (s *Survey) allowForWork() {
-	s.Work, s.Maintenance = s.atWork(), s.maintenance()
+	s.Work, s.Maintenance = s.atWork(s.Table), s.maintenance()
 	for _, w := range s.Work {
 		for _, svc := range s.Services {
 			aspects := s.leftToDo(w, svc)
@@ -195,6 +195,17 @@ func (s *Survey) Pending(f finding.Finding) (work string, ok bool) {
 	}
 	for _, w := range s.Work {
 		if !w.Overdue {
+			return w.What, true
+		}
+	}
+	return "", false
+}
+
+// WorkBegunSince looks afresh for an upgrade or a run that the survey was too early to see.
+func (s *Survey) WorkBegunSince() (work string, ok bool) {
+	table, _ := s.Host.Processes() // without it, none is seen
+	for _, w := range s.atWork(table) {
+		if !slices.ContainsFunc(s.Work, func(known Work) bool { return known.What == w.What }) {
 			return w.What, true
 		}
 	}

@@ -35,7 +35,8 @@ func (f facts) jobFailed() (finding.Finding, bool) {
 		return finding.Finding{}, false
 	}
 	found := f.start(unitFailed, finding.Warning)
-	found.Summary = fmt.Sprintf("%s is declared, and its job %s failed on its last run: %s.", f.timer, f.Unit.ID, f.Unit.Ending())
+	found.Summary = fmt.Sprintf("%s is declared, and its job %s failed on its last run: %s.",
+		f.timer, f.Unit.ID, f.Unit.Ending())
 	found.Covers = []string{f.timer}
 	f.explain(&found)
 	return found, true
@@ -53,8 +54,8 @@ func (f facts) listedAsFailed() (finding.Finding, bool) {
 	} else {
 		found.Explains = 0 // it accounts for nothing that anybody misses
 	}
-	found.Fixes = []finding.Fix{finding.Advice("See why it failed", "If that no longer matters, `systemctl reset-failed` clears it.").
-		WithSnippet("sh", statusCommand(unit.ID))}
+	advice := finding.Advice("See why it failed", "If that no longer matters, `systemctl reset-failed` clears it.")
+	found.Fixes = []finding.Fix{advice.WithSnippet("sh", statusCommand(unit.ID))}
 	f.cause.Explain(&found)
 	return found, true
 }

@@ -38,12 +38,14 @@ func (l *look) certificates() {
 	if end.Before(now) {
 		found.Severity, when = finding.Error, "expired "+plain.Roughly(now.Sub(end))+" ago"
 	}
-	found.Summary = fmt.Sprintf("The certificate %s of %s %s, on %s.", first.Value, l.svc.Title, when, end.UTC().Format(time.DateOnly))
+	found.Summary = fmt.Sprintf("The certificate %s of %s %s, on %s.",
+		first.Value, l.svc.Title, when, end.UTC().Format(time.DateOnly))
 	if found.File, found.Line = first.File, first.Line; first.File != "" {
 		found.Evidence = []string{fmt.Sprintf("%s names it at line %d.", first.File, first.Line)}
 	}
-	found.Fixes = []finding.Fix{finding.Advice("Renew the certificate, and then reload "+l.svc.Title, "If this host's clock is wrong, set that instead.")}
-	l.result.Found(found)
+	advise(&found, "Renew the certificate, and then reload "+l.svc.Title,
+		"If this host's clock is wrong, set that instead.")
+	l.report(found)
 }
 
 // endOf returns when a file's first certificate ends. The others are its issuers'.

@@ -57,18 +57,20 @@ func (l *look) listens(ctx context.Context) bool {
 		return false
 	}
 	found := l.begin(portMissing, finding.Error)
-	found.Summary, found.Wrong = fmt.Sprintf("%s is to listen on port %d, and does not.", l.svc.Title, port), finding.Actual
-	found.Fixes = []finding.Fix{finding.Advice("Have it listen there, or correct `ports` in the config file", "If its settings have the port, it may not have read them yet.")}
+	found.Summary = fmt.Sprintf("%s is to listen on port %d, and does not.", l.svc.Title, port)
+	found.Wrong = finding.Actual
+	advise(&found, "Have it listen there, or correct `ports` in the config file",
+		"If its settings have the port, it may not have read them yet.")
 	if len(others) > 0 {
 		holder, _ := l.host.Process(others[0].PIDs[0])
 		found.Summary += fmt.Sprintf(" PID %d (%s) holds that port.", holder.PID, daemon.Describe(holder))
 		found.Because = finding.PortTaken
 	}
-	l.result.Found(found)
+	l.report(found)
 	return false
 }
 
-// firstLacked returns a declared port that is not the service's, and the listeners that others have on it; 0 if there is none.
+// firstLacked returns a declared port that is not the service's, and others' listeners on it; 0 if there is none.
 func (l *look) firstLacked(listeners []host.Listener) (uint16, []host.Listener) {
 	for _, port := range l.svc.Declared.Ports {
 		on := slices.DeleteFunc(slices.Clone(listeners), func(n host.Listener) bool { return n.Address.Port() != port })
@@ -112,6 +114,7 @@ func (l *look) answers(ctx context.Context) {
 	if err != nil {
 		found.Summary = fmt.Sprintf("%s does not serve: the request for %s failed: %v.", l.svc.Title, shown, err)
 	}
-	found.Fixes = []finding.Fix{finding.Advice("Look in its log for that request", "If the address is wrong, correct `url` in the config file.")}
-	l.result.Found(found)
+	advise(&found, "Look in its log for that request",
+		"If the address is wrong, correct `url` in the config file.")
+	l.report(found)
 }

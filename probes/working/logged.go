@@ -17,7 +17,6 @@ import (
 	"github.com/hostmend/hostmend/internal/service/failure"
 	"github.com/hostmend/hostmend/internal/service/setup"
 	"github.com/hostmend/hostmend/internal/text/plain"
-	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
 // This file holds what a running service has logged up against the host.
@@ -31,8 +30,9 @@ func (l *look) logged(ctx context.Context) {
 		return
 	}
 	d := failure.Daemon{
-		Host: l.host, Listeners: listeners, Own: l.survey.Listening(l.svc), Folder: l.host.Kernel.WorkingFolder(l.family[0].PID),
-		Files: func() *setup.Files { return l.survey.AllSettings(ctx, l.svc) },
+		Host: l.host, Listeners: listeners, Own: l.survey.Listening(l.svc),
+		Folder: l.host.Kernel.WorkingFolder(l.family[0].PID),
+		Files:  func() *setup.Files { return l.survey.AllSettings(ctx, l.svc) },
 	}
 	started, files := l.survey.Started(l.svc), l.logFiles(len(d.Own) > 0)
 	journal := l.journal
@@ -88,15 +88,17 @@ func (l *look) portLacked(d failure.Daemon, log failure.Log) bool {
 		return false
 	}
 	// It may be trying again, and the table of sockets may be older than the line.
-	if now, _ := l.host.Listeners(); slices.ContainsFunc(now, func(n host.Listener) bool { return n.Address.Port() == cause.Port && l.holds(n) }) {
+	now, _ := l.host.Listeners()
+	if slices.ContainsFunc(now, func(n host.Listener) bool { return n.Address.Port() == cause.Port && l.holds(n) }) {
 		return false
 	}
 	found := l.begin(portMissing, finding.Error)
-	found.Summary, found.Wrong = fmt.Sprintf("%s runs without port %d, which it failed to bind.", l.svc.Title, cause.Port), finding.Seen
+	found.Summary = fmt.Sprintf("%s runs without port %d, which it failed to bind.", l.svc.Title, cause.Port)
+	found.Wrong = finding.Seen
 	if cause.Explain(&found); cause.Over {
 		found.Fixes = []finding.Fix{l.restart("It then tries the port again.")}
 	}
-	l.result.Found(found)
+	l.report(found)
 	return true
 }
 
@@ -130,9 +132,9 @@ func (l *look) cannotWrite(d failure.Daemon, logs []failure.Log) {
 		state, advice, option = "is out of inodes", "Remove files that are not needed", "-i"
 	}
 	found.Summary = fmt.Sprintf("%s writes to %s, whose file system %s.", l.svc.Title, place.Path, state)
-	found.Fixes = []finding.Fix{finding.Advice(advice, "Do not restart it before that: it may be unable to save its data, or to start.").
-		WithSnippet("sh", quote.Shell("df", option, place.Path))}
-	l.result.Found(found)
+	advise(&found, advice, "Do not restart it before that: it may be unable to save its data, or to start.",
+		"df", option, place.Path)
+	l.report(found)
 }
 
 // fullFolder returns a working folder that is its account's own, if that has no room. A server that
@@ -153,12 +155,12 @@ func (l *look) fullFolder(dir string) host.Written {
 	return host.Written{}
 }
 
-var childEvent = regexp.MustCompile(`gave up: (\S+) entered FATAL state|spawned: '([^']+)'|supervisord started with pid`)
+var childEvent = regexp.MustCompile(`gave up: (\S+) entered FATAL|spawned: '([^']+)'|supervisord started`)
 
 // childAbandoned reads supervisord's log, which has the last word on each child.
 func (l *look) childAbandoned(ctx context.Context, files []string) {
-	main := l.family[0]
-	if !slices.ContainsFunc(main.Args[:min(2, len(main.Args))], func(arg string) bool { return path.Base(arg) == "supervisord" }) {
+	args, isIt := l.family[0].Args, func(arg string) bool { return path.Base(arg) == "supervisord" }
+	if !slices.ContainsFunc(args[:min(2, len(args))], isIt) {
 		return
 	}
 	const enough = 1 << 20
@@ -169,16 +171,21 @@ func (l *look) childAbandoned(ctx context.Context, files []string) {
 	var children []string
 	for _, event := range childEvent.FindAllStringSubmatch(log, -1) {
 		gaveUp, spawned := event[1], event[2]
-		children = slices.DeleteFunc(children, func(child string) bool { return child == spawned || gaveUp+spawned == "" })
-		if gaveUp != "" {
+		switch {
+		case gaveUp != "":
 			children = append(children, gaveUp)
+		case spawned != "":
+			children = slices.DeleteFunc(children, func(child string) bool { return child == spawned })
+		default:
+			children = nil
 		}
 	}
 	// One that has been taken out of the settings leaves no line in the log.
 	children = slices.DeleteFunc(children, func(child string) bool {
 		return !slices.ContainsFunc(l.survey.AllSettings(ctx, l.svc).Lines, func(s setup.Setting) bool {
 			program := strings.TrimSuffix(s.Value, "]")
-			return s.Key == "[program" && (child == program || strings.HasPrefix(child, program+"_") || strings.HasPrefix(child, program+"-"))
+			number, isIts := strings.CutPrefix(child, program) // as in worker_01
+			return s.Key == "[program" && isIts && strings.Trim(number, "_-0123456789") == ""
 		})
 	})
 	if len(children) == 0 {
@@ -186,8 +193,9 @@ func (l *look) childAbandoned(ctx context.Context, files []string) {
 	}
 	const few = 5
 	found := l.begin(childAbandoned, finding.Error)
-	found.Summary = fmt.Sprintf("%s runs, but has given up on %s, which kept ending at once.", l.svc.Title, plain.List(children, few))
-	found.Fixes = []finding.Fix{finding.Advice("See why "+children[0]+" ends, and then have it started again", "Restarting the supervisor would stop its other children.").
-		WithSnippet("sh", quote.Shell("supervisorctl", "tail", children[0], "stderr")+"\n"+quote.Shell("supervisorctl", "start", children[0]))}
-	l.result.Found(found)
+	found.Summary = fmt.Sprintf("%s runs, but has given up on %s, which kept ending at once.",
+		l.svc.Title, plain.List(children, few))
+	advise(&found, "See why "+children[0]+" ends, and then start it with supervisorctl",
+		"Restarting the supervisor would stop its other children.", "supervisorctl", "tail", children[0], "stderr")
+	l.report(found)
 }

@@ -41,13 +41,16 @@ func (l *look) frozen(ctx context.Context) bool {
 		return false
 	}
 	found := l.begin(frozen, finding.Error)
-	found.Summary, found.Wrong = l.svc.Title+" counts as running, but its control group is frozen, so it does no work.", finding.Seen
+	found.Summary = l.svc.Title + " counts as running, but its control group is frozen, so it does no work."
+	found.Wrong = finding.Seen
+	// systemd thaws only what it has frozen itself.
 	thaw := "echo 0 >" + quote.Shell("/sys/fs/cgroup"+l.host.Kernel.Cgroup(pid)+"/cgroup.freeze")
 	if l.svc.Unit.Found() {
-		thaw = quote.Shell("systemctl", "thaw", "--", l.svc.Unit.ID) + " && " + thaw // systemd knows only of its own freezing
+		thaw = quote.Shell("systemctl", "thaw", "--", l.svc.Unit.ID) + "; " + thaw
 	}
-	found.Fixes = []finding.Fix{finding.Advice("Thaw it, unless somebody is holding it on purpose", "").WithSnippet("sh", thaw)}
-	l.result.Found(found)
+	advice := finding.Advice("Thaw it, unless somebody is holding it on purpose", "")
+	found.Fixes = []finding.Fix{advice.WithSnippet("sh", thaw)}
+	l.report(found)
 	return true
 }
 
@@ -65,12 +68,13 @@ func (l *look) stopHangs() {
 		return
 	}
 	found := l.begin(stopHangs, finding.Error)
-	found.Summary = fmt.Sprintf("%s has been stopping for %s, and nothing can start it until that ends.", l.svc.Title, plain.Roughly(stopping))
+	found.Summary = fmt.Sprintf("%s has been stopping for %s, and nothing can start it until that ends.",
+		l.svc.Title, plain.Roughly(stopping))
 	found.Actual = "the unit is " + unit.State()
-	found.Fixes = []finding.Fix{finding.Advice("See what keeps it from ending",
-		"It may be unable to save its data, as on a full or read-only disk. Killing it would lose what it has not saved.").
-		WithSnippet("sh", quote.Shell("systemctl", "status", "--", unit.ID))}
-	l.result.Found(found)
+	advise(&found, "See what keeps it from ending",
+		"It may be unable to save its data, as on a full disk. Killing it would lose what it has not saved.",
+		"systemctl", "status", "--", unit.ID)
+	l.report(found)
 }
 
 func (l *look) notAccepting(ctx context.Context) {
@@ -87,21 +91,22 @@ func (l *look) notAccepting(ctx context.Context) {
 			continue
 		}
 		found := l.begin(notAccepting, finding.Error)
-		found.Summary, found.Wrong = fmt.Sprintf("%s takes no more connections on %s: ", l.svc.Title, listener), finding.Seen
-		found.Fixes = []finding.Fix{l.restart("That cuts the connections that it has, and the fault may return.")}
+		found.Summary = fmt.Sprintf("%s takes no more connections on %s: ", l.svc.Title, listener)
+		found.Wrong = finding.Seen
 		switch {
 		case limit > 0:
 			found.Summary += fmt.Sprintf("it is out of file descriptors, with all %d in use.", limit)
-			found.Fixes = slices.Insert(found.Fixes, 0, finding.Advice("Raise its limit on open files, or find what it fails to close",
-				"The limit is LimitNOFILE= in a unit, and `ulimit -n` in an init script."))
+			advise(&found, "Raise its limit on open files, or find what it fails to close",
+				"The limit is LimitNOFILE= in a unit, and `ulimit -n` in an init script.")
 		case l.processorTime(listener.PIDs)-used > longestTurn/20:
 			continue // it is busy
 		default:
 			found.Summary += "its listen queue is full and does not move, while it does next to nothing."
-			found.Fixes = slices.Insert(found.Fixes, 0, finding.Advice("See what it is waiting for",
-				"It may be deadlocked, or all its workers may be waiting for a server or a disk."))
+			advise(&found, "See what it is waiting for",
+				"It may be deadlocked, or all its workers may be waiting for a server or a disk.")
 		}
-		l.result.Found(found)
+		found.Fixes = append(found.Fixes, l.restart("That cuts its connections, and the fault may return."))
+		l.report(found)
 		return
 	}
 }
@@ -116,9 +121,9 @@ func (l *look) spentLimit(pids []int) int {
 	return 0
 }
 
-// queueFull asks ss(8), since /proc does not give the length that a queue may have.
+// queueFull asks ss(8), since /proc does not give the length that a queue may have. Without ss, none is full.
 func (l *look) queueFull(ctx context.Context, listener host.Listener) bool {
-	answer, _ := l.host.Query(ctx, "ss", "-ltn", fmt.Sprintf("sport = :%d", listener.Address.Port())) // unanswered, it shows none
+	answer, _ := l.host.Query(ctx, "ss", "-ltn", fmt.Sprintf("sport = :%d", listener.Address.Port()))
 	for line := range strings.Lines(string(answer.Stdout)) {
 		if field := strings.Fields(line); len(field) > 2 && field[0] == "LISTEN" {
 			queued, _ := strconv.Atoi(field[1])

@@ -12,7 +12,6 @@ import (
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/service"
 	"github.com/hostmend/hostmend/internal/service/failure"
-	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
 // upstreamAbsent looks for a server on this host that the service keeps failing to reach.
@@ -31,7 +30,7 @@ func (l *look) upstreamAbsent(ctx context.Context, logs []failure.Log) {
 			if holder == nil && !needed || holder != nil && holder.Actual.State == service.Changing {
 				continue
 			}
-			l.result.Found(l.cutOff(address, holder, unreached[address]))
+			l.report(l.cutOff(address, holder, unreached[address]))
 			return
 		}
 	}
@@ -41,11 +40,12 @@ func (l *look) cutOff(address failure.Address, holder *service.Service, line str
 	found := l.begin(upstreamAbsent, finding.Warning)
 	found.Summary = fmt.Sprintf("%s keeps failing to reach %s, where nothing listens.", l.svc.Title, address)
 	found.Because, found.Log, found.Said = finding.DependencyFailed, []string{line}, line
-	found.Fixes = []finding.Fix{finding.Advice("Start what should listen there, or correct the address", "Restarting "+l.svc.Title+" will not help.")}
-	if holder != nil {
+	if futile := "Restarting " + l.svc.Title + " will not help."; holder == nil {
+		advise(&found, "Start what should listen there, or correct the address", futile)
+	} else {
 		found.Summary += fmt.Sprintf(" That belongs to %s, which is down.", holder.Title)
-		found.Fixes[0].Title = "See why " + holder.Title + " is down, and start it"
-		found.Fixes[0] = found.Fixes[0].WithSnippet("sh", quote.Shell("hostmend", "why", holder.Title, "--expect", holder.Title+"=running"))
+		advise(&found, "See why "+holder.Title+" is down, and start it", futile,
+			"hostmend", "why", holder.Title, "--expect", holder.Title+"=running")
 	}
 	return found
 }
@@ -56,15 +56,16 @@ func (l *look) nobodyAt(address failure.Address) bool {
 		return l.host.Unbound(address.Path)
 	}
 	listeners, err := l.host.Listeners()
-	return err == nil && !slices.ContainsFunc(listeners, func(l host.Listener) bool { return l.Address.Port() == address.Port })
+	there := func(listener host.Listener) bool { return listener.Address.Port() == address.Port }
+	return err == nil && !slices.ContainsFunc(listeners, there)
 }
 
-// holderOf returns the one service that is not up, and whose settings have the address for its own; nil if there is no such one.
+// holderOf returns the one service that is not up, and is told to listen at an address; nil if none or several are.
 func (l *look) holderOf(ctx context.Context, address failure.Address) *service.Service {
 	var holders []*service.Service
 	survey := l.whole()
 	for _, svc := range survey.Services {
-		if state := svc.Actual.State; state != service.Stopped && state != service.Changing || svc.Kind == service.OneShot {
+		if svc.Actual.State.Up() || svc.Actual.State == service.Unknown || svc.Kind == service.OneShot {
 			continue
 		}
 		ownsFolder := address.Path != "" && path.Base(path.Dir(address.Path)) == svc.Name

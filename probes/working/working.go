@@ -14,6 +14,7 @@ import (
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/service"
 	"github.com/hostmend/hostmend/internal/service/check"
+	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
 const name = "working"
@@ -24,8 +25,8 @@ var Probe = probe.Probe{
 	Title: "whether what runs can work, and would come back",
 	Stage: finding.MendServices,
 	Rules: []finding.Rule{
-		frozen, stopHangs, notAccepting, portMissing, urlFails, cannotWrite, upstreamAbsent, certificateExpires, childAbandoned,
-		wouldNotStart, notAtBoot,
+		frozen, stopHangs, notAccepting, portMissing, urlFails, cannotWrite, upstreamAbsent, certificateExpires,
+		childAbandoned, wouldNotStart, notAtBoot,
 	},
 	Run:    run,
 	Review: sumUp,
@@ -126,6 +127,27 @@ func (l *look) begin(rule finding.Rule, severity finding.Severity) finding.Findi
 	found := l.svc.Finding(rule, l.svc.Title, severity)
 	found.Seen = l.svc.Seen.Says
 	return found
+}
+
+// report adds a finding, unless an upgrade or a run that may mend it has begun since the survey. The runner
+// sets aside what is pending on those that were under way before.
+func (l *look) report(found finding.Finding) {
+	if found.Pending {
+		if work, begun := l.survey.WorkBegunSince(); begun {
+			l.result.Skip(found.Subject, work+" has yet to finish with it")
+			return
+		}
+	}
+	l.result.Found(found)
+}
+
+// advise adds advice to a finding.
+func advise(found *finding.Finding, title, detail string, command ...string) {
+	advice := finding.Advice(title, detail)
+	if command != nil {
+		advice = advice.WithSnippet("sh", quote.Shell(command...))
+	}
+	found.Fixes = append(found.Fixes, advice)
 }
 
 // restart is a fix that the runner turns into advice if the service might not come back.

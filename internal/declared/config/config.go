@@ -54,7 +54,8 @@ var (
 		synonyms: map[string]string{"ignores": "ignore", "pid_files": "pidfiles", "schema": "version"},
 	}
 	serviceForm = form{
-		noun: "a service", keys: []string{"name", "ensure", "enable", "provider", "hasstatus", "pattern", "status", "ports", "url", "manager"},
+		noun: "a service",
+		keys: strings.Fields("name ensure enable provider hasstatus pattern status ports url manager"),
 		synonyms: map[string]string{
 			"service": "name", "label": "name", "state": "ensure", "expect": "ensure", "enabled": "enable",
 			"module": "provider", "has_status": "hasstatus", "status_command": "status", "port": "ports",
@@ -225,7 +226,8 @@ func (f fields) ports() (ports []uint16) {
 func (f fields) url() string {
 	text := strings.TrimSpace(f.text("url"))
 	u, err := url.Parse(text)
-	if usable := err == nil && u.Hostname() != "" && (u.Scheme == "http" || u.Scheme == "https"); text != "" && !usable {
+	usable := err == nil && u.Hostname() != "" && (u.Scheme == "http" || u.Scheme == "https")
+	if text != "" && !usable {
 		f.fail(f.values["url"].Line, "url takes an http:// or https:// address, such as http://127.0.0.1:8080/health")
 	}
 	return text

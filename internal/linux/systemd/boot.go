@@ -64,9 +64,11 @@ func (f Files) Lapse(ctx context.Context, h *host.Host, unit string, folders []s
 		return Lapse{}
 	}
 	// A generator may make the target, and another unit's own file may want this one.
-	shown, err := systemctl(ctx, h, "show", "--property=Id,LoadState,"+strings.Join(pulledBy, ","), "--", unit, cmp.Or(lapse.Target, unit))
+	wanted := "--property=Id,LoadState," + strings.Join(pulledBy, ",")
+	shown, err := systemctl(ctx, h, "show", wanted, "--", unit, cmp.Or(lapse.Target, unit))
 	own, target, _ := strings.Cut(shown, "\n\n")
-	otherwise := slices.ContainsFunc(parseBlock(own).lists(pulledBy), func(by string) bool { return !slices.Contains(futile, by) })
+	another := func(by string) bool { return !slices.Contains(futile, by) }
+	otherwise := slices.ContainsFunc(parseBlock(own).lists(pulledBy), another)
 	if err != nil || otherwise || lapse.Target != "" && parseBlock(target).text("LoadState") != "not-found" {
 		return Lapse{}
 	}

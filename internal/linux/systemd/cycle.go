@@ -110,9 +110,10 @@ func confirmed(ctx context.Context, h *host.Host, cycle, pulled []string) bool {
 	units, _ := Show(ctx, h, cycle...) // unanswered, nothing is confirmed
 	for i, name := range cycle {
 		_, boots := bootOrder[name]
+		next := cycle[(i+1)%len(cycle)]
 		follows := func(u *Unit) bool {
 			starts := slices.Contains(pulled, name) || u.Active() || boots && !strings.HasPrefix(name, "network")
-			return u.ID == name && u.LoadState == "loaded" && starts && slices.Contains(u.After, cycle[(i+1)%len(cycle)])
+			return u.ID == name && u.LoadState == "loaded" && starts && slices.Contains(u.After, next)
 		}
 		if !slices.ContainsFunc(units, follows) {
 			return false

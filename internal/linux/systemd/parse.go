@@ -115,7 +115,7 @@ func (b block) unit() *Unit {
 	return u
 }
 
-// reloadFailed goes by the commands only where systemd keeps no result: it forgets how those ended at each daemon-reload.
+// reloadFailed goes by the commands only where systemd keeps no result: a daemon-reload wipes theirs.
 func (b block) reloadFailed() bool {
 	if result := b.text("ReloadResult"); result != "" {
 		return result != "success"

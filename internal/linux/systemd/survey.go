@@ -17,11 +17,14 @@ import (
 //
 // To show a unit takes systemd milliseconds, and far more the first time. So one that
 // is plainly well, and that is not named, is known only from the list and its file.
-func Survey(ctx context.Context, h *host.Host, installed Files, links func() Links, names []string, running map[string]bool) ([]*Unit, error) {
+func Survey(
+	ctx context.Context, h *host.Host, installed Files, links func() Links, names []string, running map[string]bool,
+) ([]*Unit, error) {
 	var named, shown, plain []*Unit
 	var namedErr error
 	showing := parallel.Go(func() { named, namedErr = Show(ctx, h, names...) })
-	list, err := systemctl(ctx, h, "list-units", "--all", "--type=service,socket,mount,automount,swap,timer,path", "--full", "--plain", "--no-legend")
+	const kinds = "--type=service,socket,mount,automount,swap,timer,path"
+	list, err := systemctl(ctx, h, "list-units", "--all", kinds, "--full", "--plain", "--no-legend")
 	if err == nil {
 		var others []string
 		plain, others = installed.triage(h, links(), slices.DeleteFunc(parseList(list), (*Unit).harmless), running)
@@ -39,7 +42,9 @@ func Survey(ctx context.Context, h *host.Host, installed Files, links func() Lin
 
 // triage returns the listed units whose files say enough, and the names of those that have to
 // be shown. It leaves out any that is stopped and unwanted, as systemd itself may do at any time.
-func (f Files) triage(h *host.Host, links Links, listed []*Unit, running map[string]bool) (plain []*Unit, others []string) {
+func (f Files) triage(
+	h *host.Host, links Links, listed []*Unit, running map[string]bool,
+) (plain []*Unit, others []string) {
 	reloaded := LastReload(h)
 	// Otherwise a stopped one may be waiting for the one that has.
 	noneFailed := !slices.ContainsFunc(listed, func(u *Unit) bool { return u.Failed() && !u.Plumbing() })
@@ -93,7 +98,8 @@ func (u *Unit) harmless() bool { return path.Ext(u.ID) != ".service" && !u.Faile
 func (u *Unit) Plumbing() bool {
 	first, _, _ := strings.Cut(u.ID, "-")
 	ext := path.Ext(u.ID)
-	return ext == ".socket" && first == "systemd" || strings.HasSuffix(ext, "mount") && slices.Contains([]string{"dev", "proc", "sys"}, first)
+	kernels := strings.HasSuffix(ext, "mount") && slices.Contains([]string{"dev", "proc", "sys"}, first)
+	return kernels || ext == ".socket" && first == "systemd"
 }
 
 // fileOf names the file that says enough of a listed unit: for an instance at rest, its template.
@@ -104,9 +110,9 @@ func (f Files) fileOf(u *Unit) string {
 	return u.ID
 }
 
-// plain reports whether systemd's word for a unit can be taken as it is.
+// plain reports whether systemd's word for a unit can be taken as it is. Only `show` tells of a failed reload.
 func (u *Unit) plain() bool {
-	watched := u.SubState == "running" && u.Type != "forking" && !u.Reloads // only systemd knows whether a reload failed
+	watched := u.SubState == "running" && u.Type != "forking" && !u.Reloads
 	job := u.Type == "oneshot" && !u.MayWrap()
 	return u.PIDFile == "" && (watched || job)
 }

@@ -17,7 +17,8 @@ func Foresee(h *host.Host, a Attempt) Cause {
 	if q.lacksAccount() {
 		q.Reported = finding.UserMissing
 	}
-	if cause := q.try(inquiry.cannotExecute, inquiry.scriptMissing, inquiry.folderUnusable, inquiry.pathMissing); cause.Known() {
+	cause := q.try(inquiry.cannotExecute, inquiry.scriptMissing, inquiry.folderUnusable, inquiry.pathMissing)
+	if cause.Known() {
 		return cause
 	}
 	if q.Reported == finding.UserMissing {
@@ -27,7 +28,8 @@ func Foresee(h *host.Host, a Attempt) Cause {
 }
 
 // directory matches an nsswitch.conf(5) that also looks accounts up elsewhere than in this host's files.
-var directory = regexp.MustCompile(`(?m)^\s*(passwd|group):[^#\n]*\b(sss|ldap|winbind|nis|db|extrausers|altfiles|usrfiles|cache\w*)\b`)
+var directory = regexp.MustCompile(
+	`(?m)^\s*(passwd|group):[^#\n]*\b(sss|ldap|winbind|nis|db|extrausers|altfiles|usrfiles|cache\w*)\b`)
 
 func (q inquiry) lacksAccount() bool {
 	hasGroup := q.Group == "" || digits.FindString(q.Group) == q.Group || q.host.HasGroup(q.Group)

@@ -56,7 +56,8 @@ func Since(h *host.Host, file string, since time.Time) []string {
 
 // Complains reports whether a line may tell of something that a [Daemon] looks for.
 func Complains(line string) bool {
-	return plain.Mentions(line, "in use", "addrinuse", "refused", "no such file", "enoent", "space", "enospc", "read-only")
+	return plain.Mentions(line, "in use", "addrinuse", "refused", "no such file", "enoent",
+		"no space", "enospc", "disk full", "read-only")
 }
 
 var (
@@ -68,7 +69,8 @@ var (
 func (d Daemon) PortLacked(log Log) (Cause, bool) {
 	q := inquiry{host: d.Host}
 	for at, line := range slices.Backward(log.Lines) {
-		if !reason.PortTaken.In(line) || slices.ContainsFunc(log.Lines[at:min(at+2, len(log.Lines))], anotherTry.MatchString) {
+		withNext := log.Lines[at:min(at+2, len(log.Lines))]
+		if !Complains(line) || !reason.PortTaken.In(line) || slices.ContainsFunc(withNext, anotherTry.MatchString) {
 			continue
 		}
 		for _, port := range d.portsAbout(log.Lines, at) {
@@ -78,9 +80,11 @@ func (d Daemon) PortLacked(log Log) (Cause, bool) {
 				continue
 			}
 			cause := because(finding.PortTaken, fmt.Sprintf("port %d was taken, and is free now", port),
-				fmt.Sprintf("Free port %d and restart the service, or give it another", port), "hostmend does not choose between the two.")
+				fmt.Sprintf("Free port %d and restart the service, or give it another", port),
+				"hostmend does not choose between the two.")
 			held := slices.DeleteFunc(slices.Clone(d.Listeners), func(l host.Listener) bool { return !on(l) })
-			cause.Port, cause.Holders, cause.Over, cause.Log, cause.Said = port, q.holders(held), len(held) == 0, []string{line}, line
+			cause.Port, cause.Holders, cause.Over = port, q.holders(held), len(held) == 0
+			cause.Log, cause.Said = []string{line}, line
 			if !cause.Over {
 				cause.Clause = fmt.Sprintf("port %d is held by %s", port, q.describe(cause.Holders...))
 			}
@@ -97,7 +101,8 @@ func (d Daemon) portsAbout(log []string, at int) []uint16 {
 		return ports
 	}
 	for _, line := range slices.Backward(last(Lines([]byte(strings.Join(log[:at+1], "\n"))), stack)) {
-		if ports := append(portsIn(portNumber, line), portsIn(portInName, line)...); ports != nil && trouble.MatchString(line) && !aboutPeer.MatchString(line) {
+		ports := append(portsIn(portNumber, line), portsIn(portInName, line)...)
+		if ports != nil && trouble.MatchString(line) && !aboutPeer.MatchString(line) {
 			return ports
 		}
 	}
@@ -129,7 +134,7 @@ var (
 	localPort  = words(`(?:127\.0\.\d+\.\d+|localhost|::1\]?)(?::|["']?\)?,? (?:port )?)(\d{2,5})\b`)
 )
 
-// Unreached returns the addresses on this host that the daemon has failed to connect to again and again, each with its last line.
+// Unreached returns the addresses on this host that a daemon keeps failing to connect to, each with its last line.
 func Unreached(log Log) map[Address]string {
 	const often = 3
 	failures, unreached := map[Address]int{}, map[Address]string{}

@@ -38,7 +38,8 @@ type Test struct {
 // Find returns the unit's own test, or else that of a well-known daemon, or else the script's.
 func Find(h *host.Host, s Subject) (t Test, found bool) {
 	if u := s.Unit; u != nil {
-		commands := slices.Concat(systemd.Values(h, u.Definition(), "ExecStartPre"), systemd.Values(h, u.Definition(), "ExecReload"))
+		values := func(setting string) []string { return systemd.Values(h, u.Definition(), setting) }
+		commands := slices.Concat(values("ExecStartPre"), values("ExecReload"))
 		if commands == nil && s.known() == nil || seesOtherFiles(h, u) {
 			return Test{}, false
 		}
@@ -54,11 +55,11 @@ func Find(h *host.Host, s Subject) (t Test, found bool) {
 			if s.known() != nil && t.Words[0] != s.program() && t.Words[0] == s.Program {
 				continue // a wrapper may hide what the daemon says
 			}
-			if line != command || systemd.Values(h, u.Definition(), "PermissionsStartOnly") != nil {
+			if line != command || values("PermissionsStartOnly") != nil {
 				t.User, t.Group = "", ""
 			}
-			if s.known() != nil {
-				t.Words = slices.DeleteFunc(t.Words, func(arg string) bool { return arg == "-q" }) // it is to say what is wrong
+			if s.known() != nil { // it is to say what is wrong
+				t.Words = slices.DeleteFunc(t.Words, func(arg string) bool { return arg == "-q" })
 			}
 			return t, true
 		}
@@ -85,8 +86,9 @@ const testWord = `(?:(?:check|test|validate|verify)[-_]?conf(?:ig)?|conf(?:ig)?[
 
 var (
 	// testAction is a script's branch for that action alone, or for it and its other spellings.
-	testAction = regexp.MustCompile(`(?m)^\s*['"]?(` + testWord + `)['"]?(?:\s*\|\s*(?:` + testWord + `|test|check))*\s*\)`)
-	testName   = regexp.MustCompile(`^(?:--?|[\w.]+-)?` + testWord + `(?:\.\w+)?$`)
+	testAction = regexp.MustCompile(
+		`(?m)^\s*['"]?(` + testWord + `)['"]?(?:\s*\|\s*(?:` + testWord + `|test|check))*\s*\)`)
+	testName = regexp.MustCompile(`^(?:--?|[\w.]+-)?` + testWord + `(?:\.\w+)?$`)
 	// testOptions are those only when given to the daemon itself: install and mount have a -t too.
 	testOptions = []string{"-t", "-tt", "--test", "--check", "--validate", "validate"}
 )
@@ -107,7 +109,8 @@ func (s Subject) isTest(words []string) bool {
 		return true
 	}
 	for i, arg := range words {
-		takesValue := i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") && !path.IsAbs(words[i+1]) // as -t for a time limit does
+		// A -t with a value may be a time limit.
+		takesValue := i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") && !path.IsAbs(words[i+1])
 		isOption := slices.Contains(options, arg) && !slices.Contains(s.Args, arg) && !takesValue
 		if words[0] == s.Program && (isOption || testName.MatchString(arg)) {
 			return true
@@ -134,7 +137,8 @@ func environment(h *host.Host, u *systemd.Unit) (env []string) {
 	for _, file := range systemd.Values(h, u.Definition(), "EnvironmentFile") {
 		content, _ := h.Files.ReadFile(strings.TrimPrefix(file, "-"), script.MaxSize)
 		for line := range strings.Lines(string(content)) {
-			if name, value, sets := strings.Cut(strings.TrimSpace(line), "="); sets && !strings.ContainsAny(name, "#; ") {
+			name, value, sets := strings.Cut(strings.TrimSpace(line), "=")
+			if sets && !strings.ContainsAny(name, "#; ") {
 				env = append(env, name+"="+strings.Trim(value, `"'`))
 			}
 		}

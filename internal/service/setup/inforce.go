@@ -63,8 +63,9 @@ func (f *Files) LastChanged() (latest string, at time.Time) {
 var (
 	certificateSetting = regexp.MustCompile(`(?i)([\w.-]*(?:cert|crt|pemfile)[\w.-]*)["']?[\s=:<"']+(/[^\s;,"']+)`)
 	// Others' certificates may expire with no harm, as the older roots of a bundle do.
-	othersCertificate = regexp.MustCompile(`(?i)(^|[_.-]|ssl|tls)ca|trust|client|peer|chain|root|issuer|proxy|key$|dir|verify`)
-	tlsOff            = regexp.MustCompile(`(?i)^((ssl|tls)([_.-]?(enabled?|port))?) ["']?(off|no|none|false|0)\b`)
+	othersCertificate = regexp.MustCompile(
+		`(?i)(^|[_.-]|ssl|tls)ca|trust|client|peer|chain|root|issuer|proxy|key$|dir|verify`)
+	tlsOff = regexp.MustCompile(`(?i)^((ssl|tls)([_.-]?(enabled?|port))?) ["']?(off|no|none|false|0)\b`)
 )
 
 // Certificates returns the settings that name a certificate of the service's own, each with that file for
@@ -87,7 +88,7 @@ func (f *Files) Certificates() (named []Setting) {
 	return named
 }
 
-// Tells reports whether a path, or a port's number, is a whole word of its settings, its definition or its command line.
+// Tells reports whether a path or a port is a whole word of its settings, its definition or its command line.
 func (f *Files) Tells(word string) bool {
 	whole := regexp.MustCompile(`(^|[^\w.])` + regexp.QuoteMeta(word) + `($|[^\w.])`)
 	return slices.ContainsFunc(f.told(), func(s Setting) bool { return whole.MatchString(s.Key + " " + s.Value) })

@@ -49,7 +49,9 @@ func (s *Scene) readProcesses(_, content string) error {
 			InnerPID: a.number("inner-pid", 0), OwnRoot: a.flag("own-root"), ExeDenied: a.flag("exe-denied"), ExeReplaced: a.flag("exe-replaced"),
 		}
 		p.oldLibrary = a.text("old-library")
-		p.workings = host.Workings{Frozen: a.flag("frozen"), Descriptors: a.number("files", 3), DescriptorLimit: a.number("file-limit", 1024)}
+		p.workings = host.Workings{
+			Frozen: a.flag("frozen"), Descriptors: a.number("files", 3), DescriptorLimit: a.number("file-limit", 1024),
+		}
 		p.Session = a.number("session", p.PID)
 		p.name(a)
 		if unit := a.text("unit"); unit != "" {
