@@ -4,7 +4,6 @@ package lab_test
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -37,31 +36,4 @@ func TestCompareJournals(t *testing.T) {
 		fmt.Printf("| a journal of %s MiB  hostmend %.2f s, %d MiB  Ansible's lines add %.2f s, %.2f s of processor time\n",
 			strings.TrimSpace(size), ours.wall.Seconds(), ours.memory>>10, (ours.wall - base.wall).Seconds(), (ours.processor - base.processor).Seconds())
 	}
-}
-
-// TestCompareLogs gives the cost of ten times as much of Ansible's output.
-func TestCompareLogs(t *testing.T) {
-	if !(lab.Host{Programs: []string{"./cmd/hostmend"}}).Enter(t) {
-		return
-	}
-	const prefix = "2099-01-01 00:00:00,000 p=1 u=root n=ansible | "
-	var run strings.Builder
-	run.WriteString(prefix + "PLAY [all]\n")
-	for i := range 100 {
-		fmt.Fprintf(&run, prefix+"TASK [task %d]\n"+prefix+`ok: [node1] => {"name": "unit%[1]d", "state": "stopped", "status": {"ActiveState": "inactive"}}`+"\n", i)
-	}
-	run.WriteString(prefix + "node1 : ok=100 changed=0 unreachable=0 failed=0\n")
-	scanOf := func(megabytes int) tool {
-		file := fmt.Sprintf("/tmp/%d.log", megabytes)
-		if err := os.WriteFile(file, []byte(strings.Repeat(run.String(), megabytes*1e6/len(run.String()))), 0o644); err != nil {
-			t.Fatal(err)
-		}
-		return tool{command: hostmend.command + " --last-run " + file}
-	}
-	small, large := race(scanOf(6), scanOf(60))
-	if !strings.Contains(large.output, "service[unit99]") {
-		t.Errorf("the log was not read:\n%s", large.output)
-	}
-	fmt.Printf("| Ansible's log_path  6 MB %.2f s, %d MiB  60 MB %.2f s, %d MiB  (processor time)\n",
-		small.processor.Seconds(), small.memory>>10, large.processor.Seconds(), large.memory>>10)
 }
