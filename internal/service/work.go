@@ -97,7 +97,10 @@ func (s *Survey) managerRunning(p host.Process) declared.Manager {
 	case runs("AnsiballZ_*.py", "ansible-pull"):
 		return declared.Ansible
 	case runs("ansible-playbook"): // which may be for other hosts, unless one of its tasks is on record here
-		if run := s.Declared.RunOf(declared.Ansible); run != nil && s.Host.Since(cmp.Or(run.Ended, run.Time)) < p.Age {
+		loggedSince := func(source finding.Source) bool {
+			return source.Manager == string(declared.Ansible) && s.Host.Since(source.Time) < p.Age+time.Second
+		}
+		if slices.ContainsFunc(s.Declared.Sources, loggedSince) {
 			return declared.Ansible
 		}
 	case runs("salt-call") && slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "state.") }):
