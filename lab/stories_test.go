@@ -32,11 +32,12 @@ func TestLabStories(t *testing.T) {
 		t.Run(kind+"-"+strings.TrimSuffix(filepath.Base(story), ".txtar"), func(t *testing.T) {
 			t.Parallel()
 			h := lab.Host{Systemd: strings.HasSuffix(kind, "systemd"), Programs: []string{"./cmd/hostmend", "./lab/daemon"}}
-			if strings.HasPrefix(kind, "server") {
+			switch strings.TrimSuffix(kind, "-systemd") {
+			case "server":
 				h.Layers = realDaemons
-			} else if strings.HasPrefix(kind, "ansible") {
+			case "ansible":
 				h.Layers = realAnsible
-			} else if kind == "rpm" {
+			case "rpm":
 				h.Layers = func(t testing.TB) []string { return []string{lab.Unpacked(t, "rpm")} }
 			}
 			if h.Enter(t) {

@@ -51,12 +51,12 @@ func TestWhatEachInitSystemOffers(t *testing.T) {
 		steps, says string
 	}{
 		{"testdata/systemd.txtar", "web", finding.Start, "", "running already"},
-		{"testdata/systemd.txtar", "web", finding.Stop, "", "would also stop shop.service, against its declaration"},
+		{"testdata/systemd.txtar", "web", finding.Stop, "", "would also stop shop.service, against what is declared"},
 		{"testdata/systemd.txtar", "web", finding.Restart, "restart-unit", "also restarts shop.service"},
 		{"testdata/systemd.txtar", "web", finding.Reload, "", "no way to reload"},
 		{"testdata/systemd.txtar", "web", finding.Enable, "", "enabled already"},
 		{"testdata/systemd.txtar", "web", finding.Disable, "set-boot", "Disable web"},
-		{"testdata/systemd.txtar", "shop", finding.Stop, "stop-unit", "goes against its declaration"},
+		{"testdata/systemd.txtar", "shop", finding.Stop, "stop-unit", "goes against what is declared"},
 		{doomed, "web", finding.Stop, "", "a new start would fail"},
 		{doomed, "web", finding.Restart, "", "might not bring it back"},
 		{sysv, "app", finding.Restart, "run-script", "Restart app"},

@@ -57,11 +57,12 @@ func (s *Survey) atWork(table *host.Processes) (all []Work) {
 		if agent := s.Declared.Agent; w.Manager == declared.Puppet && agent != nil && agent.RunTimeout > 0 {
 			w.Overdue = p.Age > agent.RunTimeout
 		}
-		if w.Manager != "" {
+		switch {
+		case w.Manager != "":
 			w.What = fmt.Sprintf("a run of %s (PID %d)", w.Manager, p.PID)
-		} else if packages.Installs(h, p) || h.OS == "darwin" && p.Exe == "/usr/sbin/installer" {
+		case packages.Installs(h, p), h.OS == "darwin" && p.Exe == "/usr/sbin/installer":
 			w.What = fmt.Sprintf("a package upgrade (%s, PID %d)", p.Name, p.PID)
-		} else {
+		default:
 			continue
 		}
 		all = append(all, w)
@@ -176,7 +177,8 @@ func (s *Survey) leftToDo(w Work, svc *Service) finding.Aspect {
 	if d == nil || d.Manager != w.Manager && d.Manager != "" || svc.Misread() {
 		return 0
 	}
-	failedBefore := svc.Failure.Because != "" && !(svc.Unit.Found() && since(svc.Unit.Began))
+	startedByIt := svc.Unit.Found() && since(svc.Unit.Began)
+	failedBefore := svc.Failure.Because != "" && !startedByIt
 	switch {
 	case failedBefore, slices.ContainsFunc(d.Events, func(e declared.Event) bool { return e.Failed }):
 		return 0

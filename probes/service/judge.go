@@ -112,13 +112,12 @@ func (j judge) bootDiffers() (finding.Finding, bool) {
 	if !j.BootDiffers() {
 		return finding.Finding{}, false
 	}
-	d := j.Declared
 	found := j.bootFinding(bootDiffers)
-	switch {
-	case d.Enable == declared.Enabled:
+	switch j.Declared.Enable {
+	case declared.Enabled:
 		found.Summary = j.Title + " is declared to start at boot, and will not."
 		found.Fixes = []finding.Fix{j.control(finding.Enable, "It is not started now.")}
-	case d.Enable == declared.Masked:
+	case declared.Masked:
 		found.Summary = j.Title + " is declared masked, and is not."
 		found.Fixes = []finding.Fix{finding.Advice("Let the manager mask it", "Until then anything may start it.")}
 	default:
