@@ -3,7 +3,7 @@
 # That host grants few capabilities, and no user namespaces.
 chmod 1777 /dev/shm
 mkdir /etc/systemd/system/service.d
-printf '[Service]\nAmbientCapabilities=\nBindReadOnlyPaths=\nPrivateUsers=no\nTimeoutStartSec=300\n' >/etc/systemd/system/service.d/lab.conf
+printf '[Service]\nAmbientCapabilities=\nBindReadOnlyPaths=\nPrivateUsers=no\nTimeoutStartSec=infinity\n' >/etc/systemd/system/service.d/lab.conf
 printf '127.0.0.1 localhost\n127.0.1.1 node1.example.test node1\n' >/etc/hosts
 sed -i 's/\b80\b/8001/' /etc/apache2/ports.conf /etc/apache2/sites-available/000-default.conf
 sed -i 's/^server.port.*/server.port = 8002/; /use-ipv6/d' /etc/lighttpd/lighttpd.conf
@@ -31,6 +31,7 @@ CONFIG
 
 daemons=(nginx apache2 haproxy redis-server postgresql@15-main mariadb php8.2-fpm ssh named dnsmasq memcached mosquitto
   prometheus-node-exporter cron atd rsyslog supervisor lighttpd postfix@- dovecot vsftpd beanstalkd rsync dbus)
+printf '#!/bin/sh\nexit 0\n' | install /dev/stdin /usr/sbin/policy-rc.d # or log rotation reloads nothing
 systemctl daemon-reload
 for daemon in "${daemons[@]}" postgresql postfix; do systemctl start "$daemon"; done
 sleep 5
