@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/parallel"
 	"github.com/hostmend/hostmend/internal/service/logs"
 	"github.com/hostmend/hostmend/internal/service/setup"
 )
@@ -25,12 +26,22 @@ type Description struct {
 func (s *Survey) Details(ctx context.Context, svc *Service) finding.Details {
 	told := s.init.Describe(ctx, svc)
 	told.Declared = s.Declared
+	var own []finding.Log
+	reading := parallel.Go(func() { own = s.readLogs(ctx, told, told.Logs) })
 	files := setup.Of(ctx, s.Host, told.Launch)
+	var others []finding.Log
+	for _, file := range files.Logs {
+		if !slices.ContainsFunc(told.Logs, func(l finding.Log) bool { return l.File == file }) {
+			others = append(others, finding.Log{File: file})
+		}
+	}
 	d := finding.Details{
 		Restarts: told.Restarts, Needs: told.Needs, NeededBy: told.NeededBy, Memory: told.Memory,
 		Definition: told.Definition, Settings: files.Settings, Changes: files.Changes(time.Time{}, time.Time{}),
-		Logs: s.readLogs(ctx, told, files.Logs),
 	}
+	others = s.readLogs(ctx, told, others)
+	reading.Wait()
+	d.Logs = append(own, others...)
 	if len(svc.Main) == 0 {
 		return d
 	}
@@ -44,15 +55,9 @@ func (s *Survey) Details(ctx context.Context, svc *Service) finding.Details {
 	return d
 }
 
-// readLogs returns the init system's logs and then the files that exist, each with its last lines.
-func (s *Survey) readLogs(ctx context.Context, told Description, files []string) (found []finding.Log) {
+// readLogs returns the first few of some logs that exist, each with its last lines.
+func (s *Survey) readLogs(ctx context.Context, told Description, all []finding.Log) (found []finding.Log) {
 	const tail, most = 200, 8
-	all := told.Logs
-	for _, file := range files {
-		if !slices.ContainsFunc(all, func(l finding.Log) bool { return l.File == file }) {
-			all = append(all, finding.Log{File: file})
-		}
-	}
 	for _, log := range all {
 		if log.File != "" && told.MayOpen != nil && told.MayOpen(log.File) != nil {
 			continue

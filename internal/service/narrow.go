@@ -18,9 +18,12 @@ func (s *Survey) Whole(ctx context.Context) *Survey {
 	if !s.narrow {
 		return s
 	}
-	options := s.Options
-	options.Subject, options.SpareScripts = "", true
-	return Take(ctx, s.Host, s.Declared, options)
+	s.widening.Do(func() {
+		options := s.Options
+		options.Subject, options.SpareScripts, options.Confirming = "", true, true
+		s.whole = Take(ctx, s.Host, s.Declared, options)
+	})
+	return s.whole
 }
 
 // Covers reports whether the script, declaration or unit of this name is to be surveyed.

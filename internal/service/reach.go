@@ -37,7 +37,7 @@ func (s *Survey) harmsAnother(ctx context.Context, p plan) *finding.Fix {
 			"hostmend cannot tell what else would be started or stopped: %v.", p.reachErr)
 	}
 	for _, e := range p.effects {
-		for _, other := range s.whole().Services {
+		for _, other := range s.Whole(ctx).Services {
 			// An instance does the work of the unit that groups it.
 			servesIt := e.Action == finding.Stop && path.Ext(e.Name) == ".service" && systemd.IsPart(e.Name, other.Name)
 			if other.ID == p.of.ID || !other.Is(e.Name) && !servesIt {
@@ -51,7 +51,7 @@ func (s *Survey) harmsAnother(ctx context.Context, p plan) *finding.Fix {
 			if e.Action != finding.Restart {
 				continue
 			}
-			if why := s.whole().Obstacle(ctx, other); why != "" {
+			if why := s.Whole(ctx).Obstacle(ctx, other); why != "" {
 				return instead("See that "+e.Name+" can start first",
 					"It would be restarted with %s, and might not come back: %s.", title, why)
 			}

@@ -45,8 +45,9 @@ type Survey struct {
 	init Init
 	// narrow says that only the Subject is surveyed.
 	narrow bool
-	// whole returns a survey that leaves no service out, which may be this one.
-	whole func() *Survey
+	// whole is then taken only when it is needed.
+	whole    *Survey
+	widening sync.Once
 	// subject is the service that the Subject names; nil if there is none.
 	subject *Service
 	byID    map[finding.ServiceID]*Service
@@ -79,10 +80,6 @@ func Take(ctx context.Context, h *host.Host, d *declared.State, options Options)
 	s := begin(ctx, h, d, options, options.Subject != "" && !path.IsAbs(options.Subject) && h.OS == "linux")
 	if s.narrow && !s.selfContained() {
 		s = begin(ctx, h, d, options, false)
-	}
-	if s.whole = func() *Survey { return s }; s.narrow {
-		options.Subject, options.SpareScripts, options.Confirming = "", true, true
-		s.whole = sync.OnceValue(func() *Survey { return Take(ctx, h, d, options) })
 	}
 	s.read(ctx)
 	s.inferStates(ctx)

@@ -63,7 +63,7 @@ func (l *look) nobodyAt(address failure.Address) bool {
 // holderOf returns the one service that is not up, and is told to listen at an address; nil if none or several are.
 func (l *look) holderOf(ctx context.Context, address failure.Address) *service.Service {
 	var holders []*service.Service
-	survey := l.whole()
+	survey := l.survey.Whole(ctx)
 	for _, svc := range survey.Services {
 		if svc.Actual.State.Up() || svc.Actual.State == service.Unknown || svc.Kind == service.OneShot {
 			continue

@@ -4,7 +4,6 @@ package working
 
 import (
 	"context"
-	"sync"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
@@ -38,7 +37,6 @@ type shared struct {
 	survey *service.Survey
 	// journal is empty without systemd.
 	journal systemd.Journal
-	whole   func() *service.Survey
 }
 
 // A look is at one service.
@@ -63,7 +61,6 @@ func run(ctx context.Context, scan *probe.Scan) (r finding.Result) {
 		reading.Go(func() { all.journal = systemd.RecentJournal(ctx, h) })
 	}
 	all.survey = scan.Services(ctx)
-	all.whole = sync.OnceValue(func() *service.Survey { return all.survey.Whole(ctx) })
 	reading.Wait()
 
 	var looks []*look

@@ -20,11 +20,11 @@ func (i *Init) Describe(ctx context.Context, svc *service.Service) service.Descr
 		return d
 	}
 	d.Logs = []finding.Log{{Unit: svc.Unit.ID}}
-	shown, _ := systemd.Show(ctx, i.host, svc.Unit.ID) // the survey tells if systemd does not answer
-	if len(shown) == 0 {
-		return d
+	unit := svc.Unit
+	if unit.Brief {
+		shown, _ := systemd.Show(ctx, i.host, unit.ID) // the survey tells if systemd does not answer
+		unit = append(shown, unit)[0]
 	}
-	unit := shown[0]
 	if svc.Script == nil {
 		d.Launch = setup.Launch{
 			Name: svc.Name, Program: unit.Program, CommandLine: unit.CommandLine, Definition: unit.Definition(),
