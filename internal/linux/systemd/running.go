@@ -70,7 +70,12 @@ func (u *Unit) NextAttempt() (next failure.Attempt) {
 	}
 	next.Files = slices.DeleteFunc(slices.Clone(u.EnvironmentFiles), func(file string) bool { return !lasts(file) })
 	if lasts(u.Program) {
-		next.Program, next.CommandLine = u.Program, u.CommandLine
+		// A word with a variable, a pattern or a list in it is no path.
+		words := strings.Fields(u.CommandLine)
+		if i := slices.IndexFunc(words, func(word string) bool { return strings.ContainsAny(word, "$*:") }); i >= 0 {
+			words = words[:i]
+		}
+		next.Program, next.CommandLine = u.Program, strings.Join(words, " ")
 	}
 	if lasts(u.WorkingDirectory) && !u.FolderOptional {
 		next.Folder = u.WorkingDirectory

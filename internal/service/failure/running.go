@@ -73,6 +73,9 @@ func (d Daemon) PortLacked(log Log) (Cause, bool) {
 		if !Complains(line) || !reason.PortTaken.In(line) || slices.ContainsFunc(withNext, anotherTry.MatchString) {
 			continue
 		}
+		if plain.Mentions(line, "container", "userland proxy", "external connectivity", "forward") {
+			continue // it asked on behalf of another
+		}
 		for _, port := range d.portsAbout(log.Lines, at) {
 			on := func(l host.Listener) bool { return l.Address.Port() == port }
 			stillWanted := log.Current || len(d.Own) == 0 || d.Files().Tells(strconv.Itoa(int(port)))
