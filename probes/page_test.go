@@ -56,7 +56,7 @@ func TestWhatEachInitSystemOffers(t *testing.T) {
 		{"testdata/systemd.txtar", "web", finding.Reload, "", "no way to reload"},
 		{"testdata/systemd.txtar", "web", finding.Enable, "", "enabled already"},
 		{"testdata/systemd.txtar", "web", finding.Disable, "set-boot", "Disable web"},
-		{"testdata/systemd.txtar", "shop", finding.Stop, "stop-unit", "goes against what is declared"},
+		{"testdata/systemd.txtar", "shop", finding.Stop, "stop-unit", "goes against its declaration"},
 		{doomed, "web", finding.Stop, "", "a new start would fail"},
 		{doomed, "web", finding.Restart, "", "might not bring it back"},
 		{sysv, "app", finding.Restart, "run-script", "Restart app"},
