@@ -172,7 +172,8 @@ func (e *entry) carryOut(ctx context.Context, at site, req finding.Request, befo
 	if i := slices.IndexFunc(after.Findings, hinders); err == nil && i >= 0 && req.Fix.Starts() {
 		// It is left running: it may do a part of its work.
 		next := after.Findings[i]
-		e.Status, e.Message = finding.Failed, fmt.Sprintf("Started, but it does not work: %s See %s.", next.Summary, next.ID)
+		e.Status, e.Message = finding.Failed,
+			fmt.Sprintf("Started, but it does not work: %s See %s.", next.Summary, next.ID)
 		return cause
 	}
 	if err == nil {

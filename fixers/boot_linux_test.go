@@ -76,7 +76,8 @@ func TestUndoOfABootChangeRestoresTheVeryLinks(t *testing.T) {
 		s := newBootSite(t, linked...)
 		before, change := s.links(), &bootChange{Tool: "systemctl", Name: "app.service", Enable: enable}
 		s.must(change.apply(t.Context(), s.site))
-		if changed := before.differing(s.links()); len(changed) != 1 || !strings.HasSuffix(string(changed[0]), appWanted) {
+		if changed := before.differing(s.links()); len(changed) != 1 ||
+			!strings.HasSuffix(string(changed[0]), appWanted) {
 			t.Errorf("enable=%t changed %v", enable, changed)
 		}
 		s.must(s.journalled(change).revert(t.Context(), s.site))

@@ -18,7 +18,9 @@ import (
 
 // Edit has editor change a copy of a file, and puts that in the file's place as a fix that can be undone.
 // The copy lies in a folder that is closed to other users, so none of them can redirect the editor.
-func (f *Fixer) Edit(ctx context.Context, file string, editor func(draft string) error, say func(string)) finding.Outcome {
+func (f *Fixer) Edit(
+	ctx context.Context, file string, editor func(draft string) error, say func(string),
+) finding.Outcome {
 	outcome := finding.Outcome{ID: "edit:" + file, Title: "Edit " + file, Status: finding.Refused}
 	file, before, err := f.editable(ctx, file)
 	var folder, draft string

@@ -27,7 +27,8 @@ func TestAnEditGoesThroughAPrivateCopyAndIsUndoneExactly(t *testing.T) {
 	outcome := w.Edit(t.Context(), file, func(draft string) error { given = draft; return corrects(draft) }, w.say)
 	w.want(outcome, finding.Done, "Saved "+file)
 	content, err := os.ReadFile(file)
-	if _, left := os.Stat(given); err != nil || left == nil || string(content) != "root /x\n" || !strings.HasPrefix(given, w.state) {
+	if _, left := os.Stat(given); err != nil || left == nil || string(content) != "root /x\n" ||
+		!strings.HasPrefix(given, w.state) {
 		t.Errorf("the editor got %s, and the file holds %q: %v", given, content, err)
 	}
 	w.want(w.undo(outcome.Run), finding.Undone, "Undone: Edit")
@@ -36,7 +37,9 @@ func TestAnEditGoesThroughAPrivateCopyAndIsUndoneExactly(t *testing.T) {
 
 func TestAnEditThatChangesNothingIsNoRun(t *testing.T) {
 	w := newWorkshop(t)
-	w.want(w.Edit(t.Context(), w.settings(), func(string) error { return nil }, w.say), finding.Skipped, "was not changed")
+	w.want(w.Edit(t.Context(), w.settings(), func(string) error {
+		return nil
+	}, w.say), finding.Skipped, "was not changed")
 	if runs, err := w.History(); len(runs) > 0 || err != nil {
 		t.Errorf("got %v, %v", runs, err)
 	}
@@ -44,13 +47,17 @@ func TestAnEditThatChangesNothingIsNoRun(t *testing.T) {
 
 func TestAnEditThatCannotBeSavedKeepsTheUsersText(t *testing.T) {
 	for name, mishap := range map[string]func(file string) error{
-		"the editor fails":       func(string) error { return errors.New("exit status 1") },
-		"another writes first":   func(file string) error { return os.WriteFile(file, []byte("theirs\n"), 0o644) },
-		"a link takes its place": func(file string) error { return errors.Join(os.Rename(file, file+"2"), os.Symlink(file+"2", file)) },
+		"the editor fails":     func(string) error { return errors.New("exit status 1") },
+		"another writes first": func(file string) error { return os.WriteFile(file, []byte("theirs\n"), 0o644) },
+		"a link takes its place": func(file string) error {
+			return errors.Join(os.Rename(file, file+"2"), os.Symlink(file+"2", file))
+		},
 	} {
 		w := newWorkshop(t)
 		file := w.settings()
-		outcome := w.Edit(t.Context(), file, func(draft string) error { return errors.Join(corrects(draft), mishap(file)) }, w.say)
+		outcome := w.Edit(t.Context(), file, func(draft string) error {
+			return errors.Join(corrects(draft), mishap(file))
+		}, w.say)
 		w.want(outcome, finding.Refused, "Your text is kept in ")
 		_, draft, _ := strings.Cut(outcome.Message, "kept in ")
 		kept, _ := os.ReadFile(draft)
@@ -63,7 +70,8 @@ func TestAnEditThatCannotBeSavedKeepsTheUsersText(t *testing.T) {
 func TestNoEditorIsOpenedOnWhatCouldNotBeSaved(t *testing.T) {
 	w := newWorkshop(t)
 	open, program := filepath.Join(w.Dir, "open"), filepath.Join(w.Dir, "program")
-	w.must(os.Mkdir(open, 0o777), os.Chmod(open, 0o777), os.Symlink(w.settings(), open+"/link"), os.WriteFile(program, []byte("\x7fELF\x00"), 0o755))
+	w.must(os.Mkdir(open, 0o777), os.Chmod(open, 0o777), os.Symlink(w.settings(), open+"/link"),
+		os.WriteFile(program, []byte("\x7fELF\x00"), 0o755))
 	for file, why := range map[string]string{open + "/link": "another user controls it", program: "not a text file"} {
 		w.want(w.Edit(t.Context(), file, func(string) error { panic("opened") }, w.say), finding.Refused, why)
 	}

@@ -41,7 +41,9 @@ func unlistedAttributes(file *os.File) (attributes []attribute, err error) {
 		return nil, fmt.Errorf("reading its flags: %w", err)
 	}
 	if flags := stat.Flags & keptFlags; flags != 0 {
-		attributes = append(attributes, attribute{Name: flagsAttribute, Value: binary.LittleEndian.AppendUint32(nil, flags)})
+		attributes = append(attributes, attribute{
+			Name: flagsAttribute, Value: binary.LittleEndian.AppendUint32(nil, flags),
+		})
 	}
 	return attributes, nil
 }
@@ -98,7 +100,8 @@ func readACL(file *os.File) ([]byte, error) {
 		return nil, unix.ERANGE
 	}
 	var header filesecHeader
-	if _, err := binary.Decode(reply[at.Offset:end], binary.LittleEndian, &header); err != nil || header.Count == noACL {
+	if _, err := binary.Decode(reply[at.Offset:end], binary.LittleEndian, &header); err != nil ||
+		header.Count == noACL {
 		return nil, err
 	}
 	return bytes.Clone(reply[at.Offset:end]), nil

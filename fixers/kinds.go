@@ -20,8 +20,12 @@ var kinds = []kind{
 	// Linux
 	kindOf("systemd-drop-in", addDropIn),
 	kindOf("systemd-drop-in", editUnit),
-	kindOf("systemd-restart", func(s finding.RestartUnit) *unitRestart { return restartUnit("restart", s.Unit, s.LastLife) }),
-	kindOf("systemd-restart", func(s finding.StartUnit) *unitRestart { return restartUnit("start", s.Unit, s.LastLife) }),
+	kindOf("systemd-restart", func(s finding.RestartUnit) *unitRestart {
+		return restartUnit("restart", s.Unit, s.LastLife)
+	}),
+	kindOf("systemd-restart", func(s finding.StartUnit) *unitRestart {
+		return restartUnit("start", s.Unit, s.LastLife)
+	}),
 	kindOf("systemd-restart", func(s finding.ReloadUnit) *unitRestart {
 		return restartUnit("reload", s.Unit, finding.LastLife{})
 	}),

@@ -101,7 +101,8 @@ func (j launchdJob) spareSelf(at site, service *launchd.Service) error {
 	self, _ := table.Get(at.host.Self.PID)
 	for _, p := range append(slices.Collect(table.Ancestors(self)), self) {
 		if p.PID == service.PID {
-			return fmt.Errorf("hostmend was started by %s, and would end with it; run the fix from another session", j.target())
+			return fmt.Errorf("hostmend was started by %s, and would end with it; run the fix from another session",
+				j.target())
 		}
 	}
 	return nil

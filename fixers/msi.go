@@ -313,7 +313,8 @@ func (m *machineInstall) awaitTurn(at site, deadline time.Time, quit <-chan stru
 			return fmt.Errorf("another install is still in progress (%d); try again when it has ended", msi.Busy)
 		}
 		if !told {
-			at.say(fmt.Sprintf("Another install is in progress; waiting for up to %s", plain.Roughly(time.Until(deadline))))
+			at.say(fmt.Sprintf("Another install is in progress; waiting for up to %s",
+				plain.Roughly(time.Until(deadline))))
 		}
 		select {
 		case <-quit:

@@ -168,12 +168,15 @@ func TestOnlyAStuckServiceThatIsAloneInItsProcessIsEnded(t *testing.T) {
 		"the preview":           {Service: scm.Service{Name: "app", State: scm.Running, PID: process.PID}},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			end := &stuckServiceEnd{step: finding.EndStuckService{Name: "app", PID: process.PID, Start: process.Start}, manager: s}
+			end := &stuckServiceEnd{
+				step: finding.EndStuckService{Name: "app", PID: process.PID, Start: process.Start}, manager: s,
+			}
 			err := applyAction(t, end)
 			undone := undoAction(t, end, new(stuckServiceEnd))
 			if refusal == "" && (err != nil || s.PID != 0 || !errors.Is(undone, errIrreversible)) {
 				t.Errorf("it has PID %d: %v; undo gives %v", s.PID, err, undone)
-			} else if refusal != "" && (err == nil || !strings.Contains(err.Error(), refusal) || s.PID == 0 || undone != nil) {
+			} else if refusal != "" &&
+				(err == nil || !strings.Contains(err.Error(), refusal) || s.PID == 0 || undone != nil) {
 				t.Errorf("want %q; it has PID %d: %v; undo gives %v", refusal, s.PID, err, undone)
 			}
 		})

@@ -81,7 +81,8 @@ func enableDebugPrivilege() {
 	defer token.Close()
 	wanted := windows.Tokenprivileges{PrivilegeCount: 1}
 	wanted.Privileges[0].Attributes = windows.SE_PRIVILEGE_ENABLED
-	if windows.LookupPrivilegeValue(nil, windows.StringToUTF16Ptr("SeDebugPrivilege"), &wanted.Privileges[0].Luid) == nil {
+	if windows.LookupPrivilegeValue(nil, windows.StringToUTF16Ptr("SeDebugPrivilege"),
+		&wanted.Privileges[0].Luid) == nil {
 		_ = windows.AdjustTokenPrivileges(token, false, &wanted, 0, nil, nil)
 	}
 }

@@ -20,8 +20,10 @@ func TestFixedNeedsAWatchLongerThanTheLastLife(t *testing.T) {
 	}{
 		{finding.LastLife{}, never, "Fixed: a fresh check no longer finds the fault. It stayed up for the 5 seconds"},
 		{finding.LastLife{Died: true, Lasted: 12 * time.Second}, 12 * time.Second, "app.service did not stay up"},
-		{finding.LastLife{Died: true, Lasted: 12 * time.Second}, never, "Fixed: a fresh check no longer finds the fault. It stayed up for the 17 seconds"},
-		{finding.LastLife{Died: true, Lasted: time.Hour}, never, "Started: it stayed up for the 5 seconds that it was watched. Last time it died after 1 hour"},
+		{finding.LastLife{Died: true, Lasted: 12 * time.Second}, never,
+			"Fixed: a fresh check no longer finds the fault. It stayed up for the 17 seconds"},
+		{finding.LastLife{Died: true, Lasted: time.Hour}, never,
+			"Started: it stayed up for the 5 seconds that it was watched. Last time it died after 1 hour"},
 		{finding.LastLife{Died: true}, never, "Started: it stayed up for the 5 seconds"},
 	} {
 		synctest.Test(t, func(t *testing.T) {

@@ -33,10 +33,12 @@ func surveyed(t *testing.T, file, name string) (*service.Survey, *service.Servic
 func TestThePageOfAUnit(t *testing.T) {
 	survey, web := surveyed(t, "testdata/systemd.txtar", "web")
 	want := finding.Details{
-		Uptime: 3600, Restarts: new(2), Memory: 1 << 20, Workers: 1, Needs: []string{"db.service"}, NeededBy: []string{"shop.service"},
+		Uptime: 3600, Restarts: new(2), Memory: 1 << 20, Workers: 1, Needs: []string{"db.service"},
+		NeededBy: []string{"shop.service"},
 		Settings: []string{"/etc/web.conf"}, Logs: []finding.Log{{Unit: "web.service"}, {File: "/var/log/webd.log"}},
 	}
-	if diff := cmp.Diff(want, survey.Details(t.Context(), web), cmpopts.IgnoreFields(want, "Changes", "Definition")); diff != "" {
+	if diff := cmp.Diff(want, survey.Details(t.Context(), web),
+		cmpopts.IgnoreFields(want, "Changes", "Definition")); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -61,7 +61,9 @@ func TestAProbeThatCrashesIsNotChecked(t *testing.T) {
 			})
 		},
 	} {
-		bad := probe.Probe{Name: "bad", Run: func(ctx context.Context, _ *probe.Scan) (r finding.Result) { crash(ctx); return r }}
+		bad := probe.Probe{
+			Name: "bad", Run: func(ctx context.Context, _ *probe.Scan) (r finding.Result) { crash(ctx); return r },
+		}
 		scan := emptyScan(t)
 		got := Run(t.Context(), scan, []probe.Probe{bad, finds("pidfile-stale", finding.Note, "")}, nil)
 		if len(got.Unchecked) != 1 || got.Unchecked[0].Reason != "the check crashed: oops" || len(got.Findings) != 1 {

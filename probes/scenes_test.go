@@ -127,7 +127,9 @@ func foreignSnippet(r finding.Result, told *declared.State) error {
 // belies says how a result is at odds with its scene's name, which -update cannot change.
 func belies(r finding.Result, rule, name string) string {
 	found := slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Rule == rule })
-	if slices.ContainsFunc(r.Unchecked, func(u finding.Unchecked) bool { return strings.Contains(u.Reason, "crashed") }) {
+	if slices.ContainsFunc(r.Unchecked, func(u finding.Unchecked) bool {
+		return strings.Contains(u.Reason, "crashed")
+	}) {
 		return "no check may crash"
 	}
 	switch kindOf(name) {

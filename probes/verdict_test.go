@@ -11,7 +11,11 @@ import (
 
 func TestAVerdictSumsUpEveryProbe(t *testing.T) {
 	listsApp := probe.Probe{Name: "service", Run: func(context.Context, *probe.Scan) finding.Result {
-		return finding.Result{Services: []finding.Service{{Name: "app", Aliases: []string{"app.service"}, Pidfiles: []string{"/run/app.pid"}, ID: "app"}}}
+		return finding.Result{
+			Services: []finding.Service{{
+				Name: "app", Aliases: []string{"app.service"}, Pidfiles: []string{"/run/app.pid"}, ID: "app",
+			}},
+		}
 	}}
 	cannotCheck := func(subject string) probe.Probe {
 		return probe.Probe{Name: "other", Run: func(context.Context, *probe.Scan) (r finding.Result) {
@@ -36,8 +40,10 @@ func TestAVerdictSumsUpEveryProbe(t *testing.T) {
 		{"a probe of units crashes", []probe.Probe{crashes(finding.MendUnits)}, finding.NotChecked, nil},
 		{"a probe of packages crashes", []probe.Probe{crashes(finding.MendPackages)}, finding.OK, nil},
 		{"a fault outranks a doubt", []probe.Probe{down, cannotCheck("app")}, finding.Fault, []string{"service-down:app"}},
-		{"a cause hides its symptom", []probe.Probe{down, finds("pidfile-stale", finding.Warning, "app")}, finding.Fault, []string{"pidfile-stale:app"}},
-		{"a note hides no symptom", []probe.Probe{down, finds("pidfile-stale", finding.Note, "app")}, finding.Fault, []string{"service-down:app", "pidfile-stale:app"}},
+		{"a cause hides its symptom", []probe.Probe{down, finds("pidfile-stale", finding.Warning, "app")},
+			finding.Fault, []string{"pidfile-stale:app"}},
+		{"a note hides no symptom", []probe.Probe{down, finds("pidfile-stale", finding.Note, "app")},
+			finding.Fault, []string{"service-down:app", "pidfile-stale:app"}},
 	} {
 		got := Run(t.Context(), emptyScan(t), append(tt.others, listsApp), nil).Services[0]
 		if got.Verdict != tt.want || !slices.Equal(got.Findings, tt.findings) || (got.Reason != "") != (tt.want == finding.NotChecked) {

@@ -411,7 +411,9 @@ func TestTheUndoPromptPromisesOnlyWhatCanBeUndone(t *testing.T) {
 func TestAFixedFindingShowsTheStateAsItIsNow(t *testing.T) {
 	h := hostWith(stranger("app"))
 	h.afterFix = func(r *finding.Result) {
-		r.Services = []finding.Service{{Name: "app", Pidfiles: []string{"/run/app.pid"}, Seen: "stopped: status exits 3"}}
+		r.Services = []finding.Service{{
+			Name: "app", Pidfiles: []string{"/run/app.pid"}, Seen: "stopped: status exits 3",
+		}}
 	}
 	u := atConsole(t, h, Options{})
 	u.sees("f fix")

@@ -130,7 +130,10 @@ func (g *guide) bindings() []binding {
 	}
 	return slices.Concat(
 		[]binding{
-			{keys: keys("y", "f"), help: "Apply the fix on screen", hint: "apply", why: cmp.Or(wait, noFix), do: g.accept},
+			{
+				keys: keys("y", "f"), help: "Apply the fix on screen", hint: "apply",
+				why: cmp.Or(wait, noFix), do: g.accept,
+			},
 			skip, g.bench.otherFixKey(), g.bench.previousFixKey(), g.copyKey(f, fix), g.wholeKey(f),
 		},
 		detailKeys(&g.bench.scroll),

@@ -11,7 +11,10 @@ import (
 // everyKey returns the console's bindings and the guided repair's.
 func everyKey(t *testing.T) map[string][]binding {
 	c := openConsole(newApp(t.Context(), false), hostWith(), Options{})
-	return map[string][]binding{"console": c.bindings(), "log": (&logView{console: c}).bindings(), "guided repair": (&guide{console: c}).bindings()}
+	return map[string][]binding{
+		"console": c.bindings(), "log": (&logView{console: c}).bindings(),
+		"guided repair": (&guide{console: c}).bindings(),
+	}
 }
 
 func TestTheManualListsEveryKey(t *testing.T) {

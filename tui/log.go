@@ -79,7 +79,9 @@ func (f *feed) take(room int) []string {
 func (c *console) openLog(on subject, d finding.Details) {
 	v := &logView{console: c, on: on, logs: d.Logs}
 	if len(d.Logs) == 0 && len(on.finding.Log) > 0 {
-		c.show("What "+c.clean(on.service)+" said", func(width int) []string { return c.logLines(on.finding.Log, width) })
+		c.show("What "+c.clean(on.service)+" said", func(width int) []string {
+			return c.logLines(on.finding.Log, width)
+		})
 		return
 	} else if len(d.Logs) == 0 {
 		c.refuse("No log of " + on.service + " was found.")
@@ -227,7 +229,8 @@ func (v *logView) view(a area) []string {
 	}
 
 	first, end := v.end, v.end
-	for ; first > 0 && (len(box.lines) < room.height || first == v.marked+1 && v.end-first <= v.size.height/4); first-- {
+	for ; first > 0 &&
+		(len(box.lines) < room.height || first == v.marked+1 && v.end-first <= v.size.height/4); first-- {
 		box.lines = append(v.line(first-1, room.width), box.lines...)
 	}
 	for ; end < len(v.lines) && len(box.lines) < room.height; end++ {

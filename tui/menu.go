@@ -52,5 +52,7 @@ func (m *menu) view(a area) []string {
 	if chosen.about == nil && !a.tiny() {
 		return m.stack(a.width, m.listPane(l, a.inside(1)))
 	}
-	return m.listAndDetail(a, l, &m.scroll, func(width int) pane { return pane{lines: chosen.about(min(width, readable))} })
+	return m.listAndDetail(a, l, &m.scroll, func(width int) pane {
+		return pane{lines: chosen.about(min(width, readable))}
+	})
 }

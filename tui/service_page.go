@@ -24,7 +24,9 @@ func (c *console) openService(s finding.Service) {
 // refresh takes the service from the last scan, and asks for its details.
 func (p *servicePage) refresh() {
 	c := p.console
-	if i := slices.IndexFunc(c.report.Services, func(s finding.Service) bool { return s.Name == p.service.Name }); i >= 0 {
+	if i := slices.IndexFunc(c.report.Services, func(s finding.Service) bool {
+		return s.Name == p.service.Name
+	}); i >= 0 {
 		details := p.service.Details
 		p.service = c.report.Services[i]
 		p.service.Details = cmp.Or(p.service.Details, details)
@@ -45,14 +47,16 @@ func (p *servicePage) refresh() {
 func (p *servicePage) bindings() []binding {
 	c := p.console
 	log, edit, editAnother, act := c.workKeys(c.subjectOfService(p.service))
-	return append([]binding{log, edit, editAnother, act, c.undoKey(c.history.latest(nil)), c.watchKey()}, p.page.bindings()...)
+	return append([]binding{log, edit, editAnother, act, c.undoKey(c.history.latest(nil)), c.watchKey()},
+		p.page.bindings()...)
 }
 
 func (c *console) wholeService(about why.Page, width int) []string {
 	s := about.Services[0]
 	blocks := [][]string{c.facts(s, width)}
 	for _, f := range about.Findings {
-		blocks = append(blocks, append([]string{c.findingTitle(f)}, c.wholeFinding(about.Beside(f), finding.Rule{}, width)...))
+		blocks = append(blocks,
+			append([]string{c.findingTitle(f)}, c.wholeFinding(about.Beside(f), finding.Rule{}, width)...))
 	}
 	for _, i := range about.Ignored {
 		blocks = append(blocks, c.prose(c.dim, "Ignored: "+i.ID+": "+i.Reason, width))

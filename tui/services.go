@@ -67,7 +67,10 @@ func (t *servicesTab) bindings() []binding {
 	worst := slices.IndexFunc(t.report.Findings, func(f finding.Finding) bool { return slices.Contains(s.Findings, f.ID) })
 	log, edit, editAnother, act := t.workKeys(t.subjectOfService(s))
 	return slices.Concat([]binding{
-		{keys: keys("enter"), help: "Show the service's page", hint: "its page", why: none, do: func() { t.openService(s) }},
+		{
+			keys: keys("enter"), help: "Show the service's page", hint: "its page", why: none,
+			do: func() { t.openService(s) },
+		},
 		{keys: keys("v"), help: "Go to the service's finding and its fix", hint: "its fix", why: cmp.Or(none, when(worst < 0, "It has no finding.")), do: func() {
 			t.front, t.findings.words = 0, ""
 			t.findings.refresh()

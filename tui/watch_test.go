@@ -40,7 +40,9 @@ func TestWhatCanNoLongerBeCheckedHasNotGone(t *testing.T) {
 	h := hostWith(stranger("a"))
 	u := atWatch(t, h)
 	u.watched(h, func() {
-		h.result = finding.Result{Unchecked: []finding.Unchecked{{Probe: "pidfile", Subject: "/run/a.pid", Reason: "denied"}}}
+		h.result = finding.Result{
+			Unchecked: []finding.Unchecked{{Probe: "pidfile", Subject: "/run/a.pid", Reason: "denied"}},
+		}
 	})
 	u.sees("unknown", "It can no longer be checked: denied")
 }

@@ -28,16 +28,21 @@ func newBench() *fakeBench {
 	h.result.Findings = []finding.Finding{failedStart("web")}
 	f := &h.result.Findings[0]
 	f.File, f.Line, f.Said = "/etc/web.conf", 3, causeLine
-	return &fakeBench{fakeHost: h, lines: make(chan string), edited: make(chan finding.Edit, 1), details: finding.Details{
-		Definition: []string{"/etc/init.d/web"}, Settings: []string{"/etc/web.conf"}, Uptime: 7200,
-		Logs: []finding.Log{{Unit: "web.service"}, {File: "/var/log/web.log", Tail: []string{causeLine}}},
-	}}
+	return &fakeBench{fakeHost: h, lines: make(chan string), edited: make(chan finding.Edit, 1),
+		details: finding.Details{
+			Definition: []string{"/etc/init.d/web"}, Settings: []string{"/etc/web.conf"}, Uptime: 7200,
+			Logs: []finding.Log{{Unit: "web.service"}, {File: "/var/log/web.log", Tail: []string{causeLine}}},
+		}}
 }
 
 func (*fakeBench) Offers(context.Context, string) ([]finding.Offer, error) {
 	return []finding.Offer{
 		{Action: finding.Restart, Fix: finding.Advice("It would not come back", "Its settings are rejected.")},
-		{Action: finding.Stop, Fix: finding.Fix{Title: "Stop web", Risk: finding.Disruptive, Detail: "It also stops shop."}},
+		{
+			Action: finding.Stop, Fix: finding.Fix{
+				Title: "Stop web", Risk: finding.Disruptive, Detail: "It also stops shop.",
+			},
+		},
 	}, nil
 }
 
@@ -172,7 +177,10 @@ func TestAServicesPageHasItsDetailsAndLastLines(t *testing.T) {
 func BenchmarkKeyDuringAFlood(b *testing.B) {
 	a := newApp(b.Context(), false)
 	a.Update(tea.WindowSizeMsg{Width: 120, Height: 40})
-	v := &logView{console: openReport(a, reportOf(), Options{}), logs: []finding.Log{{File: "web.log"}}, feed: new(feed), marked: -1}
+	v := &logView{
+		console: openReport(a, reportOf(), Options{}), logs: []finding.Log{{File: "web.log"}},
+		feed: new(feed), marked: -1,
+	}
 	a.open(v)
 	line := strings.Repeat("a request was refused ", 10)
 	for b.Loop() {

@@ -84,7 +84,8 @@ func addConsole(root *cobra.Command, flags *scanFlags) {
 	screen.addTo(root)
 	readOnly := root.Flags().Bool("read-only", false, "open the console with every key that changes the host turned off")
 	printed := textReport
-	root.Flags().BoolVar(&printed.all, "all", false, "print the whole report, with what is healthy, and open no console")
+	root.Flags().BoolVar(&printed.all, "all", false,
+		"print the whole report, with what is healthy, and open no console")
 	root.RunE = func(cmd *cobra.Command, _ []string) error {
 		if !atTerminal() || printed.all {
 			return printReport(cmd, flags, printed)

@@ -7,7 +7,8 @@ import (
 
 func TestEachEditorIsToldTheLineInItsOwnForm(t *testing.T) {
 	for editor, want := range map[string]string{
-		"/usr/bin/vi": "+3 a.conf", "nano": "+3 a.conf", "code": "--wait --goto a.conf:3", "hx": "a.conf:3", "Notepad.exe": "a.conf",
+		"/usr/bin/vi": "+3 a.conf", "nano": "+3 a.conf", "code": "--wait --goto a.conf:3", "hx": "a.conf:3",
+		"Notepad.exe": "a.conf",
 	} {
 		if got := strings.Join(editorArgs(editor, "a.conf", 3), " "); got != want {
 			t.Errorf("%s gets %q, want %q", editor, got, want)

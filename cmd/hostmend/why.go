@@ -115,7 +115,9 @@ func (e *engine) lookUp(ctx context.Context, name string) (page why.Page, told *
 		own = unitBehind(e.host, name)
 	}
 	var shipped []string
-	if !isDeclared && !isInstalled(e.host, name) || slices.ContainsFunc(told.Packages, func(p declared.Package) bool { return p.Name == own }) {
+	if !isDeclared && !isInstalled(e.host, name) || slices.ContainsFunc(told.Packages, func(p declared.Package) bool {
+		return p.Name == own
+	}) {
 		shipped = packages.Services(ctx, e.host, own)
 	}
 	var report finding.Report

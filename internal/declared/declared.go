@@ -191,7 +191,8 @@ func (s Service) Says() string {
 // WasChangedTo reports whether the last run found it in the other state, and set about putting it in this one.
 func (s Service) WasChangedTo(state Ensure) bool {
 	return slices.ContainsFunc(s.Events, func(e Event) bool {
-		return e.Property == "ensure" && e.To == string(state) && (e.From == string(Running) || e.From == string(Stopped))
+		return e.Property == "ensure" && e.To == string(state) &&
+			(e.From == string(Running) || e.From == string(Stopped))
 	})
 }
 

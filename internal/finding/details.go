@@ -39,7 +39,8 @@ func (l Log) String() string {
 // SkippedLines stands in a log for the part of a flood that was not read.
 const SkippedLines = "-- lines were skipped here --"
 
-// An Offer is a fix that no fault calls for, such as a restart. One that would do harm, or nothing, is advice that says why.
+// An Offer is a fix that no fault calls for, such as a restart. One that would do harm, or nothing, is advice
+// that says why.
 type Offer struct {
 	Action Action
 	Fix    Fix

@@ -16,7 +16,9 @@ import (
 // with no name: a pipe would kill it with SIGPIPE once hostmend has gone.
 //
 // The program is given linger after it ends, in which a daemon may say why it gives up.
-func Launch(ctx context.Context, limit, linger time.Duration, program string, args ...string) (answer Answer, err error) {
+func Launch(
+	ctx context.Context, limit, linger time.Duration, program string, args ...string,
+) (answer Answer, err error) {
 	log, err := os.CreateTemp("", "hostmend-output-")
 	if err != nil { // a full disk must not keep a service from being stopped
 		if log, err = os.OpenFile(os.DevNull, os.O_RDWR, 0); err != nil {

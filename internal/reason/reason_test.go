@@ -20,7 +20,8 @@ func TestEachPhraseGivesItsOwnReason(t *testing.T) {
 
 func TestOneMessageHasAReasonForEachScope(t *testing.T) {
 	for scope, want := range map[Scope]string{
-		Resource: "it ran out of time", Catalog: "the server could not be reached", Run: "it ran past its runtimeout", Start: Unknown.Says,
+		Resource: "it ran out of time", Catalog: "the server could not be reached", Run: "it ran past its runtimeout",
+		Start: Unknown.Says,
 	} {
 		if got := Of(scope, []string{"execution expired"}).Says; got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -28,7 +28,9 @@ func (o *observer) sight(svc *Service) {
 	if len(svc.Candidates) == 0 {
 		o.search(svc)
 	}
-	svc.Launching = slices.ContainsFunc(svc.Candidates, func(d Candidate) bool { return o.index.MayStillExec(d.Process) })
+	svc.Launching = slices.ContainsFunc(svc.Candidates, func(d Candidate) bool {
+		return o.index.MayStillExec(d.Process)
+	})
 	if svc.Unit != nil {
 		for i := range svc.Candidates {
 			svc.Candidates[i].Cgroup = o.Host.Kernel.Cgroup(svc.Candidates[i].PID)
@@ -37,7 +39,9 @@ func (o *observer) sight(svc *Service) {
 
 	o.settleUnproven(svc)
 
-	undecided := slices.IndexFunc(svc.Pidfiles, func(p *Pidfile) bool { return p.Condition == Undecided || p.Doubtful() && len(svc.Candidates) == 0 })
+	undecided := slices.IndexFunc(svc.Pidfiles, func(p *Pidfile) bool {
+		return p.Condition == Undecided || p.Doubtful() && len(svc.Candidates) == 0
+	})
 	launching := slices.IndexFunc(svc.Pidfiles, func(p *Pidfile) bool { return p.Condition == Starting })
 	switch {
 	case o.changing(svc):
@@ -84,7 +88,9 @@ func (o *observer) scriptIsBusy(svc *Service) bool {
 	}
 	return slices.ContainsFunc(o.busy[svc.Script.Path], func(p host.Process) bool {
 		leftBehind := p.Parent == 1 && p.Session != p.PID
-		return !leftBehind || !slices.ContainsFunc(svc.Candidates, func(d Candidate) bool { return o.Table.Below(d.Process, p.PID) })
+		return !leftBehind || !slices.ContainsFunc(svc.Candidates, func(d Candidate) bool {
+			return o.Table.Below(d.Process, p.PID)
+		})
 	})
 }
 
@@ -96,7 +102,9 @@ func (o *observer) settleUnproven(svc *Service) {
 	if p == nil || programUnsure || !errors.Is(p.Err, ErrUnproven) {
 		return
 	}
-	if slices.ContainsFunc(svc.Candidates, func(d Candidate) bool { return d.Match == daemon.Sure && !d.Tracked && !d.Foreign }) {
+	if slices.ContainsFunc(svc.Candidates, func(d Candidate) bool {
+		return d.Match == daemon.Sure && !d.Tracked && !d.Foreign
+	}) {
 		p.Err = nil
 		p.judge(daemon.Sign{Match: daemon.Doubtful, Says: "not the daemon, which runs apart from it"})
 	}
@@ -113,7 +121,8 @@ var ErrDisguised = errors.New("may be its daemon under another name")
 // disguised returns ErrDisguised, with the process, or nil.
 func (o *observer) disguised(svc *Service) error {
 	for _, p := range o.index.UnderOtherNames(&svc.Spec) {
-		if !o.Checker.Spawned(o.Table, p) && !o.accounted(svc, p) && o.signOfSearched(svc, p).Match != daemon.Lookalike {
+		if !o.Checker.Spawned(o.Table, p) && !o.accounted(svc, p) && o.signOfSearched(svc, p).
+			Match != daemon.Lookalike {
 			return fmt.Errorf("PID %d, %s, %w", p.PID, daemon.Describe(p), ErrDisguised)
 		}
 	}
@@ -195,7 +204,9 @@ func (o *observer) withoutWorkers(processes []host.Process) []host.Process {
 	for _, p := range processes {
 		listed[p.PID] = true
 	}
-	return slices.DeleteFunc(processes, func(p host.Process) bool { return listed[p.Parent] && p.Parent != 1 || o.Checker.Spawned(o.Table, p) })
+	return slices.DeleteFunc(processes, func(p host.Process) bool {
+		return listed[p.Parent] && p.Parent != 1 || o.Checker.Spawned(o.Table, p)
+	})
 }
 
 // search looks for a service's daemon without the help of its pidfile.

@@ -153,7 +153,8 @@ func (o *observer) readOtherFormat(p *Pidfile) {
 		if !ok || pid == 1 {
 			continue
 		}
-		if sign := o.signOf(p, proc); sign.Match > daemon.Doubtful && !daemon.StartedAfter(proc, o.Host.Since(p.Info.ModTime())) {
+		if sign := o.signOf(p, proc); sign.Match > daemon.Doubtful &&
+			!daemon.StartedAfter(proc, o.Host.Since(p.Info.ModTime())) {
 			p.PIDs, p.Process = []int{pid}, proc
 			p.judge(sign)
 			return

@@ -24,7 +24,8 @@ func (s *Survey) Offer(ctx context.Context, svc *Service, action finding.Action)
 	}
 	var detail string
 	if d := svc.Declared; d != nil && goesAgainst(action, d) {
-		detail = fmt.Sprintf("This goes against its declaration (%s), so a manager's next run may reverse it.", d.Origin)
+		detail = fmt.Sprintf("This goes against its declaration (%s), so a manager's next run may reverse it.",
+			d.Origin)
 	}
 	if action == finding.Start && svc.Failure.Stands() {
 		detail = "It is likely to fail again: " + svc.Failure.Clause + ". " + detail

@@ -32,7 +32,8 @@ func findPidfiles(h *host.Host) (found []string, unread []finding.Unchecked) {
 	var search func(dir string, depth int)
 	search = func(dir string, depth int) {
 		if folders++; folders == searchLimit {
-			unread = append(unread, Unchecked(dir, fmt.Errorf("the search for pidfiles stopped at its limit of %d folders", searchLimit)))
+			unread = append(unread,
+				Unchecked(dir, fmt.Errorf("the search for pidfiles stopped at its limit of %d folders", searchLimit)))
 		}
 		if folders >= searchLimit {
 			return

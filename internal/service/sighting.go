@@ -112,7 +112,9 @@ func (s *Service) Pidfile() *Pidfile {
 
 // PidfileOutlived reports whether a pidfile shows that a daemon has been there, and has gone.
 func (s *Service) PidfileOutlived() bool {
-	return slices.ContainsFunc(s.Pidfiles, func(p *Pidfile) bool { return p.Condition == Stale || p.Condition == Reused })
+	return slices.ContainsFunc(s.Pidfiles, func(p *Pidfile) bool {
+		return p.Condition == Stale || p.Condition == Reused
+	})
 }
 
 // Untracked reports whether the daemon runs while its pidfile does not say so.

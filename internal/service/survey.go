@@ -172,7 +172,8 @@ func (s *Survey) Concerns(svc *Service) bool {
 	return s.Subject == "" || svc.Is(s.Subject) || partOfIt || itsJob || systemd.IsPart(svc.Name, s.Subject)
 }
 
-// Lists reports whether svc has a row in the report: it was asked after, or is a part of what was, is declared, or should be running.
+// Lists reports whether svc has a row in the report: it was asked after, or is a part of what was, is declared,
+// or should be running.
 func (s *Survey) Lists(svc *Service) bool {
 	return s.Concerns(svc) && (s.Subject != "" || svc.Declared != nil || svc.Due() || svc.Boot.Lapse != systemd.Lapse{})
 }

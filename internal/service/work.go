@@ -104,7 +104,9 @@ func (s *Survey) managerRunning(p host.Process) declared.Manager {
 		if slices.ContainsFunc(s.Declared.Sources, loggedSince) {
 			return declared.Ansible
 		}
-	case runs("salt-call") && slices.ContainsFunc(words, func(word string) bool { return strings.HasPrefix(word, "state.") }):
+	case runs("salt-call") && slices.ContainsFunc(words, func(word string) bool {
+		return strings.HasPrefix(word, "state.")
+	}):
 		return declared.Salt
 	case runs("salt-minion") && strings.Contains(strings.Join(words, " "), "_thread_return"):
 		return declared.Salt
@@ -122,7 +124,9 @@ func isDryRun(p host.Process) bool {
 
 // upgrades reports whether one of a service's files belongs to a package that is half installed.
 func (w Work) upgrades(svc *Service) bool {
-	return slices.ContainsFunc(svc.ownFiles(), func(file string) bool { return w.unfinished[strings.TrimPrefix(file, "/usr")] })
+	return slices.ContainsFunc(svc.ownFiles(), func(file string) bool {
+		return w.unfinished[strings.TrimPrefix(file, "/usr")]
+	})
 }
 
 // ownFiles returns the service's programs, script and unit file.
@@ -167,7 +171,8 @@ func (s *Survey) leftToDo(w Work, svc *Service) finding.Aspect {
 			return err == nil && s.Host.Since(host.ChangeTime(info)) < w.Age
 		}
 		stoppedForIt := svc.Unit.Found() && svc.Unit.Inactive() && !svc.Unit.Fell() && since(svc.Unit.Left)
-		if svc.Actual.State == Stopped && (w.upgrades(svc) || stoppedForIt || slices.ContainsFunc(svc.ownFiles(), replaced)) {
+		if svc.Actual.State == Stopped &&
+			(w.upgrades(svc) || stoppedForIt || slices.ContainsFunc(svc.ownFiles(), replaced)) {
 			return both
 		}
 		return 0

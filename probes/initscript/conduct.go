@@ -83,7 +83,8 @@ func (f *facts) weigh(e guard.Effect) (deed string, harmful bool) {
 
 // withholdVerdict is for an answer that seems wrong, but that the guard may have brought about.
 func (f *facts) withholdVerdict(r *finding.Result, s *check.Status, what string) {
-	r.CannotCheck(f.Name, fmt.Sprintf("%s exits %d after the guard held back a change, which may have swayed its answer", what, s.Code),
+	r.CannotCheck(f.Name,
+		fmt.Sprintf("%s exits %d after the guard held back a change, which may have swayed its answer", what, s.Code),
 		"run it by hand, if what it changes does no harm")
 	if len(s.Effects) == 0 && !s.LeftChildren { // otherwise judgeConduct has said more
 		found := f.Finding(sideEffect, f.Name, finding.Note)

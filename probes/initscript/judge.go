@@ -89,7 +89,8 @@ func (f *facts) judgeStatus(r *finding.Result) {
 	code := f.Status.Code
 	outlivedProgram := f.Removed && f.dormant()
 	switch truth := f.Proven(); {
-	case f.Actual.State == service.Changing, f.Script.Flavour == script.OpenRC && slices.Contains([]int{4, 8, 16}, code):
+	case f.Actual.State == service.Changing,
+		f.Script.Flavour == script.OpenRC && slices.Contains([]int{4, 8, 16}, code):
 		r.Healthy(f.Name, "it is starting or stopping just now")
 	case outlivedProgram && code != 0 && f.Wants() == declared.Running:
 		r.Found(f.programMissing())
@@ -203,7 +204,8 @@ func (f *facts) lie(rule finding.Rule) finding.Finding {
 
 func (f *facts) falseRunning() finding.Finding {
 	found := f.lie(falseRunning)
-	found.Summary = fmt.Sprintf("%s is not running, but its `status` exits 0, so %s.", f.Name, f.consequence(service.Running))
+	found.Summary = fmt.Sprintf("%s is not running, but its `status` exits 0, so %s.", f.Name,
+		f.consequence(service.Running))
 	if f.dormant() && f.Script.LeavesEarly {
 		why := cmp.Or(f.Script.Missing, f.Program()) + " is missing"
 		if !f.Removed && f.Script.Missing == "" {
@@ -222,7 +224,8 @@ func (f *facts) falseRunning() finding.Finding {
 
 func (f *facts) falseStopped() finding.Finding {
 	found := f.lie(falseStopped)
-	found.Summary = fmt.Sprintf("%s is running, but its `status` exits %d, so %s.", f.Name, f.Status.Code, f.consequence(service.Stopped))
+	found.Summary = fmt.Sprintf("%s is running, but its `status` exits %d, so %s.", f.Name, f.Status.Code,
+		f.consequence(service.Stopped))
 	if p := f.Pidfile(); p != nil && p.Condition == service.Alive {
 		found.Evidence = append(found.Evidence, p.Path+" is right, so the script's own test of the process is at fault. Do not remove the pidfile.")
 	}
@@ -232,7 +235,8 @@ func (f *facts) falseStopped() finding.Finding {
 func (f *facts) noStatus() finding.Finding {
 	found := f.Finding(noStatus, f.Name, finding.Note)
 	found.Seen = f.Status.Seen()
-	found.Summary = fmt.Sprintf("%s has no `status` action, so it exits %d whatever the daemon does.", f.Name, f.Status.Code)
+	found.Summary = fmt.Sprintf("%s has no `status` action, so it exits %d whatever the daemon does.",
+		f.Name, f.Status.Code)
 	seen := runningIf(f.Status.Code == 0)
 	wrong := f.contradicts(seen)
 	if wrong {
@@ -244,7 +248,8 @@ func (f *facts) noStatus() finding.Finding {
 	hidesOutage := wrong && seen == service.Running && !f.unasked()
 	if misleads || hidesOutage {
 		found.Severity = finding.Warning
-		found.Summary = fmt.Sprintf("%s has no `status` action and always exits %d, so %s.", f.Name, f.Status.Code, f.consequence(seen))
+		found.Summary = fmt.Sprintf("%s has no `status` action and always exits %d, so %s.", f.Name,
+			f.Status.Code, f.consequence(seen))
 	}
 	return found
 }
@@ -261,7 +266,8 @@ func (f *facts) judgeCode(r *finding.Result) {
 	case f.Status.HeldBack:
 		return
 	case read != f.Proven():
-		found.Summary = fmt.Sprintf("%s is %s, but %s reads its answer (exit %d, and its words) as %s.", f.Name, f.Proven(), by, code, read)
+		found.Summary = fmt.Sprintf("%s is %s, but %s reads its answer (exit %d, and its words) as %s.",
+			f.Name, f.Proven(), by, code, read)
 		found.Evidence = []string{"Puppet and Chef only ask whether the code is zero, and are not misled."}
 		if f.relied() && (f.Check.ReadsWords || f.Declared.Manager == "") {
 			found.Severity, found.Wrong = finding.Warning, finding.Seen

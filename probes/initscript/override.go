@@ -62,7 +62,8 @@ func (f *facts) judgeCommand(r *finding.Result) {
 			rule = falseRunning
 		}
 		found := f.Finding(rule, f.Name, finding.Warning)
-		found.Summary = fmt.Sprintf("%s is %s, but the %s exits %d, so %s.", f.Name, f.Proven(), f.commandName(), f.Own.Command.Code, f.consequence(seen))
+		found.Summary = fmt.Sprintf("%s is %s, but the %s exits %d, so %s.", f.Name, f.Proven(), f.commandName(),
+			f.Own.Command.Code, f.consequence(seen))
 		found.Seen, found.Wrong = f.Seen.Says, finding.Seen
 		if f.AtOdds() {
 			found.Severity = finding.Error

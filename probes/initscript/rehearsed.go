@@ -78,7 +78,8 @@ func (f *facts) stateNow() rehearsal.State {
 
 // byName reports whether the script takes any process of its program for the daemon.
 func (f *facts) byName() bool {
-	searches := f.inRehearsal(rehearsal.Untracked) == service.Running && f.inRehearsal(rehearsal.Stopped) == service.Stopped
+	searches := f.inRehearsal(rehearsal.Untracked) == service.Running &&
+		f.inRehearsal(rehearsal.Stopped) == service.Stopped
 	if !searches {
 		return false
 	}
@@ -156,14 +157,17 @@ func (f *facts) judgeRehearsal(r *finding.Result) {
 		return
 	case f.inRehearsal(rehearsal.Stopped) == service.Running:
 		found = f.Finding(falseRunning, f.Name, finding.Warning)
-		found.Summary = fmt.Sprintf("`status` exits 0 even when %s is stopped, so %s.", f.Name, f.consequence(service.Running))
+		found.Summary = fmt.Sprintf("`status` exits 0 even when %s is stopped, so %s.", f.Name,
+			f.consequence(service.Running))
 		found.Seen, found.Wrong = "running, in a rehearsal with no daemon", finding.Seen
 		if f.Proven() == service.Stopped && f.answer() == service.Stopped {
 			return // the host itself shows otherwise
 		}
-	case f.inRehearsal(rehearsal.Running) == service.Stopped && f.Proven() != service.Running: // a real daemon outranks a stand-in
+	case f.inRehearsal(rehearsal.Running) == service.Stopped && f.Proven() != service.Running:
+		// A real daemon outranks a stand-in.
 		found = f.Finding(falseStopped, f.Name, finding.Warning)
-		found.Summary = fmt.Sprintf("`status` fails even when %s is running, so %s.", f.Name, f.consequence(service.Stopped))
+		found.Summary = fmt.Sprintf("`status` fails even when %s is running, so %s.", f.Name,
+			f.consequence(service.Stopped))
 		found.Seen, found.Wrong = "stopped, in a rehearsal with a running daemon", finding.Seen
 	case f.believesAnyPidfile():
 		found = f.Finding(falseRunning, f.Name, finding.Note)
@@ -221,13 +225,15 @@ func (f *facts) matchesByName() finding.Finding {
 	case f.unasked():
 		return found
 	case f.isManager() && (f.Wants() == declared.Stopped || f.lastRunStopped()):
-		found.Summary = fmt.Sprintf("With no pidfile, `status` looks for %s by name and finds the run that is asking, so %s.", name, f.consequence(service.Running))
+		found.Summary = fmt.Sprintf("With no pidfile, `status` looks for %s by name and finds the run that is "+
+			"asking, so %s.", name, f.consequence(service.Running))
 		found.Seen = "running: `status` exits 0 during a run, though not by hand"
 		if f.Proven() == service.Stopped && !fooledNow {
 			found.Actual = "stopped: no pidfile; the process that it matches is the one-off run"
 		}
 	case fooledNow:
-		found.Summary = fmt.Sprintf("`status` looks for %s by name and finds %s, so %s.", name, f.Lookalikes[0].Is, f.consequence(service.Running))
+		found.Summary = fmt.Sprintf("`status` looks for %s by name and finds %s, so %s.", name, f.Lookalikes[0].Is,
+			f.consequence(service.Running))
 		found.Seen = f.Status.Seen()
 	case f.lastRunStopped() && f.Proven() != service.Running:
 		found.Summary = fmt.Sprintf("With no pidfile, `status` takes any %s process for the daemon, so a one-off run makes %s stop the service.", name, f.manager())

@@ -78,7 +78,8 @@ func (s facts) doubt(j *inventory.Job) error {
 	case j.State() == inventory.Restarting && j.Declared.Running():
 		why = "it has just ended, and launchd is about to start it again: scan again in half a minute"
 	case j.Detached != nil && j.State() == inventory.Idle:
-		why = "it has put itself in the background, where its process cannot be told from others: have it stay in the foreground"
+		why = "it has put itself in the background, where its process cannot be told from others: have it stay in " +
+			"the foreground"
 	case j.File == nil && s.Incomplete:
 		why = "its job file may be among those that were not read"
 	case j.Declared.Running() && j.State() == inventory.NotLoaded && j.File != nil && j.File.Selective:

@@ -152,7 +152,8 @@ func inWrongDomain(j *inventory.Job) finding.Finding {
 	}
 	commands := launchd.Program + ` bootstrap "gui/$(stat -f %u /dev/console)" ` + quote.Shell(j.File.Path)
 	if j.Loaded {
-		commands += " &&\n  " + quote.Shell(launchd.Program, "bootout", j.String()) // only once the other copy is loaded
+		// Only once the other copy is loaded.
+		commands += " &&\n  " + quote.Shell(launchd.Program, "bootout", j.String())
 	}
 	f.Fixes = append(f.Fixes, finding.Advice("Manage its file, and drop the service",
 		"launchd loads it at each login. To start it sooner, bootstrap it in the session of whoever is at the desktop. "+
@@ -180,8 +181,9 @@ func judgeCheck(j *inventory.Job) (finding.Finding, bool) {
 		return misled(labelMisread, fmt.Sprintf("%s finds a job by its file's name, and there is no %s.plist, so it fails on this one.", d.Manager, j.Label),
 			finding.Advice("Name the job's file in its declaration", nameTheFile(j.File)))
 	case d.Ensure != "" && d.Traits().ListsLaunchd && j.LabelHasSpace():
-		return misled(labelMisread, fmt.Sprintf("%s is loaded, but its label has a space, so %s always takes it for stopped.",
-			j.Label, d.Manager),
+		return misled(labelMisread,
+			fmt.Sprintf("%s is loaded, but its label has a space, so %s always takes it for stopped.",
+				j.Label, d.Manager),
 			changed(j, declared.Change{Status: inventory.ListCommand(j.Label)}, "Give the service a status command", "It asks launchd for the whole label."))
 	case j.OwnCheck == nil:
 	case j.OwnCheck.Says == declared.Stopped && up:

@@ -37,7 +37,8 @@ func judgeFile(f *inventory.File) (found []finding.Finding) {
 	}
 	if start := f.Start; len(start.Obstacles) > 0 {
 		found = append(found, obstructed(f, start.Log, start.Obstacles...))
-	} else if start.AfterSpawn != nil && !slices.ContainsFunc(f.Jobs, (*inventory.Job).Down) { // or else it is the cause in that job's finding
+	} else if start.AfterSpawn != nil && !slices.ContainsFunc(f.Jobs, (*inventory.Job).Down) {
+		// Or else it is the cause in that job's finding.
 		failing := obstructed(f, start.Log, *start.AfterSpawn)
 		failing.Summary = fmt.Sprintf("%s fails once launchd has started it: %s.", f.Label, start.AfterSpawn.What)
 		found = append(found, failing)
@@ -120,7 +121,8 @@ func obstructed(file *inventory.File, log []string, obstacles ...inventory.Obsta
 	switch {
 	case first.Excerpt:
 		f.Severity, f.Wrong = finding.Note, ""
-		f.Summary = fmt.Sprintf("This image holds none of its jobs' programs. If it is whole, launchd cannot start %s: %s.",
+		f.Summary = fmt.Sprintf("This image holds none of its jobs' programs. If it is whole, launchd cannot "+
+			"start %s: %s.",
 			file.Label, first.What)
 	case !file.Declared.Wanted() && (first.Leftover || file.Home != nil):
 		f.Severity = finding.Note

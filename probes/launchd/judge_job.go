@@ -138,7 +138,8 @@ func (s facts) leftDisabled(j *inventory.Job) finding.Finding {
 	if j.Drifted() {
 		f.Wrong = finding.Seen
 		f.Evidence = append(f.Evidence,
-			"The store on disk says enabled, so a manager that reads it sees nothing to change; launchd goes by its memory.")
+			"The store on disk says enabled, so a manager that reads it sees nothing to change; launchd goes "+
+				"by its memory.")
 	}
 	f.Fixes = append(f.Fixes, s.bringBack(j))
 	if j.Declared.Raced && j.Declared.Enabled() && j.HasRow() {
@@ -227,8 +228,10 @@ func vanished(j *inventory.Job) finding.Finding {
 	if !j.File.Abandons {
 		f.Evidence = append(f.Evidence, "When a job's first process exits, launchd ends the rest of its process group.")
 	}
-	f.Fixes = append(f.Fixes, j.File.Edit("Give the program its option to stay in the foreground, and the job KeepAlive. "+
-		"If it has no such option, set AbandonProcessGroup. If it is a task that ends by itself, declare it only enabled."))
+	f.Fixes = append(f.Fixes,
+		j.File.Edit("Give the program its option to stay in the foreground, and the job KeepAlive. "+
+			"If it has no such option, set AbandonProcessGroup. If it is a task that ends by itself, declare it "+
+			"only enabled."))
 	return f
 }
 
@@ -308,7 +311,8 @@ func blocked(j *inventory.Job) finding.Finding {
 	f := about(j, loginItemBlocked, errorIf(j.Declared.Wanted(), finding.Note))
 	f.Summary = fmt.Sprintf("%s is switched off under Login Items, which launchctl does not show.", j.Label)
 	f.Evidence = append(f.Evidence,
-		"`sfltool dumpbtm` marks it disallowed. It may be listed under its maker's name, or as "+j.File.ShownProgram+".")
+		"`sfltool dumpbtm` marks it disallowed. It may be listed under its maker's name, or as "+
+			j.File.ShownProgram+".")
 	f.Fixes = append(f.Fixes, finding.Advice("Allow it in System Settings, General, Login Items",
 		"No command does this. For a fleet, send a managed login items profile. Do not reset the database: that wipes every user's choices."))
 	return f

@@ -13,7 +13,8 @@ import (
 
 func daemonAndAgent(daemon *inventory.File, agents []*inventory.File) finding.Finding {
 	f := aboutFile(daemon, labelInTwoDomains, "installed both as a daemon and as a user's agent")
-	f.Summary = fmt.Sprintf("%s is both a daemon, in %s, and a user's agent, in %s, so two copies compete for its port and data.",
+	f.Summary = fmt.Sprintf("%s is both a daemon, in %s, and a user's agent, in %s, so two copies compete for its "+
+		"port and data.",
 		daemon.Label, daemon.Path, agents[0].Path)
 	// The copy that serves is kept, then the one that is declared for its user, and else the daemon.
 	files := append([]*inventory.File{daemon}, agents...)
@@ -35,7 +36,8 @@ func daemonAndAgent(daemon *inventory.File, agents []*inventory.File) finding.Fi
 		}
 	}
 	f.Fixes = append(f.Fixes, finding.Advice("Keep only "+files[keep].Path,
-		"`brew services` leaves both once it has been run with and without sudo. If both run, first see which has your data.").
+		"`brew services` leaves both once it has been run with and without sudo. If both run, first see which "+
+			"has your data.").
 		WithSnippet("sh", strings.Join(commands, "\n")))
 	return f
 }

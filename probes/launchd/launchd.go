@@ -17,7 +17,8 @@ var Probe = probe.Probe{
 	System: "darwin",
 	Stage:  finding.MendUnits,
 	Rules: []finding.Rule{
-		leftDisabled, storeUnreadable, overrideDrift, notRunning, crashLoop, lastRunFailed, staleDefinition, outdatedProcess,
+		leftDisabled, storeUnreadable, overrideDrift, notRunning, crashLoop, lastRunFailed,
+		staleDefinition, outdatedProcess,
 		jobMissing, wrongDomain, cannotSpawn, plistInvalid, plistPermissions, plistQuarantined,
 		labelDuplicate, labelInTwoDomains, labelMisread, checkMisleads, loginItemBlocked,
 	},

@@ -245,7 +245,8 @@ func TestARunningMac(t *testing.T) {
 			s.want()
 			write("--token="+secret, launchdtest.Key("WorkingDirectory", s.Path("/srv/app")))
 			s.Launchctl("kickstart", target) // a new process, of the old job
-			s.mentions(s.want("warning cannot-spawn:"+target, "warning stale-definition:"+target), "other arguments", "Leave it as it is")
+			s.mentions(s.want("warning cannot-spawn:"+target, "warning stale-definition:"+target), "other arguments",
+				"Leave it as it is")
 			s.Folder("/srv/app")
 			req := s.preview()
 			s.Must(os.Remove(s.Dir + "/srv/app"))
@@ -268,7 +269,8 @@ func TestARunningMac(t *testing.T) {
 			job := s.Load(s.Daemon(app, "<key>StartInterval</key><integer>60</integer>"))
 			job.Status, job.Runs = 1, 40
 			s.expect(app)
-			s.mentions(s.want("warning last-run-failed:"+target), `"kind":"program","subject":"`+s.Path("/opt/bin/"+app))
+			s.mentions(s.want("warning last-run-failed:"+target),
+				`"kind":"program","subject":"`+s.Path("/opt/bin/"+app))
 		},
 		"Login Items is not asked unbidden": func(s *scene) {
 			s.mentions(s.want(), "--login-items")

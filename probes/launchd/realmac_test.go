@@ -59,7 +59,8 @@ func newRealMac(t *testing.T, script string, keys ...string) realMac {
 func (m realMac) write(file, script string, keys ...string) {
 	m.t.Helper()
 	keys = append(keys, launchdtest.Key("Label", throwaway),
-		"<key>ProgramArguments</key><array><string>/bin/sh</string><string>-c</string><string>"+html.EscapeString(script)+"</string></array>")
+		"<key>ProgramArguments</key><array><string>/bin/sh</string><string>-c</string><string>"+
+			html.EscapeString(script)+"</string></array>")
 	if err := os.WriteFile(file, []byte(launchdtest.Plist(keys...)), 0o644); err != nil {
 		m.t.Fatalf("these tests need root: %v", err)
 	}
@@ -196,7 +197,8 @@ func TestRealMacFailedSpawnIsReadFromLaunchdsLog(t *testing.T) {
 	}
 	m := newRealMac(t, "", alive, launchdtest.Key("Program", program))
 	m.loadUntil(cannotSpawn)
-	m.await("the log is quoted", func() bool { f, _ := m.find(cannotSpawn); return strings.Contains(f.Summary, "launchd's log says") })
+	m.await("the log is quoted",
+		func() bool { f, _ := m.find(cannotSpawn); return strings.Contains(f.Summary, "launchd's log says") })
 }
 
 func TestRealMacPrivacyProtection(t *testing.T) {
@@ -204,7 +206,8 @@ func TestRealMacPrivacyProtection(t *testing.T) {
 	if err != nil {
 		t.Fatalf("this test needs sudo: %v", err)
 	}
-	m := newRealMac(t, "ls "+account.HomeDir+"/Documents", atLoad, timer, launchdtest.Key("StandardErrorPath", t.TempDir()+"/log"))
+	m := newRealMac(t, "ls "+account.HomeDir+"/Documents", atLoad, timer,
+		launchdtest.Key("StandardErrorPath", t.TempDir()+"/log"))
 	m.launchctl("bootstrap", "system", throwawayFile)
 	m.await("it has run", func() bool { return m.service().LastExit != "" })
 	if !m.service().Failed() {

@@ -82,7 +82,8 @@ type collector struct {
 // collect reads what bears on the declared packages.
 func collect(ctx context.Context, scan *probe.Scan) (facts, error) {
 	c := collector{scan: scan, facts: facts{
-		sources: map[string]source{}, origins: map[string]string{}, users: map[string]string{}, created: map[string]error{},
+		sources: map[string]source{}, origins: map[string]string{}, users: map[string]string{},
+		created: map[string]error{},
 	}}
 	if err := c.readInstaller(ctx); err != nil {
 		return facts{}, err

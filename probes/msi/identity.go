@@ -54,7 +54,8 @@ func (c *packageCheck) judgeName() {
 
 // fit ranks the installs that a declaration may have meant.
 func (c *packageCheck) fit(i *install) (score int) {
-	for _, good := range []bool{likeness(i.name) == likeness(c.pkg.Name), i.version == c.pkg.Ensure, i.seen, !i.hidden()} {
+	for _, good := range []bool{likeness(i.name) == likeness(c.pkg.Name), i.version == c.pkg.Ensure,
+		i.seen, !i.hidden()} {
 		if score *= 2; good {
 			score++
 		}
@@ -79,7 +80,8 @@ func (c *packageCheck) foundMisnamed(registered, verb, why string) {
 	}
 	f.Evidence = append(append(f.Evidence, why), difference(c.pkg.Name, registered)...)
 	f.Fixes = append(f.Fixes, c.manifestAdvice("Declare the registered name",
-		string(c.traits.Name)+" compares names exactly. Do not rename the product in the registry: an upgrade undoes that.",
+		string(c.traits.Name)+
+			" compares names exactly. Do not rename the product in the registry: an upgrade undoes that.",
 		declared.Change{Name: registered}))
 	c.Found(f)
 }
@@ -174,7 +176,8 @@ func (c *packageCheck) foundVersion(found *install) {
 	f.Wrong = finding.Declared
 	f.Evidence = append(f.Evidence, difference(c.pkg.Ensure, found.version)...)
 	right := found.version
-	detail := string(c.traits.Name) + " compares versions as strings. If you meant another version, declare a source that has it."
+	detail := string(c.traits.Name) +
+		" compares versions as strings. If you meant another version, declare a source that has it."
 	switch s := c.source; {
 	case s.known() && s.Version == c.pkg.Ensure && older(s.Version, found.version):
 		f.Evidence = append(f.Evidence, fmt.Sprintf("its source, %s, is older than what is installed, and an install seldom downgrades", s.path))

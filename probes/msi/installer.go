@@ -59,12 +59,14 @@ func (c *packageCheck) excuseUnfinished() {
 		return
 	}
 	passing := []string{
-		unlisted.Code, registrationBroken.Code, versionMismatch.Code, cacheMissing.Code, bothContexts.Code, staleEntry.Code,
+		unlisted.Code, registrationBroken.Code, versionMismatch.Code, cacheMissing.Code,
+		bothContexts.Code, staleEntry.Code,
 	}
 	all := len(c.Findings)
 	c.Findings = slices.DeleteFunc(c.Findings, func(f finding.Finding) bool { return slices.Contains(passing, f.Rule) })
 	if len(c.Findings) < all {
-		c.CannotCheck(c.pkg.Name, "it may be changing: Windows Installer is at work", "scan again when the install has ended")
+		c.CannotCheck(c.pkg.Name, "it may be changing: Windows Installer is at work",
+			"scan again when the install has ended")
 	}
 }
 

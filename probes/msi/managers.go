@@ -64,7 +64,8 @@ func (c *packageCheck) judgeUnmapped() {
 		c.judgeVersion()
 		c.judgeLastRun()
 		if len(c.Findings)+len(c.Unchecked) == 0 {
-			c.CannotCheck(c.pkg.Name, "the last run failed on it, though it seems to be installed", "scan again after a run")
+			c.CannotCheck(c.pkg.Name, "the last run failed on it, though it seems to be installed",
+				"scan again after a run")
 		}
 	case c.pkg.Content || applied:
 		c.Healthy(c.pkg.Name, fmt.Sprintf("the last run of %s left it as declared", c.traits.Name))
@@ -114,7 +115,8 @@ func (c *packageCheck) judgeDefinition() {
 		}
 		c.found = alike[:1]
 		f := c.start(nameMismatch, finding.Warning)
-		f.Summary = fmt.Sprintf("The winrepo definition of %s has the full_name %q, and the program is registered as %q, "+
+		f.Summary = fmt.Sprintf("The winrepo definition of %s has the full_name %q, and the program is "+
+			"registered as %q, "+
 			"so Salt does not find it.", c.pkg.Name, name, alike[0].name)
 		f.Wrong, f.Evidence = finding.Declared, append(f.Evidence, difference(name, alike[0].name)...)
 		f.Fixes = append(f.Fixes, finding.Advice("Correct the definition", "Then run `salt-call pkg.refresh_db`.").

@@ -31,7 +31,8 @@ func (c *collector) checkStale(i *install) {
 // gone reports whether a path is known not to exist. One on a drive that is not attached may.
 func (c *collector) gone(path string) bool {
 	parsed, _ := unc.Parse(path) // what is no Windows path has no drive
-	return parsed.Drive != "" && c.scan.Windows.Shares.Drive(parsed.Drive).Kind == unc.Disk && unc.NotThere(c.stat(path))
+	return parsed.Drive != "" && c.scan.Windows.Shares.Drive(parsed.Drive).
+		Kind == unc.Disk && unc.NotThere(c.stat(path))
 }
 
 // judgeStale is for a package of which the manager finds only what a removal has left.
@@ -55,7 +56,8 @@ func (c *packageCheck) judgeStale() bool {
 	f.Fixes = append(f.Fixes, finding.Advice("Delete the key that is left",
 		"If the program was only moved, move it back instead. Otherwise run this from an elevated prompt; "+
 			"`reg import` of the saved file takes it back.").
-		WithSnippet("powershell", fmt.Sprintf("reg export %s uninstall-key.reg\nif ($?) { reg delete %[1]s /f }\n", key)))
+		WithSnippet("powershell",
+			fmt.Sprintf("reg export %s uninstall-key.reg\nif ($?) { reg delete %[1]s /f }\n", key)))
 	c.Found(f)
 	return true
 }

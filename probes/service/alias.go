@@ -24,7 +24,8 @@ func (j judge) byUnitAlias() (finding.Finding, bool) {
 	}
 	found := j.bootFinding(nameAlias)
 	found.Seen, found.Wrong = "enabled: `systemctl is-enabled` says alias", finding.Seen
-	found.Summary = fmt.Sprintf("%s is an alias of %s, and an alias counts as enabled, so %s.", d.Name, unit.ID, outcome)
+	found.Summary = fmt.Sprintf("%s is an alias of %s, and an alias counts as enabled, so %s.",
+		d.Name, unit.ID, outcome)
 	found.Fixes = []finding.Fix{finding.Advice("Declare it as "+strings.TrimSuffix(unit.ID, path.Ext(unit.ID)), "")}
 	if d.Enable == declared.Disabled {
 		found = d.UnlessQuiet(found)

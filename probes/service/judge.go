@@ -24,10 +24,12 @@ type judge struct {
 func (j judge) all() (result finding.Result) {
 	result.Services = append(result.Services, j.row())
 	checks := []func() (finding.Finding, bool){
-		j.byUnitAlias, j.declaredTwice, j.leftover, j.down, j.died, j.standsStill, j.unwanted, j.bootDiffers, j.outdated,
+		j.byUnitAlias, j.declaredTwice, j.leftover, j.down, j.died, j.standsStill, j.unwanted,
+		j.bootDiffers, j.outdated,
 	}
 	if j.Windows != nil && j.Windows.Err == nil {
-		checks = append(checks, j.byDisplayName, j.onDemand, j.stuck, j.startTypeDiffers, j.accountDiffers, j.failsUndeclared)
+		checks = append(checks, j.byDisplayName, j.onDemand, j.stuck, j.startTypeDiffers, j.accountDiffers,
+			j.failsUndeclared)
 	}
 	for _, check := range checks {
 		if found, ok := check(); ok {
@@ -62,7 +64,8 @@ func (j judge) down() (finding.Finding, bool) {
 	if j.Failure.Because != "" && j.Unit == nil && j.Job == nil { // their own probes know more
 		found.Summary = j.Title + " is declared running, and its last start failed."
 		// The stale pidfile that a failed start leaves is not its cause.
-		if j.Failure.Explain(&found); j.Failure.Known() && !slices.ContainsFunc(j.Pidfiles, (*service.Pidfile).Misdirects) {
+		if j.Failure.Explain(&found); j.Failure.Known() &&
+			!slices.ContainsFunc(j.Pidfiles, (*service.Pidfile).Misdirects) {
 			found.Depth = finding.InInitSystem
 		}
 	}
@@ -75,7 +78,8 @@ func (j judge) died() (finding.Finding, bool) {
 		return finding.Finding{}, false
 	}
 	found := j.finding(down, finding.Warning)
-	found.Summary = fmt.Sprintf("%s starts at boot, and seems to have died: it is stopped, and has left %s behind.", j.Title, j.Loose[0].Path)
+	found.Summary = fmt.Sprintf("%s starts at boot, and seems to have died: it is stopped, and has left %s behind.",
+		j.Title, j.Loose[0].Path)
 	found.Fixes = []finding.Fix{j.control(finding.Start, "If it was stopped on purpose, remove the pidfile instead.")}
 	return found, true
 }
@@ -85,7 +89,8 @@ func (j judge) standsStill() (finding.Finding, bool) {
 		return finding.Finding{}, false
 	}
 	found := j.finding(suspended, finding.Error)
-	found.Summary = fmt.Sprintf("%s counts as running, but PID %d is suspended, and does no work.", j.Title, j.Main[0].PID)
+	found.Summary = fmt.Sprintf("%s counts as running, but PID %d is suspended, and does no work.",
+		j.Title, j.Main[0].PID)
 	found.Wrong = finding.Seen
 	resume := []string{"kill", "-CONT"}
 	for _, p := range j.Main {
@@ -101,7 +106,8 @@ func (j judge) unwanted() (finding.Finding, bool) {
 	}
 	found := j.finding(unwanted, finding.Warning)
 	found.Summary, found.Wrong = j.Title+" is declared stopped, and is running.", finding.Actual
-	found.Fixes = []finding.Fix{j.control(finding.Stop, "Whatever uses it loses it. If it should run, change the declaration instead.")}
+	found.Fixes = []finding.Fix{j.control(finding.Stop,
+		"Whatever uses it loses it. If it should run, change the declaration instead.")}
 	if j.Boot.Trigger != "" {
 		found.Evidence = []string{j.Boot.Trigger + " starts it on demand."}
 	}
@@ -132,7 +138,8 @@ func (j judge) bootFinding(rule finding.Rule) finding.Finding {
 	found := j.finding(rule, finding.Warning)
 	found.Declared = j.Declared.SaysEnable()
 	found.Seen, found.Wrong = "", finding.Actual
-	found.Actual = map[declared.Enable]string{declared.Enabled: "enabled", declared.Disabled: "disabled", declared.Masked: "masked"}[j.Boot.Enabled]
+	found.Actual = map[declared.Enable]string{declared.Enabled: "enabled", declared.Disabled: "disabled",
+		declared.Masked: "masked"}[j.Boot.Enabled]
 	return found
 }
 
@@ -146,7 +153,8 @@ func (j judge) leftover() (finding.Finding, bool) {
 	}
 	found := j.finding(leftover, finding.Error)
 	ports := plain.List(service.Ports(j.survey.HeldBy(inTheWay...)), few)
-	found.Summary = fmt.Sprintf("%s is down, and what is left of its last run holds %s, so it cannot start.", j.Title, ports)
+	found.Summary = fmt.Sprintf("%s is down, and what is left of its last run holds %s, so it cannot start.",
+		j.Title, ports)
 	found.Actual, found.Because = "stopped: only leftovers of it run", finding.PortTaken
 	fix := finding.Fix{
 		Title: "End the leftovers", Risk: finding.Disruptive,
@@ -159,11 +167,13 @@ func (j judge) leftover() (finding.Finding, bool) {
 	}
 	switch start := j.control(finding.Start, ""); {
 	case j.Wants() == declared.Stopped:
-		found.Summary = fmt.Sprintf("%s is declared stopped, but what is left of its last run still listens on %s.", j.Title, ports)
+		found.Summary = fmt.Sprintf("%s is declared stopped, but what is left of its last run still listens on %s.",
+			j.Title, ports)
 		found.Because = ""
 	case j.Failure.Known() && !j.Failure.Over && !j.FailedOverItself():
 		// They are not why it failed, and may be all that still serves.
-		found.Summary = fmt.Sprintf("%s is down, but what is left of its last run still listens on %s, and may be serving.", j.Title, ports)
+		found.Summary = fmt.Sprintf("%s is down, but what is left of its last run still listens on %s, and "+
+			"may be serving.", j.Title, ports)
 		found.Depth = finding.Symptom
 		fallthrough
 	case len(start.Steps) == 0:
@@ -193,7 +203,8 @@ func (j judge) outdated() (finding.Finding, bool) {
 		return finding.Finding{}, false
 	}
 	found := j.finding(outdated, finding.Note)
-	found.Summary = fmt.Sprintf("%s still runs the old %s: that has been replaced since PID %d started.", j.Title, old, p.PID)
+	found.Summary = fmt.Sprintf("%s still runs the old %s: that has been replaced since PID %d started.",
+		j.Title, old, p.PID)
 	restart := finding.Advice("Restart "+j.Title+" when that suits you",
 		"Have the package notify the service, and the manager does so after each upgrade.")
 	restart.Advises = finding.Restart
@@ -216,9 +227,11 @@ func differ[T ~string](a, b T) bool { return a != "" && b != "" && a != b }
 
 func (j judge) contradiction(a, b *declared.Service) finding.Finding {
 	found := j.finding(declaredTwice, finding.Warning)
-	found.Summary = fmt.Sprintf("%s and %s are one service, %s, and their declarations disagree, so every run undoes its own work.", a.Name, b.Name, j.Boot.By)
+	found.Summary = fmt.Sprintf("%s and %s are one service, %s, and their declarations disagree, so every run "+
+		"undoes its own work.", a.Name, b.Name, j.Boot.By)
 	if a.Manager != b.Manager && a.Manager != "" && b.Manager != "" {
-		found.Summary = fmt.Sprintf("%s and %s disagree on %s, so each undoes the other's work.", a.Manager, b.Manager, j.Title)
+		found.Summary = fmt.Sprintf("%s and %s disagree on %s, so each undoes the other's work.", a.Manager,
+			b.Manager, j.Title)
 	}
 	found.Declared, found.Wrong = a.Says()+", and "+b.Says(), finding.Declared
 	if !differ(a.Ensure, b.Ensure) {

@@ -15,7 +15,8 @@ import (
 func (j judge) row() finding.Service {
 	row := finding.Service{
 		ID: j.ID, Name: j.Title, Seen: j.Seen.Says, Actual: j.Actual.Says, Down: j.Actual.State == service.Stopped,
-		Ports: service.Ports(j.survey.Listening(j.Service)), StartedBy: startedBy(j.Boot), Maintenance: j.survey.Maintenance,
+		Ports: service.Ports(j.survey.Listening(j.Service)), StartedBy: startedBy(j.Boot),
+		Maintenance: j.survey.Maintenance,
 	}
 	for _, p := range slices.Concat(j.Pidfiles, j.Loose) {
 		row.Pidfiles = append(row.Pidfiles, p.Path)

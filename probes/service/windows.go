@@ -74,7 +74,8 @@ func (j judge) onDemand() (finding.Finding, bool) {
 	}
 	found := j.finding(onDemand, finding.Warning)
 	found.Wrong = finding.Declared
-	found.Evidence = []string{"`" + quote.Command("windows", "sc.exe", "qtriggerinfo", j.Windows.Name) + "` lists its triggers."}
+	found.Evidence = []string{"`" + quote.Command("windows", "sc.exe", "qtriggerinfo", j.Windows.Name) +
+		"` lists its triggers."}
 	wanted := *d
 	repeated := slices.ContainsFunc(j.survey.Declared.Repeats, func(r declared.Repeat) bool {
 		return r.Ref() == d.Resource

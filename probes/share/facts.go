@@ -117,7 +117,8 @@ func markIdle(sources []Source, packages []declared.Package, installed msi.Inven
 			if version == "present" {
 				version = ""
 			}
-			return p.Source == s.Source && p.Ensure != "absent" && !p.Content && !installed.HasForMachine(p.Name, version)
+			return p.Source == s.Source && p.Ensure != "absent" && !p.Content &&
+				!installed.HasForMachine(p.Name, version)
 		})
 	}
 }

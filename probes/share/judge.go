@@ -116,7 +116,8 @@ func (c sourceCheck) judgeSession(yours unc.Error) {
 	c.who = account.Identity{Presents: account.Nobody, Why: "a WinRM or SSH session passes its credentials on only if they were delegated"}
 	switch {
 	case c.Content && !yours.AnyAccount:
-		c.result.Healthy(c.Source.Source, "Ansible's last run was content, and win_package looks at its path in every run")
+		c.result.Healthy(c.Source.Source,
+			"Ansible's last run was content, and win_package looks at its path in every run")
 	case c.secondHop(yours):
 		c.report(verdict{rule: noIdentity, basis: inferred, stage: unc.AtLogon,
 			cause: "this remote session holds no credentials for a second hop to " + c.path.Server,
@@ -250,9 +251,12 @@ func (c sourceCheck) failedAtBoot() bool {
 
 func (c sourceCheck) tooEarly() verdict {
 	return verdict{rule: unreachable, basis: inferred, stage: unc.AtConnection,
-		cause:    "the share answers now, but the run that could not open it came just after a boot, probably before the network was ready",
-		remedy:   fmt.Sprintf("start the agent later (`sc.exe config %s start= delayed-auto`), or have the manifest wait a bounded time for the share", c.service()),
-		evidence: []string{fmt.Sprintf("That run began %s after the boot. A test that succeeds now is no all-clear.", plain.Roughly(c.LastRun.Sub(c.Booted)))},
+		cause: "the share answers now, but the run that could not open it came just after a boot, probably before " +
+			"the network was ready",
+		remedy: fmt.Sprintf("start the agent later (`sc.exe config %s start= delayed-auto`), or have the manifest "+
+			"wait a bounded time for the share", c.service()),
+		evidence: []string{fmt.Sprintf("That run began %s after the boot. A test that succeeds now is no all-clear.",
+			plain.Roughly(c.LastRun.Sub(c.Booted)))},
 	}
 }
 

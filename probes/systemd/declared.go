@@ -82,7 +82,8 @@ func (f facts) neverActive() (finding.Finding, bool) {
 	found := f.start(neverActive, finding.Warning)
 	found.Wrong = finding.Declared
 	found.Summary = fmt.Sprintf("%s does its work and ends, so the manager starts it on every run.", unit.ID)
-	found.Fixes = []finding.Fix{finding.Advice("Take "+f.Declared.Word("ensure")+" out of the declaration, or give the unit RemainAfterExit=yes", "")}
+	found.Fixes = []finding.Fix{finding.Advice("Take "+f.Declared.Word("ensure")+
+		" out of the declaration, or give the unit RemainAfterExit=yes", "")}
 	if len(f.triggers) > 0 {
 		found.Fixes = []finding.Fix{finding.Advice("Declare "+strings.Join(f.triggers, " and ")+" running in its place", "That is what starts it.")}
 	}
@@ -112,7 +113,8 @@ func (f facts) settingIgnored(misread bool) (finding.Finding, bool) {
 	found.Wrong = finding.Declared
 	found.Fixes = []finding.Fix{finding.Advice("Take them out of the declaration", "If systemd's answer is not enough, give a `status` command, which is honoured.")}
 	if d.Manager != "" && d.Manager != declared.Puppet {
-		found.Summary = fmt.Sprintf("%s is ignored for %s: %s only asks systemd.", d.Word("pattern"), f.Unit.ID, d.Manager)
+		found.Summary = fmt.Sprintf("%s is ignored for %s: %s only asks systemd.", d.Word("pattern"),
+			f.Unit.ID, d.Manager)
 		found.Fixes = []finding.Fix{finding.Advice("Take it out of the declaration", "")}
 	}
 	return found, true

@@ -71,7 +71,8 @@ func (f facts) partlyUp() (finding.Finding, bool) {
 	}
 	found := f.misread(partlyUp, finding.Warning)
 	found.Summary = fmt.Sprintf("%s stays %s though one of its daemons is dead, so no manager will bring that back.", f.Unit.ID, f.Unit.State())
-	found.Actual = fmt.Sprintf("partly up: %d of %d daemons run", len(f.Candidates), max(len(f.Programs), len(f.Pidfiles)))
+	found.Actual = fmt.Sprintf("partly up: %d of %d daemons run", len(f.Candidates),
+		max(len(f.Programs), len(f.Pidfiles)))
 	found.Fixes = []finding.Fix{f.restart("Restart "+f.Unit.ID, "The daemons that still run are restarted too. If the missing one is off by design, skip this.")}
 	return found, true
 }
@@ -90,7 +91,8 @@ func (f facts) instanceDown() (finding.Finding, bool) {
 	for _, part := range f.DownParts {
 		found.Covers = append(found.Covers, string(part.ID))
 	}
-	found.Summary = fmt.Sprintf("%s stays %s though %s is down, so no manager will bring that back.", f.Unit.ID, f.Unit.State(), first.ID)
+	found.Summary = fmt.Sprintf("%s stays %s though %s is down, so no manager will bring that back.",
+		f.Unit.ID, f.Unit.State(), first.ID)
 	found.Fixes = []finding.Fix{finding.Advice("Declare the instance too, and see why it is down", "A manager asks only about the units that it was told of.").
 		WithSnippet("sh", journalCommand(first.ID))}
 	if !first.Failed() && len(f.DownParts) == 1 {

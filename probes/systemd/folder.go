@@ -151,7 +151,8 @@ func (c *collector) findMentions() systemd.Mentions {
 func (f facts) pidfileFolder() (finding.Finding, bool) {
 	folder := f.folder
 	stuck := f.Unit.Failed() || f.awaitsPidfile()
-	blamesFolder := f.cause.Because == finding.PermissionDenied || strings.Contains(f.cause.Path+"/", "/run/"+folder.name+"/")
+	blamesFolder := f.cause.Because == finding.PermissionDenied ||
+		strings.Contains(f.cause.Path+"/", "/run/"+folder.name+"/")
 	otherCause := f.cause.Known() && !blamesFolder
 	explained := otherCause || f.realPidfile != ""
 	failed := folder.missing && stuck && !explained

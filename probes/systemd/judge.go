@@ -75,7 +75,8 @@ func (f facts) accountForAbsence(r *finding.Result) {
 	case unit.Changing():
 		r.Skip(unit.ID, "not running, though declared so: it is "+unit.State()+" just now")
 	case unit.Failed():
-		r.Skip(unit.ID, "not running, though declared so: it was stopped, and counts as failed for ending with "+unit.Exit.String())
+		r.Skip(unit.ID,
+			"not running, though declared so: it was stopped, and counts as failed for ending with "+unit.Exit.String())
 	default:
 		r.Skip(unit.ID, "not running, though declared so: it is "+unit.State()+", with no failure on record")
 	}
@@ -101,7 +102,8 @@ func (f facts) latent(rule finding.Rule, severity finding.Severity) finding.Find
 func (f facts) misread(rule finding.Rule, severity finding.Severity) finding.Finding {
 	found := f.start(rule, severity)
 	if found.Wrong = finding.Seen; f.Unit.Active() && f.Status.Answered() && f.Script.HasStatus {
-		found.Evidence = append(found.Evidence, fmt.Sprintf("The script's own `status`, asked past systemd, exits %d.", f.Status.Code))
+		found.Evidence = append(found.Evidence,
+			fmt.Sprintf("The script's own `status`, asked past systemd, exits %d.", f.Status.Code))
 	}
 	return found
 }

@@ -21,7 +21,8 @@ var Probe = probe.Probe{
 	Stage:  finding.MendUnits,
 	Rules: []finding.Rule{
 		activeNoDaemon, partlyUp, outsideUnit, pidfileWrong, pidfileRefused, pidfileFolder, startFails,
-		masked, enableUnreachable, neverActive, onDemand, reloadPending, settingIgnored, noUnit, unitFailed, runFolderLost,
+		masked, enableUnreachable, neverActive, onDemand, reloadPending, settingIgnored, noUnit,
+		unitFailed, runFolderLost,
 	},
 	AsksScripts: true,
 	Run:         run,

@@ -28,7 +28,8 @@ func (Manager) ServiceSnippet(s declared.Service, change declared.Change) declar
 	switch {
 	case s.Provider == "windows":
 		t.set("start_mode", map[declared.Enable]string{
-			declared.Enabled: "auto", declared.Delayed: "delayed", declared.Manual: "manual", declared.Disabled: "disabled",
+			declared.Enabled: "auto", declared.Delayed: "delayed", declared.Manual: "manual",
+			declared.Disabled: "disabled",
 		}[s.Enable])
 	case s.Enable == declared.Masked:
 		t.set("masked", "true")

@@ -13,9 +13,16 @@ func TestTheLaunchdResource(t *testing.T) {
 	}
 	const ran = `"elapsed_time": 0.1, `
 	declaredtest.Play(t, Manager{}.Read, map[string]declaredtest.Case{
-		"enable":              {Files: job(ran + `"action": ["enable"]`), Want: []string{"service app running enable=true"}},
-		"with a label":        {Files: job(ran + `"action": ["enable"], "label": "com.x.app"`), Want: []string{"service com.x.app running enable=true"}},
-		"disable":             {Files: job(ran + `"action": ["create", "disable"]`), Want: []string{"service app stopped enable=false"}},
+		"enable": {
+			Files: job(ran + `"action": ["enable"]`), Want: []string{"service app running enable=true"},
+		},
+		"with a label": {
+			Files: job(ran + `"action": ["enable"], "label": "com.x.app"`),
+			Want:  []string{"service com.x.app running enable=true"},
+		},
+		"disable": {
+			Files: job(ran + `"action": ["create", "disable"]`), Want: []string{"service app stopped enable=false"},
+		},
 		"delete":              {Files: job(ran + `"action": ["delete"]`), Want: []string{"service app stopped"}},
 		"only its file":       {Files: job(ran + `"action": ["create"]`)},
 		"a guard left it out": {Files: job(`"elapsed_time": 0.0001, "action": ["enable"]`)},

@@ -128,14 +128,15 @@ func TestAMistakeGetsItsLine(t *testing.T) {
 		"pidfiles: [app.pid]":                         "must be absolute",
 		"ignore: [id: a-b]":                           "needs its reason",
 		"ignore: {a: {reason: r, until: 1/2/2027}}":   "written YYYY-MM-DD",
-		"services:\n\t- a":                            "line 2: found character that cannot start any token: indent with spaces",
-		"manager: cfengine":                           "write puppet, ansible, chef or salt",
-		"version: 2":                                  "reads version 1",
-		"- services":                                  "must be a mapping",
-		"services: []\n---\nignore: []":               "line 2 starts a second YAML document",
-		"\n# caf\xe9":                                 ":2: this is not UTF-8",
-		declaredtest.AliasBomb():                      "aliases expand too far",
-		strings.Repeat("#", maxSize+1):                "the limit is 1 MiB",
+		"services:\n\t- a": "line 2: found character that cannot start any token: " +
+			"indent with spaces",
+		"manager: cfengine":             "write puppet, ansible, chef or salt",
+		"version: 2":                    "reads version 1",
+		"- services":                    "must be a mapping",
+		"services: []\n---\nignore: []": "line 2 starts a second YAML document",
+		"\n# caf\xe9":                   ":2: this is not UTF-8",
+		declaredtest.AliasBomb():        "aliases expand too far",
+		strings.Repeat("#", maxSize+1):  "the limit is 1 MiB",
 	} {
 		h := declaredtest.Files{"/c.yaml": text}.Host(t)
 		_, err := Read(h, source.File{Name: h.System("/c.yaml"), Given: true})

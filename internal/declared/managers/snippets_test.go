@@ -8,11 +8,15 @@ import (
 )
 
 func TestASnippetForOneOfAListKeepsTheOthers(t *testing.T) {
-	list := []declared.Member{{Name: "perl", Ensure: "present"}, {Name: "vim", Ensure: "8"}, {Name: "zsh", Ensure: "5.9"}}
-	vim := declared.Package{Origin: declared.Origin{Resource: "Package[tools]", Title: "tools"}, Name: "vim", Ensure: "8", List: list}
+	list := []declared.Member{{Name: "perl", Ensure: "present"}, {Name: "vim", Ensure: "8"},
+		{Name: "zsh", Ensure: "5.9"}}
+	vim := declared.Package{
+		Origin: declared.Origin{Resource: "Package[tools]", Title: "tools"}, Name: "vim", Ensure: "8", List: list,
+	}
 	for manager, want := range map[declared.Manager]string{
 		declared.Puppet: "Package <| title == 'tools' |> {\n  ensure => '9',\n  name   => 'vim',\n}\n",
-		declared.Ansible: "- name: tools\n  ansible.builtin.package:\n    name:\n      - perl\n      - 'zsh=5.9'\n    state: present\n" +
+		declared.Ansible: "- name: tools\n  ansible.builtin.package:\n    name:\n      - perl\n      - 'zsh=5.9'\n " +
+			"   state: present\n" +
 			"- name: Manage vim\n  ansible.builtin.package:\n    name: 'vim=9'\n    state: present\n",
 		declared.Salt: "tools:\n  pkg.installed:\n    - pkgs:\n      - perl\n      - zsh: '5.9'\n" +
 			"tools-vim:\n  pkg.installed:\n    - name: vim\n    - version: '9'\n",
@@ -30,7 +34,8 @@ func TestEachManagerCanHoldACommandBack(t *testing.T) {
 	}{
 		{declared.Puppet, "Exec", "Exec <| title == 'render' |> {\n  refreshonly => true,\n}\n"},
 		{declared.Chef, "execute", "edit_resource!(:execute, 'render') do\n  action :nothing\nend\n"},
-		{declared.Salt, "cmd.run", "# A state file has one `extend`: add to any that is there.\nextend:\n  render:\n    cmd:\n      - wait\n"},
+		{declared.Salt, "cmd.run",
+			"# A state file has one `extend`: add to any that is there.\nextend:\n  render:\n    cmd:\n      - wait\n"},
 		{declared.Ansible, "command", "# Add to the task render. It then still runs, but notifies no handler.\n" +
 			"# To run it only when needed, make it a handler or give it `creates`.\n  changed_when: false\n"},
 	} {

@@ -20,7 +20,8 @@ func TestRepeats(t *testing.T) {
 		'f': "status: failed\nresource_statuses: {}\n",
 	}
 	// Runs are oldest first: changed, clean, another change, noop, failed to get a catalog, quiet in Puppet 8.
-	for runs, want := range map[string]int{"c": 0, "cc": 2, "-cc": 0, "-ccc": 3, "cccc-": 0, "ococ": 4, "oc": 0, "ccnfc": 3, "ccqc": 0, "cccccccc": maxRuns} {
+	for runs, want := range map[string]int{"c": 0, "cc": 2, "-cc": 0, "-ccc": 3, "cccc-": 0, "ococ": 4,
+		"oc": 0, "ccnfc": 3, "ccqc": 0, "cccccccc": maxRuns} {
 		for _, withLast := range []bool{true, false} {
 			scene := declaredtest.Files{"/var/cache/puppet/reports/another.example.test/1.yaml": flapping, "/etc/puppet/puppet.conf": "certname=node1.example.test"}
 			for i, run := range runs {

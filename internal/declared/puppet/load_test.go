@@ -58,7 +58,8 @@ func TestCatalogAndReportMakeOneAccount(t *testing.T) {
 	statedir := h.System("/var/cache/puppet/state")
 	declaredtest.Equal(t, state.Agent, &declared.Agent{
 		RunLock: statedir + "/agent_catalog_run.lock", DisabledLock: statedir + "/agent_disabled.lock",
-		StateDir: statedir, ReportDir: h.System("/var/cache/puppet/reports"), Certname: "node1.example.test", RunTimeout: time.Hour,
+		StateDir: statedir, ReportDir: h.System("/var/cache/puppet/reports"), Certname: "node1.example.test",
+		RunTimeout:  time.Hour,
 		RunInterval: 30 * time.Minute, Ran: state.Runs[0].Time,
 	})
 	declaredtest.Equal(t, len(state.Unread)+len(state.Unused), 0)

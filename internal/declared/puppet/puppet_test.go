@@ -175,7 +175,8 @@ func TestABrokenFileGivesOneMessage(t *testing.T) {
 		h := declaredtest.Files{c.file: c.content}.Host(t)
 		state := load(h)
 		got := fmt.Sprint(state.Unread)
-		if len(state.Unread) != 1 || state.Unread[0].Subject != h.System(c.file) || !strings.Contains(got, c.want) || strings.Contains(got, "hunter2") {
+		if len(state.Unread) != 1 || state.Unread[0].Subject != h.System(c.file) || !strings.Contains(got, c.want) ||
+			strings.Contains(got, "hunter2") {
 			t.Errorf("%.40q: got %s, want %q", c.content, got, c.want)
 		}
 	}

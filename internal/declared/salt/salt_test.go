@@ -128,7 +128,8 @@ func TestWhatItsCommandsPrint(t *testing.T) {
 		},
 		"the default text": {
 			Files: files{given: defaultText},
-			Want:  []string{"service web running", "failed service.running[web-service]", "skipped cmd.run[curl…14d486fb]"},
+			Want: []string{"service web running", "failed service.running[web-service]",
+				"skipped cmd.run[curl…14d486fb]"},
 		},
 		"the default text, cut short": {
 			Files: files{given: strings.Split(defaultText, "Summary")[0]},

@@ -19,7 +19,8 @@ func TestEachLogGivesBothVersions(t *testing.T) {
 2026-03-01T12:00:03Z SUBDEBUG Erase: a-b-1:2.0-1.x86_64
 `)
 	want := []string{
-		"12:00:00 package a-b 1:1.4-1 was installed", "12:00:02 package a-b went from 1:1.4-1 to 1:2.0-1", "12:00:03 package a-b 1:2.0-1 was removed",
+		"12:00:00 package a-b 1:1.4-1 was installed", "12:00:02 package a-b went from 1:1.4-1 to 1:2.0-1",
+		"12:00:03 package a-b 1:2.0-1 was removed",
 	}
 	var got []string
 	for _, c := range slices.Concat(dpkg, dnf) {

@@ -54,7 +54,9 @@ func ReachOfStop(ctx context.Context, h *host.Host, name string) ([]string, erro
 	for _, b := range stopped {
 		needed = append(needed, b.lists(pulledIn)...)
 	}
-	spare, err := follow(ctx, h, needed, pulledIn, func(b block) bool { return b.up() && b.text("StopWhenUnneeded") == "yes" })
+	spare, err := follow(ctx, h, needed, pulledIn, func(b block) bool {
+		return b.up() && b.text("StopWhenUnneeded") == "yes"
+	})
 	for _, b := range spare {
 		users, usersErr := follow(ctx, h, b.lists(needing), nil, block.up)
 		if err = cmp.Or(err, usersErr); len(namesOf(users, namesOf(stopped)...)) == 0 {
@@ -70,7 +72,9 @@ func dependents(ctx context.Context, h *host.Host, name string) ([]block, error)
 
 // follow returns the units that count, from some first ones along some dependencies, to the end.
 // It makes one query for each remove.
-func follow(ctx context.Context, h *host.Host, names, along []string, counts func(block) bool) (reached []block, _ error) {
+func follow(
+	ctx context.Context, h *host.Host, names, along []string, counts func(block) bool,
+) (reached []block, _ error) {
 	asked := map[string]bool{}
 	wanted := "--property=Id,LoadState,ActiveState,StopWhenUnneeded," +
 		strings.Join(slices.Concat(pulledIn, conflicting, dependent, needing), ",")

@@ -38,9 +38,11 @@ func TestParseReadsWhatSystemctlShows(t *testing.T) {
 	want := []*Unit{{
 		ID: "app.service", Names: []string{"app.service", "alias.service"}, LoadState: "loaded", ActiveState: "active", SubState: "exited",
 		Result: "success", SourcePath: "/etc/init.d/app", Type: "forking", RemainAfterExit: true,
-		Program: "/etc/init.d/app", CommandLine: "/etc/init.d/app start code=killed", Exit: CleanExit, Began: 2500 * time.Millisecond,
-		Prepares: true, FailedCommand: Command{StartPre, "/bin/check", "/bin/check SECRET", Exit{Ended: true, Signal: Kill}},
-		Before235: true, Requires: []string{"sysinit.target", `srv-a\x2db.mount`},
+		Program: "/etc/init.d/app", CommandLine: "/etc/init.d/app start code=killed", Exit: CleanExit,
+		Began:         2500 * time.Millisecond,
+		Prepares:      true,
+		FailedCommand: Command{StartPre, "/bin/check", "/bin/check SECRET", Exit{Ended: true, Signal: Kill}},
+		Before235:     true, Requires: []string{"sysinit.target", `srv-a\x2db.mount`},
 	}, {ID: "gone.service", LoadState: "not-found"}}
 	if diff := cmp.Diff(want, units, cmpopts.EquateEmpty()); diff != "" {
 		t.Fatal(diff)

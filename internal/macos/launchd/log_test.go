@@ -19,18 +19,23 @@ func TestReadsWhyASpawnFailed(t *testing.T) {
 		step    launchd.Step
 		code    launchd.Code
 	}{
-		"nix-darwin/nix-darwin 1597": {failed + "posix_spawn(/opt/app), error 0xd - Permission denied", launchd.RunProgram, 13},
-		"navidrome/navidrome 2796":   {failed + "posix_spawn(/opt/0x2/app), error 0x1 - Operation not permitted", launchd.RunProgram, 1},
+		"nix-darwin/nix-darwin 1597": {failed + "posix_spawn(/opt/app), error 0xd - Permission denied",
+			launchd.RunProgram, 13},
+		"navidrome/navidrome 2796": {failed + "posix_spawn(/opt/0x2/app), error 0x1 - Operation not permitted",
+			launchd.RunProgram, 1},
 		"mhaeuser/Battery-Toolkit 105": {
-			failed + "copy_bundle_path(E9, 0, 0), error 0x6f - Invalid or missing Program/ProgramArguments", launchd.RunProgram, 111,
+			failed + "copy_bundle_path(E9, 0, 0), error 0x6f - Invalid or missing Program/ProgramArguments",
+			launchd.RunProgram, 111,
 		},
 		"maddox/wallop 61": {
-			failed + "Unable to set current working directory. error = 2: No such file or directory, path = /opt: 15F34: xpcproxy + 1 [1][F7]: 0x2",
+			failed + "Unable to set current working directory. error = 2: No such file or directory, path = /opt: " +
+				"15F34: xpcproxy + 1 [1][F7]: 0x2",
 			launchd.EnterFolder, 2,
 		},
-		"a public project's notes": {failed + "Unable to open stdout path (/opt/log), error 0x1 - Operation not permitted", launchd.OpenLog, 1},
-		"puma/puma-dev 15":         {failed + "15G7a: xpcproxy + 1 [1][F7]: 0xd", launchd.OtherStep, 13},
-		"NixOS/nix 5698":           {"xpcproxy spawned with pid 651", "", 0},
+		"a public project's notes": {failed +
+			"Unable to open stdout path (/opt/log), error 0x1 - Operation not permitted", launchd.OpenLog, 1},
+		"puma/puma-dev 15": {failed + "15G7a: xpcproxy + 1 [1][F7]: 0xd", launchd.OtherStep, 13},
+		"NixOS/nix 5698":   {"xpcproxy spawned with pid 651", "", 0},
 	} {
 		got := launchd.ParseLog(logged + c.message + "\n")["system/com.example.app"]
 		if got.Step != c.step || got.Code != c.code || got.BadSignature {
@@ -41,7 +46,8 @@ func TestReadsWhyASpawnFailed(t *testing.T) {
 
 // The message is as a public project's notes on a deployment quote it.
 func TestOnlyTheLastSpawnCounts(t *testing.T) {
-	log := logged + "xpcproxy exited due to OS_REASON_CODESIGNING | Launch Constraint Violation\n" + logged + "service state: exited\n"
+	log := logged + "xpcproxy exited due to OS_REASON_CODESIGNING | Launch Constraint Violation\n" +
+		logged + "service state: exited\n"
 	if !launchd.ParseLog(log)["system/com.example.app"].BadSignature {
 		t.Error("the signature was not blamed")
 	}
@@ -51,16 +57,19 @@ func TestOnlyTheLastSpawnCounts(t *testing.T) {
 	}
 }
 
-// The blocks are laid out as in the captures of TestEveryCaptureParses. `run interval` is as several public projects quote it.
+// The blocks are laid out as in the captures of TestEveryCaptureParses. `run interval` is as several public
+// projects quote it.
 func TestPrintAndTheFileGiveOneDefinition(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		file, printed := "", ""
-		for _, word := range append([]string{"/opt/app"}, rapid.SliceOf(rapid.StringMatching(`[a {}=]{1,6}|pid = 7`)).Draw(t, "arguments")...) {
+		for _, word := range append([]string{"/opt/app"}, rapid.SliceOf(rapid.StringMatching(`[a {}=]{1,6}|pid = 7`)).
+			Draw(t, "arguments")...) {
 			file, printed = file+"<string>"+word+"</string>", printed+"\t\t"+word+"\n"
 		}
 		job, err := launchd.ParseJob([]byte("<dict><key>Label</key><string>a</string><key>StartInterval</key><integer>90</integer>" +
 			"<key>ProgramArguments</key><array>" + file + "</array></dict>"))
-		service, bad := launchd.ParseService("system/a = {\n\tstate = not running\n\tprogram = /opt/app\n\targuments = {\n" + printed +
+		service, bad := launchd.ParseService("system/a = {\n\tstate = not running\n\tprogram = " +
+			"/opt/app\n\targuments = {\n" + printed +
 			"\t}\n\trun interval = 90 seconds\n}\n")
 		if err != nil || bad != nil || !job.Comparable || service.Definition != job.Definition {
 			t.Fatalf("%v, %v: %+v and %+v", err, bad, service.Definition, job.Definition)

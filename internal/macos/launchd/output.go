@@ -186,7 +186,9 @@ func ParseService(output string) (Service, error) {
 			s.Definition.Program = cmp.Or(s.Definition.Program, value)
 		case key == "arguments":
 			rest := lines[i+2:]
-			end := slices.IndexFunc(rest, func(line string) bool { return strings.TrimRight(line, " \r") == indent+"}" })
+			end := slices.IndexFunc(rest, func(line string) bool {
+				return strings.TrimRight(line, " \r") == indent+"}"
+			})
 			s.Definition.Arguments = ArgumentsOf(rest[:max(end, 0)])
 		case key == "run interval":
 			s.Definition.Interval, _ = time.ParseDuration(strings.Replace(value, " seconds", "s", 1))

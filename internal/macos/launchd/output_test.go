@@ -50,7 +50,9 @@ func TestParsesOutput(t *testing.T) {
 		Definition: launchd.Definition{Arguments: launchd.ArgumentsOf([]string{"}", "pid = 7"})},
 	})
 	service, err = launchd.ParseService("system/a = {\n\tpath = (submitted by smd.9)\n\tstate = not running\n\tjob state = spawn failed\n\tproperties = keepalive | has LWCR\n}")
-	same(t, "an app's daemon", service, err, launchd.Service{State: "not running", SpawnFailed: true, Submitted: true, KeptAlive: true, Whole: true})
+	same(t, "an app's daemon", service, err, launchd.Service{
+		State: "not running", SpawnFailed: true, Submitted: true, KeptAlive: true, Whole: true,
+	})
 	users, err := launchd.ParseUsers("system = {\n\tsubdomains = {\n\t\tpid/502\n\t\tuser/501\n\t\tcom.apple.xpc.launchd.domain.user.503\n\t}\n}\n")
 	same(t, "subdomains", users, err, []int{501, 503})
 	items, err := launchd.ParseLoginItems(itemsOutput)

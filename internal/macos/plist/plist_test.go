@@ -231,7 +231,8 @@ func FuzzDecode(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		doc, err := Decode(data)
 		if err != nil {
-			if !slices.ContainsFunc([]error{ErrEmpty, ErrCutShort, ErrCorrupt, ErrText, ErrEncoding}, func(kind error) bool { return errors.Is(err, kind) }) {
+			if !slices.ContainsFunc([]error{ErrEmpty, ErrCutShort, ErrCorrupt, ErrText, ErrEncoding},
+				func(kind error) bool { return errors.Is(err, kind) }) {
 				t.Fatalf("an error of no kind: %v", err)
 			}
 			return

@@ -248,8 +248,9 @@ func (r *xmlReader) content(open tag) (string, error) {
 		if _, more, err := r.child(open); err != nil {
 			return "", err
 		} else if more {
-			return "", r.malformed(open.start, fmt.Sprintf("<%s> is not closed, or holds a < that is not written as &lt;",
-				open.name))
+			return "", r.malformed(open.start,
+				fmt.Sprintf("<%s> is not closed, or holds a < that is not written as &lt;",
+					open.name))
 		}
 		if !utf8.ValidString(text.String()) {
 			return "", fmt.Errorf("%w (line %d)", ErrEncoding, r.line(open.start))

@@ -217,7 +217,9 @@ func TestALineLeadsToWhatItsSubjectDependsOn(t *testing.T) {
 func TestAnyFaultOfAServiceThatALineNamesIsShown(t *testing.T) {
 	failed := finding.Finding{ID: "a", Rule: "systemd-start-fails", Subject: "mariadb.service", Because: finding.PortTaken}
 	other := finding.Finding{ID: "b", Rule: "systemd-start-fails", Subject: "web.service", Because: finding.DiskFull}
-	repeat := finding.Finding{ID: "c", Rule: "run-exec-unguarded", Subject: "Exec[render]", Chain: []string{"Service[cache]"}}
+	repeat := finding.Finding{
+		ID: "c", Rule: "run-exec-unguarded", Subject: "Exec[render]", Chain: []string{"Service[cache]"},
+	}
 	for line, want := range map[string]finding.Finding{
 		"mysql.service: PIDFile= references a path below legacy directory /var/run/": failed,
 		"Notice: /Stage[main]/Main/Service[db]: Triggered 'refresh' from 1 event":    failed,

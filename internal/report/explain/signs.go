@@ -80,7 +80,8 @@ func change(_, keyword, after string) *Message {
 	switch from + " " + to {
 	case "running stopped":
 		m.Meaning = "Puppet took the service for running, and stopped it. If that happens on every run, its check is fooled: " +
-			"the script's status exits 0 for an unrelated process, or finds the Puppet run itself by name, which running status by hand never shows."
+			"the script's status exits 0 for an unrelated process, or finds the Puppet run itself by name, which " +
+			"running status by hand never shows."
 	case "stopped running":
 		m.Meaning = "Puppet took the service for stopped, and started it. If that happens on every run, either the daemon dies " +
 			"after each start, or the check misses it: a lost or wrong pidfile, no status action, or a daemon outside its unit."
@@ -118,7 +119,8 @@ var systemdSigns = []sign{
 	says(unitIn, []string{"does not exist or is a zombie", "does not exist. Your service or init script might be broken"}, serviceFault,
 		"The pidfile names a process that has ended: it is left from an earlier start, or the daemon died at once."),
 	says(unitIn, []string{"does not belong to service", "Refusing to accept PID outside of service control group"}, serviceFault,
-		"The pidfile names a process outside the unit: a daemon that was started by hand or through su, or an unrelated one that was given a stale file's PID."),
+		"The pidfile names a process outside the unit: a daemon that was started by hand or through su, or an "+
+			"unrelated one that was given a stale file's PID."),
 	says(unitIn, []string{"unsafe symlink chain"}, serviceFault,
 		"The path in PIDFile= leads through a link or folder of another user's, so systemd does not trust it. Move the pidfile under /run."),
 	says(unitIn, []string{"which is not our child"}, serviceFault,

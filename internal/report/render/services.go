@@ -201,7 +201,8 @@ func (t Text) Why(w io.Writer, about why.Page) error {
 	p.nextFixes(about.Result, about.Flags)
 	if about.Idle() && about.Services[0].Down && about.Verdict == finding.OK && about.Declared == "" {
 		p.next("Nothing declares it, so it is no fault that it is stopped. If it should be running:",
-			slices.Concat([]string{"hostmend", "why", about.Name}, about.Flags, []string{"--expect", about.Services[0].Name + "=running"}))
+			slices.Concat([]string{"hostmend", "why", about.Name}, about.Flags,
+				[]string{"--expect", about.Services[0].Name + "=running"}))
 	}
 	return p.writeTo(w)
 }

@@ -62,7 +62,9 @@ func (p *page) height(write func(*page)) int {
 func (p *page) abridged(f finding.Finding, room int) finding.Finding {
 	var titles []finding.Fix
 	for _, fix := range f.Fixes {
-		titles = append(titles, finding.Fix{Title: fix.Title, Risk: fix.Risk, Undoable: fix.Undoable, Barred: fix.Barred})
+		titles = append(titles, finding.Fix{
+			Title: fix.Title, Risk: fix.Risk, Undoable: fix.Undoable, Barred: fix.Barred,
+		})
 	}
 	short := finding.Finding{ID: f.ID, Severity: f.Severity, Summary: f.Summary, Wrong: f.Wrong}
 	short.Fixes = titles[:min(len(titles), 1)]

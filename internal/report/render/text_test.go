@@ -15,7 +15,8 @@ func TestHealthyText(t *testing.T) {
 }
 
 func TestColorChangesNoWords(t *testing.T) {
-	plain, colored := written(t, Text{All: true}.Report, troubledHost()), written(t, Text{All: true, Color: true}.Report, troubledHost())
+	plain, colored := written(t, Text{All: true}.Report, troubledHost()),
+		written(t, Text{All: true, Color: true}.Report, troubledHost())
 	if colored == plain || ansi.Strip(colored) != plain {
 		t.Errorf("got:\n%s\nwant a colored form of:\n%s", colored, plain)
 	}
@@ -23,7 +24,8 @@ func TestColorChangesNoWords(t *testing.T) {
 
 func TestScreenOnlyLinesNeedAScreen(t *testing.T) {
 	for screen, want := range map[bool]int{true: 2, false: 0} {
-		if got := strings.Count(written(t, Text{Screen: screen, All: true}.Report, troubledHost()), "hunter2"); got != want {
+		if got := strings.Count(written(t, Text{Screen: screen, All: true}.Report, troubledHost()),
+			"hunter2"); got != want {
 			t.Errorf("with Screen %v, %d secret lines are shown, want %d", screen, got, want)
 		}
 	}
@@ -46,7 +48,8 @@ func TestABigHostStaysShort(t *testing.T) {
 		r.Unchecked = append(r.Unchecked, finding.Unchecked{Probe: "systemd", Subject: name, Reason: "denied"})
 		r.Found(on("init-no-status", name, finding.Note, "It has no status action."))
 	}
-	if out := written(t, Text{All: true}.Report, r); strings.Count(out, "\n") > 42 || !strings.Contains(out, "1007 healthy") {
+	if out := written(t, Text{All: true}.Report, r); strings.Count(out, "\n") > 42 ||
+		!strings.Contains(out, "1007 healthy") {
 		t.Errorf("want a short report that counts 1007 healthy scripts, got:\n%s", out)
 	}
 }
@@ -84,7 +87,8 @@ func TestATableTooWideForTheTextBecomesRecords(t *testing.T) {
 func TestAFixThatNeedsRootLeadsToSudo(t *testing.T) {
 	r := troubledHost()
 	r.Host.OS, r.Findings[0].Fixes[0].Barred = "linux", "needs root"
-	if out := written(t, Text{OS: "linux", All: true}.Report, r); !strings.Contains(out, "This fix needs root") || !strings.HasSuffix(out, "  sudo hostmend fix\n") {
+	if out := written(t, Text{OS: "linux", All: true}.Report, r); !strings.Contains(out, "This fix needs root") ||
+		!strings.HasSuffix(out, "  sudo hostmend fix\n") {
 		t.Errorf("got:\n%s", out)
 	}
 }

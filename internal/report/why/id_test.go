@@ -8,7 +8,9 @@ import (
 
 func TestAnIDIsKnownByAnyNameOfItsSubject(t *testing.T) {
 	var r finding.Report
-	r.Services = []finding.Service{{Name: "ssh", Aliases: []string{"sshd.service"}, Pidfiles: []string{"/run/a.pid", "/run/b.pid"}}}
+	r.Services = []finding.Service{{
+		Name: "ssh", Aliases: []string{"sshd.service"}, Pidfiles: []string{"/run/a.pid", "/run/b.pid"},
+	}}
 	r.Findings = []finding.Finding{
 		{ID: "service-down:ssh"}, {ID: "pidfile-stale:/run/a.pid"},
 		{ID: "systemd-masked:web.service", Symptoms: []string{"service-down:web"}},

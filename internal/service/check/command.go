@@ -21,7 +21,9 @@ const notFound = 127
 // runDeclared runs a declared status command, unless another user could have written it or what it runs.
 func (c *Checker) runDeclared(ctx context.Context, d *declared.Service) Status {
 	if d.StatusFrom == "" || d.Trust == declared.Hearsay {
-		return Status{Err: errors.New("its status command comes from no file that root alone can write, and is never run")}
+		return Status{
+			Err: errors.New("its status command comes from no file that root alone can write, and is never run"),
+		}
 	}
 	files := c.host.Files
 	if agent, ok := c.host.User(managers.Of(d.Manager).Traits().Account); ok && agent.UID < 1000 {

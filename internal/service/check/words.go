@@ -27,7 +27,8 @@ func (s *Status) ByWords() declared.Ensure {
 	return ""
 }
 
-// Words returns what the lines that tell of a state agree on, and whether there are other lines than those and headings.
+// Words returns what the lines that tell of a state agree on, and whether there are other lines than those and
+// headings.
 func (s *Status) Words() (says declared.Ensure, chatter bool) {
 	for line := range strings.Lines(string(s.Output)) {
 		line = strings.TrimSpace(line)

@@ -171,8 +171,12 @@ func TestTheHostTellsWhatTheLogDoesNot(t *testing.T) {
 		`its script exits 6, which means "not configured", and /etc/fw.rules does not exist`: {
 			Definition: []string{"/etc/init.d/fw"}, ScriptStatus: 6,
 		},
-		`its script exits 4, which means "insufficient privilege"`: {Definition: []string{"/etc/init.d/fw"}, ScriptStatus: 4},
-		"its configuration fails the test of `fw configtest`":      {Definition: []string{"/etc/init.d/fw"}, ScriptStatus: 5, FailedTest: "fw configtest"},
+		`its script exits 4, which means "insufficient privilege"`: {
+			Definition: []string{"/etc/init.d/fw"}, ScriptStatus: 4,
+		},
+		"its configuration fails the test of `fw configtest`": {
+			Definition: []string{"/etc/init.d/fw"}, ScriptStatus: 5, FailedTest: "fw configtest",
+		},
 		"it ran out of memory": {WasUp: true, Log: []string{"a", "b", "c", "d", "out of memory"}},
 		"":                     {Killed: true, Log: []string{"/etc/app/app.conf:12: bad"}},
 	} {
@@ -198,42 +202,65 @@ func TestWhatAnErrorNamesIsTestedOnTheHost(t *testing.T) {
 	const conf = "/etc/shop/shop.conf"
 	h := server(t)
 	for log, want := range map[string]string{
-		`{"level":"fatal","message":"no luck","file":"/run/gone/shop.pid"}`: "stands: it needs /run/gone, which does not exist",
-		"unable to save /run/shop/shop.pid":                                 "unknown", // the init system makes that folder
-		"giving up on /data/shop/index":                                     "stands: it needs /data, which does not exist (" + conf + " names it at line 7)",
-		"GET /hunter2/x failed":                                             "unknown",
-		"unable to open /etc/shop/users":                                    "stands: its account, app, may not use /etc/shop/users (that belongs to root, with mode 0600)",
-		"/etc/shop/users is damaged: bad magic":                             "untested: it cannot use /etc/shop/users",
-		"open /srv/team/a/b: Permission denied":                             "untested: it is denied access to /srv/team/a/b (its folder belongs to root, with mode 0770)",
-		"open /srv/closed/a/b: Permission denied":                           "stands: it is denied access to /srv/closed/a/b (/srv/closed belongs to root, with mode 0700)",
-		"cannot write /srv/tiny/x: No space left on device":                 "stands: the file system of /srv/tiny/x has no inode left",
-		"unable to write /srv/tiny/x":                                       "stands: the file system of /srv/tiny/x has no inode left",
-		"cannot write /srv/team/x: No space left on device":                 "untested: there was no space for /srv/team/x, though 1024 MiB are free now",
-		"open /srv/disc/x: Read-only file system":                           "stands: it cannot write /srv/disc/x: the file system is read-only",
+		`{"level":"fatal","message":"no luck","file":"/run/gone/shop.pid"}`: "stands: it needs /run/gone, which " +
+			"does not exist",
+		// The init system makes that folder.
+		"unable to save /run/shop/shop.pid": "unknown",
+		"giving up on /data/shop/index": "stands: it needs /data, which " +
+			"does not exist (" + conf + " names it at line 7)",
+		"GET /hunter2/x failed": "unknown",
+		"unable to open /etc/shop/users": "stands: its account, app, may not " +
+			"use /etc/shop/users (that belongs to root, with mode 0600)",
+		"/etc/shop/users is damaged: bad magic": "untested: it cannot use /etc/shop/users",
+		"open /srv/team/a/b: Permission denied": "untested: it is denied access to " +
+			"/srv/team/a/b (its folder belongs to root, with mode 0770)",
+		"open /srv/closed/a/b: Permission denied": "stands: it is denied access to " +
+			"/srv/closed/a/b (/srv/closed belongs to root, with mode 0700)",
+		"cannot write /srv/tiny/x: No space left on device": "stands: the file system of " +
+			"/srv/tiny/x has no inode left",
+		"unable to write /srv/tiny/x": "stands: the file system of " +
+			"/srv/tiny/x has no inode left",
+		"cannot write /srv/team/x: No space left on device": "untested: there was no space for " +
+			"/srv/team/x, though 1024 MiB are free now",
+		"open /srv/disc/x: Read-only file system": "stands: it cannot write /srv/disc/x: " +
+			"the file system is read-only",
 
-		"shopd: error: unknown long flag '--token=hunter2'":                    "stands: it rejects the option --token",
-		"flag provided but not defined: -token":                                "stands: it rejects the option --token",
-		"unknown option -phunter2":                                             "stands: it rejects the option -p",
-		"open: /etc/shop/users: permission denied\nloading: permission denied": "stands: it is denied access to /etc/shop/users (that belongs to root, with mode 0600)",
-		"unknown option --other":                                               "untested: it rejects its configuration",
-		"Unrecognized VM option 'UseOldGC'":                                    "stands: it rejects the option -XX:+UseOldGC at /etc/default/shop, line 1",
-		"[ERROR] unknown variable 'cache-sise=hunter2'":                        "stands: it rejects the setting cache_sise at " + conf + ", line 2",
-		`invalid value for parameter "locale": "xx_YY"`:                        "untested: it rejects the setting locale at " + conf + ", line 3",
-		"unknown interface eth7":                                               "untested: it rejects the setting interface at " + conf + ", line 4",
-		"unknown directive 'hunter3'":                                          "untested: it rejects its configuration",
-		"could not open eth7 in time":                                          "unknown",
-		"Unexpected error: Invalid argument":                                   "unknown",
+		"shopd: error: unknown long flag '--token=hunter2'": "stands: it rejects the option --token",
+		"flag provided but not defined: -token":             "stands: it rejects the option --token",
+		"unknown option -phunter2":                          "stands: it rejects the option -p",
+		"open: /etc/shop/users: permission denied\nloading: permission denied": "stands: it is denied access to " +
+			"/etc/shop/users (that belongs to root, with mode 0600)",
+		"unknown option --other": "untested: it rejects its " +
+			"configuration",
+		"Unrecognized VM option 'UseOldGC'": "stands: it rejects the option " +
+			"-XX:+UseOldGC at /etc/default/shop, line 1",
+		"[ERROR] unknown variable 'cache-sise=hunter2'": "stands: it rejects the setting " +
+			"cache_sise at " + conf + ", line 2",
+		`invalid value for parameter "locale": "xx_YY"`: "untested: it rejects the " +
+			"setting locale at " + conf + ", line 3",
+		"unknown interface eth7": "untested: it rejects the setting " +
+			"interface at " + conf + ", line 4",
+		"unknown directive 'hunter3'": "untested: it rejects its " +
+			"configuration",
+		"could not open eth7 in time":        "unknown",
+		"Unexpected error: Invalid argument": "unknown",
 
-		"dial tcp: lookup db.internal: no such host":           "untested: it cannot resolve the name db.internal at " + conf + ", line 5",
-		"cannot resolve app:hunter2.x@db.internal":             "untested: it cannot resolve the name db.internal at " + conf + ", line 5",
-		"java.net.UnknownHostException: queue":                 "over: it could not resolve queue, which is in /etc/hosts now",
-		"dial tcp 127.0.0.1:5432: connect: connection refused": "stands: it needs port 5432 of this host, where nothing listens",
-		"dial tcp 127.0.0.1:80: connect: connection refused":   "over: it could not reach port 80 of this host, where something listens now",
-		`getgrnam("staff") failed`:                             "stands: the group staff does not exist",
+		"dial tcp: lookup db.internal: no such host": "untested: it cannot resolve the name db.internal at " +
+			conf + ", line 5",
+		"cannot resolve app:hunter2.x@db.internal": "untested: it cannot resolve the name db.internal at " +
+			conf + ", line 5",
+		"java.net.UnknownHostException: queue": "over: it could not resolve queue, which is in " +
+			"/etc/hosts now",
+		"dial tcp 127.0.0.1:5432: connect: connection refused": "stands: it needs port 5432 of this host, where " +
+			"nothing listens",
+		"dial tcp 127.0.0.1:80: connect: connection refused": "over: it could not reach port 80 of this host, " +
+			"where something listens now",
+		`getgrnam("staff") failed`: "stands: the group staff does not exist",
 
-		"connected to the proxy on port 80\nbind: Address already in use": "untested: an address that it listens on is in use",
-		"listen udp :80: bind: address already in use":                    "over: port 80 was taken, and is free now",
-		"bind 127.0.0.1:81: Address already in use":                       "over: port 81 was taken, and is free now",
+		"connected to the proxy on port 80\nbind: Address already in use": "untested: an address that it listens " +
+			"on is in use",
+		"listen udp :80: bind: address already in use": "over: port 80 was taken, and is free now",
+		"bind 127.0.0.1:81: Address already in use":    "over: port 81 was taken, and is free now",
 	} {
 		cause := failure.Diagnose(h, h.Listeners, failure.Attempt{
 			Name: "shop", User: "app", CommandLine: "/usr/sbin/webd --token=hunter2 -phunter2 --proxy-port 80",
@@ -266,7 +293,8 @@ func TestTheLinesShownAreTheTellingOnes(t *testing.T) {
 	h := server(t)
 	log := "12:00:01 bind failed\n12:00:02 bind failed\nIOException: closed\n\tat a.b.C.run(C.java:12)\n\t... 9 more\n"
 	want := []string{"12:00:02 bind failed", "IOException: closed"}
-	if got := failure.Diagnose(h, h.Listeners, failure.Attempt{Log: failure.Lines([]byte(log))}).Log; !slices.Equal(got, want) {
+	if got := failure.Diagnose(h, h.Listeners, failure.Attempt{Log: failure.Lines([]byte(log))}).
+		Log; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -107,7 +107,9 @@ func (i *Init) Read(_ context.Context, svc *service.Service) {
 			svc.Boot.Trigger = "a timer or an event in its job file"
 		}
 	case j.Service != nil && j.Service.Submitted:
-		svc.Boot = service.Boot{By: "the app that registered it", Starts: j.Domain == launchd.System && j.State() != inventory.Idle}
+		svc.Boot = service.Boot{
+			By: "the app that registered it", Starts: j.Domain == launchd.System && j.State() != inventory.Idle,
+		}
 	}
 }
 
@@ -120,7 +122,8 @@ func (i *Init) state(j *inventory.Job) (service.State, error) {
 	case s == inventory.Running, s == inventory.Outside:
 		return service.Running, nil
 	case j.Detached != nil && s == inventory.Idle:
-		return service.Unknown, errors.New("it has put itself in the background, where its process cannot be told from others")
+		return service.Unknown,
+			errors.New("it has put itself in the background, where its process cannot be told from others")
 	case s == inventory.Restarting:
 		return service.Changing, nil
 	case s == inventory.Idle && j.Declared.Ensure == declared.Stopped && !j.Declared.Traits().ListsLaunchd:

@@ -21,7 +21,11 @@ import (
 func TestAFileIsFollowedThroughRotationTruncationAndAFlood(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "app.log")
 	var got []string
-	r := &reader{host: host.Running(time.Minute), path: file, out: &splitter{emit: func(line string) { got = append(got, line) }}}
+	r := &reader{
+		host: host.Running(time.Minute), path: file, out: &splitter{
+			emit: func(line string) { got = append(got, line) },
+		},
+	}
 	after := func(changes ...error) []string {
 		t.Helper()
 		got = nil
@@ -59,7 +63,8 @@ func TestTailGivesTheLastLines(t *testing.T) {
 
 func TestLinesAreBoundedAndTheSameHoweverTheyArrive(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		pieces := rapid.SliceOf(rapid.SampledFrom([]string{"\n", "\r\n", "word", strings.Repeat("x", 900)})).Draw(t, "pieces")
+		pieces := rapid.SliceOf(rapid.SampledFrom([]string{"\n", "\r\n", "word", strings.Repeat("x", 900)})).
+			Draw(t, "pieces")
 		split := func(writes ...string) (lines []string) {
 			s := splitter{emit: func(line string) { lines = append(lines, line) }}
 			for _, text := range writes {
@@ -68,7 +73,9 @@ func TestLinesAreBoundedAndTheSameHoweverTheyArrive(t *testing.T) {
 			return lines
 		}
 		got := split(pieces...)
-		if !slices.Equal(got, split(strings.Join(pieces, ""))) || slices.ContainsFunc(got, func(l string) bool { return len(l) > longestLine }) {
+		if !slices.Equal(got, split(strings.Join(pieces, ""))) || slices.ContainsFunc(got, func(l string) bool {
+			return len(l) > longestLine
+		}) {
 			t.Fatalf("got %q", got)
 		}
 	})

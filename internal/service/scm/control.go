@@ -56,7 +56,8 @@ func (i *Init) Control(svc *service.Service, action finding.Action) finding.Fix 
 			"That is the name which `sc.exe query state= all` shows.")
 	case action != finding.Enable && action != finding.Disable && i.installing():
 		return finding.Advice("Wait for Windows Installer to finish, and scan again",
-			"hostmend starts and stops nothing meanwhile: an upgrade may have stopped the service to replace its files.")
+			"hostmend starts and stops nothing meanwhile: an upgrade may have stopped the service to "+
+				"replace its files.")
 	case Stuck(svc) && action == finding.Stop:
 		return i.unstick(s)
 	case Stuck(svc) && (action == finding.Start || action == finding.Restart):

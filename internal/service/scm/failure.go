@@ -105,8 +105,10 @@ func (i *Init) neededFailed(s *scm.Service, last eventlog.Failure) failure.Cause
 		own := i.inTheWay(needed)
 		if failed, _ := i.lastFailure(needed); own.Known() || failed.Exit.Failed() { // it is the log that was just read
 			cause := because(finding.DependencyFailed,
-				fmt.Sprintf("it needs %s, which failed: %s", needed.Name, cmp.Or(own.Clause, "error "+failed.Exit.String())),
-				"See to "+needed.Name+" first", "`"+quote.Command("windows", "hostmend", "why", needed.Name)+"` says more.")
+				fmt.Sprintf("it needs %s, which failed: %s", needed.Name,
+					cmp.Or(own.Clause, "error "+failed.Exit.String())),
+				"See to "+needed.Name+" first",
+				"`"+quote.Command("windows", "hostmend", "why", needed.Name)+"` says more.")
 			cause.Untested = !own.Known() && failed.Exit.Code != scm.LogonFailed // each try counts towards a lockout
 			return cause
 		}
@@ -131,7 +133,8 @@ var reported = map[uint32]finding.Because{
 func (i *Init) programFailed(s *scm.Service, last eventlog.Failure) failure.Cause {
 	crash, log := i.lastWords(s, last.Time)
 	if last.Exit.Code == scm.AddressInUse || last.Exit == (scm.Exit{Code: scm.OwnError, Own: scm.AddressInUse}) {
-		log = append(log, "Only one usage of each socket address is normally permitted.") // Windows' words for that code
+		// Windows' words for that code.
+		log = append(log, "Only one usage of each socket address is normally permitted.")
 	}
 	wrapped := i.wrapped(s)
 	cause := failure.Diagnose(i.survey.Host, i.survey.Listeners, failure.Attempt{
@@ -172,8 +175,9 @@ func (i *Init) onSystemDisks(path string) bool {
 
 // missing reports whether a program is known not to be there. It allows for Windows' adding ".exe" to its name.
 func (i *Init) missing(program string) bool {
-	return i.onSystemDisks(program) && !slices.ContainsFunc([]string{program, program + ".exe"}, func(path string) bool {
-		_, err := i.survey.Host.Files.Stat(path)
-		return !unc.NotThere(err)
-	})
+	return i.onSystemDisks(program) &&
+		!slices.ContainsFunc([]string{program, program + ".exe"}, func(path string) bool {
+			_, err := i.survey.Host.Files.Stat(path)
+			return !unc.NotThere(err)
+		})
 }

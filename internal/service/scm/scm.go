@@ -140,7 +140,8 @@ func (i *Init) Read(_ context.Context, svc *service.Service) {
 	case svc.Wants() == declared.Stopped:
 	case dueLater && !i.inTheWay(s).Known():
 		svc.Actual = service.Changing.Because("its start is delayed, and the boot has yet to come to it")
-	case i.survey.Lists(svc) && (svc.Wants() == declared.Running || s.Exit.Failed() || missedTheBoot(s) || throttled(s)):
+	case i.survey.Lists(svc) &&
+		(svc.Wants() == declared.Running || s.Exit.Failed() || missedTheBoot(s) || throttled(s)):
 		var unread error
 		if svc.Failure, unread = i.failure(s); unread != nil {
 			svc.Actual.Says += "; " + unread.Error()

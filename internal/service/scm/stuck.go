@@ -60,9 +60,11 @@ func (i *Init) readPending(svc *service.Service) service.Reading {
 	case !slices.Contains(i.motionless, s):
 		return service.Reading{State: service.Changing, Says: fmt.Sprintf("%s as %s", s.State, s.LogsOnAs())}
 	case p.ExeDenied:
-		return service.Unsure(fmt.Errorf("it is %s, and the age of its process is hidden: %w", s.State, fs.ErrPermission))
+		return service.Unsure(fmt.Errorf("it is %s, and the age of its process is hidden: %w", s.State,
+			fs.ErrPermission))
 	case s.WaitHint > i.survey.Host.Timeout && !overdue && !runGaveUp:
-		return service.Unsure(fmt.Errorf("it is %s, and may take %s to show progress; a --timeout of that long would tell",
+		return service.Unsure(fmt.Errorf("it is %s, and may take %s to show progress; a --timeout of that "+
+			"long would tell",
 			s.State, s.WaitHint))
 	}
 	return service.Stopped.Because("it is stuck %s, in a process that is %s old", s.State, plain.Roughly(p.Age))

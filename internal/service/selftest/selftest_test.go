@@ -24,7 +24,8 @@ func TestOnlyWhatIsKnownToBeATestIsFound(t *testing.T) {
 	for _, c := range []struct{ start, lines, want string }{
 		{"/bin/shopd", "ExecStartPre=/bin/shopd -t -g 'a; b;'", "/bin/shopd|-t|-g|a; b;"},
 		{"/bin/shopd", "Environment=\"OPTS=-c /x\"\nExecReload=+/bin/shopd --check $OPTS", "/bin/shopd|--check|-c|/x"},
-		{"/bin/shopd", "ExecStartPre=/bin/mkdir /run/x\nExecStartPre=/bin/shopctl configtest", "/bin/shopctl|configtest"},
+		{"/bin/shopd", "ExecStartPre=/bin/mkdir /run/x\nExecStartPre=/bin/shopctl configtest",
+			"/bin/shopctl|configtest"},
 		{"/bin/shopd", "ExecStartPre=/bin/shop-checkconf", "/bin/shop-checkconf"},
 		{"/bin/shopd", "ExecStartPre=/bin/install -t /srv /etc/x", ""},
 		{"/bin/shopd", "ExecStartPre=/bin/shopd migrate", ""},
@@ -51,7 +52,8 @@ func TestOnlyWhatIsKnownToBeATestIsFound(t *testing.T) {
 }
 
 func TestAScriptsActionMustDoNothingElse(t *testing.T) {
-	for branch, want := range map[string]bool{"configtest|testconfig)": true, "configtest|restart)": false, "reload)": false} {
+	for branch, want := range map[string]bool{"configtest|testconfig)": true, "configtest|restart)": false,
+		"reload)": false} {
 		sc := &script.Script{Path: written(t, "case $1 in\n  "+branch+" ;;\nesac\n")}
 		if _, found := Find(host.Running(time.Minute), Subject{Program: "/bin/shopd", Script: sc}); found != want {
 			t.Errorf("%s: found is %t", branch, found)

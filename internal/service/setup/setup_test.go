@@ -21,17 +21,22 @@ func database(t *testing.T) *setup.Files {
 		t.Fatal(err)
 	}
 	file := func(name string) *declared.Resource {
-		return &declared.Resource{Origin: declared.Origin{Resource: "File[" + name + "]"}, Kind: declared.FileKind, Name: "/opt/shop/" + name}
+		return &declared.Resource{
+			Origin: declared.Origin{Resource: "File[" + name + "]"}, Kind: declared.FileKind, Name: "/opt/shop/" + name,
+		}
 	}
 	wrote := declared.Outcome{Resource: *file("notifies"), Events: []declared.Event{{Property: "content"}}}
 	return setup.Of(t.Context(), s.Host(), setup.Launch{
 		Name: "shopdb", Program: "/usr/sbin/shopdbd", CommandLine: "/usr/sbin/shopdbd --defaults=/opt/shop/given.ini",
-		Definition: []string{"/usr/lib/systemd/system/shopdb.service", "/etc/systemd/system/shopdb.service.d/limits.conf"},
+		Definition: []string{"/usr/lib/systemd/system/shopdb.service",
+			"/etc/systemd/system/shopdb.service.d/limits.conf"},
 		Declared: &declared.State{
 			Services:  []declared.Service{{Origin: declared.Origin{Resource: "Service[db]"}, Name: "shopdb.service"}},
 			Resources: []*declared.Resource{file("notifies"), file("unrelated")},
 			Refreshes: []declared.Refresh{{From: "File[notifies]", To: "Service[db]"}},
-			Runs:      []*declared.Run{{Manager: declared.Puppet, Time: ago(2), Ended: ago(2), Outcomes: []declared.Outcome{wrote}}},
+			Runs: []*declared.Run{{
+				Manager: declared.Puppet, Time: ago(2), Ended: ago(2), Outcomes: []declared.Outcome{wrote},
+			}},
 		},
 	})
 }
@@ -40,7 +45,8 @@ func TestAServicesFiles(t *testing.T) {
 	f := database(t)
 	want := [][]string{
 		{"shopdb-server"},
-		{"/opt/shop/given.ini", "/opt/shop/extra/a.ini", "/opt/shop/notifies", "/opt/shop/env", "/etc/sql/conf.d/tune.cnf", "/etc/sql/start"},
+		{"/opt/shop/given.ini", "/opt/shop/extra/a.ini", "/opt/shop/notifies", "/opt/shop/env",
+			"/etc/sql/conf.d/tune.cnf", "/etc/sql/start"},
 		{"/var/log/sql/error.log", "/var/log/shopdb/start.log"},
 	}
 	if diff := cmp.Diff(want, [][]string{f.Packages, f.Settings, f.Logs}); diff != "" {

@@ -63,7 +63,9 @@ func asksUnusedScript(svc *service.Service) bool {
 	if svc.UnusedScript == nil || svc.Unfit != nil || !svc.Check.AsksScript {
 		return false
 	}
-	return !slices.ContainsFunc(svc.UnusedScript.Sourced, func(file string) bool { return strings.HasSuffix(file, "functions") })
+	return !slices.ContainsFunc(svc.UnusedScript.Sourced, func(file string) bool {
+		return strings.HasSuffix(file, "functions")
+	})
 }
 
 func kindOf(svc *service.Service) service.Kind {
@@ -82,7 +84,8 @@ func (i *Init) readBoot(ctx context.Context, svc *service.Service) {
 	unit := svc.Unit
 	svc.Boot = service.Boot{
 		By: unit.ID, Trigger: strings.Join(unit.TriggeredBy, ", "),
-		Starts: unit.StartsAtBoot(i.links), Enabled: enables[unit.UnitFileState], Dormant: unit.ConditionFailed || unit.Failed() && unit.Plumbing(),
+		Starts: unit.StartsAtBoot(i.links), Enabled: enables[unit.UnitFileState], Dormant: unit.ConditionFailed ||
+			unit.Failed() && unit.Plumbing(),
 	}
 	svc.Boot.Cycle = i.cycles[unit.ID]
 	if unit.Generated() && svc.Script != nil && svc.Boot.Enabled != declared.Masked {
@@ -155,14 +158,18 @@ func (i *Init) readInstances(group *service.Service) {
 	}
 	group.Actual = service.Reading{State: service.Stopped, Says: "stopped: the unit only groups its instances, and "}
 	if anyUp {
-		group.Actual = service.Reading{State: service.Running, Says: "partly up: the unit only groups its instances, and "}
+		group.Actual = service.Reading{
+			State: service.Running, Says: "partly up: the unit only groups its instances, and ",
+		}
 	}
 	group.Actual.Says += strings.Join(down, " and ")
 }
 
 func (i *Init) readInactive(svc *service.Service) {
 	unit := svc.Unit
-	svc.Main = service.Processes(slices.DeleteFunc(slices.Clone(svc.Candidates), func(c service.Candidate) bool { return !stray(svc, c) }))
+	svc.Main = service.Processes(slices.DeleteFunc(slices.Clone(svc.Candidates), func(c service.Candidate) bool {
+		return !stray(svc, c)
+	}))
 	switch d := svc.Declared; {
 	case len(svc.Main) > 0 && svc.Shows == service.Running:
 		svc.Actual, svc.Outside, svc.Leftover = service.RunningAs(svc.Main), true, nil
@@ -197,7 +204,9 @@ func (i *Init) leftovers(svc *service.Service) []host.Process {
 		runsProgram := func(name string) bool { return !daemon.IsUtility(name) && index.Match(name, p) == daemon.Sure }
 		return !slices.ContainsFunc(svc.Programs, runsProgram) && !slices.ContainsFunc(i.survey.HeldBy(p), askedFor)
 	})
-	left = slices.SortedFunc(slices.Values(append(left, svc.Orphans...)), func(a, b host.Process) int { return a.PID - b.PID })
+	left = slices.SortedFunc(slices.Values(append(left, svc.Orphans...)), func(a, b host.Process) int {
+		return a.PID - b.PID
+	})
 	return slices.CompactFunc(left, func(a, b host.Process) bool { return a.PID == b.PID })
 }
 

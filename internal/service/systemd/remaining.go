@@ -26,12 +26,14 @@ type remaining struct {
 func (i *Init) readRemaining(ctx context.Context, svc *service.Service) {
 	unit, starts := svc.Unit, svc.Starts()
 	r := remaining{Service: svc, starts: starts}
-	if sc := starts.Script; sc != nil && sc.HasStatus && !sc.OneShot && starts.Shows != service.Running && i.survey.Concerns(svc) {
+	if sc := starts.Script; sc != nil && sc.HasStatus && !sc.OneShot && starts.Shows != service.Running &&
+		i.survey.Concerns(svc) {
 		r.status = i.survey.AskScript(ctx, starts)
 	}
 	populated := unit.MainPID != 0 || len(i.populated()[unit.ID]) > 0
 	handedOver := starts != svc && starts.Unit != nil && starts.Unit.Active() // to its own unit, which is read for it
-	obstructed := starts.Shows == service.Unknown && starts.Doubt != nil && !errors.Is(starts.Doubt, service.ErrUnrecognisable)
+	obstructed := starts.Shows == service.Unknown && starts.Doubt != nil &&
+		!errors.Is(starts.Doubt, service.ErrUnrecognisable)
 	onlyOthersLeft := starts.Shows == service.Stopped && (r.saysStopped() || len(starts.Orphans) > 0)
 	idle := service.Reading{State: service.Idle, Says: "the unit is " + unit.State() + ", and keeps no process"}
 
@@ -50,7 +52,8 @@ func (i *Init) readRemaining(ctx context.Context, svc *service.Service) {
 		svc.Actual, svc.Kind = r.stopped(r.signOfDaemon()), service.Daemon
 	case byWords.State == service.Stopped:
 		svc.Actual = byWords
-	case starts.Shows == service.Stopped && r.status.Answered() && r.status.ByWords() == declared.Stopped && r.saysRunning():
+	case starts.Shows == service.Stopped && r.status.Answered() &&
+		r.status.ByWords() == declared.Stopped && r.saysRunning():
 		svc.Actual = r.stopped("")
 	case r.mayHaveLostDaemon(i.launchesDaemon(svc)):
 		svc.Actual, svc.Kind = service.Unsure(service.ErrMayHaveLostDaemon), service.UnknownKind

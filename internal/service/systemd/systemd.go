@@ -62,7 +62,9 @@ func (i *Init) Discover(ctx context.Context) (err error) {
 	for _, unit := range units {
 		i.addUnit(unit, byUnit)
 	}
-	s.Services = slices.DeleteFunc(s.Services, func(svc *service.Service) bool { return svc.Unit == nil && !s.Covers(svc.Name) })
+	s.Services = slices.DeleteFunc(s.Services, func(svc *service.Service) bool {
+		return svc.Unit == nil && !s.Covers(svc.Name)
+	})
 	for _, svc := range s.Services {
 		if svc.Defined = svc.ShipsUnit || svc.Unit.Found(); svc.OwnUnit() != nil {
 			i.unwrap(svc)
@@ -117,7 +119,8 @@ func (i *Init) ask(ctx context.Context, scripts []string) ([]*systemd.Unit, erro
 		names = append(names, systemd.UnitName(d.Name))
 	}
 	if s.Subject != "" { // systemd may not have loaded it, and lists no instance that is at rest
-		parts, _ := systemd.ShowWithParts(ctx, i.host, i.files, systemd.UnitName(stemOf(s.Subject))) // the next query tells of a failure
+		// The next query tells of a failure.
+		parts, _ := systemd.ShowWithParts(ctx, i.host, i.files, systemd.UnitName(stemOf(s.Subject)))
 		for _, unit := range parts {
 			names = append(names, unit.ID)
 		}
@@ -218,9 +221,13 @@ func (i *Init) findMains() {
 		if svc.MainPID = unit.MainPID; !unit.Brief || unit.SubState != "running" {
 			continue
 		}
-		children := slices.DeleteFunc(slices.Clone(i.populated()[unit.ID]), func(p host.Process) bool { return p.Parent != 1 })
+		children := slices.DeleteFunc(slices.Clone(i.populated()[unit.ID]), func(p host.Process) bool {
+			return p.Parent != 1
+		})
 		if len(children) > 0 {
-			svc.MainPID = slices.MinFunc(children, func(a, b host.Process) int { return cmp.Compare(a.Start, b.Start) }).PID
+			svc.MainPID = slices.MinFunc(children, func(a, b host.Process) int {
+				return cmp.Compare(a.Start, b.Start)
+			}).PID
 		}
 	}
 }

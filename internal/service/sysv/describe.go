@@ -36,7 +36,8 @@ func (i *Init) neededBy(svc *service.Service) (names []string) {
 	isIt := func(name string) bool { return name == svc.Name || slices.Contains(svc.Script.Provides, name) }
 	for _, entry := range entries {
 		content, _ := files.ReadFile(path.Join(dir, entry.Name()), largest)
-		if _, never := script.NeverRun(entry.Name(), nil); !never && slices.ContainsFunc(script.Requires(content), isIt) {
+		if _, never := script.NeverRun(entry.Name(), nil); !never &&
+			slices.ContainsFunc(script.Requires(content), isIt) {
 			names = append(names, entry.Name())
 		}
 	}

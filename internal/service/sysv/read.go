@@ -70,7 +70,8 @@ func seen(svc *service.Service) service.Reading {
 	if svc.Declared != nil {
 		says := svc.Check.Read(declared.Answer{Code: status.Code, Stdout: status.Stdout})
 		if says != "" && says != status.ByCode() {
-			return service.StateOf(says).Because("%s goes by the words of `status`, which exits %d", svc.Check.By, status.Code)
+			return service.StateOf(says).
+				Because("%s goes by the words of `status`, which exits %d", svc.Check.By, status.Code)
 		}
 	}
 	return service.Reading{State: service.StateOf(status.ByCode()), Says: status.Seen()}
@@ -114,7 +115,9 @@ func (i *Init) ByWords(svc *service.Service) service.Reading {
 	}
 	if status.Code != 0 {
 		if status.ByWords() == declared.Running && !status.HeldBack && svc.Doubt != nil && s.Mentioned(svc) {
-			return service.Reading{State: service.Running, Says: "running, by the script's own words, and a process bears its name"}
+			return service.Reading{
+				State: service.Running, Says: "running, by the script's own words, and a process bears its name",
+			}
 		}
 		return service.Reading{}
 	}
@@ -166,13 +169,16 @@ func (i *Init) readCommand(svc *service.Service) {
 	case own.Says == declared.Stopped && !s.Mentioned(svc) && s.Host.Self.Privileged:
 		svc.Actual = service.Stopped.Because("no process bears its name, and %s", own.How)
 	default:
-		svc.Actual = service.Unsure(errors.New(own.How + ", but no process bears that out; declare a `pattern` that matches its daemon"))
+		svc.Actual = service.Unsure(errors.New(own.How +
+			", but no process bears that out; declare a `pattern` that matches its daemon"))
 	}
 }
 
 // readSearch goes by the declared pattern, where nothing else tells which process is the daemon.
 func readSearch(svc *service.Service, found *check.Answer) {
-	svc.Main = slices.DeleteFunc(slices.Clone(found.Matches), func(p host.Process) bool { return p.Zombie || daemon.IsViewer(p) })
+	svc.Main = slices.DeleteFunc(slices.Clone(found.Matches), func(p host.Process) bool {
+		return p.Zombie || daemon.IsViewer(p)
+	})
 	switch {
 	case found.Err != nil:
 		svc.Actual = service.Unsure(found.Err)
@@ -201,7 +207,8 @@ func (i *Init) findLoosePidfiles(svc *service.Service) {
 	}
 }
 
-// readFailedStart looks into the last start that is on record, a fix's or the manager's, unless the daemon has run since.
+// readFailedStart looks into the last start that is on record, a fix's or the manager's, unless the daemon has
+// run since.
 func (i *Init) readFailedStart(svc *service.Service) {
 	s := i.survey
 	attempt := s.Attempt(failure.Attempt{
@@ -229,8 +236,9 @@ func (i *Init) readFailedStart(svc *service.Service) {
 			attempt.ScriptStatus, _ = strconv.Atoi(code[1])
 		}
 		svc.Failure = failure.Diagnose(s.Host, s.Listeners, attempt)
-		svc.Failure.Untested = svc.Failure.Untested || attempt.Ended.IsZero() // nothing then shows what has changed since
-		svc.Failure.Log, svc.Failure.Said = nil, ""                           // it may quote the manager's own commands
+		// Nothing then shows what has changed since.
+		svc.Failure.Untested = svc.Failure.Untested || attempt.Ended.IsZero()
+		svc.Failure.Log, svc.Failure.Said = nil, "" // it may quote the manager's own commands
 	}
 }
 

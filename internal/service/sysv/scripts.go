@@ -145,14 +145,17 @@ func (i *Init) mayHaveScript(svc *service.Service) bool {
 		return c.Subject == svc.Name && c.Detail != NotExecutable && c.Detail != Dangling
 	}
 	s := i.survey
-	return !NeedsScript(svc.Declared) || slices.ContainsFunc(s.UnreadScripts, unread) || slices.ContainsFunc(s.Passed, neverRun)
+	return !NeedsScript(svc.Declared) || slices.ContainsFunc(s.UnreadScripts, unread) ||
+		slices.ContainsFunc(s.Passed, neverRun)
 }
 
 // NearName looks among the scripts, and some other names, for what was meant by a name that this host lacks.
 func (i *Init) NearName(missing string, installed []string) service.NearName {
 	for _, svc := range i.survey.Services {
 		if sc := svc.AnyScript(); sc != nil && slices.Contains(sc.Provides, missing) {
-			return service.NearName{Name: svc.Name, Why: "The header of " + sc.Path + " provides that name, but managers go by the file's."}
+			return service.NearName{
+				Name: svc.Name, Why: "The header of " + sc.Path + " provides that name, but managers go by the file's.",
+			}
 		} else if sc != nil {
 			installed = append(installed, svc.Name)
 		}

@@ -58,7 +58,9 @@ func (i *Init) Control(svc *service.Service, action finding.Action) finding.Fix 
 		if i.runlevels().tool == "" {
 			return finding.Fix{}
 		}
-		return service.Undoable("", finding.SetBoot{Tool: i.runlevels().tool, Name: svc.Name, Enable: action == finding.Enable})
+		return service.Undoable("", finding.SetBoot{
+			Tool: i.runlevels().tool, Name: svc.Name, Enable: action == finding.Enable,
+		})
 	case svc.Unfit != nil:
 		return finding.Advice("See to "+sc.Path, "hostmend does not run it: "+svc.Unfit.Error()+".")
 	case action == finding.Stop:

@@ -63,7 +63,8 @@ func Summary(state *declared.State) (lines []string) {
 	}
 	when := func(yes bool, word string) string { return map[bool]string{true: word}[yes] }
 	for _, s := range state.Services {
-		add("service", s.Name, string(s.Ensure), when(s.Enable != "", "enable="+string(s.Enable)), when(s.Trust == declared.Hearsay, "hearsay"),
+		add("service", s.Name, string(s.Ensure), when(s.Enable != "", "enable="+string(s.Enable)),
+			when(s.Trust == declared.Hearsay, "hearsay"),
 			when(s.NoStatus || s.Pattern != "", "search="+cmp.Or(s.Pattern, s.Name)), when(s.Status != "", "status="+s.Status), s.JobFile)
 	}
 	for _, p := range state.Packages {

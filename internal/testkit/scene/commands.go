@@ -28,10 +28,11 @@ type command struct {
 func (s *Scene) readCommand(name, content string) error {
 	call, outcome, _ := strings.Cut(name, " => ")
 	a := parseAttributes(words(outcome))
-	c := command{words: words(call), stderr: a.text("stderr"), from: Start.Add(a.duration("from", 0)), Result: guard.Result{
-		Output: []byte(content), Code: a.number("exit", 0),
-		TimedOut: a.flag("hangs"), Flooded: a.flag("floods"), LeftChildren: a.flag("leaves-child"),
-	}}
+	c := command{words: words(call), stderr: a.text("stderr"), from: Start.Add(a.duration("from", 0)),
+		Result: guard.Result{
+			Output: []byte(content), Code: a.number("exit", 0),
+			TimedOut: a.flag("hangs"), Flooded: a.flag("floods"), LeftChildren: a.flag("leaves-child"),
+		}}
 	for attribute, kind := range map[string]guard.EffectKind{"removes": guard.Remove, "writes": guard.Write, "makes": guard.MakeDir} {
 		for _, file := range a.list(attribute) {
 			c.Effects = append(c.Effects, guard.Effect{Kind: kind, Path: file})
@@ -56,7 +57,8 @@ func (all commands) find(now time.Time, program string, args []string) (command,
 				missing = missing[1:]
 			}
 		}
-		if len(missing) == 0 && !now.Before(c.from) && (c.words[0] == program || c.words[0] == path.Base(slashed(program))) {
+		if len(missing) == 0 && !now.Before(c.from) &&
+			(c.words[0] == program || c.words[0] == path.Base(slashed(program))) {
 			return c, true
 		}
 	}

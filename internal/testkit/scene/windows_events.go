@@ -23,7 +23,8 @@ func (s *Scene) readEvents(_, content string) error {
 			return err
 		}
 		fmt.Fprintf(&out, "<Event xmlns='http://schemas.microsoft.com/win/2004/08/events/event'><System>"+
-			"<Provider Name='%s'/><EventID Qualifiers='0'>%s</EventID><TimeCreated SystemTime='%s'/></System><EventData>",
+			"<Provider Name='%s'/><EventID Qualifiers='0'>%s</EventID><TimeCreated "+
+			"SystemTime='%s'/></System><EventData>",
 			fields[0], fields[1], Start.Add(-age).Format("2006-01-02T15:04:05.0000000Z"))
 		for _, param := range fields[3:] {
 			if data, isData := strings.CutPrefix(param, "binary="); isData {

@@ -28,7 +28,8 @@ func (s *Scene) readServices(_, content string) error {
 			Delayed: a.flag("delayed"), Triggered: a.flag("trigger"), Stoppable: !a.flag("unstoppable"), Needs: a.list("needs"),
 			Exit: scm.Exit{Code: uint32(a.number("exit", 0)), Own: uint32(a.number("own-exit", 0))},
 		}
-		service.Unquoted, service.RebootsOnFailure, service.Template = a.flag("unquoted"), a.flag("reboots"), a.flag("template")
+		service.Unquoted, service.RebootsOnFailure, service.Template = a.flag("unquoted"), a.flag("reboots"),
+			a.flag("template")
 		service.CheckPoint, service.WaitHint = uint32(a.number("checkpoint", 0)), a.duration("hint", 0)
 		service.Wrapped = scm.Wrapped{Program: a.text("wraps"), Logs: a.list("log")}
 		service.CommandLine = a.text("arguments")

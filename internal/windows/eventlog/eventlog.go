@@ -109,7 +109,8 @@ func Parse(output []byte) (events []Event, _ error) {
 			return nil, fmt.Errorf("its event %d is not valid XML", len(events)+1) // the parser's error may quote it
 		}
 		events = append(events, Event{
-			Provider: r.Provider.Name, ID: r.ID, Time: r.Created.Time, Params: r.Data, Binary: strings.TrimSpace(r.Binary),
+			Provider: r.Provider.Name, ID: r.ID, Time: r.Created.Time, Params: r.Data,
+			Binary: strings.TrimSpace(r.Binary),
 		})
 	}
 }

@@ -30,7 +30,8 @@ var noon = time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)
 
 func TestOutputIsReadInEitherEncoding(t *testing.T) {
 	want := []Event{
-		{"Service Control Manager", 7000, noon.Add(123456700 - time.Hour), []string{"Überwachung & Co", "%%1053"}, "6100700070000000"},
+		{"Service Control Manager", 7000, noon.Add(123456700 - time.Hour), []string{"Überwachung & Co", "%%1053"},
+			"6100700070000000"},
 		{"Puppet", 3, noon.Add(-2 * time.Hour), []string{" [mred", ""}, ""},
 	}
 	for _, output := range [][]byte{[]byte(printed), textfile.EncodeLike([]byte("\xff\xfe"), []byte(printed))} {
@@ -76,7 +77,9 @@ func TestAServicesLastFailure(t *testing.T) {
 		events []Event
 		want   Failure
 	}{
-		"a timeout": {timeout, Failure{IDs: []int{7000, 7009}, Exit: scm.Exit{Code: 1053}, AtStart: true, Waited: 30 * time.Second}},
+		"a timeout": {timeout, Failure{
+			IDs: []int{7000, 7009}, Exit: scm.Exit{Code: 1053}, AtStart: true, Waited: 30 * time.Second,
+		}},
 		"a logon, by the service's own name": {
 			[]Event{at(7000, time.Second, "My App", "%%1069"), at(7038, time.Second, "app", `.\svc`, "%%1326")},
 			Failure{IDs: []int{7000, 7038}, Exit: scm.Exit{Code: 1069}, AtStart: true, Logon: 1326},
@@ -91,7 +94,8 @@ func TestAServicesLastFailure(t *testing.T) {
 		if c.want.IDs != nil {
 			c.want.Time = noon.Add(-time.Second)
 		}
-		if diff := cmp.Diff(c.want, LastFailure(c.events, scm.Service{Name: "app", DisplayName: "My App"})); diff != "" {
+		if diff := cmp.Diff(c.want,
+			LastFailure(c.events, scm.Service{Name: "app", DisplayName: "My App"})); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 	}
@@ -99,9 +103,11 @@ func TestAServicesLastFailure(t *testing.T) {
 
 func TestACrashIsMatchedByPathAndTime(t *testing.T) {
 	fault := func(age time.Duration, path, module string) Event {
-		return event(applicationError, 1000, age, "app.exe", "1.0", "0", module, "1.0", "0", "c0000005", "0", "0", "0", path)
+		return event(applicationError, 1000, age, "app.exe", "1.0", "0", module, "1.0", "0", "c0000005",
+			"0", "0", "0", path)
 	}
-	events := []Event{fault(0, `C:\App\app.exe`, "late.dll"), fault(time.Minute, `D:\app.exe`, "other.dll"), fault(time.Minute, `c:\app\APP.exe`, "ours.dll")}
+	events := []Event{fault(0, `C:\App\app.exe`, "late.dll"), fault(time.Minute, `D:\app.exe`, "other.dll"),
+		fault(time.Minute, `c:\app\APP.exe`, "ours.dll")}
 	got := CrashOf(events, `C:\App\app.exe`, "app", noon.Add(-time.Hour), noon.Add(-time.Second))
 	if want := "in ours.dll, with exception 0xc0000005 (an access violation)"; got.String() != want {
 		t.Errorf("got %q, want %q", got, want)
@@ -116,8 +122,10 @@ func TestAnInstallsErrorIsItsOwn(t *testing.T) {
 		return e
 	}
 	events := []Event{
-		of(other, 1033, "Other", "1", "1033", "0"), of(ours, 1033, "App", "1", "1033", "1603"), of(ours, 11708, "failed"),
-		of(other, 11722, "not ours"), of(ours, 11920, "ours"), of(ours, 1033, "App", "1", "1033", "1603"), of(ours, 11306, "older"),
+		of(other, 1033, "Other", "1", "1033", "0"), of(ours, 1033, "App", "1", "1033", "1603"),
+		of(ours, 11708, "failed"),
+		of(other, 11722, "not ours"), of(ours, 11920, "ours"), of(ours, 1033, "App", "1", "1033", "1603"),
+		of(ours, 11306, "older"),
 	}
 	want := Install{Time: noon.Add(-time.Hour), Status: 1603, Error: 1920, Message: "ours"}
 	for _, got := range []Install{LastInstall(events, ours), LastInstall(events, "", "App")} {

@@ -76,7 +76,9 @@ func enumerate(m *mgr.Mgr) (all []Service, _ error) {
 		err := windows.EnumServicesStatusEx(m.Handle, windows.SC_ENUM_PROCESS_INFO, windows.SERVICE_WIN32,
 			windows.SERVICE_STATE_ALL, &buffer[0], most, &needed, &count, &resume, nil)
 		for _, e := range unsafe.Slice((*windows.ENUM_SERVICE_STATUS_PROCESS)(unsafe.Pointer(&buffer[0])), count) {
-			all = append(all, Service{Name: windows.UTF16PtrToString(e.ServiceName), PID: int(e.ServiceStatusProcess.ProcessId)})
+			all = append(all, Service{
+				Name: windows.UTF16PtrToString(e.ServiceName), PID: int(e.ServiceStatusProcess.ProcessId),
+			})
 		}
 		if !errors.Is(err, windows.ERROR_MORE_DATA) || count == 0 || resume == 0 {
 			return all, err

@@ -13,11 +13,13 @@ import (
 
 // networkCalls are each given an address that the test itself listens on.
 var networkCalls = map[string]func(address string) error{
-	"dial tcp":    func(address string) error { return second(net.Dial("tcp", address)) },
-	"dial unix":   func(address string) error { return second(net.Dial("unix", address)) },
-	"udp to":      func(address string) error { return unix.Sendto(udpSocket(), nil, 0, sockaddr(address)) },
-	"udp message": func(address string) error { return unix.Sendmsg(udpSocket(), []byte{0}, nil, sockaddr(address), 0) },
-	"open tcp":    func(string) error { return second(net.Listen("tcp", "127.0.0.1:0")) },
+	"dial tcp":  func(address string) error { return second(net.Dial("tcp", address)) },
+	"dial unix": func(address string) error { return second(net.Dial("unix", address)) },
+	"udp to":    func(address string) error { return unix.Sendto(udpSocket(), nil, 0, sockaddr(address)) },
+	"udp message": func(address string) error {
+		return unix.Sendmsg(udpSocket(), []byte{0}, nil, sockaddr(address), 0)
+	},
+	"open tcp": func(string) error { return second(net.Listen("tcp", "127.0.0.1:0")) },
 }
 
 func udpSocket() int {

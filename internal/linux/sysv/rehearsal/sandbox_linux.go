@@ -87,7 +87,8 @@ func perform(ctx context.Context, p *plan) (map[State]observation, error) {
 	case err != nil:
 		return nil, err
 	case seen.Unbuilt != "" && p.Unprivileged:
-		return nil, fmt.Errorf("%w: %s; that needs root with CAP_SYS_ADMIN, or unrestricted user namespaces on Linux 5.11", ErrNoSandbox, seen.Unbuilt)
+		return nil, fmt.Errorf("%w: %s; that needs root with CAP_SYS_ADMIN, or unrestricted user namespaces "+
+			"on Linux 5.11", ErrNoSandbox, seen.Unbuilt)
 	case seen.Unbuilt != "":
 		return nil, fmt.Errorf("%w: %s", ErrNoSandbox, seen.Unbuilt)
 	case seen.Failure != "":

@@ -43,7 +43,8 @@ func (r *reader) followIntoBackground(ctx context.Context, j *Job, table *host.P
 			return &Detached{Survivor: &p}
 		}
 		// launchd lists neither XPC services nor the helpers of apps.
-		system := host.Within(p.Exe, "/System") || host.Within(p.Exe, "/usr/libexec") || strings.Contains(p.Exe, "/Contents/")
+		system := host.Within(p.Exe, "/System") || host.Within(p.Exe, "/usr/libexec") ||
+			strings.Contains(p.Exe, "/Contents/")
 		if !system || path.Dir(p.Exe) == path.Dir(f.Program) {
 			b.Strays++
 		}

@@ -58,7 +58,8 @@ func (j *Job) Restart() finding.Fix {
 		return finding.Advice("Restart the Mac when that suits",
 			"The job has LaunchOnlyOnce, and may be unsafe to run twice between boots.")
 	case j.Setting() != Enabled && j.Stale != nil:
-		return finding.Advice("Enable it, and scan again", "Once unloaded, a job that is disabled could not be loaded again.")
+		return finding.Advice("Enable it, and scan again",
+			"Once unloaded, a job that is disabled could not be loaded again.")
 	case j.Setting() != Enabled, f.Apples, j.Foreign:
 		kickstart := finding.Advice("Restart it without unloading it",
 			"Once unloaded it could not be loaded again as it is. This does not read its job file anew.")
@@ -67,7 +68,8 @@ func (j *Job) Restart() finding.Fix {
 	}
 	return finding.Fix{
 		Title: "Restart " + j.String(), Risk: finding.Disruptive, Steps: finding.Steps{finding.RestartJob(j.Start())},
-		Detail: j.File.WhatRuns() + " No override is touched, so the job cannot be left disabled. A restart cannot be undone.",
+		Detail: j.File.WhatRuns() +
+			" No override is touched, so the job cannot be left disabled. A restart cannot be undone.",
 	}
 }
 

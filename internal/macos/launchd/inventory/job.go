@@ -224,7 +224,8 @@ func (j *Job) Actual() string {
 	var words string
 	switch state := j.State(); {
 	case state == Outside && j.Loaded:
-		words = fmt.Sprintf("running in the background as PID %d, where launchd does not watch it", j.Detached.Survivor.PID)
+		words = fmt.Sprintf("running in the background as PID %d, where launchd does not watch it",
+			j.Detached.Survivor.PID)
 	case state == Outside:
 		words = "running outside launchd, by its own check"
 	case j.File == nil && !j.Loaded:

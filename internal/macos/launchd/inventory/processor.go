@@ -70,7 +70,8 @@ func (r *reader) askProcessor(ctx context.Context) func() processor {
 			return p
 		}
 		// With -i, a name that an Intel Mac lacks gives no output and no error.
-		if answer, err := r.Host.Query(ctx, "/usr/sbin/sysctl", "-in", "hw.optional.arm64"); err == nil && answer.Code == 0 {
+		if answer, err := r.Host.Query(ctx, "/usr/sbin/sysctl", "-in", "hw.optional.arm64"); err == nil &&
+			answer.Code == 0 {
 			p.native = intel
 			if strings.TrimSpace(string(answer.Stdout)) == "1" {
 				p.native = appleSilicon

@@ -47,7 +47,8 @@ func spawnFailure(j *Job) (failure.Cause, bool) {
 	switch known, isKnown := spawnErrors[j.Spawn.Code]; {
 	case j.BadSignature():
 		cause = failure.Cause{
-			Because: finding.PermissionDenied, Clause: "macOS ends its program over its code signature or a launch constraint",
+			Because: finding.PermissionDenied,
+			Clause:  "macOS ends its program over its code signature or a launch constraint",
 			Advice: finding.Advice("Install a validly signed program as a new file, then load the job again",
 				"This happens once a program has been overwritten in place or signed anew. launchd holds a job to the "+
 					"signature that it was loaded with, so a kickstart is not enough."),

@@ -40,7 +40,8 @@ func (d Disk) sameFile(a, b string) bool {
 func (r *reader) changesSinceLoad(j *Job) (changes []string) {
 	f, s := j.File, j.Service
 	loaded, written := s.Definition, f.Definition
-	sameProgram := r.sameFile(loaded.Program, written.Program) || f.BareName() && path.Base(loaded.Program) == written.Program
+	sameProgram := r.sameFile(loaded.Program, written.Program) ||
+		f.BareName() && path.Base(loaded.Program) == written.Program
 	if loaded.Program != "" && written.Program != "" && !sameProgram && !f.Globbed {
 		changes = append(changes,
 			fmt.Sprintf("launchd runs %s, and the file says %s", r.shown(loaded.Program), f.ShownProgram))

@@ -76,13 +76,16 @@ func (j *Job) ProvenToStart() bool {
 
 func (r *reader) findObstacles(ctx context.Context) {
 	r.processor, r.hasSystem = r.askProcessor(ctx), r.Live || !r.Absent("/sbin/launchd")
-	files := slices.DeleteFunc(slices.Clone(r.Files), func(f *File) bool { return f.Rejected != nil || f.RootDirectory != "" })
+	files := slices.DeleteFunc(slices.Clone(r.Files), func(f *File) bool {
+		return f.Rejected != nil || f.RootDirectory != ""
+	})
 	host.Each(files, AtOnce, func(f *File) {
 		s, program := &f.Start, r.programObstacles(ctx, f)
 		if dormant(f) {
 			return
 		}
-		s.Obstacles, s.Guarded = slices.Concat(program, r.accountObstacles(ctx, f), r.folderObstacles(ctx, f)), r.guardedFile(f)
+		s.Obstacles, s.Guarded = slices.Concat(program, r.accountObstacles(ctx, f), r.folderObstacles(ctx, f)),
+			r.guardedFile(f)
 		if len(s.Obstacles) == 0 {
 			s.AfterSpawn = cmp.Or(r.commandObstacle(ctx, f), r.dataObstacle(ctx, f), r.privacyInImage(ctx, f))
 		}
@@ -187,7 +190,8 @@ func (r *reader) programObstacles(ctx context.Context, f *File) []Obstacle {
 	o := Obstacle{Because: finding.ProgramMissing}
 	switch {
 	case err != nil && r.holdsArguments(f):
-		o.What = fmt.Sprintf("its program and arguments are in one string (%s), and launchd uses no shell", f.ShownProgram)
+		o.What = fmt.Sprintf("its program and arguments are in one string (%s), and launchd uses no shell",
+			f.ShownProgram)
 		o.Fix = f.Edit("Give the program and each argument a <string> of its own in ProgramArguments.")
 	case unexpanded || !f.OnPath && !path.IsAbs(f.Program):
 		o.What = fmt.Sprintf("its program %s is not a full path", f.ShownProgram)
@@ -213,7 +217,8 @@ func (r *reader) programObstacles(ctx context.Context, f *File) []Obstacle {
 
 func (r *reader) missingProgram(f *File, program string) []Obstacle {
 	o := Obstacle{
-		What: fmt.Sprintf("its program %s does not exist", f.ShownProgram), Because: finding.ProgramMissing, Leftover: true,
+		What:    fmt.Sprintf("its program %s does not exist", f.ShownProgram),
+		Because: finding.ProgramMissing, Leftover: true,
 		Fix: finding.Advice("Install the program, or remove the job",
 			"If the software was removed, "+f.Path+" is a leftover. Otherwise install it again, or correct the path."),
 	}
@@ -287,7 +292,8 @@ func (r *reader) contentObstacles(ctx context.Context, f *File, program string) 
 		interpreter := shebang[0]
 		if _, rest, _ := strings.Cut(head, interpreter); strings.HasPrefix(rest, "\r") { // to the kernel it is part of the name
 			return []Obstacle{{
-				What: fmt.Sprintf("the first line of its program %s has a Windows line end, and so names no interpreter",
+				What: fmt.Sprintf("the first line of its program %s has a Windows line end, and so names "+
+					"no interpreter",
 					f.Program),
 				Fix:     finding.Advice("Save the script with Unix line ends", "Correct its package or template too."),
 				Because: finding.ProgramMissing,
@@ -323,7 +329,8 @@ func (r *reader) accountObstacles(ctx context.Context, f *File) (obstacles []Obs
 		if name != "" && !f.Agent && r.Accounts.Find(ctx, kind, name).Unknown {
 			obstacles = append(obstacles, Obstacle{
 				What: fmt.Sprintf("there is no %s %s", kind, name), Because: finding.UserMissing,
-				Fix:      finding.Advice(fmt.Sprintf("Create the %s %s", kind, name), "Or correct the name in "+f.Path+"."),
+				Fix: finding.Advice(fmt.Sprintf("Create the %s %s", kind, name),
+					"Or correct the name in "+f.Path+"."),
 				Leftover: !r.Live, // it may come from a directory server
 			})
 		}

@@ -27,7 +27,8 @@ func (r *reader) folderObstacles(ctx context.Context, f *File) (obstacles []Obst
 			})
 		case err == nil && !info.IsDir():
 			obstacles = append(obstacles, Obstacle{
-				What: fmt.Sprintf("its working folder %s is a file", dir), Fix: f.Edit("Name a folder in WorkingDirectory."),
+				What: fmt.Sprintf("its working folder %s is a file", dir),
+				Fix:  f.Edit("Name a folder in WorkingDirectory."),
 			})
 		}
 	}
@@ -76,9 +77,10 @@ func (r *reader) userObstacle(ctx context.Context, j *Job) *Obstacle {
 	for _, need := range []struct{ verb, name string }{{"run", f.Program}, {"enter", f.WorkingDirectory}} {
 		if r.ownersAlone(need.name, uid) {
 			return &Obstacle{
-				What:     fmt.Sprintf("its user %s may not %s %s", userName(f, uid), need.verb, need.name),
-				Because:  finding.PermissionDenied,
-				Fix:      finding.Advice("Correct the owner or the mode of "+need.name, "Correct the package or the manifest too."),
+				What:    fmt.Sprintf("its user %s may not %s %s", userName(f, uid), need.verb, need.name),
+				Because: finding.PermissionDenied,
+				Fix: finding.Advice("Correct the owner or the mode of "+need.name,
+					"Correct the package or the manifest too."),
 				Leftover: !r.Live,
 			}
 		}
@@ -170,9 +172,11 @@ func (r *reader) isSealed(file string) bool {
 func (r *reader) logObstacle(f *File, log string, uid int) *Obstacle {
 	if r.isSealed(log) {
 		return &Obstacle{
-			What:    fmt.Sprintf("its log %s would lie on the sealed system volume, which is read-only even for root", log),
+			What: fmt.Sprintf("its log %s would lie on the sealed system volume, which is read-only even for root",
+				log),
 			Because: finding.PermissionDenied,
-			Fix:     f.Edit("Give the log a full path under /var/log or /Library/Logs, or for an agent in its user's Library/Logs."),
+			Fix: f.Edit("Give the log a full path under /var/log or /Library/Logs, or for an agent in its " +
+				"user's Library/Logs."),
 		}
 	}
 	nearest, below := log, ""
@@ -188,7 +192,9 @@ func (r *reader) logObstacle(f *File, log string, uid int) *Obstacle {
 		if !info.IsDir() {
 			what = fmt.Sprintf("its log %s lies under %s, which is no folder", log, nearest)
 		}
-		return &Obstacle{What: what, Fix: f.Edit("Name a file that can be made in StandardOutPath and StandardErrorPath.")}
+		return &Obstacle{
+			What: what, Fix: f.Edit("Name a file that can be made in StandardOutPath and StandardErrorPath."),
+		}
 	case uid == 0 || isShared(nearest) || mayWrite(info, uid):
 		return nil
 	case r.leftToRoot(nearest, uid):
@@ -203,9 +209,10 @@ func (r *reader) logObstacle(f *File, log string, uid int) *Obstacle {
 
 	user := userName(f, uid)
 	o := &Obstacle{
-		What:     fmt.Sprintf("its user %s cannot write %s, and so cannot open the log %s", user, nearest, log),
-		Because:  finding.PermissionDenied,
-		Fix:      finding.Advice("Give the job a log that its user can write", "Leave the rights on "+nearest+" as they are."),
+		What:    fmt.Sprintf("its user %s cannot write %s, and so cannot open the log %s", user, nearest, log),
+		Because: finding.PermissionDenied,
+		Fix: finding.Advice("Give the job a log that its user can write",
+			"Leave the rights on "+nearest+" as they are."),
 		Leftover: !r.Live,
 	}
 	if below == path.Dir(log) && !f.Agent && ownersKnown {

@@ -59,7 +59,8 @@ func (r *reader) commandObstacle(ctx context.Context, f *File) *Obstacle {
 func notInstalled(f *File, file string) *Obstacle {
 	return &Obstacle{
 		What: fmt.Sprintf("it runs %s, which does not exist", file), Because: finding.ProgramMissing, Leftover: true,
-		Fix: finding.Advice("Install "+file+", or remove the job", "If the software was removed, "+f.Path+" is a leftover."),
+		Fix: finding.Advice("Install "+file+", or remove the job",
+			"If the software was removed, "+f.Path+" is a leftover."),
 	}
 }
 
@@ -67,7 +68,8 @@ func notOnPath(f *File, command, found, searchPath string) *Obstacle {
 	o := &Obstacle{
 		What:    fmt.Sprintf("it runs %s, which is in %s, and that is not on launchd's PATH", command, path.Dir(found)),
 		Because: finding.ProgramMissing,
-		Fix:     f.Edit(fmt.Sprintf("Write the command as %s, or add its folder to the job's PATH. Then unload the job and load it again.", found)),
+		Fix: f.Edit(fmt.Sprintf("Write the command as %s, or add its folder to the job's PATH. Then unload the "+
+			"job and load it again.", found)),
 	}
 	if f.SearchPath != "" { // what the job's environment holds is never shown
 		o.What = fmt.Sprintf("it runs %s, which is in %s, and that is not on the PATH that its job file sets",
@@ -105,7 +107,8 @@ func (r *reader) searchPath(f *File) string {
 	if f.Agent {
 		domain = "user"
 	}
-	config, _ := r.ReadDict(r.Host.System(path.Join(launchd.StoreFolder, "config", domain+".plist"))) // few Macs have it
+	// Few Macs have it.
+	config, _ := r.ReadDict(r.Host.System(path.Join(launchd.StoreFolder, "config", domain+".plist")))
 	configured, _ := config["PathEnvironmentVariable"].(string)
 	return cmp.Or(f.SearchPath, configured, launchd.DefaultPath)
 }

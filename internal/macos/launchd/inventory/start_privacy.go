@@ -43,7 +43,8 @@ func (r *reader) privacyObstacle(ctx context.Context, f *File, log []string) *Ob
 		}
 		program := r.responsible(ctx, f, line)
 		return &Obstacle{
-			What:    fmt.Sprintf("privacy protection keeps it out of %s, as %s lacks Full Disk Access", folder, program),
+			What: fmt.Sprintf("privacy protection keeps it out of %s, as %s lacks Full Disk Access",
+				folder, program),
 			Because: finding.PermissionDenied, Fix: r.grantAccess(program, folder), Leftover: !r.Live,
 		}
 	}
@@ -76,7 +77,8 @@ func (r *reader) responsible(ctx context.Context, f *File, complaint string) str
 	launch := f.Launch
 	if shebang := daemon.ParseShebang([]byte(r.Head(ctx, program, 512))); len(shebang) > 0 && launch.Shell == "" {
 		program, launch = shebang[0], launchd.ParseLaunch(shebang)
-	} else if speaker, _, _ := strings.Cut(complaint, ": "+program+": "); path.IsAbs(speaker) && r.ModeOf(speaker) != 0 {
+	} else if speaker, _, _ := strings.Cut(complaint, ": "+program+": "); path.IsAbs(speaker) &&
+		r.ModeOf(speaker) != 0 {
 		program = speaker // a script that may not be opened: "/bin/bash: SCRIPT: Operation not permitted"
 	}
 	if path.Base(program) == "env" && len(launch.Commands) > 0 {

@@ -31,7 +31,8 @@ func (k kernel) processes(wanted func(pid int) bool) (all []host.Process) {
 		for _, job := range jobs {
 			if dead := !job.dies.IsZero() && !time.Now().Before(job.dies); !dead && wanted(job.PID) {
 				all = append(all, host.Process{
-					PID: job.PID, Parent: 1, Name: path.Base(job.program), Exe: job.program, Args: job.arguments, Age: time.Since(job.Started),
+					PID: job.PID, Parent: 1, Name: path.Base(job.program), Exe: job.program, Args: job.arguments,
+					Age: time.Since(job.Started),
 				})
 			}
 		}
