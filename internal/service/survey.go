@@ -12,6 +12,7 @@ import (
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/parallel"
 	"github.com/hostmend/hostmend/internal/service/check"
 	"github.com/hostmend/hostmend/internal/service/failure"
 )
@@ -92,6 +93,9 @@ func Take(ctx context.Context, h *host.Host, d *declared.State, options Options)
 func begin(ctx context.Context, h *host.Host, d *declared.State, options Options, narrow bool) *Survey {
 	s := &Survey{Options: options, Host: h, Declared: d, Checker: check.New(h, d, options.Unguarded), narrow: narrow}
 	s.Table, s.TableErr = s.Processes()
+	if !s.SpareScripts && h.OS == "linux" { // the rows will need them, and the init system is mostly waited for
+		defer parallel.Go(func() { _, _ = s.Listeners() }).Wait()
+	}
 	s.init = s.NewInit(s)
 	s.discover(ctx)
 	s.byID = make(map[finding.ServiceID]*Service, len(s.Services))

@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-const properties = "Id,Names,LoadState,ActiveState,SubState,UnitFileState,Result,TriggeredBy,Job,RefuseManualStart," +
+const properties = "RequiredBy,RequisiteOf,BoundBy,ConsistsOf,MemoryCurrent," +
+	"Id,Names,LoadState,ActiveState,SubState,UnitFileState,Result,TriggeredBy,Job,RefuseManualStart," +
 	"ConditionResult,ConditionTimestampMonotonic,AssertResult,AssertTimestampMonotonic,Requires,BindsTo,Requisite,Wants,After," +
 	"FragmentPath,SourcePath,DropInPaths,Type,RemainAfterExit,User,Group,DynamicUser,PrivateTmp,EnvironmentFiles,PIDFile,RuntimeDirectory,WorkingDirectory,RootDirectory,RootImage,RuntimeDirectoryPreserve,Restart,NeedDaemonReload," +
 	"ExecStartPre,ExecStart,ExecStartPost,ExecReload,ReloadResult,ExecStop,MainPID,ExecMainPID,ControlPID,NRestarts," +
@@ -106,6 +107,11 @@ func (b block) unit() *Unit {
 		}
 	}
 	u.FailedCommand = b.failedCommand()
+	u.NeededBy = b.lists([]string{"RequiredBy", "RequisiteOf", "BoundBy", "ConsistsOf"})
+	// Without accounting it is "[not set]", or the largest number that there is.
+	if bytes, err := strconv.ParseUint(b.text("MemoryCurrent"), 10, 63); err == nil {
+		u.Memory = bytes
+	}
 	u.NeedsReload, u.Respawns = b.text("NeedDaemonReload") == "yes", respawns(b.text("Restart"))
 	u.Before235 = u.Type != "" && (b["NRestarts"] == nil || b["RuntimeDirectoryPreserve"] == nil)
 	u.ConditionsMet = b.when("Condition") > 0 && !u.ConditionFailed && !u.AssertFailed

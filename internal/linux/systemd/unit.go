@@ -41,6 +41,11 @@ type Unit struct {
 	// Requires holds what it is bound to as well.
 	Requires, Requisite, Wants, After []string
 
+	// NeededBy are the units that are stopped with it.
+	NeededBy []string
+	// Memory is what its processes use, in bytes; 0 if that is not counted.
+	Memory uint64
+
 	// DropInPaths are in the order in which they apply.
 	DropInPaths              []string
 	FragmentPath, SourcePath string

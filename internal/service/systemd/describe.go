@@ -4,8 +4,6 @@ import (
 	"context"
 	"path"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
@@ -30,19 +28,12 @@ func (i *Init) Describe(ctx context.Context, svc *service.Service) service.Descr
 			Name: svc.Name, Program: unit.Program, CommandLine: unit.CommandLine, Definition: unit.Definition(),
 		}
 	}
-	dependents := []string{"RequiredBy", "RequisiteOf", "BoundBy", "ConsistsOf"}
-	more, _ := systemd.Settings(ctx, i.host, unit.ID, append(dependents, "MemoryCurrent", "NRestarts")...)
-	if n, err := strconv.Atoi(more["NRestarts"]); err == nil {
-		d.Restarts = &n
+	if !unit.Before235 {
+		d.Restarts = &unit.Restarts
 	}
-	// Without accounting it is "[not set]", or the largest number that there is.
-	if bytes, err := strconv.ParseUint(more["MemoryCurrent"], 10, 63); err == nil {
-		d.Memory = bytes
-	}
-	for _, property := range dependents {
-		d.NeededBy = append(d.NeededBy, strings.Fields(more[property])...)
-	}
-	d.Needs, d.NeededBy = worthNaming(slices.Concat(unit.Requires, unit.Requisite)), worthNaming(d.NeededBy)
+	d.Memory = unit.Memory
+	d.Needs = worthNaming(slices.Concat(unit.Requires, unit.Requisite))
+	d.NeededBy = worthNaming(slices.Clone(unit.NeededBy))
 	return d
 }
 
