@@ -88,6 +88,11 @@ func (r result) describe(t *task) {
 	case t.isKnownModule():
 	case r.RC != nil && r.Cmd != nil, slices.Contains(commandModules, t.module):
 		t.kind = declared.CommandKind
+		// A task that is named after its command may hold a password among plain words.
+		words := strings.Fields(strings.Join(r.Cmd, " "))
+		if len(words) > 1 && strings.Contains(t.title, words[0]+" "+words[1]) {
+			t.title = declared.Title(t.title, declared.AsCommand)
+		}
 	case !source.IsAbs(file):
 	case r.Checksum != "":
 		t.kind, t.file, t.checksum = declared.FileKind, file, "{sha1}"+r.Checksum
