@@ -44,7 +44,7 @@ func TestLabOwners(t *testing.T) {
 		},
 		"unpacked by an ordinary user": func(s *scene) {
 			s.Daemon(app, launchdtest.Key("UserName", "_www"), launchdtest.Key("StandardOutPath", "/opt/bin/log"))
-			s.Install("/Users/ann"+appAgent, app)
+			s.Install("/Users/ann/Library/LaunchAgents/com.example.helper.plist", "com.example.helper")
 			s.Write(store, launchdtest.Overrides(), 0o644)
 			for _, top := range []string{"/Library", "/Users", "/opt", "/var", "/"} {
 				s.chown(top, 1000)

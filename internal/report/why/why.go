@@ -68,9 +68,9 @@ func Of(s finding.Service, r finding.Report) Page {
 	return page
 }
 
-// Idle reports whether the page is about one service, with no process and no finding.
+// Idle reports whether the page is about one service, with no process, and no finding but notes.
 func (p *Page) Idle() bool {
-	return len(p.Services) == 1 && len(p.Services[0].Processes)+len(p.Findings)+len(p.Ignored) == 0
+	return len(p.Services) == 1 && len(p.Services[0].Processes)+len(p.Ignored) == 0 && !p.Reaches(finding.Warning)
 }
 
 // narrow drops what is about neither t nor its services, and reports whether anything is.
