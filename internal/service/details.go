@@ -41,7 +41,7 @@ func (s *Survey) Details(ctx context.Context, svc *Service) finding.Details {
 	}
 	others = s.readLogs(ctx, told, others)
 	reading.Wait()
-	d.Logs = append(own, others...)
+	d.Logs = slices.Concat(own, others)
 	if len(svc.Main) == 0 {
 		return d
 	}
