@@ -42,14 +42,16 @@ func judge(f facts, state *declared.State) finding.Result {
 	var result finding.Result
 	packages := forInstaller(state.Packages)
 	claimed := map[*install]declared.Package{}
-	for _, pkg := range packages {
-		for _, i := range f.lookUp(pkg).answers {
+	lookups := make([]lookup, len(packages))
+	for n, pkg := range packages {
+		lookups[n] = f.lookUp(pkg)
+		for _, i := range lookups[n].answers {
 			claimed[i] = pkg
 		}
 	}
 	gapsTold := false
-	for _, pkg := range packages {
-		c := packageCheck{facts: &f, state: state, lookup: f.lookUp(pkg), agent: f.agent, claimed: claimed}
+	for n, pkg := range packages {
+		c := packageCheck{facts: &f, state: state, lookup: lookups[n], agent: f.agent, claimed: claimed}
 		if c.traits.LogsIn {
 			c.agent = account.Agent{Account: account.Account{Name: string(c.traits.Name) + "'s login", SID: f.self}}
 		}
@@ -353,62 +355,4 @@ func (c *packageCheck) contextEvidence() []string {
 		evidence = append(evidence, say("MSIINSTALLPERUSER"))
 	}
 	return evidence
-}
-
-// judgeLastRun decodes a failure, while the package is still not as declared.
-// Where a finding already explains the attempt, the failure is its evidence.
-func (c *packageCheck) judgeLastRun() {
-	exit, failed := c.lastFailure()
-	_, installerFailed := c.loggedFailure()
-	if !failed && !installerFailed || c.inSync() {
-		return
-	}
-	attempt := "last attempt" // which may have been somebody's by hand
-	if failed {
-		attempt = "agent's last attempt"
-	}
-	meaning := "its report holds no exit code that hostmend knows"
-	if exit.Code != 0 {
-		meaning = exit.String()
-	}
-	if i := slices.IndexFunc(c.Findings, func(f finding.Finding) bool { return f.Matters() && f.Rule != defaultsPerUser.Code }); i >= 0 {
-		c.Findings[i].Severity = finding.Error
-		evidence := strings.TrimSpace("the " + attempt + " failed: " + meaning + ". " + exit.Remedy)
-		c.Findings[i].Evidence = append(c.Findings[i].Evidence, evidence)
-		c.addEvents(&c.Findings[i])
-		return
-	}
-	f := c.start(installFailed, finding.Error)
-	f.Summary = fmt.Sprintf("The %s on %s failed: %s.", attempt, c.pkg.Name, meaning)
-	f.Wrong = finding.Actual
-	if exit.Code != 0 {
-		f.Evidence = append(f.Evidence, fmt.Sprintf("%d is %s", exit.Code, exit.Name))
-	}
-	if c.pkg.Source != "" {
-		f.Evidence = append(f.Evidence, "its source is "+c.pkg.Source)
-	}
-	c.addEvents(&f)
-	f.Fixes = append(f.Fixes, finding.Advice("Mend the cause, and let the agent try again",
-		cmp.Or(exit.Remedy, "Read the agent's own log, or install the package once with a verbose log (/l*v FILE).")))
-	c.Found(f)
-}
-
-func (c *packageCheck) lastFailure() (exit msi.Exit, failed bool) {
-	var messages []string
-	for _, e := range c.pkg.Events {
-		if e.Failed {
-			messages = append(messages, e.Message)
-		}
-	}
-	if run := c.state.LastRun; run != nil && c.pkg.Resource != "" && len(messages) > 0 {
-		messages = append(messages, slices.DeleteFunc(slices.Clone(run.Errors), func(m string) bool { return !strings.Contains(m, c.pkg.Resource) })...)
-	}
-	if c.pkg.Manager == declared.Puppet && c.pkg.Resource != "" {
-		messages = append(messages, c.logged.agentRun.Errors(c.pkg.Resource)...)
-	}
-	exit, _ = c.messages.Decode(strings.Join(messages, "\n"))
-	if install, failed := c.loggedFailure(); failed && exit.Code == 0 {
-		exit, _ = msi.Lookup(int(install.Status))
-	}
-	return exit, len(messages) > 0
 }
