@@ -2,16 +2,16 @@ package fixers
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/service/failure"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // testAction finds the branch of an init script that does nothing but test the daemon's configuration.
-var testAction = regexp.MustCompile(`(?m)^\s*(config-?test|check-?config|test-?config)(?:\|\w*(?:test|check)\w*)*\)`)
+var testAction = lazy.Regexp(`(?m)^\s*(config-?test|check-?config|test-?config)(?:\|\w*(?:test|check)\w*)*\)`)
 
 // diagnose finds why the start that e tried has failed. A script that hides its errors may have a test that tells.
 func (e *entry) diagnose(ctx context.Context, at site, attempt failure.Attempt) failure.Cause {
@@ -21,7 +21,7 @@ func (e *entry) diagnose(ctx context.Context, at site, attempt failure.Attempt) 
 	}
 	script := attempt.Definition[0]
 	content, _ := at.host.Files.ReadFile(script, 1<<20) // unread, it has no test
-	if action := testAction.FindStringSubmatch(string(content)); action != nil && !cause.Known() {
+	if action := testAction().FindStringSubmatch(string(content)); action != nil && !cause.Known() {
 		at.say("Asking the script to test its configuration")
 		if answer, err := host.Launch(ctx, at.host.Timeout, 0, script, action[1]); err == nil && answer.Code != 0 {
 			attempt.Log, attempt.FailedTest = append(attempt.Log, failure.Lines(answer.Stdout)...), script+" "+action[1]

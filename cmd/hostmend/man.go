@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/probes"
 )
 
@@ -72,12 +72,12 @@ type roff struct{ strings.Builder }
 
 var (
 	roffEscaper = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`)
-	roffRequest = regexp.MustCompile(`(?m)^\.`)
+	roffRequest = lazy.Regexp(`(?m)^\.`)
 )
 
 // put adds a request, and then text that stays text.
 func (m *roff) put(request, text string) {
-	text = roffRequest.ReplaceAllLiteralString(roffEscaper.Replace(text), `\&.`)
+	text = roffRequest().ReplaceAllLiteralString(roffEscaper.Replace(text), `\&.`)
 	m.WriteString(request + "\n" + strings.ReplaceAll(text, "\n\n", "\n.PP\n") + "\n")
 }
 

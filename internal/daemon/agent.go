@@ -2,16 +2,16 @@ package daemon
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 var (
-	puppetName  = regexp.MustCompile(`puppet(-.*)?$`)
+	puppetName  = lazy.Regexp(`puppet(-.*)?$`)
 	subcommands = []string{"apply", "resource", "config", "lookup", "module", "parser", "facts", "ssl", "device", "master"}
 )
 
@@ -28,7 +28,7 @@ func PuppetAgent(system string, p host.Process) Match {
 	switch {
 	case p.Kernel:
 		return Stranger
-	case len(words) == 0 && (ruby || puppetName.MatchString(p.Name)):
+	case len(words) == 0 && (ruby || puppetName().MatchString(p.Name)):
 		return Hidden
 	case isPuppet(p.Name), command == 0, interpreted:
 		for _, word := range words[command+1:] {
@@ -39,7 +39,7 @@ func PuppetAgent(system string, p host.Process) Match {
 			}
 		}
 		return Sure
-	case puppetName.MatchString(p.Name), strings.Contains(p.Name, "ruby") && strings.Contains(strings.Join(words, " "), "puppet"):
+	case puppetName().MatchString(p.Name), strings.Contains(p.Name, "ruby") && strings.Contains(strings.Join(words, " "), "puppet"):
 		return Lookalike
 	}
 	return Stranger

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // binaryLimit is the largest compiled program that is searched for another's name. A launcher is small.
@@ -26,23 +27,23 @@ type disguises struct {
 }
 
 var (
-	commentLine  = regexp.MustCompile(`(?m)^[ \t]*#.*`)
-	titleSetting = regexp.MustCompile(`(\$0|\$PROGRAM_NAME|\bprocess\.title)\s*=[^=~]|setproctitle|cli_set_process_title`)
-	absolutePath = regexp.MustCompile(`(/[\w.+-]+){2,}`)
+	commentLine  = lazy.Regexp(`(?m)^[ \t]*#.*`)
+	titleSetting = lazy.Regexp(`(\$0|\$PROGRAM_NAME|\bprocess\.title)\s*=[^=~]|setproctitle|cli_set_process_title`)
+	absolutePath = lazy.Regexp(`(/[\w.+-]+){2,}`)
 
 	bareExec = execStatement(`(?:Kernel\.|Process\.)?exec[ \t(]`)
 	// execCalls are how each language spells execve(2). Python's own exec runs Python, and PHP's waits.
-	execCalls = map[string]*regexp.Regexp{
+	execCalls = map[string]lazy.Pattern{
 		"perl": bareExec, "ruby": bareExec, "python": execStatement(`(?:os\.)?exec[lv]p?e?\(`), "php": execStatement(`pcntl_exec\(`),
 	}
-	itself  = regexp.MustCompile(`^(\$0|\$\^X|\$PROGRAM_NAME|__FILE__|__file__|sys\.argv\[0\]|sys\.executable, *(\[sys\.executable\] *\+ *)?sys\.argv)`)
-	literal = regexp.MustCompile(`^['"][\w/.-]+['" ]`)
-	stays   = regexp.MustCompile(`\b(fork|while|until|loop|sleep|serve_forever|run_forever)\b`)
+	itself  = lazy.Regexp(`^(\$0|\$\^X|\$PROGRAM_NAME|__FILE__|__file__|sys\.argv\[0\]|sys\.executable, *(\[sys\.executable\] *\+ *)?sys\.argv)`)
+	literal = lazy.Regexp(`^['"][\w/.-]+['" ]`)
+	stays   = lazy.Regexp(`\b(fork|while|until|loop|sleep|serve_forever|run_forever)\b`)
 )
 
 // execStatement matches a line that begins with call, and gives its indentation and its arguments.
-func execStatement(call string) *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^([ \t]*)` + call + `[ \t(]*(.*)`)
+func execStatement(call string) lazy.Pattern {
+	return lazy.Regexp(`(?m)^([ \t]*)` + call + `[ \t(]*(.*)`)
 }
 
 // execTargets returns what a script in a language other than sh hands over to, as it spells them.
@@ -52,9 +53,9 @@ func execTargets(interpreter string, text []byte) (targets [][]byte) {
 	if call == nil {
 		return nil
 	}
-	lasts := sync.OnceValue(func() bool { return stays.Match(text) })
-	for _, match := range call.FindAllSubmatch(text, -1) {
-		if indented, target := len(match[1]) > 0, match[2]; !itself.Match(target) && (!indented || !lasts()) {
+	lasts := sync.OnceValue(func() bool { return stays().Match(text) })
+	for _, match := range call().FindAllSubmatch(text, -1) {
+		if indented, target := len(match[1]) > 0, match[2]; !itself().Match(target) && (!indented || !lasts()) {
 			targets = append(targets, target)
 		}
 	}
@@ -63,17 +64,17 @@ func execTargets(interpreter string, text []byte) (targets [][]byte) {
 
 // HandsOver reports whether a script leaves the work to another process, and is only a launcher.
 func HandsOver(text []byte) bool {
-	interpreter, text := interpreterOf(text), commentLine.ReplaceAll(text, nil)
+	interpreter, text := interpreterOf(text), commentLine().ReplaceAll(text, nil)
 	if interpreter != "sh" {
 		return len(execTargets(interpreter, text)) > 0
 	}
-	return !staysItself.Match(text) && (leavesRunning.Match(text) || !lingers.Match(text))
+	return !staysItself().Match(text) && (leavesRunning().Match(text) || !lingers().Match(text))
 }
 
 var (
-	leavesRunning = regexp.MustCompile(`(?m)^[^#\n]*(\bexec +[^ <>0-9]|\bnohup |\bstart-stop-daemon |[^&|]& *$)`)
-	staysItself   = regexp.MustCompile(`(?m)^[^#\n]*(\bwhile +(:|true|sleep)|\bwait\b)`)
-	lingers       = regexp.MustCompile(`(?m)^[^#\n]*\b(while|until|sleep|tail -f)\b`)
+	leavesRunning = lazy.Regexp(`(?m)^[^#\n]*(\bexec +[^ <>0-9]|\bnohup |\bstart-stop-daemon |[^&|]& *$)`)
+	staysItself   = lazy.Regexp(`(?m)^[^#\n]*(\bwhile +(:|true|sleep)|\bwait\b)`)
+	lingers       = lazy.Regexp(`(?m)^[^#\n]*\b(while|until|sleep|tail -f)\b`)
 )
 
 // Retitles reports whether a script rewrites its own command line.
@@ -84,7 +85,7 @@ func Retitles(text []byte) bool {
 	for line := range bytes.Lines(text) {
 		has := func(part string) bool { return bytes.Contains(line, []byte(part)) }
 		mayRetitle := has("$0") || has("$PROGRAM_NAME") || has("title") // far quicker than the pattern
-		if mayRetitle && titleSetting.Match(line) && !commentLine.Match(line) {
+		if mayRetitle && titleSetting().Match(line) && !commentLine().Match(line) {
 			return true
 		}
 	}
@@ -96,12 +97,12 @@ func (p *program) readDisguises(text []byte) (d disguises) {
 		return d
 	}
 	d.retitles = Retitles(text)
-	text = commentLine.ReplaceAll(text, nil)
+	text = commentLine().ReplaceAll(text, nil)
 	for _, target := range execTargets(p.interpreter, text) {
-		d.execs, d.computes = true, d.computes || !literal.Match(target)
+		d.execs, d.computes = true, d.computes || !literal().Match(target)
 	}
 	if p.interpreter == "sh" || d.execs {
-		d.files = absolutePath.FindAllString(string(text), -1)
+		d.files = absolutePath().FindAllString(string(text), -1)
 	}
 	return d
 }

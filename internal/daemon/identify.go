@@ -3,13 +3,13 @@ package daemon
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A Spec is what a script or a unit says of the daemon that it starts.
@@ -169,12 +169,12 @@ func (ix *Index) interprets(p host.Process, prog *program) bool {
 // loop that restarts the daemon. It keeps the command line that started it.
 func (s *Spec) IsSubshell(p host.Process) bool {
 	file, acts := ScriptRun(p)
-	isOurs := s.ScriptName != "" && bootLink.ReplaceAllString(path.Base(file), "") == s.ScriptName
+	isOurs := s.ScriptName != "" && bootLink().ReplaceAllString(path.Base(file), "") == s.ScriptName
 	return acts && isOurs && IsInterpreter(p.Exe)
 }
 
 // bootLink matches what a runlevel's folder puts before a script's name.
-var bootLink = regexp.MustCompile(`^S\d\d`)
+var bootLink = lazy.Regexp(`^S\d\d`)
 
 // ScriptRun returns the script that p was told to start or stop something with.
 func ScriptRun(p host.Process) (file string, ok bool) {
@@ -188,7 +188,7 @@ func ScriptRun(p host.Process) (file string, ok bool) {
 // Launches reports whether p is a shell or another launcher that has been given one of the service's programs.
 func (s *Spec) Launches(p host.Process) bool {
 	isProgram := func(word string) bool {
-		return slices.Contains(s.Programs, word) && !interpreterName.MatchString(base(word))
+		return slices.Contains(s.Programs, word) && !interpreterName().MatchString(base(word))
 	}
 	return IsLauncher(p) && slices.ContainsFunc(commandWords(p), isProgram)
 }
@@ -218,7 +218,7 @@ func (s *Spec) Suggests(p host.Process) bool {
 	return Mentions(p, s.Name) || s.Guessed && Mentions(p, program)
 }
 
-var systemFolder = regexp.MustCompile(`^(\.|/|/opt|/srv|/etc(/init\.d)?|(/usr)?(/local)?(/lib(64|exec)?|/share)?)$`)
+var systemFolder = lazy.Regexp(`^(\.|/|/opt|/srv|/etc(/init\.d)?|(/usr)?(/local)?(/lib(64|exec)?|/share)?)$`)
 
 // Home returns the folder of the product that a program comes with: /opt/splunk for
 // /opt/splunk/bin/splunk. It is "" for a program among the system's own.
@@ -227,7 +227,7 @@ func Home(program string) string {
 	if name := path.Base(dir); name == "bin" || name == "sbin" {
 		dir = path.Dir(dir)
 	}
-	if systemFolder.MatchString(dir) {
+	if systemFolder().MatchString(dir) {
 		return ""
 	}
 	return dir

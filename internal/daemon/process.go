@@ -1,17 +1,17 @@
 package daemon
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // upgraded matches what package managers add to a binary's name as they replace it.
-var upgraded = regexp.MustCompile(`(\.dpkg-(new|tmp)|;[0-9a-f]{8}|\.#prelink#.*|\.old|\.bak|~)$`)
+var upgraded = lazy.Regexp(`(\.dpkg-(new|tmp)|;[0-9a-f]{8}|\.#prelink#.*|\.old|\.bak|~)$`)
 
-func executable(p host.Process) string { return upgraded.ReplaceAllString(p.Exe, "") }
+func executable(p host.Process) string { return upgraded().ReplaceAllString(p.Exe, "") }
 
 // title is the first word of what a process calls itself: "nginx" in "nginx: master process".
 func title(p host.Process) string {

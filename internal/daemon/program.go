@@ -10,11 +10,11 @@ import (
 	"bytes"
 	"io"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // wrapperLimit is how much of a script is read to see what it launches.
@@ -88,13 +88,13 @@ var utilities = strings.Fields("sleep tail cat watch inotifywait socat nc ncat n
 // IsUtility reports whether a program is one that only its arguments make a daemon.
 func IsUtility(file string) bool { return slices.Contains(utilities, base(file)) }
 
-var interpreterName = regexp.MustCompile(`^(python|pypy|perl|ruby|php|node|lua|luajit|tclsh|java|mono|dotnet|sh|bash|dash|ash|ksh|mksh|zsh)(js|w)?[-0-9.]*$`)
+var interpreterName = lazy.Regexp(`^(python|pypy|perl|ruby|php|node|lua|luajit|tclsh|java|mono|dotnet|sh|bash|dash|ash|ksh|mksh|zsh)(js|w)?[-0-9.]*$`)
 
 // family gives one name to the versions of an interpreter, and to all shells.
 // Any other program keeps its name.
 func family(file string) string {
 	name := strings.ToLower(base(file))
-	switch match := interpreterName.FindStringSubmatch(name); {
+	switch match := interpreterName().FindStringSubmatch(name); {
 	case match == nil:
 		return name
 	case strings.HasSuffix(match[1], "sh") && match[1] != "tclsh":
@@ -105,7 +105,7 @@ func family(file string) string {
 }
 
 // IsInterpreter reports whether a program only runs what it is given, as python and sh do.
-func IsInterpreter(file string) bool { return interpreterName.MatchString(strings.ToLower(base(file))) }
+func IsInterpreter(file string) bool { return interpreterName().MatchString(strings.ToLower(base(file))) }
 
 // base is the last element of a Unix or Windows path, the latter in lower case and without ".exe".
 func base(file string) string {

@@ -3,8 +3,9 @@ package declared
 import (
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A TitleUse is what a resource's title stands for, which decides how much of it may be shown.
@@ -34,15 +35,15 @@ const firstWord = `^([\pL\pN_./\\:+-]+|[\pL\pN_./\\@%*+-]+)`
 
 var (
 	// harmless matches the start of a title that holds no argument.
-	harmless = map[TitleUse]*regexp.Regexp{
-		AsContent: regexp.MustCompile(firstWord + `( +\pL[\p{Ll}-]*)*( |$)`),
-		AsCommand: regexp.MustCompile(firstWord + `( |$)`),
-		AsLabel:   regexp.MustCompile(`^( *([-:|&]|[^\s=:'"$<>|;-]([^\s=:"$<>|;]|:\\|::)*:?|'[\w./-]+'|"[\w./-]+")( |$))*`),
-		AsName:    regexp.MustCompile(`^([^\n:]|:[^\n/]|:/[^\n/]|:$)*(://[\w.-]+(:\d+)?(/|$))?`),
+	harmless = map[TitleUse]lazy.Pattern{
+		AsContent: lazy.Regexp(firstWord + `( +\pL[\p{Ll}-]*)*( |$)`),
+		AsCommand: lazy.Regexp(firstWord + `( |$)`),
+		AsLabel:   lazy.Regexp(`^( *([-:|&]|[^\s=:'"$<>|;-]([^\s=:"$<>|;]|:\\|::)*:?|'[\w./-]+'|"[\w./-]+")( |$))*`),
+		AsName:    lazy.Regexp(`^([^\n:]|:[^\n/]|:/[^\n/]|:$)*(://[\w.-]+(:\d+)?(/|$))?`),
 	}
 	// urlPath may be all the secret that there is, as with a web hook.
-	urlPath     = regexp.MustCompile(`(://[^/]*)/.*`)
-	programPath = regexp.MustCompile(`^(/|[A-Za-z]:\\)\S*(bin/\S+|\.(sh|exe|py|rb|pl|ps1|bat|cmd)) `)
+	urlPath     = lazy.Regexp(`(://[^/]*)/.*`)
+	programPath = lazy.Regexp(`^(/|[A-Za-z]:\\)\S*(bin/\S+|\.(sh|exe|py|rb|pl|ps1|bat|cmd)) `)
 )
 
 // cutMark ends what is left of a title.
@@ -51,11 +52,11 @@ const cutMark = "…"
 // Title returns what may be shown of a title, in findings and their IDs. One that carries a command or
 // content is cut before its first argument, and a checksum keeps apart two that begin alike.
 func Title(title string, use TitleUse) string {
-	if use != AsName && programPath.MatchString(title) {
+	if use != AsName && programPath().MatchString(title) {
 		use = AsCommand
 	}
-	kept := strings.TrimSpace(harmless[use].FindString(title))
-	if kept = urlPath.ReplaceAllString(kept, "$1"); kept == strings.TrimSpace(title) {
+	kept := strings.TrimSpace(harmless[use]().FindString(title))
+	if kept = urlPath().ReplaceAllString(kept, "$1"); kept == strings.TrimSpace(title) {
 		return title
 	}
 	if use == AsContent { // so that a command has one ID, whether or not a source tells that it is one

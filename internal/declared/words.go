@@ -2,8 +2,9 @@ package declared
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // The words of the managers, and of YAML, for a service's state.
@@ -32,10 +33,10 @@ func PackageEnsure(word string) string {
 	return word
 }
 
-var urlParts = regexp.MustCompile(`(?s)^([A-Za-z][A-Za-z0-9+.-]+://)(?:[^?]*@)?([^?]*).*`)
+var urlParts = lazy.Regexp(`(?s)^([A-Za-z][A-Za-z0-9+.-]+://)(?:[^?]*@)?([^?]*).*`)
 
 // WithoutCredentials drops what a URL may carry a secret in: user, password and query.
-func WithoutCredentials(source string) string { return urlParts.ReplaceAllString(source, "$1$2") }
+func WithoutCredentials(source string) string { return urlParts().ReplaceAllString(source, "$1$2") }
 
 // ownWords has how the other managers spell Puppet's settings, with or without their values.
 var ownWords = map[Manager]map[string]string{

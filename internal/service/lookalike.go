@@ -3,13 +3,13 @@ package service
 import (
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/sysv/script"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // wouldStart reports whether p has just the arguments that the service gives its daemon.
@@ -192,13 +192,13 @@ func pathArguments(command []string) []string {
 
 // These match what a master's children call themselves: "nginx: worker process", "sshd: pat@pts/0".
 var (
-	workerTitle  = regexp.MustCompile(` .*(worker|child|pool )|(worker|child|pool).* `)
-	sessionTitle = regexp.MustCompile(`: (\S+@(pts|tty|notty)|.*\[(priv|net|pam|accepted|postauth)\]$)`)
+	workerTitle  = lazy.Regexp(` .*(worker|child|pool )|(worker|child|pool).* `)
+	sessionTitle = lazy.Regexp(`: (\S+@(pts|tty|notty)|.*\[(priv|net|pam|accepted|postauth)\]$)`)
 )
 
 // orphan reports whether p is what a dead master left: a worker, or a login that it served.
 func (o *observer) orphan(svc *Service, p host.Process) bool {
-	if title := titleOf(p); workerTitle.MatchString(title) || sessionTitle.MatchString(title) {
+	if title := titleOf(p); workerTitle().MatchString(title) || sessionTitle().MatchString(title) {
 		return true
 	}
 	file := svc.Pidfile()

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
@@ -153,11 +153,11 @@ func (p *Pidfile) read(files *host.Files) {
 	}
 }
 
-var number = regexp.MustCompile(`\b\d{1,7}\b`)
+var number = lazy.Regexp(`\b\d{1,7}\b`)
 
 func numbersIn(content []byte) (numbers []int) {
 	const most = 16
-	for _, digits := range number.FindAll(content, most) {
+	for _, digits := range number().FindAll(content, most) {
 		n, _ := strconv.Atoi(string(digits)) // seven digits always fit
 		numbers = append(numbers, n)
 	}

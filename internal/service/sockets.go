@@ -116,7 +116,7 @@ func (s *Survey) InTheWay(svc *Service) []host.Process {
 // isSession reports whether p serves a user who has logged in. Such a process may
 // listen too, for a forwarded port or display.
 func (s *Survey) isSession(p host.Process) bool {
-	if sessionTitle.MatchString(titleOf(p)) {
+	if sessionTitle().MatchString(titleOf(p)) {
 		return true
 	}
 	// A daemon that was started from a terminal may keep it. One that gives its child a new one is a login.

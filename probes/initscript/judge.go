@@ -68,7 +68,7 @@ func (f *facts) dormant() bool {
 }
 
 func (f *facts) lacksStatus() bool {
-	printsUsage := f.Status != nil && usageWords.Match(f.Status.Output)
+	printsUsage := f.Status != nil && usageWords().Match(f.Status.Output)
 	return !f.Script.HasStatus && (!f.Script.LeavesEarly || printsUsage)
 }
 

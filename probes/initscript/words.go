@@ -1,10 +1,9 @@
 package initscript
 
 import (
-	"regexp"
-
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/service"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 func runningIf(yes bool) service.State {
@@ -24,4 +23,4 @@ func (f *facts) readsAs(want service.State, code int, stdout []byte) bool {
 	return f.Declared != nil && f.Check.ReadsWords && readBy(f.Check, code, stdout) == want
 }
 
-var usageWords = regexp.MustCompile(`(?im)^\W*usage\b|unknown (command|argument|action|option)`)
+var usageWords = lazy.Regexp(`(?im)^\W*usage\b|unknown (command|argument|action|option)`)

@@ -3,7 +3,6 @@ package launchd
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
 	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/nearest"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
@@ -102,11 +102,11 @@ func (s facts) nearestFile(name string) *inventory.File {
 	return best
 }
 
-var word = regexp.MustCompile(`[\pL\pN]+`)
+var word = lazy.Regexp(`[\pL\pN]+`)
 
 // holdsWords reports whether a label has every word of a name, in any order.
 func holdsWords(label, name string) bool {
-	has, wanted := word.FindAllString(strings.ToLower(label), -1), word.FindAllString(name, -1)
+	has, wanted := word().FindAllString(strings.ToLower(label), -1), word().FindAllString(name, -1)
 	return len(wanted) > 0 && !slices.ContainsFunc(wanted, func(w string) bool { return !slices.Contains(has, w) })
 }
 

@@ -1,10 +1,10 @@
 package msi
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 )
 
@@ -55,7 +55,7 @@ type index struct {
 }
 
 // Puppet takes an entry with such a key for a Windows update.
-var hotfix = regexp.MustCompile(`^KB[0-9]{6}`)
+var hotfix = lazy.Regexp(`^KB[0-9]{6}`)
 
 // newIndex follows Puppet's provider (provider/package/windows): it walks HKLM
 // and its own account's hive, and counts an MSI only if Windows Installer says
@@ -85,7 +85,7 @@ func newIndex(inv msi.Inventory, agent string) *index {
 					x.add(&install{name: e.Name, version: e.Version, owner: p.Owner, product: p, entry: e, seen: known(p)})
 				}
 			}
-		case e.Removable && !e.Update && !hotfix.MatchString(e.Key):
+		case e.Removable && !e.Update && !hotfix().MatchString(e.Key):
 			x.add(&install{name: e.Name, version: e.Version, owner: e.Hive, entry: e, seen: mine(e.Hive)})
 		}
 	}

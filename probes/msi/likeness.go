@@ -1,21 +1,22 @@
 package msi
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 var (
 	// A word keeps what tells C++ from C#, and 1.10 from 11.0.
-	word       = regexp.MustCompile(`v?\d+(?:\.\d+)+|[\pL\pM\pN+#]+|\(|\)`)
+	word       = lazy.Regexp(`v?\d+(?:\.\d+)+|[\pL\pM\pN+#]+|\(|\)`)
 	trademarks = strings.NewReplacer("™", "", "(tm)", "", "(r)", "")
 	// A qualifier says which build of an application a name is for.
-	qualifier = regexp.MustCompile(`^(v?\d[\d.]*|x64|x86|amd64|arm64|win32|win64|(32|64)?bit|edition|version|release|build|update)$`)
+	qualifier = lazy.Regexp(`^(v?\d[\d.]*|x64|x86|amd64|arm64|win32|win64|(32|64)?bit|edition|version|release|build|update)$`)
 )
 
 // words splits a name as a person reads it: without letter case, accents,
@@ -28,12 +29,12 @@ func words(name string) (all []string, core int) {
 		return r
 	}, norm.NFKD.String(trademarks.Replace(strings.ToLower(name))))
 	bracketed := false
-	for _, w := range word.FindAllString(plain, -1) {
+	for _, w := range word().FindAllString(plain, -1) {
 		if w == "(" || w == ")" {
 			bracketed = w == "("
 			continue
 		}
-		if all = append(all, w); core == 0 || !bracketed && !qualifier.MatchString(w) {
+		if all = append(all, w); core == 0 || !bracketed && !qualifier().MatchString(w) {
 			core = len(all)
 		}
 	}
@@ -62,7 +63,7 @@ func likenesses(name, version string) []string {
 func stem(name string) string {
 	all, _ := words(name)
 	for n := 1; n < len(all); n++ {
-		if qualifier.MatchString(all[n]) {
+		if qualifier().MatchString(all[n]) {
 			return strings.Join(all[:n], "")
 		}
 	}

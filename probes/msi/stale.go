@@ -2,17 +2,17 @@ package msi
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/quote"
 	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
 // ownFolder finds the folder of an uninstaller that lies with its program, by its place or its name.
 // A setup program that is kept in some cache says nothing of the program.
-var ownFolder = regexp.MustCompile(`(?i)^(?:([a-z]:\\Program Files[^\\]*\\.+)\\[^\\]+|(.+)\\unins[^\\]+)$`)
+var ownFolder = lazy.Regexp(`(?i)^(?:([a-z]:\\Program Files[^\\]*\\.+)\\[^\\]+|(.+)\\unins[^\\]+)$`)
 
 // checkStale finds out whether an install's uninstaller and folder are both gone.
 func (c *collector) checkStale(i *install) {
@@ -20,7 +20,7 @@ func (c *collector) checkStale(i *install) {
 		return
 	}
 	folder := i.entry.Folder
-	if part := ownFolder.FindStringSubmatch(i.entry.Uninstaller); folder == "" && part != nil {
+	if part := ownFolder().FindStringSubmatch(i.entry.Uninstaller); folder == "" && part != nil {
 		folder = part[1] + part[2]
 	}
 	if c.gone(i.entry.Uninstaller) && c.gone(folder) {

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // facts are all that is known of one declared package.
@@ -112,14 +112,14 @@ func (f facts) wantsChange() bool {
 	return inVain || !slices.ContainsFunc(f.versions, f.satisfies)
 }
 
-var bound = regexp.MustCompile(`([<>!=]?=?)\s*([^\s,<>!=]+)`)
+var bound = lazy.Regexp(`([<>!=]?=?)\s*([^\s,<>!=]+)`)
 
 // satisfies reports whether a version is the declared one, fits its pattern, or lies in its range: ">=1.2 <2".
 func (f facts) satisfies(version string) bool {
 	if fits, _ := path.Match(f.Ensure, version); fits {
 		return true
 	}
-	for _, m := range bound.FindAllStringSubmatch(f.Ensure, -1) {
+	for _, m := range bound().FindAllStringSubmatch(f.Ensure, -1) {
 		order, ok := f.db.compare(version, m[2])
 		allowed := strings.Replace(cmp.Or(m[1], "="), "!=", "<>", 1)
 		relation := [...]string{"<", "=", ">"}[cmp.Compare(order, 0)+1]

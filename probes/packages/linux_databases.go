@@ -2,13 +2,13 @@ package packages
 
 import (
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/packages"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
@@ -82,7 +82,7 @@ func (rpm) look(ctx context.Context, h *host.Host, wanted []declared.Package) ([
 	records := make([]record, len(wanted))
 	for i, p := range wanted {
 		records[i] = index.record(p.Name, "yum", "versionlock", "delete")
-		part := nameAndVersion.FindStringSubmatch(p.Name)
+		part := nameAndVersion().FindStringSubmatch(p.Name)
 		found := len(records[i].versions)+len(records[i].providers) > 0
 		if !found && part != nil && index.named[part[1]] != nil {
 			records[i] = index.record(part[1], "yum", "versionlock", "delete")
@@ -93,7 +93,7 @@ func (rpm) look(ctx context.Context, h *host.Host, wanted []declared.Package) ([
 }
 
 // nameAndVersion is NAME-[EPOCH:]VERSION[-RELEASE]. A number alone may be part of a name, as in gcc-toolset-12.
-var nameAndVersion = regexp.MustCompile(`^(.+?)-(\d+[.:][\w.:+~]*(?:-\d[\w.+~]*)?)$`)
+var nameAndVersion = lazy.Regexp(`^(.+?)-(\d+[.:][\w.:+~]*(?:-\d[\w.+~]*)?)$`)
 
 // rpmSpellings returns all that `rpm -q` and dnf take for a package.
 func rpmSpellings(p packages.Package) []string {
@@ -133,11 +133,11 @@ func indexOf(installed []packages.Package, spellings func(packages.Package) []st
 }
 
 // plainName leaves out groups, patterns, files and URLs, which managers also take for names.
-var plainName = regexp.MustCompile(`^\w[\w.+:~()-]*$`)
+var plainName = lazy.Regexp(`^\w[\w.+:~()-]*$`)
 
 // record looks a name up. Release is the command that lifts a hold, less the name.
 func (x index) record(name string, release ...string) (r record) {
-	if !plainName.MatchString(name) || strings.HasSuffix(name, ".deb") || strings.HasSuffix(name, ".rpm") {
+	if !plainName().MatchString(name) || strings.HasSuffix(name, ".deb") || strings.HasSuffix(name, ".rpm") {
 		return record{skip: "it names a group, a pattern or a file, and not one package"}
 	}
 	for _, p := range x.named[name] {

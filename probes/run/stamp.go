@@ -2,21 +2,21 @@ package run
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // compiling is how long before a file is written its template may have been filled in.
 const compiling = 2 * time.Minute
 
 var (
-	epochSeconds = regexp.MustCompile(`\b\d{10}\b`)
-	timeOfDay    = regexp.MustCompile(`\d\d:\d\d:\d\d`)
+	epochSeconds = lazy.Regexp(`\b\d{10}\b`)
+	timeOfDay    = lazy.Regexp(`\d\d:\d\d:\d\d`)
 )
 
 // stampLine returns the line on which a file that is as the run wrote it gives the time of that; 0 if none does.
@@ -37,7 +37,7 @@ func (c collector) stampLine(t touch) int {
 // givesTime reports whether a line has a time just before written: in seconds since 1970, or with its year.
 func givesTime(line []byte, written time.Time) bool {
 	justBefore := func(at time.Time) bool { return !at.After(written.Add(time.Second)) && written.Sub(at) < compiling }
-	for _, digits := range epochSeconds.FindAll(line, -1) {
+	for _, digits := range epochSeconds().FindAll(line, -1) {
 		if seconds, _ := strconv.ParseInt(string(digits), 10, 64); justBefore(time.Unix(seconds, 0)) {
 			return true
 		}
@@ -45,7 +45,7 @@ func givesTime(line []byte, written time.Time) bool {
 	if !bytes.Contains(line, []byte(strconv.Itoa(written.Year()))) {
 		return false
 	}
-	for _, clock := range timeOfDay.FindAll(line, -1) {
+	for _, clock := range timeOfDay().FindAll(line, -1) {
 		text := written.Format(time.DateOnly) + " " + string(clock)
 		at, err := time.ParseInLocation(time.DateTime, text, written.Location())
 		if err == nil && justBefore(at) {

@@ -2,16 +2,16 @@ package share
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/quote"
 	"github.com/hostmend/hostmend/internal/windows/account"
 	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
-var adminShare = regexp.MustCompile(`(?i)^([a-z]|admin)\$$`)
+var adminShare = lazy.Regexp(`(?i)^([a-z]|admin)\$$`)
 
 // grants is what the share's owner has to do, for each kind of server, and how to ask for it.
 func (c sourceCheck) grants() []finding.Fix {
@@ -21,7 +21,7 @@ func (c sourceCheck) grants() []finding.Fix {
 			at = a.Target // a DFS namespace holds no files
 		}
 	}
-	if adminShare.MatchString(at.Share) {
+	if adminShare().MatchString(at.Share) {
 		return []finding.Fix{finding.Advice("Move the file to an ordinary share",
 			at.Root()+" is an administrative share: it admits administrators alone, and that cannot be changed.")}
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +15,7 @@ import (
 	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/service/failure"
 	"github.com/hostmend/hostmend/internal/service/setup"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
@@ -155,7 +155,7 @@ func (l *look) fullFolder(dir string) host.Written {
 	return host.Written{}
 }
 
-var childEvent = regexp.MustCompile(`gave up: (\S+) entered FATAL|spawned: '([^']+)'|supervisord started`)
+var childEvent = lazy.Regexp(`gave up: (\S+) entered FATAL|spawned: '([^']+)'|supervisord started`)
 
 // childAbandoned reads supervisord's log, which has the last word on each child.
 func (l *look) childAbandoned(ctx context.Context, files []string) {
@@ -169,7 +169,7 @@ func (l *look) childAbandoned(ctx context.Context, files []string) {
 		log = string(failure.End(l.host, files[i], enough))
 	}
 	var children []string
-	for _, event := range childEvent.FindAllStringSubmatch(log, -1) {
+	for _, event := range childEvent().FindAllStringSubmatch(log, -1) {
 		gaveUp, spawned := event[1], event[2]
 		switch {
 		case gaveUp != "":

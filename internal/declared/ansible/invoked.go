@@ -2,12 +2,12 @@ package ansible
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // An invocation is the line that a module logs on the host as it starts.
@@ -23,9 +23,9 @@ var (
 	// invokedLine has the time, the host, the module and its arguments. The module is the line's tag,
 	// or starts the message where Python's systemd library sent it. Before "Invoked" may come
 	// the text of target_log_info.
-	invokedLine = regexp.MustCompile(source.LogStamp + `(?:([\w.-]+) )??(?:[a-z]+\.[a-z]+ )??` +
+	invokedLine = lazy.Regexp(source.LogStamp + `(?:([\w.-]+) )??(?:[a-z]+\.[a-z]+ )??` +
 		`(?:\S*[Pp]ython[^\s:]*: )?ansible-([\w.]+)(?:\[\d+\])?:? (?:.* )??Invoked with$`)
-	listItem = regexp.MustCompile(`'([^']*)'`)
+	listItem = lazy.Regexp(`'([^']*)'`)
 )
 
 // readInvocations returns the calls of service and package modules in a log, whose last
@@ -42,7 +42,7 @@ func readInvocations(log []byte, written time.Time) (found []invocation) {
 		if !mayBeOurs(header) {
 			continue
 		}
-		if part := invokedLine.FindStringSubmatch(header); part != nil {
+		if part := invokedLine().FindStringSubmatch(header); part != nil {
 			t := task{logged: true, module: moduleNamed(part[3]).name, args: parseArguments(string(args))}
 			t.time = source.LogTime(part[1], written)
 			if t.declares() {
@@ -80,7 +80,7 @@ func parseArguments(line string) arguments {
 		switch value := strings.Join(words, " "); {
 		case value == "None":
 		case strings.HasPrefix(value, "[") && name != "pattern":
-			for _, item := range listItem.FindAllStringSubmatch(value, -1) {
+			for _, item := range listItem().FindAllStringSubmatch(value, -1) {
 				args[name] = append(args[name], item[1])
 			}
 		default:

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // maxJournalLines bounds the cost on a host where Ansible runs every few minutes.
@@ -60,7 +60,7 @@ func (r *reader) journalTasks() []task {
 		r.CannotRead("tasks", journal, err, "give Ansible's output with --last-run")
 	case err != nil, answer.Code != 0 && len(answer.Stdout) == 0 && h.Self.Privileged:
 		r.Note(journal, "journalctl cannot read it, so any tasks of Ansible's in it are unknown")
-	case !h.Self.Privileged && notPermitted.Match(answer.Stderr):
+	case !h.Self.Privileged && notPermitted().Match(answer.Stderr):
 		r.denied(journal)
 	}
 	found := r.ownTasks(answer.Stdout, h.Clock.Now(), false)
@@ -71,7 +71,7 @@ func (r *reader) journalTasks() []task {
 	return tasks
 }
 
-var notPermitted = regexp.MustCompile(`not seeing messages|insufficient permissions`)
+var notPermitted = lazy.Regexp(`not seeing messages|insufficient permissions`)
 
 // denied records a log that this user may not read. That is a gap only where Ansible is known to work.
 func (r *reader) denied(log string) {

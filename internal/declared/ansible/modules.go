@@ -3,7 +3,6 @@ package ansible
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/sequence"
 	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A task is one call of a module on one host.
@@ -124,10 +124,10 @@ var (
 	startModes = map[string]declared.Enable{
 		"auto": declared.Enabled, "delayed": declared.Delayed, "manual": declared.Manual, "disabled": declared.Disabled,
 	}
-	serviceName = regexp.MustCompile(`^[\w@$][\w@$.:+\\ -]*$`)
+	serviceName = lazy.Regexp(`^[\w@$][\w@$.:+\\ -]*$`)
 	// packageSpec leaves out groups, patterns, files and URLs.
-	packageSpec  = regexp.MustCompile(`^(\w[\w.+:-]*)(?: *(=|[<>]=?) *([\w.+:~*-]+))?$`)
-	placeAndLine = regexp.MustCompile(`^(.+?):(\d+)(?::\d+)?$`)
+	packageSpec  = lazy.Regexp(`^(\w[\w.+:-]*)(?: *(=|[<>]=?) *([\w.+:~*-]+))?$`)
+	placeAndLine = lazy.Regexp(`^(.+?):(\d+)(?::\d+)?$`)
 )
 
 // service returns what the task declares; it has no Name if that is no service of the system.
@@ -135,7 +135,7 @@ func (t task) service() declared.Service {
 	m, a := moduleNamed(t.module), t.args
 	name := a.get("name", "service", "unit").First()
 	ofUser := cmp.Or(a["scope"].First(), "system") != "system"
-	if m.kind != declared.ServiceKind || ofUser || !serviceName.MatchString(name) {
+	if m.kind != declared.ServiceKind || ofUser || !serviceName().MatchString(name) {
 		return declared.Service{}
 	}
 	s := declared.Service{
@@ -174,7 +174,7 @@ func (t task) packages() (packages []declared.Package) {
 	var members []declared.Member
 	for spec := range strings.SplitSeq(strings.Join(a.get("package", "name", "pkg"), ","), ",") {
 		member := declared.Member{Name: declared.WithoutCredentials(strings.TrimSpace(spec)), Ensure: ensure}
-		part := packageSpec.FindStringSubmatch(member.Name)
+		part := packageSpec().FindStringSubmatch(member.Name)
 		isFile := slices.Contains([]string{".rpm", ".deb"}, path.Ext(member.Name))
 		if part != nil && !isFile && (part[3] == "" || ensure != "absent") {
 			member = declared.Member{Name: part[1], Ensure: cmp.Or(strings.TrimPrefix(part[2], "=")+part[3], ensure)}
@@ -191,7 +191,7 @@ func (t task) packages() (packages []declared.Package) {
 	return packages
 }
 
-var saysRestart = regexp.MustCompile(`(?i)\b(restart|reload)`)
+var saysRestart = lazy.Regexp(`(?i)\b(restart|reload)`)
 
 // step puts the task in the terms of the model.
 func (t task) step() sequence.Step {
@@ -201,7 +201,7 @@ func (t task) step() sequence.Step {
 		Refresh: t.handler || strings.HasPrefix(t.args["state"].First(), "re") && moduleNamed(t.module).kind == declared.ServiceKind,
 	}
 	step.Manager, step.Title, step.File, step.Type = declared.Ansible, t.title, t.place, t.module
-	if part := placeAndLine.FindStringSubmatch(t.place); part != nil && !t.logged {
+	if part := placeAndLine().FindStringSubmatch(t.place); part != nil && !t.logged {
 		step.File = part[1]
 		step.Line, _ = strconv.Atoi(part[2]) // a line too large to be one is left out
 	}
@@ -220,7 +220,7 @@ func (t task) step() sequence.Step {
 		}
 	default:
 		step.Origin.Resource, step.Kind, step.Name, step.Checksum = "task["+t.title+"]", t.kind, t.file, t.checksum
-		step.Notified = t.handler && saysRestart.MatchString(t.title) // without -v only its name tells what it does
+		step.Notified = t.handler && saysRestart().MatchString(t.title) // without -v only its name tells what it does
 		return step
 	}
 	if t.place == "" && t.title != "" {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared/sequence"
 	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/yamlnode"
 )
 
@@ -20,15 +20,15 @@ import (
 const logStamp = `(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d),\d+ p=(\d+) u=\S+ (?:n=\S+ )?\w*\| {1,2}`
 
 var (
-	logPrefix  = regexp.MustCompile(`^` + logStamp)
-	taskHeader = regexp.MustCompile(`^(TASK|RUNNING HANDLER) \[(.*?)\](?: \[CHECK MODE\])?[ *]*$`)
-	hostLine   = regexp.MustCompile(`^(ok|changed|fatal|failed|skipping): \[([^\]\s]+)( -> [^\]]+)?\]`)
-	adHocLine  = regexp.MustCompile(`^(\S+) \| (SUCCESS|CHANGED|FAILED|UNREACHABLE)(?:!? =>|!: (.*)| \| (rc=\d+))`)
-	recapLine  = regexp.MustCompile(`^(\S+) +: ok=(\d+) +changed=(\d+) +unreachable=(\d+) +failed=(\d+)`)
+	logPrefix  = lazy.Regexp(`^` + logStamp)
+	taskHeader = lazy.Regexp(`^(TASK|RUNNING HANDLER) \[(.*?)\](?: \[CHECK MODE\])?[ *]*$`)
+	hostLine   = lazy.Regexp(`^(ok|changed|fatal|failed|skipping): \[([^\]\s]+)( -> [^\]]+)?\]`)
+	adHocLine  = lazy.Regexp(`^(\S+) \| (SUCCESS|CHANGED|FAILED|UNREACHABLE)(?:!? =>|!: (.*)| \| (rc=\d+))`)
+	recapLine  = lazy.Regexp(`^(\S+) +: ok=(\d+) +changed=(\d+) +unreachable=(\d+) +failed=(\d+)`)
 	// resultStart passes over a loop's item, which comes first and is spelt as Python does.
-	resultStart = regexp.MustCompile(`=> \{\s*("|\}$|$)`)
+	resultStart = lazy.Regexp(`=> \{\s*("|\}$|$)`)
 	// yamlStart ends the line before a result in YAML, where the yaml callback puts what changed.
-	yamlStart = regexp.MustCompile(`=>( changed=(true|false))?$`)
+	yamlStart = lazy.Regexp(`=>( changed=(true|false))?$`)
 )
 
 // An outputParser reads what any of the callbacks prints, and a log_path file, which holds the same.
@@ -45,7 +45,7 @@ type outputParser struct {
 
 func (p *outputParser) read() error {
 	for p.text.Scan() {
-		if part := logPrefix.FindSubmatch(p.text.Line()); part != nil {
+		if part := logPrefix().FindSubmatch(p.text.Line()); part != nil {
 			// An impossible time is an unknown one.
 			p.time, _ = time.ParseInLocation(time.DateTime, string(part[1]), p.zone)
 			p.pid = string(part[2])
@@ -81,9 +81,9 @@ func (p *outputParser) runOn(host string, c *call) *run {
 
 func (p *outputParser) readLine(line string) {
 	c := p.open[p.pid]
-	if part := hostLine.FindStringSubmatch(line); part != nil {
+	if part := hostLine().FindStringSubmatch(line); part != nil {
 		p.readResult(p.call(), part[2], line, resultOf(part[1], part[3] != ""))
-	} else if part := taskHeader.FindStringSubmatch(line); part != nil {
+	} else if part := taskHeader().FindStringSubmatch(line); part != nil {
 		p.call().begin(task{title: part[2], handler: part[1] != "TASK"})
 	} else if part := matchIf(" | ", adHocLine, line); part != nil {
 		if c == nil || !c.adHoc {
@@ -101,11 +101,11 @@ func (p *outputParser) readLine(line string) {
 	}
 }
 
-func matchIf(word string, pattern *regexp.Regexp, line string) []string {
+func matchIf(word string, pattern lazy.Pattern, line string) []string {
 	if !strings.Contains(line, word) {
 		return nil
 	}
-	return pattern.FindStringSubmatch(line)
+	return pattern().FindStringSubmatch(line)
 }
 
 // readDetail reads the lines that are about a whole call, or add to its task.
@@ -172,10 +172,10 @@ func (p *outputParser) readResult(c *call, host, line string, status result) {
 	}
 	answer, shown := status, true
 	var err error
-	if at := resultStart.FindStringIndex(line); at != nil {
+	if at := resultStart().FindStringIndex(line); at != nil {
 		p.text.Skip(at[0] + len("=> "))
 		err = source.NewJSON(io.LimitReader(p.text, maxResult)).Decode(&answer)
-	} else if shown = yamlStart.MatchString(line[max(0, len(line)-len("=> changed=false")):]); shown {
+	} else if shown = yamlStart().MatchString(line[max(0, len(line)-len("=> changed=false")):]); shown {
 		answer.Changed = strings.HasSuffix(line, "changed=true")
 		err = p.decodeYAML(&answer)
 	}
@@ -194,7 +194,7 @@ func (p *outputParser) readResult(c *call, host, line string, status result) {
 }
 
 // neededKey matches those of a result that are read. The others may be a command's whole output.
-var neededKey = regexp.MustCompile(`^(changed|msg|name|state|enabled|status|invocation|affected|` +
+var neededKey = lazy.Regexp(`^(changed|msg|name|state|enabled|status|invocation|affected|` +
 	`dest|path|checksum|rc|cmd|failed_when_\w+):`)
 
 // decodeYAML reads the indented lines that follow.
@@ -212,7 +212,7 @@ func (p *outputParser) decodeYAML(answer *result) error {
 			indent = len(line) - len(content)
 		}
 		if len(line)-len(content) == indent && len(content) > 0 && content[0] != '-' {
-			keep = neededKey.Match(content)
+			keep = neededKey().Match(content)
 		}
 		if keep && len(kept) <= maxResult/8 { // YAML costs far more memory than JSON
 			kept = append(append(kept, line...), '\n')

@@ -3,13 +3,13 @@ package ansible
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/sequence"
 	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A result is what is needed of a module's answer, as any callback prints it.
@@ -47,7 +47,7 @@ type result struct {
 }
 
 // serviceFailure is how the service modules name the service in an error.
-var serviceFailure = regexp.MustCompile(`^Unable to (start|restart|reload|stop) service (\S+?):|^Could not find the requested service (\S+?):`)
+var serviceFailure = lazy.Regexp(`^Unable to (start|restart|reload|stop) service (\S+?):|^Could not find the requested service (\S+?):`)
 
 // tasks returns a task for each module call that the result tells of, with the title, place and time of t.
 func (r result) tasks(t task) (tasks []task) {
@@ -131,7 +131,7 @@ func (r result) call() (module string, args arguments, guessed bool) {
 	}
 
 	name, state, status := r.Name, r.State, r.Status
-	switch part := serviceFailure.FindStringSubmatch(r.Msg.First()); {
+	switch part := serviceFailure().FindStringSubmatch(r.Msg.First()); {
 	case part != nil && (r.Failed || r.FailedWhen != nil):
 		name, state = part[2]+part[3], map[string]string{"start": "started", "restart": "restarted", "reload": "reloaded", "stop": "stopped"}[part[1]]
 	case strings.Contains(status.FragmentPath, "/systemd/user/"), r.Affected != nil:

@@ -51,7 +51,7 @@ func winChocolatey(a arguments) (packages []declared.Package) {
 		return nil
 	}
 	for name := range strings.SplitSeq(strings.Join(a["name"], ","), ",") {
-		if name = strings.TrimSpace(name); name != "all" && packageSpec.MatchString(name) {
+		if name = strings.TrimSpace(name); name != "all" && packageSpec().MatchString(name) {
 			packages = append(packages, declared.Package{
 				Name: name, Provider: "chocolatey", Ensure: cmp.Or(version, ensure),
 				Source: declared.WithoutCredentials(a["source"].First()),

@@ -1,12 +1,12 @@
 package chef
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared/sequence"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // formatter is how far the formatter has come in a run.
@@ -21,19 +21,19 @@ type formatter struct {
 type openAction struct{ step, indent int }
 
 var (
-	bannerLine = regexp.MustCompile(`^` + banner)
-	actionLine = regexp.MustCompile(`^\* (\w+)\[(.*)\] action (\w+)( \(.*\))?$`)
-	totalsLine = regexp.MustCompile(`^(?:Infra Phase|(?:Chef|Cinc) (?:Infra )?Client) ` +
+	bannerLine = lazy.Regexp(`^` + banner)
+	actionLine = lazy.Regexp(`^\* (\w+)\[(.*)\] action (\w+)( \(.*\))?$`)
+	totalsLine = lazy.Regexp(`^(?:Infra Phase|(?:Chef|Cinc) (?:Infra )?Client) ` +
 		`(?:(?:complete|finished), (\d+)/(\d+) resources (would)?|(failed)\.)`)
 )
 
 // readFormatted reports whether a line is one of the formatter's that tells something.
 func (r *logReader) readFormatted(line string) bool {
 	content := strings.TrimLeft(line, " ")
-	if part := actionLine.FindStringSubmatch(content); part != nil {
+	if part := actionLine().FindStringSubmatch(content); part != nil {
 		r.announce(part[1], part[2], part[3], len(line)-len(content))
 		r.readOutcome(strings.TrimSpace(part[4]))
-	} else if part := totalsLine.FindStringSubmatch(content); part != nil {
+	} else if part := totalsLine().FindStringSubmatch(content); part != nil {
 		if r.endError(); part[4] != "" {
 			r.finished, r.totals.Failed = true, 1
 			return true
@@ -42,7 +42,7 @@ func (r *logReader) readFormatted(line string) bool {
 		r.totals.Changed, _ = strconv.Atoi(part[1]) // a number too large to be a count is none
 		r.totals.All, _ = strconv.Atoi(part[2])
 		r.whyRun = part[3] != ""
-	} else if bannerLine.MatchString(content) {
+	} else if bannerLine().MatchString(content) {
 		if r.finished || len(r.steps) > 0 || r.inUse {
 			r.begin()
 		}

@@ -1,7 +1,6 @@
 package chef
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -9,6 +8,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/sequence"
 	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // The client's log has the logger's entries, and from Chef 16 on the formatter's lines too. Either may be
@@ -20,14 +20,14 @@ const (
 )
 
 var (
-	logEntry   = regexp.MustCompile(entryStart)
-	runStart   = regexp.MustCompile(`^\*\*\* (Chef|Cinc).* \*\*\*$`)
-	runFor     = regexp.MustCompile(`^Starting .* Run for (\S+)`)
-	runEnd     = regexp.MustCompile(`^(Chef|Cinc).* Run complete in `)
-	processing = regexp.MustCompile(`^Processing (\w+)\[(.*)\] action (\w+) \((.*)\)$`)
-	sending    = regexp.MustCompile(`^(\w+)\[(.*)\] sending \w+ action to (\w+)\[(.*)\] \(\w+\)$`)
-	acted      = regexp.MustCompile(`^(\w+)\[(.*?)\] (started|stopped|restarted|reloaded|enabled|disabled|masked|installed|upgraded|removed|purged|ran|updated|created|deleted|\w+ changed)\b`)
-	exception  = regexp.MustCompile(`^[A-Z][\w:]*(Error|Exception|Failed|NotFound|::\w+): `)
+	logEntry   = lazy.Regexp(entryStart)
+	runStart   = lazy.Regexp(`^\*\*\* (Chef|Cinc).* \*\*\*$`)
+	runFor     = lazy.Regexp(`^Starting .* Run for (\S+)`)
+	runEnd     = lazy.Regexp(`^(Chef|Cinc).* Run complete in `)
+	processing = lazy.Regexp(`^Processing (\w+)\[(.*)\] action (\w+) \((.*)\)$`)
+	sending    = lazy.Regexp(`^(\w+)\[(.*)\] sending \w+ action to (\w+)\[(.*)\] \(\w+\)$`)
+	acted      = lazy.Regexp(`^(\w+)\[(.*?)\] (started|stopped|restarted|reloaded|enabled|disabled|masked|installed|upgraded|removed|purged|ran|updated|created|deleted|\w+ changed)\b`)
+	exception  = lazy.Regexp(`^[A-Z][\w:]*(Error|Exception|Failed|NotFound|::\w+): `)
 )
 
 // A logReader reads the runs in a log.
@@ -49,7 +49,7 @@ func readLog(text *source.Text) []*run {
 	r.begin()
 	for text.Scan() {
 		line := string(text.Line())
-		at := logEntry.FindStringSubmatchIndex(line)
+		at := logEntry().FindStringSubmatchIndex(line)
 		if at == nil {
 			r.readPlain(line)
 			continue
@@ -96,10 +96,10 @@ func (r *logReader) readPlain(line string) {
 
 func (r *logReader) readEntry(level, text string) {
 	isError := level == "ERROR" || level == "FATAL"
-	thrown := (level == "FATAL" || level == "") && exception.MatchString(text) &&
+	thrown := (level == "FATAL" || level == "") && exception().MatchString(text) &&
 		!strings.Contains(text, "ChildConvergeError")
 	switch {
-	case runStart.MatchString(text):
+	case runStart().MatchString(text):
 		if r.finished || r.node != "" || len(r.steps) > 0 {
 			r.begin()
 		}
@@ -119,7 +119,7 @@ func (r *logReader) readEntry(level, text string) {
 		r.finished = r.finished || r.totals.Failed > 0
 	case level == "ERROR" && r.totals.Failed > 0 && !strings.Contains(text, "xception "):
 		r.errorText = text // before Chef 12, and in a forked run, an exception has no class
-	case runEnd.MatchString(text):
+	case runEnd().MatchString(text):
 		r.succeed()
 	default:
 		r.readProgress(text)
@@ -153,22 +153,22 @@ func (r *run) forgive(i int) {
 }
 
 func (r *logReader) readProgress(text string) {
-	if part := processing.FindStringSubmatch(text); part != nil {
+	if part := processing().FindStringSubmatch(text); part != nil {
 		if !r.justAnnounced {
 			r.addStep(part[1], part[2], part[3])
 		}
 		step := &r.steps[len(r.steps)-1]
 		step.File, step.Line = place(part[4])
 		r.justAnnounced = false
-	} else if part := sending.FindStringSubmatch(text); part != nil {
+	} else if part := sending().FindStringSubmatch(text); part != nil {
 		to := Reference(part[3], part[4])
 		r.notified[to] = true
 		r.refreshes = append(r.refreshes, declared.Refresh{From: Reference(part[1], part[2]), To: to})
-	} else if part := acted.FindStringSubmatch(text); part != nil {
+	} else if part := acted().FindStringSubmatch(text); part != nil {
 		if i := r.last(part[1], part[2]); i >= 0 {
 			r.steps[i].Result = sequence.Changed
 		}
-	} else if part := runFor.FindStringSubmatch(text); part != nil {
+	} else if part := runFor().FindStringSubmatch(text); part != nil {
 		r.node = part[1]
 	} else if strings.HasPrefix(text, "Skipping ") && strings.Contains(text, "] due to") {
 		r.forgive(len(r.steps) - 1)

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared/sequence"
 	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 var signs = []source.Sign{
@@ -90,8 +90,8 @@ func (r *reader) ownRuns(runs []*run) ([]*run, error) {
 type places struct{ reportDirs, logs, locks, programs []string }
 
 var (
-	logSetting     = regexp.MustCompile(`(?m)^\s*log_location[ (]+['"]([^'"]+)['"]`)
-	handlerSetting = regexp.MustCompile(`(?m)^[^#\n]*JsonFile\b.*\bpath(?::| *=>) *['"]([^'"]+)['"]`)
+	logSetting     = lazy.Regexp(`(?m)^\s*log_location[ (]+['"]([^'"]+)['"]`)
+	handlerSetting = lazy.Regexp(`(?m)^[^#\n]*JsonFile\b.*\bpath(?::| *=>) *['"]([^'"]+)['"]`)
 )
 
 func (r *reader) locate() (p places) {
@@ -108,10 +108,10 @@ func (r *reader) locate() (p places) {
 		p.programs = append(p.programs, h.System(installed), h.System("/usr/bin/"+name+"-client"))
 		for _, file := range []string{"client.rb", "solo.rb"} {
 			settings, _ := h.Files.ReadFile(h.System(source.Join(h, conf, file)), 1<<20) // without them the usual places are tried
-			if part := handlerSetting.FindSubmatch(settings); part != nil {
+			if part := handlerSetting().FindSubmatch(settings); part != nil {
 				p.reportDirs = append(p.reportDirs, h.System(string(part[1])))
 			}
-			if part := logSetting.FindSubmatch(settings); part != nil {
+			if part := logSetting().FindSubmatch(settings); part != nil {
 				p.logs = append(p.logs, h.System(string(part[1])))
 			}
 		}

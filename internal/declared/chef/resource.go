@@ -2,7 +2,6 @@ package chef
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/sequence"
 	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A run is one run of the client, from a report or from its log.
@@ -82,7 +82,7 @@ func newStep(kind, title string, isCommand bool) (step sequence.Step) {
 	if isCommand {
 		use = declared.AsCommand
 	}
-	if step.Title = declared.Title(title, use); use == declared.AsName && plainNames.MatchString(title) {
+	if step.Title = declared.Title(title, use); use == declared.AsName && plainNames().MatchString(title) {
 		step.Name = step.Title
 	}
 	if step.Kind == declared.OtherKind && namedByTitle[kind] {
@@ -99,7 +99,7 @@ func newStep(kind, title string, isCommand bool) (step sequence.Step) {
 func Reference(kind, title string) string { return newStep(kind, title, false).Ref() }
 
 // plainNames are those of services, files, or one or more packages. It leaves out URLs that have a password or a query.
-var plainNames = regexp.MustCompile(`^[\w/][\w.,+ ()/\\:-]*$|^[\w.-]+@[\w.-]*$`)
+var plainNames = lazy.Regexp(`^[\w/][\w.,+ ()/\\:-]*$|^[\w.-]+@[\w.-]*$`)
 
 // act sets what a service's action declares. Reload acts only on one that runs, and so declares nothing.
 func act(step *sequence.Step, action string) {
@@ -138,7 +138,7 @@ func packages(kind, action string, names, versions []string) (all []declared.Pac
 		if ensure == "present" && i < len(versions) && len(versions) == len(names) {
 			ensure = cmp.Or(versions[i], ensure)
 		}
-		if ensure != "" && plainNames.MatchString(name) {
+		if ensure != "" && plainNames().MatchString(name) {
 			all = append(all, declared.Package{Name: name, Ensure: ensure, Provider: packageProviders[kind]})
 		}
 	}
@@ -146,15 +146,15 @@ func packages(kind, action string, names, versions []string) (all []declared.Pac
 }
 
 // failure finds the resource in an exception, with its place, and what follows "had an error".
-var failure = regexp.MustCompile(`(?s)(?:^|: )(\w+)\[(.*?)\] \(([^()]*)\) had an error: (.*)`)
+var failure = lazy.Regexp(`(?s)(?:^|: )(\w+)\[(.*?)\] \(([^()]*)\) had an error: (.*)`)
 
 // ranCommand matches the lines in which a failed command's output quotes the command.
-var ranCommand = regexp.MustCompile(`(?m)^(---- (Begin|End) output of|Ran) .*\n?`)
+var ranCommand = lazy.Regexp(`(?m)^(---- (Begin|End) output of|Ran) .*\n?`)
 
 // fail marks the step that an exception names, and returns its index; -1 if it names none.
 func (r *run) fail(exception string) int {
 	r.totals.Failed = 1
-	part := failure.FindStringSubmatch(ranCommand.ReplaceAllString(exception, ""))
+	part := failure().FindStringSubmatch(ranCommand().ReplaceAllString(exception, ""))
 	if part == nil {
 		r.exception = cmp.Or(r.exception, sequence.FirstLine(exception))
 		return -1
@@ -186,11 +186,11 @@ func (r *run) last(kind, title string) int {
 	return -1
 }
 
-var placeAndLine = regexp.MustCompile(`^(.*?)(?::| line )(\d+)(?::in .*)?$`)
+var placeAndLine = lazy.Regexp(`^(.*?)(?::| line )(\d+)(?::in .*)?$`)
 
 // place reads "/cookbooks/web/recipes/default.rb:3:in `from_file'" or "web::default line 3".
 func place(text string) (file string, line int) {
-	part := placeAndLine.FindStringSubmatch(text)
+	part := placeAndLine().FindStringSubmatch(text)
 	if part == nil {
 		return "", 0
 	}

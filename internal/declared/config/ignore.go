@@ -3,7 +3,6 @@ package config
 import (
 	"bytes"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,12 +11,13 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 	"github.com/hostmend/hostmend/internal/text/yamlnode"
 )
 
 // yearFirst is a date that cannot be misread, with any time of day after it.
-var yearFirst = regexp.MustCompile(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:$|[Tt ]\d)`)
+var yearFirst = lazy.Regexp(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:$|[Tt ]\d)`)
 
 func (f fields) ignore(o declared.Origin) declared.Ignore {
 	ignore := declared.Ignore{Origin: o, ID: o.Title, Reason: strings.TrimSpace(f.text("reason"))}
@@ -26,7 +26,7 @@ func (f fields) ignore(o declared.Origin) declared.Ignore {
 	}
 	if text := f.text("expires"); text != "" && !strings.EqualFold(text, "never") {
 		var date string
-		if m := yearFirst.FindStringSubmatch(text); m != nil {
+		if m := yearFirst().FindStringSubmatch(text); m != nil {
 			date = strings.Join(m[1:], "-")
 		}
 		day, err := time.Parse("2006-1-2", date)

@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 	"github.com/hostmend/hostmend/internal/text/yamlnode"
 )
@@ -50,7 +50,7 @@ func (c compilation) same(other compilation) bool {
 	return c.version == other.version
 }
 
-var jsonStart = regexp.MustCompile(`^(\[\s*)?\{`)
+var jsonStart = lazy.Regexp(`^(\[\s*)?\{`)
 
 // readCatalog reads JSON, PSON (which is JSON with raw bytes in its strings) or YAML.
 func readCatalog(r io.Reader, from string) (*catalog, error) {
@@ -58,7 +58,7 @@ func readCatalog(r io.Reader, from string) (*catalog, error) {
 	defer c.resolve()
 	text := bufio.NewReaderSize(textfile.NewReader(r), 64<<10)
 	head, _ := text.Peek(text.Size()) // an error comes again with the first Read
-	if head = bytes.TrimSpace(head); jsonStart.Match(head) {
+	if head = bytes.TrimSpace(head); jsonStart().Match(head) {
 		return c, c.readJSON(text, head[0] == '[')
 	}
 	root, err := readRubyYAML(text)

@@ -3,13 +3,13 @@ package puppet
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unique"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A graph is resources of every type, and the ways between them.
@@ -146,8 +146,8 @@ func (r resource) editedLine() string {
 
 var (
 	// fileTest is a guard that only looks for a file, with its "!" and the file's path.
-	fileTest      = regexp.MustCompile(`^(?:/usr)?(?:/bin/)?(?:test|\[) +(! +)?-[defrsxLS] +['"]?(/[\w./@+-]+)['"]?(?: +\])?$`)
-	pathInCommand = regexp.MustCompile(`[\s'"=>](/[^\s'";&|<>]+)`)
+	fileTest      = lazy.Regexp(`^(?:/usr)?(?:/bin/)?(?:test|\[) +(! +)?-[defrsxLS] +['"]?(/[\w./@+-]+)['"]?(?: +\])?$`)
+	pathInCommand = lazy.Regexp(`[\s'"=>](/[^\s'";&|<>]+)`)
 	// setters are the programs that are known to give a file a property.
 	setters = map[string][]string{"chmod": {"mode"}, "chown": {"owner", "group"}, "chgrp": {"group"}}
 )
@@ -184,7 +184,7 @@ func isJust(program, guard string) bool {
 
 // pathsIn returns the absolute paths among a command's arguments.
 func pathsIn(command string) (paths []string) {
-	for _, m := range pathInCommand.FindAllStringSubmatch(command, -1) {
+	for _, m := range pathInCommand().FindAllStringSubmatch(command, -1) {
 		paths = append(paths, path.Clean(strings.TrimSuffix(m[1], "*")))
 	}
 	return paths
@@ -203,7 +203,7 @@ func count(v value) int {
 
 // testedFile returns the file of a guard such as `test -f FILE`, or if negated `test ! -f FILE`.
 func testedFile(guard string, negated bool) string {
-	if m := fileTest.FindStringSubmatch(guard); m != nil && negated == (m[1] != "") {
+	if m := fileTest().FindStringSubmatch(guard); m != nil && negated == (m[1] != "") {
 		return m[2]
 	}
 	return ""

@@ -2,11 +2,11 @@ package puppet
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // This file reads as much of the Puppet language as is literal.
@@ -29,18 +29,18 @@ type token struct {
 }
 
 var (
-	tokenPattern = regexp.MustCompile(`(?s)^(?:\s+|#[^\n]*|/\*.*?\*/|'(?:[^'\\]|\\.)*'|"(?:\$\{[^{}]*\}|[^"\\]|\\.)*"|` +
+	tokenPattern = lazy.Regexp(`(?s)^(?:\s+|#[^\n]*|/\*.*?\*/|'(?:[^'\\]|\\.)*'|"(?:\$\{[^{}]*\}|[^"\\]|\\.)*"|` +
 		`[=!]~\s*/(?:[^/\\\n]|\\.)*/|[=~]>|\$?(?:[\w.-]|::)+|@\(|.)`)
-	heredocTag = regexp.MustCompile(`^[^:/)\n]{0,80}`)
-	bareWord   = regexp.MustCompile(`^[a-z0-9][\w.:-]*$`)
-	escape     = regexp.MustCompile(`(?s)\\.`)
+	heredocTag = lazy.Regexp(`^[^:/)\n]{0,80}`)
+	bareWord   = lazy.Regexp(`^[a-z0-9][\w.:-]*$`)
+	escape     = lazy.Regexp(`(?s)\\.`)
 )
 
 func tokenize(text string) []token {
 	var tokens []token
 	heredoc := "" // the tag of one that starts on the next line
 	for line := 1; text != ""; {
-		piece := tokenPattern.FindString(text)
+		piece := tokenPattern().FindString(text)
 		before, _, breaks := strings.Cut(piece, "\n")
 		switch {
 		case piece == "'", piece == `"`, piece == "/" && strings.HasPrefix(text, "/*"):
@@ -51,7 +51,7 @@ func tokenize(text string) []token {
 		default:
 			tokens = append(tokens, token{piece, line})
 			if piece == "@(" {
-				heredoc = strings.Trim(heredocTag.FindString(text[len(piece):]), ` "`)
+				heredoc = strings.Trim(heredocTag().FindString(text[len(piece):]), ` "`)
 			}
 		}
 		text, line = text[len(piece):], line+strings.Count(piece, "\n")
@@ -77,7 +77,7 @@ func setsDefault(tokens []token, kind, harmless string, attributes ...string) bo
 		case t.text == kind:
 			pending = true
 		case t.text == "{":
-			inside, pending = pending && !typeName.MatchString(tokens[i-1].text), false
+			inside, pending = pending && !typeName().MatchString(tokens[i-1].text), false
 		case t.text == "}":
 			inside, pending = false, false
 		case inside && slices.Contains(attributes, t.text) && i+2 < len(tokens):
@@ -90,8 +90,8 @@ func setsDefault(tokens []token, kind, harmless string, attributes ...string) bo
 }
 
 var (
-	typeName      = regexp.MustCompile(`^[a-z](\w|::)*$`)
-	referenceName = regexp.MustCompile(`^[A-Z](\w|::)*$`)
+	typeName      = lazy.Regexp(`^[a-z](\w|::)*$`)
+	referenceName = lazy.Regexp(`^[A-Z](\w|::)*$`)
 )
 
 func parseManifest(tokens []token) (m manifest) {
@@ -105,7 +105,7 @@ func parseManifest(tokens []token) (m manifest) {
 			continue
 		case p.atReference():
 			operand = texts(p.references(0))
-		case typeName.MatchString(p.next().text) && len(p.tokens) > 0 && p.tokens[0].text == "{":
+		case typeName().MatchString(p.next().text) && len(p.tokens) > 0 && p.tokens[0].text == "{":
 			for _, b := range p.bodies(t) {
 				m.bodies = append(m.bodies, b)
 				for _, title := range texts(b.title) {
@@ -176,7 +176,7 @@ func (p *parser) atTitle() bool {
 }
 
 func (p *parser) atReference() bool {
-	return len(p.tokens) > 1 && p.tokens[1].text == "[" && referenceName.MatchString(p.tokens[0].text)
+	return len(p.tokens) > 1 && p.tokens[1].text == "[" && referenceName().MatchString(p.tokens[0].text)
 }
 
 // references takes `Kind['a', 'b']`, and returns those that are literal.
@@ -261,7 +261,7 @@ func (p *parser) value(depth int) value {
 var (
 	singleQuoted = map[string]string{`\\`: `\`, `\'`: `'`}
 	doubleQuoted = map[string]string{`\\`: `\`, `\'`: `'`, `\"`: `"`, `\$`: `$`, `\n`: "\n", `\r`: "\r", `\t`: "\t", `\s`: " "}
-	interpolates = regexp.MustCompile(`\$[\w{:]|\\u`)
+	interpolates = lazy.Regexp(`\$[\w{:]|\\u`)
 )
 
 func literal(text string) value {
@@ -269,12 +269,12 @@ func literal(text string) value {
 	switch {
 	case text == "undef":
 		return nil
-	case bareWord.MatchString(text):
+	case bareWord().MatchString(text):
 		return text
-	case text[0] == '"' && !interpolates.MatchString(strings.NewReplacer(`\\`, "", `\$`, "").Replace(text)):
+	case text[0] == '"' && !interpolates().MatchString(strings.NewReplacer(`\\`, "", `\$`, "").Replace(text)):
 		escapes = doubleQuoted
 	case text[0] != '\'':
 		return unknown
 	}
-	return escape.ReplaceAllStringFunc(text[1:len(text)-1], func(pair string) string { return cmp.Or(escapes[pair], pair) })
+	return escape().ReplaceAllStringFunc(text[1:len(text)-1], func(pair string) string { return cmp.Or(escapes[pair], pair) })
 }

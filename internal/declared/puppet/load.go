@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // leftover is how far a catalog or report may lag behind the other, when they
@@ -111,7 +111,7 @@ func (l *loader) load(catalogFile, reportFile source.File) {
 	}
 }
 
-var lastRunLine = regexp.MustCompile(`(?m)^ +"?last_run"?: *(\d+)`)
+var lastRunLine = lazy.Regexp(`(?m)^ +"?last_run"?: *(\d+)`)
 
 // lastRan goes by the run's summary where the agent keeps no report, or is told not to.
 func (l *loader) lastRan(in install, rep *report, file source.File) time.Time {
@@ -121,7 +121,7 @@ func (l *loader) lastRan(in install, rep *report, file source.File) time.Time {
 	var last time.Time
 	for _, name := range []string{in.path("lastrunfile"), source.Join(l.host, in.get("statedir"), "last_run_summary.yaml"), source.Join(l.host, in.get("vardir"), "..", "public", "last_run_summary.yaml")} {
 		data, _ := l.host.Files.ReadFile(name, maxSettings) // each release and packaging has it in one of these
-		if m := lastRunLine.FindSubmatch(data); m != nil {
+		if m := lastRunLine().FindSubmatch(data); m != nil {
 			if seconds, _ := strconv.ParseInt(string(m[1]), 10, 64); time.Unix(seconds, 0).After(last) {
 				last = time.Unix(seconds, 0)
 			}

@@ -2,13 +2,13 @@ package puppet
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // An agent keeps only its last report, but it logs each change of every run.
@@ -18,11 +18,11 @@ const maxJournalLines = 5000
 
 var (
 	// agentLine has the time, the host, the PID and the message. `puppet apply` logs as puppet-user.
-	agentLine = regexp.MustCompile(source.LogStamp + `(?:([\w.-]+) )?puppet-(?:agent|user)\[(\d+)\]: (.*)`)
+	agentLine = lazy.Regexp(source.LogStamp + `(?:([\w.-]+) )?puppet-(?:agent|user)\[(\d+)\]: (.*)`)
 	// resourceMessage has the resource, any property, and what is said of it.
-	resourceMessage = regexp.MustCompile(`^\((/[A-Z].*?\])(?:/(\w+))?\) (.*)`)
-	changeMessage   = regexp.MustCompile(`^(\w+ changed |created|removed|purged|(un)?defined |executed successfully)`)
-	fromAndTo       = regexp.MustCompile(`^\w+ changed '(.*?)' to '(.*?)'`)
+	resourceMessage = lazy.Regexp(`^\((/[A-Z].*?\])(?:/(\w+))?\) (.*)`)
+	changeMessage   = lazy.Regexp(`^(\w+ changed |created|removed|purged|(un)?defined |executed successfully)`)
+	fromAndTo       = lazy.Regexp(`^\w+ changed '(.*?)' to '(.*?)'`)
 )
 
 // loggedRuns returns the whole runs that the host's log shows before the last, newest first. Only root's
@@ -58,7 +58,7 @@ func runsIn(log []byte, written time.Time, ours func(host string) bool) (runs []
 		if !bytes.Contains(line, []byte("puppet-")) {
 			continue
 		}
-		part := agentLine.FindStringSubmatch(strings.TrimSpace(string(line)))
+		part := agentLine().FindStringSubmatch(strings.TrimSpace(string(line)))
 		if part == nil || !ours(part[2]) {
 			continue
 		}
@@ -83,15 +83,15 @@ type loggedRun struct {
 
 // read takes in one message, and reports whether it ends the run.
 func (run *loggedRun) read(message string) bool {
-	part := resourceMessage.FindStringSubmatch(message)
+	part := resourceMessage().FindStringSubmatch(message)
 	if part == nil {
 		return strings.HasPrefix(message, "Applied catalog in ") ||
 			strings.HasPrefix(message, "Finished catalog run in ")
 	}
 	property, said := part[2], part[3]
 	run.Noop = run.Noop || strings.Contains(said, " (noop)")
-	ref := loggedResource.FindStringSubmatch(part[1])
-	if ref == nil || property == "" || !changeMessage.MatchString(said) {
+	ref := loggedResource().FindStringSubmatch(part[1])
+	if ref == nil || property == "" || !changeMessage().MatchString(said) {
 		return false
 	}
 	if _, known := run.index[ref[1]]; !known {
@@ -100,7 +100,7 @@ func (run *loggedRun) read(message string) bool {
 		run.Outcomes = append(run.Outcomes, declared.Outcome{Resource: r.declaration()})
 	}
 	e := declared.Event{Property: property}
-	if values := fromAndTo.FindStringSubmatch(said); values != nil && property == "content" {
+	if values := fromAndTo().FindStringSubmatch(said); values != nil && property == "content" {
 		e.From, e.To = values[1], values[2] // other values are spelt otherwise than in a report
 	}
 	o := &run.Outcomes[run.index[ref[1]]]

@@ -2,13 +2,13 @@ package puppet
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/yamlnode"
 )
 
@@ -23,13 +23,13 @@ type logs struct {
 
 var (
 	// loggedResource finds the last resource in "/Stage[main]/Main/Service[x]/ensure".
-	loggedResource = regexp.MustCompile(`^(?:.*/)?([A-Z][\w:]*\[.*\])(?:/\w+)?$`)
-	blockedBy      = regexp.MustCompile(`^Dependency (.+) has failures`)
-	scheduled      = regexp.MustCompile(`^Scheduling refresh of (.+)`)
-	triggered      = regexp.MustCompile(`^Triggered 'refresh' from (\d+)`)
-	serverAway     = regexp.MustCompile(`No more routes to|` +
+	loggedResource = lazy.Regexp(`^(?:.*/)?([A-Z][\w:]*\[.*\])(?:/\w+)?$`)
+	blockedBy      = lazy.Regexp(`^Dependency (.+) has failures`)
+	scheduled      = lazy.Regexp(`^Scheduling refresh of (.+)`)
+	triggered      = lazy.Regexp(`^Triggered 'refresh' from (\d+)`)
+	serverAway     = lazy.Regexp(`No more routes to|` +
 		`(?s)puppet://.*(Failed to open TCP|Connection refused|getaddrinfo|execution expired)`)
-	checksums = regexp.MustCompile(`'(\{\w+\}[^']*)'`)
+	checksums = lazy.Regexp(`'(\{\w+\}[^']*)'`)
 )
 
 // runFaults are the lines that tell of a fault in the run as a whole. The last that fits counts.
@@ -56,7 +56,7 @@ func (rep *report) readLogs(entries yamlnode.Node) logs {
 				rep.Fault = max(rep.Fault, known.fault)
 			}
 		}
-		m := loggedResource.FindStringSubmatch(from)
+		m := loggedResource().FindStringSubmatch(from)
 		if m == nil {
 			continue
 		}
@@ -65,10 +65,10 @@ func (rep *report) readLogs(entries yamlnode.Node) logs {
 			l.complaints[ref] = cmp.Or(l.complaints[ref], message)
 		case strings.HasPrefix(message, "Skipping because of failed dependencies"):
 			l.skipped = append(l.skipped, ref)
-		case blockedBy.MatchString(message):
-			l.blockers[ref] = append(l.blockers[ref], blockedBy.FindStringSubmatch(message)[1])
-		case scheduled.MatchString(message):
-			rep.refreshes = append(rep.refreshes, declared.Refresh{From: ref, To: scheduled.FindStringSubmatch(message)[1]})
+		case blockedBy().MatchString(message):
+			l.blockers[ref] = append(l.blockers[ref], blockedBy().FindStringSubmatch(message)[1])
+		case scheduled().MatchString(message):
+			rep.refreshes = append(rep.refreshes, declared.Refresh{From: ref, To: scheduled().FindStringSubmatch(message)[1]})
 		}
 	}
 	return l
@@ -82,13 +82,13 @@ func (rep *report) addOutcome(d declared.Resource, status yamlnode.Node, events 
 		o.Ended = o.Began.Add(took)
 	}
 	for n := range status.Get("events").Items() {
-		if m := triggered.FindStringSubmatch(n.Get("message").Text()); m != nil {
+		if m := triggered().FindStringSubmatch(n.Get("message").Text()); m != nil {
 			o.Refreshed, o.Ended = true, rubyTime(n.Get("time").Text()) // a refresh follows the evaluation
 			rep.triggers[d.Ref()], _ = strconv.Atoi(m[1])               // a count that is no number is unknown, which is 0
 		}
 	}
 	o.LacksServer = slices.ContainsFunc(events, func(e declared.Event) bool {
-		return e.Failed && serverAway.MatchString(e.Message)
+		return e.Failed && serverAway().MatchString(e.Message)
 	})
 	if len(events) == 0 && !o.Refreshed {
 		return

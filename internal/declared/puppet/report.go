@@ -3,7 +3,6 @@ package puppet
 import (
 	"errors"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/yamlnode"
 )
 
@@ -169,7 +169,7 @@ func events(status yamlnode.Node, complaint string) []declared.Event {
 			var r resource
 			e.From, e.To = r.shown("", valueOf(n.Get("previous_value"))), r.shown("", valueOf(n.Get("desired_value")))
 		}
-		if sums := checksums.FindAllStringSubmatch(e.Message, 2); e.Property == "content" {
+		if sums := checksums().FindAllStringSubmatch(e.Message, 2); e.Property == "content" {
 			e.From, e.To = "", "" // the desired value may be the content itself
 			if len(sums) == 2 {
 				e.From, e.To = sums[0][1], sums[1][1]
@@ -195,23 +195,23 @@ func desired(events []declared.Event, property string) string {
 }
 
 var (
-	msiexecCommand = regexp.MustCompile(`(?i)Execution of '[^']*?msiexec(?:\.exe)?"? [^']*?/i (?:"([^"]+)"|([^"']+?\.msi))( .*?)?' returned`)
-	missingSource  = regexp.MustCompile(`The source does not exist: '(.+)'`)
-	msiProperty    = regexp.MustCompile(`([A-Za-z_][\w.]*)=(?:"([^"]*)"|(\S*))|"[^"]*"|\S+`)
+	msiexecCommand = lazy.Regexp(`(?i)Execution of '[^']*?msiexec(?:\.exe)?"? [^']*?/i (?:"([^"]+)"|([^"']+?\.msi))( .*?)?' returned`)
+	missingSource  = lazy.Regexp(`The source does not exist: '(.+)'`)
+	msiProperty    = lazy.Regexp(`([A-Za-z_][\w.]*)=(?:"([^"]*)"|(\S*))|"[^"]*"|\S+`)
 )
 
 // installAttempt recovers a package's source and options from the message of
 // its failure. That does not say which values were Sensitive, so all are taken
 // to be but the two that choose the install context.
 func installAttempt(message string) (source string, options []declared.Option) {
-	if m := missingSource.FindStringSubmatch(message); m != nil {
+	if m := missingSource().FindStringSubmatch(message); m != nil {
 		return m[1], nil
 	}
-	m := msiexecCommand.FindStringSubmatch(message)
+	m := msiexecCommand().FindStringSubmatch(message)
 	if m == nil {
 		return "", nil
 	}
-	for _, word := range msiProperty.FindAllStringSubmatch(m[3], -1) {
+	for _, word := range msiProperty().FindAllStringSubmatch(m[3], -1) {
 		if name := strings.ToUpper(word[1]); name != "" {
 			public := name == "ALLUSERS" || name == "MSIINSTALLPERUSER"
 			options = append(options, declared.Option{Name: word[1], Value: word[2] + word[3], HasValue: true, Sensitive: !public})

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"unique"
@@ -13,6 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/yamlnode"
 )
 
@@ -169,12 +169,12 @@ func (r resource) pkg() declared.Package {
 	}
 }
 
-var assignment = regexp.MustCompile(`(?s)^([-/]{0,2}[A-Za-z_][\w.-]*)=(.+)?$`)
+var assignment = lazy.Regexp(`(?s)^([-/]{0,2}[A-Za-z_][\w.-]*)=(.+)?$`)
 
 // options flattens install_options: a word, a hash, or a list of either.
 func options(v value, secret bool) []declared.Option {
 	if text, ok := v.(string); ok && strings.Contains(text, "[value redacted]") {
-		if m := assignment.FindStringSubmatch(text); m != nil {
+		if m := assignment().FindStringSubmatch(text); m != nil {
 			return []declared.Option{{Name: m[1], HasValue: true, Sensitive: true}}
 		}
 	}
@@ -194,7 +194,7 @@ func options(v value, secret bool) []declared.Option {
 	default:
 		word, _ := scalar(v)
 		unsplit := strings.Contains(word, " ")
-		if m := assignment.FindStringSubmatch(word); m != nil {
+		if m := assignment().FindStringSubmatch(word); m != nil {
 			all = append(all, declared.Option{Name: m[1], Value: m[2], HasValue: true, Sensitive: secret, Unsplit: unsplit})
 		} else if secret {
 			all = append(all, declared.Option{Sensitive: true})

@@ -2,7 +2,6 @@ package puppet
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 const day = 24 * time.Hour
@@ -24,9 +24,9 @@ var cronPlaces = []struct {
 }
 
 var (
-	agentCommand = regexp.MustCompile(`^[^#]*?\b(?:puppet['"]? +agent|puppetd)\b([^#;|&]*)`)
+	agentCommand = lazy.Regexp(`^[^#]*?\b(?:puppet['"]? +agent|puppetd)\b([^#;|&]*)`)
 	// Debian's cron passes over any other name, such as puppet.disabled or puppet.dpkg-old.
-	cronName = regexp.MustCompile(`^[\w-]+$`)
+	cronName = lazy.Regexp(`^[\w-]+$`)
 )
 
 // CronJobs returns the entries of cron that run the agent.
@@ -37,7 +37,7 @@ func CronJobs(h *host.Host, agent *declared.Agent) (jobs []declared.CronJob) {
 			entries, _ := h.Files.ReadDir(path.Clean(files[0])) // a host need not have cron
 			files = nil
 			for _, entry := range entries {
-				if cronName.MatchString(entry.Name()) {
+				if cronName().MatchString(entry.Name()) {
 					files = append(files, h.System(place.name+entry.Name()))
 				}
 			}
@@ -56,7 +56,7 @@ func CronJobs(h *host.Host, agent *declared.Agent) (jobs []declared.CronJob) {
 }
 
 func cronJob(line string, every time.Duration, agent *declared.Agent) (declared.CronJob, bool) {
-	m := agentCommand.FindStringSubmatch(line)
+	m := agentCommand().FindStringSubmatch(line)
 	if m == nil {
 		return declared.CronJob{}, false
 	}

@@ -2,11 +2,11 @@ package puppet
 
 import (
 	"maps"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
@@ -37,10 +37,10 @@ var defaults = settings{
 }
 
 var (
-	sectionLine = regexp.MustCompile(`^\[\s*(\w+)\s*\]`)
+	sectionLine = lazy.Regexp(`^\[\s*(\w+)\s*\]`)
 	// A path may be followed by "{owner = service, mode = 750}".
-	fileMetadata = regexp.MustCompile(`\s*\{[^{}]*=[^{}]*\}`)
-	variable     = regexp.MustCompile(`\$(\w+|\{\w+\})`)
+	fileMetadata = lazy.Regexp(`\s*\{[^{}]*=[^{}]*\}`)
+	variable     = lazy.Regexp(`\$(\w+|\{\w+\})`)
 )
 
 // parseSettings reads puppet.conf into its sections. Lines before the first belong to main.
@@ -49,13 +49,13 @@ func parseSettings(data []byte) map[string]settings {
 	section := "main"
 	for line := range strings.Lines(string(textfile.Decode(data))) {
 		line = strings.TrimSpace(line)
-		if m := sectionLine.FindStringSubmatch(line); m != nil {
+		if m := sectionLine().FindStringSubmatch(line); m != nil {
 			section = m[1]
 		} else if name, text, ok := strings.Cut(line, "="); ok && !strings.HasPrefix(line, "#") {
 			if sections[section] == nil {
 				sections[section] = settings{}
 			}
-			text = fileMetadata.ReplaceAllString(text, "")
+			text = fileMetadata().ReplaceAllString(text, "")
 			text, _, _ = strings.Cut(text, " #")
 			sections[section][strings.TrimSpace(name)] = strings.Trim(strings.TrimSpace(text), `"'`)
 		}
@@ -77,7 +77,7 @@ func (s settings) get(name string) string {
 	budget := 100 // settings may refer to each other in a circle
 	var expand func(name string) string
 	expand = func(name string) string {
-		return variable.ReplaceAllStringFunc(s[name], func(reference string) string {
+		return variable().ReplaceAllStringFunc(s[name], func(reference string) string {
 			name := strings.Trim(reference, "${}")
 			if budget--; budget < 0 || s[name] == "" {
 				return reference

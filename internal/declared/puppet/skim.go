@@ -5,10 +5,10 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"regexp"
 	"unicode"
 
 	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 	"github.com/hostmend/hostmend/internal/text/yamlnode"
 )
@@ -37,7 +37,7 @@ func readRubyYAML(r io.Reader) (yamlnode.Node, error) {
 }
 
 // topLevel matches the lines that a report can have, and that those of a job's later steps are unlikely to be like.
-var topLevel = regexp.MustCompile(`^([ \n'"-]|[a-z]\w*:( |\n))`)
+var topLevel = lazy.Regexp(`^([ \n'"-]|[a-z]\w*:( |\n))`)
 
 // skim leaves out what is never read of a report: all but the file and line of each resource that was in sync,
 // and is no service or package. That is most of a report, and parsing it would be most of a scan.
@@ -63,7 +63,7 @@ func skim(r io.Reader) (short, whole []byte, _ error) {
 		switch {
 		case inStatuses:
 			status = append(status, line...)
-		case pastStatuses && !topLevel.Match(line):
+		case pastStatuses && !topLevel().Match(line):
 			return short, nil, nil
 		default:
 			short = append(short, line...)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared/sequence"
 	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 var signs = []source.Sign{
@@ -50,7 +50,7 @@ type reader struct {
 	programs     []string
 }
 
-var setting = regexp.MustCompile(`(?m)^(cachedir|id): *['"]?([^'"\r\n#]*[^'"\s#])`)
+var setting = lazy.Regexp(`(?m)^(cachedir|id): *['"]?([^'"\r\n#]*[^'"\s#])`)
 
 func (r *reader) locate() {
 	h := r.Host
@@ -74,7 +74,7 @@ func (r *reader) locate() {
 	}
 	for _, file := range files {
 		settings, _ := h.Files.ReadFile(file, 1<<20)
-		for _, part := range setting.FindAllSubmatch(settings, -1) {
+		for _, part := range setting().FindAllSubmatch(settings, -1) {
 			if value := string(part[2]); string(part[1]) == "id" {
 				r.id = value
 			} else if strings.HasPrefix(value, "/") && h.OS != "windows" {

@@ -3,12 +3,12 @@ package salt
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/sequence"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A state is one call of a state function, as declared, as run, or both.
@@ -88,7 +88,7 @@ func declaredState(args tree) state {
 		s.options.versions = versions(s.name, args)
 		if declared.EnableWords[text(args["allow_updates"])] == declared.Enabled {
 			for name, version := range s.options.versions {
-				s.options.versions[name] = exactVersion.ReplaceAllString(version, ">=$1")
+				s.options.versions[name] = exactVersion().ReplaceAllString(version, ">=$1")
 			}
 		}
 	}
@@ -96,7 +96,7 @@ func declaredState(args tree) state {
 }
 
 // exactVersion is the only kind that allow_updates bears on.
-var exactVersion = regexp.MustCompile(`^=* *(\d[^,*]*)$`)
+var exactVersion = lazy.Regexp(`^=* *(\d[^,*]*)$`)
 
 func versions(name string, args tree) map[string]string {
 	if args["pkgs"] == nil && args["sources"] == nil {
@@ -192,7 +192,7 @@ func expandNames(args tree) (states []state) {
 }
 
 // leftOut is how Salt says that a state's condition kept it from running.
-var leftOut = regexp.MustCompile(`(?i)^(onlyif (condition is false|execution failed)|unless (condition is true|execution succeeded)|` +
+var leftOut = lazy.Regexp(`(?i)^(onlyif (condition is false|execution failed)|unless (condition is true|execution succeeded)|` +
 	`State was not run because|No changes detected|All files in creates exist)`)
 
 // maxComment bounds what is kept of a comment, which may list every file of a folder.
@@ -228,7 +228,7 @@ func ranState(name string, result tree) (s state, ok bool) {
 	default:
 		s.result = sequence.Unchanged
 	}
-	s.skipped = leftOut.MatchString(s.comment) || result["skip_watch"] == true && s.result == sequence.Unchanged
+	s.skipped = leftOut().MatchString(s.comment) || result["skip_watch"] == true && s.result == sequence.Unchanged
 	if s.module == "cmd" { // its comment quotes the command
 		s.comment = "the command could not be run"
 		if code, ran := changes["retcode"]; ran {

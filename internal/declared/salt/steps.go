@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/sequence"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 var kinds = map[string]declared.Kind{
@@ -49,12 +49,12 @@ func (s state) step() sequence.Step {
 	switch step.Kind {
 	case declared.ServiceKind:
 		step.Name, step.Service, step.Unmasks = s.name, s.service(), s.function == "unmasked"
-		step.Refresh = s.function == "mod_watch" || restarted.MatchString(s.comment)
+		step.Refresh = s.function == "mod_watch" || restarted().MatchString(s.comment)
 		step.Notified = step.Refresh || s.terse && s.function == "running"
 		step.Property = "ensure"
 		if s.terse {
 			step.Property = ""
-		} else if alreadyInState.MatchString(s.comment) {
+		} else if alreadyInState().MatchString(s.comment) {
 			step.Property = "enable"
 		}
 	case declared.PackageKind:
@@ -72,10 +72,10 @@ func (s state) step() sequence.Step {
 }
 
 var (
-	restarted      = regexp.MustCompile(`(?i)^(Service (is set to be )?(restarted|reloaded)|Failed to (restart|reload))`)
-	alreadyInState = regexp.MustCompile(`already (running|dead)|has been \w+abled, and is in the desired state|set to be \w+abled`)
-	saidEnabled    = regexp.MustCompile(`(?:has been|is already|set to be) (enabled|disabled)`)
-	plainName      = regexp.MustCompile(`^\w[\w@.+: -]*$`)
+	restarted      = lazy.Regexp(`(?i)^(Service (is set to be )?(restarted|reloaded)|Failed to (restart|reload))`)
+	alreadyInState = lazy.Regexp(`already (running|dead)|has been \w+abled, and is in the desired state|set to be \w+abled`)
+	saidEnabled    = lazy.Regexp(`(?:has been|is already|set to be) (enabled|disabled)`)
+	plainName      = lazy.Regexp(`^\w[\w@.+: -]*$`)
 )
 
 func (s state) service() declared.Service {
@@ -85,7 +85,7 @@ func (s state) service() declared.Service {
 	}
 	if s.options != nil {
 		service.Enable, service.Pattern = s.options.enable, s.options.sig
-	} else if said := saidEnabled.FindStringSubmatch(s.comment); said != nil {
+	} else if said := saidEnabled().FindStringSubmatch(s.comment); said != nil {
 		service.Enable = declared.EnableWords[said[1]]
 	}
 	switch s.function {
@@ -96,7 +96,7 @@ func (s state) service() declared.Service {
 	default:
 		return declared.Service{}
 	}
-	if !plainName.MatchString(s.name) {
+	if !plainName().MatchString(s.name) {
 		return declared.Service{}
 	}
 	return service
@@ -110,7 +110,7 @@ func (s state) packages() (packages []declared.Package) {
 	if s.options == nil {
 		// With `pkgs`, the name in a result is only the ID.
 		failedOnOthers := s.result == sequence.Failed && !strings.Contains(s.comment, s.name)
-		if failedOnOthers || !plainName.MatchString(s.name) {
+		if failedOnOthers || !plainName().MatchString(s.name) {
 			return nil
 		}
 		named := slices.Contains(s.changed, s.name) || strings.Contains(s.comment, "Package "+s.name+" ")
@@ -118,7 +118,7 @@ func (s state) packages() (packages []declared.Package) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.options.versions)) {
 		version := s.options.versions[name]
-		if plainName.MatchString(name) && (version == "" || ensure == "present") {
+		if plainName().MatchString(name) && (version == "" || ensure == "present") {
 			packages = append(packages, declared.Package{Name: name, Ensure: cmp.Or(version, ensure)})
 		}
 	}

@@ -2,22 +2,22 @@ package salt
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 var (
-	minionLine = regexp.MustCompile(`^([\w.-]+):$`)
+	minionLine = lazy.Regexp(`^([\w.-]+):$`)
 	// fieldLine allows for a first line that has lost its indent.
-	fieldLine = regexp.MustCompile(`^ {0,10}(ID|Function|Name|Result|Comment|Started|Duration|Changes): *`)
-	changeKey = regexp.MustCompile(`^ {14}(\S+):`)
+	fieldLine = lazy.Regexp(`^ {0,10}(ID|Function|Name|Result|Comment|Started|Duration|Changes): *`)
+	changeKey = lazy.Regexp(`^ {14}(\S+):`)
 	// terseLine and tabularLine are a whole state, under state_output and state_tabular.
-	terseLine   = regexp.MustCompile(`^ {0,2}Name: (.*) - Function: (\w+\.\w+) - Result: (\w+)`)
-	tabularLine = regexp.MustCompile(`^(?:[\d:.]+ \[.*?\] )? {0,9}(\w+\.\w+) +(Clean|Changed|Failed|Differs) +Name: (.*)`)
-	countLine   = regexp.MustCompile(`^(Succeeded|Failed): +(\d+)(?: \((?:unchanged=\d+(?:, )?)?(?:changed=(\d+))?)?`)
+	terseLine   = lazy.Regexp(`^ {0,2}Name: (.*) - Function: (\w+\.\w+) - Result: (\w+)`)
+	tabularLine = lazy.Regexp(`^(?:[\d:.]+ \[.*?\] )? {0,9}(\w+\.\w+) +(Clean|Changed|Failed|Differs) +Name: (.*)`)
+	countLine   = lazy.Regexp(`^(Succeeded|Failed): +(\d+)(?: \((?:unchanged=\d+(?:, )?)?(?:changed=(\d+))?)?`)
 )
 
 var results = map[string]any{
@@ -45,7 +45,7 @@ func (m minions) readText(text *source.Text) {
 }
 
 func (r *textReader) readLine(line string) {
-	if part := fieldLine.FindStringSubmatch(line); part != nil && !strings.Contains(line, " - Function: ") {
+	if part := fieldLine().FindStringSubmatch(line); part != nil && !strings.Contains(line, " - Function: ") {
 		if part[1] == "ID" {
 			r.endState()
 		}
@@ -63,7 +63,7 @@ func (r *textReader) readLine(line string) {
 	case r.field == "Error" && line != content:
 		r.answer.add("", content)
 		r.field = ""
-	case minionLine.MatchString(line):
+	case minionLine().MatchString(line):
 		r.endMinion()
 		r.minion = strings.TrimSuffix(line, ":")
 	case strings.HasPrefix(line, "Summary"):
@@ -79,7 +79,7 @@ func (r *textReader) continueField(line string) {
 	case r.field == "Comment" && len(r.fields[r.field]) < maxComment:
 		r.fields[r.field] += "\n" + strings.TrimSpace(line)
 	case r.field == "Changes":
-		if part := changeKey.FindStringSubmatch(line); part != nil {
+		if part := changeKey().FindStringSubmatch(line); part != nil {
 			r.changes[part[1]] = nil
 		}
 	}
@@ -87,9 +87,9 @@ func (r *textReader) continueField(line string) {
 
 func (r *textReader) readOneLiner(line string) bool {
 	var name, function, result string
-	if part := terseLine.FindStringSubmatch(line); part != nil {
+	if part := terseLine().FindStringSubmatch(line); part != nil {
 		name, function, result = part[1], part[2], part[3]
-	} else if part := tabularLine.FindStringSubmatch(line); part != nil {
+	} else if part := tabularLine().FindStringSubmatch(line); part != nil {
 		name, function, result = part[3], part[1], part[2]
 	} else {
 		return false
@@ -104,7 +104,7 @@ func (r *textReader) readOneLiner(line string) bool {
 }
 
 func (r *textReader) readCount(line string) {
-	if part := countLine.FindStringSubmatch(line); part != nil {
+	if part := countLine().FindStringSubmatch(line); part != nil {
 		count, _ := strconv.Atoi(part[2]) // a number too large to be a count is none
 		if r.answer.totals.All += count; part[1] == "Failed" {
 			r.answer.totals.Failed = count

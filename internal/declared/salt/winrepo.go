@@ -1,10 +1,10 @@
 package salt
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // readWinrepo gives each package the display names under which Salt looks for it on Windows. They are the
@@ -28,12 +28,12 @@ func (r *reader) readWinrepo() {
 	}
 }
 
-var nameAndVersion = regexp.MustCompile(`([\w.+-]+)=([\w.+~-]*\w)`)
+var nameAndVersion = lazy.Regexp(`([\w.+-]+)=([\w.+~-]*\w)`)
 
 // failedVersion returns the version that a run says it failed to install, which its result has nowhere else.
 func failedVersion(p declared.Package) string {
 	for _, e := range p.Events {
-		for _, part := range nameAndVersion.FindAllStringSubmatch(e.Message, -1) {
+		for _, part := range nameAndVersion().FindAllStringSubmatch(e.Message, -1) {
 			if part[1] == p.Name {
 				return part[2]
 			}

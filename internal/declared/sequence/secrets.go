@@ -1,13 +1,13 @@
 package sequence
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
-var anyURL = regexp.MustCompile(`\w+://\S+`)
+var anyURL = lazy.Regexp(`\w+://\S+`)
 
 // FirstLine returns what may be kept of an error. Its further lines quote commands and templates.
 func FirstLine(message string) string {
@@ -16,7 +16,7 @@ func FirstLine(message string) string {
 }
 
 func withoutCredentials(text string) string {
-	return anyURL.ReplaceAllStringFunc(text, declared.WithoutCredentials)
+	return anyURL().ReplaceAllStringFunc(text, declared.WithoutCredentials)
 }
 
 // safeMessage keeps all that was said only where the cause is looked for in it.

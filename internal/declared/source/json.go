@@ -5,8 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // JSON is a stream of it. Its errors quote nothing, since any value may be a secret.
@@ -78,13 +79,13 @@ func (j *JSON) explain(err error) error {
 	return nil
 }
 
-var documentStart = regexp.MustCompile(`^[ \t]*(\[[ \t]*)?(\{[ \t]*("|$)|\[$)`)
+var documentStart = lazy.Regexp(`^[ \t]*(\[[ \t]*)?(\{[ \t]*("|$)|\[$)`)
 
 // Documents has read take each JSON object or list that starts a line. What was printed before the
 // manager's own may be damaged, and is passed over.
 func (t *Text) Documents(read func(*JSON) error) error {
 	for t.Scan() {
-		if !documentStart.Match(t.Line()) {
+		if !documentStart().Match(t.Line()) {
 			continue
 		}
 		if err := read(NewJSON(t)); err != nil && !t.BeforeSign() {

@@ -4,13 +4,13 @@ import (
 	"context"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // Journal returns the last lines of the journal that fit the matches, as syslog would have them.
@@ -34,7 +34,7 @@ func Journal(h *host.Host, lines int, matches ...string) (host.Answer, error) {
 const maxSyslog = 32 << 20
 
 // syslogFile also takes a rotated file that is not compressed.
-var syslogFile = regexp.MustCompile(`^(syslog|messages|user\.log|system\.log)([.-]\d+)?$`)
+var syslogFile = lazy.Regexp(`^(syslog|messages|user\.log|system\.log)([.-]\d+)?$`)
 
 // A Syslog is the end of one of the host's plain logs, to which any user can write.
 type Syslog struct {
@@ -50,7 +50,7 @@ func Syslogs(h *host.Host) (logs []Syslog) {
 	entries, _ := h.Files.ReadDir(dir) // a host need not keep any
 	var files []fs.FileInfo
 	for _, entry := range entries {
-		if !syslogFile.MatchString(entry.Name()) {
+		if !syslogFile().MatchString(entry.Name()) {
 			continue
 		}
 		info, err := h.Files.Stat(path.Join(dir, entry.Name()))

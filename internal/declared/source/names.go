@@ -5,10 +5,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // Join makes a path as h spells it, which for an image is not as this system does.
@@ -23,10 +23,10 @@ func Join(h *host.Host, elem ...string) string {
 	return joined
 }
 
-var absolutePath = regexp.MustCompile(`^(/|\\\\|[A-Za-z]:[\\/])`)
+var absolutePath = lazy.Regexp(`^(/|\\\\|[A-Za-z]:[\\/])`)
 
 // IsAbs reports whether a path is absolute on any system, since a file may describe another.
-func IsAbs(name string) bool { return absolutePath.MatchString(name) }
+func IsAbs(name string) bool { return absolutePath().MatchString(name) }
 
 // WindowsFolder returns a well-known folder of Windows, such as ProgramData.
 func WindowsFolder(prefix, name string) string {

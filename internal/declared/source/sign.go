@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A Sign is something on a line by which a manager's output is known.
@@ -14,13 +16,13 @@ type Sign struct {
 	// One of Words is in every such line. That spares the others the Pattern.
 	Words []string
 	// Pattern matches from where the manager began the line. It is nil if a word is proof enough, and is in JSON.
-	Pattern *regexp.Regexp
+	Pattern lazy.Pattern
 	weak    bool
 }
 
 // SignOf returns the sign with this pattern and these words.
 func SignOf(pattern string, words ...string) Sign {
-	return Sign{Words: words, Pattern: regexp.MustCompile(pattern)}
+	return Sign{Words: words, Pattern: lazy.Regexp(pattern)}
 }
 
 // InJSON returns the sign that any of these words is.
@@ -48,7 +50,7 @@ type Match struct {
 	before string
 }
 
-var jsonStart = regexp.MustCompile(`(\[\s*)?\{|"|$`)
+var jsonStart = lazy.Regexp(`(\[\s*)?\{|"|$`)
 
 // Find reads up to the first of the signs. The error is [ErrEmpty] if there is only white space.
 func Find(r io.Reader, signs []Sign) (weak Match, _ error) {
@@ -80,9 +82,9 @@ func (s Sign) startIn(line []byte) int {
 	}
 	if s.Pattern == nil {
 		before, _, _ := bytes.Cut(line, []byte(s.Words[i]))
-		return jsonStart.FindIndex(before)[0]
+		return jsonStart().FindIndex(before)[0]
 	}
-	if at := s.Pattern.FindIndex(line); at != nil {
+	if at := s.Pattern().FindIndex(line); at != nil {
 		return at[0]
 	}
 	return -1
@@ -90,9 +92,9 @@ func (s Sign) startIn(line []byte) int {
 
 var (
 	// varying are the parts of a prefix that differ from line to line: numbers, and names in a date.
-	varying = regexp.MustCompile(` *\d+[A-Z]?|\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|` +
+	varying = lazy.Regexp(` *\d+[A-Z]?|\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec|` +
 		`Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b`)
-	upToClock = regexp.MustCompile(`^.*?\d\d:\d\d:\d\d`)
+	upToClock = lazy.Regexp(`^.*?\d\d:\d\d:\d\d`)
 )
 
 // shapeOf returns a pattern for the prefixes that are like one; nil if it is empty. Its group is what follows the time.
@@ -102,14 +104,14 @@ func shapeOf(prefix string) *regexp.Regexp {
 		return nil
 	}
 	shape := func(text string) string {
-		return varying.ReplaceAllStringFunc(regexp.QuoteMeta(text), func(part string) string {
+		return varying().ReplaceAllStringFunc(regexp.QuoteMeta(text), func(part string) string {
 			if strings.ContainsAny(part, "0123456789") {
 				return ` *\d+[A-Z]?`
 			}
 			return `\w{3}`
 		})
 	}
-	clock, words := upToClock.FindString(prefix), strings.TrimRight(prefix, " ")
+	clock, words := upToClock().FindString(prefix), strings.TrimRight(prefix, " ")
 	spaces := ` {0,` + strconv.Itoa(len(prefix)-len(words)) + `}`
 	// What is not UTF-8 is no prefix.
 	pattern, _ := regexp.Compile(`^` + shape(clock) + `(` + shape(words[len(clock):]) + spaces + `)?`)

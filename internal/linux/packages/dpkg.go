@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"pault.ag/go/debian/version"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 const (
@@ -122,14 +122,14 @@ func CompareDeb(a, b string) (order int, ok bool) {
 	return version.Compare(first, second), badFirst == nil && badSecond == nil
 }
 
-var candidateLine = regexp.MustCompile(`(?m)^ +Candidate: (\d\S*)`)
+var candidateLine = lazy.Regexp(`(?m)^ +Candidate: (\d\S*)`)
 
 // AptCandidate returns the version that apt would install, from the lists that it
 // already has; "" if there is none.
 func AptCandidate(ctx context.Context, h *host.Host, name string) (string, error) {
 	// With no names for its caches, apt keeps them in memory and writes nothing.
 	answer, err := h.Query(ctx, "/usr/bin/apt-cache", "-o", "Dir::Cache::pkgcache=", "-o", "Dir::Cache::srcpkgcache=", "policy", "--", name)
-	if m := candidateLine.FindSubmatch(answer.Stdout); m != nil {
+	if m := candidateLine().FindSubmatch(answer.Stdout); m != nil {
 		return string(m[1]), err
 	}
 	return "", err

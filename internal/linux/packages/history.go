@@ -2,12 +2,12 @@ package packages
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 const maxLog = 32 << 20
@@ -40,12 +40,12 @@ func dpkgHistory(log string, zone *time.Location) (changes []finding.Change) {
 	return changes
 }
 
-var dnfLine = regexp.MustCompile(`(?m)^(\S+) SUBDEBUG (\w+): (\S+)-([^-\s]+-[^-\s]+)\.\w+$`)
+var dnfLine = lazy.Regexp(`(?m)^(\S+) SUBDEBUG (\w+): (\S+)-([^-\s]+-[^-\s]+)\.\w+$`)
 
 // dnfHistory pairs "Upgrade: NEW" with the "Upgraded: OLD" that follows it.
 func dnfHistory(log string) (changes []finding.Change) {
 	latest := map[string]int{}
-	for _, field := range dnfLine.FindAllStringSubmatch(log, -1) {
+	for _, field := range dnfLine().FindAllStringSubmatch(log, -1) {
 		at, _ := time.Parse("2006-01-02T15:04:05Z0700", field[1]) // a line with no time is older than any
 		change := finding.Change{Time: at, Kind: finding.PackageChanged, Subject: field[3]}
 		switch i, paired := latest[change.Subject]; field[2] {

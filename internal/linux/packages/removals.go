@@ -1,10 +1,10 @@
 package packages
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A Removal is what the host's logs say of the last time that a package was removed.
@@ -14,8 +14,8 @@ type Removal struct {
 }
 
 var (
-	aptChange = regexp.MustCompile(`(?m)^(Install|Remove|Purge): (.*)`)
-	aptName   = regexp.MustCompile(`([^\s:,]+):\w+ \(`)
+	aptChange = lazy.Regexp(`(?m)^(Install|Remove|Purge): (.*)`)
+	aptName   = lazy.Regexp(`([^\s:,]+):\w+ \(`)
 )
 
 // Removals returns the packages that the logs show to have been removed, by name.
@@ -29,8 +29,8 @@ func Removals(h *host.Host) map[string]Removal {
 	log, _ := h.Files.ReadFile(h.System("/var/log/apt/history.log"), maxLog) // a host need not have apt
 	for entry := range strings.SplitSeq(string(log), "Start-Date:") {
 		names := map[string][]string{}
-		for _, change := range aptChange.FindAllStringSubmatch(entry, -1) {
-			for _, name := range aptName.FindAllStringSubmatch(change[2], -1) {
+		for _, change := range aptChange().FindAllStringSubmatch(entry, -1) {
+			for _, name := range aptName().FindAllStringSubmatch(change[2], -1) {
 				names[change[1]] = append(names[change[1]], name[1])
 			}
 		}

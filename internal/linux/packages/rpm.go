@@ -3,12 +3,12 @@ package packages
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 
 	rpmversion "github.com/knqyf263/go-rpm-version"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // RPMProgram returns where h has rpm; "" if it has none.
@@ -46,13 +46,13 @@ func ReadRPM(ctx context.Context, h *host.Host) ([]Package, error) {
 }
 
 // lockLine is yum's "0:NAME-1.2-3.*" or dnf's "NAME-0:1.2-3.*".
-var lockLine = regexp.MustCompile(`(?m)^(?:\d+:)?(\w\S*)-[^-\s]+-[^-\s]+$`)
+var lockLine = lazy.Regexp(`(?m)^(?:\d+:)?(\w\S*)-[^-\s]+-[^-\s]+$`)
 
 func versionLocks(h *host.Host) map[string]bool {
 	locked := map[string]bool{}
 	for _, file := range []string{"/etc/dnf/plugins/versionlock.list", "/etc/yum/pluginconf.d/versionlock.list"} {
 		data, _ := h.Files.ReadFile(h.System(file), 1<<20) // few hosts have the plugin
-		for _, m := range lockLine.FindAllSubmatch(data, -1) {
+		for _, m := range lockLine().FindAllSubmatch(data, -1) {
 			locked[string(m[1])] = true
 		}
 	}

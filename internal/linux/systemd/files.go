@@ -4,7 +4,6 @@ import (
 	"iter"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/coreos/go-systemd/v22/unit"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
@@ -204,7 +204,7 @@ func (u *Unit) MayWrap() bool {
 	return u.Local() && (u.Script() != "" || u.NamedPidfile() != "" || u.Backgrounds())
 }
 
-var background = regexp.MustCompile(`\b(nohup|setsid|daemonize|start-stop-daemon|screen -d\w*)\s|[^&]&[\s'"]*$|\s--(daemon|fork)\b`)
+var background = lazy.Regexp(`\b(nohup|setsid|daemonize|start-stop-daemon|screen -d\w*)\s|[^&]&[\s'"]*$|\s--(daemon|fork)\b`)
 
 // Backgrounds reports whether the unit's command plainly leaves a process running.
-func (u *Unit) Backgrounds() bool { return background.MatchString(u.CommandLine) }
+func (u *Unit) Backgrounds() bool { return background().MatchString(u.CommandLine) }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/service/failure"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // lastWords is how long before its end a daemon may have said why. It covers the default time limit of a start.
@@ -52,7 +52,7 @@ func (j Journal) ranWell() (began time.Time) {
 			began, up = up, time.Time{}
 		case word == "Finished":
 			began = e.time
-		case endOfRun.MatchString(e.message):
+		case endOfRun().MatchString(e.message):
 			up = time.Time{}
 		}
 		if e.own && strings.HasPrefix(e.message, "Started ") {
@@ -90,7 +90,7 @@ func (j Journal) LastAttempt(u *Unit) failure.Attempt {
 			log.Reset()
 		case before < lastWords:
 			attempt.Began, attempt.Ended = cmp.Or(attempt.Began, e.time), e.time
-			if !e.own || !bookkeeping.MatchString(e.message) {
+			if !e.own || !bookkeeping().MatchString(e.message) {
 				log.WriteString(e.message + "\n")
 			}
 		}
@@ -100,7 +100,7 @@ func (j Journal) LastAttempt(u *Unit) failure.Attempt {
 }
 
 // bookkeeping matches those of systemd's own lines that say nothing of a cause.
-var bookkeeping = regexp.MustCompile(endOfRun.String() +
+var bookkeeping = lazy.Regexp(endOfRun().String() +
 	`|^St(art|opp)(ing|ed) |^Reload|PID|Consumed|Start request|Deactivated|left-over|remains running|Killing`)
 
 // transient returns the folders that the unit sees otherwise than we do once it has stopped.
@@ -159,12 +159,12 @@ type entry struct {
 	message string
 }
 
-var journalLine = regexp.MustCompile(`^(\d{4}-\S+) \S+ (.*?): (.*)`)
+var journalLine = lazy.Regexp(`^(\d{4}-\S+) \S+ (.*?): (.*)`)
 
 // parseJournal reads journalctl's short-iso format, in which a message's further lines are indented.
 func parseJournal(output string) (entries Journal) {
 	for line := range strings.Lines(output) {
-		if field := journalLine.FindStringSubmatch(line); field != nil {
+		if field := journalLine().FindStringSubmatch(line); field != nil {
 			at, err := time.Parse(time.RFC3339, field[1])
 			if err != nil {
 				at, _ = time.Parse("2006-01-02T15:04:05-0700", field[1]) // before systemd 255
@@ -178,21 +178,21 @@ func parseJournal(output string) (entries Journal) {
 	return entries
 }
 
-var endOfRun = regexp.MustCompile(`(?i)process exited|Failed with result|entered failed state|^Failed to start|` +
+var endOfRun = lazy.Regexp(`(?i)process exited|Failed with result|entered failed state|^Failed to start|` +
 	`Scheduled restart|scheduling restart`)
 
 func (e entry) begins() bool {
 	return e.own && (strings.HasPrefix(e.message, "Starting ") || strings.HasPrefix(e.message, "Started "))
 }
 
-func (e entry) restarts() bool { return e.own && restart.MatchString(e.message) }
+func (e entry) restarts() bool { return e.own && restart().MatchString(e.message) }
 
 // lastFailure returns the entries of the last run that has ended badly, or else of the last one.
 // A unit that is being restarted may be in a new run, which has said nothing yet.
 func lastFailure(entries []entry) []entry {
 	last := len(entries) - 1
 	for i, e := range entries {
-		if e.own && endOfRun.MatchString(e.message) {
+		if e.own && endOfRun().MatchString(e.message) {
 			last = i
 		}
 	}
@@ -217,21 +217,21 @@ func lastFailure(entries []entry) []entry {
 }
 
 var (
-	unusablePID = regexp.MustCompile(`PID (\d+) (?:read from file \S+ )?(does not exist|is a zombie|does not belong)`)
-	noPID       = regexp.MustCompile(`Failed to (parse|read) PID from file .*(Invalid argument|out of range)`)
+	unusablePID = lazy.Regexp(`PID (\d+) (?:read from file \S+ )?(does not exist|is a zombie|does not belong)`)
+	noPID       = lazy.Regexp(`Failed to (parse|read) PID from file .*(Invalid argument|out of range)`)
 )
 
 // PidfileComplaint words what systemd found wrong with the content of the unit's PIDFile=
 // in its last failed run; "" if nothing.
 func (j Journal) PidfileComplaint() string {
 	for _, e := range lastFailure(j) {
-		switch field := unusablePID.FindStringSubmatch(e.message); {
+		switch field := unusablePID().FindStringSubmatch(e.message); {
 		case !e.own:
 		case field != nil && field[2] == "does not belong":
 			return "PID " + field[1] + " is not one of the unit's"
 		case field != nil:
 			return "PID " + field[1] + " had ended"
-		case noPID.MatchString(e.message):
+		case noPID().MatchString(e.message):
 			return "it held no PID"
 		}
 	}

@@ -3,11 +3,11 @@ package systemd
 import (
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // Mentions maps the name of a folder in /run to what speaks of it, and so may make or use it.
@@ -16,7 +16,7 @@ type Mentions map[string][]Mention
 // A Mention is a path under /run, and the unit's name or the script's path that has it.
 type Mention struct{ By, Path string }
 
-var inRun = regexp.MustCompile(`(?:/run|%t)/([\w.@+-]+)([\w./@+-]*)`)
+var inRun = lazy.Regexp(`(?:/run|%t)/([\w.@+-]+)([\w./@+-]*)`)
 
 // Mentions reads every unit, the scripts that the administrator's own units run, and the further scripts.
 func (f Files) Mentions(h *host.Host, scripts ...string) Mentions {
@@ -56,7 +56,7 @@ func (m Mentions) addScripts(h *host.Host, unit string, words []string) {
 }
 
 func (m Mentions) add(by, content string) {
-	for _, match := range inRun.FindAllStringSubmatch(content, -1) {
+	for _, match := range inRun().FindAllStringSubmatch(content, -1) {
 		folder := match[1]
 		if mention := (Mention{by, "/run/" + folder + match[2]}); !slices.Contains(m[folder], mention) {
 			m[folder] = append(m[folder], mention)

@@ -4,12 +4,12 @@ import (
 	"context"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // This file tells why systemd never ran a unit's program: it gave up the start, will not load the unit, or
@@ -21,9 +21,9 @@ type Abandoned map[string][]string
 
 // The messages of src/core/transaction.c and job.c.
 var (
-	cycleFound = regexp.MustCompile(`Found (ordering cycle|dependency)(?: on|:) (.*)`)
-	jobOfUnit  = regexp.MustCompile(`(\S+)/[a-z-]+\b`)
-	givenUp    = regexp.MustCompile(`Job (\S+)/start (deleted to break ordering cycle|failed with result 'dependency')`)
+	cycleFound = lazy.Regexp(`Found (ordering cycle|dependency)(?: on|:) (.*)`)
+	jobOfUnit  = lazy.Regexp(`(\S+)/[a-z-]+\b`)
+	givenUp    = lazy.Regexp(`Job (\S+)/start (deleted to break ordering cycle|failed with result 'dependency')`)
 )
 
 // ReadAbandoned goes by systemd's name in the journal: early in a boot it logs through the kernel, with no
@@ -39,14 +39,14 @@ func (j Journal) abandoned() Abandoned {
 		if !e.own {
 			continue // a user's own systemd has units of the same names
 		}
-		if field := cycleFound.FindStringSubmatch(e.message); field != nil {
+		if field := cycleFound().FindStringSubmatch(e.message); field != nil {
 			if field[1] == "ordering cycle" {
 				cycle = nil
 			}
-			for _, job := range jobOfUnit.FindAllStringSubmatch(field[2], -1) {
+			for _, job := range jobOfUnit().FindAllStringSubmatch(field[2], -1) {
 				cycle = append(cycle, job[1])
 			}
-		} else if field := givenUp.FindStringSubmatch(e.message); field != nil {
+		} else if field := givenUp().FindStringSubmatch(e.message); field != nil {
 			if abandoned[field[1]] = nil; strings.HasPrefix(field[2], "deleted") {
 				abandoned[field[1]] = slices.Compact(slices.Sorted(slices.Values(append(cycle, field[1]))))
 			}
@@ -77,9 +77,9 @@ type Refusal struct {
 }
 
 var (
-	refusing = regexp.MustCompile(`(?:^|\.service: )(Service [^:/]*)\. Refusing\.$`)
-	badLine  = regexp.MustCompile(`^\[?(/\S+):(\d+)[:\]] `)
-	settings = regexp.MustCompile(`\b([A-Z]\w+)=`)
+	refusing = lazy.Regexp(`(?:^|\.service: )(Service [^:/]*)\. Refusing\.$`)
+	badLine  = lazy.Regexp(`^\[?(/\S+):(\d+)[:\]] `)
+	settings = lazy.Regexp(`\b([A-Z]\w+)=`)
 )
 
 // Refusal returns the last that the journal has. Of a sentence it blames the last file to have the setting
@@ -89,14 +89,14 @@ func (j Journal) Refusal(h *host.Host, u *Unit) (r Refusal) {
 		if !e.own || strings.Contains(strings.ToLower(e.message), "ignoring") {
 			continue
 		}
-		if field := refusing.FindStringSubmatch(e.message); field != nil {
+		if field := refusing().FindStringSubmatch(e.message); field != nil {
 			r = Refusal{Why: field[1]}
-		} else if field := badLine.FindStringSubmatch(e.message); field != nil {
+		} else if field := badLine().FindStringSubmatch(e.message); field != nil {
 			line, _ := strconv.Atoi(field[2])
 			r = Refusal{File: field[1], Line: line}
 		}
 	}
-	if named := settings.FindStringSubmatch(r.Why); named != nil {
+	if named := settings().FindStringSubmatch(r.Why); named != nil {
 		for _, file := range u.Definition() {
 			if slices.Contains(Keys(h, file), named[1]) {
 				r.File = file

@@ -1,9 +1,10 @@
 package systemd
 
 import (
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A Loop is what the journal shows of a unit that systemd keeps restarting.
@@ -20,8 +21,8 @@ type Loop struct {
 const LongestPeriod = 10 * time.Minute
 
 var (
-	restart = regexp.MustCompile(`Scheduled restart|scheduling restart`)
-	crash   = regexp.MustCompile(`Failed with result|entered failed state`)
+	restart = lazy.Regexp(`Scheduled restart|scheduling restart`)
+	crash   = lazy.Regexp(`Failed with result|entered failed state`)
 )
 
 // Loop reads the restarts that led to the unit's present run. systemd
@@ -32,7 +33,7 @@ func (j Journal) Loop() (loop Loop) {
 	for _, e := range j {
 		switch {
 		case !e.own:
-		case crash.MatchString(e.message):
+		case crash().MatchString(e.message):
 			crashed = true
 		case e.restarts():
 			if loop.Period = e.time.Sub(last); loop.Period > LongestPeriod || loop.Restarts == 0 {

@@ -3,8 +3,9 @@ package launchd
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A Code is one of launchctl's error numbers. The low ones are Darwin's errno.
@@ -48,12 +49,12 @@ var meanings = map[Code]string{
 // Meaning says what launchctl means by c, or "" if that is not known.
 func (c Code) Meaning() string { return meanings[c] }
 
-var failureLine = regexp.MustCompile(`(?:(?:Bootstrap|Boot-out|Load|Unload) failed|Could not \w+ (?:service|domain)(?: "[^"]*")?): (\d{1,3}): `)
+var failureLine = lazy.Regexp(`(?:(?:Bootstrap|Boot-out|Load|Unload) failed|Could not \w+ (?:service|domain)(?: "[^"]*")?): (\d{1,3}): `)
 
 // CodeIn finds launchctl's error in a message such as "Bootstrap failed: 5:
 // Input/output error".
 func CodeIn(message string) (Code, bool) {
-	match := failureLine.FindStringSubmatch(message)
+	match := failureLine().FindStringSubmatch(message)
 	if match == nil {
 		return 0, false
 	}

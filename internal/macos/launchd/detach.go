@@ -2,31 +2,32 @@ package launchd
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 var (
 	// detachWord is how a program is told to leave a daemon behind. -d is left out: as often it means debug, or delete.
-	detachWord = regexp.MustCompile(`^(start|--?(daemon|daemoni[sz]e|background|detach|fork|pid-?file)(=.*)?)$`)
+	detachWord = lazy.Regexp(`^(start|--?(daemon|daemoni[sz]e|background|detach|fork|pid-?file)(=.*)?)$`)
 	// daemonName is what only a program that stays is called.
-	daemonName = regexp.MustCompile(`(?i)(daemon|server|(http|sql|ssh|ftp|snmp|ntp|syslog)d|^nginx|^memcached)$`)
+	daemonName = lazy.Regexp(`(?i)(daemon|server|(http|sql|ssh|ftp|snmp|ntp|syslog)d|^nginx|^memcached)$`)
 )
 
 // commandDetaches reports whether a command line shows that it starts a daemon, and not a task that ends.
 func commandDetaches(words []string) bool {
 	program := path.Base(words[0])
-	if slices.Contains(shells, program) && len(words) == 3 && plainOptions.MatchString(words[1]) {
+	if slices.Contains(shells, program) && len(words) == 3 && plainOptions().MatchString(words[1]) {
 		return ScriptDetaches(words[2])
 	}
 	// These have something else start a service, and are then done.
 	if slices.Contains([]string{"launchctl", "brew", "docker", "apachectl", "postfix"}, program) {
 		return false
 	}
-	return daemonName.MatchString(program) || slices.ContainsFunc(words[1:], detachWord.MatchString)
+	return daemonName().MatchString(program) || slices.ContainsFunc(words[1:], detachWord().MatchString)
 }
 
 // ScriptDetaches reports whether a shell script ends by starting a daemon, or by leaving a command in the background.

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"html"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/macos/plist"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
@@ -145,7 +145,7 @@ func ParseJob(data []byte) (Job, error) {
 	return job, err
 }
 
-var pathArgument = regexp.MustCompile(`^(?:--?[\w.-]+=)?(/.+)$`)
+var pathArgument = lazy.Regexp(`^(?:--?[\w.-]+=)?(/.+)$`)
 
 func (j *Job) readCommandLine(words []string) {
 	j.CommandLine, j.Launch, j.Detaches = strings.Join(words, " "), ParseLaunch(words), commandDetaches(words)
@@ -154,7 +154,7 @@ func (j *Job) readCommandLine(words []string) {
 	plain := !strings.ContainsFunc(j.CommandLine, func(r rune) bool { return r < ' ' || r > '~' })
 	j.Comparable = plain && !j.Globbed && j.Arguments == len(words)-1
 	for _, argument := range words[1:] {
-		if match := pathArgument.FindStringSubmatch(argument); match != nil {
+		if match := pathArgument().FindStringSubmatch(argument); match != nil {
 			j.Paths = append(j.Paths, match[1])
 		}
 	}
@@ -190,11 +190,11 @@ func texts(value any) []string {
 	return all
 }
 
-var labelKey = regexp.MustCompile(`<key>Label</key>\s*<string>([^<]+)</string>|\bLabel"?\s*[:=]\s*"?([\w.-]+)"?\s*[;,}]`)
+var labelKey = lazy.Regexp(`<key>Label</key>\s*<string>([^<]+)</string>|\bLabel"?\s*[:=]\s*"?([\w.-]+)"?\s*[;,}]`)
 
 // salvageLabel looks for the label near the start of a file that does not parse.
 func salvageLabel(data []byte) string {
-	match := labelKey.FindSubmatch(textfile.Decode(data[:min(len(data), 64<<10)]))
+	match := labelKey().FindSubmatch(textfile.Decode(data[:min(len(data), 64<<10)]))
 	if match == nil {
 		return ""
 	}

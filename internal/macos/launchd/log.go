@@ -1,9 +1,10 @@
 package launchd
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // LogFile is launchd's own log, from macOS 12 on.
@@ -35,15 +36,15 @@ const (
 )
 
 var (
-	logLine = regexp.MustCompile(`^\S+ \S+ \((.+?) \[(\d+)\]\) <\w+>: (.*)`)
-	refusal = regexp.MustCompile(`^Service could not initialize: (.*)\b0x([0-9a-f]{1,4})\b`)
+	logLine = lazy.Regexp(`^\S+ \S+ \((.+?) \[(\d+)\]\) <\w+>: (.*)`)
+	refusal = lazy.Regexp(`^Service could not initialize: (.*)\b0x([0-9a-f]{1,4})\b`)
 )
 
 // ParseLog returns the last spawn of each job in launchd's log, by its DOMAIN/LABEL.
 func ParseLog(log string) map[string]Spawn {
 	spawns := map[string]Spawn{}
 	for line := range strings.Lines(log) {
-		part := logLine.FindStringSubmatch(line)
+		part := logLine().FindStringSubmatch(line)
 		if part == nil {
 			continue
 		}
@@ -52,7 +53,7 @@ func ParseLog(log string) map[string]Spawn {
 		if s.pid != pid {
 			s = Spawn{pid: pid}
 		}
-		if failed := refusal.FindStringSubmatch(message); failed != nil {
+		if failed := refusal().FindStringSubmatch(message); failed != nil {
 			code, _ := strconv.ParseUint(failed[2], 16, 16) // the pattern took no more digits
 			s.Refusal, s.Step, s.Code = strings.TrimSpace(line), stepIn(failed[1]), Code(code)
 		} else if strings.Contains(message, codeSigning) {

@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // ErrWording says that a command's output is in no form that we know. Apple
@@ -27,7 +28,7 @@ type Listed struct {
 	Status Status
 }
 
-var listedRow = regexp.MustCompile(`^\s*(-|\d+)\s+(\S+)\s+(\S.*?)\s*$`)
+var listedRow = lazy.Regexp(`^\s*(-|\d+)\s+(\S+)\s+(\S.*?)\s*$`)
 
 func parseRows(lines []string, first int) (map[string]Listed, error) {
 	jobs := map[string]Listed{}
@@ -35,7 +36,7 @@ func parseRows(lines []string, first int) (map[string]Listed, error) {
 		if strings.TrimSpace(line) == "" {
 			continue
 		}
-		row := listedRow.FindStringSubmatch(line)
+		row := listedRow().FindStringSubmatch(line)
 		if row == nil {
 			return nil, unknownLine(first + i)
 		}
@@ -65,14 +66,14 @@ func ParseDomain(output string) (map[string]Listed, error) {
 }
 
 // A user's domain is "user/501", or up to macOS 11 "com.apple.xpc.launchd.domain.user.501".
-var userSubdomain = regexp.MustCompile(`^\s*(?:user/|gui/|com\.apple\.xpc\.launchd\.domain\.user\.)(\d+)\s*$`)
+var userSubdomain = lazy.Regexp(`^\s*(?:user/|gui/|com\.apple\.xpc\.launchd\.domain\.user\.)(\d+)\s*$`)
 
 // ParseUsers reads, in `launchctl print system`, the users who have a domain now.
 func ParseUsers(output string) ([]int, error) {
 	lines, _, err := block(output, "subdomains")
 	var uids []int
 	for _, line := range lines {
-		if match := userSubdomain.FindStringSubmatch(line); match != nil {
+		if match := userSubdomain().FindStringSubmatch(line); match != nil {
 			uid, _ := strconv.Atoi(match[1])
 			uids = append(uids, uid)
 		}
@@ -95,7 +96,7 @@ func block(output, name string) ([]string, int, error) {
 }
 
 // Up to macOS 12 the words are true and false.
-var disabledRow = regexp.MustCompile(`^\s*"(.*)" => (true|false|disabled|enabled)\s*$`)
+var disabledRow = lazy.Regexp(`^\s*"(.*)" => (true|false|disabled|enabled)\s*$`)
 
 // ParseDisabled reads `launchctl print-disabled DOMAIN`.
 func ParseDisabled(output string) (Overrides, error) {
@@ -108,7 +109,7 @@ func ParseDisabled(output string) (Overrides, error) {
 		return nil, err
 	}
 	for i, line := range lines {
-		if row := disabledRow.FindStringSubmatch(line); row != nil {
+		if row := disabledRow().FindStringSubmatch(line); row != nil {
 			overrides[row[1]] = row[2] == "true" || row[2] == "disabled"
 		} else if strings.TrimSpace(line) != "" {
 			return nil, unknownLine(first + i)
@@ -218,8 +219,8 @@ type BlockedItem struct {
 }
 
 var (
-	recordsFor = regexp.MustCompile(`^Records for UID (-?\d+)`)
-	disallowed = regexp.MustCompile(`\bdisallowed\b`)
+	recordsFor = lazy.Regexp(`^Records for UID (-?\d+)`)
+	disallowed = lazy.Regexp(`\bdisallowed\b`)
 )
 
 // ParseLoginItems reads `sfltool dumpbtm`.
@@ -229,7 +230,7 @@ func ParseLoginItems(output string) ([]BlockedItem, error) {
 	for line := range strings.Lines(output) {
 		line = strings.TrimSpace(line)
 		key, value, _ := strings.Cut(line, ": ")
-		if header := recordsFor.FindStringSubmatch(line); header != nil {
+		if header := recordsFor().FindStringSubmatch(line); header != nil {
 			uid, _ = strconv.Atoi(header[1])
 			known = true
 		}
@@ -237,7 +238,7 @@ func ParseLoginItems(output string) ([]BlockedItem, error) {
 		case "UUID":
 			blocked = false
 		case "Disposition":
-			blocked, known = disallowed.MatchString(value), true
+			blocked, known = disallowed().MatchString(value), true
 		case "URL":
 			if file, err := url.Parse(value); blocked && err == nil && strings.HasPrefix(file.Path, "/") {
 				items = append(items, BlockedItem{file.Path, uid})

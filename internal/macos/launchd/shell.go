@@ -2,13 +2,13 @@ package launchd
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/hostmend/hostmend/internal/daemon"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // DefaultPath is the PATH that launchd gives a job, and on which it looks for a bare program.
@@ -28,17 +28,17 @@ type Launch struct {
 var (
 	shells = []string{"sh", "bash", "zsh", "dash", "ksh"}
 	// plainOptions leave out -l and -i, with which a shell reads a profile that may set PATH.
-	plainOptions = regexp.MustCompile(`^-[ceuxv]+$`)
-	commandPath  = regexp.MustCompile(`^(/[\w.+@-]+){2,}$`)
-	commandName  = regexp.MustCompile(`^\w[\w.+@-]*$`)
+	plainOptions = lazy.Regexp(`^-[ceuxv]+$`)
+	commandPath  = lazy.Regexp(`^(/[\w.+@-]+){2,}$`)
+	commandName  = lazy.Regexp(`^\w[\w.+@-]*$`)
 )
 
 // wrappers run the command that follows them, after words of their own that do not affect how it is found.
-var wrappers = map[string]*regexp.Regexp{
-	"env":        regexp.MustCompile(`^\w+=`),
-	"nice":       regexp.MustCompile(`^(-n|-?\d+)$`),
-	"nohup":      regexp.MustCompile(`^--$`),
-	"caffeinate": regexp.MustCompile(`^-[dimsu]+$`),
+var wrappers = map[string]lazy.Pattern{
+	"env":        lazy.Regexp(`^\w+=`),
+	"nice":       lazy.Regexp(`^(-n|-?\d+)$`),
+	"nohup":      lazy.Regexp(`^--$`),
+	"caffeinate": lazy.Regexp(`^-[dimsu]+$`),
 }
 
 // unwrap returns the command line that a wrapper runs; nil if words run no wrapper, or set PATH.
@@ -47,7 +47,7 @@ func unwrap(words []string) []string {
 	for i, word := range words[1:] {
 		if own == nil || strings.HasPrefix(word, "PATH=") {
 			break
-		} else if !own.MatchString(word) {
+		} else if !own().MatchString(word) {
 			return words[1+i:]
 		}
 	}
@@ -60,7 +60,7 @@ func ParseLaunch(words []string) (launch Launch) {
 		return launch
 	}
 	if inner := unwrap(words); inner != nil {
-		if launch = ParseLaunch(inner); commandName.MatchString(inner[0]) {
+		if launch = ParseLaunch(inner); commandName().MatchString(inner[0]) {
 			launch.Commands = append([]string{inner[0]}, launch.Commands...)
 		}
 		return launch
@@ -72,7 +72,7 @@ func ParseLaunch(words []string) (launch Launch) {
 	inline := false
 	for _, word := range arguments {
 		switch {
-		case plainOptions.MatchString(word):
+		case plainOptions().MatchString(word):
 			inline = inline || strings.Contains(word, "c")
 		case inline && !strings.HasPrefix(word, "-"):
 			return Launch{Shell: program, Commands: CommandsIn(word)}
@@ -184,10 +184,10 @@ func (r *scriptReader) call(words []*syntax.Word) bool {
 		return false
 	case slices.Contains(plainBuiltins, name):
 		return true
-	case commandName.MatchString(name), commandPath.MatchString(name) && !r.ranProgram:
+	case commandName().MatchString(name), commandPath().MatchString(name) && !r.ranProgram:
 		r.commands = append(r.commands, name)
 	}
-	if inner := unwrap(literals(words)); inner != nil && commandName.MatchString(inner[0]) {
+	if inner := unwrap(literals(words)); inner != nil && commandName().MatchString(inner[0]) {
 		r.commands = append(r.commands, inner[0])
 	}
 	r.ranProgram = true

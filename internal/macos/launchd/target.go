@@ -4,9 +4,10 @@ package launchd
 
 import (
 	"errors"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A Domain is where launchd runs a job: "system", "gui/501" or "user/501".
@@ -31,12 +32,12 @@ type Target struct {
 // String gives the form that launchctl takes: "system/com.example.app".
 func (t Target) String() string { return string(t.Domain) + "/" + t.Label }
 
-var targetForm = regexp.MustCompile(`^(system|(?:gui|user)/[0-9]+)/([^/\s\x00][^\x00]*)$`)
+var targetForm = lazy.Regexp(`^(system|(?:gui|user)/[0-9]+)/([^/\s\x00][^\x00]*)$`)
 
 // ParseTarget reads "DOMAIN/LABEL". It insists on a label, since
 // `launchctl bootout` takes a domain alone as an order to remove all of it.
 func ParseTarget(s string) (Target, error) {
-	parts := targetForm.FindStringSubmatch(s)
+	parts := targetForm().FindStringSubmatch(s)
 	if parts == nil {
 		return Target{}, errors.New(strconv.Quote(s) + " names no job: a domain and a label are needed")
 	}

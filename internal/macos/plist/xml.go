@@ -6,11 +6,12 @@ import (
 	"encoding/base64"
 	"fmt"
 	"html"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // An xmlReader reads XML as Apple's parser does, which encoding/xml cannot:
@@ -259,7 +260,7 @@ func (r *xmlReader) content(open tag) (string, error) {
 	}
 }
 
-var entity = regexp.MustCompile(`^&(amp|lt|gt|quot|apos|#[0-9]{1,8}|#x[0-9a-fA-F]{1,8});`)
+var entity = lazy.Regexp(`^&(amp|lt|gt|quot|apos|#[0-9]{1,8}|#x[0-9a-fA-F]{1,8});`)
 
 func unescape(text *strings.Builder, raw []byte) bool {
 	for {
@@ -268,7 +269,7 @@ func unescape(text *strings.Builder, raw []byte) bool {
 			text.Write(raw)
 			return true
 		}
-		escaped := entity.Find(raw[i:min(len(raw), i+len("&#x00000000;"))])
+		escaped := entity().Find(raw[i:min(len(raw), i+len("&#x00000000;"))])
 		if escaped == nil {
 			return false
 		}

@@ -9,7 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // Write replaces the file at path with data. A file that exists keeps its mode
@@ -41,14 +42,14 @@ func write(path string, data []byte, perm fs.FileMode) error {
 		return err
 	case old.IsDir():
 		return errors.New("it is a folder")
-	case !old.Mode().IsRegular() || descriptor.MatchString(target):
+	case !old.Mode().IsRegular() || descriptor().MatchString(target):
 		return stream(target, data)
 	}
 	return replace(target, data, 0o600, old)
 }
 
 // descriptor matches the names of open files, where /dev/stdout leads.
-var descriptor = regexp.MustCompile(`^/(dev|proc/\d+)/fd/\d+$`)
+var descriptor = lazy.Regexp(`^/(dev|proc/\d+)/fd/\d+$`)
 
 // follow returns the file that path leads to, which need not exist yet.
 func follow(path string) (string, error) {
@@ -64,7 +65,7 @@ func follow(path string) (string, error) {
 		}
 		path = filepath.Join(folder, name)
 		target, err := os.Readlink(path)
-		if err != nil || descriptor.MatchString(path) {
+		if err != nil || descriptor().MatchString(path) {
 			return path, nil
 		}
 		if path = target; !filepath.IsAbs(target) {

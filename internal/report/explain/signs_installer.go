@@ -2,11 +2,11 @@ package explain
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 	"github.com/hostmend/hostmend/internal/windows/unc"
 )
@@ -16,8 +16,8 @@ var installFault = []string{"msi-", "share-"}
 
 var (
 	// codeFollows is what makes a number an exit code, and not a PID or a line.
-	codeFollows = regexp.MustCompile(`(?i)\b(?:code|status|return(?:ed|ing)|received|error|exit(?:ed)?(?: with)?|rc|result|msiexec(?:\.exe)?)(?: was| of| is)?[ :="'(]{1,4}$`)
-	firstNumber = regexp.MustCompile(`^\W{1,4}(\d{1,10})\b`)
+	codeFollows = lazy.Regexp(`(?i)\b(?:code|status|return(?:ed|ing)|received|error|exit(?:ed)?(?: with)?|rc|result|msiexec(?:\.exe)?)(?: was| of| is)?[ :="'(]{1,4}$`)
+	firstNumber = lazy.Regexp(`^\W{1,4}(\d{1,10})\b`)
 )
 
 var installerSigns = []sign{
@@ -26,7 +26,7 @@ var installerSigns = []sign{
 		keywords: wholeCodes(), behind: 24, ahead: 1, subject: resourceIn,
 		read: func(before, keyword, after string) *Message {
 			code, _ := strconv.Atoi(keyword)
-			if !codeFollows.MatchString(before) || after != "" && inWord(after[0]) {
+			if !codeFollows().MatchString(before) || after != "" && inWord(after[0]) {
 				return nil
 			}
 			return installerCode(code)
@@ -75,7 +75,7 @@ var shareSigns = []sign{
 	{
 		keywords: []string{"System error"}, ahead: 16,
 		read: func(_, _, after string) *Message { // as `net use` reports it
-			m := firstNumber.FindStringSubmatch(after)
+			m := firstNumber().FindStringSubmatch(after)
 			if m == nil {
 				return nil
 			}

@@ -2,10 +2,10 @@ package explain
 
 import (
 	"bytes"
-	"regexp"
 
 	"github.com/hostmend/hostmend/internal/declared/chef"
 	"github.com/hostmend/hostmend/internal/declared/puppet"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // maxSubject is longer than any name, and shorter than most of what only looks like one.
@@ -43,14 +43,14 @@ func unitIn(line []byte) []byte {
 
 // captured makes a finder of subjects: the first group of the first pattern that matches.
 func captured(patterns ...string) func(line []byte) []byte {
-	var compiled []*regexp.Regexp
+	var compiled []lazy.Pattern
 	for _, pattern := range patterns {
-		compiled = append(compiled, regexp.MustCompile(pattern))
+		compiled = append(compiled, lazy.Regexp(pattern))
 	}
 	return func(line []byte) []byte {
 		line = line[:min(len(line), 2*overlap)] // a name comes early, and the rest may be a command's whole output
 		for _, pattern := range compiled {
-			if match := pattern.FindSubmatch(line); match != nil && len(match[1]) < maxSubject {
+			if match := pattern().FindSubmatch(line); match != nil && len(match[1]) < maxSubject {
 				return match[1]
 			}
 		}

@@ -2,12 +2,12 @@ package fleet
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"unique"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A Group is the hosts that have one finding ID.
@@ -88,14 +88,14 @@ func sightingOf(f finding.Finding) sighting {
 	return unique.Make(w)
 }
 
-var pid = regexp.MustCompile(`PID \d+`)
+var pid = lazy.Regexp(`PID \d+`)
 
 // withoutPIDs removes what differs between hosts that have the same fault.
 func withoutPIDs(text string) string {
 	if !strings.Contains(text, "PID ") {
 		return text
 	}
-	return pid.ReplaceAllLiteralString(text, "PID N")
+	return pid().ReplaceAllLiteralString(text, "PID N")
 }
 
 func groups(outlines []outline) []Group {

@@ -3,10 +3,10 @@ package render
 import (
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
@@ -203,26 +203,26 @@ func code(text string) string {
 }
 
 var (
-	markup = regexp.MustCompile("[\\\\`*_<>\\[\\]|&~$#]")
+	markup = lazy.Regexp("[\\\\`*_<>\\[\\]|&~$#]")
 	// blockStart is what would begin a list or a rule at the start of a line.
-	blockStart = regexp.MustCompile(`^(?:([-+=])|(\d+)([.)](?: |$)))`)
+	blockStart = lazy.Regexp(`^(?:([-+=])|(\d+)([.)](?: |$)))`)
 	// quotedCommand is a `command` that stands as a word of its own.
-	quotedCommand = regexp.MustCompile("(^|[ (])(`[^` ][^`]*`)($|[^`])")
+	quotedCommand = lazy.Regexp("(^|[ (])(`[^` ][^`]*`)($|[^`])")
 )
 
 // literal escapes every character that could start inline markup.
-func literal(text string) string { return markup.ReplaceAllString(text, `\$0`) }
+func literal(text string) string { return markup().ReplaceAllString(text, `\$0`) }
 
 // inline returns prose in which nothing is markup but its `commands`.
 func inline(text string) string {
 	text = quote.Line(strings.Trim(text, " "))
 	var out strings.Builder
 	done := 0
-	for _, match := range quotedCommand.FindAllStringSubmatchIndex(text, -1) {
+	for _, match := range quotedCommand().FindAllStringSubmatchIndex(text, -1) {
 		start, end := match[4], match[5]
 		out.WriteString(literal(text[done:start]) + text[start:end])
 		done = end
 	}
 	out.WriteString(literal(text[done:]))
-	return blockStart.ReplaceAllString(out.String(), `$2\$1$3`)
+	return blockStart().ReplaceAllString(out.String(), `$2\$1$3`)
 }

@@ -3,7 +3,6 @@ package render
 import (
 	"cmp"
 	"io"
-	"regexp"
 	"runtime"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
@@ -242,10 +242,10 @@ func (p *page) step(number int, step finding.Preview) {
 // a file's content and in a here-document.
 func snippetIndent(fix finding.Fix) string {
 	code := fix.Language == "puppet" || fix.Language == "sh" || fix.Language == "powershell"
-	if !code || hereDocument.MatchString(fix.Snippet) {
+	if !code || hereDocument().MatchString(fix.Snippet) {
 		return ""
 	}
 	return "      "
 }
 
-var hereDocument = regexp.MustCompile(`<<|@['"(]`)
+var hereDocument = lazy.Regexp(`<<|@['"(]`)

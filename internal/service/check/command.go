@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/managers"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // notFound is the shell's exit code for a program that it cannot find.
@@ -74,7 +74,6 @@ func commandFiles(command string) (files []string) {
 		_ = syntax.NewPrinter().Print(&b, word) // a Builder does not fail
 		return strings.Trim(b.String(), `'"`)
 	}
-	runners := regexp.MustCompile(`^(\.|source|exec|env|timeout|(ba|da|k|z)?sh|perl|ruby|python[0-9.]*)$`)
 	syntax.Walk(parsed, func(node syntax.Node) bool {
 		if call, ok := node.(*syntax.CallExpr); ok {
 			for _, word := range call.Args {
@@ -82,7 +81,7 @@ func commandFiles(command string) (files []string) {
 				if path.IsAbs(name) {
 					files = append(files, name)
 				}
-				if !runners.MatchString(path.Base(name)) && strings.Trim(name, "0123456789") != "" && !strings.HasPrefix(name, "-") {
+				if !runners().MatchString(path.Base(name)) && strings.Trim(name, "0123456789") != "" && !strings.HasPrefix(name, "-") {
 					break
 				}
 			}
@@ -91,3 +90,6 @@ func commandFiles(command string) (files []string) {
 	})
 	return files
 }
+
+// runners are the commands that run the file which they are given.
+var runners = lazy.Regexp(`^(\.|source|exec|env|timeout|(ba|da|k|z)?sh|perl|ruby|python[0-9.]*)$`)

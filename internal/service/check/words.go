@@ -1,21 +1,21 @@
 package check
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 var (
 	// Besides plain words, these know how sv, svstat, s6-svstat and supervisorctl answer.
-	stoppedWords = regexp.MustCompile(`(?i:\b((not|isn't|no longer) (running|started)|is (stopped|down|dead)|dead but)\b)` +
+	stoppedWords = lazy.Regexp(`(?i:\b((not|isn't|no longer) (running|started)|is (stopped|down|dead)|dead but)\b)` +
 		`|(?i:(^|\D\W|\[)stopped\W*$)|^(\S+: )?down\b|^\S+ +(STOPPED|FATAL|EXITED|BACKOFF)\b`)
-	runningWords = regexp.MustCompile(`(?i:\b(is|are) running\b|(^|[:\[] *)(running|started)\W*$)|^run: |^(\S+: )?up \(pid|^\S+ +RUNNING\b`)
+	runningWords = lazy.Regexp(`(?i:\b(is|are) running\b|(^|[:\[] *)(running|started)\W*$)|^run: |^(\S+: )?up \(pid|^\S+ +RUNNING\b`)
 	// hopefulWords may speak of a part that is up.
-	hopefulWords = regexp.MustCompile(`(?i)\b(running|started|up|ok|alive|active|listening|loaded)\b`)
-	pidInWords   = regexp.MustCompile(`(?i)\bpid\W{1,3}(\d{1,7})\b`)
+	hopefulWords = lazy.Regexp(`(?i)\b(running|started|up|ok|alive|active|listening|loaded)\b`)
+	pidInWords   = lazy.Regexp(`(?i)\bpid\W{1,3}(\d{1,7})\b`)
 )
 
 // ByWords returns what a person would make of an answer's words: "", unless every
@@ -32,16 +32,16 @@ func (s *Status) ByWords() declared.Ensure {
 func (s *Status) Words() (says declared.Ensure, chatter bool) {
 	for line := range strings.Lines(string(s.Output)) {
 		line = strings.TrimSpace(line)
-		rest := stoppedWords.ReplaceAllString(line, "")
+		rest := stoppedWords().ReplaceAllString(line, "")
 		var this declared.Ensure
 		switch {
-		case rest != line && !runningWords.MatchString(rest):
+		case rest != line && !runningWords().MatchString(rest):
 			this = declared.Stopped
-		case rest == line && runningWords.MatchString(line):
+		case rest == line && runningWords().MatchString(line):
 			this = declared.Running
 		case line == "", strings.HasSuffix(line, ":"), strings.HasSuffix(line, "..."):
 			continue
-		case !hopefulWords.MatchString(line):
+		case !hopefulWords().MatchString(line):
 			chatter = true
 			continue
 		}
@@ -55,7 +55,7 @@ func (s *Status) Words() (says declared.Ensure, chatter bool) {
 
 // NamedPID returns the first PID that an answer's words give; 0 if they give none.
 func (s *Status) NamedPID() (pid int) {
-	if match := pidInWords.FindSubmatch(s.Output); match != nil {
+	if match := pidInWords().FindSubmatch(s.Output); match != nil {
 		pid, _ = strconv.Atoi(string(match[1])) // seven digits always fit
 	}
 	return pid

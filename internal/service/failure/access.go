@@ -30,8 +30,8 @@ var (
 func (q inquiry) account() (account host.Account, known bool) {
 	names := []string{q.User}
 	for _, s := range q.told() {
-		if userSetting.MatchString(s.Key) {
-			names = append(names, word.FindString(s.Value))
+		if userSetting().MatchString(s.Key) {
+			names = append(names, word().FindString(s.Value))
 		}
 	}
 	for _, name := range append(names, q.setup.Names()...) {
@@ -57,8 +57,8 @@ func (q inquiry) obstacle(account host.Account, file, line string) string {
 			closed = dir
 		}
 	}
-	data := output.MatchString(file) || host.Within(file, "/var") && !setup.IsConfig(file)
-	writes := data || aboutWriting.MatchString(line)
+	data := output().MatchString(file) || host.Within(file, "/var") && !setup.IsConfig(file)
+	writes := data || aboutWriting().MatchString(line)
 	switch {
 	case closed != "":
 		return closed
@@ -78,14 +78,14 @@ func (q inquiry) workplaces(line string) (places []string) {
 		}
 	}
 	for _, s := range q.setup.Lines {
-		if dataSetting.MatchString(s.Key) {
+		if dataSetting().MatchString(s.Key) {
 			places = append(places, setup.Paths(s.Value)...)
 		}
 	}
-	if q.Folder != "/" && aboutWriting.MatchString(line) {
+	if q.Folder != "/" && aboutWriting().MatchString(line) {
 		places = append(places, q.Folder)
 	}
-	if aboutLog.MatchString(line) {
+	if aboutLog().MatchString(line) {
 		places = append(places, q.setup.Logs...)
 	}
 	return slices.DeleteFunc(places, func(place string) bool { return place == "" })
@@ -101,7 +101,7 @@ func (q inquiry) denied() (Cause, bool) {
 	}
 	line, before := q.said[at], q.said[max(at-1, 0)]
 	file := q.placeIn(line)
-	if file == "" && aboutBind.MatchString(before+line) {
+	if file == "" && aboutBind().MatchString(before+line) {
 		return because(finding.PermissionDenied, "it may not listen on its port",
 			"Give it the right to the port, or a port above 1023",
 			"A lower one takes root or CAP_NET_BIND_SERVICE. A security module can refuse any.").untested(), true
@@ -137,11 +137,11 @@ func (q inquiry) pathClosed() (Cause, bool) {
 	account, known := q.account()
 	for _, line := range q.errors {
 		file := q.placeIn(line)
-		if !known || file == "" || !couldNotUse.MatchString(line) || reason.NoFile.In(line) {
+		if !known || file == "" || !couldNotUse().MatchString(line) || reason.NoFile.In(line) {
 			continue
 		}
 		obstacle := q.obstacle(account, file, line)
-		if obstacle != "" && (!q.absent(file) || aboutWriting.MatchString(line)) {
+		if obstacle != "" && (!q.absent(file) || aboutWriting().MatchString(line)) {
 			return q.denial("its account, "+account.Name+", may not use", file, obstacle), true
 		}
 	}

@@ -1,12 +1,12 @@
 package failure
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/service/setup"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // Foresee returns what the host lacks for an attempt that has yet to be made: its program, its account,
@@ -28,12 +28,12 @@ func Foresee(h *host.Host, a Attempt) Cause {
 }
 
 // directory matches an nsswitch.conf(5) that also looks accounts up elsewhere than in this host's files.
-var directory = regexp.MustCompile(
+var directory = lazy.Regexp(
 	`(?m)^\s*(passwd|group):[^#\n]*\b(sss|ldap|winbind|nis|db|extrausers|altfiles|usrfiles|cache\w*)\b`)
 
 func (q inquiry) lacksAccount() bool {
-	hasGroup := q.Group == "" || digits.FindString(q.Group) == q.Group || q.host.HasGroup(q.Group)
-	if slices.Contains([]string{"root", "nobody", digits.FindString(q.User)}, q.User) && hasGroup {
+	hasGroup := q.Group == "" || digits().FindString(q.Group) == q.Group || q.host.HasGroup(q.Group)
+	if slices.Contains([]string{"root", "nobody", digits().FindString(q.User)}, q.User) && hasGroup {
 		return false
 	}
 	_, hasUser := q.host.User(q.User)
@@ -41,5 +41,5 @@ func (q inquiry) lacksAccount() bool {
 		return false
 	}
 	sources, _ := q.host.Files.ReadFile("/etc/nsswitch.conf", 1<<20) // without it, only the files count
-	return !directory.Match(sources)
+	return !directory().Match(sources)
 }

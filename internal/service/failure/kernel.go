@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,15 +13,16 @@ import (
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/reason"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // This file reads what only the kernel's log says: kills for memory, and a security module's denials.
 
 var (
 	// memoryKill is the summary line of mm/oom_kill.c, since Linux 4.19. An older kernel names only the process.
-	memoryKill = regexp.MustCompile(`oom-kill:.*(?:oom_memcg=([^,]*)|global_oom),task_memcg=([^,]*),task=.*,pid=(\d+)`)
-	auditTime  = regexp.MustCompile(`audit\((\d+)\.`)
-	auditField = regexp.MustCompile(`\b(\w+)="?([^"\s]*)`)
+	memoryKill = lazy.Regexp(`oom-kill:.*(?:oom_memcg=([^,]*)|global_oom),task_memcg=([^,]*),task=.*,pid=(\d+)`)
+	auditTime  = lazy.Regexp(`audit\((\d+)\.`)
+	auditField = lazy.Regexp(`\b(\w+)="?([^"\s]*)`)
 )
 
 // lastMoments is how long before a service's end the kernel may have caused it.
@@ -66,7 +66,7 @@ func (q inquiry) kernelLog() (lines []string) {
 }
 
 func (q inquiry) killedForMemory(line string) (Cause, bool) {
-	field := memoryKill.FindStringSubmatch(line)
+	field := memoryKill().FindStringSubmatch(line)
 	if field == nil {
 		return Cause{}, false
 	}
@@ -93,7 +93,7 @@ func (q inquiry) confined(line string) (Cause, bool) {
 		return Cause{}, false
 	}
 	field := map[string]string{}
-	for _, match := range auditField.FindAllStringSubmatch(line, -1) {
+	for _, match := range auditField().FindAllStringSubmatch(line, -1) {
 		field[match[1]] = match[2]
 	}
 	const commLength = 15

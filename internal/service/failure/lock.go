@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,11 +11,12 @@ import (
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/reason"
 	"github.com/hostmend/hostmend/internal/service/setup"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 var (
 	// fileName is a path, or a lock's bare name.
-	fileName = regexp.MustCompile(`(?i)[\s"']([\w.-]+\.(?:pid|lock|lck))\b`)
+	fileName = lazy.Regexp(`(?i)[\s"']([\w.-]+\.(?:pid|lock|lck))\b`)
 	lockName = words(`pid`, `lock`, `lck`)
 	namedPID = words(`pid(?: may be| is)?[ =:#]*(\d+)`, `process (\d+)`)
 )
@@ -64,7 +64,7 @@ func (q inquiry) lockFile(lines []string) string {
 		}
 	}
 	files = slices.DeleteFunc(files, func(file string) bool {
-		return !lockName.MatchString(path.Base(file)) || !q.isFile(file)
+		return !lockName().MatchString(path.Base(file)) || !q.isFile(file)
 	})
 	if len(files) == 0 {
 		return ""

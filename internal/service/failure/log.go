@@ -3,12 +3,12 @@ package failure
 import (
 	"cmp"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
@@ -22,7 +22,7 @@ const (
 // Lines returns the last lines of some output, without the empty ones and the frames of stack traces.
 func Lines(output []byte) (lines []string) {
 	for line := range strings.Lines(strings.ReplaceAll(string(textfile.Decode(output)), "\r", "\n")) {
-		if line = strings.TrimSpace(line); line != "" && !frame.MatchString(line) {
+		if line = strings.TrimSpace(line); line != "" && !frame().MatchString(line) {
 			lines = append(lines, line[:min(len(line), lineLimit)])
 		}
 	}
@@ -53,8 +53,8 @@ func End(h *host.Host, file string, size int64) []byte {
 }
 
 // words matches any of some phrases, in either case.
-func words(phrases ...string) *regexp.Regexp {
-	return regexp.MustCompile(`(?i)` + strings.Join(phrases, "|"))
+func words(phrases ...string) lazy.Pattern {
+	return lazy.Regexp(`(?i)` + strings.Join(phrases, "|"))
 }
 
 var (
@@ -68,14 +68,14 @@ var (
 		`^usage:`, `^sudo:`, ` -.* exited with status`)
 	trouble = words(`err(or)?\b|fail|fatal|emerg|alert|\bcrit|panic|severe|exception|denied|refus|missing`,
 		`\b(cannot|can't|couldn't|unable|not|no|must)\b`, `\b(`+wrong+`)\b`)
-	digits = regexp.MustCompile(`\d+`)
+	digits = lazy.Regexp(`\d+`)
 )
 
 const wrong = `unknown|unrecogni[sz]ed|invalid|illegal|bad|wrong|unsupported|unexpected`
 
 func routine(line string) bool {
 	levels := captured(level, line)
-	return len(levels) > 0 && levels[0] != "" || aside.MatchString(line)
+	return len(levels) > 0 && levels[0] != "" || aside().MatchString(line)
 }
 
 // reading returns q with this log. What a killed service said does not tell why it ended.
@@ -88,7 +88,7 @@ func (q inquiry) reading(log []string) inquiry {
 	}
 	q.said, q.errors = last(slices.DeleteFunc(slices.Clone(q.Log), routine), lastWords), nil
 	for i, line := range q.said {
-		if trouble.MatchString(line) || i == len(q.said)-1 && q.errors == nil {
+		if trouble().MatchString(line) || i == len(q.said)-1 && q.errors == nil {
 			q.errors = append(q.errors, line)
 		}
 	}
@@ -107,7 +107,7 @@ func telling(log []string) (lines []string) {
 	const shown = 10
 	seen := map[string]bool{}
 	for _, line := range slices.Backward(log) {
-		if text := digits.ReplaceAllString(line, ""); !seen[text] {
+		if text := digits().ReplaceAllString(line, ""); !seen[text] {
 			seen[text], lines = true, append(lines, line)
 		}
 	}
@@ -155,9 +155,9 @@ func around(log []string, at int) (lines []string) {
 }
 
 // captured returns what a pattern's groups took from some lines, in order.
-func captured(pattern *regexp.Regexp, lines ...string) (taken []string) {
+func captured(pattern lazy.Pattern, lines ...string) (taken []string) {
 	for _, line := range lines {
-		for _, match := range pattern.FindAllStringSubmatch(line, -1) {
+		for _, match := range pattern().FindAllStringSubmatch(line, -1) {
 			taken = append(taken, strings.Join(match[1:], ""))
 		}
 	}

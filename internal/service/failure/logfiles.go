@@ -3,10 +3,11 @@ package failure
 import (
 	"cmp"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // ownLog returns what the daemon wrote to its log files during the attempt. Many
@@ -31,7 +32,7 @@ func (q inquiry) writtenLater(log fs.FileInfo) bool {
 	return !q.Ended.IsZero() && log.ModTime().Sub(q.Ended) > 10*time.Minute
 }
 
-var timeOfDay = regexp.MustCompile(`^\d{10}\b|\d?\d:\d\d:\d\d`)
+var timeOfDay = lazy.Regexp(`^\d{10}\b|\d?\d:\d\d:\d\d`)
 
 // within returns the lines that were written at most span before the last. It
 // compares the log's times only with each other, since their zone is unknown.
@@ -40,7 +41,7 @@ func within(lines []string, span time.Duration) []string {
 	var end time.Time
 	first := max(len(lines)-oneAttempt, 0) // for a log without times
 	for i, line := range slices.Backward(lines) {
-		stamp := timeOfDay.FindString(line)
+		stamp := timeOfDay().FindString(line)
 		at, err := time.Parse(time.TimeOnly, stamp)
 		if seconds, notEpoch := strconv.ParseInt(stamp, 10, 64); notEpoch == nil {
 			at = time.Unix(seconds, 0)

@@ -10,6 +10,7 @@ import (
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/reason"
 	"github.com/hostmend/hostmend/internal/service/setup"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // This file tests the host names and addresses that an error names. It asks no server.
@@ -17,8 +18,8 @@ import (
 var (
 	dottedName  = words(`\b((?:[a-z][\w-]*\.)+[a-z][\w-]*)`)
 	bareName    = words(`(?:["']|(?:Exception:|host|address|lookup|ENOTFOUND) )([a-z][\w-]*)(?:[^\w.-]|$)`)
-	credentials = regexp.MustCompile(`\S*@`)
-	ipv4        = regexp.MustCompile(`\b\d+\.\d+\.\d+\.\d+\b`)
+	credentials = lazy.Regexp(`\S*@`)
+	ipv4        = lazy.Regexp(`\b\d+\.\d+\.\d+\.\d+\b`)
 	loopback    = words(`localhost`, `\b127\.0\.`, `::1\b`)
 )
 
@@ -28,7 +29,7 @@ func (q inquiry) lastErrors() []string { return last(q.errors, 4) }
 // valued returns the first setting that has a word in its value.
 func (q inquiry) valued(text string) (setup.Setting, bool) {
 	for _, s := range q.told() {
-		if slices.Contains(word.FindAllString(credentials.ReplaceAllString(s.Value, ""), -1), text) {
+		if slices.Contains(word().FindAllString(credentials().ReplaceAllString(s.Value, ""), -1), text) {
 			return s, true
 		}
 	}
@@ -40,7 +41,7 @@ func (q inquiry) nameUnresolved() (Cause, bool) {
 	if at < 0 {
 		return Cause{}, false
 	}
-	line := credentials.ReplaceAllString(q.lastErrors()[at], "")
+	line := credentials().ReplaceAllString(q.lastErrors()[at], "")
 	for _, name := range append(captured(dottedName, line), captured(bareName, line)...) {
 		s, given := q.valued(name)
 		own := name == q.host.Name || strings.HasPrefix(q.host.Name, name+".")
@@ -66,8 +67,8 @@ func (q inquiry) addressAbsent() (Cause, bool) {
 		return Cause{}, false
 	}
 	cause := said(reason.NoAddress)
-	for _, address := range ipv4.FindAllString(strings.Join(around(q.Log, at), " "), -1) {
-		if s, given := q.valued(address); given && !loopback.MatchString(address) && address != "0.0.0.0" {
+	for _, address := range ipv4().FindAllString(strings.Join(around(q.Log, at), " "), -1) {
+		if s, given := q.valued(address); given && !loopback().MatchString(address) && address != "0.0.0.0" {
 			cause.Clause = "this host lacks the address " + address + ", on which it is told to listen"
 			return cause.at(s.File, s.Line), true
 		}
@@ -79,7 +80,7 @@ func (q inquiry) addressAbsent() (Cause, bool) {
 func (q inquiry) serverAbsent() (Cause, bool) {
 	for _, line := range q.lastErrors() {
 		ports := portsIn(portNumber, line)
-		if !reason.Refused.In(line) || !loopback.MatchString(line) || len(ports) == 0 {
+		if !reason.Refused.In(line) || !loopback().MatchString(line) || len(ports) == 0 {
 			continue
 		}
 		port := fmt.Sprint("port ", ports[0])

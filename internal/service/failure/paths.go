@@ -92,7 +92,7 @@ func (q inquiry) missingPath() string {
 			_, named := q.naming(place)
 			switch {
 			case !q.absent(place), reason.Denied.In(line):
-			case place == file && output.MatchString(file): // it is missing because the start failed
+			case place == file && output().MatchString(file): // it is missing because the start failed
 			case reason.NoFile.In(line):
 				return place
 			case slices.Contains(sourceCode, path.Ext(file)) && !named:
@@ -162,7 +162,7 @@ func (q inquiry) diskFull() (Cause, bool) {
 
 // couldNotWrite reports whether a line tells of a failed write, and gives no reason.
 func couldNotWrite(line string) bool {
-	return couldNotUse.MatchString(line) && aboutWriting.MatchString(line) && !reason.Denied.In(line) &&
+	return couldNotUse().MatchString(line) && aboutWriting().MatchString(line) && !reason.Denied.In(line) &&
 		!reason.NoFile.In(line)
 }
 

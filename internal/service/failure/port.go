@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/reason"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 var (
@@ -39,7 +39,7 @@ func (q inquiry) portTaken() (Cause, bool) {
 	cause, line := said(reason.PortTaken), q.Log[at]
 	ports := portsIn(portNumber, line)
 	for _, near := range around(q.Log, at) {
-		if len(ports) == 0 && aboutOwnPort.MatchString(near) && !aboutPeer.MatchString(near) {
+		if len(ports) == 0 && aboutOwnPort().MatchString(near) && !aboutPeer().MatchString(near) {
 			ports = portsIn(portNumber, near)
 		}
 	}
@@ -89,7 +89,7 @@ func collides(l host.Listener, line string) bool {
 	if line := strings.ToLower(line); strings.Contains(line, other) && !strings.Contains(line, l.Protocol) {
 		return false
 	}
-	wanted, err := netip.ParseAddr(ipv4.FindString(line))
+	wanted, err := netip.ParseAddr(ipv4().FindString(line))
 	held := l.Address.Addr().Unmap()
 	return err != nil || wanted.IsUnspecified() || held.IsUnspecified() || wanted == held
 }
@@ -99,9 +99,9 @@ func (q inquiry) ownPorts() []uint16 {
 	own := portsIn(lastArgument, q.CommandLine)
 	var plain []uint16
 	for _, s := range slices.Concat(q.options(), q.setup.Lines) {
-		if listenSetting.MatchString(s.Key) {
+		if listenSetting().MatchString(s.Key) {
 			own = append(own, portsIn(anyNumber, s.Value)...)
-		} else if portSetting.MatchString(s.Key) {
+		} else if portSetting().MatchString(s.Key) {
 			plain = append(plain, portsIn(anyNumber, s.Value)...)
 		}
 	}
@@ -111,7 +111,7 @@ func (q inquiry) ownPorts() []uint16 {
 	return own
 }
 
-func portsIn(pattern *regexp.Regexp, lines ...string) (ports []uint16) {
+func portsIn(pattern lazy.Pattern, lines ...string) (ports []uint16) {
 	for _, number := range captured(pattern, lines...) {
 		if port, err := strconv.ParseUint(number, 10, 16); err == nil && port > 0 {
 			ports = append(ports, uint16(port))

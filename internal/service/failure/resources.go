@@ -3,12 +3,12 @@ package failure
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/reason"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // This file has the causes that are a lack: of a program, an account or memory.
@@ -91,7 +91,7 @@ func missing(what string) Cause {
 }
 
 func (q inquiry) accountMissing() (Cause, bool) {
-	lines := slices.DeleteFunc(slices.Clone(q.said), failedLogin.MatchString)
+	lines := slices.DeleteFunc(slices.Clone(q.said), failedLogin().MatchString)
 	users := captured(noAccount("user", "pw", "uid"), lines...)
 	groups := captured(noAccount("group", "gr", "gid"), lines...)
 	if q.Reported == finding.UserMissing {
@@ -121,7 +121,7 @@ func (q inquiry) accountMissing() (Cause, bool) {
 }
 
 // noAccount captures the name of the user, or of the group, that a line says is not there.
-func noAccount(kind, database, id string) *regexp.Regexp {
+func noAccount(kind, database, id string) lazy.Pattern {
 	const name = `['"‘]?([a-z_][a-z0-9_-]{0,31})\b['"’]?`
 	return words(`get`+database+`nam\(`+name,
 		`(?:unknown|invalid|bad|no such) `+kind+`(?: ?name(?: value)?| or group)?:? `+name,

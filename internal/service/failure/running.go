@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/reason"
 	"github.com/hostmend/hostmend/internal/service/setup"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
@@ -38,7 +38,7 @@ type Log struct {
 	Current bool
 }
 
-var date = regexp.MustCompile(`\b(\d{4})[-/](\d\d)[-/](\d\d)`)
+var date = lazy.Regexp(`\b(\d{4})[-/](\d\d)[-/](\d\d)`)
 
 // Since returns those of a log file's last lines that seem to have been written since some time.
 func Since(h *host.Host, file string, since time.Time) []string {
@@ -49,7 +49,7 @@ func Since(h *host.Host, file string, since time.Time) []string {
 	dayBefore := since.AddDate(0, 0, -1).Format(time.DateOnly) // in any zone
 	lines := within(Tail(h, file), info.ModTime().Sub(since.Truncate(time.Second)))
 	return slices.DeleteFunc(lines, func(line string) bool {
-		day := date.FindStringSubmatch(line[:min(len(line), 40)])
+		day := date().FindStringSubmatch(line[:min(len(line), 40)])
 		return day != nil && strings.Join(day[1:], "-") < dayBefore
 	})
 }
@@ -61,7 +61,7 @@ func Complains(line string) bool {
 }
 
 var (
-	portInName = regexp.MustCompile(`-(\d{2,5})["\]]`)
+	portInName = lazy.Regexp(`-(\d{2,5})["\]]`)
 	anotherTry = words(`\b(trying|attempting) (port|another|(the )?next)\b`, `\bfalling back\b`, `\busing .* instead\b`)
 )
 
@@ -70,7 +70,7 @@ func (d Daemon) PortLacked(log Log) (Cause, bool) {
 	q := inquiry{host: d.Host}
 	for at, line := range slices.Backward(log.Lines) {
 		withNext := log.Lines[at:min(at+2, len(log.Lines))]
-		if !Complains(line) || !reason.PortTaken.In(line) || slices.ContainsFunc(withNext, anotherTry.MatchString) {
+		if !Complains(line) || !reason.PortTaken.In(line) || slices.ContainsFunc(withNext, anotherTry().MatchString) {
 			continue
 		}
 		if plain.Mentions(line, "container", "userland proxy", "external connectivity", "forward") {
@@ -105,7 +105,7 @@ func (d Daemon) portsAbout(log []string, at int) []uint16 {
 	}
 	for _, line := range slices.Backward(last(Lines([]byte(strings.Join(log[:at+1], "\n"))), stack)) {
 		ports := append(portsIn(portNumber, line), portsIn(portInName, line)...)
-		if ports != nil && trouble.MatchString(line) && !aboutPeer.MatchString(line) {
+		if ports != nil && trouble().MatchString(line) && !aboutPeer().MatchString(line) {
 			return ports
 		}
 	}
@@ -142,7 +142,7 @@ func Unreached(log Log) map[Address]string {
 	const often = 3
 	failures, unreached := map[Address]int{}, map[Address]string{}
 	for _, line := range log.Lines {
-		if !plain.Mentions(line, "refused", "no such file", "enoent") || !connecting.MatchString(line) {
+		if !plain.Mentions(line, "refused", "no such file", "enoent") || !connecting().MatchString(line) {
 			continue
 		}
 		// What a client has asked for, and where from, follows the failure in a web server's line.

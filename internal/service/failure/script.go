@@ -9,6 +9,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/service/setup"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // startCodes are those of the LSB's "Init Script Actions" that say more than that a start failed.
@@ -22,7 +23,7 @@ var startCauses = map[int]finding.Because{
 	4: finding.PermissionDenied, 5: finding.ProgramMissing, 6: finding.ConfigRejected,
 }
 
-var testsFile = regexp.MustCompile(`(\[|\btest) +(! +)?-[defrsx] `)
+var testsFile = lazy.Regexp(`(\[|\btest) +(! +)?-[defrsx] `)
 
 // ScriptExit words the exit code of an init script's start, as a clause.
 func ScriptExit(code int) string {
@@ -50,7 +51,7 @@ func (q inquiry) scriptRefused() (Cause, bool) {
 		for _, test := range slices.Backward(lines[max(i-2, 0) : i+1]) {
 			files := setup.Paths(expand(test.Value))
 			j := slices.IndexFunc(files, q.absent)
-			if j >= 0 && testsFile.MatchString(test.Key+" "+test.Value) {
+			if j >= 0 && testsFile().MatchString(test.Key+" "+test.Value) {
 				cause.Clause += ", and " + files[j] + " does not exist"
 				cause.Advice.Title = "Create or install " + files[j]
 				cause.File, cause.Path, cause.Untested = files[j], files[j], false

@@ -12,6 +12,7 @@ import (
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/reason"
 	"github.com/hostmend/hostmend/internal/service/setup"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // This file looks for the lines, options and settings that an error names.
@@ -28,14 +29,14 @@ var (
 	objects    = words(`\b(`+wrong+`|must|value|cannot be|no such|too \w+)\b`,
 		`\bnot (a )?(valid|allowed|supported|found|defined|recogni[sz]ed)`, `\b(unable to|cannot|could not) find`)
 
-	word = regexp.MustCompile(`[\w$][\w.+-]*\w|\w`)
+	word = lazy.Regexp(`[\w$][\w.+-]*\w|\w`)
 	// A name is a word that no sentence would have: it is quoted, follows its kind, or is spelt as only programs spell.
-	name = regexp.MustCompile(`["'‘` + "`" + `]([\w.-]+)|` +
+	name = lazy.Regexp(`["'‘` + "`" + `]([\w.-]+)|` +
 		`\b(?:option|setting|directive|parameter|key|variable|flag):? -*([\w.-]*\w)|` +
 		`\b([A-Za-z]+(?:[_.-]\w+|\d\w*|[a-z][A-Z]\w*)+)`)
 	// optionName is what may be shown of an option: a value can be joined to a short one, as a password is to -p.
-	optionName = regexp.MustCompile(`^(--[\w.-]+|-XX:[+-]?\w+|-[XD][a-z.]+|-[a-oq-z][a-z._-]*$|-\w)`)
-	dashed     = regexp.MustCompile(`(?:^|[\s"'‘` + "`" + `])(--?\w[\w.:+-]*\w|-\w)|option -- '?(\w)\b`)
+	optionName = lazy.Regexp(`^(--[\w.-]+|-XX:[+-]?\w+|-[XD][a-z.]+|-[a-oq-z][a-z._-]*$|-\w)`)
+	dashed     = lazy.Regexp(`(?:^|[\s"'‘` + "`" + `])(--?\w[\w.:+-]*\w|-\w)|option -- '?(\w)\b`)
 )
 
 // lineRejected looks for the first error that has a line of a configuration file:
@@ -52,11 +53,11 @@ func (q inquiry) lineRejected() (Cause, bool) {
 		if file == "" && complains {
 			file = q.fileWithLine(number, near)
 		}
-		if file != "" && (complains || setup.IsConfig(file)) || complains && aboutConfig.MatchString(line) {
+		if file != "" && (complains || setup.IsConfig(file)) || complains && aboutConfig().MatchString(line) {
 			cause := rejection(file, number)
 			text := strings.Join(near, "\n")
-			inTheText := reason.Rejected.In(text) || grammar.MatchString(line)
-			cause.Untested = !inTheText || aboutValue.MatchString(text) || reason.NoFile.In(text)
+			inTheText := reason.Rejected.In(text) || grammar().MatchString(line)
+			cause.Untested = !inTheText || aboutValue().MatchString(text) || reason.NoFile.In(text)
 			if file == "" && len(q.setup.Given) == 1 {
 				cause.Clause += " of " + q.setup.Given[0] + " or of a file that it includes"
 			}
@@ -83,7 +84,7 @@ func (q inquiry) position(line string) (file string, number int) {
 	}
 	numbers := captured(lineOf, line)
 	if file != "" {
-		numbers = append(numbers, captured(regexp.MustCompile(regexp.QuoteMeta(file)+`["']?[:(](\d+)`), line)...)
+		numbers = append(numbers, captured(lazy.Regexp(regexp.QuoteMeta(file)+`["']?[:(](\d+)`), line)...)
 	}
 	if len(numbers) > 0 {
 		number, _ = strconv.Atoi(numbers[len(numbers)-1])
@@ -95,7 +96,7 @@ func (q inquiry) position(line string) (file string, number int) {
 func (q inquiry) fileWithLine(number int, messages []string) string {
 	text := strings.Join(messages, " ")
 	for _, s := range q.setup.Lines {
-		if s.Line == number && slices.Contains(word.FindAllString(text, -1), s.Key) {
+		if s.Line == number && slices.Contains(word().FindAllString(text, -1), s.Key) {
 			return s.File
 		}
 	}
@@ -168,7 +169,7 @@ func (q inquiry) optionRejected() (Cause, bool) {
 		if len(named) == 0 && reason.Rejected.In(line) {
 			named = captured(name, line) // a JVM leaves the dashes out
 		}
-		if !objects.MatchString(line) && !reason.Rejected.In(line) {
+		if !objects().MatchString(line) && !reason.Rejected.In(line) {
 			continue
 		}
 		for _, s := range q.told() {
@@ -176,11 +177,11 @@ func (q inquiry) optionRejected() (Cause, bool) {
 				if !slices.ContainsFunc(named, func(n string) bool { return bare(n) == bare(option) }) {
 					continue
 				}
-				shown := optionName.FindString(option)
+				shown := optionName().FindString(option)
 				cause := because(finding.ConfigRejected, "it rejects the option "+shown,
 					"Correct or remove "+shown+at(s.File, s.Line),
 					"An upgrade may have renamed or dropped it.").at(s.File, s.Line)
-				cause.Untested = !reason.Rejected.In(line) || aboutValue.MatchString(line)
+				cause.Untested = !reason.Rejected.In(line) || aboutValue().MatchString(line)
 				return cause, true
 			}
 		}
@@ -193,12 +194,12 @@ func bare(option string) string { return strings.TrimLeft(strings.TrimPrefix(opt
 
 // settingUnknown is for an error that says that there is no such setting.
 func (q inquiry) settingUnknown() (Cause, bool) {
-	return q.settingNamed(func(line string) bool { return reason.Rejected.In(line) && !aboutValue.MatchString(line) })
+	return q.settingNamed(func(line string) bool { return reason.Rejected.In(line) && !aboutValue().MatchString(line) })
 }
 
 // settingRefused is for any other error that objects to a setting, or to its value.
 func (q inquiry) settingRefused() (Cause, bool) {
-	cause, ok := q.settingNamed(objects.MatchString)
+	cause, ok := q.settingNamed(objects().MatchString)
 	return cause.untested(), ok
 }
 
@@ -216,10 +217,10 @@ func (q inquiry) settingNamed(rejects func(line string) bool) (Cause, bool) {
 
 // settingIn returns the setting that has the most of a line's names. If several files have such a one, none is blamed.
 func (q inquiry) settingIn(line string) (best setup.Setting, found bool) {
-	names, all := captured(name, line), word.FindAllString(line, -1)
+	names, all := captured(name, line), word().FindAllString(line, -1)
 	most, own := 0, q.setup.Names()
 	for _, s := range q.setup.Lines {
-		score, values := 0, word.FindAllString(s.Value, -1)
+		score, values := 0, word().FindAllString(s.Value, -1)
 		if slices.ContainsFunc(names, func(n string) bool { return spelt(n) == spelt(s.Key) }) {
 			score = 2
 		}
@@ -255,14 +256,14 @@ func (q inquiry) fileRefused() (Cause, bool) {
 		for _, file := range q.pathsIn(line) {
 			_, named := q.naming(file)
 			switch {
-			case !q.isFile(file) || output.MatchString(file) || file == q.Program ||
+			case !q.isFile(file) || output().MatchString(file) || file == q.Program ||
 				slices.Contains(sourceCode, path.Ext(file)):
 			case setup.IsConfig(file) && (reason.Rejected.In(line) || reason.Unusable.In(line)):
 				cause := rejection(file, 0)
 				cause.Untested = !reason.Rejected.In(line)
 				return cause, true
 			case slices.Contains(q.setup.Settings, file), named &&
-				(setup.IsConfig(file) || couldNotUse.MatchString(line)):
+				(setup.IsConfig(file) || couldNotUse().MatchString(line)):
 				cause := because(finding.ConfigRejected, "it cannot use "+file, "Correct or replace "+file,
 					"Its log says what is wrong with it.")
 				cause.File = file
@@ -280,7 +281,7 @@ func (q inquiry) configRejected() (Cause, bool) {
 		cause.Advice.Detail = "The script may hide what is wrong. The program's own test, often its option -t, says."
 	}
 	return cause, q.FailedTest != "" || slices.ContainsFunc(q.errors, func(line string) bool {
-		return reason.Unusable.In(line) || reason.Rejected.In(line) && aboutConfig.MatchString(line)
+		return reason.Unusable.In(line) || reason.Rejected.In(line) && aboutConfig().MatchString(line)
 	})
 }
 

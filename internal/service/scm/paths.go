@@ -1,26 +1,26 @@
 package scm
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/reason"
 	"github.com/hostmend/hostmend/internal/service/failure"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/windows/scm"
 	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
 // windowsPath takes spaces only in the names of folders, and in a file's name up to its extension.
-var windowsPath = regexp.MustCompile(`\b[A-Za-z]:\\(?:[^\\:*?"'<>|]+\\)*(?:[\pL\pN_ -]+(?:\.\w+)+|[\pL\pN_-]+)`)
+var windowsPath = lazy.Regexp(`\b[A-Za-z]:\\(?:[^\\:*?"'<>|]+\\)*(?:[\pL\pN_ -]+(?:\.\w+)+|[\pL\pN_-]+)`)
 
 // pathAtFault tests a path that the log complains of against the disk, as package failure does a Unix one.
 // It shows only a path whose folder exists.
 func (i *Init) pathAtFault(s *scm.Service, log []string) (cause failure.Cause) {
 	files := i.survey.Host.Files
 	for _, line := range slices.Backward(log) {
-		file := windowsPath.FindString(line)
+		file := windowsPath().FindString(line)
 		if !i.onSystemDisks(file) {
 			continue
 		}

@@ -4,7 +4,6 @@ package selftest
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/linux/sysv/script"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A Subject is a service whose test is wanted.
@@ -76,7 +76,7 @@ func Find(h *host.Host, s Subject) (t Test, found bool) {
 		return Test{}, false
 	}
 	text, _ := h.Files.ReadFile(s.Script.Path, script.MaxSize)
-	if action := testAction.FindSubmatch(text); action != nil {
+	if action := testAction().FindSubmatch(text); action != nil {
 		return Test{Words: []string{s.Script.Path, string(action[1])}}, true
 	}
 	return Test{}, false
@@ -86,9 +86,9 @@ const testWord = `(?:(?:check|test|validate|verify)[-_]?conf(?:ig)?|conf(?:ig)?[
 
 var (
 	// testAction is a script's branch for that action alone, or for it and its other spellings.
-	testAction = regexp.MustCompile(
+	testAction = lazy.Regexp(
 		`(?m)^\s*['"]?(` + testWord + `)['"]?(?:\s*\|\s*(?:` + testWord + `|test|check))*\s*\)`)
-	testName = regexp.MustCompile(`^(?:--?|[\w.]+-)?` + testWord + `(?:\.\w+)?$`)
+	testName = lazy.Regexp(`^(?:--?|[\w.]+-)?` + testWord + `(?:\.\w+)?$`)
 	// testOptions are those only when given to the daemon itself: install and mount have a -t too.
 	testOptions = []string{"-t", "-tt", "--test", "--check", "--validate", "validate"}
 )
@@ -97,7 +97,7 @@ func (s Subject) isTest(words []string) bool {
 	if len(words) == 0 || !path.IsAbs(words[0]) {
 		return false
 	}
-	if testName.MatchString(path.Base(words[0])) {
+	if testName().MatchString(path.Base(words[0])) {
 		return true
 	}
 	options := testOptions
@@ -105,14 +105,14 @@ func (s Subject) isTest(words []string) bool {
 		options = d.test[:1]
 	}
 	// A tool takes its action first.
-	if len(words) > 1 && testName.MatchString(words[1]) {
+	if len(words) > 1 && testName().MatchString(words[1]) {
 		return true
 	}
 	for i, arg := range words {
 		// A -t with a value may be a time limit.
 		takesValue := i+1 < len(words) && !strings.HasPrefix(words[i+1], "-") && !path.IsAbs(words[i+1])
 		isOption := slices.Contains(options, arg) && !slices.Contains(s.Args, arg) && !takesValue
-		if words[0] == s.Program && (isOption || testName.MatchString(arg)) {
+		if words[0] == s.Program && (isOption || testName().MatchString(arg)) {
 			return true
 		}
 	}
@@ -122,11 +122,11 @@ func (s Subject) isTest(words []string) bool {
 // seesOtherFiles reports whether a unit's paths lead elsewhere than ours do.
 func seesOtherFiles(h *host.Host, u *systemd.Unit) bool {
 	return slices.ContainsFunc(u.Definition(), func(file string) bool {
-		return slices.ContainsFunc(systemd.Keys(h, file), elsewhere.MatchString)
+		return slices.ContainsFunc(systemd.Keys(h, file), elsewhere().MatchString)
 	})
 }
 
-var elsewhere = regexp.MustCompile(`^(RootDirectory|RootImage|BindPaths|\w+Credential\w*)$`)
+var elsewhere = lazy.Regexp(`^(RootDirectory|RootImage|BindPaths|\w+Credential\w*)$`)
 
 // environment returns what a unit's Environment= and EnvironmentFile= set.
 func environment(h *host.Host, u *systemd.Unit) (env []string) {

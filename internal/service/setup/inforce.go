@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
@@ -34,7 +35,7 @@ func (f *Files) mainFiles() (files []string) {
 		for _, etc := range []string{"/etc/", "/usr/local/etc/"} {
 			files = append(files, etc+name+".conf", etc+name+"/conf/"+name+".conf")
 			for _, file := range f.list(f.host.System(etc + name)) {
-				if base := path.Base(file); main.MatchString(base) && !unused.MatchString(base) {
+				if base := path.Base(file); main.MatchString(base) && !unused().MatchString(base) {
 					files = append(files, etc+name+"/"+base)
 				}
 			}
@@ -61,11 +62,11 @@ func (f *Files) LastChanged() (latest string, at time.Time) {
 }
 
 var (
-	certificateSetting = regexp.MustCompile(`(?i)([\w.-]*(?:cert|crt|pemfile)[\w.-]*)["']?[\s=:<"']+(/[^\s;,"']+)`)
+	certificateSetting = lazy.Regexp(`(?i)([\w.-]*(?:cert|crt|pemfile)[\w.-]*)["']?[\s=:<"']+(/[^\s;,"']+)`)
 	// Others' certificates may expire with no harm, as the older roots of a bundle do.
-	othersCertificate = regexp.MustCompile(
+	othersCertificate = lazy.Regexp(
 		`(?i)(^|[_.-]|ssl|tls)ca|trust|client|peer|chain|root|issuer|proxy|key$|dir|verify`)
-	tlsOff = regexp.MustCompile(`(?i)^((ssl|tls)([_.-]?(enabled?|port))?) ["']?(off|no|none|false|0)\b`)
+	tlsOff = lazy.Regexp(`(?i)^((ssl|tls)([_.-]?(enabled?|port))?) ["']?(off|no|none|false|0)\b`)
 )
 
 // Certificates returns the settings that name a certificate of the service's own, each with that file for
@@ -73,14 +74,14 @@ var (
 func (f *Files) Certificates() (named []Setting) {
 	for _, s := range append(slices.Clip(f.Lines), Setting{Value: f.CommandLine}) {
 		line := s.Key + " " + s.Value
-		if plain.Mentions(s.Key, "ssl", "tls") && tlsOff.MatchString(line) {
+		if plain.Mentions(s.Key, "ssl", "tls") && tlsOff().MatchString(line) {
 			return nil
 		}
 		if !plain.Mentions(line, "cert", "crt", "pemfile") || path.Ext(s.File) == ".xml" { // whose comments span lines
 			continue
 		}
-		for _, match := range certificateSetting.FindAllStringSubmatch(line, -1) {
-			if !othersCertificate.MatchString(match[1]) {
+		for _, match := range certificateSetting().FindAllStringSubmatch(line, -1) {
+			if !othersCertificate().MatchString(match[1]) {
 				named = append(named, Setting{File: s.File, Line: s.Line, Key: match[1], Value: match[2]})
 			}
 		}

@@ -3,10 +3,10 @@ package setup
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
@@ -23,10 +23,10 @@ const maxFiles, maxSize = 400, 256 << 10
 
 var (
 	// unused are the names of backups, of what waits to be linked in, and of keys and certificates.
-	unused = regexp.MustCompile(`^\.|^README|(~|-available|_key|` +
+	unused = lazy.Regexp(`^\.|^README|(~|-available|_key|` +
 		`\.(bak|old|orig|save|disabled|example|sample|(dpkg|ucf)-\w+|rpm\w+|key|pem|crt|pub))$`)
-	includes = regexp.MustCompile(`(?i)^[!$@.]?(include\w*|conf-(dir|file))$`)
-	keyed    = regexp.MustCompile(`^(?:export )?["<]?([^\s=:"]+)"?[\s=:]*(.*)`)
+	includes = lazy.Regexp(`(?i)^[!$@.]?(include\w*|conf-(dir|file))$`)
+	keyed    = lazy.Regexp(`^(?:export )?["<]?([^\s=:"]+)"?[\s=:]*(.*)`)
 )
 
 // add takes in a file and what it includes, or a folder down to some depth.
@@ -38,14 +38,14 @@ func (f *Files) add(place string, depth int) {
 		lines := f.read(place)
 		f.Settings, f.Lines = append(f.Settings, place), append(f.Lines, lines...)
 		for _, s := range lines {
-			if includes.MatchString(s.Key) {
+			if includes().MatchString(s.Key) {
 				f.include(s)
 			}
 		}
 	case depth > 0 && !f.absent(place):
 		f.Folders = unique(append(f.Folders, place))
 		for _, file := range f.list(place) {
-			if !unused.MatchString(path.Base(file)) {
+			if !unused().MatchString(path.Base(file)) {
 				f.add(file, depth-1)
 			}
 		}
@@ -115,18 +115,18 @@ func (f *Files) read(file string) (lines []Setting) {
 		if line == "" || line[0] == '#' || line[0] == ';' || strings.HasPrefix(line, "//") {
 			continue
 		}
-		if field := keyed.FindStringSubmatch(line); field != nil {
+		if field := keyed().FindStringSubmatch(line); field != nil {
 			lines = append(lines, Setting{File: file, Line: i + 1, Key: field[1], Value: field[2]})
 		}
 	}
 	return lines
 }
 
-var absolutePath = regexp.MustCompile(`(?:^-?|[\s"'` + "`" + `‘(\[=<,]|\w:)(/[\w.+@%~-][\w.+@%~/-]*)`)
+var absolutePath = lazy.Regexp(`(?:^-?|[\s"'` + "`" + `‘(\[=<,]|\w:)(/[\w.+@%~-][\w.+@%~/-]*)`)
 
 // Paths returns the absolute paths in a line.
 func Paths(line string) (paths []string) {
-	for _, match := range absolutePath.FindAllStringSubmatch(line, -1) {
+	for _, match := range absolutePath().FindAllStringSubmatch(line, -1) {
 		paths = append(paths, path.Clean(strings.TrimRight(match[1], ".")))
 	}
 	return paths

@@ -5,13 +5,13 @@ package setup
 import (
 	"context"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/packages"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A Launch is how a service is started. Any field may be empty.
@@ -134,12 +134,12 @@ func (f *Files) mentioned() (files []string) {
 func holdsDefaults(dir string) bool { return dir == "/etc/default" || dir == "/etc/sysconfig" }
 
 // local matches the places that are the administrator's own.
-var local = regexp.MustCompile(`^/(usr/local|home|srv|run|etc/systemd)/`)
+var local = lazy.Regexp(`^/(usr/local|home|srv|run|etc/systemd)/`)
 
 // findPackages returns all that they ship.
 func (f *Files) findPackages(ctx context.Context) (shipped []string) {
 	for _, file := range append(slices.Clip(f.Definition[:min(len(f.Definition), 1)]), f.Program) {
-		if f.host.OS != "linux" || !path.IsAbs(file) || local.MatchString(file) || slices.Contains(shipped, file) {
+		if f.host.OS != "linux" || !path.IsAbs(file) || local().MatchString(file) || slices.Contains(shipped, file) {
 			continue
 		}
 		if name, paths := packages.Owner(ctx, f.host, file); name != "" {
@@ -161,7 +161,7 @@ func (f *Files) shippedSettings(shipped []string) (places []string) {
 		parts := strings.Split(below, "/")
 		shared := strings.Contains(parts[0], ".") || slices.Contains([]string{"init", "security", "systemd"}, parts[0])
 		switch dir := path.Dir(file); {
-		case !inEtc || !f.isFile(file) || unused.MatchString(path.Base(dir)):
+		case !inEtc || !f.isFile(file) || unused().MatchString(path.Base(dir)):
 		case len(parts) == 1 || holdsDefaults(dir):
 			places = append(places, file)
 		case !shared && (len(parts) == 2 || strings.HasPrefix(f.Packages[0], parts[0])):
@@ -172,15 +172,15 @@ func (f *Files) shippedSettings(shipped []string) (places []string) {
 }
 
 var (
-	logSetting = regexp.MustCompile(`(?i)log|^Standard(Out|Err)`)
+	logSetting = lazy.Regexp(`(?i)log|^Standard(Out|Err)`)
 	// Strangers write an access log, and the others tell of the work and not of the daemon.
-	otherLog = regexp.MustCompile(`(?i)access|custom|slow|general|relay|bin\b|login|audit`)
+	otherLog = lazy.Regexp(`(?i)access|custom|slow|general|relay|bin\b|login|audit`)
 )
 
 func (f *Files) findLogs(shipped []string) {
 	places := only(Paths(f.CommandLine), func(file string) bool { return path.Ext(file) == ".log" })
 	for _, s := range slices.Concat(f.Lines, f.DefinitionLines()) {
-		if logSetting.MatchString(s.Key) && !otherLog.MatchString(s.Key) {
+		if logSetting().MatchString(s.Key) && !otherLog().MatchString(s.Key) {
 			places = append(places, slices.DeleteFunc(Paths(s.Value), IsConfig)...)
 		}
 	}
@@ -202,11 +202,11 @@ func (f *Files) findLogs(shipped []string) {
 	f.Logs = unique(f.Logs)
 }
 
-var logName = regexp.MustCompile(`(log|\.err|\.out)$`)
+var logName = lazy.Regexp(`(log|\.err|\.out)$`)
 
 // IsLog reports whether a file's name is that of a log in which a daemon tells of itself.
 func IsLog(file string) bool {
-	return logName.MatchString(file) && !otherLog.MatchString(path.Base(file))
+	return logName().MatchString(file) && !otherLog().MatchString(path.Base(file))
 }
 
 func (f *Files) absent(file string) bool {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 	"github.com/hostmend/hostmend/internal/service"
 	"github.com/hostmend/hostmend/internal/service/check"
 	"github.com/hostmend/hostmend/internal/service/failure"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // Read implements [service.Init]. It goes by the process table, and takes a check's word only where that is silent.
@@ -232,7 +232,7 @@ func (i *Init) readFailedStart(svc *service.Service) {
 		}
 	case failed:
 		attempt.Log = failure.Lines([]byte(message))
-		if code := returned.FindStringSubmatch(message); code != nil {
+		if code := returned().FindStringSubmatch(message); code != nil {
 			attempt.ScriptStatus, _ = strconv.Atoi(code[1])
 		}
 		svc.Failure = failure.Diagnose(s.Host, s.Listeners, attempt)
@@ -242,7 +242,7 @@ func (i *Init) readFailedStart(svc *service.Service) {
 	}
 }
 
-var returned = regexp.MustCompile(`start'? returned (\d+)`)
+var returned = lazy.Regexp(`start'? returned (\d+)`)
 
 // failedStart returns what the manager's last start printed, if that failed.
 func failedStart(d *declared.Service) (message string, failed bool) {

@@ -1,21 +1,22 @@
 package quote
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 var (
-	plainYAML   = regexp.MustCompile(`^[A-Za-z/][\w./@+-]*( [\w./@+-]+)*$`)
-	yamlKeyword = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
-	jinjaTag    = regexp.MustCompile(`\{[{%#]`)
+	plainYAML   = lazy.Regexp(`^[A-Za-z/][\w./@+-]*( [\w./@+-]+)*$`)
+	yamlKeyword = lazy.Regexp(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
+	jinjaTag    = lazy.Regexp(`\{[{%#]`)
 )
 
 // yaml returns s as a scalar that YAML 1.1 reads as a string.
 func yaml(s string) string {
 	switch {
-	case plainYAML.MatchString(s) && !yamlKeyword.MatchString(s):
+	case plainYAML().MatchString(s) && !yamlKeyword().MatchString(s):
 		return s
 	case Line(s) == s:
 		return "'" + strings.ReplaceAll(s, "'", "''") + "'"
@@ -25,7 +26,7 @@ func yaml(s string) string {
 
 // Ansible returns s as a string in a playbook. Ansible fills in Jinja tags after it has read the YAML.
 func Ansible(s string) string {
-	if jinjaTag.MatchString(s) {
+	if jinjaTag().MatchString(s) {
 		return "!unsafe " + yaml(s)
 	}
 	return yaml(s)
@@ -33,7 +34,7 @@ func Ansible(s string) string {
 
 // Salt returns s as a string in a state file. Salt fills in Jinja tags before it reads the YAML.
 func Salt(s string) string {
-	if jinjaTag.MatchString(s) {
+	if jinjaTag().MatchString(s) {
 		return strings.ReplaceAll(strconv.Quote(s), "{", `\x7b`)
 	}
 	return yaml(s)

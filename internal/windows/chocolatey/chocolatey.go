@@ -11,12 +11,12 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
@@ -37,11 +37,11 @@ type Package struct {
 	Pending, Busy bool
 }
 
-var packageID = regexp.MustCompile(`^\w+([.-]\w+)*$`)
+var packageID = lazy.Regexp(`^\w+([.-]\w+)*$`)
 
 // Find returns the package of this name, in any letter case.
 func Find(files *host.Files, root, name string) (p Package, err error) {
-	if !packageID.MatchString(name) {
+	if !packageID().MatchString(name) {
 		return p, nil
 	}
 	name = strings.ToLower(name)
@@ -90,10 +90,10 @@ type version struct {
 	label   string
 }
 
-var versionForm = regexp.MustCompile(`^(\d{1,10}(?:\.\d{1,10}){0,3})(-[0-9A-Za-z.-]+)?(?:\+[0-9A-Za-z.-]+)?$`)
+var versionForm = lazy.Regexp(`^(\d{1,10}(?:\.\d{1,10}){0,3})(-[0-9A-Za-z.-]+)?(?:\+[0-9A-Za-z.-]+)?$`)
 
 func parse(text string) (v version, ok bool) {
-	match := versionForm.FindStringSubmatch(text)
+	match := versionForm().FindStringSubmatch(text)
 	if match == nil {
 		return v, false
 	}

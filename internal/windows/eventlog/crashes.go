@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 const (
@@ -34,8 +34,8 @@ type Crash struct {
 }
 
 var (
-	fileName      = regexp.MustCompile(`^[\w .+\-[:^ascii:]]+$`)
-	exceptionType = regexp.MustCompile(`\b(?:\w+\.)+\w*Exception\b`)
+	fileName      = lazy.Regexp(`^[\w .+\-[:^ascii:]]+$`)
+	exceptionType = lazy.Regexp(`\b(?:\w+\.)+\w*Exception\b`)
 )
 
 // CrashOf returns the last crash of a program between two times. A service's shared host
@@ -48,7 +48,7 @@ func CrashOf(events []Event, program, service string, from, to time.Time) (c Cra
 		case e.Provider == applicationError && e.ID == faulted && c.Module == "":
 			logged, path := strings.ToLower(e.Param(1)), cmp.Or(e.Param(11), program)
 			named := logged == name+"_"+strings.ToLower(service) || logged == name && name != "svchost.exe"
-			if named && strings.EqualFold(path, program) && len(e.Param(4)) <= 100 && fileName.MatchString(e.Param(4)) {
+			if named && strings.EqualFold(path, program) && len(e.Param(4)) <= 100 && fileName().MatchString(e.Param(4)) {
 				code, _ := strconv.ParseUint(strings.TrimPrefix(e.Param(7), "0x"), 16, 32) // 0 is unknown
 				c.Module, c.Code = e.Param(4), uint32(code)
 			}
@@ -56,7 +56,7 @@ func CrashOf(events []Event, program, service string, from, to time.Time) (c Cra
 			// Its one parameter is the whole report, whose first line ends in the program's name.
 			first, _, _ := strings.Cut(e.Param(1), "\n")
 			if strings.HasSuffix(strings.ToLower(strings.TrimSpace(first)), " "+name) {
-				c.Report, c.Exception = e.Param(1), exceptionType.FindString(e.Param(1))
+				c.Report, c.Exception = e.Param(1), exceptionType().FindString(e.Param(1))
 			}
 		}
 	}

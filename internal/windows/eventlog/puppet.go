@@ -2,18 +2,18 @@ package eventlog
 
 import (
 	"context"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // Puppet has one ID for each level, and one parameter: "/Stage[main]/Main/Service[web]/ensure: MESSAGE".
 const puppetNotice, puppetError = 1, 3
 
 // endsRun finds the last notice of a run in any language: it is about no resource, and its one number is a duration.
-var endsRun = regexp.MustCompile(`^[^/\d]*\d+\.\d\d[^\d.]*$`)
+var endsRun = lazy.Regexp(`^[^/\d]*\d+\.\d\d[^\d.]*$`)
 
 // A PuppetRun is what the agent's service logged in one run, newest first.
 type PuppetRun struct {
@@ -25,7 +25,7 @@ type PuppetRun struct {
 func PuppetRuns(ctx context.Context, h *host.Host, span time.Duration) (runs []PuppetRun, _ error) {
 	events, err := Read(ctx, h, "Application", span, "Puppet")
 	for _, e := range events {
-		if e.ID == puppetNotice && endsRun.MatchString(e.Param(1)) {
+		if e.ID == puppetNotice && endsRun().MatchString(e.Param(1)) {
 			runs = append(runs, PuppetRun{Ended: e.Time})
 		} else if last := len(runs) - 1; last >= 0 {
 			runs[last].events = append(runs[last].events, e)

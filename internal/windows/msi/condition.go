@@ -2,9 +2,10 @@ package msi
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A truth is a condition's answer where some properties are unknown. The order
@@ -28,8 +29,8 @@ func truthOf(b bool) truth {
 type properties map[string]string
 
 var (
-	token      = regexp.MustCompile(`"[^"]*"|~?[<>=]+|-?\d+|[%$?&!]?[\w.]+|\S`)
-	comparison = regexp.MustCompile(`^~?[<>=]+$`)
+	token      = lazy.Regexp(`"[^"]*"|~?[<>=]+|-?\d+|[%$?&!]?[\w.]+|\S`)
+	comparison = lazy.Regexp(`^~?[<>=]+$`)
 )
 
 // conditionLimit is well above the 255 characters of a Condition column.
@@ -41,7 +42,7 @@ func (known properties) holds(condition string) truth {
 	if len(condition) > conditionLimit {
 		return maybe
 	}
-	e := evaluation{known: known, tokens: token.FindAllString(condition, -1)}
+	e := evaluation{known: known, tokens: token().FindAllString(condition, -1)}
 	if len(e.tokens) == 0 {
 		return yes
 	}
@@ -106,7 +107,7 @@ func (e *evaluation) term() truth {
 	}
 	left := e.operand()
 	switch {
-	case len(e.tokens) > 0 && comparison.MatchString(e.tokens[0]):
+	case len(e.tokens) > 0 && comparison().MatchString(e.tokens[0]):
 		return compare(left, e.next(), e.operand())
 	case !left.known:
 		return maybe

@@ -2,11 +2,12 @@ package msi
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A Code is what msiexec exits with, and what the Installer API returns.
@@ -167,7 +168,7 @@ func (e Exit) String() string {
 
 // numbered finds a code given as a number. Puppet says "could not format code"
 // of one that has no message.
-var numbered = regexp.MustCompile(`(?i)\b(?:code|status|returned|received|error|exit(?:ed)?(?: with)?|rc)\W{1,4}(\d{2,4})\b`)
+var numbered = lazy.Regexp(`(?i)\b(?:code|status|returned|received|error|exit(?:ed)?(?: with)?|rc)\W{1,4}(\d{2,4})\b`)
 
 // Messages are what one system says for each exit code and for its low byte, in its
 // own languages. Puppet logs that text, and no number. The zero value knows English alone.
@@ -224,7 +225,7 @@ func (m Messages) Decode(message string) (Exit, bool) {
 			return exit, true
 		}
 	}
-	for _, match := range numbered.FindAllStringSubmatch(message, -1) {
+	for _, match := range numbered().FindAllStringSubmatch(message, -1) {
 		code, _ := strconv.Atoi(match[1]) // four digits at most
 		if exit, ok := Lookup(code); ok {
 			return exit, true

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // An Action is a step of a silent install whose effect can be read from the tables.
@@ -126,9 +127,9 @@ type layout struct {
 
 var (
 	// reference is a value that starts from another folder.
-	reference = regexp.MustCompile(`^\[([\w.]+)\]`)
+	reference = lazy.Regexp(`^\[([\w.]+)\]`)
 	// profileVariable is one that starts from an environment variable in the profile.
-	profileVariable = regexp.MustCompile(`(?i)^\[%(LOCALAPPDATA|APPDATA|USERPROFILE)\]`)
+	profileVariable = lazy.Regexp(`(?i)^\[%(LOCALAPPDATA|APPDATA|USERPROFILE)\]`)
 )
 
 // move follows an action that is sure to run, and one that may run and leads into a profile.
@@ -154,9 +155,9 @@ func (l layout) profileFolder(folder string) string {
 			return standard
 		}
 		value := l.set[folder]
-		if match := profileVariable.FindStringSubmatch(value); match != nil {
+		if match := profileVariable().FindStringSubmatch(value); match != nil {
 			return "%" + match[1] + "%"
-		} else if match := reference.FindStringSubmatch(value); match != nil {
+		} else if match := reference().FindStringSubmatch(value); match != nil {
 			folder = match[1]
 		} else if folder = l.parents[folder]; value != "" || folder == "" {
 			break

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // ErrWithheld says that some option is not known, being Sensitive or Deferred.
@@ -19,15 +19,15 @@ var ErrWithheld = errors.New("one of them is Sensitive, and the catalog does not
 type Options []finding.Property
 
 var (
-	assignment = regexp.MustCompile(`(?s)^([A-Za-z_][\w.]*)=(.*)$`)
+	assignment = lazy.Regexp(`(?s)^([A-Za-z_][\w.]*)=(.*)$`)
 	// word is text up to a space that no quotes enclose.
-	word = regexp.MustCompile(`(?:"[^"]*"?|[^\s"])+`)
+	word = lazy.Regexp(`(?:"[^"]*"?|[^\s"])+`)
 	// runsOn finds a value that runs on into more options.
-	runsOn   = regexp.MustCompile(`\s([A-Za-z_][\w.]*=|/[A-Za-z])`)
-	inQuotes = regexp.MustCompile(`"[^"]*"`)
+	runsOn   = lazy.Regexp(`\s([A-Za-z_][\w.]*=|/[A-Za-z])`)
+	inQuotes = lazy.Regexp(`"[^"]*"`)
 	// Quietness, reboots and the log are for whoever runs msiexec to choose.
-	ownSwitch = regexp.MustCompile(`(?i)^[/-](q[nbrf+!-]*|quiet|passive|(no|force|prompt)restart)$`)
-	logSwitch = regexp.MustCompile(`(?i)^[/-](log|l[iwearucmopvx+!*]*)$`)
+	ownSwitch = lazy.Regexp(`(?i)^[/-](q[nbrf+!-]*|quiet|passive|(no|force|prompt)restart)$`)
+	logSwitch = lazy.Regexp(`(?i)^[/-](log|l[iwearucmopvx+!*]*)$`)
 )
 
 // ParseOptions finds the properties that install_options are meant to set. It returns those
@@ -40,7 +40,7 @@ func ParseOptions(declaredOptions []declared.Option) (Options, error) {
 		secret  bool
 	)
 	flush := func() {
-		failure = cmp.Or(failure, options.addWords(word.FindAllString(strings.Join(run, " "), -1), secret))
+		failure = cmp.Or(failure, options.addWords(word().FindAllString(strings.Join(run, " "), -1), secret))
 		run, secret = nil, false
 	}
 	for _, o := range declaredOptions {
@@ -48,9 +48,9 @@ func ParseOptions(declaredOptions []declared.Option) (Options, error) {
 		if o.HasValue {
 			text += "=" + o.Value
 		}
-		isProperty := o.HasValue && assignment.MatchString(text)
+		isProperty := o.HasValue && assignment().MatchString(text)
 		insideQuotes := strings.Count(strings.Join(run, ""), `"`)%2 != 0
-		needsSplitting := strings.HasPrefix(o.Value, `"`) || o.Unsplit && runsOn.MatchString(o.Value)
+		needsSplitting := strings.HasPrefix(o.Value, `"`) || o.Unsplit && runsOn().MatchString(o.Value)
 		switch {
 		case o.Sensitive && o.Value == "":
 			failure = ErrWithheld
@@ -83,7 +83,7 @@ func Misquoted(options []declared.Option) (spoilt []Misquoting) {
 		if !o.HasValue {
 			text = o.Name
 		}
-		joined := o.Unsplit && runsOn.MatchString(inQuotes.ReplaceAllString(text, ""))
+		joined := o.Unsplit && runsOn().MatchString(inQuotes().ReplaceAllString(text, ""))
 		if ownQuotes := strings.HasPrefix(o.Value, `"`); strings.Contains(text, " ") && (joined || ownQuotes) {
 			spoilt = append(spoilt, Misquoting{Place: i + 1, Joined: joined})
 		}
@@ -93,14 +93,14 @@ func Misquoted(options []declared.Option) (spoilt []Misquoting) {
 
 func (o *Options) addWords(words []string, secret bool) (failure error) {
 	for i := 0; i < len(words); i++ {
-		switch match := assignment.FindStringSubmatch(unquote(words[i])); {
+		switch match := assignment().FindStringSubmatch(unquote(words[i])); {
 		case strings.Count(words[i], `"`)%2 != 0:
 			failure = errors.New("one of them has a quote that is never closed")
 		case match != nil:
 			*o = append(*o, finding.Property{Name: strings.ToUpper(match[1]), Value: unquote(match[2]), Secret: secret})
-		case logSwitch.MatchString(words[i]):
+		case logSwitch().MatchString(words[i]):
 			i++ // its file
-		case !ownSwitch.MatchString(words[i]):
+		case !ownSwitch().MatchString(words[i]):
 			failure = errors.New("one of them is neither NAME=VALUE nor a switch for quietness, reboots or the log")
 		}
 	}

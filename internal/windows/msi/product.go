@@ -4,9 +4,10 @@ package msi
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A Context says for whom a product is installed. The values are MSIINSTALLCONTEXT's.
@@ -101,10 +102,10 @@ func (inv Inventory) HasForMachine(name, version string) bool {
 	})
 }
 
-var guid = regexp.MustCompile(`^\{[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}\}$`)
+var guid = lazy.Regexp(`^\{[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12}\}$`)
 
 // IsGUID reports whether s has the form of a product or package code.
-func IsGUID(s string) bool { return guid.MatchString(s) }
+func IsGUID(s string) bool { return guid().MatchString(s) }
 
 // Unpack returns the product code for the name of one of the installer's
 // registry keys, or "" for any other name. Packing reverses the first three

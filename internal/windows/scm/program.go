@@ -5,16 +5,16 @@ import (
 	"cmp"
 	"encoding/xml"
 	"io"
-	"regexp"
 	"strings"
 
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
 var (
-	unquotedProgram = regexp.MustCompile(`(?i)^(.*?\.(?:exe|sys))(?:\s|$)`)
+	unquotedProgram = lazy.Regexp(`(?i)^(.*?\.(?:exe|sys))(?:\s|$)`)
 	// With no quotes a path may hold spaces, but no switch and no second path.
-	notOnePath = regexp.MustCompile(` [-/]|:.*:`)
+	notOnePath = lazy.Regexp(` [-/]|:.*:`)
 )
 
 // ProgramOf returns the program in a service's command line, or "" where
@@ -26,8 +26,8 @@ func ProgramOf(command string) string {
 		}
 		return ""
 	}
-	match := unquotedProgram.FindStringSubmatch(command)
-	if match == nil || notOnePath.MatchString(match[1]) {
+	match := unquotedProgram().FindStringSubmatch(command)
+	if match == nil || notOnePath().MatchString(match[1]) {
 		return ""
 	}
 	return match[1]
@@ -59,7 +59,7 @@ func (s Service) WinSWSettings() string {
 	return s.Program[:max(strings.LastIndexByte(s.Program, '.'), 0)] + ".xml"
 }
 
-var baseVariable = regexp.MustCompile(`(?i)%BASE%`)
+var baseVariable = lazy.Regexp(`(?i)%BASE%`)
 
 // ReadWinSW reads the settings in a file. It returns zero for any other kind of file.
 func ReadWinSW(file string, content []byte) Wrapped {
@@ -76,7 +76,7 @@ func ReadWinSW(file string, content []byte) Wrapped {
 		return Wrapped{}
 	}
 	folder, name := file[:at], strings.TrimSuffix(file[at+1:], ".xml")
-	expand := func(path string) string { return baseVariable.ReplaceAllLiteralString(strings.TrimSpace(path), folder) }
+	expand := func(path string) string { return baseVariable().ReplaceAllLiteralString(strings.TrimSpace(path), folder) }
 	logs := strings.TrimRight(cmp.Or(expand(settings.LogPath), folder), `\`) + `\`
 	output := logs + cmp.Or(settings.LogName, name)
 	return Wrapped{

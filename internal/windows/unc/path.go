@@ -5,8 +5,9 @@ package unc
 
 import (
 	"errors"
-	"regexp"
 	"strings"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A Path is \\Server\Share\File. File may hold backslashes, or be empty.
@@ -68,7 +69,7 @@ type Source struct {
 var ErrNotWindows = errors.New(`neither \\server\share\file nor a path on a drive`)
 
 // beheaded is server\share\file.
-var beheaded = regexp.MustCompile(`^[[:alnum:]][\w.-]*\\[^\\]+\\.`)
+var beheaded = lazy.Regexp(`^[[:alnum:]][\w.-]*\\[^\\]+\\.`)
 
 var unescape = strings.NewReplacer("\t", `\t`, "\n", `\n`, "\r", `\r`)
 
@@ -85,7 +86,7 @@ func Parse(text string) (Source, error) {
 			return Source{}, ErrNotWindows // a volume or a device
 		}
 	}
-	if !onDrive(text) && !strings.HasPrefix(text, `\`) && !strings.HasPrefix(text, "//") && !beheaded.MatchString(text) {
+	if !onDrive(text) && !strings.HasPrefix(text, `\`) && !strings.HasPrefix(text, "//") && !beheaded().MatchString(text) {
 		return Source{}, ErrNotWindows
 	}
 	if len(text) > 3*maxLength || len([]rune(text)) > maxLength {

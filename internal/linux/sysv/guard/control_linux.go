@@ -2,9 +2,10 @@ package guard
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // This file tells a command line that asks an init system, a supervisor or the
@@ -20,12 +21,12 @@ type controlTool struct {
 type judge func(args []string) (words []string, acts bool)
 
 // plainWord is what a verb or a service's name looks like. No other argument may reach a report.
-var plainWord = regexp.MustCompile(`^[\w@.:-]{1,80}$`)
+var plainWord = lazy.Regexp(`^[\w@.:-]{1,80}$`)
 
 // action words what the tool would do, if it would act.
 func (t controlTool) action(args []string) (string, bool) {
 	words, acts := t.judge(args)
-	words = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !plainWord.MatchString(word) })
+	words = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !plainWord().MatchString(word) })
 	return strings.Join(append([]string{t.name}, words...), " "), acts
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/linux/sysv/script"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
@@ -147,11 +148,11 @@ func (c check) signs() (signs []string) {
 
 // hasName tests the name that the kernel keeps, of which it has 15 bytes, and the state that follows it.
 func hasName(name string) string {
-	name = basicSpecial.ReplaceAllString(name[:min(len(name), 15)], `\$0`)
+	name = basicSpecial().ReplaceAllString(name[:min(len(name), 15)], `\$0`)
 	return "grep -qs " + quote.Shell("("+name+") [^Z]") + ` "$procdir/stat"`
 }
 
-var basicSpecial = regexp.MustCompile(`[\\[*^$]`)
+var basicSpecial = lazy.Regexp(`[\\[*^$]`)
 
 // literal escapes text for an extended regular expression. A dot matches itself as it is.
 func literal(text string) string { return strings.ReplaceAll(regexp.QuoteMeta(text), `\.`, ".") }
@@ -258,7 +259,7 @@ func checkable(s *script.Script) error {
 		return Declined("its daemon or pidfile depends on what a command prints")
 	case s.DaemonPidfile != "":
 		return Declined("the script and the daemon use different pidfiles; make them agree first")
-	case s.Java.Property != "" && secretName.MatchString(s.Java.Property):
+	case s.Java.Property != "" && secretName().MatchString(s.Java.Property):
 		return Declined("the property that it knows its JVM by may be a secret")
 	case c.usesPidfile(), s.Java.Identifies():
 		return nil
@@ -272,4 +273,4 @@ func checkable(s *script.Script) error {
 	return nil
 }
 
-var secretName = regexp.MustCompile(`(?i)^[^=]*(pass|secret|token|key|credential)[^=]*=`)
+var secretName = lazy.Regexp(`(?i)^[^=]*(pass|secret|token|key|credential)[^=]*=`)

@@ -3,10 +3,11 @@ package script
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // conclude fills in the script from what its actions agree on.
@@ -97,9 +98,9 @@ func (s actions) variable(value, hint string) string {
 }
 
 var (
-	switchName = regexp.MustCompile(`(?i)enable|disable|start|^run|run$|activ|boot|daemon$|standalone|inetd`)
+	switchName = lazy.Regexp(`(?i)enable|disable|start|^run|run$|activ|boot|daemon$|standalone|inetd`)
 	// optionLike is what becomes of an option that is taken for a path, as where the variable before it is empty.
-	optionLike = regexp.MustCompile(`/-|=/`)
+	optionLike = lazy.Regexp(`/-|=/`)
 	offValues  = set("no false off none disabled")
 )
 
@@ -111,7 +112,7 @@ func (e *evaluator) concludeBlockers(blockers []condition) {
 		case g.missing != "" && e.script.Missing == "":
 			e.script.Missing = g.missing
 		case e.script.Disabled, path.IsAbs(value):
-		case switchName.MatchString(g.variable), offValues[strings.ToLower(value)]:
+		case switchName().MatchString(g.variable), offValues[strings.ToLower(value)]:
 			e.script.Disabled, e.script.Switch = true, g.variable
 		}
 	}
@@ -123,7 +124,7 @@ func (e *evaluator) acceptPath(name string) bool {
 		e.script.Unresolved = true
 	}
 	isSetting := strings.Contains(path.Base(name), "=") && !looksLikePidfile(name) && !e.isFile(name)
-	isOption := optionLike.MatchString(name) || isSetting
+	isOption := optionLike().MatchString(name) || isSetting
 	isPattern := strings.ContainsAny(name, "*?") || strings.ContainsFunc(name, unicode.IsControl)
 	isFile := known(name) && path.IsAbs(name) && name != "/"
 	return isFile && !isOption && !isPattern

@@ -3,11 +3,11 @@ package script
 import (
 	"os"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/daemon"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // concludeDaemons returns the launches that start the daemons, directly or not.
@@ -79,9 +79,9 @@ func (s actions) pidfilePrograms() []string {
 	return slices.Concat(s.status.pidfilePrograms, s.stop.pidfilePrograms, s.start.pidfilePrograms)
 }
 
-var subcommand = regexp.MustCompile(`^[a-z][a-z-]{1,19}$`)
+var subcommand = lazy.Regexp(`^[a-z][a-z-]{1,19}$`)
 
-func isSubcommand(word string) bool { return word != "start" && subcommand.MatchString(word) }
+func isSubcommand(word string) bool { return word != "start" && subcommand().MatchString(word) }
 
 func account(user string) string {
 	if user, _, _ = strings.Cut(user, ":"); !known(user) || user == "root" || user == "0" {
@@ -226,7 +226,7 @@ func (e *evaluator) identify(l launch) (program, interpreter string) {
 	return "", l.program
 }
 
-var launcherName = regexp.MustCompile(`(ctl|_safe|-client|-admin|ctlcluster)(\.sh)?$|^(safe_|start[-_.]|startup|run\.sh$)|^(screen|tmux|forever|pm2|jsvc|spawn-fcgi|bundle|npm|docker)$`)
+var launcherName = lazy.Regexp(`(ctl|_safe|-client|-admin|ctlcluster)(\.sh)?$|^(safe_|start[-_.]|startup|run\.sh$)|^(screen|tmux|forever|pm2|jsvc|spawn-fcgi|bundle|npm|docker)$`)
 
 // onlyRuns reports whether start and stop both just run a file, with no process
 // signalled or looked for, and with no word that a control program would be given.
@@ -244,7 +244,7 @@ func (e *evaluator) isLauncher(file string, s actions, watched bool) bool {
 	if path.Ext(file) == ".jar" {
 		return false
 	}
-	if launcherName.MatchString(path.Base(file)) {
+	if launcherName().MatchString(path.Base(file)) {
 		return true
 	}
 	if !watched && slices.ContainsFunc(s.stop.launches, func(l launch) bool {

@@ -3,9 +3,10 @@ package script
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // helpers are the commands that start, find and signal daemons.
@@ -193,12 +194,12 @@ func grepPattern(args []string) string {
 	return ""
 }
 
-var awkSearch = regexp.MustCompile(`^\s*(?:\$0 *~ *)?/((?:[^/\\]|\\.)+)/\s*(?:\{|$|&& *! */awk/\s*\{)`)
+var awkSearch = lazy.Regexp(`^\s*(?:\$0 *~ *)?/((?:[^/\\]|\\.)+)/\s*(?:\{|$|&& *! */awk/\s*\{)`)
 
 // awkPattern returns the PATTERN of `awk '/PATTERN/ { … }'`; empty for any other program.
 func awkPattern(args []string) string {
 	program := grammar{short: "Fv"}.parse(args).first()
-	if match := awkSearch.FindStringSubmatch(program); match != nil && known(program) {
+	if match := awkSearch().FindStringSubmatch(program); match != nil && known(program) {
 		return match[1]
 	}
 	return ""

@@ -3,27 +3,27 @@ package script
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/daemon"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 var (
 	// The shapes of the words that single out a JVM.
-	jarWord      = regexp.MustCompile(`^[\w./+-]*\w\.[jw]ar$`)
-	classWord    = regexp.MustCompile(`^([a-z_]\w*\.)+[A-Z]\w*$`)
-	propertyWord = regexp.MustCompile(`^(-D[\w.-]+(=\S+)?|-?\w[\w-]*(\.[\w-]+)+=\S+)$`)
+	jarWord      = lazy.Regexp(`^[\w./+-]*\w\.[jw]ar$`)
+	classWord    = lazy.Regexp(`^([a-z_]\w*\.)+[A-Z]\w*$`)
+	propertyWord = lazy.Regexp(`^(-D[\w.-]+(=\S+)?|-?\w[\w-]*(\.[\w-]+)+=\S+)$`)
 	// shortClassWord is a class without its package. Other programs have such names too.
-	shortClassWord = regexp.MustCompile(`^([A-Z][a-z0-9]+){2,}$`)
-	stopScript     = regexp.MustCompile(`^(stop|shutdown)`)
+	shortClassWord = lazy.Regexp(`^([A-Z][a-z0-9]+){2,}$`)
+	stopScript     = lazy.Regexp(`^(stop|shutdown)`)
 	// anyJVMsWord is one that tells no JVM from another.
-	anyJVMsWord = regexp.MustCompile(`^((.*/)?java|-jar|-cp|-classpath|-server|start)$`)
+	anyJVMsWord = lazy.Regexp(`^((.*/)?java|-jar|-cp|-classpath|-server|start)$`)
 
 	// patternText leaves of a regular expression the text that it spells out, with a blank for each gap.
 	patternText = strings.NewReplacer(`\s`, " ", "[[:space:]]", " ", `\b`, "", ".*", " ", ".+", " ", `\`, "", "[", "", "]", "", "^", "", "$", "")
-	endsAtBlank = regexp.MustCompile(`(\\s|\[\[:space:\]\]| |\$)$`)
+	endsAtBlank = lazy.Regexp(`(\\s|\[\[:space:\]\]| |\$)$`)
 )
 
 // concludeJava notes how to recognise a JVM that a launcher starts, or that is given no jar.
@@ -61,7 +61,7 @@ func (e *evaluator) concludeJava(s actions, launches []launch) {
 func (e *evaluator) jvmScripts(s actions) []launch {
 	return pick(s.start.launches, func(start launch) bool {
 		paired := slices.ContainsFunc(s.stop.launches, func(stop launch) bool {
-			return path.Dir(stop.program) == path.Dir(start.program) && stopScript.MatchString(path.Base(stop.program))
+			return path.Dir(stop.program) == path.Dir(start.program) && stopScript().MatchString(path.Base(stop.program))
 		})
 		return paired && strings.HasPrefix(path.Base(start.program), "start") && e.speaksOfJava(start.program)
 	})
@@ -94,15 +94,15 @@ func readPattern(java *daemon.Java, pattern string) {
 	words := strings.Fields(patternText.Replace(pattern))
 	for i, word := range words {
 		switch {
-		case propertyWord.MatchString(word):
+		case propertyWord().MatchString(word):
 			if java.Property == "" {
-				java.Property, java.WholeValue = word, i == len(words)-1 && endsAtBlank.MatchString(pattern)
+				java.Property, java.WholeValue = word, i == len(words)-1 && endsAtBlank().MatchString(pattern)
 			}
-		case jarWord.MatchString(word):
+		case jarWord().MatchString(word):
 			jar = cmp.Or(jar, word)
-		case classWord.MatchString(word), java.Likely && shortClassWord.MatchString(word):
+		case classWord().MatchString(word), java.Likely && shortClassWord().MatchString(word):
 			class = cmp.Or(class, word)
-		case anyJVMsWord.MatchString(word):
+		case anyJVMsWord().MatchString(word):
 		case path.IsAbs(word):
 			folder = cmp.Or(folder, word)
 		default:
@@ -125,7 +125,7 @@ func readCommandLine(java *daemon.Java, args []string) {
 			return
 		case strings.HasPrefix(arg, "-D") && strings.Contains(arg, "=/"):
 			java.Paths = append(java.Paths, arg)
-		case classWord.MatchString("package." + arg):
+		case classWord().MatchString("package." + arg):
 			java.Class = arg
 			return
 		}

@@ -85,7 +85,7 @@ func (c *notes) started() bool {
 
 // controls reports whether the launch asks a control program, such as pg_ctl, for action.
 func (l launch) controls(action string) bool {
-	return slices.Contains(l.args, action) && launcherName.MatchString(path.Base(l.program))
+	return slices.Contains(l.args, action) && launcherName().MatchString(path.Base(l.program))
 }
 
 func (c *notes) readPidfile(name string) {

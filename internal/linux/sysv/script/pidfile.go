@@ -3,9 +3,10 @@ package script
 import (
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 func (e *evaluator) concludePidfiles(s actions, launches []launch) {
@@ -96,7 +97,7 @@ func underRun(name string) string {
 
 func samePidfile(a, b string) bool { return underRun(a) == underRun(b) }
 
-var pidOptionName = regexp.MustCompile(`(?i)^(--?|-D[\w.]*)?(write-?)?pid([-_.]?(file|path))?(name)?$`)
+var pidOptionName = lazy.Regexp(`(?i)^(--?|-D[\w.]*)?(write-?)?pid([-_.]?(file|path))?(name)?$`)
 
 // pidfileOption returns the pidfile that a daemon's arguments name; empty if none.
 func pidfileOption(args []string) string {
@@ -109,7 +110,7 @@ func pidfileOption(args []string) string {
 			name = args[i-1]
 		}
 		isFile := path.IsAbs(value) && !strings.HasPrefix(value, "/dev/") && !strings.Contains(value, " ")
-		followsPidOption := pidOptionName.MatchString(name) && path.Ext(value) != ""
+		followsPidOption := pidOptionName().MatchString(name) && path.Ext(value) != ""
 		if isFile && (looksLikePidfile(value) || followsPidOption) {
 			return value
 		}
@@ -118,9 +119,9 @@ func pidfileOption(args []string) string {
 }
 
 var (
-	pidSetting       = regexp.MustCompile(`(?im)^[ \t]*(?:[\w.]+[._])?pid(?:[-_]?file(?:[-_]?(?:name|path))?)?[ \t]*[=: \t][ \t]*["']?(/[^\s"';$%{]+)["']?[ \t]*(?:[;#].*)?$`)
+	pidSetting       = lazy.Regexp(`(?im)^[ \t]*(?:[\w.]+[._])?pid(?:[-_]?file(?:[-_]?(?:name|path))?)?[ \t]*[=: \t][ \t]*["']?(/[^\s"';$%{]+)["']?[ \t]*(?:[;#].*)?$`)
 	configExtensions = set(".conf .cfg .cnf .ini .yml .yaml .toml")
-	chrootSetting    = regexp.MustCompile(`(?im)^[ \t]*chroot`)
+	chrootSetting    = lazy.Regexp(`(?im)^[ \t]*chroot`)
 )
 
 // configuredPidfiles returns the pidfiles set in the configuration files that
@@ -155,10 +156,10 @@ func (e *evaluator) configuredPidfiles(launches []launch) (found []string) {
 			if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
 				continue
 			}
-			if chrootSetting.MatchString(line) { // the path may be meant inside it
+			if chrootSetting().MatchString(line) { // the path may be meant inside it
 				return nil
 			}
-			if m := pidSetting.FindStringSubmatch(line); m != nil {
+			if m := pidSetting().FindStringSubmatch(line); m != nil {
 				found = appendNew(found, path.Clean(m[1]))
 			}
 		}

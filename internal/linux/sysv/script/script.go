@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -21,6 +20,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/hostmend/hostmend/internal/daemon"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // MaxSize limits a script, and each file that it sources or takes a setting from.
@@ -193,13 +193,13 @@ func analyse(files Files, name string, content []byte, seen *trace) (*Script, er
 	}
 	s.Confines = mentions(string(content), confines)
 	e := newEvaluator(files, s, seen)
-	s.OwnStatus = s.Flavour == OpenRC && statusFunction.Match(content)
+	s.OwnStatus = s.Flavour == OpenRC && statusFunction().Match(content)
 	e.mentionsJava = mentions(string(content), isJavaWord)
 	e.conclude(e.followActions(file))
 	return s, nil
 }
 
-var statusFunction = regexp.MustCompile(`(?m)^\s*status\s*\(\)`)
+var statusFunction = lazy.Regexp(`(?m)^\s*status\s*\(\)`)
 
 var confiners = strings.Fields("chroot unshare firejail bwrap nsenter docker podman runc")
 

@@ -2,13 +2,13 @@ package inventory
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A Declaration is what the manager was told about one job. The zero Declaration declares nothing.
@@ -24,21 +24,21 @@ type Declaration struct {
 
 // RaceErrors are what Puppet logs when it meets the store in the middle of a
 // save: the first two up to 5.5.6, in each Ruby's wording, and the third since.
-var RaceErrors = regexp.MustCompile("Cannot parse a NULL or zero-length data|undefined method [`']\\[\\]=' for nil|Unable to read overrides plist")
+var RaceErrors = lazy.Regexp("Cannot parse a NULL or zero-length data|undefined method [`']\\[\\]=' for nil|Unable to read overrides plist")
 
 // racedInRestart leaves out Puppet's first look at a service, which reads the
 // store whatever is declared: that job may be disabled on purpose.
 func racedInRestart(e declared.Event) bool {
 	firstLook := strings.Contains(e.Message, "Could not evaluate") || strings.HasPrefix(e.Message, "Unable to read overrides plist")
-	return RaceErrors.MatchString(e.Message) && !firstLook
+	return RaceErrors().MatchString(e.Message) && !firstLook
 }
 
 func declarationsIn(state *declared.State) []Declaration {
 	showsRace := func(s declared.Service) bool {
-		return slices.ContainsFunc(s.Events, func(e declared.Event) bool { return RaceErrors.MatchString(e.Message) })
+		return slices.ContainsFunc(s.Events, func(e declared.Event) bool { return RaceErrors().MatchString(e.Message) })
 	}
 	// An error that names no resource may be about any job that was left disabled.
-	unattributed := state.LastRun != nil && slices.ContainsFunc(state.LastRun.Errors, RaceErrors.MatchString) &&
+	unattributed := state.LastRun != nil && slices.ContainsFunc(state.LastRun.Errors, RaceErrors().MatchString) &&
 		!slices.ContainsFunc(state.Services, showsRace)
 
 	var all []Declaration

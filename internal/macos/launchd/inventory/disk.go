@@ -5,12 +5,12 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"regexp"
 	"strings"
 	"syscall"
 
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/macos/plist"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A Disk reads a Mac's files without raising a dialog on its screen.
@@ -20,7 +20,7 @@ type Disk struct{ Host *host.Host }
 var ErrNeedsConsent = errors.New("opening it could raise a consent dialog on the Mac's screen")
 
 // needsConsent matches what macOS guards even from root: other volumes, and these folders of any home.
-var needsConsent = regexp.MustCompile(`(?i)^(/System/Volumes/Data)?(/Volumes|/Network|/net|/home|` +
+var needsConsent = lazy.Regexp(`(?i)^(/System/Volumes/Data)?(/Volumes|/Network|/net|/home|` +
 	`/[^/]+(/[^/]+)+?/Library/(Mobile Documents|CloudStorage|Containers|Group Containers|Mail|Messages|Safari)|` +
 	`(/private)?/(Users|var|opt)(/[^/]+){1,2}/(Desktop|Documents|Downloads|Movies|Music|Pictures|\.Trash))/`)
 
@@ -47,7 +47,7 @@ func (d Disk) Guarded(path string) string {
 }
 
 func (d Disk) guardedPart(path string) string {
-	return strings.TrimSuffix(needsConsent.FindString(strings.TrimPrefix(path, d.Host.Prefix)+"/"), "/")
+	return strings.TrimSuffix(needsConsent().FindString(strings.TrimPrefix(path, d.Host.Prefix)+"/"), "/")
 }
 
 // ScriptLimit is the longest script whose commands are looked at.

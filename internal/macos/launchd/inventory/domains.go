@@ -7,13 +7,13 @@ import (
 	"io/fs"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"sync"
 
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A Domain is the system's, or both of one user's: these share one store.
@@ -61,9 +61,9 @@ func (d *Domain) holding(label string, usual launchd.Domain) (name launchd.Domai
 func (m *Mac) Domains() []*Domain { return append([]*Domain{m.System}, m.Users...) }
 
 var (
-	userStore       = regexp.MustCompile(`^disabled\.(\d+)\.plist$`)
-	legacyUserStore = regexp.MustCompile(`^com\.apple\.launchd\.peruser\.(\d+)$`)
-	userDomain      = regexp.MustCompile(`/(\d+)$`)
+	userStore       = lazy.Regexp(`^disabled\.(\d+)\.plist$`)
+	legacyUserStore = lazy.Regexp(`^com\.apple\.launchd\.peruser\.(\d+)$`)
+	userDomain      = lazy.Regexp(`/(\d+)$`)
 )
 
 func (r *reader) readDomains(ctx context.Context, declarations []Declaration) {
@@ -85,8 +85,8 @@ func (r *reader) readDomains(ctx context.Context, declarations []Declaration) {
 	}
 
 	uids := map[int]bool{}
-	note := func(form *regexp.Regexp, name string) {
-		if match := form.FindStringSubmatch(name); match != nil {
+	note := func(form lazy.Pattern, name string) {
+		if match := form().FindStringSubmatch(name); match != nil {
 			if uid, err := strconv.Atoi(match[1]); err == nil {
 				uids[uid] = true
 			}
@@ -127,7 +127,7 @@ func (r *reader) isLegacy() bool {
 	}
 	newer, err := r.Host.Files.ReadDir(r.Host.System(launchd.StoreFolder))
 	hasNewer := err != nil && !IsMissing(err) || slices.ContainsFunc(newer, func(e fs.DirEntry) bool {
-		return e.Name() == "disabled.plist" || userStore.MatchString(e.Name())
+		return e.Name() == "disabled.plist" || userStore().MatchString(e.Name())
 	})
 	return !hasNewer && !r.Absent(launchd.LegacyStoreFolder)
 }

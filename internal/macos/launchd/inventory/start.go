@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
 	"github.com/hostmend/hostmend/internal/service/failure"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
@@ -263,10 +263,10 @@ func (r *reader) holdsArguments(f *File) bool {
 		return false
 	}
 	_, info, err := r.findProgram(f, first)
-	return err == nil && info.Mode().IsRegular() || option.MatchString(" "+rest)
+	return err == nil && info.Mode().IsRegular() || option().MatchString(" "+rest)
 }
 
-var option = regexp.MustCompile(` --?\w`)
+var option = lazy.Regexp(` --?\w`)
 
 func withinAny(name string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return host.Within(name, folder) })

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -13,15 +12,16 @@ import (
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
 var (
-	notPermitted = regexp.MustCompile(`(?i)operation not permitted`)
-	pathStart    = regexp.MustCompile(`(?:^|[\s"'‘“(=\[])/`)
-	pathEnd      = regexp.MustCompile(`["'’”)\]:,]|$`)
+	notPermitted = lazy.Regexp(`(?i)operation not permitted`)
+	pathStart    = lazy.Regexp(`(?:^|[\s"'‘“(=\[])/`)
+	pathEnd      = lazy.Regexp(`["'’”)\]:,]|$`)
 	// ownFolder is how a program speaks of the folder that it runs in.
-	ownFolder = regexp.MustCompile(`getcwd|uv_cwd|current (working )?directory|[\s"']\./?[:"']`)
+	ownFolder = lazy.Regexp(`getcwd|uv_cwd|current (working )?directory|[\s"']\./?[:"']`)
 )
 
 // privacyObstacle finds a job that macOS keeps out of a protected folder. It works in a
@@ -31,11 +31,11 @@ func (r *reader) privacyObstacle(ctx context.Context, f *File, log []string) *Ob
 		return nil
 	}
 	for _, line := range slices.Backward(log) {
-		if !notPermitted.MatchString(line) {
+		if !notPermitted().MatchString(line) {
 			continue
 		}
 		folder := r.guardedIn(line)
-		if folder == "" && ownFolder.MatchString(line) {
+		if folder == "" && ownFolder().MatchString(line) {
 			folder = r.Guarded(f.WorkingDirectory)
 		}
 		if folder == "" {
@@ -62,9 +62,9 @@ func (r *reader) privacyInImage(ctx context.Context, f *File) *Obstacle {
 
 // guardedIn returns the protected folder of a path in a line; "" if none. The rest of the path is never shown.
 func (r *reader) guardedIn(line string) string {
-	for _, at := range pathStart.FindAllStringIndex(line, -1) {
+	for _, at := range pathStart().FindAllStringIndex(line, -1) {
 		rest := line[at[1]-1:]
-		if folder := r.Guarded(rest[:pathEnd.FindStringIndex(rest)[0]]); folder != "" {
+		if folder := r.Guarded(rest[:pathEnd().FindStringIndex(rest)[0]]); folder != "" {
 			return folder
 		}
 	}
