@@ -1,9 +1,11 @@
 package host
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"path/filepath"
 	"time"
@@ -33,12 +35,7 @@ func Command(ctx context.Context, limit time.Duration, program string, args ...s
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, ErrNoAnswer)
 	defer cancel()
 	var stdout, stderr capped
-	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Env = []string{"PATH=" + SystemPath, "LC_ALL=C"}
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	cmd.WaitDelay = time.Second // a child that it left may hold the pipes
-	detach(cmd)
-
+	cmd := command(ctx, &stdout, &stderr, program, args)
 	err := cmd.Run()
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -52,6 +49,25 @@ func Command(ctx context.Context, limit time.Duration, program string, args ...s
 		return Answer{}, fmt.Errorf("%s: %w", filepath.Base(program), err)
 	}
 	return Answer{Code: cmd.ProcessState.ExitCode(), Stdout: stdout.data, Stderr: stderr.data}, nil
+}
+
+// Stream is [Command] for a program that prints until ctx ends.
+func Stream(ctx context.Context, out io.Writer, program string, args ...string) error {
+	var stderr capped
+	if err := command(ctx, out, &stderr, program, args).Run(); err != nil && ctx.Err() == nil {
+		said, _, _ := bytes.Cut(stderr.data, []byte("\n"))
+		return fmt.Errorf("%s: %w: %s", filepath.Base(program), err, said)
+	}
+	return nil
+}
+
+func command(ctx context.Context, stdout, stderr io.Writer, program string, args []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Env = []string{"PATH=" + SystemPath, "LC_ALL=C"}
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+	cmd.WaitDelay = time.Second // a child that it left may hold the pipes
+	detach(cmd)
+	return cmd
 }
 
 type capped struct {
