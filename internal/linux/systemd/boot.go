@@ -18,7 +18,7 @@ type Links map[string][]string
 // ReadLinks returns those of a host.
 func ReadLinks(h *host.Host) Links {
 	all := Links{}
-	for _, folder := range slices.Concat(unitFolders, []string{"/run/systemd/generator", "/run/systemd/generator.late"}) {
+	for _, folder := range append(unitFolders(h), "/run/systemd/generator", "/run/systemd/generator.late") {
 		entries, _ := h.Files.ReadDir(h.System(folder)) // most systems lack some
 		for _, entry := range entries {
 			if ext := path.Ext(entry.Name()); ext != ".wants" && ext != ".requires" {

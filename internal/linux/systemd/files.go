@@ -16,8 +16,17 @@ import (
 )
 
 // unitFolders are where units are installed, the one that wins first.
-var unitFolders = []string{
-	"/etc/systemd/system", "/run/systemd/system", "/usr/local/lib/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system",
+func unitFolders(h *host.Host) []string {
+	return append([]string{"/etc/systemd/system", "/run/systemd/system"}, inLib(h, "systemd/system")...)
+}
+
+// inLib returns the places of a folder that packages fill. Where /lib is a link to /usr/lib, that is given once.
+func inLib(h *host.Host, name string) []string {
+	folders := []string{"/usr/local/lib/" + name, "/usr/lib/" + name}
+	if target, _ := h.Files.Readlink(h.System("/lib")); path.Join("/", target) == "/usr/lib" {
+		return folders
+	}
+	return append(folders, "/lib/"+name)
 }
 
 // fileLimit is the size past which a unit's file is not read.
@@ -29,7 +38,7 @@ type Files map[string]string
 // Installed lists what h's unit folders hold.
 func Installed(h *host.Host) Files {
 	installed := Files{}
-	for _, folder := range slices.Backward(unitFolders) {
+	for _, folder := range slices.Backward(unitFolders(h)) {
 		files, _ := h.Files.ReadDir(h.System(folder)) // most systems lack some
 		for _, file := range files {
 			installed[file.Name()] = path.Join(h.System(folder), file.Name())
@@ -118,10 +127,22 @@ func text(h *host.Host, file string) string {
 	return string(textfile.Decode(content))
 }
 
+var expand = strings.NewReplacer("%t", "/run", "\\\n", " ")
+
 // assignments yields each Key=Value in one section of a unit's file, or for "" in all.
 func assignments(content, section string) iter.Seq2[string, string] {
-	options, _ := unit.DeserializeOptions(strings.NewReader(content)) // those before a mistake still count
-	expand := strings.NewReplacer("%t", "/run", "\\\n", " ")
+	// systemd passes over a line that says nothing, where the library would stop. Without them, it is also much faster.
+	var kept strings.Builder
+	continued := false
+	for line := range strings.Lines(content) {
+		start := strings.TrimSpace(line)
+		comment := strings.HasPrefix(start, "#") || strings.HasPrefix(start, ";")
+		if !comment && (continued || strings.HasPrefix(start, "[") || strings.Contains(line, "=")) {
+			kept.WriteString(line)
+			continued = strings.HasSuffix(start, `\`)
+		}
+	}
+	options, _ := unit.DeserializeOptions(strings.NewReader(kept.String())) // those before a mistake still count
 	return func(yield func(key, value string) bool) {
 		for _, o := range options {
 			if (section == "" || o.Section == section) && !yield(o.Name, expand.Replace(o.Value)) {

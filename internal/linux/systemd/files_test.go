@@ -14,6 +14,9 @@ func TestAUnitFilesPidfile(t *testing.T) {
 		"PIDFile=/run/a.pid\nPIDFile=":                      "",
 		"PIDFile=/run/a.pid\n[Install]\nPIDFile=/run/b.pid": "/run/a.pid",
 		"ExecStart=/bin/env \\\n PIDFile=/run/a.pid":        "",
+		"no setting\nPIDFile=/run/a.pid":                    "/run/a.pid",
+		"ExecStart=/bin/a \\\n# b\n PIDFile=/run/a.pid":     "",
+		"ExecStart=/bin/a \\\n\nPIDFile=/run/a.pid":         "/run/a.pid",
 		"#PIDFile=/run/a.pid":                               "",
 	} {
 		var unit Unit

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/hostmend/hostmend/internal/testkit/property"
 )
 
 const (
@@ -53,7 +55,7 @@ func TestWhenItLastRanWell(t *testing.T) {
 
 func TestAnyJournalIsRead(t *testing.T) {
 	lines := []string{started, failed, restarted, own + "Starting app.service...\n", daemon + "Started x\n", "  more\n", "-- Boot --\n", "2026- a b: \xff\n"}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOf(rapid.SampledFrom(lines)).Draw(t, "journal"), "")
 		journal := parseJournal(text)
 		if loop := journal.Loop(); loop.Restarts > strings.Count(text, restarted) {

@@ -11,7 +11,7 @@ import (
 // their parents, and with links such as /var/run resolved.
 func Tmpfiles(h *host.Host) map[string]bool {
 	made := map[string]bool{}
-	for _, folder := range []string{"/etc/tmpfiles.d", "/usr/local/lib/tmpfiles.d", "/usr/lib/tmpfiles.d", "/lib/tmpfiles.d"} {
+	for _, folder := range append(inLib(h, "tmpfiles.d"), "/etc/tmpfiles.d") {
 		files, _ := h.Files.ReadDir(h.System(folder)) // most systems lack some
 		for _, file := range files {
 			if path.Ext(file.Name()) != ".conf" {
