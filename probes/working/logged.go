@@ -41,17 +41,15 @@ func (l *look) logged(ctx context.Context) {
 		journal = slices.Concat(systemd.StartJournal(ctx, l.host, l.svc.Unit, started), journal)
 	}
 	all := l.complaints(journal, files, started)
-	if slices.ContainsFunc(all, func(log failure.Log) bool { return l.portLacked(d, log) }) || len(all) == 0 {
-		l.cannotWrite(d, nil)
-	} else {
-		recent := l.complaints(l.journal, files, laterOf(started, l.host.Clock.Now().Add(-lately)))
-		l.cannotWrite(d, recent)
-		l.upstreamAbsent(ctx, recent)
+	lacksPort := slices.ContainsFunc(all, func(log failure.Log) bool { return l.portLacked(d, log) })
+	var recent []failure.Log
+	if len(all) > 0 && !lacksPort {
+		recent = l.complaints(l.journal, files, l.host.Clock.Now().Add(-min(lately, l.host.Since(started))))
 	}
+	l.cannotWrite(d, recent)
+	l.upstreamAbsent(ctx, recent)
 	l.childAbandoned(ctx, files)
 }
-
-func laterOf(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
 
 // logFiles returns those that it has open. A server may also open one for each line, so its settings are asked too.
 func (l *look) logFiles(serves bool) (files []string) {
