@@ -3,6 +3,7 @@ package daemon
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -127,6 +128,39 @@ func TestHandsOver(t *testing.T) {
 	} {
 		if got := HandsOver([]byte(text)); got != want {
 			t.Errorf("got %v for %q", got, text)
+		}
+	}
+}
+
+func TestAPatternThatIsOnlyAPartOfAProgramsName(t *testing.T) {
+	for _, tt := range []struct {
+		pattern, command string
+		longer           bool
+	}{
+		{"mailer", "mailer-watchdog", true},
+		{"[m]ailer", "/opt/mailer/bin/mailer-watchdog|--for|mailer", true},
+		{"/opt/mailer", "/opt/mailer_exporter", true},
+		{"mailer", "/usr/bin/remailer", true},
+		{"mailer", "/usr/bin/python3|-u|/opt/mailer_watchdog.py", true},
+		{"mailer", "/bin/sh|-c|cd /; mailer-watchdog -q", true},
+		{"mailer", "/usr/bin/java|-jar|/opt/mailer-watchdog.jar", true},
+
+		{"nginx", "nginx: master process /usr/sbin/nginx", false},
+		{"nginx: master", "nginx: master process /usr/sbin/nginx", false},
+		{"java.*tomcat", "/usr/bin/java|-Dcatalina.home=/opt/apache-tomcat-9|Bootstrap", false},
+		{"tomcat", "/usr/bin/java|-cp|/opt/lib/tomcat-juli.jar|Bootstrap", false},
+		{"opt/mailer", "/opt/mailer/bin/run", false},
+		{"bin/mailer", "/opt/bin/mailer", false},
+		{"mysql", "/usr/sbin/mysqld", false},
+		{"redis", "/usr/bin/redis-server 127.0.0.1:6379", false},
+		{"php-fpm", "/usr/sbin/php-fpm8.2", false},
+		{"mailer", "/usr/bin/python3|/opt/mailer.py", false},
+		{"mailer", "/usr/bin/java|-jar|mailer-1.2-SNAPSHOT.jar", false},
+	} {
+		args := strings.Split(tt.command, "|")
+		p := host.Process{Exe: args[0], Args: args}
+		if got := HasLongerName(p, regexp.MustCompile(tt.pattern)); got != tt.longer {
+			t.Errorf("%s in %s: got %v", tt.pattern, tt.command, got)
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package daemon
 
 import (
+	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -70,6 +72,36 @@ func NamedAfter(p host.Process, name string) bool {
 		stem, _, _ := strings.Cut(base(file), ".")
 		return strings.EqualFold(stem, name) || strings.EqualFold(stem, name+"d")
 	})
+}
+
+// sameProgram matches what may follow a name and leave it that of the same program:
+// mysqld, redis-server, php-fpm8.2, worker.py.
+var sameProgram = lazy.Regexp(`^(d|[-_](server|daemon|service))?([-_.]?\d.*|\.\w+)?$`)
+
+// HasLongerName reports whether a pattern matches only a part of the name of what p runs,
+// as "mailer" does of mailer-watchdog. One that matches elsewhere in the command line does not count.
+func HasLongerName(p host.Process, pattern *regexp.Regexp) (longer bool) {
+	files := []string{cmp.Or(title(p), p.Name)}
+	if jar := slices.Index(p.Args, "-jar"); jar >= 0 && jar+1 < len(p.Args) {
+		files = append(files, p.Args[jar+1])
+	} else if IsLauncher(p) {
+		files = commandWords(p)
+	} else if IsInterpreter(files[0]) && !IsJVM(p) { // a JVM's first argument may be its class path
+		files = append(files, script(p))
+	}
+	for _, file := range files {
+		nameBegins := strings.LastIndexByte(file, '/') + 1
+		for _, match := range pattern.FindAllStringIndex(file, -1) {
+			if match[1] <= nameBegins {
+				continue // that is one of its folders
+			}
+			if match[0] <= nameBegins && sameProgram().MatchString(file[match[1]:]) {
+				return false
+			}
+			longer = true
+		}
+	}
+	return longer
 }
 
 // Describe names a process without its arguments, which may hold secrets.

@@ -50,6 +50,9 @@ type Answer struct {
 	// Matches are the processes that a search has found, and OwnRun says that it finds the manager's own run too.
 	Matches []host.Process
 	OwnRun  bool
+	// Daemons are the Matches that pass for the service's. Doubt says that another of them may be.
+	Daemons []host.Process
+	Doubt   error
 }
 
 // ErrWithheld says that a declaration hides its check.

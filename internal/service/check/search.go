@@ -41,6 +41,7 @@ func (c *Checker) Search(d *declared.Service, by *declared.Search, read func() (
 			answer.Matches = append(answer.Matches, p)
 		}
 	}
+	answer.Daemons, answer.Doubt = daemonsAmong(answer.Matches, pattern, d.Name)
 
 	argumentsHidden := table.Partial || c.host.OS == "darwin" && !c.host.Self.Privileged
 	switch {
@@ -55,6 +56,22 @@ func (c *Checker) Search(d *declared.Service, by *declared.Search, read func() (
 		answer.Says, answer.How = declared.Stopped, "the pattern matches no line of `ps`"
 	}
 	return answer
+}
+
+// daemonsAmong returns the matches that show a service to be running. A program with a longer
+// name than the pattern may be its daemon or its watchdog, and so shows nothing either way.
+func daemonsAmong(matches []host.Process, pattern *regexp.Regexp, name string) (daemons []host.Process, doubt error) {
+	for _, p := range matches {
+		switch {
+		case p.Zombie, daemon.IsViewer(p):
+		case daemon.HasLongerName(p, pattern) && !daemon.NamedAfter(p, name):
+			doubt = fmt.Errorf("its pattern matches only a part of the name of PID %d, %s, which may be another "+
+				"program; declare a `pattern` with its daemon's whole name", p.PID, daemon.Describe(p))
+		default:
+			daemons = append(daemons, p)
+		}
+	}
+	return daemons, doubt
 }
 
 // psLine follows `ps -ef`, or on a Mac `ps auxwww`.

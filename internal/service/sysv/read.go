@@ -176,14 +176,12 @@ func (i *Init) readCommand(svc *service.Service) {
 
 // readSearch goes by the declared pattern, where nothing else tells which process is the daemon.
 func readSearch(svc *service.Service, found *check.Answer) {
-	svc.Main = slices.DeleteFunc(slices.Clone(found.Matches), func(p host.Process) bool {
-		return p.Zombie || daemon.IsViewer(p)
-	})
-	switch {
-	case found.Err != nil:
-		svc.Actual = service.Unsure(found.Err)
+	svc.Main = found.Daemons
+	switch doubt := cmp.Or(found.Err, found.Doubt); {
 	case len(svc.Main) > 0:
 		svc.Actual = service.Running.Because("%s matches its pattern", daemon.Describe(svc.Main[0]))
+	case doubt != nil:
+		svc.Actual = service.Unsure(doubt)
 	default:
 		svc.Actual = service.Stopped.Because("no process matches its pattern")
 	}
