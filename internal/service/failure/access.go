@@ -166,9 +166,7 @@ func (q inquiry) denial(what, file, obstacle string) Cause {
 		return because(finding.PermissionDenied, "it is denied something that it needs",
 			"Give its account the right that it lacks", "Its log says which.")
 	}
-	if q.absent(obstacle) {
-		obstacle = path.Dir(obstacle)
-	}
+	obstacle = q.orFolder(obstacle)
 	cause := because(finding.PermissionDenied, what+" "+file, "Give its account access to "+obstacle,
 		"An access list, the service's own sandbox or a security module can deny it too.")
 	cause.Advice, cause.File = cause.Advice.WithSnippet("sh", quote.Shell("namei", "-l", file)), obstacle

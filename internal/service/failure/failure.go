@@ -204,3 +204,9 @@ func (c Cause) untested() Cause {
 	c.Untested = true
 	return c
 }
+
+// over is a cause that the host shows to have gone.
+func (c Cause) over(clause string) Cause {
+	c.Clause, c.Over = clause, true
+	return c
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/text/lazy"
@@ -13,8 +14,8 @@ import (
 )
 
 const (
-	// MaxLines is how much of a log is looked at, counted from its end.
-	MaxLines = 60
+	// maxLines is how much of a log is looked at, counted from its end.
+	maxLines = 60
 	// lineLimit cuts a line short, and tailLimit is how much of a file is read.
 	lineLimit, tailLimit = 1 << 10, 32 << 10
 )
@@ -26,30 +27,7 @@ func Lines(output []byte) (lines []string) {
 			lines = append(lines, line[:min(len(line), lineLimit)])
 		}
 	}
-	return last(lines, MaxLines)
-}
-
-// Tail returns the last lines of a log file; none if it cannot be read, or if
-// another user's link leads to it.
-func Tail(h *host.Host, file string) []string { return Lines(End(h, file, tailLimit)) }
-
-// End returns the last bytes of a log file, on the same terms as [Tail].
-func End(h *host.Host, file string, size int64) []byte {
-	resolved, err := h.Files.ResolveTrusted(file)
-	if err != nil {
-		return nil
-	}
-	log, err := h.Files.Open(resolved)
-	if err != nil {
-		return nil
-	}
-	defer log.Close()
-	info, err := log.Stat()
-	if err != nil {
-		return nil
-	}
-	tail, _ := io.ReadAll(io.NewSectionReader(log, max(info.Size()-size, 0), size)) // a part is better than none
-	return tail
+	return last(lines, maxLines)
 }
 
 // words matches any of some phrases, in either case.
@@ -162,4 +140,85 @@ func captured(pattern lazy.Pattern, lines ...string) (taken []string) {
 		}
 	}
 	return taken
+}
+
+// ownLog returns what the daemon wrote to its log files during the attempt. Many
+// say nothing elsewhere once they have read their configuration.
+func (q inquiry) ownLog() (lines []string) {
+	began := q.Began.Truncate(time.Second) // as a log's times are
+	for _, file := range q.setup.Logs {
+		info, err := q.host.Files.Stat(file)
+		if err != nil || began.IsZero() || info.ModTime().Before(began.Add(-time.Second)) {
+			continue
+		}
+		// Much later lines are those of a start by hand, say, and not of the next run in a loop of restarts.
+		writtenLater := !q.Ended.IsZero() && info.ModTime().Sub(q.Ended) > 10*time.Minute
+		if !writtenLater && q.setup.MayRead(file) {
+			lines = append(lines, within(Tail(q.host, file), max(info.ModTime().Sub(began), 0))...)
+		}
+	}
+	return lines
+}
+
+var timeOfDay = lazy.Regexp(`^\d{10}\b|\d?\d:\d\d:\d\d`)
+
+// within returns the lines that were written at most span before the last. It
+// compares the log's times only with each other, since their zone is unknown.
+func within(lines []string, span time.Duration) []string {
+	const day, oneAttempt = 24 * time.Hour, 8
+	var end time.Time
+	first := max(len(lines)-oneAttempt, 0) // for a log without times
+	for i, line := range slices.Backward(lines) {
+		stamp := timeOfDay().FindString(line)
+		at, err := time.Parse(time.TimeOnly, stamp)
+		if seconds, notEpoch := strconv.ParseInt(stamp, 10, 64); notEpoch == nil {
+			at = time.Unix(seconds, 0)
+		} else if err != nil {
+			continue
+		}
+		if end = cmp.Or(end, at); (end.Sub(at)+day)%day > span {
+			break
+		}
+		first = i
+	}
+	return lines[first:]
+}
+
+// Tail returns the last lines of a log file; none if it cannot be read, or if
+// another user's link leads to it.
+func Tail(h *host.Host, file string) []string { return Lines(End(h, file, tailLimit)) }
+
+// End returns the last bytes of a log file, on the same terms as [Tail].
+func End(h *host.Host, file string, size int64) []byte {
+	resolved, err := h.Files.ResolveTrusted(file)
+	if err != nil {
+		return nil
+	}
+	log, err := h.Files.Open(resolved)
+	if err != nil {
+		return nil
+	}
+	defer log.Close()
+	info, err := log.Stat()
+	if err != nil {
+		return nil
+	}
+	tail, _ := io.ReadAll(io.NewSectionReader(log, max(info.Size()-size, 0), size)) // a part is better than none
+	return tail
+}
+
+var date = lazy.Regexp(`\b(\d{4})[-/](\d\d)[-/](\d\d)`)
+
+// Since returns those of a log file's last lines that seem to have been written since some time.
+func Since(h *host.Host, file string, since time.Time) []string {
+	info, err := h.Files.Stat(file)
+	if err != nil || info.ModTime().Before(since) {
+		return nil
+	}
+	dayBefore := since.AddDate(0, 0, -1).Format(time.DateOnly) // in any zone
+	lines := within(Tail(h, file), info.ModTime().Sub(since.Truncate(time.Second)))
+	return slices.DeleteFunc(lines, func(line string) bool {
+		day := date().FindStringSubmatch(line[:min(len(line), 40)])
+		return day != nil && strings.Join(day[1:], "-") < dayBefore
+	})
 }

@@ -107,24 +107,19 @@ func (q inquiry) missingPath() string {
 // madeSince returns a file that it did not find, and that has come since, or whose folder has.
 func (q inquiry) madeSince() string {
 	for _, line := range q.errors {
-		if file := q.placeIn(line); file != "" && reason.NoFile.In(line) {
-			if q.absent(file) {
-				file = path.Dir(file)
-			}
-			if q.changed(file) {
-				return file
-			}
+		if file := q.orFolder(q.placeIn(line)); file != "" && reason.NoFile.In(line) && q.changed(file) {
+			return file
 		}
 	}
 	return ""
 }
 
-// room returns the space at a path, or at the folder that it would be made in.
-func (q inquiry) room(file string) (host.Space, error) {
+// orFolder returns a path if it is there, and otherwise the folder that it would be made in.
+func (q inquiry) orFolder(file string) string {
 	if q.absent(file) {
-		file = path.Dir(file)
+		return path.Dir(file)
 	}
-	return q.host.Files.Space(file)
+	return file
 }
 
 func (q inquiry) diskFull() (Cause, bool) {
@@ -141,7 +136,7 @@ func (q inquiry) diskFull() (Cause, bool) {
 	for _, file := range places {
 		const little = 1 << 20
 		cause, option := because(finding.DiskFull, "there is no space for "+file, "Free some space", ""), "-h"
-		switch space, err := q.room(file); {
+		switch space, err := q.host.Files.Space(q.orFolder(file)); {
 		case err != nil || space.ReadOnly:
 			continue
 		case space.NoInodes:
@@ -173,11 +168,11 @@ func (q inquiry) readOnly() (Cause, bool) {
 	}
 	file, cause := q.placeIn(q.errors[i]), said(reason.ReadOnly)
 	cause.Clause = "it cannot write " + cmp.Or(file, "its files") + ": " + cause.Clause
-	if space, _ := q.room(file); space.ReadOnly {
+	if space, _ := q.host.Files.Space(q.orFolder(file)); space.ReadOnly {
 		cause.Untested = false
 		return cause, true
 	}
-	for _, s := range slices.Backward(q.setup.DefinitionLines()) {
+	for _, s := range slices.Backward(q.setup.DefinitionLines) {
 		protects := s.Key == "ProtectSystem" &&
 			(s.Value == "strict" || host.Within(file, "/usr") || host.Within(file, "/etc"))
 		if file != "" && (protects || strings.HasPrefix(s.Key, "ReadOnly") && host.Within(file, s.Value)) {

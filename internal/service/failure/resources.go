@@ -7,7 +7,9 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/reason"
+	"github.com/hostmend/hostmend/internal/service/setup"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
@@ -17,8 +19,10 @@ var (
 	notFound = words(`([\w./+-]+): (?:command )?not found$`, `(/[\w./+-]+): bad interpreter`,
 		`error while loading shared libraries: ([\w.+-]+)`,
 		`(?:exec:|env:|line \d+:|unable to stat) ['‘]?([\w./+-]+?)['’]?:? \(?No such file`)
-	// A stranger may have typed anything for a name, even a password.
+	// Whoever tries to log in may type anything for a name, even a password.
 	failedLogin = words(`\bfrom \S*[.:]\S*\d`, `\bport \d+`, `auth`)
+	noUser      = noAccount("user", "pw", "uid")
+	noGroup     = noAccount("group", "gr", "gid")
 )
 
 // cannotExecute looks at the program itself.
@@ -92,8 +96,7 @@ func missing(what string) Cause {
 
 func (q inquiry) accountMissing() (Cause, bool) {
 	lines := slices.DeleteFunc(slices.Clone(q.said), failedLogin().MatchString)
-	users := captured(noAccount("user", "pw", "uid"), lines...)
-	groups := captured(noAccount("group", "gr", "gid"), lines...)
+	users, groups := captured(noUser, lines...), captured(noGroup, lines...)
 	if q.Reported == finding.UserMissing {
 		users, groups = strings.Fields(q.User), strings.Fields(q.Group)
 	}
@@ -132,4 +135,37 @@ func noAccount(kind, database, id string) lazy.Pattern {
 
 func (q inquiry) outOfMemory() (Cause, bool) {
 	return said(reason.NoMemory), q.Reported == finding.OutOfMemory || slices.ContainsFunc(q.said, reason.NoMemory.In)
+}
+
+// Foresee returns what the host lacks for an attempt that has yet to be made: its program, its account,
+// its working folder or one of its Files. The Cause is zero if it lacks none.
+func Foresee(h *host.Host, a Attempt) Cause {
+	q := inquiry{Attempt: a, host: h, setup: &setup.Files{}}
+	q.FolderFailed = q.absent(q.Folder)
+	if q.lacksAccount() {
+		q.Reported = finding.UserMissing
+	}
+	cause := q.try(inquiry.cannotExecute, inquiry.scriptMissing, inquiry.folderUnusable, inquiry.pathMissing,
+		inquiry.accountMissing)
+	if !cause.Known() {
+		return Cause{}
+	}
+	return cause
+}
+
+// directory matches an nsswitch.conf(5) that also looks accounts up elsewhere than in this host's files.
+var directory = lazy.Regexp(
+	`(?m)^\s*(passwd|group):[^#\n]*\b(sss|ldap|winbind|nis|db|extrausers|altfiles|usrfiles|cache\w*)\b`)
+
+func (q inquiry) lacksAccount() bool {
+	hasGroup := q.Group == "" || digits().FindString(q.Group) == q.Group || q.host.HasGroup(q.Group)
+	if slices.Contains([]string{"root", "nobody", digits().FindString(q.User)}, q.User) && hasGroup {
+		return false
+	}
+	_, hasUser := q.host.User(q.User)
+	if _, readable := q.host.User("root"); !readable || hasUser && hasGroup {
+		return false
+	}
+	sources, _ := q.host.Files.ReadFile("/etc/nsswitch.conf", 1<<20) // without it, only the files count
+	return !directory().Match(sources)
 }

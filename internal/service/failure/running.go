@@ -7,9 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
-	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/reason"
 	"github.com/hostmend/hostmend/internal/service/setup"
@@ -38,27 +36,15 @@ type Log struct {
 	Current bool
 }
 
-var date = lazy.Regexp(`\b(\d{4})[-/](\d\d)[-/](\d\d)`)
-
-// Since returns those of a log file's last lines that seem to have been written since some time.
-func Since(h *host.Host, file string, since time.Time) []string {
-	info, err := h.Files.Stat(file)
-	if err != nil || info.ModTime().Before(since) {
-		return nil
-	}
-	dayBefore := since.AddDate(0, 0, -1).Format(time.DateOnly) // in any zone
-	lines := within(Tail(h, file), info.ModTime().Sub(since.Truncate(time.Second)))
-	return slices.DeleteFunc(lines, func(line string) bool {
-		day := date().FindStringSubmatch(line[:min(len(line), 40)])
-		return day != nil && strings.Join(day[1:], "-") < dayBefore
-	})
-}
+// These words pick out the few lines of a log that are worth a pattern.
+var (
+	connectErrors = []string{"refused", "no such file", "enoent"}
+	complaints    = append([]string{"in use", "addrinuse", "no space", "enospc", "disk full", "read-only"},
+		connectErrors...)
+)
 
 // Complains reports whether a line may tell of something that a [Daemon] looks for.
-func Complains(line string) bool {
-	return plain.Mentions(line, "in use", "addrinuse", "refused", "no such file", "enoent",
-		"no space", "enospc", "disk full", "read-only")
-}
+func Complains(line string) bool { return plain.Mentions(line, complaints...) }
 
 var (
 	portInName = lazy.Regexp(`-(\d{2,5})["\]]`)
@@ -67,7 +53,7 @@ var (
 
 // PortLacked returns a port that the daemon failed to bind, and still lacks. The Cause is Over if it is free now.
 func (d Daemon) PortLacked(log Log) (Cause, bool) {
-	q := inquiry{host: d.Host}
+	q := inquiry{host: d.Host, listeners: func() ([]host.Listener, error) { return d.Listeners, nil }}
 	for at, line := range slices.Backward(log.Lines) {
 		withNext := log.Lines[at:min(at+2, len(log.Lines))]
 		if !Complains(line) || !reason.PortTaken.In(line) || slices.ContainsFunc(withNext, anotherTry().MatchString) {
@@ -82,15 +68,10 @@ func (d Daemon) PortLacked(log Log) (Cause, bool) {
 			if slices.ContainsFunc(d.Own, on) || !stillWanted {
 				continue
 			}
-			cause := because(finding.PortTaken, fmt.Sprintf("port %d was taken, and is free now", port),
-				fmt.Sprintf("Free port %d and restart the service, or give it another", port),
-				"hostmend does not choose between the two.")
-			held := slices.DeleteFunc(slices.Clone(d.Listeners), func(l host.Listener) bool { return !on(l) })
-			cause.Port, cause.Holders, cause.Over = port, q.holders(held), len(held) == 0
+			cause := q.portHeld([]uint16{port}, "")
+			cause.Advice.Title = fmt.Sprintf("Free port %d and restart the service, or give it another", port)
+			cause.Advice.Detail = "hostmend does not choose between the two."
 			cause.Log, cause.Said = []string{line}, line
-			if !cause.Over {
-				cause.Clause = fmt.Sprintf("port %d is held by %s", port, q.describe(cause.Holders...))
-			}
 			return cause, cause.Over || len(cause.Holders) > 0 // a hidden holder may be the daemon itself
 		}
 	}
@@ -112,7 +93,7 @@ func (d Daemon) portsAbout(log []string, at int) []uint16 {
 	if len(d.Own) > 0 {
 		return nil
 	}
-	return portsOf(d.Files())
+	return ownPorts(d.Files())
 }
 
 // An Address is a port of this host, or else the path of a socket.
@@ -142,7 +123,7 @@ func Unreached(log Log) map[Address]string {
 	const often = 3
 	failures, unreached := map[Address]int{}, map[Address]string{}
 	for _, line := range log.Lines {
-		if !plain.Mentions(line, "refused", "no such file", "enoent") || !connecting().MatchString(line) {
+		if !plain.Mentions(line, connectErrors...) || !connecting().MatchString(line) {
 			continue
 		}
 		// What a client has asked for, and where from, follows the failure in a web server's line.
@@ -170,11 +151,7 @@ func ListensAt(files *setup.Files, a Address) bool {
 	if a.Path != "" {
 		return files.Tells(a.Path) || files.Tells("/var"+a.Path)
 	}
-	return slices.Contains(portsOf(files), a.Port)
-}
-
-func portsOf(files *setup.Files) []uint16 {
-	return inquiry{Attempt: Attempt{CommandLine: files.CommandLine}, setup: files}.ownPorts()
+	return slices.Contains(ownPorts(files), a.Port)
 }
 
 // CannotWrite returns the place where the daemon has failed to write, if that is still full or read-only.
@@ -190,7 +167,8 @@ func (d Daemon) CannotWrite(log Log) (place host.Written, line string, found boo
 			places = q.workplaces(line)
 		}
 		for _, file := range places {
-			if space, err := q.room(file); err == nil && space.ReadOnly != full && (space.ReadOnly || space.Full()) {
+			space, err := d.Host.Files.Space(q.orFolder(file))
+			if err == nil && space.ReadOnly != full && (space.ReadOnly || space.Full()) {
 				return host.Written{Path: file, Space: space}, line, true
 			}
 		}

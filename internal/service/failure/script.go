@@ -41,7 +41,7 @@ func (q inquiry) scriptRefused() (Cause, bool) {
 	cause := because(word, ScriptExit(q.ScriptStatus), "See which of the script's checks fails", "").untested()
 	variables, own := map[string]string{}, false
 	expand := func(text string) string { return os.Expand(text, func(name string) string { return variables[name] }) }
-	lines := q.setup.DefinitionLines()
+	lines := q.setup.DefinitionLines
 	for i, s := range lines {
 		variables[s.Key] = strings.Trim(expand(s.Value), `"'`)
 		if !defined || !exits.MatchString(s.Key+" "+expand(s.Value)) {

@@ -134,9 +134,9 @@ func at(file string, line int) string {
 	return ""
 }
 
-// options returns the words of its command as settings: each option, with what follows it.
-func (q inquiry) options() (options []setup.Setting) {
-	for arg := range strings.FieldsSeq(q.CommandLine) {
+// options returns the words of a command as settings: each option, with what follows it.
+func options(command string) (options []setup.Setting) {
+	for arg := range strings.FieldsSeq(command) {
 		if key, value, _ := strings.Cut(arg, "="); strings.HasPrefix(arg, "-") || options == nil {
 			options = append(options, setup.Setting{Key: key, Value: value})
 		} else {
@@ -148,7 +148,7 @@ func (q inquiry) options() (options []setup.Setting) {
 
 // told returns all that the service is told: by its settings, its definition and its command.
 func (q inquiry) told() []setup.Setting {
-	return slices.Concat(q.setup.Lines, q.setup.DefinitionLines(), q.options())
+	return slices.Concat(q.setup.Lines, q.setup.DefinitionLines, options(q.CommandLine))
 }
 
 // naming returns the first setting that names a path, or one below it.

@@ -99,8 +99,7 @@ func (r *reader) catchUp() error {
 		r.out.flush()
 	}
 	if info.Size()-r.offset > backlog {
-		r.offset = info.Size() - backlog
-		r.out.dropLine()
+		r.offset, r.out.partial = info.Size()-backlog, true
 		if r.known != nil {
 			r.out.emit(finding.SkippedLines)
 		}
@@ -114,8 +113,9 @@ func (r *reader) catchUp() error {
 type splitter struct {
 	emit func(string)
 	// omit is dropped where it follows a line's time.
-	omit    string
-	line    []byte
+	omit string
+	line []byte
+	// partial says that the line was begun in its middle, and so is dropped.
 	partial bool
 }
 
@@ -136,6 +136,3 @@ func (s *splitter) flush() {
 	}
 	s.line, s.partial = s.line[:0], false
 }
-
-// dropLine says that what comes next is the middle of a line.
-func (s *splitter) dropLine() { s.partial = true }

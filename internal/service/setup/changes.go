@@ -1,6 +1,7 @@
 package setup
 
 import (
+	"path"
 	"slices"
 	"time"
 
@@ -93,4 +94,21 @@ func (f *Files) writer(file string, at time.Time) string {
 		}
 	}
 	return ""
+}
+
+// LastChanged returns the file or folder of its settings that changed last, and when. A folder changes
+// when a file is removed from it.
+func (f *Files) LastChanged() (latest string, at time.Time) {
+	places := slices.Concat(f.Settings, f.Folders)
+	for _, file := range f.Settings {
+		if dir := path.Dir(file); path.Base(dir) != "etc" && !holdsDefaults(dir) {
+			places = append(places, dir)
+		}
+	}
+	for _, place := range unique(places) {
+		if info, err := f.host.Files.Stat(place); err == nil && host.ChangeTime(info).After(at) {
+			latest, at = place, host.ChangeTime(info)
+		}
+	}
+	return latest, at
 }

@@ -5,6 +5,7 @@ package setup
 import (
 	"context"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,6 +27,9 @@ type Launch struct {
 	MayOpen func(path string) error
 }
 
+// MayRead reports whether a file or folder may be opened.
+func (l Launch) MayRead(file string) bool { return l.MayOpen == nil || l.MayOpen(file) == nil }
+
 // Files are those of one service.
 type Files struct {
 	Launch
@@ -35,8 +39,8 @@ type Files struct {
 	Settings, Given []string
 	// Folders hold its settings. Only their times tell that one was removed.
 	Folders []string
-	// Lines are all that its Settings say.
-	Lines []Setting
+	// Lines are all that its Settings say, and DefinitionLines all that its Definition does.
+	Lines, DefinitionLines []Setting
 	// Logs need not exist. One that its settings name comes first.
 	Logs []string
 
@@ -46,27 +50,24 @@ type Files struct {
 // Of finds a service's files: from its command line, its definition, its package, its
 // name and what its manager restarts it for, and from what those files include.
 func Of(ctx context.Context, h *host.Host, l Launch) *Files {
-	f := &Files{Launch: l, host: h}
-	f.addGiven()
-	for _, file := range append(f.notifiers(), f.mentioned()...) {
-		f.add(file, 1)
-	}
+	f := given(h, l)
+	f.add(1, append(f.notifiers(), f.mentioned()...)...)
 	shipped := f.findPackages(ctx)
-	for _, place := range slices.Concat(f.shippedSettings(shipped), f.namedSettings()) {
-		const depth = 3 // as in /etc/postgresql/15/main
-		f.add(place, depth)
-	}
+	const depth = 3 // as in /etc/postgresql/15/main
+	f.add(depth, append(f.shippedSettings(shipped), f.namedSettings()...)...)
 	f.findLogs(shipped)
 	return f
 }
 
-func (f *Files) addGiven() {
-	for _, file := range Paths(f.CommandLine) {
-		if file != f.Program && IsConfig(file) {
-			f.add(file, 1)
-		}
+// given returns Files with only the definition, and the settings that the command line names.
+func given(h *host.Host, l Launch) *Files {
+	f := &Files{Launch: l, host: h}
+	for _, file := range l.Definition {
+		f.DefinitionLines = append(f.DefinitionLines, f.read(file)...)
 	}
-	f.Given = only(Paths(f.CommandLine), func(file string) bool { return slices.Contains(f.Settings, file) })
+	f.add(1, only(Paths(l.CommandLine), IsConfig)...)
+	f.Given = only(Paths(l.CommandLine), func(file string) bool { return slices.Contains(f.Settings, file) })
+	return f
 }
 
 // Names returns what its files may be named after. Without a package to tell, redis-server's may be redis's.
@@ -119,12 +120,10 @@ func writesFile(kind declared.Kind) bool {
 
 // mentioned returns the settings that its definition names, or a script that is its program.
 func (f *Files) mentioned() (files []string) {
-	for _, source := range append([]string{f.Program}, f.Definition...) {
-		for _, s := range f.read(source) {
-			for _, file := range Paths(s.Value) {
-				if s.Key == "EnvironmentFile" || hasConfigExtension(file) || holdsDefaults(path.Dir(file)) {
-					files = append(files, file)
-				}
+	for _, s := range append(f.read(f.Program), f.DefinitionLines...) {
+		for _, file := range Paths(s.Value) {
+			if s.Key == "EnvironmentFile" || hasConfigExtension(file) || holdsDefaults(path.Dir(file)) {
+				files = append(files, file)
 			}
 		}
 	}
@@ -161,7 +160,7 @@ func (f *Files) shippedSettings(shipped []string) (places []string) {
 		parts := strings.Split(below, "/")
 		shared := strings.Contains(parts[0], ".") || slices.Contains([]string{"init", "security", "systemd"}, parts[0])
 		switch dir := path.Dir(file); {
-		case !inEtc || !f.isFile(file) || unused().MatchString(path.Base(dir)):
+		case !inEtc || !f.isFile(file) || !inUse(dir):
 		case len(parts) == 1 || holdsDefaults(dir):
 			places = append(places, file)
 		case !shared && (len(parts) == 2 || strings.HasPrefix(f.Packages[0], parts[0])):
@@ -179,7 +178,7 @@ var (
 
 func (f *Files) findLogs(shipped []string) {
 	places := only(Paths(f.CommandLine), func(file string) bool { return path.Ext(file) == ".log" })
-	for _, s := range slices.Concat(f.Lines, f.DefinitionLines()) {
+	for _, s := range slices.Concat(f.Lines, f.DefinitionLines) {
 		if logSetting().MatchString(s.Key) && !otherLog().MatchString(s.Key) {
 			places = append(places, slices.DeleteFunc(Paths(s.Value), IsConfig)...)
 		}
@@ -193,11 +192,7 @@ func (f *Files) findLogs(shipped []string) {
 		if f.isFile(place) || f.absent(place) && !host.Within(place, "/dev") {
 			f.Logs = append(f.Logs, place)
 		}
-		for _, file := range f.list(place) {
-			if IsLog(file) {
-				f.Logs = append(f.Logs, file)
-			}
-		}
+		f.Logs = append(f.Logs, only(f.list(place), IsLog)...)
 	}
 	f.Logs = unique(f.Logs)
 }
@@ -231,4 +226,33 @@ func unique(items []string) (kept []string) {
 		}
 	}
 	return kept
+}
+
+// InForce finds only the settings that a service does read: its main file, and what that includes. The main file is
+// on its command line, or among the usual ones, or is named after it. Unlike [Of], it asks no package database.
+func InForce(h *host.Host, l Launch, usual ...string) *Files {
+	f := given(h, l)
+	if len(f.Given) == 0 {
+		for _, file := range append(f.mainFiles(), usual...) {
+			f.add(0, h.System(file))
+		}
+	}
+	f.add(0, f.mentioned()...)
+	f.findLogs(nil)
+	return f
+}
+
+func (f *Files) mainFiles() (files []string) {
+	for _, name := range f.Names() {
+		main := regexp.MustCompile(`^(` + regexp.QuoteMeta(name) + `|main|server|config)(\.\w+|_config)$`)
+		for _, etc := range []string{"/etc/", "/usr/local/etc/"} {
+			files = append(files, etc+name+".conf", etc+name+"/conf/"+name+".conf")
+			for _, file := range f.list(f.host.System(etc + name)) {
+				if base := path.Base(file); main.MatchString(base) && inUse(base) {
+					files = append(files, etc+name+"/"+base)
+				}
+			}
+		}
+	}
+	return files
 }

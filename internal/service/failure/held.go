@@ -2,9 +2,11 @@ package failure
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/netip"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,8 +14,11 @@ import (
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/reason"
+	"github.com/hostmend/hostmend/internal/service/setup"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 )
+
+// This file finds the process that holds what the service needs: its port, or its lock.
 
 var (
 	// listenSetting matches the names that can only mean its own port, and portSetting those that may be another's.
@@ -52,7 +57,7 @@ func (q inquiry) portTaken() (Cause, bool) {
 		return cause, true
 	}
 	// It need not have tried each port of its settings, so one counts only if something listens there.
-	if own := q.ownPorts(); len(own) > 0 && q.portHeld(own, line).Stands() {
+	if own := ownPorts(q.setup); len(own) > 0 && q.portHeld(own, line).Stands() {
 		cause = q.portHeld(own, line)
 	}
 	return cause, true
@@ -94,11 +99,11 @@ func collides(l host.Listener, line string) bool {
 	return err != nil || wanted.IsUnspecified() || held.IsUnspecified() || wanted == held
 }
 
-// ownPorts returns those that its command and its settings tell it to listen on.
-func (q inquiry) ownPorts() []uint16 {
-	own := portsIn(lastArgument, q.CommandLine)
+// ownPorts returns those that a service's command and its settings tell it to listen on.
+func ownPorts(files *setup.Files) []uint16 {
+	own := portsIn(lastArgument, files.CommandLine)
 	var plain []uint16
-	for _, s := range slices.Concat(q.options(), q.setup.Lines) {
+	for _, s := range append(options(files.CommandLine), files.Lines...) {
 		if listenSetting().MatchString(s.Key) {
 			own = append(own, portsIn(anyNumber, s.Value)...)
 		} else if portSetting().MatchString(s.Key) {
@@ -149,4 +154,67 @@ func (q inquiry) describe(processes ...host.Process) string {
 		described = append(described, fmt.Sprintf("%d more", more))
 	}
 	return strings.Join(described, " and ")
+}
+
+var (
+	// fileName is a path, or a lock's bare name.
+	fileName = lazy.Regexp(`(?i)[\s"']([\w.-]+\.(?:pid|lock|lck))\b`)
+	lockName = words(`pid`, `lock`, `lck`)
+	namedPID = words(`pid(?: may be| is)?[ =:#]*(\d+)`, `process (\d+)`)
+)
+
+func (q inquiry) lockHeld() (Cause, bool) {
+	at := q.complaint(reason.Locked.In)
+	if at < 0 || reason.Denied.In(q.Log[at]) || reason.NoFile.In(q.Log[at]) || reason.ReadOnly.In(q.Log[at]) {
+		return Cause{}, false
+	}
+	lines, cause := around(q.Log, at), said(reason.Locked)
+	file := q.lockFile(lines)
+	what := "it"
+	if file != "" {
+		what, cause.Clause = "its lock "+file, "its lock "+file+" is in the way"
+		cause.Advice.Title = "If no other copy of it runs, remove " + file
+	}
+	pid := q.lockHolder(file, lines)
+	switch p, err := q.host.Process(pid); {
+	case pid == 0:
+	case errors.Is(err, host.ErrGone) || err == nil && p.Zombie:
+		cause.Clause = fmt.Sprintf("%s names PID %d, which is gone", what, pid)
+	case err != nil:
+		cause.Clause = fmt.Sprintf("%s names PID %d, which cannot be inspected from here", what, pid)
+	default:
+		cause.Clause, cause.Holders = what+" names "+q.describe(p), []host.Process{p}
+		cause.Untested = false
+	}
+	return cause, true
+}
+
+// lockFile returns the lock that some lines name. One may give its name, and the next its folder.
+func (q inquiry) lockFile(lines []string) string {
+	names := append([]string{""}, captured(fileName, lines...)...) // a path may be the lock itself
+	for _, place := range append(setup.Paths(strings.Join(lines, " ")), q.Folder) {
+		for _, name := range names {
+			file := path.Join(place, name)
+			if place != "" && lockName().MatchString(path.Base(file)) && q.isFile(file) {
+				return file
+			}
+		}
+	}
+	return ""
+}
+
+// lockHolder returns the PID that the lock starts with, or else the one that was logged; 0 if none.
+func (q inquiry) lockHolder(file string, lines []string) int {
+	first, _, _ := strings.Cut(string(q.setup.Content(file)), "\n")
+	for _, number := range append([]string{strings.TrimSpace(first)}, captured(namedPID, lines...)...) {
+		if pid, err := strconv.ParseInt(number, 10, 32); err == nil && pid > 0 {
+			return int(pid)
+		}
+	}
+	if file != "" {
+		if holders := q.host.Holders()(file); len(holders) > 0 {
+			return holders[0]
+		}
+	}
+	return 0
 }
