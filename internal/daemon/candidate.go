@@ -19,7 +19,7 @@ const (
 var (
 	schedulers  = []string{"cron", "crond", "CRON", "anacron", "atd", "fcron"}
 	logins      = []string{"login", "sshd", "sshd-session", "dropbear"}
-	supervisors = []string{"runsv", "supervise", "s6-supervise", "supervisord", "inetd", "xinetd"}
+	supervisors = append([]string{"supervisord", "inetd", "xinetd"}, serviceSupervisors...)
 	// commonNames are those of folders and files that say nothing of whose they are.
 	commonNames = strings.Fields("run pid pids pidfile lock tmp temp var bin sbin lib log logs work data conf etc opt usr")
 	// onceOptions make a program that can be a daemon do its work once and end.
@@ -83,7 +83,7 @@ func (c *candidate) namesake() bool {
 func (c *candidate) resembles() bool {
 	exe, given := executable(c.Process), script(c.Process)
 	switch {
-	case c.svc.Launcher && !c.prog.readable():
+	case c.svc.Launcher && c.prog.interpreter != "sh" && !c.prog.disguises.execs:
 		return c.PID != 1 // a compiled launcher may start anything
 	case c.exeIsProgram:
 		return base(exe) != "busybox" // started by another name, unless it is another applet
@@ -91,7 +91,7 @@ func (c *candidate) resembles() bool {
 		return true // a second stage: /usr/lib/postfix/sbin/master for postfix
 	case c.namesake():
 		return false
-	case c.retitledInterpreter(), c.prog.launches.mayInclude(c.Process):
+	case c.retitledInterpreter(), c.prog.launches.unknown, c.prog.launches.spellsOut(c.Process):
 		return true
 	case !isAbs(c.prog.path) && IsInterpreter(exe):
 		// A bare name does not say which interpreter, nor how the script's file is spelt.
@@ -121,13 +121,9 @@ func (c *candidate) onlyComputed() bool {
 	return !c.svc.Guessed && c.prog.launches.unknown && !c.prog.launches.spellsOut(c.Process)
 }
 
-// couldBeIt reports whether anything at all ties it to the program.
-func (c *candidate) couldBeIt() bool { return c.resembles() || c.inProgram || c.namesake() }
-
 // inDoubt reports whether its not looking like the program counts for nothing.
 func (c *candidate) inDoubt() bool {
-	mayBeLaunched := c.resembles() || c.inProgram
-	return c.svc.Guessed || c.ExeDenied || mayBeLaunched
+	return c.svc.Guessed || c.ExeDenied || c.resembles() || c.inProgram
 }
 
 func (c *candidate) isGivenProgram() bool {
@@ -144,6 +140,9 @@ func (c *candidate) given(wanted ...string) bool {
 func (c *candidate) lacksSubcommand() bool {
 	return c.svc.Subcommand != "" && !c.given(c.svc.Subcommand) && !c.svc.Java.Fits(c.Process)
 }
+
+func (c *candidate) hasMark() bool     { return c.svc.Java.marks(c.Process) }
+func (c *candidate) hasProperty() bool { return c.svc.Java.Property != "" && c.hasMark() }
 
 func (c *candidate) under(names []string) bool { return slices.Contains(names, c.parent) }
 

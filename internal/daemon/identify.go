@@ -36,6 +36,9 @@ type Spec struct {
 	User *host.Owner
 }
 
+// Program returns the main program; "" if unknown.
+func (s *Spec) Program() string { return cmp.Or(s.Programs...) }
+
 // Ties are what the rest of the host says of one process.
 type Ties struct {
 	// Pidfile is the service's own, if that names it.
@@ -98,7 +101,8 @@ func (ix *Index) candidate(svc *Spec, prog *program, p host.Process) *candidate 
 }
 
 func (ix *Index) learnSearched(c *candidate) {
-	c.occasion, c.scanner, c.supervised = searched, ix.host.Self.UID, ix.supervised(c.svc, c.Process)
+	supervisor, supervised := ix.Supervisor(c.svc)
+	c.occasion, c.scanner, c.supervised = searched, ix.host.Self.UID, supervised && ix.keepsUp(supervisor, c.Process)
 	for ancestor := range ix.table.Ancestors(c.Process) {
 		// In a container PID 1 may be anything, and it adopts every daemon.
 		if ancestor.PID != 1 && slices.Contains(slices.Concat(schedulers, logins, supervisors), ancestor.Name) {
@@ -120,7 +124,7 @@ func (ix *Index) learnNamed(c *candidate) {
 		daemons = append(daemons, ix.Running(c.prog.path)...)
 	}
 	c.aboveDaemon = c.PID != 1 && slices.ContainsFunc(daemons, func(daemon host.Process) bool {
-		return slices.ContainsFunc(slices.Collect(ix.table.Ancestors(daemon)), func(p host.Process) bool { return p.PID == c.PID })
+		return ix.table.Below(daemon, c.PID)
 	})
 }
 
@@ -208,14 +212,10 @@ func (s *Spec) Suggests(p host.Process) bool {
 	if s.Java.Likely && !IsJVM(p) {
 		p.Args = nil // a database's session bears its client's name
 	}
-	var program string
-	if len(s.Programs) > 0 {
-		program = s.Programs[0]
-	}
-	if home := Home(program); s.Launcher && home != "" && Mentions(p, home) {
+	if home := Home(s.Program()); s.Launcher && home != "" && Mentions(p, home) {
 		return true
 	}
-	return Mentions(p, s.Name) || s.Guessed && Mentions(p, program)
+	return Mentions(p, s.Name) || s.Guessed && Mentions(p, s.Program())
 }
 
 var systemFolder = lazy.Regexp(`^(\.|/|/opt|/srv|/etc(/init\.d)?|(/usr)?(/local)?(/lib(64|exec)?|/share)?)$`)

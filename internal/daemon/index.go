@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"path"
 	"slices"
 	"sync"
 
@@ -15,14 +16,12 @@ type Index struct {
 	byName map[string][]int // by each name that could make a process Likely
 	// retitled holds the interpreters that no longer show their script, by family.
 	retitled map[string][]host.Process
-
-	mu       sync.Mutex
-	programs map[string]*program
+	programs sync.Map // name → *program
 }
 
 // NewIndex indexes a process table of h.
 func NewIndex(h *host.Host, table *host.Processes) *Index {
-	ix := &Index{host: h, table: table, byName: map[string][]int{}, retitled: map[string][]host.Process{}, programs: map[string]*program{}}
+	ix := &Index{host: h, table: table, byName: map[string][]int{}, retitled: map[string][]host.Process{}}
 	for _, p := range table.All() {
 		names := []string{p.Name, base(executable(p)), base(title(p))}
 		if IsInterpreter(p.Exe) || IsInterpreter(title(p)) {
@@ -44,7 +43,7 @@ func NewIndex(h *host.Host, table *host.Processes) *Index {
 
 // Running returns the processes that surely or likely run the program, by PID.
 // A bare interpreter identifies nothing, so it has none.
-func (ix *Index) Running(name string) []host.Process {
+func (ix *Index) Running(name string) (running []host.Process) {
 	if IsInterpreter(name) {
 		return nil
 	}
@@ -54,7 +53,6 @@ func (ix *Index) Running(name string) []host.Process {
 		pids = append(pids, ix.byName[cut(base(command[0]))]...)
 	}
 	slices.Sort(pids)
-	var running []host.Process
 	for _, pid := range slices.Compact(pids) {
 		if p, _ := ix.table.Get(pid); ix.Match(name, p) >= Likely {
 			running = append(running, p)
@@ -71,8 +69,7 @@ func (ix *Index) Marked(svc *Spec) (found []host.Process) {
 		return nil
 	}
 	for _, p := range ix.table.All() {
-		keptUp := supervised && p.Parent == supervisor.PID && ix.supervised(svc, p)
-		if !p.Zombie && (keptUp || svc.Java.Fits(p)) {
+		if !p.Zombie && (supervised && ix.keepsUp(supervisor, p) || svc.Java.Fits(p)) {
 			found = append(found, p)
 		}
 	}
@@ -91,14 +88,44 @@ func (ix *Index) MayStillExec(p host.Process) bool {
 }
 
 func (ix *Index) program(name string) *program {
-	ix.mu.Lock()
-	prog := ix.programs[name]
-	ix.mu.Unlock()
-	if prog == nil {
-		prog = read(ix.host.Files, name)
-		ix.mu.Lock()
-		defer ix.mu.Unlock()
-		ix.programs[name] = prog
+	prog, known := ix.programs.Load(name)
+	if !known {
+		prog, _ = ix.programs.LoadOrStore(name, read(ix.host.Files, name))
 	}
-	return prog
+	return prog.(*program)
+}
+
+var (
+	// serviceSupervisors each keep up the one service whose folder they were given, and work in that folder.
+	serviceSupervisors = []string{"runsv", "supervise", "s6-supervise"}
+	loggers            = []string{"svlogd", "multilog", "s6-log", "vlogger", "logger"}
+)
+
+// Supervisor returns the process of runit, daemontools or s6 that is in charge of a service.
+func (ix *Index) Supervisor(svc *Spec) (host.Process, bool) {
+	if svc.Supervised == "" {
+		return host.Process{}, false
+	}
+	folder, _ := ix.host.Files.Resolve(svc.Supervised) // unresolved, its name has to do
+	for _, name := range serviceSupervisors {
+		for _, pid := range ix.byName[name] {
+			p, _ := ix.table.Get(pid)
+			if len(p.Args) < 2 || path.Base(p.Args[1]) != path.Base(svc.Supervised) {
+				continue
+			}
+			works := ix.host.Kernel.WorkingFolder(pid)
+			bothKnown := path.IsAbs(svc.Supervised) && folder != "" && works != ""
+			if !bothKnown || works == folder {
+				return p, true
+			}
+		}
+	}
+	return host.Process{}, false
+}
+
+// keepsUp reports whether p is what a supervisor runs for its service. runsv runs its logger too.
+func (ix *Index) keepsUp(supervisor, p host.Process) bool {
+	folder := ix.host.Kernel.WorkingFolder
+	return p.Parent == supervisor.PID && !slices.Contains(loggers, p.Name) &&
+		folder(p.PID) != folder(supervisor.PID)+"/log"
 }

@@ -41,47 +41,31 @@ func IsJVM(p host.Process) bool {
 	})
 }
 
-// runsCode reports whether p's arguments say what it runs. Those of a shell or an editor only mention things.
-func runsCode(p host.Process) bool {
-	return IsJVM(p) || IsInterpreter(executable(p)) && family(executable(p)) != "sh"
+// marks reports whether one of p's arguments has the mark. Those of a shell or an editor only mention things.
+func (j *Java) marks(p host.Process) bool {
+	if !j.Identifies() {
+		return false
+	}
+	runsCode := IsJVM(p) || IsInterpreter(executable(p)) && family(executable(p)) != "sh"
+	return runsCode && slices.ContainsFunc(p.Args, j.hasMark)
 }
 
-// decides reports whether mark is the one to go by, and one of p's arguments fits it.
-func (j *Java) decides(mark string, p host.Process, fits func(arg string) bool) bool {
-	goesByIt := mark != "" && mark == j.Mark()
-	return goesByIt && runsCode(p) && slices.ContainsFunc(p.Args, fits)
-}
-
-func (j *Java) hasProperty(p host.Process) bool {
-	return j.decides(j.Property, p, func(arg string) bool {
+func (j *Java) hasMark(arg string) bool {
+	switch {
+	case j.Property != "":
 		_, rest, found := strings.Cut(arg, j.Property)
-		if !found || rest == "" {
-			return found
-		}
-		next := rune(rest[0])
-		return !j.WholeValue && !unicode.IsLetter(next) && !unicode.IsDigit(next)
-	})
-}
-
-func (j *Java) runsJar(p host.Process) bool {
-	return j.decides(j.Jar, p, func(arg string) bool {
+		endsWord := rest != "" && !unicode.IsLetter(rune(rest[0])) && !unicode.IsDigit(rune(rest[0]))
+		return found && (rest == "" || endsWord && !j.WholeValue)
+	case j.Jar != "":
 		return slices.ContainsFunc(strings.Split(arg, ":"), func(file string) bool { // it may be a class path
 			return strings.HasSuffix("/"+file, path.Join("/", j.Jar))
 		})
-	})
-}
-
-func (j *Java) runsClass(p host.Process) bool {
-	return j.decides(j.Class, p, func(arg string) bool {
-		return !strings.ContainsAny(arg, "/=") && strings.HasSuffix("."+arg, "."+j.Class)
-	})
+	}
+	return !strings.ContainsAny(arg, "/=") && strings.HasSuffix("."+arg, "."+j.Class)
 }
 
 // Fits reports whether p is the JVM that these single out.
-func (j *Java) Fits(p host.Process) bool {
-	marked := j.hasProperty(p) || j.runsJar(p) || j.runsClass(p)
-	return marked || j.runsFromHome(p)
-}
+func (j *Java) Fits(p host.Process) bool { return j.marks(p) || j.runsFromHome(p) }
 
 func (j *Java) runsFromHome(p host.Process) bool {
 	return j.Home != "" && IsJVM(p) && slices.ContainsFunc(p.Args, func(arg string) bool { return strings.Contains(arg+"/", j.Home+"/") })

@@ -60,7 +60,7 @@ func read(files *host.Files, name string) *program {
 	rest, _ := io.ReadAll(io.LimitReader(file, wrapperLimit)) // what was read is still worth a look
 	text := slices.Concat(head[:n], rest)
 	if p.interpreter == "sh" {
-		p.launches = readLaunches(bytes.NewReader(text))
+		p.launches = readLaunches(text)
 	}
 	p.disguises = p.readDisguises(text)
 	return p
@@ -68,9 +68,6 @@ func read(files *host.Files, name string) *program {
 
 // interpreterOf returns the family of the program that a #! line names; "" if there is none.
 func interpreterOf(text []byte) string { return family(ParseShebang(text).Interpreter()) }
-
-// readable reports whether the program is a script from which can be told what it may launch.
-func (p *program) readable() bool { return p.interpreter == "sh" || p.disguises.execs }
 
 // lookUp finds a bare name as an init script's shell would; "" if it does not.
 func lookUp(files *host.Files, name string) string {
@@ -105,7 +102,9 @@ func family(file string) string {
 }
 
 // IsInterpreter reports whether a program only runs what it is given, as python and sh do.
-func IsInterpreter(file string) bool { return interpreterName().MatchString(strings.ToLower(base(file))) }
+func IsInterpreter(file string) bool {
+	return interpreterName().MatchString(strings.ToLower(base(file)))
+}
 
 // base is the last element of a Unix or Windows path, the latter in lower case and without ".exe".
 func base(file string) string {
@@ -120,3 +119,47 @@ func isAbs(file string) bool { return strings.ContainsAny(file, `/\`) }
 
 // cut shortens a name as Linux does. macOS keeps one byte more.
 func cut(name string) string { return name[:min(len(name), 15)] }
+
+// shebangLimit is as much of a #! line as Linux reads.
+const shebangLimit = 256
+
+// A Shebang is the words of a #! line. It is empty for a file that has none.
+type Shebang []string
+
+// ParseShebang reads the start of a file.
+func ParseShebang(content []byte) Shebang {
+	line, _, _ := bytes.Cut(content[:min(len(content), shebangLimit)], []byte("\n"))
+	if command, ok := bytes.CutPrefix(line, []byte("#!")); ok {
+		return strings.Fields(string(command))
+	}
+	return nil
+}
+
+// ReadShebang reads a host's file. One that cannot be read has none.
+func ReadShebang(files *host.Files, name string) Shebang {
+	file, err := files.Open(name)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, shebangLimit))
+	return ParseShebang(start)
+}
+
+// Command returns the interpreter and its options, without an env(1) before them.
+func (s Shebang) Command() []string {
+	for i, word := range s {
+		if path.Base(word) != "env" && !strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
+			return s[i:]
+		}
+	}
+	return nil
+}
+
+// Interpreter returns the program that runs the file, which may lack a folder; "" if there is none.
+func (s Shebang) Interpreter() string {
+	if command := s.Command(); command != nil {
+		return command[0]
+	}
+	return ""
+}

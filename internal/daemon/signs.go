@@ -67,9 +67,8 @@ var signs = []struct {
 	// It runs the program.
 	{always, Sure, "{program} itself", (*candidate).isProgram},
 	{always, Sure, "the interpreter of {program}", func(c *candidate) bool { return c.interprets }},
-	{always, Sure, "a JVM with the property that the script searches for", func(c *candidate) bool { return c.svc.Java.hasProperty(c.Process) }},
-	{always, Likely, "a JVM that runs the service's jar", func(c *candidate) bool { return c.svc.Java.runsJar(c.Process) }},
-	{always, Likely, "a JVM that runs the service's main class", func(c *candidate) bool { return c.svc.Java.runsClass(c.Process) }},
+	{always, Sure, "a JVM with the property that the script searches for", (*candidate).hasProperty},
+	{always, Likely, "a JVM that runs the service's jar or main class", (*candidate).hasMark},
 	{always, Likely, "a JVM that runs from the service's folder", func(c *candidate) bool { return c.svc.Java.runsFromHome(c.Process) }},
 	{always, Likely, "the command that {program} hands over to", func(c *candidate) bool { return c.prog.launches.became(c.Process) }},
 	{always, Likely, "an earlier version of {program}", func(c *candidate) bool { return c.titleIsProgram && !c.exeIsProgram }},
@@ -97,7 +96,8 @@ var signs = []struct {
 	{named, Doubtful, "user {uid}'s, and the service another's", func(c *candidate) bool { return c.wrongOwner() && c.inDoubt() }},
 	{always, Hidden, "a process whose executable cannot be read", func(c *candidate) bool { return c.ExeDenied }},
 	{named, Likely, "what {program} may launch, and named like the service", func(c *candidate) bool { return c.resembles() && c.mentionsPidfile() }},
-	{named, Likely, "what {program} may become, and started just before the file was written", func(c *candidate) bool { return c.couldBeIt() && c.inTime() }},
+	{named, Likely, "what {program} may become, and started just before the file was written",
+		func(c *candidate) bool { return (c.resembles() || c.inProgram || c.namesake()) && c.inTime() }},
 	{named, Latecomer, "a process that started after the file was last written", func(c *candidate) bool { return c.onlyComputed() && c.lateAndUnrelated() }},
 	{always, Unproven, "something that {program} may have launched", (*candidate).resembles},
 

@@ -28,15 +28,12 @@ func (o *observer) sight(svc *Service) {
 	if len(svc.Candidates) == 0 {
 		o.search(svc)
 	}
-	svc.Launching = slices.ContainsFunc(svc.Candidates, func(d Candidate) bool {
-		return o.index.MayStillExec(d.Process)
-	})
-	if svc.Unit != nil {
-		for i := range svc.Candidates {
-			svc.Candidates[i].Cgroup = o.Host.Kernel.Cgroup(svc.Candidates[i].PID)
+	for i, c := range svc.Candidates {
+		svc.Launching = svc.Launching || o.index.MayStillExec(c.Process)
+		if svc.Unit != nil {
+			svc.Candidates[i].Cgroup = o.Host.Kernel.Cgroup(c.PID)
 		}
 	}
-
 	o.settleUnproven(svc)
 
 	undecided := slices.IndexFunc(svc.Pidfiles, func(p *Pidfile) bool {
@@ -121,16 +118,16 @@ var ErrDisguised = errors.New("may be its daemon under another name")
 // disguised returns ErrDisguised, with the process, or nil.
 func (o *observer) disguised(svc *Service) error {
 	for _, p := range o.index.UnderOtherNames(&svc.Spec) {
-		if !o.Checker.Spawned(o.Table, p) && !o.accounted(svc, p) && o.signOfSearched(svc, p).
-			Match != daemon.Lookalike {
+		unexplained := !o.Checker.Spawned(o.Table, p) && !o.belongsToAnother(svc, p)
+		if unexplained && o.signOfSearched(svc, p).Match != daemon.Lookalike {
 			return fmt.Errorf("PID %d, %s, %w", p.PID, daemon.Describe(p), ErrDisguised)
 		}
 	}
 	return nil
 }
 
-// accounted reports whether p, or a process above it, is another service's.
-func (o *observer) accounted(svc *Service, p host.Process) bool {
+// belongsToAnother reports whether p, or a process above it, is another service's.
+func (o *observer) belongsToAnother(svc *Service, p host.Process) bool {
 	if slices.ContainsFunc(o.Services, func(other *Service) bool { return other.Java.Fits(p) }) {
 		return true
 	}
@@ -165,10 +162,7 @@ func (o *observer) unrecognisable(svc *Service) bool {
 	case recognisable:
 		return false
 	}
-	if len(svc.Pidfiles) == 0 {
-		return true
-	}
-	return !svc.Pidfile().Faulty() && o.Mentioned(svc)
+	return len(svc.Pidfiles) == 0 || !svc.Pidfile().Faulty() && o.Mentioned(svc)
 }
 
 // Mentioned reports whether some process other than ours suggests a service by its name or its place.
@@ -182,20 +176,12 @@ func (s *Survey) Mentioned(svc *Service) bool {
 }
 
 // MentionedOnlyByUs reports whether a service or its program is named in our own
-// command line, and in no stranger's.
+// command line, and in no other process's.
 func (s *Survey) MentionedOnlyByUs(svc *Service) bool {
 	mentions := func(p host.Process) bool {
 		return daemon.Mentions(p, svc.Name) || daemon.Mentions(p, path.Base(svc.Program()))
 	}
 	return s.Table != nil && slices.ContainsFunc(s.Table.All(), mentions) && !slices.ContainsFunc(slices.Collect(s.Others()), mentions)
-}
-
-// masters returns the processes of a program, without their workers.
-func (o *observer) masters(name string) []host.Process {
-	if _, known := o.byProgram[name]; !known {
-		o.byProgram[name] = o.withoutWorkers(o.index.Running(name))
-	}
-	return o.byProgram[name]
 }
 
 // withoutWorkers drops those that another of the processes started, or that this scan did.
@@ -224,7 +210,10 @@ func (o *observer) search(svc *Service) {
 		return // whatever runs the program is only its launcher
 	}
 	for _, name := range svc.Programs {
-		for _, p := range o.masters(name) {
+		if _, known := o.masters[name]; !known {
+			o.masters[name] = o.withoutWorkers(o.index.Running(name))
+		}
+		for _, p := range o.masters[name] {
 			if svc.OwnUnit() != nil && o.mains[p.PID] != nil {
 				continue // hundreds of units may run one program
 			}

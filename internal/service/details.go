@@ -59,7 +59,7 @@ func (s *Survey) Details(ctx context.Context, svc *Service) finding.Details {
 func (s *Survey) readLogs(ctx context.Context, told Description, all []finding.Log) (found []finding.Log) {
 	const tail, most = 200, 8
 	for _, log := range all {
-		if log.File != "" && told.MayOpen != nil && told.MayOpen(log.File) != nil {
+		if log.File != "" && !told.MayRead(log.File) {
 			continue
 		}
 		if _, err := s.Host.Files.Stat(log.File); len(found) < most && (log.Unit != "" || err == nil) {

@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -10,12 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hostmend/hostmend/internal/parallel"
-
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/parallel"
 )
 
 // readers is how many of the host's files are read at a time.
@@ -30,9 +30,8 @@ func (s *Survey) discover(ctx context.Context) {
 	s.InitErr = s.init.Discover(ctx)
 	host.Each(s.Services, readers, s.learnDaemon)
 	search.Wait()
-	claimed := s.claimedPidfiles()
-	s.claimDefaults(claimed)
-	s.addUnitFiles(claimed)
+	s.claimDefaults()
+	s.addUnitFiles()
 	s.addConfigured()
 }
 
@@ -78,19 +77,21 @@ func (s *Survey) Claim(svc *Service, pidfile string) {
 	}
 }
 
-func (s *Survey) claimedPidfiles() map[string]bool {
-	claimed := map[string]bool{}
-	for _, svc := range s.Services {
-		for _, file := range svc.pidfilePaths {
-			claimed[file] = true
-		}
-	}
-	return claimed
+func (s *Survey) unclaimed(pidfile string) bool {
+	claims := func(svc *Service) bool { return slices.Contains(svc.pidfilePaths, pidfile) }
+	return !slices.ContainsFunc(s.Services, claims)
+}
+
+// isLeftover reports whether a pidfile is there, and no service has claimed it.
+func (s *Survey) isLeftover(pidfile string) bool {
+	pidfile = s.canonical(pidfile)
+	_, err := s.Host.Files.Lstat(pidfile)
+	return err == nil && s.unclaimed(pidfile)
 }
 
 // claimDefaults gives a script that names no pidfile the one that the LSB's and Red
 // Hat's helpers try by themselves, if it is there. Its absence means nothing.
-func (s *Survey) claimDefaults(claimed map[string]bool) {
+func (s *Survey) claimDefaults() {
 	isHelpers := func(file string) bool { return strings.HasSuffix(file, "functions") }
 	for _, svc := range s.Services {
 		if svc.Script == nil || len(svc.pidfilePaths) > 0 {
@@ -100,32 +101,22 @@ func (s *Survey) claimDefaults(claimed map[string]bool) {
 		if file == "" && svc.Program() != "" && slices.ContainsFunc(svc.Script.Sourced, isHelpers) {
 			file = "/var/run/" + path.Base(svc.Program()) + ".pid"
 		}
-		if file == "" {
-			continue
-		}
-		file = s.canonical(s.Host.System(file))
-		if _, err := s.Host.Files.Lstat(file); err == nil && !claimed[file] {
-			s.Claim(svc, file)
-			claimed[file] = true
+		if file != "" && s.isLeftover(s.Host.System(file)) {
+			s.Claim(svc, s.Host.System(file))
 		}
 	}
 }
 
 // addUnitFiles lets a unit's file claim a leftover pidfile, where no systemd has said which are its units'.
-func (s *Survey) addUnitFiles(claimed map[string]bool) {
+func (s *Survey) addUnitFiles() {
 	told := slices.ContainsFunc(s.Services, func(svc *Service) bool { return svc.Unit != nil })
-	allClaimed := !slices.ContainsFunc(s.found, func(file string) bool { return !claimed[file] })
-	if told || s.Host.OS != "linux" || s.Host.Live() && allClaimed {
+	if told || s.Host.OS != "linux" || s.Host.Live() && !slices.ContainsFunc(s.found, s.unclaimed) {
 		return
 	}
 	for _, unit := range systemd.Installed(s.Host).Services(s.Host) {
-		if unit.PIDFile == "" {
-			continue
-		}
-		file := s.canonical(unit.PIDFile)
-		if _, err := s.Host.Files.Lstat(file); err == nil && !claimed[file] {
+		if unit.PIDFile != "" && s.isLeftover(unit.PIDFile) {
 			svc := s.Add(unit.ID)
-			svc.Unit, svc.ShipsUnit, claimed[file] = unit, true, true
+			svc.Unit, svc.ShipsUnit = unit, true
 			s.learnDaemon(svc)
 		}
 	}
@@ -173,4 +164,65 @@ func (s *Survey) canonical(file string) string {
 // Unchecked says that err kept subject from being inspected.
 func Unchecked(subject string, err error) finding.Unchecked {
 	return finding.Unchecked{Subject: subject, Reason: err.Error(), Err: err}
+}
+
+const (
+	// searchDepth reaches /run/a/b/c/x.pid. What lies deeper is containers' own trees.
+	searchDepth = 4
+	// searchLimit bounds the folders that are read.
+	searchLimit = 50_000
+)
+
+// elsewhere are the folders of /run that hold other things' state: users'
+// sessions, mounted media, containers and the kernel's devices.
+var elsewhere = []string{
+	"user", "media", "mount", "udev", "systemd", "credentials", "initramfs", "netns", "host", "shm",
+	"docker", "containerd", "containers", "crio", "crun", "runc", "libpod", "k3s", "lxc", "lxcfs", "snapd", "schroot",
+}
+
+// findPidfiles returns the *.pid files under /run and /var/run, each once.
+func findPidfiles(h *host.Host) (found []string, unread []finding.Unchecked) {
+	folders := 0
+	var search func(dir string, depth int)
+	search = func(dir string, depth int) {
+		if folders++; folders == searchLimit {
+			unread = append(unread,
+				Unchecked(dir, fmt.Errorf("the search for pidfiles stopped at its limit of %d folders", searchLimit)))
+		}
+		if folders >= searchLimit {
+			return
+		}
+		files, err := h.Files.ReadDir(dir)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			unread = append(unread, Unchecked(dir, err))
+		}
+		for _, file := range files {
+			switch name := file.Name(); {
+			case !file.IsDir() && strings.HasSuffix(name, ".pid"):
+				found = append(found, path.Join(dir, name))
+			case depth == 1 && slices.Contains(elsewhere, name):
+			case file.IsDir() && depth < searchDepth:
+				search(path.Join(dir, name), depth+1)
+			}
+		}
+	}
+	for _, dir := range RunFolders(h) {
+		search(dir, 1)
+	}
+	return found, unread
+}
+
+// RunFolders returns where h keeps pidfiles, and which it empties at boot.
+func RunFolders(h *host.Host) []string {
+	if h.OS == "windows" {
+		return nil
+	}
+	var folders []string
+	for _, dir := range []string{h.System("/run"), h.System("/var/run")} {
+		if resolved, err := h.Files.Resolve(dir); err == nil {
+			dir = resolved
+		}
+		folders = append(folders, dir)
+	}
+	return slices.Compact(folders)
 }

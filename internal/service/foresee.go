@@ -3,12 +3,14 @@ package service
 import (
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
 )
 
 // A plan is what one fix would do to services and processes.
@@ -64,7 +66,7 @@ func (s *Survey) Foresee(ctx context.Context, svc *Service, fix finding.Fix, ask
 	p.needsNoBacking = asked || fix.Risk == finding.Manual
 	p.effects, p.reachErr = s.reach(ctx, p)
 	for _, object := range []func(context.Context, plan) *finding.Fix{
-		s.startWouldFail, s.mayNotBeMeant, s.notItsOwn, s.wouldDouble, s.somebodyAtWork, s.harmsAnother,
+		s.startWouldFail, s.declarationInDoubt, s.endsAnothers, s.startsSecondCopy, s.workUnderWay, s.harmsAnother,
 	} {
 		if advice := object(ctx, p); advice != nil {
 			return *advice
@@ -75,7 +77,7 @@ func (s *Survey) Foresee(ctx context.Context, svc *Service, fix finding.Fix, ask
 	if s.Maintenance != "" {
 		sentences, fix.NeedsID = []string{s.Maintenance, "Somebody may be at work on this host."}, p.starts()
 	}
-	sentences = append(sentences, fix.Detail, tell(p.effects))
+	sentences = append(sentences, fix.Detail, wordEffects(p.effects))
 	if p.starts() && p.interrupts() {
 		if err := s.Outlook(ctx, svc).Test.Err; err != nil {
 			sentences = append(sentences, "Its settings have changed, and were not tested: "+err.Error()+".")
@@ -114,8 +116,8 @@ func (s *Survey) startWouldFail(ctx context.Context, p plan) *finding.Fix {
 		"Its start would stop %s, and might then fail: %s.", p.effects[rival].Name, why)
 }
 
-// mayNotBeMeant objects to a fix that rests on a declaration which may be none.
-func (*Survey) mayNotBeMeant(_ context.Context, p plan) *finding.Fix {
+// declarationInDoubt objects to a fix that rests on a declaration which may be none.
+func (*Survey) declarationInDoubt(_ context.Context, p plan) *finding.Fix {
 	d := p.of.Declared
 	if d == nil || p.needsNoBacking {
 		return nil
@@ -127,8 +129,8 @@ func (*Survey) mayNotBeMeant(_ context.Context, p plan) *finding.Fix {
 	return nil
 }
 
-// notItsOwn objects to the end of a process that is not proven to be the service's.
-func (s *Survey) notItsOwn(_ context.Context, p plan) *finding.Fix {
+// endsAnothers objects to the end of a process that is not proven to be the service's.
+func (s *Survey) endsAnothers(_ context.Context, p plan) *finding.Fix {
 	for _, pid := range p.ends {
 		if !s.owns(p.of, pid) {
 			return instead(fmt.Sprintf("See whose PID %d is, and end it as it was started", pid),
@@ -172,8 +174,8 @@ func (s *Survey) owns(svc *Service, pid int) bool {
 	return c.Tracked || !c.Foreign && !svc.givesOwnFiles(c.Process)
 }
 
-// wouldDouble objects to a start beside workers that may in truth be the daemon, or that share its data.
-func (s *Survey) wouldDouble(_ context.Context, p plan) *finding.Fix {
+// startsSecondCopy objects to a start beside workers that may in truth be the daemon, or that share its data.
+func (s *Survey) startsSecondCopy(_ context.Context, p plan) *finding.Fix {
 	if !p.starts() || len(p.ends) > 0 || p.of.OwnUnit() != nil {
 		return nil // systemd knows which process is a unit's main one
 	}
@@ -184,7 +186,7 @@ func (s *Survey) wouldDouble(_ context.Context, p plan) *finding.Fix {
 	return nil
 }
 
-func (s *Survey) somebodyAtWork(_ context.Context, p plan) *finding.Fix {
+func (s *Survey) workUnderWay(_ context.Context, p plan) *finding.Fix {
 	for _, w := range s.Work {
 		if (p.starts() || p.interrupts()) && (!w.Overdue || w.upgrades(p.of)) {
 			return instead("Wait for "+w.What+" to end, and scan again",
@@ -192,4 +194,84 @@ func (s *Survey) somebodyAtWork(_ context.Context, p plan) *finding.Fix {
 		}
 	}
 	return nil
+}
+
+// reach returns what a plan does beyond what it says, each once.
+func (s *Survey) reach(ctx context.Context, p plan) (all []Effect, _ error) {
+	for _, act := range p.acts {
+		effects, err := s.init.Reach(ctx, act.Name, act.Action)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range effects {
+			if !slices.Contains(all, e) && !slices.Contains(p.acts, e) {
+				all = append(all, e)
+			}
+		}
+	}
+	return all, nil
+}
+
+// harmsAnother objects to a plan that would put another service against
+// its declaration, or restart one that cannot start.
+func (s *Survey) harmsAnother(ctx context.Context, p plan) *finding.Fix {
+	title := p.of.Title
+	if p.reachErr != nil {
+		return instead("See what else depends on "+title+", and then do this by hand",
+			"hostmend cannot tell what else would be started or stopped: %v.", p.reachErr)
+	}
+	for _, e := range p.effects {
+		for _, other := range s.Whole(ctx).Services {
+			// An instance does the work of the unit that groups it.
+			servesIt := e.Action == finding.Stop && path.Ext(e.Name) == ".service" && systemd.IsPart(e.Name, other.Name)
+			if other.ID == p.of.ID || !other.Is(e.Name) && !servesIt {
+				continue
+			}
+			if d := other.Declared; d != nil && goesAgainst(e.Action, d) {
+				return instead("Decide between "+title+" and "+d.Name+", and declare them to match",
+					"To %s %s would also %s %s, against what is declared (%s).",
+					p.acts[0].Action, title, e.Action, e.Name, d.Origin)
+			}
+			if e.Action != finding.Restart {
+				continue
+			}
+			if why := s.Whole(ctx).Obstacle(ctx, other); why != "" {
+				return instead("See that "+e.Name+" can start first",
+					"It would be restarted with %s, and might not come back: %s.", title, why)
+			}
+		}
+	}
+	return nil
+}
+
+func goesAgainst(action finding.Action, d *declared.Service) bool {
+	switch action {
+	case finding.Start:
+		return d.Ensure == declared.Stopped
+	case finding.Stop:
+		return d.Ensure == declared.Running
+	case finding.Enable:
+		return d.Enable == declared.Disabled || d.Enable == declared.Masked
+	case finding.Disable:
+		return d.Enable == declared.Enabled
+	}
+	return false
+}
+
+// wordEffects gives effects as sentences: "This also stops a.service, b.service."
+func wordEffects(effects []Effect) string {
+	var sentences []string
+	worstFirst := []finding.Action{finding.Stop, finding.Restart, finding.Start, finding.Disable, finding.Enable}
+	for _, action := range worstFirst {
+		var names []string
+		for _, e := range effects {
+			if e.Action == action {
+				names = append(names, e.Name)
+			}
+		}
+		if len(names) > 0 {
+			sentences = append(sentences, fmt.Sprintf("This also %ss %s.", action, strings.Join(names, ", ")))
+		}
+	}
+	return strings.Join(sentences, " ")
 }

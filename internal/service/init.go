@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
 )
@@ -45,18 +44,4 @@ func Change(steps ...finding.Step) finding.Fix {
 // Undoable is [Change] for steps that an undo takes back.
 func Undoable(detail string, steps ...finding.Step) finding.Fix {
 	return finding.Fix{Risk: finding.Disruptive, Undoable: true, Detail: detail, Steps: steps}
-}
-
-// Control returns the fix that does something to a service, with detail added to what it says of
-// itself. It has not been through [Survey.Foresee] yet.
-func (s *Survey) Control(svc *Service, action finding.Action, detail string) finding.Fix {
-	fix := s.init.Control(svc, action)
-	if fix.Risk == finding.Manual {
-		return fix
-	}
-	fix.Title, fix.Detail = action.Order()+" "+svc.Title, strings.TrimSpace(fix.Detail+" "+detail)
-	if len(fix.Steps) == 0 {
-		fix.Risk, fix.Advises = finding.Manual, action
-	}
-	return fix
 }

@@ -34,8 +34,8 @@ func (o *observer) foreign(svc *Service, name string, p host.Process) bool {
 	if retitled || !startedByScript {
 		return false
 	}
-	given := pieces(p.Args[at+1:])
-	if ours := pieces(svc.Args); len(ours) > 0 && name == svc.Program() {
+	given := splitArguments(p.Args[at+1:])
+	if ours := splitArguments(svc.Args); len(ours) > 0 && name == svc.Program() {
 		return slices.ContainsFunc(given, func(word string) bool { return !slices.Contains(ours, word) })
 	}
 	// The script may compute values and numbers, but it has to spell options and commands.
@@ -51,8 +51,8 @@ func (o *observer) foreign(svc *Service, name string, p host.Process) bool {
 	return false
 }
 
-// pieces splits arguments where a daemon may have split them in place, as strtok does.
-func pieces(args []string) []string {
+// splitArguments splits arguments where a daemon may have split them in place, as strtok does.
+func splitArguments(args []string) []string {
 	return strings.FieldsFunc(strings.Join(args, " "), func(r rune) bool { return strings.ContainsRune(" \t,=:@", r) })
 }
 
@@ -93,14 +93,8 @@ func (o *observer) givesItsAccountsFiles(svc *Service, p host.Process) bool {
 		return false
 	}
 	return slices.ContainsFunc(pathArguments(p.Args), func(file string) bool {
-		dir, _ := o.Host.Files.Stat(path.Dir(file)) // one that is not there has no owner
-		return ownedBy(dir, p.UID) && !strings.Contains(o.scriptText(svc.Script), path.Dir(file))
+		return o.ownsFile(p.UID, path.Dir(file)) && !strings.Contains(o.scriptText(svc.Script), path.Dir(file))
 	})
-}
-
-// othersAccount reports whether p runs neither as root nor as the account that the service is started as.
-func (s *Service) othersAccount(p host.Process) bool {
-	return p.UID != 0 && (s.User == nil || s.User.UID != p.UID)
 }
 
 // signOfSearched gathers what ties a process that runs a service's program, or may, to anything.
@@ -133,7 +127,8 @@ func (o *observer) whose(svc *Service, p host.Process) string {
 			}
 		}
 	}
-	if svc.othersAccount(p) && !o.inUnit(svc, p) && (svc.givesOwnFiles(p) || o.givesItsAccountsFiles(svc, p)) {
+	othersAccount := p.UID != 0 && (svc.User == nil || svc.User.UID != p.UID)
+	if othersAccount && !o.inUnit(svc, p) && (svc.givesOwnFiles(p) || o.givesItsAccountsFiles(svc, p)) {
 		return "another account's instance, with settings of its own"
 	}
 	for _, other := range o.Services {
@@ -147,15 +142,16 @@ func (o *observer) whose(svc *Service, p host.Process) string {
 // ownsFolder reports whether a user owns one of a service's pidfiles, or its folder.
 func (o *observer) ownsFolder(svc *Service, uid int) bool {
 	return slices.ContainsFunc(svc.Pidfiles, func(p *Pidfile) bool {
-		dir, _ := o.Host.Files.Stat(path.Dir(p.Path)) // one that is not there has no owner
-		return ownedBy(dir, uid) || ownedBy(p.Info, uid)
+		return o.ownsFile(uid, path.Dir(p.Path)) || p.Info != nil && ownedBy(p.Info, uid)
 	})
 }
 
+func (s *Survey) ownsFile(uid int, file string) bool {
+	info, err := s.Host.Files.Stat(file)
+	return err == nil && ownedBy(info, uid)
+}
+
 func ownedBy(info fs.FileInfo, uid int) bool {
-	if info == nil {
-		return false
-	}
 	owner, _ := host.OwnerOf(info)
 	return owner.UID == uid
 }

@@ -3,9 +3,12 @@ package service
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/linux/sysv/script"
+	"github.com/hostmend/hostmend/internal/service/check"
 )
 
 // Offer returns an action that a user may ask for, as it has been foreseen.
@@ -40,26 +43,17 @@ func (s *Survey) Offer(ctx context.Context, svc *Service, action finding.Action)
 
 // needless says why an action would do nothing; "" if it would do something.
 func (s *Service) needless(action finding.Action) string {
-	stopped := s.Actual.State == Stopped
-	switch action {
-	case finding.Start:
-		if s.Actual.State == Running {
-			return "It is running already"
-		}
-	case finding.Stop:
-		if stopped && s.Failure.Because == "" { // one that has failed may be in a loop of restarts
-			return "It is not running"
-		}
-	case finding.Restart, finding.Reload:
-		if stopped {
-			return "It is not running"
-		}
-	case finding.Enable, finding.Disable:
-		if s.Boot.Enabled == "" {
-			return "It has no switch for the boot"
-		} else if s.Unmet(action, s) == "" {
-			return fmt.Sprintf("It is %sd already", action)
-		}
+	switch stopped := s.Actual.State == Stopped; {
+	case action == finding.Start && s.Actual.State == Running:
+		return "It is running already"
+	case stopped && (action == finding.Restart || action == finding.Reload),
+		stopped && action == finding.Stop && s.Failure.Because == "": // one that has failed may be in a restart loop
+		return "It is not running"
+	case action != finding.Enable && action != finding.Disable:
+	case s.Boot.Enabled == "":
+		return "It has no switch for the boot"
+	case s.Unmet(action, s) == "":
+		return fmt.Sprintf("It is %sd already", action)
 	}
 	return ""
 }
@@ -79,4 +73,35 @@ func (s *Service) Unmet(action finding.Action, before *Service) string {
 		return fmt.Sprintf("%s is still PID %d", s.Title, s.Main[0].PID)
 	}
 	return ""
+}
+
+// Control returns the fix that does something to a service, with detail added to what it says of
+// itself. It has not been through [Survey.Foresee] yet.
+func (s *Survey) Control(svc *Service, action finding.Action, detail string) finding.Fix {
+	fix := s.init.Control(svc, action)
+	if fix.Risk == finding.Manual {
+		return fix
+	}
+	fix.Title, fix.Detail = action.Order()+" "+svc.Title, strings.TrimSpace(fix.Detail+" "+detail)
+	if len(fix.Steps) == 0 {
+		fix.Risk, fix.Advises = finding.Manual, action
+	}
+	return fix
+}
+
+// NeedsZap reports whether OpenRC answers "started" from its own record, for a daemon that has died.
+func (s *Service) NeedsZap(status *check.Status) bool {
+	if s.Script == nil || s.Script.Flavour != script.OpenRC || s.Script.OwnStatus {
+		return false
+	}
+	return s.Proven() == Stopped && status.Answered() && status.Code == 0
+}
+
+// Zap is the fix that has OpenRC take the service for stopped.
+func (s *Service) Zap() finding.Fix {
+	return finding.Fix{
+		Title: "Reset OpenRC's record of " + s.Name, Risk: finding.Disruptive,
+		Steps:  finding.Steps{finding.RunScript{Path: s.Script.Path, Action: "zap"}},
+		Detail: "OpenRC answers from its record of what it started, and refuses a start while that stands.",
+	}
 }

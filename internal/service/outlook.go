@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
@@ -104,19 +105,19 @@ func (s *Survey) Outlook(ctx context.Context, svc *Service) Outlook {
 		if s.Host.OS != "linux" || !s.Host.Live() {
 			return
 		}
-		if o.Cause = s.lacks(ctx, svc); o.Cause.Known() || svc.oldest().PID == 0 {
+		if o.Cause = s.missingForStart(ctx, svc); o.Cause.Known() || svc.oldest().PID == 0 {
 			return
 		}
 		if test, known := selftest.Find(s.Host, svc.testSubject()); known && s.mayDiffer(ctx, svc) {
-			o.Test = s.run(ctx, svc, test)
+			o.Test = s.runTest(ctx, svc, test)
 			o.Cause = o.Test.Rejection
 		}
 	})
 	return svc.foresight.outlook
 }
 
-// lacks returns what a start needs, and the host no longer has.
-func (s *Survey) lacks(ctx context.Context, svc *Service) failure.Cause {
+// missingForStart returns what a start needs, and the host no longer has.
+func (s *Survey) missingForStart(ctx context.Context, svc *Service) failure.Cause {
 	unit := svc.OwnUnit()
 	if sc := svc.Script; sc != nil {
 		next := failure.Attempt{User: sc.User}
@@ -127,14 +128,13 @@ func (s *Survey) lacks(ctx context.Context, svc *Service) failure.Cause {
 	} else if unit == nil {
 		return failure.Cause{}
 	}
-	cause := failure.Foresee(s.Host, unit.NextAttempt())
-	if cause.Known() && unit.Brief { // its file is only a hint
-		shown, _ := systemd.Show(ctx, s.Host, unit.ID)
-		if cause = (failure.Cause{}); len(shown) == 1 {
-			cause = failure.Foresee(s.Host, shown[0].NextAttempt())
-		}
+	if cause := failure.Foresee(s.Host, unit.NextAttempt()); !cause.Known() || !unit.Brief {
+		return cause
 	}
-	return cause
+	if shown, _ := systemd.Show(ctx, s.Host, unit.ID); len(shown) == 1 { // its file was only a hint
+		return failure.Foresee(s.Host, shown[0].NextAttempt())
+	}
+	return failure.Cause{}
 }
 
 // mayDiffer reports whether a start would meet other settings, or another program, than the last one did.
@@ -156,7 +156,7 @@ func (s *Survey) mayDiffer(ctx context.Context, svc *Service) bool {
 // TestSettings has a service's daemon test its settings as they are now, whether or not they have changed.
 func (s *Survey) TestSettings(ctx context.Context, svc *Service) Test {
 	if test, known := selftest.Find(s.Host, svc.testSubject()); known && s.Host.OS == "linux" {
-		return s.run(ctx, svc, test)
+		return s.runTest(ctx, svc, test)
 	}
 	return Test{}
 }
@@ -164,7 +164,7 @@ func (s *Survey) TestSettings(ctx context.Context, svc *Service) Test {
 // ErrNeedsNetwork says that a test failed for want of what it is not given.
 var ErrNeedsNetwork = errors.New("the test needs the network, which hostmend does not give it")
 
-func (s *Survey) run(ctx context.Context, svc *Service, test selftest.Test) Test {
+func (s *Survey) runTest(ctx context.Context, svc *Service, test selftest.Test) Test {
 	files, result := s.Settings(svc), Test{By: path.Base(test.Words[0])}
 	command, err := s.commandFor(svc, test)
 	if result.Err = err; err != nil {
@@ -229,4 +229,46 @@ func (s *Survey) commandFor(svc *Service, test selftest.Test) (guard.Command, er
 		}
 	}
 	return command, nil
+}
+
+// Obstacle says why a service's next start cannot be counted on, once what
+// runs of it now has ended, as a clause; "" if nothing speaks against it.
+func (s *Survey) Obstacle(ctx context.Context, svc *Service) string {
+	if cause := svc.Failure; cause.Known() && !cause.Over && !svc.FailedOverItself() {
+		return "its last start failed: " + cause.Clause
+	}
+	switch outlook := s.Outlook(ctx, svc); {
+	case outlook.Cause.Known():
+		return outlook.Cause.Clause
+	case outlook.Test.Passed:
+	case svc.ReloadFailed():
+		return "its last reload failed"
+	case s.refreshFailed(svc):
+		return "the last run failed to reload or restart it"
+	}
+	return s.init.Obstacle(ctx, svc)
+}
+
+// FailedOverItself reports whether its last start failed only because its own processes held its port or its lock.
+func (s *Service) FailedOverItself() bool {
+	if s.Failure.Because != finding.PortTaken && s.Failure.Because != finding.LockHeld {
+		return false
+	}
+	return !slices.ContainsFunc(s.Failure.Holders, func(p host.Process) bool { return !s.Has(p.PID) })
+}
+
+// Has reports whether a process is among the service's main ones or its leftovers.
+func (s *Service) Has(pid int) bool {
+	return slices.ContainsFunc(slices.Concat(s.Main, s.Leftover), func(p host.Process) bool { return p.PID == pid })
+}
+
+// refreshFailed reports whether the manager's last run could not have the daemon that runs now take its new settings.
+func (s *Survey) refreshFailed(svc *Service) bool {
+	d := svc.Declared
+	if d == nil || len(svc.Main) == 0 {
+		return false
+	}
+	run := s.Declared.RunOf(d.Manager)
+	failed := slices.ContainsFunc(d.Events, func(e declared.Event) bool { return e.Failed && e.Property == "" })
+	return failed && run != nil && svc.Main[0].Age > s.Host.Since(run.Time)
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
@@ -53,7 +52,7 @@ type Pidfile struct {
 	Database bool
 
 	// numbers are those anywhere in a file that starts with none.
-	numbers []int
+	numbers []string
 }
 
 // A Condition is how a pidfile stands.
@@ -67,7 +66,7 @@ const (
 	Starting                   // it names a launcher that has yet to become its daemon
 	Held                       // it names nothing alive, but a process holds it
 	Stale                      // its process is gone or a zombie
-	Reused                     // it names a stranger
+	Reused                     // it names an unrelated process
 	Invalid                    // it holds no PID
 )
 
@@ -81,11 +80,7 @@ func (p *Pidfile) standsAs(earlier *Pidfile) bool {
 	return p.Condition == earlier.Condition && slices.Equal(p.PIDs, earlier.PIDs)
 }
 
-func (p *Pidfile) writtenBetween(from, to time.Time) bool {
-	return p.Info.ModTime().After(from) && !p.Info.ModTime().After(to)
-}
-
-// Misdirects reports whether a stop that goes by the file would signal a stranger, or every process.
+// Misdirects reports whether a stop that goes by the file would signal an unrelated process, or every one.
 func (p *Pidfile) Misdirects() bool {
 	return p.Condition == Reused || p.Condition == Invalid && !p.Empty()
 }
@@ -148,21 +143,15 @@ func (p *Pidfile) read(files *host.Files) {
 		p.Condition = Alive
 		if p.PIDs, err = ParsePIDs(content); err != nil {
 			p.is(Invalid, "%v", err)
-			p.numbers = numbersIn(content)
+			p.numbers = number().FindAllString(string(content), mostNumbers)
 		}
 	}
 }
 
-var number = lazy.Regexp(`\b\d{1,7}\b`)
+// mostNumbers bounds those of a file that are tried for PIDs.
+const mostNumbers = 16
 
-func numbersIn(content []byte) (numbers []int) {
-	const most = 16
-	for _, digits := range number().FindAll(content, most) {
-		n, _ := strconv.Atoi(string(digits)) // seven digits always fit
-		numbers = append(numbers, n)
-	}
-	return numbers
-}
+var number = lazy.Regexp(`\b\d{1,7}\b`)
 
 var (
 	databaseLocks = []string{

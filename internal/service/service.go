@@ -195,14 +195,6 @@ func (s *Service) Due() bool { return s.Boot.Starts && !s.Boot.Dormant && s.Kind
 // Installed reports whether a Linux host's init system has a script or a definition for it.
 func (s *Service) Installed() bool { return s.Script != nil || s.UnusedScript != nil || s.Defined }
 
-// Program returns the main program; "" if unknown.
-func (s *Service) Program() string {
-	if len(s.Programs) == 0 {
-		return ""
-	}
-	return s.Programs[0]
-}
-
 // DaemonName says what the service's process is to be.
 func (s *Service) DaemonName() string {
 	if s.Java.Likely {

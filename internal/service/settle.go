@@ -28,7 +28,7 @@ func (s *Survey) settle(ctx context.Context) {
 		justStarted := slices.ContainsFunc(svc.Candidates, func(c Candidate) bool { return c.Age < patience })
 		yetToWrite := justStarted && svc.Untracked() && svc.OwnUnit() == nil
 		justEmptied := slices.ContainsFunc(svc.Pidfiles, func(p *Pidfile) bool {
-			return p.Empty() && p.writtenBetween(looked.Add(-time.Second), h.Clock.Now())
+			return p.Empty() && p.Info.ModTime().After(looked.Add(-time.Second)) && h.Since(p.Info.ModTime()) >= 0
 		})
 		now, faulty := faults[svc]
 		return yetToWrite || justEmptied || faulty && !now.standsAs(earlier[svc])

@@ -77,17 +77,16 @@ func (s *Survey) atWork(table *host.Processes) (all []Work) {
 
 // managerRunning returns the manager of which p is a run that changes the host; "" if none. An idle agent is no run.
 func (s *Survey) managerRunning(p host.Process) declared.Manager {
-	words := strings.Fields(strings.Join(p.Args, " "))
+	line := strings.Join(p.Args, " ")
+	words := strings.Fields(line)
 	given := func(options ...string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(options, word) })
 	}
 	// Its name is the first word, or follows that of its interpreter.
-	runs := func(patterns ...string) bool {
+	runs := func(pattern string) bool {
 		return slices.ContainsFunc(words[:min(len(words), 2)], func(word string) bool {
-			return slices.ContainsFunc(patterns, func(pattern string) bool {
-				matched, _ := path.Match(pattern, path.Base(word)) // the patterns are well formed
-				return matched
-			})
+			matched, _ := path.Match(pattern, path.Base(word)) // the patterns are well formed
+			return matched
 		})
 	}
 	switch {
@@ -95,7 +94,7 @@ func (s *Survey) managerRunning(p host.Process) declared.Manager {
 		return ""
 	case runs("puppet") && given("apply"):
 		return declared.Puppet
-	case runs("AnsiballZ_*.py", "ansible-pull"):
+	case runs("AnsiballZ_*.py"), runs("ansible-pull"):
 		return declared.Ansible
 	case runs("ansible-playbook"): // which may be for other hosts, unless one of its tasks is on record here
 		loggedSince := func(source finding.Source) bool {
@@ -104,13 +103,11 @@ func (s *Survey) managerRunning(p host.Process) declared.Manager {
 		if slices.ContainsFunc(s.Declared.Sources, loggedSince) {
 			return declared.Ansible
 		}
-	case runs("salt-call") && slices.ContainsFunc(words, func(word string) bool {
-		return strings.HasPrefix(word, "state.")
-	}):
+	case runs("salt-call") && strings.Contains(line, " state."),
+		runs("salt-minion") && strings.Contains(line, "_thread_return"):
 		return declared.Salt
-	case runs("salt-minion") && strings.Contains(strings.Join(words, " "), "_thread_return"):
-		return declared.Salt
-	case runs("chef-client", "cinc-client", "chef-solo") && !given("-d", "--daemonize", "-i", "--interval"):
+	case (runs("chef-client") || runs("cinc-client") || runs("chef-solo")) &&
+		!given("-d", "--daemonize", "-i", "--interval"):
 		return declared.Chef
 	}
 	return ""

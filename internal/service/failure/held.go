@@ -16,6 +16,7 @@ import (
 	"github.com/hostmend/hostmend/internal/reason"
 	"github.com/hostmend/hostmend/internal/service/setup"
 	"github.com/hostmend/hostmend/internal/text/lazy"
+	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
 // This file finds the process that holds what the service needs: its port, or its lock.
@@ -102,16 +103,16 @@ func collides(l host.Listener, line string) bool {
 // ownPorts returns those that a service's command and its settings tell it to listen on.
 func ownPorts(files *setup.Files) []uint16 {
 	own := portsIn(lastArgument, files.CommandLine)
-	var plain []uint16
+	var others []uint16
 	for _, s := range append(options(files.CommandLine), files.Lines...) {
 		if listenSetting().MatchString(s.Key) {
 			own = append(own, portsIn(anyNumber, s.Value)...)
 		} else if portSetting().MatchString(s.Key) {
-			plain = append(plain, portsIn(anyNumber, s.Value)...)
+			others = append(others, portsIn(anyNumber, s.Value)...)
 		}
 	}
-	if len(own) == 0 && len(slices.Compact(plain)) == 1 { // of several, some are those of the servers that it uses
-		return plain[:1]
+	if len(own) == 0 && len(slices.Compact(others)) == 1 { // of several, some are those of the servers that it uses
+		return others[:1]
 	}
 	return own
 }
@@ -142,18 +143,15 @@ func (q inquiry) holders(listeners []host.Listener) (holders []host.Process) {
 // describe gives "PID 412 (/usr/bin/ruby, in app.service)" for each of the first few.
 func (q inquiry) describe(processes ...host.Process) string {
 	const few = 3
-	var described []string
-	for _, p := range processes[:min(len(processes), few)] {
+	described := make([]string, len(processes))
+	for i, p := range processes[:min(len(processes), few)] {
 		what := cmp.Or(daemon.Describe(p), "unknown")
 		if unit := host.UnitOf(q.host.Kernel.Cgroup(p.PID)); unit != "" {
 			what += ", in " + unit
 		}
-		described = append(described, fmt.Sprintf("PID %d (%s)", p.PID, what))
+		described[i] = fmt.Sprintf("PID %d (%s)", p.PID, what)
 	}
-	if more := len(processes) - few; more > 0 {
-		described = append(described, fmt.Sprintf("%d more", more))
-	}
-	return strings.Join(described, " and ")
+	return plain.List(described, few)
 }
 
 var (

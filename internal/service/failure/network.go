@@ -26,8 +26,8 @@ var (
 // lastErrors are those after which a daemon can hardly have carried on.
 func (q inquiry) lastErrors() []string { return last(q.errors, 4) }
 
-// valued returns the first setting that has a word in its value.
-func (q inquiry) valued(text string) (setup.Setting, bool) {
+// settingWith returns the first setting that has a word in its value.
+func (q inquiry) settingWith(text string) (setup.Setting, bool) {
 	for _, s := range q.told() {
 		if slices.Contains(word().FindAllString(credentials().ReplaceAllString(s.Value, ""), -1), text) {
 			return s, true
@@ -43,7 +43,7 @@ func (q inquiry) nameUnresolved() (Cause, bool) {
 	}
 	line := credentials().ReplaceAllString(q.lastErrors()[at], "")
 	for _, name := range append(captured(dottedName, line), captured(bareName, line)...) {
-		s, given := q.valued(name)
+		s, given := q.settingWith(name)
 		own := name == q.host.Name || strings.HasPrefix(q.host.Name, name+".")
 		inPath := strings.Contains(strings.Join(setup.Paths(line), " "), name)
 		if !given && !own || inPath {
@@ -68,7 +68,7 @@ func (q inquiry) addressAbsent() (Cause, bool) {
 	}
 	cause := said(reason.NoAddress)
 	for _, address := range ipv4().FindAllString(strings.Join(around(q.Log, at), " "), -1) {
-		if s, given := q.valued(address); given && !loopback().MatchString(address) && address != "0.0.0.0" {
+		if s, given := q.settingWith(address); given && !loopback().MatchString(address) && address != "0.0.0.0" {
 			cause.Clause = "this host lacks the address " + address + ", on which it is told to listen"
 			return cause.at(s.File, s.Line), true
 		}

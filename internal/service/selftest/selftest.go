@@ -97,16 +97,13 @@ func (s Subject) isTest(words []string) bool {
 	if len(words) == 0 || !path.IsAbs(words[0]) {
 		return false
 	}
-	if testName().MatchString(path.Base(words[0])) {
+	// A tool's name says so, or else its action, which comes first.
+	if testName().MatchString(path.Base(words[0])) || len(words) > 1 && testName().MatchString(words[1]) {
 		return true
 	}
 	options := testOptions
 	if d := s.known(); d != nil && d.test != nil {
 		options = d.test[:1]
-	}
-	// A tool takes its action first.
-	if len(words) > 1 && testName().MatchString(words[1]) {
-		return true
 	}
 	for i, arg := range words {
 		// A -t with a value may be a time limit.

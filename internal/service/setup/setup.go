@@ -172,7 +172,7 @@ func (f *Files) shippedSettings(shipped []string) (places []string) {
 
 var (
 	logSetting = lazy.Regexp(`(?i)log|^Standard(Out|Err)`)
-	// Strangers write an access log, and the others tell of the work and not of the daemon.
+	// Clients fill an access log, and the others tell of the work and not of the daemon.
 	otherLog = lazy.Regexp(`(?i)access|custom|slow|general|relay|bin\b|login|audit`)
 )
 

@@ -32,7 +32,12 @@ func (i *Init) Read(ctx context.Context, svc *service.Service) {
 
 func (i *Init) readScripted(svc *service.Service) {
 	sc := svc.Script
-	svc.Kind, svc.Boot.By = KindOf(svc), sc.Path
+	if sc.OneShot {
+		svc.Kind = service.OneShot
+	} else if !svc.KeepsNoDaemon() {
+		svc.Kind = service.Daemon
+	}
+	svc.Boot.By = sc.Path
 	svc.Boot.Dormant = svc.Shows != service.Running && (svc.Removed || sc.Disabled)
 	i.ReadBoot(svc)
 	svc.Seen = seen(svc)
@@ -48,17 +53,6 @@ func (i *Init) readScripted(svc *service.Service) {
 	} else if svc.Declared != nil || svc.Boot.Starts {
 		i.readFailedStart(svc)
 	}
-}
-
-// KindOf returns what a service's script says of its kind.
-func KindOf(svc *service.Service) service.Kind {
-	switch {
-	case svc.Script.OneShot:
-		return service.OneShot
-	case len(svc.Programs)+len(svc.Pidfiles) > 0:
-		return service.Daemon
-	}
-	return service.UnknownKind
 }
 
 // seen returns what the service's manager makes of its script's answer.
@@ -143,7 +137,7 @@ func (i *Init) readBare(svc *service.Service) {
 	case own != nil && own.Err != nil:
 		svc.Actual = service.Unsure(own.Err)
 	case own != nil && (d.Pattern != "" || d.OwnStart):
-		readSearch(svc, svc.Own)
+		readSearch(svc, own)
 	case d.TitleOnly:
 		svc.Actual = service.Unsure(errors.New("only a report names it, by a title that need not be the system's name"))
 	case i.mayHaveScript(svc):
@@ -213,8 +207,11 @@ func (i *Init) readFailedStart(svc *service.Service) {
 		Name: svc.Name, Definition: []string{svc.Script.Path}, Program: svc.Program(), User: svc.Script.User,
 		CommandLine: strings.Join(append([]string{svc.Program()}, svc.Args...), " "),
 	})
-	message, failed := failedStart(svc.Declared)
-	if run := s.Declared.RunOf(cmp.Or(svc.Declared, new(declared.Service)).Manager); failed && run != nil {
+	d := cmp.Or(svc.Declared, new(declared.Service))
+	failed := slices.IndexFunc(d.Events, func(e declared.Event) bool {
+		return e.Failed && e.To == string(declared.Running)
+	})
+	if run := s.Declared.RunOf(d.Manager); failed >= 0 && run != nil {
 		attempt.Began, attempt.Ended = run.Time, run.Ended
 	}
 	var revealed *failure.Revealed
@@ -228,7 +225,8 @@ func (i *Init) readFailedStart(svc *service.Service) {
 		if cause.Stands() || revealed.Time.After(attempt.Booted) {
 			svc.Failure = cause
 		}
-	case failed:
+	case failed >= 0:
+		message := d.Events[failed].Message
 		attempt.Log = failure.Lines([]byte(message))
 		if code := returned().FindStringSubmatch(message); code != nil {
 			attempt.ScriptStatus, _ = strconv.Atoi(code[1])
@@ -241,18 +239,6 @@ func (i *Init) readFailedStart(svc *service.Service) {
 }
 
 var returned = lazy.Regexp(`start'? returned (\d+)`)
-
-// failedStart returns what the manager's last start printed, if that failed.
-func failedStart(d *declared.Service) (message string, failed bool) {
-	if d != nil {
-		for _, e := range d.Events {
-			if e.Failed && e.To == string(declared.Running) {
-				return e.Message, true
-			}
-		}
-	}
-	return "", false
-}
 
 // startedSince reports whether one of a service's pidfiles was written after some time.
 func (i *Init) startedSince(svc *service.Service, then time.Time) bool {

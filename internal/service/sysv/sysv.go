@@ -3,14 +3,21 @@
 package sysv
 
 import (
+	"cmp"
 	"context"
+	"path"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/linux/sysv/script"
 	"github.com/hostmend/hostmend/internal/service"
+	"github.com/hostmend/hostmend/internal/service/setup"
 )
 
 // Init implements [service.Init]. systemd's has one for the scripts that it runs.
@@ -50,14 +57,10 @@ func (*Init) Refresh(context.Context, []*service.Service) {}
 
 // Control implements [service.Init].
 func (i *Init) Control(svc *service.Service, action finding.Action) finding.Fix {
-	sc := svc.Script
+	sc, atBoot := svc.Script, action == finding.Enable || action == finding.Disable
 	switch {
-	case sc == nil:
-		return finding.Fix{}
-	case action == finding.Enable || action == finding.Disable:
-		if i.runlevels().tool == "" {
-			return finding.Fix{}
-		}
+	case sc == nil, atBoot && i.runlevels().tool == "":
+	case atBoot:
 		return service.Undoable("", finding.SetBoot{
 			Tool: i.runlevels().tool, Name: svc.Name, Enable: action == finding.Enable,
 		})
@@ -107,4 +110,85 @@ func NeedsScript(d *declared.Service) bool {
 	ownCheck := d.Status != "" || d.NoStatus || d.Opaque
 	selfContained := d.OwnStart && ownCheck && d.Provider != "systemd"
 	return slices.Contains(scriptProviders, d.Provider) && !selfContained
+}
+
+// Describe implements [service.Init].
+func (i *Init) Describe(_ context.Context, svc *service.Service) (d service.Description) {
+	d.Launch = setup.Launch{
+		Name: svc.Name, Program: svc.Program(), CommandLine: svc.Program() + " " + strings.Join(svc.Args, " "),
+	}
+	if svc.Script == nil {
+		return d
+	}
+	d.Definition = []string{svc.Script.Path}
+	// A name such as $network is a stage of the boot, and no service.
+	isStage := func(name string) bool { return strings.HasPrefix(name, "$") }
+	d.Needs = slices.DeleteFunc(slices.Clone(svc.Script.Requires), isStage)
+	d.NeededBy = i.neededBy(svc)
+	return d
+}
+
+// neededBy reads every script's header, since a survey of one service has read no other script.
+func (i *Init) neededBy(svc *service.Service) (names []string) {
+	const largest = 1 << 20
+	files, dir := i.survey.Host.Files, path.Dir(svc.Script.Path)
+	entries, _ := files.ReadDir(dir) // the survey tells what cannot be read
+	isIt := func(name string) bool { return name == svc.Name || slices.Contains(svc.Script.Provides, name) }
+	for _, entry := range entries {
+		content, _ := files.ReadFile(path.Join(dir, entry.Name()), largest)
+		if _, never := script.NeverRun(entry.Name(), nil); !never &&
+			slices.ContainsFunc(script.Requires(content), isIt) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+// ReadBoot goes by the links to a service's script.
+func (i *Init) ReadBoot(svc *service.Service) {
+	switch svc.Boot.Starts = i.runlevels().started[svc.Name]; {
+	case svc.Boot.Starts:
+		svc.Boot.Enabled = declared.Enabled
+	case i.runlevels().known:
+		svc.Boot.Enabled = declared.Disabled
+	}
+}
+
+// booting reports whether init is still working through a runlevel's scripts.
+func (i *Init) booting() bool {
+	const longestBoot = 10 * time.Minute
+	return i.survey.Table != nil && slices.ContainsFunc(i.survey.Table.All(), func(p host.Process) bool {
+		return p.Parent == 1 && p.Age < longestBoot && slices.Contains([]string{"rc", "rcS", "openrc"}, p.Name)
+	})
+}
+
+// runlevels is which scripts init starts at boot.
+type runlevels struct {
+	// known says that the host has runlevel folders.
+	known   bool
+	started map[string]bool
+	// tool changes the links; empty if none is installed.
+	tool string
+}
+
+func readRunlevels(h *host.Host) runlevels {
+	levels := runlevels{started: map[string]bool{}}
+	const folders = "rcS.d rc2.d rc3.d rc4.d rc5.d runlevels/sysinit runlevels/boot runlevels/default"
+	for dir := range strings.FieldsSeq(folders) {
+		links, err := h.Files.ReadDir(h.System("/etc/" + dir))
+		levels.known = levels.known || err == nil
+		for _, link := range links {
+			if name := link.Name(); path.Ext(dir) != ".d" {
+				levels.started[name] = true // OpenRC's links bear the script's own name
+			} else if len(name) > 3 && name[0] == 'S' {
+				levels.started[name[3:]] = true
+			}
+		}
+	}
+	for tool := range strings.FieldsSeq("/usr/sbin/update-rc.d /sbin/chkconfig /usr/sbin/chkconfig /sbin/rc-update") {
+		if _, err := h.Files.Stat(h.System(tool)); err == nil {
+			levels.tool = cmp.Or(levels.tool, h.System(tool))
+		}
+	}
+	return levels
 }
