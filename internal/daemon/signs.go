@@ -49,7 +49,8 @@ var signs = []struct {
 	{always, Stranger, "a zombie", func(c *candidate) bool { return c.Zombie }},
 	{named, Stranger, "in a container, and started after the file was last written", func(c *candidate) bool { return c.inContainer() && c.late() }},
 
-	{searched, Sure, "what {parent} keeps up for the service", func(c *candidate) bool { return c.supervised }},
+	{searched, Sure, "the process that {parent} supervises for the service",
+		func(c *candidate) bool { return c.supervised }},
 
 	// It may run the program, but is there for something else.
 	{searched, Lookalike, "an agent's run, which holds the run lock", func(c *candidate) bool { return c.HoldsRunLock }},
@@ -58,9 +59,9 @@ var signs = []struct {
 	{searched, Lookalike, "an instance that {parent} runs", func(c *candidate) bool { return c.under(supervisors) }},
 	{searched, Lookalike, "a one-off run on a terminal", func(c *candidate) bool { return c.Terminal && c.Parent != 1 }},
 	{searched, Lookalike, "a one-off run", func(c *candidate) bool { return c.given(onceOptions...) }},
-	{searched, Lookalike, "another of its commands", (*candidate).lacksSubcommand},
+	{searched, Lookalike, "running another of its subcommands", (*candidate).lacksSubcommand},
 	{searched, Lookalike, "in a container", (*candidate).inContainer},
-	{searched, Lookalike, "user {uid}'s own", (*candidate).anotherUsers},
+	{searched, Lookalike, "a private copy that user {uid} runs", (*candidate).anotherUsers},
 	{searched, Lookalike, "{other}", func(c *candidate) bool { return c.Other != "" }},
 	{searched, Lookalike, "another instance, with folders of its own", func(c *candidate) bool { return c.svc.Java.hasOtherPaths(c.Process) }},
 
@@ -78,7 +79,8 @@ var signs = []struct {
 	{named, Likely, "what the script runs to get {program}", func(c *candidate) bool { return c.runsVia }},
 	{named, Likely, "in the service's unit", func(c *candidate) bool { return c.InUnit }},
 	{named, Likely, "a wrapper with {program} running below it", func(c *candidate) bool { return c.aboveDaemon && (c.isGivenProgram() || c.inTime()) }},
-	{named, Likely, "a part of the init script that stays", func(c *candidate) bool { return c.svc.IsSubshell(c.Process) }},
+	{named, Likely, "a subshell of the init script that keeps running",
+		func(c *candidate) bool { return c.svc.IsSubshell(c.Process) }},
 	{named, Likely, "the holder of the file", func(c *candidate) bool { return c.Pidfile.Held }},
 	{named, Launcher, "a launcher that has been given {program}", func(c *candidate) bool { return c.svc.Launches(c.Process) }},
 
@@ -86,14 +88,17 @@ var signs = []struct {
 	{named, Stranger, "not its JVM, and started after the file was last written", func(c *candidate) bool { return c.svc.Java.Identifies() && c.lateAndUnrelated() }},
 	{named, Latecomer, "no JVM, and started after the file was last written", func(c *candidate) bool { return c.svc.Java.Likely && !c.svc.Guessed && c.lateAndUnrelated() }},
 	{named, Likely, "named like the file", func(c *candidate) bool { return c.programUnknown() && c.mentionsPidfile() }},
-	{named, Stranger, "user {uid}'s, and started after the file was last written", func(c *candidate) bool { return c.programUnknown() && c.wrongOwner() && c.surelyLate() }},
+	{named, Stranger, "run by user {uid}, and started after the file was last written",
+		func(c *candidate) bool { return c.programUnknown() && c.wrongOwner() && c.surelyLate() }},
 	{named, Latecomer, "a process that started after the file was last written", func(c *candidate) bool { return c.programUnknown() && c.lateAndUnrelated() }},
-	{named, Doubtful, "user {uid}'s, and the service another's", func(c *candidate) bool { return c.programUnknown() && c.wrongOwner() }},
+	{named, Doubtful, "run by user {uid}, and not by the service's account",
+		func(c *candidate) bool { return c.programUnknown() && c.wrongOwner() }},
 	{named, Doubtful, "a process that started after the file was last written", func(c *candidate) bool { return c.programUnknown() && c.surelyLate() }},
 	{named, Likely, "taken on trust: nothing says which program it should be", (*candidate).programUnknown},
 
 	// It could be the program under another name.
-	{named, Doubtful, "user {uid}'s, and the service another's", func(c *candidate) bool { return c.wrongOwner() && c.inDoubt() }},
+	{named, Doubtful, "run by user {uid}, and not by the service's account",
+		func(c *candidate) bool { return c.wrongOwner() && c.inDoubt() }},
 	{always, Hidden, "a process whose executable cannot be read", func(c *candidate) bool { return c.ExeDenied }},
 	{named, Likely, "what {program} may launch, and named like the service", func(c *candidate) bool { return c.resembles() && c.mentionsPidfile() }},
 	{named, Likely, "what {program} may become, and started just before the file was written",
@@ -103,11 +108,12 @@ var signs = []struct {
 
 	// It is something else.
 	{named, Doubtful, "a process that started after the file was last written", func(c *candidate) bool { return c.inDoubt() && c.surelyLate() }},
-	{named, Unproven, "not known to be {program}, nor known not to be", (*candidate).inDoubt},
+	{named, Unproven, "possibly {program}, but nothing proves it", (*candidate).inDoubt},
 	{named, Stranger, "a process that started after the file was last written", (*candidate).late},
-	{named, Stranger, "user {uid}'s, and the service another's", (*candidate).wrongOwner},
+	{named, Stranger, "run by user {uid}, and not by the service's account", (*candidate).wrongOwner},
 	{named, Stranger, "the system's first process", func(c *candidate) bool { return c.PID == 1 }},
-	{named, Unproven, "not {program}, but old enough to be the process that was meant", func(*candidate) bool { return true }},
+	{named, Unproven, "not {program}, but it was already running when the file was written",
+		func(*candidate) bool { return true }},
 	{always, Doubtful, "another program of the same name", (*candidate).namesake},
 }
 

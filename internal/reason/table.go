@@ -167,7 +167,7 @@ var (
 		as(finding.ConfigRejected).
 		or(`getaddrinfo|(not|n't|unable to|failed to) resolve|name resolution|or service not known`,
 			`host not found|no such host|unknown ?host`)
-	Refused = of(Start|Resource, "a server could not be reached", "Check its name, and the way to it").
+	Refused = of(Start|Resource, "a server could not be reached", "Check its name, and the network route to it").
 		as(finding.DependencyFailed).or(`connection refused|ECONNREFUSED|network is unreachable|unable to connect`)
 	Locked = of(Start, "it believes that another copy of it is running", "See whether another copy runs").
 		as(finding.LockHeld).
@@ -189,7 +189,7 @@ var (
 	Cycle = of(Start, "units are ordered after each other in a cycle", "Take out one After= or Before= of the cycle").
 		as(finding.DependencyFailed).by("ordering cycle").
 		with("systemd drops the start of one of them at each boot, and not always the same one.")
-	Dependency = of(Start, "a unit that it requires failed, or a disk never came", "See to that unit first").
+	Dependency = of(Start, "a unit that it requires failed, or a disk never came", "Fix that unit first").
 			as(finding.DependencyFailed).
 			by("Dependency failed for", "failed with result 'dependency'", "A dependency job for",
 			"Timed out waiting for device")

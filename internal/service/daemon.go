@@ -64,7 +64,7 @@ func (o *observer) sight(svc *Service) {
 }
 
 // ErrNotLaunched says that a launcher has waited for longer than any start should last.
-var ErrNotLaunched = errors.New("it has still not started that")
+var ErrNotLaunched = errors.New("it has still not started the daemon")
 
 // changing reports whether a service is being started or stopped just now.
 func (o *observer) changing(svc *Service) bool {
@@ -138,7 +138,7 @@ func (o *observer) belongsToAnother(svc *Service, p host.Process) bool {
 }
 
 // ErrUnrecognisable says that a service's daemon has nothing to be recognised by.
-var ErrUnrecognisable = errors.New("which process is its daemon cannot be told from its script")
+var ErrUnrecognisable = errors.New("its script does not show which process is its daemon")
 
 // unrecognisable reports whether a service that seems stopped could be running unseen:
 // its program is unknown or only a launcher, and some process could be what it launched.

@@ -109,10 +109,10 @@ func (s *Survey) startWouldFail(ctx context.Context, p plan) *finding.Fix {
 	case why == "":
 		return nil
 	case endsItself:
-		return instead("See that "+svc.Title+" can start, and leave what runs of it alone until then",
+		return instead("Make sure that "+svc.Title+" can start, and leave its processes alone until then",
 			"It may still be serving, and a new start might not bring it back: %s.", why)
 	}
-	return instead("See that "+svc.Title+" can start first",
+	return instead("Make sure that "+svc.Title+" can start first",
 		"Its start would stop %s, and might then fail: %s.", p.effects[rival].Name, why)
 }
 
@@ -133,7 +133,7 @@ func (*Survey) declarationInDoubt(_ context.Context, p plan) *finding.Fix {
 func (s *Survey) endsAnothers(_ context.Context, p plan) *finding.Fix {
 	for _, pid := range p.ends {
 		if !s.owns(p.of, pid) {
-			return instead(fmt.Sprintf("See whose PID %d is, and end it as it was started", pid),
+			return instead(fmt.Sprintf("Find out what started PID %d, and stop it from there", pid),
 				"It runs the program of %s, but may be another instance, with settings of its own.", p.of.Title)
 		}
 	}
@@ -236,7 +236,7 @@ func (s *Survey) harmsAnother(ctx context.Context, p plan) *finding.Fix {
 				continue
 			}
 			if why := s.Whole(ctx).Obstacle(ctx, other); why != "" {
-				return instead("See that "+e.Name+" can start first",
+				return instead("Make sure that "+e.Name+" can start first",
 					"It would be restarted with %s, and might not come back: %s.", title, why)
 			}
 		}

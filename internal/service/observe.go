@@ -121,7 +121,7 @@ func (s *Survey) runLockHolder() int {
 }
 
 // ErrUnproven says that a pidfile's process is not seen to be its daemon, nor proven to be unrelated.
-var ErrUnproven = errors.New("whether that is its daemon cannot be told")
+var ErrUnproven = errors.New("hostmend cannot tell whether that is the service's daemon")
 
 // identify sets the condition of a pidfile that has been read.
 func (o *observer) identify(p *Pidfile) {
@@ -129,7 +129,7 @@ func (o *observer) identify(p *Pidfile) {
 	case p.Condition == Alive && o.TableErr != nil:
 		p.undecided(o.TableErr)
 	case p.Condition == Alive && !o.Host.Live():
-		p.is(Stale, "the image is not running, so PID %d is from an earlier life", p.PIDs[0])
+		p.is(Stale, "the image is not running, so PID %d is from an earlier boot", p.PIDs[0])
 	case p.Condition == Alive:
 		o.lookUp(p)
 	}
@@ -212,7 +212,7 @@ func (p *Pidfile) expected() string {
 	case p.Process.Contained():
 		return "in a container"
 	case p.Service == nil || p.Service.Program() == "" && !p.Service.Java.Likely:
-		return "which has nothing of the file's name"
+		return "whose name is unrelated to the file's"
 	}
 	return "not " + p.Service.DaemonName()
 }

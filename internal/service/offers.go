@@ -51,7 +51,7 @@ func (s *Service) needless(action finding.Action) string {
 		return "It is not running"
 	case action != finding.Enable && action != finding.Disable:
 	case s.Boot.Enabled == "":
-		return "It has no switch for the boot"
+		return "It cannot be enabled or disabled at boot"
 	case s.Unmet(action, s) == "":
 		return fmt.Sprintf("It is %sd already", action)
 	}

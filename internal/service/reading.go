@@ -67,7 +67,7 @@ func (s State) Because(format string, args ...any) Reading {
 func Unsure(err error) Reading { return Reading{Says: "unknown: " + err.Error(), Err: err} }
 
 // ErrMayHaveLostDaemon says that a service which counts as started, and has no process, shows no sign of which it is.
-var ErrMayHaveLostDaemon = errors.New("whether it is a one-shot or has lost a daemon cannot be told")
+var ErrMayHaveLostDaemon = errors.New("hostmend cannot tell whether it is a one-shot, or its daemon has died")
 
 // InMotion is the reading of a service that is being started or stopped.
 var InMotion = Reading{State: Changing, Says: "starting or stopping just now"}

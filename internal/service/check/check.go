@@ -92,7 +92,7 @@ func AnswerOf(s Status) *Answer {
 }
 
 var (
-	errPattern = errors.New("its pattern uses a part of Ruby's regular expressions that Go's lack")
+	errPattern = errors.New("its pattern uses regular expression syntax that hostmend does not support")
 	errHidden  = fmt.Errorf("other users' command lines cannot be searched for its pattern: %w", fs.ErrPermission)
 )
 

@@ -42,7 +42,7 @@ func (q inquiry) cannotExecute() (Cause, bool) {
 	}
 	return because(finding.ProgramMissing,
 		q.Program+" cannot be executed: its interpreter is missing, or it is no program for this system",
-		"See to the first line of "+q.Program, "A Windows line ending there has the same effect.").untested(), true
+		"Correct the first line of "+q.Program, "A Windows line ending there has the same effect.").untested(), true
 }
 
 // scriptMissing looks at what an interpreter is to run.
@@ -119,7 +119,7 @@ func (q inquiry) accountMissing() (Cause, bool) {
 	if len(users)+len(groups) > 0 && (q.changed("/etc/passwd") || q.changed("/etc/group")) {
 		return cause.over("its account or group did not exist, and does now"), true
 	}
-	cause.Advice.Title = "See to its account and its group"
+	cause.Advice.Title = "Check that its account and its group exist"
 	return cause, q.Reported == finding.UserMissing
 }
 

@@ -88,15 +88,15 @@ func (i *Init) readWord(svc *service.Service) {
 	case !status.Answered():
 		svc.Actual = service.Unsure(status.Failure())
 	case status.Code == 0 && svc.Doubt == nil:
-		svc.Actual = service.Reading{State: service.Idle, Says: "running, on its script's word"}
+		svc.Actual = service.Reading{State: service.Idle, Says: "running, according to its script"}
 	case status.Code == 0:
-		svc.Actual = service.Reading{State: service.Running, Says: "running, on its script's word"}
+		svc.Actual = service.Reading{State: service.Running, Says: "running, according to its script"}
 	case svc.Doubt != nil && s.Mentioned(svc):
 		// A process bears its name, so the script may be wrong.
 	case !s.AsManager(svc):
 		unsure("root may get another answer from its script")
 	default:
-		svc.Actual = service.Reading{State: service.Stopped, Says: "stopped, on its script's word"}
+		svc.Actual = service.Reading{State: service.Stopped, Says: "stopped, according to its script"}
 	}
 }
 
@@ -110,7 +110,7 @@ func (i *Init) ByWords(svc *service.Service) service.Reading {
 	if status.Code != 0 {
 		if status.ByWords() == declared.Running && !status.HeldBack && svc.Doubt != nil && s.Mentioned(svc) {
 			return service.Reading{
-				State: service.Running, Says: "running, by the script's own words, and a process bears its name",
+				State: service.Running, Says: "running, by the script's own words, and a process has its name",
 			}
 		}
 		return service.Reading{}
@@ -139,9 +139,9 @@ func (i *Init) readBare(svc *service.Service) {
 	case own != nil && (d.Pattern != "" || d.OwnStart):
 		readSearch(svc, own)
 	case d.TitleOnly:
-		svc.Actual = service.Unsure(errors.New("only a report names it, by a title that need not be the system's name"))
+		svc.Actual = service.Unsure(errors.New("only a report names it, and its title there may not be its real name"))
 	case i.mayHaveScript(svc):
-		svc.Actual = service.Unsure(errors.New("hostmend does not run what starts it"))
+		svc.Actual = service.Unsure(errors.New("it has no init script that hostmend can run"))
 	default:
 		svc.Seen = service.Stopped.Because("there is nothing to ask")
 		svc.Actual = service.Reading{State: service.Stopped, Says: "no such service is installed"}
@@ -159,12 +159,12 @@ func (i *Init) readCommand(svc *service.Service) {
 	case own.Err != nil:
 		svc.Actual = service.Unsure(own.Err)
 	case own.Says == declared.Running && slices.ContainsFunc(slices.Collect(s.Others()), bearsName):
-		svc.Actual = service.Running.Because("a process bears its name, and %s", own.How)
+		svc.Actual = service.Running.Because("a process has its name, and %s", own.How)
 	case own.Says == declared.Stopped && !s.Mentioned(svc) && s.Host.Self.Privileged:
-		svc.Actual = service.Stopped.Because("no process bears its name, and %s", own.How)
+		svc.Actual = service.Stopped.Because("no process has its name, and %s", own.How)
 	default:
 		svc.Actual = service.Unsure(errors.New(own.How +
-			", but no process bears that out; declare a `pattern` that matches its daemon"))
+			", but no process confirms that; declare a `pattern` that matches its daemon"))
 	}
 }
 

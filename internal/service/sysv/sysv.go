@@ -65,11 +65,11 @@ func (i *Init) Control(svc *service.Service, action finding.Action) finding.Fix 
 			Tool: i.runlevels().tool, Name: svc.Name, Enable: action == finding.Enable,
 		})
 	case svc.Unfit != nil:
-		return finding.Advice("See to "+sc.Path, "hostmend does not run it: "+svc.Unfit.Error()+".")
+		return finding.Advice("Check who can write "+sc.Path, "hostmend does not run it: "+svc.Unfit.Error()+".")
 	case action == finding.Stop:
 		return GuardStop(svc, finding.RunScript{Path: sc.Path, Action: "stop"})
 	case svc.HeldBy() != "":
-		return finding.Advice("See to "+svc.HeldBy(), "That is what keeps the script from starting its daemon.")
+		return finding.Advice("Check "+svc.HeldBy(), "That is what keeps the script from starting its daemon.")
 	case action == finding.Start:
 		last := finding.LastLife{Died: slices.ContainsFunc(svc.Pidfiles, (*service.Pidfile).Faulty)}
 		return service.Change(finding.RunScript{Path: sc.Path, Action: "start", LastLife: last})
@@ -83,7 +83,8 @@ func (i *Init) Control(svc *service.Service, action finding.Action) finding.Fix 
 func GuardStop(svc *service.Service, stop finding.Step) finding.Fix {
 	for _, p := range svc.Pidfiles {
 		if p.Misdirects() || p.Condition == service.Undecided {
-			return finding.Advice("See to "+p.Path+", then stop the service", "Its stop action would signal whatever that file names.")
+			return finding.Advice("Correct or remove "+p.Path+", then stop the service",
+				"Its stop action would signal whatever that file names.")
 		}
 	}
 	return service.Change(stop)
