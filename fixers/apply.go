@@ -18,10 +18,8 @@ import (
 // Cancelling ctx stops a fix that has not begun; one that has is finished or
 // rolled back. Say gets a line for each thing done.
 func (f *Fixer) Apply(ctx context.Context, req finding.Request, look Look, say func(string)) finding.Outcome {
-	outcome := finding.Outcome{ID: req.Finding.ID, Title: req.Fix.Title, Run: req.Run}
 	end := func(status finding.Status, message string) finding.Outcome {
-		outcome.Status, outcome.Message = status, message
-		return outcome
+		return finding.Outcome{ID: req.Finding.ID, Title: req.Fix.Title, Run: req.Run, Status: status, Message: message}
 	}
 	refuse := func(err error) finding.Outcome { return end(finding.Refused, "Nothing was changed: "+explain(err)) }
 	if req.Fix.Risk == finding.Manual || len(req.Fix.Steps) == 0 {
@@ -67,18 +65,29 @@ func (f *Fixer) Apply(ctx context.Context, req finding.Request, look Look, say f
 		return refuse(err)
 	}
 
-	ctx = context.WithoutCancel(ctx)
-	cause := e.carryOut(ctx, at, req, before, look)
+	cause := e.carryOut(context.WithoutCancel(ctx), at, req, before, look)
 	if cause.Because != "" {
-		e.Message = strings.TrimSuffix(e.Message, ".") + ". " + cause.Sentences()
+		e.Message = followedBy(e.Message, cause.Sentences())
 	}
-	outcome.Because, outcome.Log = cause.Because, cause.Log
-	e.sayWhatAwaits()
-	outcome.Run, outcome.Undoable = r.ID, e.Undoable && e.Status.Changed()
+	outcome := e.conclude(at, r.ID)
+	outcome.Because, outcome.Log, outcome.Undoable = cause.Because, cause.Log, e.Undoable && e.Status.Changed()
+	return outcome
+}
+
+// conclude journals how e has ended, and returns that.
+func (e *entry) conclude(at site, runID string) finding.Outcome {
+	for _, reminder := range slices.Compact(at.reminders) {
+		e.Message = followedBy(e.Message, reminder)
+	}
+	outcome := e.outcome(runID)
 	if err := at.record(); err != nil {
-		return end(e.Status, fmt.Sprintf("%s The next run will take it for interrupted: %v.", e.Message, err))
+		outcome.Message += fmt.Sprintf(" The next run will take it for interrupted: %v.", err)
 	}
-	return end(e.Status, e.Message)
+	return outcome
+}
+
+func followedBy(message, sentence string) string {
+	return strings.TrimSuffix(message, ".") + ". " + sentence
 }
 
 var errGone = errors.New("the fault is no longer there")
@@ -193,8 +202,8 @@ func (e *entry) carryOut(ctx context.Context, at site, req finding.Request, befo
 	e.Status, e.Message = finding.RolledBack, "Rolled back: "+explain(err)
 	if stuck := e.revert(ctx, at); stuck != nil {
 		e.Status, e.Message = finding.Failed, fmt.Sprintf("Failed: %s. It could not be wholly rolled back: %s", explain(err), explain(stuck))
-	} else if left := e.remains(); left != "" {
-		e.Message += "; " + left
+	} else if len(at.remains) > 0 {
+		e.Message += "; " + strings.Join(at.remains, "; ")
 	}
 	return cause
 }

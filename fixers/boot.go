@@ -24,9 +24,6 @@ type bootChange struct {
 	Enable bool   `json:"enable"`
 	// Links is nil in a run of a release that kept none. That is taken back by the opposite command.
 	Links *bootLinks `json:"links,omitempty"`
-
-	// doubtful are the links that a rollback left alone.
-	doubtful []string
 }
 
 // bootLinks has the links that a command changed. Until that is known, as in a
@@ -133,6 +130,7 @@ func (b *bootChange) revert(ctx context.Context, at site) error {
 		return err
 	}
 	killed := b.Links.After == nil
+	var doubtful []string
 	for _, name := range b.Links.Before.differing(now) {
 		_, changedByFix := b.Links.After[name]
 		target := b.Links.Before[name]
@@ -142,20 +140,16 @@ func (b *bootChange) revert(ctx context.Context, at site) error {
 				return err
 			}
 		case killed: // somebody else may have changed it since
-			b.doubtful = append(b.doubtful, string(name))
+			doubtful = append(doubtful, string(name))
 		}
+	}
+	if doubtful != nil {
+		at.leave("links of other services have changed too, and are left as they are: " + plain.List(doubtful, 5))
 	}
 	return b.announce(ctx, at)
 }
 
 func (b *bootChange) isNamedBy(link exactPath) bool { return path.Base(string(link)) == b.Name }
-
-func (b *bootChange) remains() string {
-	if b.doubtful == nil {
-		return ""
-	}
-	return "links of other services have changed too, and are left as they are: " + plain.List(b.doubtful, 5)
-}
 
 // setLink points a link at target, or removes it if that is empty. Like
 // systemctl, it makes a .wants folder for the first link and removes it with the last.
@@ -185,7 +179,7 @@ func (b *bootChange) announce(ctx context.Context, at site) error {
 		return systemctl(ctx, at, "daemon-reload")
 	}
 	if _, err := at.host.Files.Stat(at.host.System("/etc/init.d/.depend.start")); err == nil {
-		return mustRun(ctx, at, at.host.System("/sbin/insserv"))
+		return mustRun(ctx, at, "insserv", at.host.System("/sbin/insserv"))
 	}
 	return nil
 }
@@ -195,15 +189,15 @@ func (b *bootChange) command(ctx context.Context, at site, enable bool) error {
 		// It only renames links. This makes them for a script that has none, and does nothing otherwise.
 		_, _ = at.host.Run(ctx, jobLimit, b.Tool, b.Name, "defaults")
 	}
-	return mustRun(ctx, at, b.Tool, finding.SetBoot{Tool: b.Tool, Name: b.Name, Enable: enable}.Command()[1:]...)
+	return mustRun(ctx, at, path.Base(b.Tool), finding.SetBoot{Tool: b.Tool, Name: b.Name, Enable: enable}.Command()...)
 }
 
-// mustRun runs a program, and takes any exit code but 0 for a failure.
-func mustRun(ctx context.Context, at site, program string, args ...string) error {
-	answer, err := at.host.Run(ctx, jobLimit, program, args...)
+// mustRun runs a command, and takes any exit code but 0 for a failure of what it names.
+func mustRun(ctx context.Context, at site, name string, command ...string) error {
+	answer, err := at.host.Run(ctx, jobLimit, command[0], command[1:]...)
 	if err == nil && answer.Code != 0 {
 		said, _, _ := strings.Cut(string(answer.Stderr), "\n")
-		err = fmt.Errorf("%s exited %d: %s", path.Base(program), answer.Code, strings.TrimSuffix(said, "."))
+		err = fmt.Errorf("%s exited %d: %s", name, answer.Code, strings.TrimSuffix(said, "."))
 	}
 	return err
 }

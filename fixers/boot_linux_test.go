@@ -27,6 +27,7 @@ const appWanted, sideWanted, appLinked = "multi-user.target.wants/app.service", 
 
 func newBootSite(t *testing.T, linked ...string) *bootSite {
 	s := &bootSite{t: t, site: site{host: host.Scratch(t.TempDir(), time.Second), record: func() error { return nil }}}
+	s.epilogue = new(epilogue)
 	s.link(true, linked...)
 	s.host.Run = func(_ context.Context, _ time.Duration, _ string, args ...string) (host.Answer, error) {
 		s.verbs = append(s.verbs, args[0])
@@ -103,8 +104,8 @@ func TestAKilledBootChangeTakesBackOnlyItsOwnLinks(t *testing.T) {
 	s.record = func() error { killed = s.journalled(change); return nil }
 	s.must(change.apply(t.Context(), s.site))
 	s.must(killed.revert(t.Context(), s.site))
-	if left := s.links(); len(left) != 1 || !strings.Contains(killed.remains(), sideWanted) {
-		t.Errorf("it left %v, and says %q", left, killed.remains())
+	if left := s.links(); len(left) != 1 || !strings.Contains(strings.Join(s.remains, "; "), sideWanted) {
+		t.Errorf("it left %v, and says %q", left, strings.Join(s.remains, "; "))
 	}
 }
 

@@ -9,10 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/hostmend/hostmend/internal/linux/systemd"
-
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
@@ -54,7 +53,7 @@ func (f *Fixer) Edit(
 	case outcome.Status.Held():
 		outcome.Message = "Saved " + file + "."
 	case after != nil && !bytes.Equal(after, before):
-		outcome.Message = strings.TrimSuffix(outcome.Message, ".") + ". Your text is kept in " + draft
+		outcome.Message = followedBy(outcome.Message, "Your text is kept in "+draft)
 		return outcome
 	}
 	_ = os.RemoveAll(folder) // it is closed to others, should it stay

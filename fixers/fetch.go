@@ -17,7 +17,27 @@ import (
 // fetchChunk must arrive within the time limit, which is 26 kB/s at the default.
 const fetchChunk = 256 << 10
 
-var errStopped = errors.New("it was interrupted")
+// checksums holds the SHA-256 of each file of a folder, by name.
+type checksums map[string]string
+
+// fetch copies a file, unless it has been copied.
+func (c checksums) fetch(ctx context.Context, at site, from, to string) (err error) {
+	if name := filepath.Base(to); c[name] == "" {
+		c[name], err = fetchFile(ctx, at, from, to)
+	}
+	return err
+}
+
+func (c checksums) verify(dir string) error {
+	for name, want := range c {
+		if sum, err := sumOfFile(filepath.Join(dir, name)); err != nil {
+			return err
+		} else if sum != want {
+			return fmt.Errorf("%s: %w the fix", filepath.Join(dir, name), errChanged)
+		}
+	}
+	return nil
+}
 
 // fetchFile copies a file from a server that may stall to a new local file, with
 // its time of change. It returns the SHA-256 that both were seen to have.
@@ -71,10 +91,8 @@ func leavesRoom(size int64, free, total uint64) bool {
 func pump(ctx context.Context, at site, out io.Writer, in io.Reader, name string, size int64) (string, error) {
 	hash, buffer := sha256.New(), make([]byte, fetchChunk)
 	for done, told := int64(0), int64(0); done < size; {
-		select {
-		case <-at.quit:
+		if at.toldToStop() {
 			return "", errStopped
-		default:
 		}
 		chunk := buffer[:min(fetchChunk, size-done)]
 		if _, err := host.Await(ctx, at.host.Timeout, func() (int, error) { return io.ReadFull(in, chunk) }); err != nil {

@@ -101,8 +101,30 @@ func writeFile(step finding.WriteFile) *fileChange {
 	}}
 }
 
-func removeFile(path string, was finding.Digest) *fileChange {
-	return &fileChange{Path: exactPath(path), was: was, edit: func(*snapshot) *snapshot { return nil }}
+func removeFile(step finding.RemoveFile) *fileChange {
+	return &fileChange{Path: exactPath(step.Path), was: step.Was, edit: func(*snapshot) *snapshot { return nil }}
+}
+
+// relabel changes a file's owner, mode or attributes. It replaces the
+// file, so that whoever still has the old one open cannot write to the new.
+func relabel(path string, was finding.Digest, change func(*snapshot)) *fileChange {
+	return &fileChange{Path: exactPath(path), was: was, edit: func(before *snapshot) *snapshot {
+		after := *before
+		change(&after)
+		return &after
+	}}
+}
+
+func setPermissions(step finding.SetPermissions) *fileChange {
+	return relabel(step.Path, step.Was, func(s *snapshot) { s.Owner, s.Mode = &step.Owner, step.Mode })
+}
+
+func removeAttribute(step finding.RemoveAttribute) *fileChange {
+	return relabel(step.Path, step.Was, func(s *snapshot) {
+		s.Attributes = slices.DeleteFunc(slices.Clone(s.Attributes), func(a attribute) bool {
+			return a.Name == step.Name
+		})
+	})
 }
 
 func (c *fileChange) prepare(_ context.Context, at site) error {
@@ -125,6 +147,8 @@ func (c *fileChange) prepare(_ context.Context, at site) error {
 		return fmt.Errorf("%s has other names (hard links), which a new file would not share", c.Path)
 	case !mayGive(c.Before.Owner):
 		return fmt.Errorf("%s is another user's, and could not be given back: %w", c.Path, fs.ErrPermission)
+	case c.After != nil && c.Before.Owner != nil && *c.Before.Owner != *c.After.Owner && !at.host.Self.Privileged:
+		return fmt.Errorf("%s: changing its owner: %w", c.Path, fs.ErrPermission)
 	}
 	return nil
 }

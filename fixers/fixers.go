@@ -5,9 +5,13 @@ package fixers
 import (
 	"context"
 	"errors"
+	"io/fs"
+	"slices"
+	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/macos/launchd"
 )
 
 // A Fixer repairs one host, and keeps the journal of it in a state folder.
@@ -58,7 +62,17 @@ type site struct {
 	// quit is closed when the user wants to stop. A long step that can be cut
 	// short with no harm watches it, and fails.
 	quit <-chan struct{}
+	*epilogue
 }
+
+// An epilogue is what the steps of one fix add to its message.
+type epilogue struct{ remains, reminders []string }
+
+// leave says, as a clause, what a revert leaves as it is on purpose.
+func (e *epilogue) leave(clause string) { e.remains = append(e.remains, clause) }
+
+// remind says, as a sentence, what the administrator has yet to see to.
+func (e *epilogue) remind(sentence string) { e.reminders = append(e.reminders, sentence) }
 
 func (at site) toldToStop() bool {
 	select {
@@ -71,7 +85,53 @@ func (at site) toldToStop() bool {
 
 func (f *Fixer) site(ctx context.Context, h *host.Host, r *run, say func(string)) site {
 	return site{
-		host: h, stateDir: f.journal.stateDir, say: say, quit: ctx.Done(),
+		host: h, stateDir: f.journal.stateDir, say: say, quit: ctx.Done(), epilogue: new(epilogue),
 		record: func() error { return f.journal.write(r) },
 	}
+}
+
+var errStopped = errors.New("hostmend was interrupted")
+
+// poll calls done until it reports true or the time is up. It fails only if quit is closed first.
+func poll(quit <-chan struct{}, limit, pause time.Duration, done func() bool) error {
+	for end := time.After(limit); !done(); {
+		select {
+		case <-quit:
+			return errStopped
+		case <-end:
+			return nil
+		case <-time.After(pause):
+		}
+	}
+	return nil
+}
+
+// quickPoll is the pause between two looks that cost next to nothing.
+const quickPoll = 50 * time.Millisecond
+
+// LacksRights reports whether Apply would refuse fix because this user is not
+// root. It changes nothing and runs nothing, so it can be asked of every fix.
+func (f *Fixer) LacksRights(ctx context.Context, fix finding.Fix) bool {
+	at := site{host: f.host, stateDir: f.journal.stateDir, say: func(string) {}}
+	return !host.Privileged() && slices.ContainsFunc(fix.Steps, func(step finding.Step) bool {
+		return errors.Is(rightsFor(ctx, at, step), fs.ErrPermission)
+	})
+}
+
+// rightsFor prepares a step, or where that is slow or asks the system, checks its rights alone.
+func rightsFor(ctx context.Context, at site, step finding.Step) error {
+	_, a, err := plan(step)
+	switch a := a.(type) {
+	case nil:
+		return err
+	case *machineInstall:
+		return fs.ErrPermission
+	case *unitRestart:
+		return mayCommandInit(at)
+	case interface{ target() launchd.Target }:
+		return mayControl(at, a.target())
+	case *pidfileChange:
+		return a.fileChange.prepare(ctx, at)
+	}
+	return a.prepare(ctx, at)
 }

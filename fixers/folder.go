@@ -89,6 +89,16 @@ func (d folder) enter(name string) (folder, error) {
 	return folder{root}, nil
 }
 
+// opened calls do with the folder itself as an open file.
+func (d folder) opened(do func(self *os.File) error) error {
+	self, err := d.Open(".")
+	if err != nil {
+		return err
+	}
+	defer self.Close()
+	return do(self)
+}
+
 // isLink counts Windows' junctions and other reparse points too.
 func isLink(info fs.FileInfo) bool { return info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 }
 

@@ -17,25 +17,17 @@ const attributeLimit = 64 << 10
 
 // writable says why we may not change what is in d.
 func (d folder) writable() error {
-	self, err := d.Open(".")
-	if err != nil {
-		return err
-	}
-	defer self.Close()
-	if frozen(self) { // a temporary file might be made there, but never removed
-		return fmt.Errorf("its folder is %w", errFrozen)
-	}
-	return unix.Faccessat(int(self.Fd()), ".", unix.W_OK, 0)
+	return d.opened(func(self *os.File) error {
+		if frozen(self) { // a temporary file might be made there, but never removed
+			return fmt.Errorf("its folder is %w", errFrozen)
+		}
+		return unix.Faccessat(int(self.Fd()), ".", unix.W_OK, 0)
+	})
 }
 
 // sync makes a change to d's entries survive a crash.
 func (d folder) sync() error {
-	self, err := d.Open(".")
-	if err != nil {
-		return err
-	}
-	defer self.Close()
-	if err := self.Sync(); err != nil && !errors.Is(err, unix.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+	if err := d.opened((*os.File).Sync); !errors.Is(err, unix.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
 	return nil
@@ -59,8 +51,8 @@ func getAttributes(file *os.File, s *snapshot) error {
 		return fmt.Errorf("listing its attributes: %w", err)
 	}
 	for name := range strings.FieldsFuncSeq(string(buffer[:n]), func(r rune) bool { return r == 0 }) {
-		if keptByKernel(name) {
-			continue
+		if name == "security.ima" || name == "security.evm" || name == "com.apple.provenance" {
+			continue // the system works these out itself for each new file
 		}
 		n, err := unix.Fgetxattr(int(file.Fd()), name, buffer)
 		if err != nil {
@@ -70,11 +62,6 @@ func getAttributes(file *os.File, s *snapshot) error {
 	}
 	slices.SortFunc(s.Attributes, func(a, b attribute) int { return strings.Compare(a.Name, b.Name) })
 	return nil
-}
-
-// keptByKernel reports whether the system itself works out an attribute for each new file.
-func keptByKernel(name string) bool {
-	return name == "security.ima" || name == "security.evm" || name == "com.apple.provenance"
 }
 
 // setAttributes gives an open file all of s but its content.

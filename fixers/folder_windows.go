@@ -36,15 +36,12 @@ func (d folder) Rename(from, to string) error {
 
 // outwaitScanner repeats a rename for as long as a virus scanner or an indexer
 // may hold a new file open, which Windows reports as one of two errors.
-func outwaitScanner(rename func() error) error {
-	const longest, pause = 10 * time.Second, 50 * time.Millisecond
-	for deadline := time.Now().Add(longest); ; time.Sleep(pause) {
-		err := rename()
-		held := errors.Is(err, windows.ERROR_SHARING_VIOLATION) || errors.Is(err, windows.ERROR_ACCESS_DENIED)
-		if !held || time.Now().After(deadline) {
-			return err
-		}
-	}
+func outwaitScanner(rename func() error) (err error) {
+	_ = poll(nil, 10*time.Second, quickPoll, func() bool {
+		err = rename()
+		return !errors.Is(err, windows.ERROR_SHARING_VIOLATION) && !errors.Is(err, windows.ERROR_ACCESS_DENIED)
+	})
+	return err
 }
 
 // writable says why we may not change what is in d.
@@ -95,4 +92,17 @@ func setAttributes(file *os.File, s *snapshot) error {
 		}
 	}
 	return nil
+}
+
+func renameFolder(from, to string) error {
+	return outwaitScanner(func() error { return os.Rename(from, to) })
+}
+
+// diskSpace returns how many bytes the disk of a folder has free, and in all.
+func diskSpace(dir string) (free, total uint64, err error) {
+	name, err := windows.UTF16PtrFromString(dir)
+	if err == nil {
+		err = windows.GetDiskFreeSpaceEx(name, &free, &total, nil)
+	}
+	return free, total, err
 }

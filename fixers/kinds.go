@@ -4,14 +4,13 @@ import (
 	"fmt"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/windows/scm"
 )
 
 // kinds has every step that can be carried out. The names are those under which
 // the journal stores the actions, and are permanent.
 var kinds = []kind{
 	kindOf("file", writeFile),
-	kindOf("file", func(s finding.RemoveFile) *fileChange { return removeFile(s.Path, s.Was) }),
+	kindOf("file", removeFile),
 	kindOf("folder", makeFolder),
 	kindOf("pidfile", removePidfile),
 	kindOf("pidfile", writePidfile),
@@ -44,21 +43,13 @@ var kinds = []kind{
 	kindOf("launchd-restart", restartJob),
 
 	// Windows
-	kindOf("msi", func(s finding.InstallPerMachine) *machineInstall { return installPerMachine(s, windowsInstaller{}) }).
-		readInto(func() action { return &machineInstall{system: windowsInstaller{}} }),
+	kindOf("msi", installPerMachine),
 	kindOf("stage", stageFile),
-	kindOf("windows-service", func(s finding.StartWindowsService) *serviceStateChange {
-		start := changeServiceState(s.Name, scm.Running)
-		start.last = s.LastLife
-		return start
-	}).
-		readInto(func() action { return changeServiceState("", 0) }),
-	kindOf("windows-service", func(s finding.StopWindowsService) *serviceStateChange { return changeServiceState(s.Name, scm.Stopped) }),
-	kindOf("windows-stuck-service", func(s finding.EndStuckService) *stuckServiceEnd {
-		return &stuckServiceEnd{step: s, manager: windowsServices{}}
-	}),
-	kindOf("windows-start-type", setStartType).readInto(func() action { return setStartType(finding.SetStartType{}) }),
-	{name: temporaryServiceKind, blank: func() action { return new(temporaryService) }}, // no fix has this step
+	kindOf("windows-service", startWindowsService),
+	kindOf("windows-service", stopWindowsService),
+	kindOf("windows-stuck-service", endStuckService),
+	kindOf("windows-start-type", setStartType),
+	{name: temporaryServiceKind, blank: func() action { return new(temporaryService) }}, // no fix may have this step
 }
 
 // A kind ties a step to its action.
@@ -70,13 +61,10 @@ type kind struct {
 	blank func() action
 }
 
-func kindOf[S finding.Step, T any, A interface {
-	*T
-	action
-}](name string, plan func(S) A) kind {
+func kindOf[S finding.Step, A action](name string, plan func(S) A) kind {
 	return kind{
 		name:  name,
-		blank: func() action { return A(new(T)) },
+		blank: func() action { return plan(*new(S)) },
 		plan: func(step finding.Step) action {
 			if step, ok := step.(S); ok {
 				return plan(step)
@@ -84,11 +72,6 @@ func kindOf[S finding.Step, T any, A interface {
 			return nil
 		},
 	}
-}
-
-func (k kind) readInto(blank func() action) kind {
-	k.blank = blank
-	return k
 }
 
 // plan returns the action for a step, and the name of its kind.

@@ -77,17 +77,20 @@ func pauseFor(ctx context.Context, at site, d time.Duration) {
 	_ = at.host.Clock.Sleep(context.WithoutCancel(ctx), d)
 }
 
-// check makes sure that we may load the job, and that its file is the one previewed.
-func (j launchdJob) check(at site) error {
+// check makes sure that we may load the job and that its file is the one previewed, and then looks at it.
+func (j launchdJob) check(ctx context.Context, at site) (*launchd.Service, error) {
 	if err := mayControl(at, j.target()); err != nil {
-		return err
+		return nil, err
 	}
-	content, err := at.host.Files.ReadFile(j.Plist, plist.MaxSize)
-	if err == nil && finding.DigestOf(content) != j.Was {
-		err = fmt.Errorf("%s: %w the preview", j.Plist, errChanged)
+	if content, err := at.host.Files.ReadFile(j.Plist, plist.MaxSize); err != nil {
+		return nil, err
+	} else if finding.DigestOf(content) != j.Was {
+		return nil, fmt.Errorf("%s: %w the preview", j.Plist, errChanged)
 	}
-	return err
+	return j.look(ctx, at)
 }
+
+func (j launchdJob) canUndo(_ context.Context, at site) error { return mayControl(at, j.target()) }
 
 // spareSelf refuses to unload the job that hostmend was started from: launchd would end the fix half way.
 func (j launchdJob) spareSelf(at site, service *launchd.Service) error {
@@ -98,12 +101,9 @@ func (j launchdJob) spareSelf(at site, service *launchd.Service) error {
 	if err != nil {
 		return err
 	}
-	self, _ := table.Get(at.host.Self.PID)
-	for _, p := range append(slices.Collect(table.Ancestors(self)), self) {
-		if p.PID == service.PID {
-			return fmt.Errorf("hostmend was started by %s, and would end with it; run the fix from another session",
-				j.target())
-		}
+	if self, _ := table.Get(at.host.Self.PID); self.PID == service.PID || table.Below(self, service.PID) {
+		return fmt.Errorf("hostmend was started by %s, and would end with it; run the fix from another session",
+			j.target())
 	}
 	return nil
 }
@@ -130,6 +130,14 @@ func (j launchdJob) awaitGone(ctx context.Context, at site) (still *launchd.Serv
 	return still, err
 }
 
+func (j launchdJob) unload(ctx context.Context, at site) error {
+	err := j.bootout(ctx, at)
+	if err == nil {
+		_, err = j.awaitGone(ctx, at)
+	}
+	return err
+}
+
 // bootstrap loads the job, and believes only `print` that it did.
 func (j launchdJob) bootstrap(ctx context.Context, at site) error {
 	for end := at.host.Clock.Now().Add(jobLoadPatience); ; pauseFor(ctx, at, 5*jobPoll) {
@@ -152,10 +160,7 @@ func (j *launchdJob) start(ctx context.Context, at site, earlierRuns int) error 
 		return nil
 	}
 	started := func(s *launchd.Service) bool {
-		if s == nil || s.PID > 0 {
-			return true
-		}
-		return s.Runs > earlierRuns && !j.KeptAlive
+		return s == nil || s.PID > 0 || s.Runs > earlierRuns && !j.KeptAlive
 	}
 	first, err := j.await(ctx, at, jobStartPatience, started)
 	failedAtOnce := first != nil && first.Waiting() && first.Runs > earlierRuns
@@ -191,10 +196,7 @@ func (j *launchdJob) start(ctx context.Context, at site, earlierRuns int) error 
 // mayEndAs reports whether the way in which its process ended is normal for the job.
 func (j launchdJob) mayEndAs(s *launchd.Service) bool {
 	neverRan := s.SpawnFailed || strings.HasPrefix(s.LastExit, "78")
-	if j.KeptAlive || neverRan {
-		return false
-	}
-	return j.MayFail || !s.Failed()
+	return !j.KeptAlive && !neverRan && (j.MayFail || !s.Failed())
 }
 
 // A jobStart loads a job and starts it.
@@ -210,10 +212,7 @@ func startJob(step finding.StartJob) *jobStart {
 }
 
 func (s *jobStart) prepare(ctx context.Context, at site) error {
-	if err := s.check(at); err != nil {
-		return err
-	}
-	service, err := s.look(ctx, at)
+	service, err := s.check(ctx, at)
 	if service != nil {
 		s.WasLoaded, s.runs = true, service.Runs
 	}
@@ -230,16 +229,11 @@ func (s *jobStart) apply(ctx context.Context, at site) error {
 	return s.start(ctx, at, s.runs)
 }
 
-func (s *jobStart) canUndo(_ context.Context, at site) error { return mayControl(at, s.target()) }
-
 func (s *jobStart) revert(ctx context.Context, at site) error {
 	if s.WasLoaded {
 		return nil
 	}
-	if err := s.bootout(ctx, at); err != nil {
-		return err
-	}
-	if _, err := s.awaitGone(ctx, at); err != nil {
+	if err := s.unload(ctx, at); err != nil {
 		return err
 	}
 	at.say(s.target().String() + " is not loaded, as before")
@@ -252,22 +246,11 @@ type jobStop struct{ launchdJob }
 func stopJob(step finding.StopJob) *jobStop { return &jobStop{launchdJob{LaunchdJob: step.LaunchdJob}} }
 
 func (s *jobStop) prepare(ctx context.Context, at site) error {
-	if err := s.check(at); err != nil {
-		return err
-	}
-	service, err := s.look(ctx, at)
+	service, err := s.check(ctx, at)
 	return cmp.Or(err, s.spareSelf(at, service))
 }
 
-func (s *jobStop) apply(ctx context.Context, at site) error {
-	if err := s.bootout(ctx, at); err != nil {
-		return err
-	}
-	_, err := s.awaitGone(ctx, at)
-	return err
-}
-
-func (s *jobStop) canUndo(_ context.Context, at site) error { return mayControl(at, s.target()) }
+func (s *jobStop) apply(ctx context.Context, at site) error { return s.unload(ctx, at) }
 
 func (s *jobStop) revert(ctx context.Context, at site) error {
 	// What outlasts its ExitTimeOut was never booted out, or has been loaded again.
@@ -307,10 +290,7 @@ func restartJob(step finding.RestartJob) *jobRestart {
 }
 
 func (r *jobRestart) prepare(ctx context.Context, at site) error {
-	if err := r.check(at); err != nil {
-		return err
-	}
-	service, err := r.look(ctx, at)
+	service, err := r.check(ctx, at)
 	if service != nil {
 		r.PID = service.PID
 	}
@@ -340,8 +320,6 @@ func (r *jobRestart) apply(ctx context.Context, at site) error {
 	_ = at.record() // likewise
 	return r.start(ctx, at, 0)
 }
-
-func (r *jobRestart) canUndo(_ context.Context, at site) error { return mayControl(at, r.target()) }
 
 func (r *jobRestart) revert(ctx context.Context, at site) error {
 	if r.concluded {

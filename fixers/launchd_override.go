@@ -5,9 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
+	"github.com/hostmend/hostmend/internal/macos/plist"
 )
 
 // An overrideChange has launchd enable or disable a job. The store itself is
@@ -79,4 +84,58 @@ func launchctl(ctx context.Context, at site, target launchd.Target, args ...stri
 		return err
 	}
 	return launchd.Failure(args[0], answer)
+}
+
+// A storeEdit enables one job in an image's override store. It works out the
+// new content from the store as it is now, and is stored as any file's change.
+type storeEdit struct {
+	fileChange
+	store launchd.Store
+	label string
+}
+
+func enableInStore(step finding.EnableInStore) *storeEdit {
+	return &storeEdit{store: launchd.Store{Path: step.Path, Legacy: step.Legacy}, label: step.Label}
+}
+
+func (e *storeEdit) prepare(ctx context.Context, at site) error {
+	if at.host.Live() {
+		return fmt.Errorf("%s: on a running Mac only launchctl may change it", e.store.Path)
+	}
+	if isRunningStore(at.host, e.store) {
+		return fmt.Errorf("%s: it is the running system's own store, which only launchctl may change; leave --root out", e.store.Path)
+	}
+	step := finding.WriteFile{Path: e.store.Path, Mode: 0o644}
+	err := inFolder(at.host, exactPath(step.Path), func(dir folder, name string) error {
+		now, err := dir.get(name)
+		if err != nil {
+			return err
+		}
+		content := []byte(plist.Empty)
+		if now != nil {
+			content = now.Content
+		}
+		step.Was = now.digest()
+		step.Content, err = e.store.Enable(content, e.label)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	e.fileChange = *writeFile(step)
+	return e.fileChange.prepare(ctx, at)
+}
+
+// isRunningStore reports whether an image's store is this machine's own under another path.
+func isRunningStore(image *host.Host, store launchd.Store) bool {
+	same := func(a, b string) bool {
+		infoA, errA := os.Stat(a)
+		infoB, errB := os.Stat(b)
+		return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+	}
+	onDisk, running := image.Files.OnDisk(store.Path), launchd.StoreFolder
+	if store.Legacy {
+		running = path.Join(launchd.LegacyStoreFolder, path.Base(path.Dir(store.Path)))
+	}
+	return same(filepath.Dir(onDisk), running) || same(onDisk, path.Join(running, path.Base(store.Path)))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"syscall"
 
 	"github.com/hostmend/hostmend/internal/finding"
@@ -19,8 +20,6 @@ type newFolder struct {
 
 	// forestalled says that apply made no folder, so that one there is somebody else's.
 	forestalled bool
-	// inUse says that revert left the folder.
-	inUse bool
 }
 
 func makeFolder(step finding.MakeFolder) *newFolder {
@@ -51,12 +50,9 @@ func (n *newFolder) apply(_ context.Context, at site) error {
 			return err
 		}
 		defer made.Close()
-		self, err := made.Open(".")
-		if err != nil {
-			return err
-		}
-		defer self.Close()
-		return errors.Join(setAttributes(self, &snapshot{Mode: n.Mode, Owner: n.Owner}), dir.sync())
+		return made.opened(func(self *os.File) error {
+			return errors.Join(setAttributes(self, &snapshot{Mode: n.Mode, Owner: n.Owner}), dir.sync())
+		})
 	})
 }
 
@@ -73,19 +69,12 @@ func (n *newFolder) revert(_ context.Context, at site) error {
 		} else if !info.IsDir() {
 			return kindError(info)
 		}
-		err := dir.Remove(name)
-		if n.inUse = errors.Is(err, fs.ErrExist) || errors.Is(err, syscall.ENOTEMPTY); n.inUse {
+		if err := dir.Remove(name); errors.Is(err, fs.ErrExist) || errors.Is(err, syscall.ENOTEMPTY) {
+			at.leave(string(n.Path) + " stays, since it is no longer empty")
 			return nil
 		} else if err != nil {
 			return err
 		}
 		return dir.sync()
 	}))
-}
-
-func (n *newFolder) remains() string {
-	if !n.inUse {
-		return ""
-	}
-	return string(n.Path) + " stays, since it is no longer empty"
 }

@@ -9,9 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/hostmend/hostmend/internal/text/plain"
-
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/text/plain"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 )
 
@@ -57,14 +56,12 @@ type machineInstall struct {
 
 	source string
 	system installer
-	// reboot says that a run of msiexec by this process has asked for one.
-	reboot bool
 }
 
-func installPerMachine(step finding.InstallPerMachine, system installer) *machineInstall {
+func installPerMachine(step finding.InstallPerMachine) *machineInstall {
 	return &machineInstall{
 		Name: step.Name, Code: step.Code, Replaced: step.Replace, Properties: step.Properties,
-		source: step.Source, system: system,
+		source: step.Source, system: windowsInstaller{},
 	}
 }
 
@@ -191,19 +188,16 @@ func (m *machineInstall) revert(_ context.Context, at site) error {
 			return err
 		}
 	}
-	if m.Replaced == "" {
-		if machine != nil {
-			at.say("If that took files from a user's own install, they repair it with: " + msi.RepairCommand(m.Code))
-		}
-		if user != nil && user.Owner == m.By { // the package overruled ALLUSERS=1
-			return m.remove(at, msi.PerUser, patienceAfter)
-		}
-		return nil
+	if m.Replaced == "" && machine != nil {
+		at.say("If that took files from a user's own install, they repair it with: " + msi.RepairCommand(m.Code))
 	}
-	if user != nil {
-		return nil
+	switch {
+	case m.Replaced == "" && user != nil && user.Owner == m.By: // the package overruled ALLUSERS=1
+		return m.remove(at, msi.PerUser, patienceAfter)
+	case m.Replaced != "" && user == nil:
+		return m.putBack(at, machine != nil)
 	}
-	return m.putBack(at, machine != nil)
+	return nil
 }
 
 // putBack installs the product for its user again, or else leaves what there was.
@@ -286,7 +280,9 @@ func (m *machineInstall) change(at site, what string, context msi.Context, prese
 	if !exit.Succeeded() {
 		return fmt.Errorf("%s: msiexec exited %s; see %s", what, exit, log)
 	}
-	m.reboot = m.reboot || exit != 0
+	if exit != 0 {
+		at.remind(fmt.Sprintf("A reboot is pending (msiexec's exit code %d); hostmend never reboots.", msi.RebootPending))
+	}
 	found, user, err := m.state()
 	if context != msi.PerMachine {
 		found = user
@@ -299,28 +295,17 @@ func (m *machineInstall) change(at site, what string, context msi.Context, prese
 	return nil
 }
 
-func (m *machineInstall) awaits() string {
-	if !m.reboot {
-		return ""
-	}
-	return fmt.Sprintf("A reboot is pending (msiexec's exit code %d); hostmend never reboots.", msi.RebootPending)
-}
-
 // awaitTurn waits until no other install is in progress.
 func (m *machineInstall) awaitTurn(at site, deadline time.Time, quit <-chan struct{}) error {
-	for told := false; m.system.busy(); told = true {
-		if !time.Now().Before(deadline) {
-			return fmt.Errorf("another install is still in progress (%d); try again when it has ended", msi.Busy)
+	busy, wait := m.system.busy(), time.Until(deadline)
+	if busy && wait > 0 {
+		at.say("Another install is in progress; waiting for up to " + plain.Roughly(wait))
+		if err := poll(quit, wait, busyRetry, func() bool { busy = m.system.busy(); return !busy }); err != nil {
+			return err
 		}
-		if !told {
-			at.say(fmt.Sprintf("Another install is in progress; waiting for up to %s",
-				plain.Roughly(time.Until(deadline))))
-		}
-		select {
-		case <-quit:
-			return errStopped
-		case <-time.After(busyRetry):
-		}
+	}
+	if busy {
+		return fmt.Errorf("another install is still in progress (%d); try again when it has ended", msi.Busy)
 	}
 	return nil
 }

@@ -22,9 +22,8 @@ type packageCopy struct {
 	// Logs is the folder of msiexec's logs, which is closed to users; Dir if empty.
 	Logs string `json:"logs,omitempty"`
 	// Name is the source's own, by which Windows Installer knows a package.
-	Name string `json:"name"`
-	// Sums holds each file's SHA-256 by name.
-	Sums map[string]string `json:"sums,omitempty"`
+	Name string    `json:"name"`
+	Sums checksums `json:"sums,omitempty"`
 }
 
 func (c packageCopy) path() string { return filepath.Join(c.Dir, c.Name) }
@@ -39,15 +38,12 @@ func (c packageCopy) newLog() string {
 }
 
 func (c packageCopy) intact() error {
-	if err := adminonly.Check(c.Dir); err != nil {
-		return fmt.Errorf("the kept copy of its package: %w", err)
+	err := adminonly.Check(c.Dir)
+	if err == nil {
+		err = c.Sums.verify(c.Dir)
 	}
-	for name, want := range c.Sums {
-		if sum, err := sumOfFile(filepath.Join(c.Dir, name)); err != nil {
-			return fmt.Errorf("the kept copy of its package: %w", err)
-		} else if sum != want {
-			return fmt.Errorf("%s: %w the fix", filepath.Join(c.Dir, name), errChanged)
-		}
+	if err != nil {
+		return fmt.Errorf("the kept copy of its package: %w", err)
 	}
 	return nil
 }
@@ -99,12 +95,9 @@ func (m *machineInstall) keepCopy(ctx context.Context, at site) error {
 	if err := m.Copy.makeFolders(); err != nil {
 		return err
 	}
-	m.Copy.Sums = map[string]string{}
-	fetch := func(name string) (err error) {
-		if m.Copy.Sums[name] == "" {
-			m.Copy.Sums[name], err = fetchFile(ctx, at, filepath.Join(filepath.Dir(m.source), name), filepath.Join(m.Copy.Dir, name))
-		}
-		return err
+	m.Copy.Sums = checksums{}
+	fetch := func(name string) error {
+		return m.Copy.Sums.fetch(ctx, at, filepath.Join(filepath.Dir(m.source), name), filepath.Join(m.Copy.Dir, name))
 	}
 	if err := fetch(m.Copy.Name); err != nil {
 		return err

@@ -87,10 +87,12 @@ func newMoveScene(t *testing.T) *moveScene {
 	s := &moveScene{standInInstaller: &standInInstaller{own: true}}
 	s.move = installPerMachine(finding.InstallPerMachine{
 		Name: "App", Code: "{1}", Source: filepath.Join(dir, "app.msi"), Replace: "me", Properties: []finding.Property{{Name: "A", Value: "b"}},
-	}, s)
+	})
+	s.move.system = s
 	s.at = site{
 		host: host.Running(time.Minute), stateDir: dir, say: func(line string) { s.said += line + "\n" },
-		record: func() (err error) { s.journal, err = json.Marshal(s.move); return err },
+		epilogue: new(epilogue),
+		record:   func() (err error) { s.journal, err = json.Marshal(s.move); return err },
 	}
 	if err := os.WriteFile(s.move.source, []byte("{1}"), 0o600); err != nil {
 		t.Fatal(err)

@@ -29,7 +29,7 @@ type pidfileChange struct {
 
 func removePidfile(step finding.RemovePidfile) *pidfileChange {
 	return &pidfileChange{
-		fileChange: *removeFile(step.Path, step.Was),
+		fileChange: *removeFile(finding.RemoveFile{Path: step.Path, Was: step.Was}),
 		Program:    exactPath(step.Program),
 		ForGood:    step.ForGood,
 	}

@@ -1,6 +1,7 @@
 package fixers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,7 +62,7 @@ func (e *processEnd) apply(ctx context.Context, at site) error {
 	case e.step.Lock == "":
 		return nil
 	}
-	lock := removeFile(e.step.Lock, e.step.LockWas)
+	lock := removeFile(finding.RemoveFile{Path: e.step.Lock, Was: e.step.LockWas})
 	if err = lock.prepare(ctx, at); err == nil {
 		err = lock.apply(ctx, at)
 	}
@@ -111,35 +112,22 @@ func (e *processEnd) signal(at site, signal os.Signal) error {
 
 // await waits for the process to go, which is no child of ours and so must be asked after.
 func (e *processEnd) await(at site, limit time.Duration, quit <-chan struct{}) (gone bool, err error) {
-	deadline := time.After(limit)
-	for {
-		// One that is on its way out can be unreadable for a moment.
-		alive, err := e.alive(at)
-		if err == nil && !alive {
-			return true, nil
-		}
-		select {
-		case <-time.After(50 * time.Millisecond):
-		case <-deadline:
-			return false, err
-		case <-quit:
-			return false, context.Canceled
-		}
-	}
+	stopped := poll(quit, limit, quickPoll, func() bool {
+		var alive bool
+		alive, err = e.alive(at) // one that is on its way out can be unreadable for a moment
+		gone = err == nil && !alive
+		return gone
+	})
+	return gone, cmp.Or(stopped, err)
 }
 
 func (e *processEnd) canUndo(context.Context, site) error { return nil }
 
-func (e *processEnd) remains() string {
-	if e.Signalled && e.Restarted {
-		return "the process that was told to end is not brought back"
-	}
-	return ""
-}
-
-func (e *processEnd) revert(context.Context, site) error {
+func (e *processEnd) revert(_ context.Context, at site) error {
 	if e.Signalled && !e.Restarted {
 		return errIrreversible
+	} else if e.Signalled {
+		at.leave("the process that was told to end is not brought back")
 	}
 	return nil
 }

@@ -12,12 +12,6 @@ import (
 	"github.com/hostmend/hostmend/internal/service/failure"
 )
 
-// A starting action starts a service, and can tell why that failed.
-type starting interface {
-	// attempt returns false if no start was tried, or if it is known to have worked.
-	attempt(ctx context.Context, at site) (failure.Attempt, bool)
-}
-
 func mayCommandInit(at site) error {
 	if !host.Privileged() && at.host.Prefix == "" {
 		return fmt.Errorf("only root may start, stop or enable a service: %w", fs.ErrPermission)
@@ -34,8 +28,6 @@ type scriptRun struct {
 	watch
 	began  time.Time
 	answer host.Answer
-	// kept says that a rollback has left what the script did.
-	kept bool
 }
 
 func runScript(step finding.RunScript) *scriptRun {
@@ -77,68 +69,32 @@ func (s *scriptRun) attempt(context.Context, site) (failure.Attempt, bool) {
 
 func (*scriptRun) canUndo(context.Context, site) error { return nil }
 
-func (s *scriptRun) revert(context.Context, site) error {
-	s.kept = s.Action != "reload" // which leaves the same daemon running
+func (s *scriptRun) revert(_ context.Context, at site) error {
+	switch name := path.Base(string(s.Path)); {
+	case s.Action == "reload", s.down && s.leavesItRunning(): // it is as up, or as down, as it was
+	case s.Action == "stop":
+		at.leave(name + staysStopped)
+	default:
+		at.leave(fmt.Sprintf("whatever `%s %s` did is left as it is", name, s.Action))
+	}
 	return nil
 }
 
-func (s *scriptRun) remains() string {
-	name := path.Base(string(s.Path))
-	switch {
-	case !s.kept, s.down && s.leavesItRunning():
-		return ""
-	case s.Action == "stop":
-		return name + " was told to stop, and is not started again"
-	}
-	return fmt.Sprintf("whatever `%s %s` did is left as it is", name, s.Action)
-}
+const staysStopped = " was told to stop, and is not started again"
 
 // A unitStop is not reverted: whoever wants the service back starts it.
 type unitStop struct {
 	Unit string `json:"unit"`
-
-	kept bool
 }
 
 func (*unitStop) prepare(_ context.Context, at site) error { return mayCommandInit(at) }
 func (*unitStop) canUndo(context.Context, site) error      { return nil }
 
-func (u *unitStop) revert(context.Context, site) error {
-	u.kept = true
+func (u *unitStop) revert(_ context.Context, at site) error {
+	at.leave(u.Unit + staysStopped)
 	return nil
-}
-
-func (u *unitStop) remains() string {
-	if !u.kept {
-		return ""
-	}
-	return u.Unit + " was told to stop, and is not started again"
 }
 
 func (u *unitStop) apply(ctx context.Context, at site) error {
 	return systemctl(ctx, at, "stop", "--", u.Unit)
-}
-
-// attempt returns the start that e tried, unless that is known to have worked.
-func (e *entry) attempt(ctx context.Context, at site) (failure.Attempt, bool) {
-	for _, s := range e.Steps {
-		if start, ok := s.Action.(starting); ok {
-			return start.attempt(ctx, at)
-		}
-	}
-	return failure.Attempt{}, false
-}
-
-// stayedUp holds a start against a fresh look at its service.
-func (e *entry) stayedUp(ctx context.Context, at site, after finding.Result) error {
-	for _, s := range after.Services {
-		_, tried := e.attempt(ctx, at)
-		if s.Down {
-			e.watch().down = true
-		}
-		if tried && s.Down {
-			return fmt.Errorf("%s was started, and is not running", s.Name)
-		}
-	}
-	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,8 +19,8 @@ import (
 // is filled under another name and then renamed, so it is whole or absent.
 type stagedCopy struct {
 	Dir string `json:"dir"`
-	// Sums holds each file's SHA-256 by name, once they have all been copied.
-	Sums map[string]string `json:"sums,omitempty"`
+	// Sums is nil until every file has been copied.
+	Sums checksums `json:"sums,omitempty"`
 	// Older is where an earlier copy is kept for undo; empty if there was none.
 	Older string `json:"older,omitempty"`
 
@@ -48,7 +47,7 @@ func (s *stagedCopy) prepare(_ context.Context, at site) error {
 	return nil
 }
 
-func (s *stagedCopy) apply(ctx context.Context, at site) error {
+func (s *stagedCopy) apply(ctx context.Context, at site) (err error) {
 	var grants []adminonly.Grant
 	if s.step.Reader != "" {
 		grants = append(grants, adminonly.Grant{SID: s.step.Reader})
@@ -62,11 +61,9 @@ func (s *stagedCopy) apply(ctx context.Context, at site) error {
 	if err := adminonly.Make(s.partial(), grants...); err != nil {
 		return err
 	}
-	sums, err := s.fill(ctx, at)
-	if err != nil {
+	if s.Sums, err = s.fill(ctx, at); err != nil {
 		return err
 	}
-	s.Sums = sums
 	if err := at.record(); err != nil {
 		return err
 	}
@@ -79,17 +76,11 @@ func (s *stagedCopy) apply(ctx context.Context, at site) error {
 }
 
 // fill copies the file and its cabinets, and returns their sums.
-func (s *stagedCopy) fill(ctx context.Context, at site) (map[string]string, error) {
-	sums := map[string]string{}
-	fetch := func(from, name string) (err error) {
-		sums[name], err = fetchFile(ctx, at, from, filepath.Join(s.partial(), name))
-		return err
-	}
-	name := filepath.Base(s.step.To)
-	if err := fetch(s.step.From, name); err != nil {
+func (s *stagedCopy) fill(ctx context.Context, at site) (checksums, error) {
+	sums, copied := checksums{}, filepath.Join(s.partial(), filepath.Base(s.step.To))
+	if err := sums.fetch(ctx, at, s.step.From, copied); err != nil {
 		return nil, err
 	}
-	copied := filepath.Join(s.partial(), name)
 	if info, err := os.Stat(copied); err != nil {
 		return nil, err
 	} else if info.Size() != s.step.Size || !info.ModTime().Equal(s.step.Modified) {
@@ -103,10 +94,8 @@ func (s *stagedCopy) fill(ctx context.Context, at site) (map[string]string, erro
 		if !beside(cabinet) {
 			return nil, fmt.Errorf("%s names the cabinet %q, which does not lie beside it", s.step.From, cabinet)
 		}
-		if sums[cabinet] != "" {
-			continue
-		}
-		if err := fetch(filepath.Join(filepath.Dir(s.step.From), cabinet), cabinet); err != nil {
+		from := filepath.Join(filepath.Dir(s.step.From), cabinet)
+		if err := sums.fetch(ctx, at, from, filepath.Join(s.partial(), cabinet)); err != nil {
 			return nil, err
 		}
 	}
@@ -123,20 +112,12 @@ func (s *stagedCopy) canUndo(context.Context, site) error {
 	if err := ignoreMissing(adminonly.Check(s.root())); err != nil || !s.placed() {
 		return err
 	}
-	files, err := os.ReadDir(s.Dir)
-	if err != nil {
+	if files, err := os.ReadDir(s.Dir); err != nil {
 		return err
-	}
-	sums := map[string]string{}
-	for _, file := range files {
-		if sums[file.Name()], err = sumOfFile(filepath.Join(s.Dir, file.Name())); err != nil {
-			return err
-		}
-	}
-	if !maps.Equal(sums, s.Sums) {
+	} else if len(files) != len(s.Sums) {
 		return fmt.Errorf("%s: %w the fix", s.Dir, errChanged)
 	}
-	return nil
+	return s.Sums.verify(s.Dir)
 }
 
 func (s *stagedCopy) revert(context.Context, site) error {

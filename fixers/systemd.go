@@ -8,11 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hostmend/hostmend/internal/text/plain"
-
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/service/failure"
+	"github.com/hostmend/hostmend/internal/text/plain"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
@@ -24,12 +23,8 @@ const (
 )
 
 func systemctl(ctx context.Context, at site, args ...string) error {
-	answer, err := at.host.Run(ctx, jobLimit, systemd.Tool(at.host, "systemctl"), append([]string{"--no-ask-password"}, args...)...)
-	if err == nil && answer.Code != 0 {
-		said, _, _ := strings.Cut(string(answer.Stderr), "\n")
-		err = fmt.Errorf("systemctl %s exited %d: %s", args[0], answer.Code, strings.TrimSuffix(said, "."))
-	}
-	return err
+	command := []string{systemd.Tool(at.host, "systemctl"), "--no-ask-password"}
+	return mustRun(ctx, at, "systemctl "+args[0], append(command, args...)...)
 }
 
 // A systemdReload has nothing to take back: it changes only what systemd knows.
@@ -115,6 +110,7 @@ func (d *dropIn) tidy(at site) error { return d.File.tidy(at) }
 func (d *dropIn) revert(ctx context.Context, at site) error {
 	err := d.File.revert(ctx, at)
 	if err == nil && d.Folder != nil {
+		at.epilogue = new(epilogue) // that it stays for other drop-ins is not worth telling
 		err = d.Folder.revert(ctx, at)
 	}
 	if err != nil {
@@ -140,10 +136,8 @@ type unitRestart struct {
 	verb  string
 	tried bool
 	watch
-	// begun, revived and left are what taking it back has learnt: that the restart had been
-	// tried, that the unit had to be started again, and how that stands in the end.
-	begun, revived bool
-	left           *systemd.Unit
+	// begun says that the step had begun when it was taken back, perhaps in a run that was killed.
+	begun bool
 }
 
 func (u *unitRestart) look(ctx context.Context, at site) (*systemd.Unit, error) {
@@ -236,43 +230,39 @@ func (u *unitRestart) revert(context.Context, site) error {
 
 // restore starts a unit that the fix has brought down, now that it has its old
 // settings again. The reload for a drop-in is enough to bring one down.
-func (u *unitRestart) restore(ctx context.Context, at site) (err error) {
-	u.left, err = u.look(ctx, at)
+func (u *unitRestart) restore(ctx context.Context, at site) error {
+	unit, err := u.look(ctx, at)
 	switch {
-	case u.Up:
-		return nil // there is nothing to put back, so it is no failure if systemd does not answer
-	case err != nil || !u.WasActive || u.left.Active():
+	case err != nil && !u.Up:
 		return err
-	}
-	at.say("Starting " + u.Unit + " again")
-	u.revived = true
-	unstarted := u.command(ctx, at, "start")
-	if u.left, err = u.look(ctx, at); err == nil && !u.left.Active() {
-		err = fmt.Errorf("%s was active, and does not start again", u.Unit)
-	}
-	return cmp.Or(err, unstarted)
-}
-
-func (u *unitRestart) remains() string {
-	switch {
-	case u.left == nil:
-		return ""
-	case u.Up && u.left.Active() && u.left.SubState != "exited":
-		return u.Unit + " is left running; the fault will show again when it next stops"
+	case err != nil: // there is nothing to put back, so it is no failure if systemd does not answer
+	case u.Up && unit.Active() && unit.SubState != "exited":
+		at.leave(u.Unit + " is left running; the fault will show again when it next stops")
 	case u.Up:
-		return u.Unit + " is left as it is now, " + u.left.State()
-	case u.left.Active() && (u.begun && u.verb != "reload" || u.revived):
-		return u.Unit + " was started afresh, and is " + u.left.State()
+		at.leave(u.Unit + " is left as it is now, " + unit.State())
+	case u.WasActive && !unit.Active():
+		at.say("Starting " + u.Unit + " again")
+		unstarted := u.command(ctx, at, "start")
+		if unit, err = u.look(ctx, at); err != nil {
+			return err
+		}
+		if u.tellOfStart(at, unit); !unit.Active() {
+			return fmt.Errorf("%s was active, and does not start again", u.Unit)
+		}
+		return unstarted
+	case !u.begun && !unit.Active():
+		at.remind(fmt.Sprintf("%s was not started, and is %s.", u.Unit, unit.State()))
+	case u.begun && (u.verb != "reload" || !unit.Active()):
+		u.tellOfStart(at, unit)
 	}
-	return ""
+	return nil
 }
 
-func (u *unitRestart) awaits() string {
-	switch {
-	case u.Up || u.left == nil || u.left.Active():
-		return ""
-	case !u.begun && !u.revived:
-		return fmt.Sprintf("%s was not started, and is %s.", u.Unit, u.left.State())
+func (u *unitRestart) tellOfStart(at site, unit *systemd.Unit) {
+	if unit.Active() {
+		at.leave(u.Unit + " was started afresh, and is " + unit.State())
+	} else {
+		at.remind(fmt.Sprintf("The service is down: %s is %s; see `%s`.",
+			u.Unit, unit.State(), quote.Shell("journalctl", "-u", u.Unit)))
 	}
-	return fmt.Sprintf("The service is down: %s is %s; see `%s`.", u.Unit, u.left.State(), quote.Shell("journalctl", "-u", u.Unit))
 }

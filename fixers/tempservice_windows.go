@@ -1,6 +1,7 @@
 package fixers
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,6 +21,8 @@ import (
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/windows/account"
 	"github.com/hostmend/hostmend/internal/windows/adminonly"
+	"github.com/hostmend/hostmend/internal/windows/scm"
+	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
 const (
@@ -60,7 +63,7 @@ func (t *temporaryService) apply(_ context.Context, at site) error {
 	if err != nil {
 		return fmt.Errorf("opening the service manager: %w", err)
 	}
-	defer disconnect(manager)
+	defer manager.Disconnect() //nolint:errcheck // it only closes a handle
 	config := mgr.Config{StartType: mgr.StartManual, DisplayName: t.Name}
 	if t.try.SID != account.SystemSID {
 		config.ServiceStartName = `NT AUTHORITY\` + t.try.Account
@@ -130,16 +133,8 @@ func (t *temporaryService) revert(context.Context, site) error {
 
 // remove takes away as much of the service and its folder as there is.
 func (t *temporaryService) remove() error {
-	manager, err := mgr.Connect()
-	if err != nil {
-		return fmt.Errorf("opening the service manager: %w", err)
-	}
-	defer disconnect(manager)
-	service, err := manager.OpenService(t.Name)
-	if err == nil {
-		err = dismiss(service)
-	}
-	if err != nil && !errors.Is(err, windows.ERROR_SERVICE_DOES_NOT_EXIST) && !errors.Is(err, windows.ERROR_SERVICE_MARKED_FOR_DELETE) {
+	err := scm.Open(t.Name, windows.SERVICE_ALL_ACCESS, dismiss)
+	if err != nil && !errors.Is(err, scm.ErrNoSuchService) && !errors.Is(err, windows.ERROR_SERVICE_MARKED_FOR_DELETE) {
 		return fmt.Errorf("removing the service: %w", err)
 	}
 	if err := adminonly.Check(servicesRoot()); err != nil {
@@ -150,7 +145,6 @@ func (t *temporaryService) remove() error {
 }
 
 func dismiss(service *mgr.Service) error {
-	defer service.Close()
 	// One that is still starting refuses to stop, so ask until it agrees. Then only
 	// wait: asked again, Wine kills the process and lists it as running for good.
 	agreed := false
@@ -175,21 +169,67 @@ func stopped(service *mgr.Service) error {
 	return err
 }
 
-func disconnect(manager *mgr.Mgr) { _ = manager.Disconnect() }
-
 // until calls try until it succeeds, the time is up, or quit is closed.
-func until(quit <-chan struct{}, limit time.Duration, try func() error) error {
-	for end := time.After(limit); ; {
-		err := try()
-		if err == nil {
-			return nil
-		}
-		select {
-		case <-quit:
-			return errStopped
-		case <-end:
-			return err
-		case <-time.After(50 * time.Millisecond):
+func until(quit <-chan struct{}, limit time.Duration, try func() error) (err error) {
+	stopped := poll(quit, limit, quickPoll, func() bool { err = try(); return err == nil })
+	return cmp.Or(stopped, err)
+}
+
+// ServeAttempt is the temporary service itself; args are a path and a time limit.
+// It ends by itself, even if the hostmend that started it has been killed.
+func ServeAttempt(args []string) error {
+	if len(args) == 2 {
+		source, _ := unc.Parse(args[0]) // what is no share path has no Path
+		if limit, err := time.ParseDuration(args[1]); err == nil && source.Path != (unc.Path{}) {
+			return svc.Run(ServiceCommand, witness{source.Path, limit})
 		}
 	}
+	return errors.New("this command is only for the service that `hostmend share --as-service` makes")
+}
+
+// A witness tries one path, and leaves its answer beside its program.
+type witness struct {
+	path  unc.Path
+	limit time.Duration
+}
+
+// Execute implements [svc.Handler].
+func (w witness) Execute(_ []string, requests <-chan svc.ChangeRequest, status chan<- svc.Status) (ownCode bool, code uint32) {
+	status <- svc.Status{State: svc.Running, Accepts: svc.AcceptStop}
+	done := make(chan error, 1)
+	go func() { done <- w.testify() }()
+	for {
+		select {
+		case err := <-done:
+			if err != nil {
+				return true, 1
+			}
+			return false, 0
+		case request := <-requests:
+			if request.Cmd == svc.Stop {
+				return false, 0
+			}
+			status <- request.CurrentStatus
+		}
+	}
+}
+
+func (w witness) testify() error {
+	me, err := account.Current()
+	if err != nil {
+		return err
+	}
+	attempt, err := host.Await(context.Background(), w.limit, func() (unc.Attempt, error) { return unc.Try(w.path), nil })
+	if err != nil {
+		attempt.File = unc.Timeout
+	}
+	answer, err := json.Marshal(unc.ServiceAttempt{SID: me.SID, Attempt: attempt})
+	if err != nil {
+		return err
+	}
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(filepath.Dir(program), serviceAnswer), answer, 0o600)
 }

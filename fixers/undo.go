@@ -98,26 +98,6 @@ func (f *Fixer) hostOf(r *run) (*host.Host, error) {
 	return host.Image(string(r.Root), f.host.Timeout)
 }
 
-// A lasting action leaves something as it is when it is reverted, on purpose.
-type lasting interface {
-	// remains says what, as a clause; "" for nothing.
-	remains() string
-}
-
-// An unfinished action leaves the administrator something to do, however it ends.
-type unfinished interface {
-	// awaits says what, as a sentence; "" for nothing.
-	awaits() string
-}
-
-func (e *entry) sayWhatAwaits() {
-	for _, s := range e.Steps {
-		if u, ok := s.Action.(unfinished); ok && u.awaits() != "" {
-			e.Message = strings.TrimSuffix(e.Message, ".") + ". " + u.awaits()
-		}
-	}
-}
-
 // A dependent action acts on something that the fix's other steps change too, and
 // so can put it back only when they have all been reverted.
 type dependent interface {
@@ -132,6 +112,7 @@ type untidy interface {
 
 func (e *entry) undo(ctx context.Context, at site, runID string) finding.Outcome {
 	was := *e
+	at.epilogue = new(epilogue)
 	refuse := func(err error) finding.Outcome {
 		outcome := was.outcome(runID)
 		outcome.Status, outcome.Message = finding.Refused, "Not undone: "+explain(err)
@@ -163,41 +144,26 @@ func (e *entry) undo(ctx context.Context, at site, runID string) finding.Outcome
 		}
 	}
 
-	switch {
+	e.Status = finding.Undone
+	switch remains := strings.Join(at.remains, "; "); {
 	case errors.Is(err, errNotPutBack): // as when a power cut was the interruption
-		e.Status, e.Message = finding.Undone, "Nothing to roll back: "+err.Error()
+		e.Message = "Nothing to roll back: " + err.Error()
 	case err != nil:
 		e.Status, e.Message = finding.Failed, "It could not be wholly taken back: "+explain(err)
-	case e.remains() != "" && was.Status == finding.Interrupted:
-		e.Status, e.Message = finding.Undone, "Rolled back, except that "+e.remains()+"."
-	case e.remains() != "":
-		e.Status, e.Message = finding.Undone, "Undone, except that "+e.remains()+"."
+	case remains != "" && was.Status == finding.Interrupted:
+		e.Message = "Rolled back, except that " + remains + "."
+	case remains != "":
+		e.Message = "Undone, except that " + remains + "."
 	case was.Status == finding.Interrupted && !e.Undoable && len(begun) > 0:
-		e.Status = finding.Undone
 		e.Message = "Rolled back as far as this fix can be. It had begun to: " + strings.Join(begun, "; ") + "."
 	case was.Status == finding.Interrupted:
-		e.Status, e.Message = finding.Undone, "Rolled back: the host is as it was before the interrupted fix."
+		e.Message = "Rolled back: the host is as it was before the interrupted fix."
 	case was.Status == finding.Done:
-		e.Status, e.Message = finding.Undone, "Undone: "+e.Title+"."
+		e.Message = "Undone: " + e.Title + "."
 	default:
-		e.Status, e.Message = finding.Undone, "Undone: the fault is back."
+		e.Message = "Undone: the fault is back."
 	}
-	e.sayWhatAwaits()
-	outcome := e.outcome(runID)
-	if err := at.record(); err != nil {
-		outcome.Message += fmt.Sprintf(" The next run will take it for interrupted: %v.", err)
-	}
-	return outcome
-}
-
-func (e *entry) remains() string {
-	var clauses []string
-	for _, s := range e.Steps {
-		if l, ok := s.Action.(lasting); ok && l.remains() != "" {
-			clauses = append(clauses, l.remains())
-		}
-	}
-	return strings.Join(clauses, "; ")
+	return e.conclude(at, runID)
 }
 
 func (e *entry) canUndo(ctx context.Context, at site) error {
@@ -228,6 +194,7 @@ func (e *entry) revert(ctx context.Context, at site) error {
 		}
 		s.Begun = false
 	}
+	slices.Reverse(at.remains) // into the order of the steps
 	for _, s := range e.Steps {
 		if d, ok := s.Action.(dependent); ok {
 			failures = append(failures, d.restore(ctx, at))
