@@ -202,9 +202,8 @@ func (e *entry) carryOut(ctx context.Context, at site, req finding.Request, befo
 	e.Status, e.Message = finding.RolledBack, "Rolled back: "+explain(err)
 	if stuck := e.revert(ctx, at); stuck != nil {
 		e.Status, e.Message = finding.Failed, fmt.Sprintf("Failed: %s. It could not be wholly rolled back: %s", explain(err), explain(stuck))
-	} else if len(at.remains) > 0 {
-		e.Message += "; " + strings.Join(at.remains, "; ")
 	}
+	e.Message = at.withRemains(e.Message)
 	return cause
 }
 

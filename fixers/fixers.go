@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
@@ -70,6 +71,11 @@ type epilogue struct{ remains, reminders []string }
 
 // leave says, as a clause, what a revert leaves as it is on purpose.
 func (e *epilogue) leave(clause string) { e.remains = append(e.remains, clause) }
+
+// withRemains ends a message with those clauses.
+func (e *epilogue) withRemains(message string) string {
+	return strings.Join(slices.Compact(append([]string{message}, e.remains...)), "; ")
+}
 
 // remind says, as a sentence, what the administrator has yet to see to.
 func (e *epilogue) remind(sentence string) { e.reminders = append(e.reminders, sentence) }

@@ -124,10 +124,11 @@ func (e *processEnd) await(at site, limit time.Duration, quit <-chan struct{}) (
 func (e *processEnd) canUndo(context.Context, site) error { return nil }
 
 func (e *processEnd) revert(_ context.Context, at site) error {
+	if e.Signalled {
+		at.leave("the process that was told to end is not brought back")
+	}
 	if e.Signalled && !e.Restarted {
 		return errIrreversible
-	} else if e.Signalled {
-		at.leave("the process that was told to end is not brought back")
 	}
 	return nil
 }

@@ -26,7 +26,7 @@ func victim(t *testing.T, setup string) (step finding.EndProcess, at site, relea
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _, _ = in.Close(), cmd.Wait() })
-	at = site{host: host.Scratch(dir, time.Second), record: func() error { return nil }}
+	at = site{host: host.Scratch(dir, time.Second), record: func() error { return nil }, epilogue: new(epilogue)}
 	_, silent := bufio.NewReader(out).ReadString('\n')
 	p, err := at.host.Process(cmd.Process.Pid)
 	step = finding.EndProcess{PID: p.PID, Start: p.Start, Lock: filepath.Join(dir, "lock"), LockWas: finding.DigestOf([]byte("mine"))}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -138,6 +139,8 @@ type unitRestart struct {
 	watch
 	// begun says that the step had begun when it was taken back, perhaps in a run that was killed.
 	begun bool
+	// rivals are the units that were up, and that systemd stops for this one to start.
+	rivals []string
 }
 
 func (u *unitRestart) look(ctx context.Context, at site) (*systemd.Unit, error) {
@@ -162,7 +165,9 @@ func (u *unitRestart) prepare(ctx context.Context, at site) error {
 }
 
 func (u *unitRestart) apply(ctx context.Context, at site) error {
-	u.tried = true
+	if u.tried = true; u.verb != "reload" {
+		_, u.rivals, _ = systemd.ReachOfStart(ctx, at.host, u.Unit) // they only word a rollback
+	}
 	if err := u.command(ctx, at, u.verb); err != nil {
 		return err
 	}
@@ -223,8 +228,16 @@ func (u *unitRestart) command(ctx context.Context, at site, verb string) error {
 
 func (*unitRestart) canUndo(context.Context, site) error { return nil }
 
-func (u *unitRestart) revert(context.Context, site) error {
+// revert starts no rival again: that would stop this unit, should it come up after all.
+func (u *unitRestart) revert(ctx context.Context, at site) error {
 	u.begun = true
+	now, _ := systemd.Show(ctx, at.host, u.rivals...) // with no answer, each is taken to have obeyed
+	for _, rival := range u.rivals {
+		up := func(r *systemd.Unit) bool { return r.ID == rival && (r.Active() || r.ActiveState == "activating") }
+		if !slices.ContainsFunc(now, up) {
+			at.leave(rival + " was stopped to make way for " + u.Unit + ", and is still stopped")
+		}
+	}
 	return nil
 }
 

@@ -149,7 +149,7 @@ func (e *entry) undo(ctx context.Context, at site, runID string) finding.Outcome
 	case errors.Is(err, errNotPutBack): // as when a power cut was the interruption
 		e.Message = "Nothing to roll back: " + err.Error()
 	case err != nil:
-		e.Status, e.Message = finding.Failed, "It could not be wholly taken back: "+explain(err)
+		e.Status, e.Message = finding.Failed, at.withRemains("It could not be wholly taken back: "+explain(err))
 	case remains != "" && was.Status == finding.Interrupted:
 		e.Message = "Rolled back, except that " + remains + "."
 	case remains != "":
