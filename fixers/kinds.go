@@ -87,13 +87,3 @@ func plan(step finding.Step) (string, action, error) {
 	// A report read from a file holds only previews, and so ends here.
 	return "", nil, fmt.Errorf("%q is no step that can be carried out", step.Preview().Text)
 }
-
-// blank returns an empty action of a kind that the journal names.
-func blank(name string) (action, error) {
-	for _, k := range kinds {
-		if k.name == name {
-			return k.blank(), nil
-		}
-	}
-	return nil, fmt.Errorf("unknown kind of step %q", name)
-}

@@ -281,7 +281,8 @@ func (m *machineInstall) change(at site, what string, context msi.Context, prese
 		return fmt.Errorf("%s: msiexec exited %s; see %s", what, exit, log)
 	}
 	if exit != 0 {
-		at.remind(fmt.Sprintf("A reboot is pending (msiexec's exit code %d); hostmend never reboots.", msi.RebootPending))
+		at.remind(fmt.Sprintf("A reboot is pending (msiexec's exit code %d); hostmend never reboots.",
+			msi.RebootPending))
 	}
 	found, user, err := m.state()
 	if context != msi.PerMachine {

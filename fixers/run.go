@@ -48,15 +48,17 @@ type step struct {
 // UnmarshalJSON implements [json.Unmarshaler].
 func (s *step) UnmarshalJSON(data []byte) error {
 	var head struct{ Kind string }
-	err := json.Unmarshal(data, &head)
-	if err == nil {
-		s.Action, err = blank(head.Kind)
-	}
-	if err != nil {
+	if err := json.Unmarshal(data, &head); err != nil {
 		return err
 	}
+	i := slices.IndexFunc(kinds, func(k kind) bool { return k.name == head.Kind })
+	if i < 0 {
+		return fmt.Errorf("unknown kind of step %q", head.Kind)
+	}
 	type fields step // without this method
-	if err = json.Unmarshal(data, (*fields)(s)); err == nil && s.Action == nil {
+	s.Action = kinds[i].blank()
+	err := json.Unmarshal(data, (*fields)(s))
+	if err == nil && s.Action == nil {
 		return errors.New("a step has no action")
 	}
 	return err

@@ -71,7 +71,8 @@ func TestAFailedStartSaysThatItsRivalIsStillStopped(t *testing.T) {
 		h := host.Scratch(t.TempDir(), time.Second)
 		failStarts(h, afterwards)
 		got := rollBack(t, site{host: h}, restartUnit("start", "app.service", finding.LastLife{}))
-		if strings.Contains(got, "rival.service was stopped to make way for app.service, and is still stopped") != stopped {
+		const clause = "rival.service was stopped to make way for app.service, and is still stopped"
+		if strings.Contains(got, clause) != stopped {
 			t.Errorf("with the rival %s: %s", afterwards, got)
 		}
 	}
@@ -82,7 +83,7 @@ func TestAFailedStartSaysThatWhatWasInItsWayIsNotBroughtBack(t *testing.T) {
 	failStarts(at.host, "active")
 	got := rollBack(t, at,
 		&unitStop{Unit: "old.service"}, &processEnd{step: end}, restartUnit("start", "app.service", finding.LastLife{}))
-	for _, want := range []string{"old.service" + staysStopped, "the process that was told to end is not brought back"} {
+	for _, want := range []string{"old.service" + staysStopped, "was told to end is not brought back"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q is not in: %s", want, got)
 		}

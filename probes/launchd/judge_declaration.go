@@ -47,8 +47,8 @@ func changed(j *inventory.Job, change declared.Change, title, detail string) fin
 }
 
 func (s facts) missing(j *inventory.Job) finding.Finding {
-	f := about(j, jobMissing, errorIf(j.Declared.Wanted(), finding.Warning))
-	f.Summary, f.Actual, f.Wrong = fmt.Sprintf("No job file has the label %s.", j.Label), "not installed", finding.Declared
+	f := about(j, jobMissing, finding.Error, "No job file has the label %s.", j.Label)
+	f.Actual, f.Wrong = "not installed", finding.Declared
 	fix := installIt
 	if j.Bundled != "" {
 		f.Evidence, fix = append(f.Evidence, j.Bundled+" has it, but its app has not registered it."), registerAgain(j)
@@ -117,43 +117,37 @@ func lastPart(label string) string {
 }
 
 func orphaned(j *inventory.Job) finding.Finding {
-	f := about(j, jobMissing, finding.Warning)
-	f.Wrong = finding.Declared
-	f.Summary = fmt.Sprintf("%s was loaded from %s, which is gone, so it will not come back at the next boot.",
-		j.Label, j.Service.Path)
-	f.Fixes = append(f.Fixes, installIt)
+	f := about(j, jobMissing, finding.Warning,
+		"%s was loaded from %s, which is gone, so it will not come back at the next boot.", j.Label, j.Service.Path)
+	f.Wrong, f.Fixes = finding.Declared, append(f.Fixes, installIt)
 	return f
 }
 
 func enabledOnEveryRun(j *inventory.Job) finding.Finding {
-	f := about(j, jobMissing, finding.Warning)
+	f := about(j, jobMissing, finding.Warning, "%s is declared enabled and has no job file in launchd's folders, "+
+		"so %s reads it as disabled and changes it on every run.", j.Label, j.Declared.Manager)
 	f.Wrong, f.Explains = finding.Seen, finding.BootState
-	f.Summary = fmt.Sprintf("%s is declared enabled and has no job file in launchd's folders, so %s reads it as disabled and changes it on every run.",
-		j.Label, j.Declared.Manager)
 	f.Fixes = append(f.Fixes, finding.Advice("Take "+j.Declared.Word("enable")+" out of its declaration",
 		"Whatever registered or started it decides whether it starts at boot."))
 	return j.Declared.UnlessQuiet(f)
 }
 
 func stoppedByOwnCheck(j *inventory.Job) finding.Finding {
-	f := about(j, notRunning, finding.Error)
-	f.Summary = fmt.Sprintf("%s is declared running, and its own check says that it is not: %s.", j.Label, j.OwnCheck.How)
+	f := about(j, notRunning, finding.Error,
+		"%s is declared running, and its own check says that it is not: %s.", j.Label, j.OwnCheck.How)
 	f.Fixes = append(f.Fixes, finding.Advice("Run the manager, or correct the check",
 		"It has no job file, so only its declaration knows how to start it."))
 	return f
 }
 
 func inWrongDomain(j *inventory.Job) finding.Finding {
-	f := about(j, wrongDomain, finding.Warning)
-	f.Wrong = finding.Declared
-	f.Summary = fmt.Sprintf("%s is a launch agent for users' sessions, but is managed in the system domain.", j.Label)
-	if f.Actual = "an agent, which launchd loads for a user at login"; j.Loaded {
-		f.Actual = "an agent that is loaded in the system domain, with root's rights"
-	}
+	f := about(j, wrongDomain, finding.Warning,
+		"%s is a launch agent for users' sessions, but is managed in the system domain.", j.Label)
+	f.Wrong, f.Actual = finding.Declared, "an agent, which launchd loads for a user at login"
 	commands := launchd.Program + ` bootstrap "gui/$(stat -f %u /dev/console)" ` + quote.Shell(j.File.Path)
 	if j.Loaded {
-		// Only once the other copy is loaded.
-		commands += " &&\n  " + quote.Shell(launchd.Program, "bootout", j.String())
+		f.Actual = "an agent that is loaded in the system domain, with root's rights"
+		commands += " &&\n  " + quote.Shell(launchd.Program, "bootout", j.String()) // once the other copy is loaded
 	}
 	f.Fixes = append(f.Fixes, finding.Advice("Manage its file, and drop the service",
 		"launchd loads it at each login. To start it sooner, bootstrap it in the session of whoever is at the desktop. "+
@@ -165,8 +159,8 @@ func inWrongDomain(j *inventory.Job) finding.Finding {
 func judgeCheck(j *inventory.Job) (finding.Finding, bool) {
 	d := j.Declared
 	misled := func(rule finding.Rule, summary string, fix finding.Fix) (finding.Finding, bool) {
-		f := about(j, rule, finding.Warning)
-		f.Wrong, f.Summary, f.Fixes = finding.Seen, summary, []finding.Fix{fix}
+		f := about(j, rule, finding.Warning, "%s", summary)
+		f.Wrong, f.Fixes = finding.Seen, []finding.Fix{fix}
 		if d.Running() {
 			f.Explains = 0 // a job that is down stays so once the check is mended
 		}

@@ -39,7 +39,7 @@ func judgeFile(f *inventory.File) (found []finding.Finding) {
 		found = append(found, obstructed(f, start.Log, start.Obstacles...))
 	} else if start.AfterSpawn != nil && !slices.ContainsFunc(f.Jobs, (*inventory.Job).Down) {
 		// Or else it is the cause in that job's finding.
-		failing := obstructed(f, start.Log, *start.AfterSpawn)
+		failing := obstructed(f, start.Log, start.AfterSpawn)
 		failing.Summary = fmt.Sprintf("%s fails once launchd has started it: %s.", f.Label, start.AfterSpawn.What)
 		found = append(found, failing)
 	}
@@ -109,7 +109,7 @@ func quarantined(file *inventory.File) finding.Finding {
 	return f
 }
 
-func obstructed(file *inventory.File, log []string, obstacles ...inventory.Obstacle) finding.Finding {
+func obstructed(file *inventory.File, log []string, obstacles ...*inventory.Obstacle) finding.Finding {
 	first := obstacles[0]
 	f := aboutFile(file, cannotSpawn, first.What)
 	f.Summary = fmt.Sprintf("launchd cannot start %s: %s.", file.Label, first.What)
@@ -121,9 +121,7 @@ func obstructed(file *inventory.File, log []string, obstacles ...inventory.Obsta
 	switch {
 	case first.Excerpt:
 		f.Severity, f.Wrong = finding.Note, ""
-		f.Summary = fmt.Sprintf("This image holds none of its jobs' programs. If it is whole, launchd cannot "+
-			"start %s: %s.",
-			file.Label, first.What)
+		f.Summary = "This image holds none of its jobs' programs. If it is whole, " + f.Summary
 	case !file.Declared.Wanted() && (first.Leftover || file.Home != nil):
 		f.Severity = finding.Note
 	}
@@ -163,5 +161,35 @@ func duplicate(file *inventory.File) finding.Finding {
 	f.Fixes = append(f.Fixes, finding.Advice("Keep one file for "+file.Label,
 		"Move the others out of the folder: another extension does not hide a file from Puppet.").WithSnippet("sh",
 		strings.Join(moves, "\n")))
+	return f
+}
+
+func daemonAndAgent(daemon *inventory.File, agents []*inventory.File) finding.Finding {
+	f := aboutFile(daemon, labelInTwoDomains, "installed both as a daemon and as a user's agent")
+	f.Summary = fmt.Sprintf("%s is both a daemon, in %s, and a user's agent, in %s, so two copies compete for its "+
+		"port and data.", daemon.Label, daemon.Path, agents[0].Path)
+	// The copy that serves is kept, then the one that is declared for its user, and else the daemon.
+	files := append([]*inventory.File{daemon}, agents...)
+	keep := slices.IndexFunc(files, (*inventory.File).Serves)
+	if keep < 0 {
+		keep = max(0, slices.IndexFunc(files, func(f *inventory.File) bool { return f.Declared.Wanted() }))
+	}
+	var commands []string
+	for i, file := range files {
+		f.Evidence = append(f.Evidence, file.Path+": "+file.WhatRuns())
+		for _, j := range file.Jobs {
+			f.Evidence = append(f.Evidence, fmt.Sprintf("%s is %s.", j, j.Actual()))
+			if i != keep && j.Loaded {
+				commands = append(commands, quote.Shell(launchd.Program, "bootout", j.String()))
+			}
+		}
+		if i != keep {
+			commands = append(commands, quote.Shell("mv", "-i", file.Path)+" ~/")
+		}
+	}
+	f.Fixes = append(f.Fixes, finding.Advice("Keep only "+files[keep].Path,
+		"`brew services` leaves both once it has been run with and without sudo. If both run, first see which "+
+			"has your data.").
+		WithSnippet("sh", strings.Join(commands, "\n")))
 	return f
 }

@@ -49,27 +49,21 @@ func (s facts) judgeProcess(j *inventory.Job) (finding.Finding, bool) {
 	case state == inventory.Running && j.OutdatedBy != "":
 		return outdated(j), true
 	case j.File.Fault() != "": // the file's own finding is the cause
+	case state == inventory.SpawnFailed:
+		return withCause(j, failedSpawn(j)), true
+	case state == inventory.Looping:
+		return withCause(j, looping(j)), true
+	case state == inventory.Vanished:
+		return withCause(j, vanished(j)), true
+	case j.Down() && state == inventory.Ended:
+		return withCause(j, ended(j)), true
 	case j.Down():
-		return withCause(j, s.down(j)), true
+		return withCause(j, s.notRunning(j)), true
 	case j.File != nil && j.File.Start.AfterSpawn != nil: // likewise
 	case j.LastRunFailed() && j.Declared.Ensure != declared.Stopped:
 		return withCause(j, failedRun(j)), true
 	}
 	return finding.Finding{}, false
-}
-
-func (s facts) down(j *inventory.Job) finding.Finding {
-	switch j.State() {
-	case inventory.SpawnFailed:
-		return failedSpawn(j)
-	case inventory.Looping:
-		return looping(j)
-	case inventory.Ended:
-		return ended(j)
-	case inventory.Vanished:
-		return vanished(j)
-	}
-	return s.notRunning(j)
 }
 
 func withCause(j *inventory.Job, f finding.Finding) finding.Finding {
@@ -92,28 +86,30 @@ func errorIf(needed bool, otherwise finding.Severity) finding.Severity {
 	return otherwise
 }
 
-// about starts a finding with a job's three accounts.
-func about(j *inventory.Job, rule finding.Rule, severity finding.Severity) finding.Finding {
+// about starts a finding with a job's three accounts, and its summary.
+func about(j *inventory.Job, rule finding.Rule, severity finding.Severity, format string, args ...any) finding.Finding {
 	f := rule.On(j.String(), severity)
-	f.Declared, f.Resource, f.Seen, f.Actual, f.Wrong = j.Declared.String(), j.Declared.Resource, j.Seen(), j.Actual(), finding.Actual
-	f.Service = j.ID()
+	f.Declared, f.Seen, f.Actual, f.Wrong = j.Declared.String(), j.Seen(), j.Actual(), finding.Actual
+	f.Summary, f.Service, f.Resource = fmt.Sprintf(format, args...), j.ID(), j.Declared.Resource
 	if j.File != nil {
 		f.Evidence = append(f.Evidence, "Its job file is "+j.File.Path+".")
 	}
 	return f
 }
 
-// countsAsRunning ends a sentence about a job that is loaded and down, and blames the check that is fooled.
-func countsAsRunning(j *inventory.Job, f *finding.Finding) string {
+// aboutListed is about for a job that is loaded and down. It blames the check that is fooled, and ends the summary.
+func aboutListed(j *inventory.Job, rule finding.Rule, severity finding.Severity, clause string) finding.Finding {
 	if j.Declared.HasOwnCheck() || j.Declared.Traits().FindsJobByFile {
-		return "."
+		return about(j, rule, severity, "%s.", clause)
 	}
+	f := about(j, rule, severity, "%s, yet it stays listed and so counts as running.", clause)
 	f.Wrong = finding.Seen
-	return ", yet it stays listed and so counts as running."
+	return f
 }
 
 func (s facts) leftDisabled(j *inventory.Job) finding.Finding {
-	f := about(j, leftDisabled, errorIf(j.Declared.Wanted(), finding.Note))
+	f := about(j, leftDisabled, errorIf(j.Declared.Wanted(), finding.Note),
+		"An override disables %s, so launchd will not load it.", j.Label)
 	switch {
 	case !j.HasRow():
 		f.Summary = fmt.Sprintf("The job file of %s says Disabled, and no override enables it.", j.Label)
@@ -126,8 +122,6 @@ func (s facts) leftDisabled(j *inventory.Job) finding.Finding {
 		}
 	case j.Declared.Raced:
 		f.Summary = fmt.Sprintf("Puppet's restart race left %s stopped and disabled.", j.Label)
-	default:
-		f.Summary = fmt.Sprintf("An override disables %s, so launchd will not load it.", j.Label)
 	}
 	if j.In.Disk[j.Label] {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("%s marks it disabled.", j.In.Store.Path))
@@ -152,10 +146,10 @@ func (s facts) leftDisabled(j *inventory.Job) finding.Finding {
 }
 
 func drift(j *inventory.Job) finding.Finding {
-	f := about(j, overrideDrift, finding.Warning)
-	f.Wrong = finding.Seen
-	f.Summary = fmt.Sprintf("%s is %s on disk but %s in launchd's memory, so it will flip at the next boot or save.",
+	f := about(j, overrideDrift, finding.Warning,
+		"%s is %s on disk but %s in launchd's memory, so it will flip at the next boot or save.",
 		j.Label, j.OnDisk, j.InMemory)
+	f.Wrong = finding.Seen
 	f.Evidence = append(f.Evidence,
 		fmt.Sprintf("%s makes it %s.", j.In.Store.Path, j.OnDisk),
 		fmt.Sprintf("`launchctl print-disabled %s` makes it %s.", j.Domain, j.InMemory))
@@ -169,10 +163,9 @@ func drift(j *inventory.Job) finding.Finding {
 }
 
 func (s facts) notRunning(j *inventory.Job) finding.Finding {
-	f := about(j, notRunning, finding.Error)
-	f.Summary = fmt.Sprintf("%s is declared running, but is not loaded.", j.Label)
+	f := about(j, notRunning, finding.Error, "%s is declared running, but is not loaded.", j.Label)
 	if j.Loaded {
-		f.Summary = j.Label + " should have a process and has none" + countsAsRunning(j, &f)
+		f = aboutListed(j, notRunning, finding.Error, j.Label+" should have a process and has none")
 	}
 	switch {
 	case j.File == nil:
@@ -197,19 +190,16 @@ func ended(j *inventory.Job) finding.Finding {
 	if j.File.KeepAlive.WatchesExit() {
 		severity, detail = finding.Warning, "No condition of its KeepAlive covers this way of ending. To have it restarted always, make that key <true/>."
 	}
-	f := about(j, notRunning, errorIf(j.Declared.Running(), severity))
-	f.Summary = fmt.Sprintf("%s ended with status %d and nothing starts it again",
-		j.Label, j.Status) + countsAsRunning(j, &f)
+	f := aboutListed(j, notRunning, errorIf(j.Declared.Running(), severity),
+		fmt.Sprintf("%s ended with status %d and nothing starts it again", j.Label, j.Status))
 	f.Fixes = append(restart(j), readLogs(j, detail))
 	return f
 }
 
 func looping(j *inventory.Job) finding.Finding {
-	f := about(j, crashLoop, errorIf(j.Declared.Wanted(), finding.Warning))
-	f.Summary = j.Label + " ends soon after each start" + countsAsRunning(j, &f)
-	f.Evidence = append(f.Evidence,
-		fmt.Sprintf("launchd has started it %d times; the last exit was %s.",
-			j.Service.Runs, cmp.Or(j.Service.LastExit, "not recorded")))
+	f := aboutListed(j, crashLoop, errorIf(j.Declared.Wanted(), finding.Warning), j.Label+" ends soon after each start")
+	f.Evidence = append(f.Evidence, fmt.Sprintf("launchd has started it %d times; the last exit was %s.",
+		j.Service.Runs, cmp.Or(j.Service.LastExit, "not recorded")))
 	detail := "The cause lies in its program or that program's settings."
 	if j.Status == 0 {
 		detail = "It exits 0, so it probably puts itself in the background. Give it its option to stay in the foreground."
@@ -222,8 +212,7 @@ func looping(j *inventory.Job) finding.Finding {
 }
 
 func vanished(j *inventory.Job) finding.Finding {
-	f := about(j, notRunning, finding.Error)
-	f.Summary = j.Label + " went into the background and has no process left" + countsAsRunning(j, &f)
+	f := aboutListed(j, notRunning, finding.Error, j.Label+" went into the background and has no process left")
 	f.Evidence = append(f.Evidence, "Its command is one that starts a daemon, and it exited 0.")
 	if !j.File.Abandons {
 		f.Evidence = append(f.Evidence, "When a job's first process exits, launchd ends the rest of its process group.")
@@ -236,18 +225,18 @@ func vanished(j *inventory.Job) finding.Finding {
 }
 
 func failedRun(j *inventory.Job) finding.Finding {
-	f := about(j, lastRunFailed, finding.Note)
+	f := aboutListed(j, lastRunFailed, finding.Note,
+		fmt.Sprintf("The last run of %s ended with status %d", j.Label, j.Status))
 	if j.Declared.Wanted() {
 		f.Severity = finding.Warning
 	}
-	f.Summary = fmt.Sprintf("The last run of %s ended with status %d", j.Label, j.Status) + countsAsRunning(j, &f)
 	f.Fixes = append(f.Fixes, readLogs(j, "This finding ends with its next good run."))
 	return f
 }
 
 func stale(j *inventory.Job) finding.Finding {
-	f := about(j, staleDefinition, errorIf(j.Declared.Wanted() && j.State().Failed(), finding.Warning))
-	f.Summary = fmt.Sprintf("The job file of %s changed after it was loaded: %s.", j.Label, j.Stale[0])
+	f := about(j, staleDefinition, errorIf(j.Declared.Wanted() && j.State().Failed(), finding.Warning),
+		"The job file of %s changed after it was loaded: %s.", j.Label, j.Stale[0])
 	for _, change := range j.Stale[1:] {
 		f.Evidence = append(f.Evidence, "Also, "+change+".")
 	}
@@ -261,16 +250,14 @@ func failedSpawn(j *inventory.Job) finding.Finding {
 	if certain && j.Domain == launchd.System {
 		severity = finding.Warning
 	}
-	f := about(j, cannotSpawn, errorIf(j.Declared.Wanted(), severity))
-	f.Summary = fmt.Sprintf("%s last ended with 78, the status of a job that launchd could not start", j.Label)
+	clause := j.Label + " last ended with 78, the status of a job that launchd could not start"
+	evidence := "A program can also exit 78 itself, over its own settings."
 	if certain {
-		f.Summary = "launchd fails to start the program of " + j.Label
-		f.Evidence = append(f.Evidence,
-			fmt.Sprintf("launchd has tried %d times, and says that the last spawn failed.", j.Service.Runs))
-	} else {
-		f.Evidence = append(f.Evidence, "A program can also exit 78 itself, over its own settings.")
+		clause = "launchd fails to start the program of " + j.Label
+		evidence = fmt.Sprintf("launchd has tried %d times, and says that the last spawn failed.", j.Service.Runs)
 	}
-	f.Summary += countsAsRunning(j, &f)
+	f := aboutListed(j, cannotSpawn, errorIf(j.Declared.Wanted(), severity), clause)
+	f.Evidence = append(f.Evidence, evidence)
 	switch {
 	case j.File == nil:
 		f.Fixes = append(f.Fixes, registerAgain(j))
@@ -295,10 +282,9 @@ func registerAgain(j *inventory.Job) finding.Fix {
 }
 
 func outdated(j *inventory.Job) finding.Finding {
-	f := about(j, outdatedProcess, finding.Note)
+	f := about(j, outdatedProcess, finding.Note,
+		"%s started before %s last changed, so it may be running the old version.", j.Label, j.OutdatedBy)
 	f.Wrong = ""
-	f.Summary = fmt.Sprintf("%s started before %s last changed, so it may be running the old version.",
-		j.Label, j.OutdatedBy)
 	if j.File.Stem() != j.Label {
 		f.Evidence = append(f.Evidence,
 			"Its label differs from the file's name, which an upgrade script may have used to restart it.")
@@ -308,8 +294,8 @@ func outdated(j *inventory.Job) finding.Finding {
 }
 
 func blocked(j *inventory.Job) finding.Finding {
-	f := about(j, loginItemBlocked, errorIf(j.Declared.Wanted(), finding.Note))
-	f.Summary = fmt.Sprintf("%s is switched off under Login Items, which launchctl does not show.", j.Label)
+	f := about(j, loginItemBlocked, errorIf(j.Declared.Wanted(), finding.Note),
+		"%s is switched off under Login Items, which launchctl does not show.", j.Label)
 	f.Evidence = append(f.Evidence,
 		"`sfltool dumpbtm` marks it disallowed. It may be listed under its maker's name, or as "+
 			j.File.ShownProgram+".")

@@ -79,7 +79,7 @@ func TestLabSeenIsWhatPuppetsProviderSees(t *testing.T) {
 		s.mentions("\n"+puppets, "\n"+ours+"\n")
 	}
 
-	if failure := provider("restart", "up"); !inventory.RaceErrors.MatchString(failure) {
+	if failure := provider("restart", "up"); !inventory.RaceErrors().MatchString(failure) {
 		t.Errorf("the race's error is not recognised: %s", failure)
 	}
 }

@@ -2,6 +2,7 @@ package launchd
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"html"
@@ -104,17 +105,17 @@ func ParseJob(data []byte) (Job, error) {
 		Timed:     isSet("StartInterval") || isSet("StartCalendarInterval"),
 		Throttled: isSet("ThrottleInterval"), Globbed: keys["EnableGlobbing"] == true,
 		Selective: isSet("LimitLoadToHardware") || isSet("LimitLoadFromHardware"), Once: keys["LaunchOnlyOnce"] == true,
-		Abandons: keys["AbandonProcessGroup"] == true, Sessions: texts(keys["LimitLoadToSessionType"]),
+		Abandons: keys["AbandonProcessGroup"] == true, Sessions: plist.Strings(keys["LimitLoadToSessionType"]),
 		User: text("UserName"), Group: text("GroupName"),
 		RootDirectory: text("RootDirectory"), WorkingDirectory: text("WorkingDirectory"),
-		Logs:        slices.Compact(texts([]any{keys["StandardOutPath"], keys["StandardErrorPath"]})),
+		Logs:        slices.Compact(plist.Strings([]any{keys["StandardOutPath"], keys["StandardErrorPath"]})),
 		ExitTimeout: defaultExitTimeout, Repeated: doc.Repeated,
 	}
 	_, job.Conditional = keys["Disabled"].(plist.Dict)
 	environment, _ := keys["EnvironmentVariables"].(plist.Dict)
 	job.SearchPath, _ = environment["PATH"].(string)
 	job.ReadsProfile = environment["BASH_ENV"] != nil || environment["ZDOTDIR"] != nil
-	job.RunsAtLoad = job.KeepAlive.startsAtLoad() || keys["RunAtLoad"] == true
+	job.RunsAtLoad = keys["RunAtLoad"] == true || job.KeepAlive.WatchesExit() && !job.KeepAlive.AfterDemand
 	if seconds, ok := keys["ExitTimeOut"].(uint64); ok && seconds > 0 {
 		job.ExitTimeout = time.Duration(min(seconds, 3600)) * time.Second
 	}
@@ -123,7 +124,7 @@ func ParseJob(data []byte) (Job, error) {
 	if len(arguments) > 0 {
 		first, _ := arguments[0].(string)
 		job.Program, job.OnPath, job.Arguments = cmp.Or(job.Program, first), job.Program == "", len(arguments)-1
-		rest = texts(arguments[1:])
+		rest = plist.Strings(arguments[1:])
 	}
 	job.readCommandLine(append([]string{job.Program}, rest...))
 	if seconds, ok := keys["StartInterval"].(uint64); ok && seconds <= math.MaxInt32 {
@@ -175,21 +176,6 @@ func (j Job) ErrorLog() string {
 	return ""
 }
 
-// texts reads a key that takes a string or an array of them.
-func texts(value any) []string {
-	values, ok := value.([]any)
-	if !ok {
-		values = []any{value}
-	}
-	var all []string
-	for _, v := range values {
-		if s, _ := v.(string); s != "" {
-			all = append(all, s)
-		}
-	}
-	return all
-}
-
 var labelKey = lazy.Regexp(`<key>Label</key>\s*<string>([^<]+)</string>|\bLabel"?\s*[:=]\s*"?([\w.-]+)"?\s*[;,}]`)
 
 // salvageLabel looks for the label near the start of a file that does not parse.
@@ -199,4 +185,24 @@ func salvageLabel(data []byte) string {
 		return ""
 	}
 	return strings.TrimSpace(html.UnescapeString(string(match[1]) + string(match[2])))
+}
+
+// A Definition is what can be compared of a job's file and of launchd's copy, which it takes as it loads the job.
+type Definition struct {
+	// Program is empty if unknown.
+	Program   string
+	Arguments Arguments
+	// Interval is StartInterval; 0 if there is none.
+	Interval time.Duration
+}
+
+// Arguments stands for those after the program's name, which may hold secrets. The zero value is none.
+type Arguments [sha256.Size]byte
+
+// ArgumentsOf takes a whole command line. White space does not count, as `print` indents each argument.
+func ArgumentsOf(commandLine []string) Arguments {
+	if len(commandLine) < 2 {
+		return Arguments{}
+	}
+	return sha256.Sum256([]byte(strings.Join(strings.Fields(strings.Join(commandLine[1:], " ")), " ")))
 }

@@ -43,9 +43,6 @@ func parseKeepAlive(keys plist.Dict) KeepAlive {
 
 func flags(value any) map[string]bool {
 	dict, _ := value.(plist.Dict)
-	if len(dict) == 0 {
-		return nil
-	}
 	all := map[string]bool{}
 	for key, flag := range dict {
 		all[key] = flag == true
@@ -53,12 +50,9 @@ func flags(value any) map[string]bool {
 	return all
 }
 
-// startsAtLoad reports whether the conditions imply RunAtLoad.
-func (k KeepAlive) startsAtLoad() bool { return k.WatchesExit() && !k.AfterDemand }
-
 // WatchesExit reports whether any way of ending starts the job again, which marks it as meant to stay up.
 func (k KeepAlive) WatchesExit() bool {
-	return slices.Contains([]bool{k.Always, k.AfterSuccess, k.AfterFailure, k.AfterCrash, k.UnlessCrashed}, true)
+	return k.Always || k.AfterSuccess || k.AfterFailure || k.AfterCrash || k.UnlessCrashed
 }
 
 // RestartsAfter reports whether the way in which a job ended is enough to start it again.

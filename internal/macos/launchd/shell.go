@@ -65,12 +65,11 @@ func ParseLaunch(words []string) (launch Launch) {
 		}
 		return launch
 	}
-	program, arguments := path.Base(words[0]), words[1:]
+	program, inline := path.Base(words[0]), false
 	if !slices.Contains(shells, program) {
 		return launch
 	}
-	inline := false
-	for _, word := range arguments {
+	for _, word := range words[1:] {
 		switch {
 		case plainOptions().MatchString(word):
 			inline = inline || strings.Contains(word, "c")
@@ -99,13 +98,17 @@ func ParseScript(script string) Launch {
 // PATH that it was given. It reads no further than the first thing that could
 // change PATH, define a command, or keep the rest from running.
 func CommandsIn(script string) []string {
-	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
-	if err != nil {
-		return nil
-	}
 	var r scriptReader
-	r.statements(file.Stmts)
+	r.statements(statementsOf(script))
 	return r.commands
+}
+
+// statementsOf finds none in a script that does not parse.
+func statementsOf(script string) []*syntax.Stmt {
+	if file, err := syntax.NewParser().Parse(strings.NewReader(script), ""); err == nil {
+		return file.Stmts
+	}
+	return nil
 }
 
 // plainBuiltins affect neither how a command is found, nor whether the next one runs.
@@ -123,12 +126,7 @@ type scriptReader struct {
 }
 
 func (r *scriptReader) statements(list []*syntax.Stmt) bool {
-	for _, s := range list {
-		if !r.statement(s) {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(list, func(s *syntax.Stmt) bool { return !r.statement(s) })
 }
 
 // statement reports whether what follows s is as certain as s was.
@@ -192,4 +190,39 @@ func (r *scriptReader) call(words []*syntax.Word) bool {
 	}
 	r.ranProgram = true
 	return true
+}
+
+var (
+	// detachWord is how a program is told to leave a daemon behind. -d is left out: as often it means debug, or delete.
+	detachWord = lazy.Regexp(`^(start|--?(daemon|daemoni[sz]e|background|detach|fork|pid-?file)(=.*)?)$`)
+	// daemonName is what only a program that stays is called.
+	daemonName = lazy.Regexp(`(?i)(daemon|server|(http|sql|ssh|ftp|snmp|ntp|syslog)d|^nginx|^memcached)$`)
+)
+
+// commandDetaches reports whether a command line shows that it starts a daemon, and not a task that ends.
+func commandDetaches(words []string) bool {
+	program := path.Base(words[0])
+	if slices.Contains(shells, program) && len(words) == 3 && plainOptions().MatchString(words[1]) {
+		return ScriptDetaches(words[2])
+	}
+	// These have something else start a service, and are then done.
+	if slices.Contains([]string{"launchctl", "brew", "docker", "apachectl", "postfix"}, program) {
+		return false
+	}
+	return daemonName().MatchString(program) || slices.ContainsFunc(words[1:], detachWord().MatchString)
+}
+
+// ScriptDetaches reports whether a shell script ends by starting a daemon, or by leaving a command in the background.
+func ScriptDetaches(script string) bool {
+	for _, s := range slices.Backward(statementsOf(script)) {
+		call, _ := s.Cmd.(*syntax.CallExpr)
+		if s.Background || call == nil {
+			return s.Background
+		}
+		words := literals(call.Args)
+		if len(words) > 0 && !slices.Contains([]string{"echo", "exit", "disown"}, words[0]) {
+			return commandDetaches(words)
+		}
+	}
+	return false
 }

@@ -109,7 +109,7 @@ func (s Store) Read(ctx context.Context, h *host.Host) (Overrides, error) {
 		}
 		if last == nil || !info.ModTime().Equal(last.ModTime()) || info.Size() != last.Size() {
 			last, stillSince = info, h.Clock.Now()
-		} else if lasting(damage, h.Since(stillSince), h.Since(info.ModTime())) {
+		} else if outlastsASave(damage, h.Since(stillSince), h.Since(info.ModTime())) {
 			return nil, &Damage{damage}
 		}
 		if h.Clock.Now().After(giveUp) {
@@ -122,7 +122,7 @@ func (s Store) Read(ctx context.Context, h *host.Host) (Overrides, error) {
 	}
 }
 
-func lasting(damage error, watched, age time.Duration) bool {
+func outlastsASave(damage error, watched, age time.Duration) bool {
 	couldBeSaving := errors.Is(damage, plist.ErrEmpty) || errors.Is(damage, plist.ErrCutShort)
 	return watched >= secondLook && (!couldBeSaving || max(watched, age) >= saveTime)
 }

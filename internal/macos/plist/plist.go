@@ -42,6 +42,20 @@ var (
 // A Dict holds strings, bools, numbers, dates, []byte, []any and further Dicts.
 type Dict = map[string]any
 
+// Strings reads a value that is a string or an array of them, and leaves out any that is empty.
+func Strings(value any) (all []string) {
+	values, ok := value.([]any)
+	if !ok {
+		values = []any{value}
+	}
+	for _, v := range values {
+		if s, _ := v.(string); s != "" {
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
 // A Document is a property list whose top level is a dictionary.
 type Document struct {
 	Root Dict

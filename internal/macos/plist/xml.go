@@ -250,8 +250,7 @@ func (r *xmlReader) content(open tag) (string, error) {
 			return "", err
 		} else if more {
 			return "", r.malformed(open.start,
-				fmt.Sprintf("<%s> is not closed, or holds a < that is not written as &lt;",
-					open.name))
+				"<"+open.name+"> is not closed, or holds a < that is not written as &lt;")
 		}
 		if !utf8.ValidString(text.String()) {
 			return "", fmt.Errorf("%w (line %d)", ErrEncoding, r.line(open.start))

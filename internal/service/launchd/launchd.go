@@ -4,6 +4,9 @@ package launchd
 import (
 	"context"
 	"errors"
+	"io/fs"
+	"slices"
+	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
@@ -11,6 +14,7 @@ import (
 	"github.com/hostmend/hostmend/internal/macos/launchd"
 	"github.com/hostmend/hostmend/internal/macos/launchd/inventory"
 	"github.com/hostmend/hostmend/internal/service"
+	"github.com/hostmend/hostmend/internal/service/setup"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
@@ -103,7 +107,7 @@ func (i *Init) Read(_ context.Context, svc *service.Service) {
 	case f != nil && !j.Misplaced:
 		loadedAtBoot := !f.Agent && j.Setting() == inventory.Enabled
 		svc.Boot = service.Boot{By: f.Path, Starts: loadedAtBoot && (j.ToLoad().RunsAtLoad || f.Rejected != nil)}
-		if svc.Boot.Enabled, _, _ = jobEnable(j); f.StartsOnDemand() {
+		if svc.Boot.Enabled = enabled(j); f.StartsOnDemand() {
 			svc.Boot.Trigger = "a timer or an event in its job file"
 		}
 	case j.Service != nil && j.Service.Submitted:
@@ -142,27 +146,19 @@ func (i *Init) state(j *inventory.Job) (service.State, error) {
 	return service.Stopped, nil
 }
 
-// jobEnable returns what `enable` is held against, and the fixes that change it.
-func jobEnable(j *inventory.Job) (now declared.Enable, enable, disable finding.Fix) {
+// enabled returns what a declaration's `enable` is held against; "" if that is unknown.
+func enabled(j *inventory.Job) declared.Enable {
 	switch {
 	case j.Setting() == "" || j.Conditional():
-		return "", enable, disable
+		return ""
 	case j.Setting() == inventory.Disabled && j.Declared.Enable == declared.Masked:
-		now = declared.Masked // launchd has nothing stronger
+		return declared.Masked // launchd has nothing stronger
 	case j.Setting() == inventory.Disabled:
-		now = declared.Disabled
-	case j.Declared.Traits().FindsJobByFile:
-		// Such a manager's `enabled` is the job file's own key.
-		advice := finding.Advice("Run the manager",
-			"It sets RunAtLoad in "+j.File.Path+". KeepAlive starts a job at boot whatever that key says.")
-		if !j.File.RunsAtLoad {
-			return declared.Disabled, advice, advice
-		}
-		return declared.Enabled, advice, advice
-	default:
-		now = declared.Enabled
+		return declared.Disabled
+	case j.Declared.Traits().FindsJobByFile && !j.File.RunsAtLoad: // such a manager's `enabled` is the file's own key
+		return declared.Disabled
 	}
-	return now, j.Override(inventory.Enabled), j.Override(inventory.Disabled)
+	return declared.Enabled
 }
 
 // Control implements [service.Init].
@@ -177,13 +173,17 @@ func (*Init) Control(svc *service.Service, action finding.Action) finding.Fix {
 	case j.File == nil || j.Misplaced:
 		return finding.Fix{}
 	}
-	_, enable, disable := jobEnable(j)
+	atBoot := action == finding.Enable || action == finding.Disable
 	loadable := j.Setting() == inventory.Enabled && j.File.Acceptable()
 	switch {
+	case atBoot && enabled(j) == "":
+	case atBoot && j.Setting() == inventory.Enabled && j.Declared.Traits().FindsJobByFile:
+		return finding.Advice("Run the manager",
+			"It sets RunAtLoad in "+j.File.Path+". KeepAlive starts a job at boot whatever that key says.")
 	case action == finding.Enable:
-		return enable
+		return j.Override(inventory.Enabled)
 	case action == finding.Disable:
-		return disable
+		return j.Override(inventory.Disabled)
 	case action == finding.Stop && j.File.Apples:
 		return finding.Advice("Switch it off in System Settings", "System Integrity Protection guards Apple's jobs.")
 	case action == finding.Stop && j.State() == inventory.Outside:
@@ -230,4 +230,33 @@ func (i *Init) Reach(_ context.Context, name string, action finding.Action) (eff
 		}
 	}
 	return effects, nil
+}
+
+// Describe implements [service.Init].
+func (i *Init) Describe(_ context.Context, svc *service.Service) (d service.Description) {
+	j := svc.Job
+	if j == nil || j.File == nil {
+		return d
+	}
+	f, disk := j.File, inventory.Disk{Host: i.survey.Host}
+	d.Launch = setup.Launch{
+		Name: j.Label, Program: f.Program, CommandLine: f.Program + " " + strings.Join(f.Paths, " "),
+		Definition: []string{f.Path},
+		// A user can name any file in their agent's job, so only what they could read themselves is opened.
+		MayOpen: func(path string) error {
+			if f.Owner.UID != 0 && disk.OwnerOf(path).UID != f.Owner.UID && disk.ModeOf(path)&0o004 == 0 {
+				return fs.ErrPermission
+			}
+			return disk.MayOpen(path)
+		},
+	}
+	for _, file := range slices.Compact(append([]string{f.ErrorLog()}, f.Logs...)) {
+		if file != "" && !host.Within(file, "/dev") && (len(d.Logs) == 0 || d.Logs[0].File != file) {
+			d.Logs = append(d.Logs, finding.Log{File: file})
+		}
+	}
+	if j.Service != nil {
+		d.Restarts = new(max(j.Service.Runs-1, 0))
+	}
+	return d
 }

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"path"
@@ -10,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/macos/plist"
 )
 
 // NoUID stands for an account whose number cannot be told.
@@ -107,25 +109,14 @@ func readNode(h *host.Host, kind Kind) localNode {
 		name := strings.TrimSuffix(record.Name(), ".plist")
 		hasRoot = hasRoot || name == "root" || name == "wheel"
 		allRead = allRead && err == nil
-		node.accounts[name] = numbered(first(keys[kind.idKey()]))
-		node.homes[name] = first(keys["home"])
-		aliases, _ := keys["name"].([]any)
-		for _, alias := range aliases {
-			if alias, ok := alias.(string); ok {
-				node.accounts[alias] = node.accounts[name]
-			}
+		first := func(key string) string { return cmp.Or(plist.Strings(keys[key])...) } // each is an array
+		node.homes[name] = first("home")
+		for _, alias := range append(plist.Strings(keys["name"]), name) {
+			node.accounts[alias] = numbered(first(kind.idKey()))
 		}
 	}
 	node.whole = hasRoot && allRead // a node without root is an excerpt
 	return node
-}
-
-// first reads an attribute of a record, which is always an array of strings.
-func first(attribute any) (text string) {
-	if values, _ := attribute.([]any); len(values) > 0 {
-		text, _ = values[0].(string)
-	}
-	return text
 }
 
 // numbered also reads nobody's -2, as files and the kernel have it.
@@ -167,10 +158,7 @@ func (r *reader) findHomes(ctx context.Context) {
 	users := r.Host.System("/Users")
 	taken := map[string]bool{}
 	add := func(folder string, uid int) {
-		resolved, err := r.Host.Files.Resolve(folder)
-		if err != nil {
-			resolved = folder
-		}
+		resolved := r.resolved(folder)
 		if taken[resolved] {
 			return
 		}

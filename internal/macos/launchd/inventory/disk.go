@@ -42,9 +42,18 @@ func (d Disk) Guarded(path string) string {
 	if folder := d.guardedPart(path); folder != "" || !strings.HasPrefix(path, "/") {
 		return folder
 	}
-	resolved, _ := d.Host.Files.Resolve(path) // what cannot be followed proves nothing
-	return d.guardedPart(resolved)
+	return d.guardedPart(d.resolved(path))
 }
+
+// resolved follows the links in a path, and leaves it as it is if they cannot be followed.
+func (d Disk) resolved(path string) string {
+	if resolved, err := d.Host.Files.Resolve(path); err == nil {
+		return resolved
+	}
+	return path
+}
+
+func (d Disk) sameFile(a, b string) bool { return a == b || d.resolved(a) == d.resolved(b) }
 
 func (d Disk) guardedPart(path string) string {
 	return strings.TrimSuffix(needsConsent().FindString(strings.TrimPrefix(path, d.Host.Prefix)+"/"), "/")
@@ -55,9 +64,10 @@ const ScriptLimit = 256 << 10
 
 // Head returns the start of a file; nothing if it cannot be read, as a program need not be.
 func (d Disk) Head(ctx context.Context, file string, size int64) string {
-	head, _ := Inspect(ctx, d, file, func(file host.File) ([]byte, error) {
-		return io.ReadAll(io.LimitReader(file, size))
-	})
+	if d.MayOpen(file) != nil {
+		return ""
+	}
+	head, _ := inspect(ctx, d, file, func(f host.File) ([]byte, error) { return io.ReadAll(io.LimitReader(f, size)) })
 	return string(head)
 }
 
@@ -69,14 +79,7 @@ func (d Disk) shown(program string) string {
 	return program
 }
 
-// Inspect opens a regular file for look, and gives up on a mount that hangs at either.
-func Inspect[T any](ctx context.Context, d Disk, path string, look func(host.File) (T, error)) (result T, err error) {
-	if err := d.MayOpen(path); err != nil {
-		return result, err
-	}
-	return inspect(ctx, d, path, look)
-}
-
+// inspect opens a regular file for look, and gives up on a mount that hangs at either.
 func inspect[T any](ctx context.Context, d Disk, path string, look func(host.File) (T, error)) (result T, err error) {
 	file, err := d.Host.Files.Open(path)
 	if err != nil {

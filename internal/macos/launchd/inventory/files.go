@@ -190,11 +190,12 @@ func (r *reader) readJobFile(ctx context.Context, f *File) {
 		info       fs.FileInfo
 		quarantine string
 	}
-	open := inspect[snapshot] // its folder needs no consent, so only a link can lead where it is needed
-	if f.link {
-		open = Inspect[snapshot]
+	if f.link { // its folder needs no consent, so only a link can lead where it is needed
+		if f.unread = host.Cause(r.MayOpen(f.Path)); f.unread != nil {
+			return
+		}
 	}
-	got, err := open(ctx, r.Disk, f.Path, func(file host.File) (s snapshot, err error) {
+	got, err := inspect(ctx, r.Disk, f.Path, func(file host.File) (s snapshot, err error) {
 		if s.info, err = file.Stat(); err == nil {
 			s.content, err = host.ReadAll(file, f.Path, plist.MaxSize)
 			s.quarantine = quarantineOf(file, s.info)

@@ -74,15 +74,14 @@ func Read(ctx context.Context, h *host.Host, state *declared.State, options Opti
 	r.findTwins()
 	if !r.Live {
 		r.Gaps.Skip("launchd's memory", "an image is not running, so only its files are judged")
-		r.findObstacles(ctx)
-		return r.Mac
+	} else {
+		r.settleDrift(ctx)
+		r.describeJobs(ctx)
+		r.findAppsDaemons(ctx)
+		r.repeatOwnChecks(ctx, check.New(h, state, options.Unguarded))
+		r.diagnose(ctx, state)
+		r.readLoginItems(ctx)
 	}
-	r.settleDrift(ctx)
-	r.describeJobs(ctx)
-	r.findAppsDaemons(ctx)
-	r.repeatOwnChecks(ctx, check.New(h, state, options.Unguarded))
-	r.diagnose(ctx, state)
-	r.readLoginItems(ctx)
 	r.findObstacles(ctx)
 	return r.Mac
 }

@@ -5,7 +5,6 @@ import (
 	"debug/macho"
 	"encoding/binary"
 	"strings"
-	"sync"
 )
 
 const (
@@ -49,35 +48,31 @@ type processor struct {
 	// native is empty if it is unknown, as for an image.
 	native  string
 	rosetta bool
-	release Release
 }
 
-func (p processor) runs(architecture string) bool {
-	switch architecture {
+func (r *reader) canRun(architecture string) bool {
+	switch p := r.processor(); architecture {
 	case intel:
 		return p.native != appleSilicon || p.rosetta
 	case appleSilicon:
 		return p.native != intel
 	}
-	return !p.release.Since(10, 15) // the last to run 32-bit code was 10.14
+	return !r.Release.Since(10, 15) // the last to run 32-bit code was 10.14
 }
 
 // askProcessor asks the hardware, since hostmend itself may be running under Rosetta.
-func (r *reader) askProcessor(ctx context.Context) func() processor {
-	return sync.OnceValue(func() processor {
-		p := processor{release: r.Release}
-		if !r.Live {
-			return p
-		}
-		// With -i, a name that an Intel Mac lacks gives no output and no error.
-		if answer, err := r.Host.Query(ctx, "/usr/sbin/sysctl", "-in", "hw.optional.arm64"); err == nil &&
-			answer.Code == 0 {
-			p.native = intel
-			if strings.TrimSpace(string(answer.Stdout)) == "1" {
-				p.native = appleSilicon
-			}
-		}
-		p.rosetta = !r.Absent(r.Host.System("/Library/Apple/usr/libexec/oah/libRosettaRuntime"))
+func (r *reader) askProcessor(ctx context.Context) (p processor) {
+	if !r.Live {
 		return p
-	})
+	}
+	// With -i, a name that an Intel Mac lacks gives no output and no error.
+	answer, err := r.Host.Query(ctx, "/usr/sbin/sysctl", "-in", "hw.optional.arm64")
+	if err == nil && answer.Code == 0 {
+		p.native = intel
+		if strings.TrimSpace(string(answer.Stdout)) == "1" {
+			p.native = appleSilicon
+		}
+	}
+	p.rosetta = !r.Absent(r.Host.System("/Library/Apple/usr/libexec/oah/libRosettaRuntime"))
+	return p
 }

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/macos/launchd"
 )
@@ -185,4 +188,104 @@ func (r *reader) readLoginItems(ctx context.Context) {
 			return item.Path == j.File.Path && (forEveryone || item.UID == j.In.UID)
 		})
 	}
+}
+
+// mayBeStale reports whether it is worth asking launchd what it has loaded: a question costs a process.
+func (r *reader) mayBeStale(j *Job, table *host.Processes) bool {
+	f, now := j.File, r.Host.Clock.Now()
+	if !j.Loaded || f == nil || f.Rejected != nil || f.Apples {
+		return false
+	}
+	// An installer keeps a file's old date, so that of a declared job proves nothing.
+	if !j.Declared.Wanted() && !f.modified.After(now.Add(-table.Uptime)) {
+		return false
+	}
+	p, running := table.Get(j.PID)
+	if !running || j.PID == 0 || f.modified.After(now.Add(-p.Age)) {
+		return true
+	}
+	return !r.sameFile(p.Exe, f.Program) || launchd.ArgumentsOf(p.Args) != f.Definition.Arguments
+}
+
+// changesSinceLoad compares launchd's copy of a job with its file. What `print` leaves out counts
+// only if the output is whole.
+func (r *reader) changesSinceLoad(j *Job) (changes []string) {
+	f, s := j.File, j.Service
+	loaded, written := s.Definition, f.Definition
+	sameProgram := r.sameFile(loaded.Program, written.Program) ||
+		f.BareName() && path.Base(loaded.Program) == written.Program
+	if loaded.Program != "" && written.Program != "" && !sameProgram && !f.Globbed {
+		changes = append(changes,
+			fmt.Sprintf("launchd runs %s, and the file says %s", r.shown(loaded.Program), f.ShownProgram))
+	}
+	shown := s.Whole || loaded.Arguments != launchd.Arguments{}
+	if shown && f.Comparable && loaded.Arguments != written.Arguments {
+		changes = append(changes, "launchd passes other arguments than the file gives")
+	}
+	if (s.Whole || loaded.Interval > 0) && loaded.Interval != written.Interval {
+		changes = append(changes,
+			fmt.Sprintf("launchd has %s, and the file has %s", interval(loaded.Interval), interval(written.Interval)))
+	}
+	return changes
+}
+
+func interval(d time.Duration) string {
+	if d == 0 {
+		return "no interval"
+	}
+	return fmt.Sprintf("an interval of %d seconds", d/time.Second)
+}
+
+// A Detached is what became of a daemon that left the process which launchd watches.
+type Detached struct {
+	// Survivor is its process now; nil if none is known.
+	Survivor *host.Process
+	// Strays counts the processes that no job accounts for. Any of them may be the daemon.
+	Strays int
+}
+
+// followIntoBackground looks for the daemon of a job that should run, and that exited 0 with nothing to start it again.
+// So does a task that has done its work: it takes a sign that there was a daemon.
+func (r *reader) followIntoBackground(ctx context.Context, j *Job, table *host.Processes) *Detached {
+	f := j.File
+	finished := j.State() == Idle && j.Status == 0 && f.RunsAtLoad && !f.StartsOnDemand()
+	if !finished || !j.Declared.Running() || f.Apples {
+		return nil
+	}
+	script := f.Launch.Script
+	if script == "" && len(daemon.ParseShebang([]byte(r.Head(ctx, f.Program, 2<<10)))) > 0 {
+		script = f.Program
+	}
+	if !f.Detaches && !launchd.ScriptDetaches(r.Head(ctx, script, ScriptLimit)) {
+		return nil
+	}
+	var b Detached
+	for _, p := range table.All() {
+		if p.Parent != 1 || p.Zombie || r.isListed(p.PID) {
+			continue
+		}
+		if r.sameFile(p.Exe, f.Program) || slices.Contains(p.Args, f.Program) {
+			return &Detached{Survivor: &p}
+		}
+		// launchd lists neither XPC services nor the helpers of apps.
+		system := host.Within(p.Exe, "/System") || host.Within(p.Exe, "/usr/libexec") ||
+			strings.Contains(p.Exe, "/Contents/")
+		if !system || path.Dir(p.Exe) == path.Dir(f.Program) {
+			b.Strays++
+		}
+	}
+	return &b
+}
+
+func (m *Mac) isListed(pid int) bool {
+	for _, d := range m.Domains() {
+		for _, jobs := range d.Loaded {
+			for _, job := range jobs {
+				if job.PID == pid {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }

@@ -45,14 +45,12 @@ func (r *reader) ownCheck(ctx context.Context, checker *check.Checker, j *Job) (
 		own.Err = errors.New("how its manager checks it without a status is not known")
 		return own
 	}
-	own.Answer = *answer
-	if j.File == nil {
-		own.FoundDaemon = len(own.Matches) > 0 || own.Command.ByCode() == declared.Running
-		return own
+	isDaemon := func(p host.Process) bool {
+		return j.File == nil || p.Exe == j.File.Program || slices.Index(p.Args, j.File.Program) == 0
 	}
-	own.FoundDaemon = slices.ContainsFunc(own.Matches, func(p host.Process) bool {
-		return p.Exe == j.File.Program || slices.Index(p.Args, j.File.Program) == 0
-	})
+	own.Answer = *answer
+	own.FoundDaemon = slices.ContainsFunc(own.Matches, isDaemon) ||
+		j.File == nil && own.Command.ByCode() == declared.Running
 	return own
 }
 

@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/daemon"
@@ -23,7 +24,7 @@ import (
 // A Start is what the files say of a job file's chances of starting.
 type Start struct {
 	// Obstacles keep launchd from starting the program.
-	Obstacles []Obstacle
+	Obstacles []*Obstacle
 	// AfterSpawn is what makes the program fail once launchd has started it; nil if nothing is known to.
 	AfterSpawn *Obstacle
 	// Guarded is a file of a job that failed to spawn, in a place that macOS guards even from root.
@@ -37,6 +38,9 @@ type Start struct {
 	// isScript says that the program starts with #!.
 	isScript bool
 }
+
+// first returns what a start would run into first; nil if nothing is known.
+func (s Start) first() *Obstacle { return cmp.Or(cmp.Or(s.Obstacles...), s.AfterSpawn) }
 
 // An Obstacle is one reason why a job does not start.
 type Obstacle struct {
@@ -75,21 +79,25 @@ func (j *Job) ProvenToStart() bool {
 }
 
 func (r *reader) findObstacles(ctx context.Context) {
-	r.processor, r.hasSystem = r.askProcessor(ctx), r.Live || !r.Absent("/sbin/launchd")
+	r.processor = sync.OnceValue(func() processor { return r.askProcessor(ctx) })
+	r.hasSystem = r.Live || !r.Absent("/sbin/launchd")
 	files := slices.DeleteFunc(slices.Clone(r.Files), func(f *File) bool {
 		return f.Rejected != nil || f.RootDirectory != ""
 	})
 	host.Each(files, AtOnce, func(f *File) {
-		s, program := &f.Start, r.programObstacles(ctx, f)
+		s, program := &f.Start, r.programObstacle(ctx, f)
 		if dormant(f) {
 			return
 		}
-		s.Obstacles, s.Guarded = slices.Concat(program, r.accountObstacles(ctx, f), r.folderObstacles(ctx, f)),
-			r.guardedFile(f)
+		s.Obstacles = slices.DeleteFunc([]*Obstacle{
+			program, r.accountObstacle(ctx, f, User, f.User), r.accountObstacle(ctx, f, Group, f.Group),
+			r.workingFolderObstacle(f), forItsUsers(f, func(j *Job) *Obstacle { return r.userObstacle(ctx, j) }),
+		}, func(o *Obstacle) bool { return o == nil })
+		s.Guarded = r.guardedFile(f)
 		if len(s.Obstacles) == 0 {
 			s.AfterSpawn = cmp.Or(r.commandObstacle(ctx, f), r.dataObstacle(ctx, f), r.privacyInImage(ctx, f))
 		}
-		if len(s.Obstacles) > 0 || s.AfterSpawn != nil {
+		if s.first() != nil {
 			s.Log = r.LogEnd(f.Job, f.Owner.UID, time.Time{})
 		}
 		for _, j := range f.Jobs {
@@ -105,10 +113,7 @@ func (r *reader) findObstacles(ctx context.Context) {
 
 // sharpenCause puts what a failed job's files show in place of what its log says, which is less exact.
 func (r *reader) sharpenCause(ctx context.Context, j *Job) {
-	o, was := j.File.Start.AfterSpawn, j.Failure
-	if len(j.File.Start.Obstacles) > 0 {
-		o = &j.File.Start.Obstacles[0]
-	}
+	o, was := j.File.Start.first(), j.Failure
 	ran := j.Spawn.Refusal == "" // no grant to the program helps where launchd itself was refused
 	seen := o != nil
 	if !seen && ran && (!was.Stands() || was.Because == finding.PermissionDenied) {
@@ -177,7 +182,7 @@ func (f *File) Edit(detail string) finding.Fix {
 	return finding.Advice("Correct "+f.Path, detail)
 }
 
-func (r *reader) programObstacles(ctx context.Context, f *File) []Obstacle {
+func (r *reader) programObstacle(ctx context.Context, f *File) *Obstacle {
 	if f.Program == "" {
 		return nil // a BundleProgram
 	}
@@ -187,7 +192,7 @@ func (r *reader) programObstacles(ctx context.Context, f *File) []Obstacle {
 	program, info, err := r.findProgram(f, f.Program)
 	f.Start.programExists = err == nil
 	unexpanded := strings.HasPrefix(f.Program, "~") || strings.HasPrefix(f.Program, "$")
-	o := Obstacle{Because: finding.ProgramMissing}
+	o := &Obstacle{Because: finding.ProgramMissing}
 	switch {
 	case err != nil && r.holdsArguments(f):
 		o.What = fmt.Sprintf("its program and arguments are in one string (%s), and launchd uses no shell",
@@ -210,13 +215,13 @@ func (r *reader) programObstacles(ctx context.Context, f *File) []Obstacle {
 		o.Fix = finding.Advice("Make the program executable", "Correct the package or the manifest too.").
 			WithSnippet("sh", quote.Shell("chmod", "a+x", program))
 	default:
-		return r.contentObstacles(ctx, f, program)
+		return r.contentObstacle(ctx, f, program)
 	}
-	return []Obstacle{o}
+	return o
 }
 
-func (r *reader) missingProgram(f *File, program string) []Obstacle {
-	o := Obstacle{
+func (r *reader) missingProgram(f *File, program string) *Obstacle {
+	o := &Obstacle{
 		What:    fmt.Sprintf("its program %s does not exist", f.ShownProgram),
 		Because: finding.ProgramMissing, Leftover: true,
 		Fix: finding.Advice("Install the program, or remove the job",
@@ -227,13 +232,13 @@ func (r *reader) missingProgram(f *File, program string) []Obstacle {
 		if found := r.installedAt(f, f.Program); found != "" && !r.mayBeApples(f.Program) {
 			o.What, o.Leftover = o.What+", but is "+found, false
 			o.Fix = f.Edit("Write the program as " + found + ": launchd does not look for it on the job's own PATH.")
-			return []Obstacle{o}
+			return o
 		}
 	}
 	if !r.shouldHold(program) {
 		return nil
 	}
-	return []Obstacle{o}
+	return o
 }
 
 func hasModes(info fs.FileInfo) bool { _, ok := host.OwnerOf(info); return ok }
@@ -284,58 +289,49 @@ func (r *reader) shouldHold(name string) bool {
 	return r.hasSystem || !withinAny(name, "/System", "/usr/libexec", "/dev") && !withinAny(name, defaultPath...)
 }
 
-// contentObstacles reads the start of the program, for its interpreter or its processors.
-func (r *reader) contentObstacles(ctx context.Context, f *File, program string) []Obstacle {
-	head := r.Head(ctx, program, 512)
+// contentObstacle reads the start of the program, for its interpreter or its processors.
+func (r *reader) contentObstacle(ctx context.Context, f *File, program string) *Obstacle {
+	o, head := &Obstacle{Because: finding.ProgramMissing}, r.Head(ctx, program, 512)
 	if shebang := daemon.ParseShebang([]byte(head)); len(shebang) > 0 {
 		f.Start.isScript = true
 		interpreter := shebang[0]
-		if _, rest, _ := strings.Cut(head, interpreter); strings.HasPrefix(rest, "\r") { // to the kernel it is part of the name
-			return []Obstacle{{
-				What: fmt.Sprintf("the first line of its program %s has a Windows line end, and so names "+
-					"no interpreter",
-					f.Program),
-				Fix:     finding.Advice("Save the script with Unix line ends", "Correct its package or template too."),
-				Because: finding.ProgramMissing,
-			}}
-		}
-		if !path.IsAbs(interpreter) || !r.Absent(interpreter) || !r.shouldHold(interpreter) {
+		switch _, rest, _ := strings.Cut(head, interpreter); {
+		case strings.HasPrefix(rest, "\r"): // to the kernel it is part of the name
+			o.What = "the first line of its program " + f.Program +
+				" has a Windows line end, and so names no interpreter"
+			o.Fix = finding.Advice("Save the script with Unix line ends", "Correct its package or template too.")
+		case path.IsAbs(interpreter) && r.Absent(interpreter) && r.shouldHold(interpreter):
+			o.What, o.Leftover = "its program "+f.Program+" needs "+interpreter+", which does not exist", true
+			o.Fix = finding.Advice("Install the interpreter", "Or correct the first line of "+f.Program+".")
+		default:
 			return nil
 		}
-		return []Obstacle{{
-			What: fmt.Sprintf("its program %s needs %s, which does not exist", f.Program, interpreter), Leftover: true,
-			Fix:     finding.Advice("Install the interpreter", "Or correct the first line of "+f.Program+"."),
-			Because: finding.ProgramMissing,
-		}}
+		return o
 	}
 	built := architectures([]byte(head))
-	if len(built) == 0 || slices.ContainsFunc(built, r.processor().runs) {
+	if len(built) == 0 || slices.ContainsFunc(built, r.canRun) {
 		return nil
 	}
-	fix := finding.Advice("Install a build for this Mac", "launchctl reports this as error 5, which no override causes.")
-	what := fmt.Sprintf("its program %s is built for %s, which this Mac cannot run",
+	o.What = fmt.Sprintf("its program %s is built for %s, which this Mac cannot run",
 		f.Program, strings.Join(built, " and "))
+	o.Fix = finding.Advice("Install a build for this Mac",
+		"launchctl reports this as error 5, which no override causes.")
 	if slices.Contains(built, intel) {
-		what += " without Rosetta"
-		fix = finding.Advice("Install Rosetta, or a native build", "A macOS update can remove Rosetta.").
+		o.What += " without Rosetta"
+		o.Fix = finding.Advice("Install Rosetta, or a native build", "A macOS update can remove Rosetta.").
 			WithSnippet("sh", "softwareupdate --install-rosetta")
 	}
-	return []Obstacle{{What: what, Because: finding.ProgramMissing, Fix: fix}}
+	return o
 }
 
-// accountObstacles applies to daemons: an agent runs as its user, whatever it says.
-func (r *reader) accountObstacles(ctx context.Context, f *File) (obstacles []Obstacle) {
-	check := func(kind Kind, name string) {
-		if name != "" && !f.Agent && r.Accounts.Find(ctx, kind, name).Unknown {
-			obstacles = append(obstacles, Obstacle{
-				What: fmt.Sprintf("there is no %s %s", kind, name), Because: finding.UserMissing,
-				Fix: finding.Advice(fmt.Sprintf("Create the %s %s", kind, name),
-					"Or correct the name in "+f.Path+"."),
-				Leftover: !r.Live, // it may come from a directory server
-			})
-		}
+// accountObstacle applies to daemons: an agent runs as its user, whatever it says.
+func (r *reader) accountObstacle(ctx context.Context, f *File, kind Kind, name string) *Obstacle {
+	if name == "" || f.Agent || !r.Accounts.Find(ctx, kind, name).Unknown {
+		return nil
 	}
-	check(User, f.User)
-	check(Group, f.Group)
-	return obstacles
+	return &Obstacle{
+		What: fmt.Sprintf("there is no %s %s", kind, name), Because: finding.UserMissing,
+		Fix:      finding.Advice(fmt.Sprintf("Create the %s %s", kind, name), "Or correct the name in "+f.Path+"."),
+		Leftover: !r.Live, // it may come from a directory server
+	}
 }

@@ -15,27 +15,21 @@ import (
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
-// folderObstacles checks the working folder and the logs, which launchd opens
-// as the job's user before it starts the program.
-func (r *reader) folderObstacles(ctx context.Context, f *File) (obstacles []Obstacle) {
-	if dir := f.WorkingDirectory; path.IsAbs(dir) {
-		switch info, err := r.Host.Files.Stat(dir); {
-		case IsMissing(err) && r.shouldHold(dir) && !isStock(dir):
-			obstacles = append(obstacles, Obstacle{
-				What: fmt.Sprintf("its working folder %s does not exist", dir), Leftover: true,
-				Fix: finding.Advice("Create "+dir, "Or correct WorkingDirectory in "+f.Path+"."),
-			})
-		case err == nil && !info.IsDir():
-			obstacles = append(obstacles, Obstacle{
-				What: fmt.Sprintf("its working folder %s is a file", dir),
-				Fix:  f.Edit("Name a folder in WorkingDirectory."),
-			})
-		}
+// workingFolderObstacle checks the folder that launchd enters before it starts the program.
+func (r *reader) workingFolderObstacle(f *File) *Obstacle {
+	dir := f.WorkingDirectory
+	if !path.IsAbs(dir) {
+		return nil
 	}
-	if o := forItsUsers(f, func(j *Job) *Obstacle { return r.userObstacle(ctx, j) }); o != nil {
-		obstacles = append(obstacles, *o)
+	switch info, err := r.Host.Files.Stat(dir); {
+	case IsMissing(err) && r.shouldHold(dir) && !isStock(dir):
+		fix := finding.Advice("Create "+dir, "Or correct WorkingDirectory in "+f.Path+".")
+		return &Obstacle{What: "its working folder " + dir + " does not exist", Leftover: true, Fix: fix}
+	case err == nil && !info.IsDir():
+		fix := f.Edit("Name a folder in WorkingDirectory.")
+		return &Obstacle{What: "its working folder " + dir + " is a file", Fix: fix}
 	}
-	return obstacles
+	return nil
 }
 
 // forItsUsers returns an obstacle that matters. An agent need not work for a user who is
@@ -68,14 +62,14 @@ func (r *reader) runsAs(ctx context.Context, j *Job) int {
 	return j.In.UID
 }
 
-// userObstacle returns the first thing that a job's user cannot open.
+// userObstacle returns the first thing that a job's user cannot open. launchd opens the logs as that user.
 func (r *reader) userObstacle(ctx context.Context, j *Job) *Obstacle {
 	if j.ProvenToStart() {
 		return nil
 	}
 	f, uid := j.File, r.runsAs(ctx, j)
 	for _, need := range []struct{ verb, name string }{{"run", f.Program}, {"enter", f.WorkingDirectory}} {
-		if r.ownersAlone(need.name, uid) {
+		if r.reservedForAnother(need.name, uid) {
 			return &Obstacle{
 				What:    fmt.Sprintf("its user %s may not %s %s", userName(f, uid), need.verb, need.name),
 				Because: finding.PermissionDenied,
@@ -99,8 +93,8 @@ func (r *reader) userObstacle(ctx context.Context, j *Job) *Obstacle {
 	return nil
 }
 
-// ownersAlone reports whether only a path's owner may run or enter it, and that is another user.
-func (r *reader) ownersAlone(name string, uid int) bool {
+// reservedForAnother reports whether only a path's owner may run or enter it, and that is another user.
+func (r *reader) reservedForAnother(name string, uid int) bool {
 	if uid <= 0 || !path.IsAbs(name) || !r.ownersKept() {
 		return false
 	}
@@ -172,8 +166,7 @@ func (r *reader) isSealed(file string) bool {
 func (r *reader) logObstacle(f *File, log string, uid int) *Obstacle {
 	if r.isSealed(log) {
 		return &Obstacle{
-			What: fmt.Sprintf("its log %s would lie on the sealed system volume, which is read-only even for root",
-				log),
+			What:    "its log " + log + " would lie on the sealed system volume, which is read-only even for root",
 			Because: finding.PermissionDenied,
 			Fix: f.Edit("Give the log a full path under /var/log or /Library/Logs, or for an agent in its " +
 				"user's Library/Logs."),
@@ -192,9 +185,8 @@ func (r *reader) logObstacle(f *File, log string, uid int) *Obstacle {
 		if !info.IsDir() {
 			what = fmt.Sprintf("its log %s lies under %s, which is no folder", log, nearest)
 		}
-		return &Obstacle{
-			What: what, Fix: f.Edit("Name a file that can be made in StandardOutPath and StandardErrorPath."),
-		}
+		fix := f.Edit("Name a file that can be made in StandardOutPath and StandardErrorPath.")
+		return &Obstacle{What: what, Fix: fix}
 	case uid == 0 || isShared(nearest) || mayWrite(info, uid):
 		return nil
 	case r.leftToRoot(nearest, uid):

@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -88,8 +87,7 @@ func (r *reader) responsible(ctx context.Context, f *File, complaint string) str
 			}
 		}
 	}
-	resolved, _ := r.Host.Files.Resolve(program) // macOS goes by the file, and not by a link to it
-	return cmp.Or(resolved, program)
+	return r.resolved(program) // macOS goes by the file, and not by a link to it
 }
 
 // grantAccess gives the Privacy Preferences Policy Control payload, which only an MDM can install.
