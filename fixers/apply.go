@@ -81,7 +81,7 @@ func (e *entry) conclude(at site, runID string) finding.Outcome {
 	}
 	outcome := e.outcome(runID)
 	if err := at.record(); err != nil {
-		outcome.Message += fmt.Sprintf(" The next run will take it for interrupted: %v.", err)
+		outcome.Message += fmt.Sprintf(" The next run will report this fix as interrupted: %v.", err)
 	}
 	return outcome
 }

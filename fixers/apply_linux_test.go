@@ -155,7 +155,7 @@ func TestTheStepsOfASavedReportAreNeverExecuted(t *testing.T) {
 	w.must(err, json.Unmarshal(saved, &f))
 	defer w.unchanged()()
 	w.want(w.apply(finding.Request{Finding: f, Fix: f.Fixes[0]}), finding.Refused, "scan again")
-	w.want(w.steps(1, f.Fixes[0].Steps...), finding.Refused, "no step that can be carried out")
+	w.want(w.steps(1, f.Fixes[0].Steps...), finding.Refused, "not a step that can be carried out")
 }
 
 func TestAStopIsHeededOnlyBeforeTheFirstStep(t *testing.T) {

@@ -53,7 +53,7 @@ func fetchFile(ctx context.Context, at site, from, to string) (string, error) {
 		return "", fmt.Errorf("reading %s: %w", from, host.Cause(err))
 	}
 	if free, total, err := diskSpace(filepath.Dir(to)); err == nil && !leavesRoom(before.Size(), free, total) {
-		return "", fmt.Errorf("a copy of %s would all but fill the disk, which has %d MiB free", from, free>>20)
+		return "", fmt.Errorf("a copy of %s would nearly fill the disk, which has %d MiB free", from, free>>20)
 	}
 	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {

@@ -85,5 +85,5 @@ func plan(step finding.Step) (string, action, error) {
 		}
 	}
 	// A report read from a file holds only previews, and so ends here.
-	return "", nil, fmt.Errorf("%q is no step that can be carried out", step.Preview().Text)
+	return "", nil, fmt.Errorf("%q is not a step that can be carried out", step.Preview().Text)
 }

@@ -185,7 +185,7 @@ func (c *startTypeChange) set(word string) error {
 			return c.manager.setStartType(c.Name, start)
 		}
 	}
-	return fmt.Errorf("%q is no start type", word)
+	return fmt.Errorf("%q is not a start type", word)
 }
 
 // lastChance is the least that a stuck service is watched for a sign of life before it is ended.
@@ -245,7 +245,7 @@ func (e *stuckServiceEnd) apply(ctx context.Context, at site) error {
 		if err != nil {
 			return err
 		} else if now.ProgressedFrom(before) {
-			return fmt.Errorf("%s is making progress, and was left to it", e.step.Name)
+			return fmt.Errorf("%s is making progress, so its process was not ended", e.step.Name)
 		}
 		e.Ended = true
 		return at.record()

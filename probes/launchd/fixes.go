@@ -80,8 +80,8 @@ func lastingCure(j *inventory.Job) finding.Fix {
 `, title, quote.Puppet(quote.Shell(launchd.Program, "kickstart", "-k", j.String())), quote.Puppet(cmp.Or(j.Declared.Title, j.Label))))
 }
 
-// bless makes launchd accept a file that somebody else could have written.
-func bless(f *inventory.File, title string, step finding.Step) finding.Fix {
+// makeAcceptable makes launchd accept a file that somebody else could have written.
+func makeAcceptable(f *inventory.File, title string, step finding.Step) finding.Fix {
 	detail := f.WhatRuns() + " Mending the file lets that run, so read it first: " + quote.Shell("plutil", "-p", f.Path)
 	if f.Exact == "" {
 		return finding.Advice(title, "Its path holds a link that another user controls, so hostmend leaves it alone. "+detail)

@@ -269,7 +269,7 @@ func TestSpawningInAnImage(t *testing.T) {
 			s.want()
 			for keys, cause := range map[string]string{
 				key("WorkingDirectory", "/srv/app"): "working folder", key("StandardOutPath", "/opt/bin"): "is a folder",
-				key("StandardErrorPath", appFile+"/log"): "no folder", key("WorkingDirectory", appFile): "is a file",
+				key("StandardErrorPath", appFile+"/log"): "not a folder", key("WorkingDirectory", appFile): "is a file",
 			} {
 				s.Daemon(app, keys)
 				s.mentions(s.want(found), cause)

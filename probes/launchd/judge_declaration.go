@@ -54,7 +54,7 @@ func (s facts) missing(j *inventory.Job) finding.Finding {
 		f.Evidence, fix = append(f.Evidence, j.Bundled+" has it, but its app has not registered it."), registerAgain(j)
 	} else if like := s.nearestFile(j.Label); like != nil {
 		f.Summary += fmt.Sprintf(" Did you mean %s?", like.Label)
-		f.Evidence = append(f.Evidence, fmt.Sprintf("%s has a like name, but its Label is %s.", like.Path, like.Label))
+		f.Evidence = append(f.Evidence, fmt.Sprintf("%s has a similar name, but its Label is %s.", like.Path, like.Label))
 		detail := "Leave the Label as it is: other software knows the job by it."
 		if j.Declared.Traits().FindsJobByFile && like.Stem() != like.Label {
 			detail += " " + nameTheFile(like)
@@ -185,7 +185,7 @@ func judgeCheck(j *inventory.Job) (finding.Finding, bool) {
 		if d.Running() {
 			effect = "every run starts it again"
 		}
-		return misled(checkMisleads, fmt.Sprintf("%s is loaded and well, but %s, so %s.",
+		return misled(checkMisleads, fmt.Sprintf("%s is loaded and healthy, but %s, so %s.",
 			j.Label, j.OwnCheck.How, effect), askLaunchd)
 	case j.OwnCheck.Says == declared.Running && state == inventory.NotLoaded:
 		effect := "every run stops it again"

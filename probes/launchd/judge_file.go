@@ -92,7 +92,7 @@ func permissions(file *inventory.File) finding.Finding {
 	f.Summary = fmt.Sprintf("launchd refuses %s, which %s.", file.Path, strings.Join(faults, " and "))
 	f.Because = finding.PermissionDenied
 	f.Evidence = append(f.Evidence, file.WhatRuns())
-	f.Fixes = append(f.Fixes, bless(file, "Correct the owner and mode of "+file.Path,
+	f.Fixes = append(f.Fixes, makeAcceptable(file, "Correct the owner and mode of "+file.Path,
 		finding.SetPermissions{Path: file.Exact, Was: file.Digest, Owner: owner, Mode: file.Mode &^ inventory.OthersWrite}))
 	return f
 }
@@ -104,7 +104,7 @@ func quarantined(file *inventory.File) finding.Finding {
 	}
 	f.Summary = fmt.Sprintf("%s is quarantined, so launchd refuses it from macOS 27 on.", file.Path)
 	f.Evidence = append(f.Evidence, file.WhatRuns())
-	f.Fixes = append(f.Fixes, bless(file, "Lift the quarantine on "+file.Path,
+	f.Fixes = append(f.Fixes, makeAcceptable(file, "Lift the quarantine on "+file.Path,
 		finding.RemoveAttribute{Path: file.Exact, Was: file.Digest, Name: file.Quarantine}))
 	return f
 }
@@ -121,7 +121,7 @@ func obstructed(file *inventory.File, log []string, obstacles ...*inventory.Obst
 	switch {
 	case first.Excerpt:
 		f.Severity, f.Wrong = finding.Note, ""
-		f.Summary = "This image holds none of its jobs' programs. If it is whole, " + f.Summary
+		f.Summary = "This image holds none of its jobs' programs. If the image is complete, " + f.Summary
 	case !file.Declared.Wanted() && (first.Leftover || file.Home != nil):
 		f.Severity = finding.Note
 	}

@@ -251,7 +251,7 @@ func failedSpawn(j *inventory.Job) finding.Finding {
 		severity = finding.Warning
 	}
 	clause := j.Label + " last ended with 78, the status of a job that launchd could not start"
-	evidence := "A program can also exit 78 itself, over its own settings."
+	evidence := "A program can also exit 78 itself, when its own settings are wrong."
 	if certain {
 		clause = "launchd fails to start the program of " + j.Label
 		evidence = fmt.Sprintf("launchd has tried %d times, and says that the last spawn failed.", j.Service.Runs)

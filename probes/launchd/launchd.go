@@ -96,7 +96,7 @@ func (s facts) doubt(j *inventory.Job) error {
 	case j.OnDisk == "":
 		why = "whether it is enabled is unknown, as its override store could not be read"
 	case j.In.MemoryErr != nil || j.State() == inventory.Unanswered:
-		why = "launchd's own account of it could not be had"
+		why = "launchd did not say what state it is in"
 	case j.ServiceErr != nil:
 		return j.ServiceErr
 	case j.OwnCheck != nil && j.OwnCheck.Err != nil:
@@ -104,7 +104,7 @@ func (s facts) doubt(j *inventory.Job) error {
 	case !wanted:
 		return nil
 	case j.State() == inventory.Restarting && j.File == nil:
-		why = "launchd is waiting to start it again, and with no job file in sight a crash loop cannot be told from a timer"
+		why = "launchd is waiting to start it again, and without its job file a crash loop looks like a timer"
 	case j.State() == inventory.Restarting && j.Declared.Running():
 		why = "it has just ended, and launchd is about to start it again: scan again in half a minute"
 	case j.Detached != nil && j.State() == inventory.Idle:
@@ -141,7 +141,7 @@ func (s facts) judgeDomain(d *inventory.Domain, result *finding.Result) {
 	} else if d.DiskErr != nil {
 		result.Blocked(d.Store.Path, d.DiskErr.Error(), d.DiskErr)
 	} else if len(d.Disk) > 0 {
-		result.Healthy(string(d.Name()), "its override store is whole")
+		result.Healthy(string(d.Name()), "its override store is intact")
 	}
 	failures := maps.Clone(d.Failed)
 	if d.MemoryErr != nil && failures[d.Name()] == nil {
@@ -158,7 +158,7 @@ func (s facts) judgeDomain(d *inventory.Domain, result *finding.Result) {
 
 func (s facts) damagedStore(d *inventory.Domain, damage error) finding.Finding {
 	f := storeUnreadable.On(string(d.Name()), finding.Error)
-	f.Summary = fmt.Sprintf("Which jobs are disabled cannot be told, as the override store %s is %v.",
+	f.Summary = fmt.Sprintf("It is not known which jobs are disabled, as the override store %s is %v.",
 		d.Store.Path, damage)
 	f.Actual = fmt.Sprintf("the store is %v", damage)
 	if d.UID == inventory.NoUID {
@@ -166,7 +166,7 @@ func (s facts) damagedStore(d *inventory.Domain, damage error) finding.Finding {
 	}
 	f.Wrong = finding.Actual
 	f.Evidence = append(f.Evidence,
-		"It was read again and again, and nothing was writing it: this is no save in progress.")
+		"It was read several times and did not change, so launchd is not in the middle of saving it.")
 	if !s.Live {
 		f.Fixes = append(f.Fixes, finding.Advice("Restore the store from a backup",
 			"Booted as it is, this Mac forgets every override, and starts the jobs that were disabled on purpose. "+

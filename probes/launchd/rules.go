@@ -133,7 +133,7 @@ For a job that nobody declared, a missing program is a note: uninstallers often 
 var plistInvalid = finding.Rule{
 	Code:  "launchd-plist-invalid",
 	Title: "launchd rejects a job file",
-	Explanation: `The file is no property list that launchd reads, or lacks a Label or a program. "plutil -lint"
+	Explanation: `The file is not a property list that launchd reads, or lacks a Label or a program. "plutil -lint"
 passes some that launchd rejects: <true></true> for <true/>, and JSON or OpenStep text. "launchctl load" exits 0
 even as it fails, so Puppet reports a start on every run.`,
 }

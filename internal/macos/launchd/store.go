@@ -113,7 +113,7 @@ func (s Store) Read(ctx context.Context, h *host.Host) (Overrides, error) {
 			return nil, &Damage{damage}
 		}
 		if h.Clock.Now().After(giveUp) {
-			return nil, fmt.Errorf("%s is being written, and was never whole: %w", s.Path, host.ErrNoAnswer)
+			return nil, fmt.Errorf("%s is being written, and was incomplete each time: %w", s.Path, host.ErrNoAnswer)
 		}
 		// An uneven pause cannot fall into step with the writer. It grows once the file lies still.
 		if err := h.Clock.Sleep(ctx, rand.N(time.Millisecond)+max(0, h.Since(stillSince)-secondLook)/16); err != nil {

@@ -81,7 +81,7 @@ func (*Init) Refresh(context.Context, []*service.Service) {}
 func (i *Init) Read(_ context.Context, svc *service.Service) {
 	j := svc.Job
 	if j == nil && svc.Declared != nil {
-		svc.Actual = service.Unsure(errors.New("it is no job that launchd loads on this Mac"))
+		svc.Actual = service.Unsure(errors.New("launchd loads no job with this name on this Mac"))
 	}
 	if j == nil {
 		return
@@ -195,9 +195,9 @@ func (*Init) Control(svc *service.Service, action finding.Action) finding.Fix {
 	case action == finding.Restart && j.Loaded:
 		return j.Restart()
 	case j.Hindrance() != "":
-		return finding.Advice("Mend its job first", "It would not start: "+j.Hindrance()+".")
+		return finding.Advice("Repair its job first", "It would not start: "+j.Hindrance()+".")
 	case !loadable || j.File.Once:
-		return finding.Advice("Mend its job first", "The launchd probe says what keeps it from being loaded.")
+		return finding.Advice("Repair its job first", "The launchd probe says what keeps it from being loaded.")
 	case action == finding.Start:
 		start := service.Change(j.Start())
 		start.Undoable = !j.Loaded

@@ -83,7 +83,7 @@ func (f *File) WhatRuns() string {
 	}
 	arguments := cmp.Or(map[int]string{0: "no arguments", 1: "1 argument"}[f.Arguments], fmt.Sprint(f.Arguments, " arguments"))
 	return fmt.Sprintf("It runs %s, with %s, as %s.",
-		cmp.Or(f.ShownProgram, "a program that cannot be made out"), arguments, user)
+		cmp.Or(f.ShownProgram, "an unknown program"), arguments, user)
 }
 
 // ToLoad describes a job that has a File for a fix.
@@ -111,7 +111,7 @@ func (j *Job) Override(to Setting) finding.Fix {
 	}
 	detail := RowStays
 	if step.Disabled == step.Was {
-		detail = "launchd holds this already, and so only saves it. That cannot be undone."
+		detail = "launchd has this setting already, and only writes it to the store. That cannot be undone."
 	}
 	return finding.Fix{
 		Title: step.Preview().Text, Risk: finding.Disruptive, Undoable: step.Disabled != step.Was, Steps: finding.Steps{step},

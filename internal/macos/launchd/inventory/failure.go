@@ -113,7 +113,7 @@ func spawnFailure(j *Job) (cause failure.Cause, found bool) {
 	case j.BadSignature():
 		cause = failure.Cause{
 			Because: finding.PermissionDenied,
-			Clause:  "macOS ends its program over its code signature or a launch constraint",
+			Clause:  "macOS ends its program because of its code signature or a launch constraint",
 			Advice: finding.Advice("Install a validly signed program as a new file, then load the job again",
 				"This happens once a program has been overwritten in place or signed anew. launchd holds a job to the "+
 					"signature that it was loaded with, so a kickstart is not enough."),

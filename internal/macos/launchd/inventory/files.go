@@ -239,7 +239,7 @@ func quarantineOf(file host.File, info fs.FileInfo) string {
 func (r *reader) counts(f *File, declared bool) bool {
 	switch {
 	case IsMissing(f.unread) || errors.Is(f.unread, host.ErrNotRegular):
-		r.Gaps.Skip(f.Path, "it leads to no regular file")
+		r.Gaps.Skip(f.Path, "it is not a regular file, or a link to one")
 	case !f.loadable() && errors.Is(f.unread, host.ErrTooLarge):
 	case errors.Is(f.unread, plist.ErrEncoding):
 		r.Incomplete = true

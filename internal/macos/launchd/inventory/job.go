@@ -229,7 +229,7 @@ func (j *Job) Actual() string {
 	case state == Outside:
 		words = "running outside launchd, by its own check"
 	case j.File == nil && !j.Loaded:
-		words = "with no job file in sight"
+		words = "with no job file found"
 	case state == Offline:
 		words = "on an image that is not running"
 	case state == Unanswered:

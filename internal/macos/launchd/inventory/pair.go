@@ -83,7 +83,7 @@ func (r *reader) pairJobs(declarations []Declaration) {
 				}
 			}
 		case len(files) == 0 && !d.namesALabel() && !r.System.Disk[d.label]:
-			r.Gaps.Skip(d.Name, "no job has this label, and it may be only a title, or no launchd job")
+			r.Gaps.Skip(d.Name, "no job has this label; it may be only a title, or a service that launchd does not run")
 		case len(files) == 0 || d.NamesDomain():
 			add(r.newJob(in, name, d.label, nil, d))
 		}

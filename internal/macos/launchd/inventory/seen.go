@@ -42,7 +42,7 @@ func (r *reader) ownCheck(ctx context.Context, checker *check.Checker, j *Job) (
 	}
 	answer := checker.Repeat(ctx, &d, managers.Of(d.Manager).Check(d, false), r.Processes)
 	if answer == nil {
-		own.Err = errors.New("how its manager checks it without a status is not known")
+		own.Err = errors.New("hostmend does not know how its manager checks a service with no status command")
 		return own
 	}
 	isDaemon := func(p host.Process) bool {

@@ -183,7 +183,7 @@ func (r *reader) logObstacle(f *File, log string, uid int) *Obstacle {
 	case info.IsDir() == (nearest == log):
 		what := fmt.Sprintf("its log %s is a folder", log)
 		if !info.IsDir() {
-			what = fmt.Sprintf("its log %s lies under %s, which is no folder", log, nearest)
+			what = fmt.Sprintf("its log %s lies under %s, which is not a folder", log, nearest)
 		}
 		fix := f.Edit("Name a file that can be made in StandardOutPath and StandardErrorPath.")
 		return &Obstacle{What: what, Fix: fix}
