@@ -21,17 +21,24 @@ type Ignore struct {
 	Expires string `yaml:"expires,omitempty"`
 }
 
-func (i Ignore) matcher() *regexp.Regexp {
-	pattern := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(i.ID))
-	return regexp.MustCompile("(?s)^" + pattern + "$")
+// matcher returns the test for the findings of a report that an entry stands for.
+func (s *State) matcher(i Ignore, report finding.Report) func(finding.Finding) bool {
+	wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".")
+	pattern := regexp.MustCompile("(?s)^" + wildcards.Replace(regexp.QuoteMeta(i.ID)) + "$")
+	if s.OwnID != nil {
+		i.ID = s.OwnID(i.ID, report)
+	}
+	return func(f finding.Finding) bool {
+		return f.ID == i.ID || slices.ContainsFunc(f.IDs(), pattern.MatchString) || pattern.MatchString(f.Rule)
+	}
 }
 
 // SetAside moves the findings that are ignored on the day of now into
 // report.Ignored. One whose entry has expired stays, and says so.
 func (s *State) SetAside(report *finding.Report, now time.Time) {
-	matchers := make([]*regexp.Regexp, len(s.Ignores))
+	matches := make([]func(finding.Finding) bool, len(s.Ignores))
 	for i, ignore := range s.Ignores {
-		matchers[i] = ignore.matcher()
+		matches[i] = s.matcher(ignore, *report)
 	}
 	today := now.Format(time.DateOnly)
 	var kept []finding.Finding
@@ -40,7 +47,7 @@ findings:
 		var lapsed []string
 		for i, ignore := range s.Ignores {
 			switch {
-			case !slices.ContainsFunc(f.IDs(), matchers[i].MatchString) && !matchers[i].MatchString(f.Rule):
+			case !matches[i](f):
 			case ignore.Expires != "" && ignore.Expires < today:
 				lapsed = append(lapsed, fmt.Sprintf("It was ignored until %s, which has expired (%s): %s", ignore.Expires, ignore.Origin, ignore.Reason))
 			default:

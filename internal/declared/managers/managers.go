@@ -16,6 +16,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared/salt"
 	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/report/why"
 )
 
 // A Manager is all that hostmend knows of one configuration manager.
@@ -85,7 +86,9 @@ func Load(h *host.Host, sources Sources) (*declared.State, error) {
 	if err != nil {
 		return nil, err
 	}
-	state := &declared.State{Pidfiles: own.Pidfiles, Ignores: own.Ignores, ConfigFile: own.Path, Unread: own.Unread}
+	state := &declared.State{
+		Pidfiles: own.Pidfiles, Ignores: own.Ignores, OwnID: why.OwnID, ConfigFile: own.Path, Unread: own.Unread,
+	}
 	given := make([]source.Given, len(all))
 	given[0].Catalog = sources.file(sources.Catalog)
 	if lastRun := sources.file(sources.LastRun); lastRun.Given {

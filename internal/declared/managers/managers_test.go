@@ -7,8 +7,10 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/testkit/declaredtest"
 )
@@ -92,4 +94,34 @@ func TestSourcesAreListed(t *testing.T) {
 		got = append(got, fmt.Sprint(s.Manager, " ", filepath.Base(s.File), " ", !s.Time.IsZero()))
 	}
 	declaredtest.Equal(t, got, []string{"Puppet n.json true", "Salt hostmend.yaml true", "Salt --expect false"})
+}
+
+func TestAnIgnoreMayNameItsSubjectByAnyOfItsNames(t *testing.T) {
+	for id, want := range map[string]string{
+		"a-x:nginx":          "a-x:nginx.service",
+		"a-x:ssh.service":    "a-x:ssh",
+		"a-x:sshd":           "a-x:ssh",
+		"b-x:sshd":           "b-x:/run/sshd.pid",
+		"a-x:nginx-exporter": "",
+		"b-x:nginx":          "",
+		"c-x:nginx":          "", // a symptom does not stand for its cause
+	} {
+		var report finding.Report
+		report.Services = append(report.Services,
+			finding.Service{Name: "ssh", Aliases: []string{"sshd"}, Pidfiles: []string{"/run/sshd.pid"}})
+		for _, id := range []string{"a-x:nginx.service", "a-x:ssh", "b-x:/run/sshd.pid"} {
+			code, subject, _ := strings.Cut(id, ":")
+			report.Found(finding.Rule{Code: code}.On(subject, finding.Error))
+		}
+		report.Findings[0].Symptoms = []string{"c-x:nginx.service"}
+		h := declaredtest.Files{"/etc/hostmend.yaml": "ignore: [{id: '" + id + "', reason: known}]"}.Host(t)
+		load(t, h, Sources{}).SetAside(&report, time.Now())
+		var got []string
+		for _, f := range report.Ignored {
+			got = append(got, f.ID)
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s sets aside %q, want %q", id, got, want)
+		}
+	}
 }
