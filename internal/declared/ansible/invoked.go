@@ -10,13 +10,6 @@ import (
 	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
-// An invocation is the line that a module logs on the host as it starts.
-type invocation struct {
-	task
-	// host is the one that the line names; "" if none.
-	host string
-}
-
 const invokedWith = "Invoked with "
 
 var (
@@ -28,9 +21,9 @@ var (
 	listItem = lazy.Regexp(`'([^']*)'`)
 )
 
-// readInvocations returns the calls of service and package modules in a log, whose last
-// line is from no later than written. All other lines are passed over unread.
-func readInvocations(log []byte, written time.Time) (found []invocation) {
+// readInvocations returns the calls of service and package modules, each of which logs a line on the host as it
+// starts. The last line of the log is from no later than written. All other lines are passed over unread.
+func readInvocations(log []byte, written time.Time) (found []task) {
 	for {
 		at := bytes.Index(log, []byte(invokedWith))
 		if at < 0 {
@@ -39,21 +32,21 @@ func readInvocations(log []byte, written time.Time) (found []invocation) {
 		header := string(log[bytes.LastIndexByte(log[:at], '\n')+1 : at+len(invokedWith)-1])
 		var args []byte
 		args, log, _ = bytes.Cut(log[at+len(invokedWith):], []byte("\n"))
-		if !mayBeOurs(header) {
+		if !namesKnownModule(header) {
 			continue
 		}
 		if part := invokedLine().FindStringSubmatch(header); part != nil {
 			t := task{logged: true, module: moduleNamed(part[3]).name, args: parseArguments(string(args))}
-			t.time = source.LogTime(part[1], written)
-			if t.declares() {
-				found = append(found, invocation{t, part[2]})
+			t.time, t.host = source.LogTime(part[1], written), part[2]
+			if t.service().Name != "" || len(t.packages()) > 0 {
+				found = append(found, t)
 			}
 		}
 	}
 }
 
-// mayBeOurs spares most other modules' lines the regular expression.
-func mayBeOurs(header string) bool {
+// namesKnownModule spares most other modules' lines the regular expression.
+func namesKnownModule(header string) bool {
 	_, tag, _ := strings.Cut(header, " ansible-")
 	end := strings.IndexAny(tag, "[: ")
 	return end > 0 && moduleNamed(tag[:end]).name != ""

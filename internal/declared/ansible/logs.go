@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/source"
@@ -20,14 +19,14 @@ const maxJournalLines = 2000
 const journal = "the journal"
 
 // loggedTasks returns the tasks in the host's own logs, oldest first.
-func (r *reader) loggedTasks() (tasks []task, hearsay bool) {
+func (r *reader) loggedTasks() []task {
 	if r.Host.OS == "windows" {
-		return nil, false
+		return nil
 	}
-	if tasks = r.journalTasks(); len(tasks) > 0 {
-		return tasks, false
+	if tasks := r.journalTasks(); len(tasks) > 0 {
+		return tasks
 	}
-	return r.syslogTasks(), true
+	return r.syslogTasks()
 }
 
 // journalMatches selects root's calls of our modules by fields that the journal indexes. They come
@@ -63,8 +62,8 @@ func (r *reader) journalTasks() []task {
 	case !h.Self.Privileged && notPermitted().Match(answer.Stderr):
 		r.denied(journal)
 	}
-	found := r.ownTasks(answer.Stdout, h.Clock.Now(), false)
-	tasks := r.recent(journal, found)
+	found := readInvocations(answer.Stdout, h.Clock.Now())
+	tasks := r.recent(journal, declared.Firm, found)
 	if len(tasks) > 0 && len(tasks) == len(found) && bytes.Count(answer.Stdout, []byte("\n")) >= maxJournalLines {
 		r.Note(journal, fmt.Sprintf("only Ansible's last %d service and package tasks were read, back to %s", maxJournalLines, tasks[0].time.Format(minute)))
 	}
@@ -93,7 +92,9 @@ func (r *reader) syslogTasks() (tasks []task) {
 		} else if log.Err != nil {
 			r.CannotRead("tasks", log.Name, log.Err, "")
 		}
-		tasks = append(r.recent(log.Name, r.ownTasks(log.Lines, log.Written, true)), tasks...)
+		elsewhere := func(t task) bool { return !source.LoggedBy(r.Host, t.host) }
+		own := slices.DeleteFunc(readInvocations(log.Lines, log.Written), elsewhere)
+		tasks = append(r.recent(log.Name, declared.Hearsay, own), tasks...)
 	}
 	slices.SortStableFunc(tasks, func(a, b task) int { return a.time.Compare(b.time) })
 	return tasks
@@ -101,21 +102,11 @@ func (r *reader) syslogTasks() (tasks []task) {
 
 const minute = "2006-01-02 15:04"
 
-// ownTasks returns this host's in a log, which may be shared with others.
-func (r *reader) ownTasks(log []byte, written time.Time, shared bool) (tasks []task) {
-	for _, i := range readInvocations(log, written) {
-		if !shared || source.LoggedBy(r.Host, i.host) {
-			tasks = append(tasks, i.task)
-		}
-	}
-	return tasks
-}
-
 // recent returns the tasks of a log that are not too old to declare anything.
-func (r *reader) recent(log string, found []task) (tasks []task) {
+func (r *reader) recent(log string, trust declared.Trust, found []task) (tasks []task) {
 	for _, t := range found {
 		if r.Host.Since(t.time) <= source.Month {
-			t.place = log + " at " + t.time.Format(minute)
+			t.place, t.trust = log+" at "+t.time.Format(minute), trust
 			tasks = append(tasks, t)
 		}
 	}

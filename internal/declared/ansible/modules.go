@@ -26,8 +26,8 @@ type task struct {
 	// property is which of state and enabled changed, where that is known.
 	property string
 	message  string
-	// number is its place in its run.
-	number int
+	// number is its place in its run, and order that in a [taskSet].
+	number, order int
 	// mayBeHandler says that the output does not mark those.
 	handler, mayBeHandler bool
 	// forgiven says that it failed, and failed_when let that pass.
@@ -37,6 +37,9 @@ type task struct {
 	file, checksum string
 	// logged says that it comes from the host's log. Its place is then that log and the time.
 	logged bool
+	// host is the one that its line in a log names, if any, and trust how far that log can be believed.
+	host  string
+	trust declared.Trust
 	// guessed says that only the shape of its result suggests a service module.
 	guessed bool
 }
@@ -46,7 +49,8 @@ type arguments map[string]source.Words
 
 // wanted lists the arguments that are ever kept, and only of the modules below.
 var wanted = strings.Fields(`name service unit package pkg state enabled masked pattern scope plist start_mode
-	only_upgrade update_only download_only autoremove` + wantedOnWindows)
+	only_upgrade update_only download_only autoremove
+	path product_id creates_path creates_service arguments version source username`)
 
 func (a arguments) get(names ...string) (value source.Words) {
 	for _, name := range names {
@@ -139,12 +143,12 @@ func (t task) service() declared.Service {
 		return declared.Service{}
 	}
 	s := declared.Service{
-		Name: name, TitleOnly: t.guessed, Optional: t.logged, Provider: m.name,
+		Name: name, TitleOnly: t.guessed, Optional: t.logged, Provider: m.name, Trust: t.trust,
 		Pattern: a["pattern"].First(), JobFile: a["plist"].First(),
 		Ensure: states[a["state"].First()], Enable: cmp.Or(a.flag("enabled"), startModes[a["start_mode"].First()]),
 	}
 	if t.result != sequence.Unchanged { // it found the service otherwise, and may have left it so under --check
-		s.Trust = declared.MayBeDryRun
+		s.Trust = max(s.Trust, declared.MayBeDryRun)
 	}
 	if a.flag("masked") == declared.Enabled {
 		s.Enable = declared.Masked
@@ -229,6 +233,54 @@ func (t task) step() sequence.Step {
 	return step
 }
 
-func (t task) declares() bool { return t.service().Name != "" || len(t.packages()) > 0 }
-
 func (t task) isKnownModule() bool { return moduleNamed(t.module).name != "" }
+
+// otherFormats are the files of win_package that leave no Uninstall key of their own.
+var otherFormats = map[string]string{
+	".msp": "msp", ".appx": "msix", ".appxbundle": "msix", ".msix": "msix", ".msixbundle": "msix",
+}
+
+// winPackage reads a call of win_package, which gives its package no name.
+func winPackage(a arguments) []declared.Package {
+	p := declared.Package{
+		Ensure: cmp.Or(a["state"].First(), "present"), Source: declared.WithoutCredentials(a["path"].First()),
+		Program: declared.Program{
+			Key: a["product_id"].First(), Service: a["creates_service"].First(), Path: a["creates_path"].First(),
+		},
+	}
+	p.Provider = cmp.Or(otherFormats[strings.ToLower(path.Ext(p.Source))], "windows")
+	if p.Name = cmp.Or(p.Program.Key, p.Source); p.Name == "" {
+		return nil
+	}
+	if words := a["arguments"]; len(words) == 1 {
+		p.Options = declared.CommandLine(words[0])
+	} else {
+		for _, word := range words {
+			name, value, hasValue := strings.Cut(word, "=")
+			p.Options = append(p.Options, declared.Option{Name: name, Value: value, HasValue: hasValue})
+		}
+	}
+	return []declared.Package{p}
+}
+
+var chocolateyStates = map[string]string{
+	"present": "present", "downgrade": "present", "reinstalled": "present",
+	"latest": "latest", "upgrade": "latest", "absent": "absent",
+}
+
+// winChocolatey reads a call of win_chocolatey.
+func winChocolatey(a arguments) (packages []declared.Package) {
+	ensure, version := chocolateyStates[cmp.Or(a["state"].First(), "present")], a["version"].First()
+	if ensure == "" || ensure == "absent" && version != "" { // any other version may stay
+		return nil
+	}
+	for name := range strings.SplitSeq(strings.Join(a["name"], ","), ",") {
+		if name = strings.TrimSpace(name); name != "all" && packageSpec().MatchString(name) {
+			packages = append(packages, declared.Package{
+				Name: name, Provider: "chocolatey", Ensure: cmp.Or(version, ensure),
+				Source: declared.WithoutCredentials(a["source"].First()),
+			})
+		}
+	}
+	return packages
+}

@@ -10,7 +10,6 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/sequence"
 	"github.com/hostmend/hostmend/internal/declared/source"
-	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 )
 
@@ -32,19 +31,17 @@ func (Manager) Signs() []source.Sign { return signs }
 
 // Read returns the tasks in the host's logs, and in any output that was given.
 func (Manager) Read(h *host.Host, given source.Given) *declared.State {
-	r := &reader{sequence.Reader{Host: h, Manager: declared.Ansible}}
-	if given.LastRun.Given {
-		if err := r.readGiven(given.LastRun); err != nil {
-			r.CannotRead("output", given.LastRun.Name, err, "save all that `ansible-playbook -v` prints for this host, and give that")
-		}
-	} else {
-		tasks, hearsay := r.loggedTasks()
-		r.declare(tasks, hearsay)
+	r := &reader{source.Reader{Host: h, Manager: declared.Ansible}}
+	if !given.LastRun.Given {
+		sequence.Declare(&r.State, steps(r.loggedTasks()))
+	} else if err := r.readGiven(given.LastRun); err != nil {
+		const remedy = "save all that `ansible-playbook -v` prints for this host, and give that"
+		r.CannotRead("output", given.LastRun.Name, err, remedy)
 	}
 	return &r.State
 }
 
-type reader struct{ sequence.Reader }
+type reader struct{ source.Reader }
 
 func steps(tasks []task) []sequence.Step {
 	all := make([]sequence.Step, len(tasks))
@@ -52,18 +49,6 @@ func steps(tasks []task) []sequence.Step {
 		all[i] = t.step()
 	}
 	return all
-}
-
-// declare takes the tasks in order, and then any later steps.
-// Hearsay says that any user could have written those that come from a log.
-func (r *reader) declare(tasks []task, hearsay bool, later ...sequence.Step) {
-	all := steps(tasks)
-	for i := range all {
-		if hearsay && tasks[i].logged {
-			all[i].Service.Trust = declared.Hearsay
-		}
-	}
-	sequence.Declare(&r.State, append(all, later...))
 }
 
 var errTooOld = errors.New("its tasks are over 30 days old, and so declare nothing")
@@ -81,10 +66,7 @@ func (r *reader) readGiven(file source.File) error {
 		if c := p.open[p.pid]; p.hosts.Len() == 0 && c != nil && c.fatal != "" {
 			p.runOn("", c) // it gave up before it came to any host
 		}
-		if p.hosts.Len() == 0 {
-			return errors.New("it shows no task on any host")
-		}
-		name, own, err := p.hosts.This()
+		name, own, err := p.hosts.This("it shows no task on any host")
 		if err != nil {
 			return err
 		}
@@ -97,24 +79,21 @@ func (r *reader) readGiven(file source.File) error {
 func (r *reader) readGivenLog(file source.File, text *source.Text) error {
 	hosts := source.NewHosts[taskSet](r.Host)
 	for text.Scan() {
-		for _, i := range readInvocations(text.Line(), r.Host.Clock.Now()) {
-			if tasks := hosts.Of(i.host); tasks != nil {
-				tasks.put(i.task)
+		for _, t := range readInvocations(text.Line(), r.Host.Clock.Now()) {
+			if tasks := hosts.Of(t.host); tasks != nil {
+				tasks.put(t)
 			}
 		}
 	}
-	if hosts.Len() == 0 {
-		return errors.New("it has no task on a service or package")
-	}
-	_, own, err := hosts.This()
+	_, own, err := hosts.This("it has no task on a service or package")
 	if err != nil {
 		return err
 	}
-	tasks := r.recent(file.Name, own.inOrder())
+	tasks := r.recent(file.Name, declared.Hearsay, own.inOrder())
 	if len(tasks) == 0 {
 		return errTooOld
 	}
-	r.declare(tasks, true)
+	sequence.Declare(&r.State, steps(tasks))
 	return nil
 }
 
@@ -133,40 +112,33 @@ func (r *reader) readRuns(file source.File, own *record) error {
 	r.Used(declared.Ansible, file.Name, cmp.Or(last.time, written))
 
 	lastSteps := steps(last.all())
-	history := []*declared.Run{r.Run(cmp.Or(last.time, written), lastSteps)}
+	history := []*declared.Run{sequence.Run(r.Manager, cmp.Or(last.time, written), lastSteps)}
 	for _, one := range slices.Backward(runs[:len(runs)-1]) {
-		history = append(history, r.Run(cmp.Or(one.time, written), steps(one.all())))
+		history = append(history, sequence.Run(r.Manager, cmp.Or(one.time, written), steps(one.all())))
 	}
 	r.Ran(history...)
 	for _, one := range runs[:len(runs)-1] {
 		own.retire(one)
 	}
 	// Output may leave out any task, as with --tags or display_ok_hosts=no, so it only adds to the host's log.
-	logged, hearsay := r.loggedTasks()
+	logged := r.loggedTasks()
 	known := slices.DeleteFunc(slices.Concat(logged, own.older.inOrder()), func(t task) bool {
 		service := t.service()
 		return tooOld(t.time) || service.Name != "" && slices.Contains(last.excused, service.Key())
 	})
-	r.declare(known, hearsay, lastSteps...)
-	last.account(history[0], len(logged) > 0)
+	sequence.Declare(&r.State, append(steps(known), lastSteps...))
+	ran := history[0]
+	ran.Totals, ran.Read, ran.Supplemented, ran.Unfinished = last.totals, last.read, len(logged) > 0, !last.finished
+	if last.fatal != "" {
+		ran.Totals.Failed, ran.Read.Failed, ran.Errors = 1, len(last.failures), []string{last.fatal}
+	}
 
 	if last.verbose && !last.hasArguments {
 		r.Note(file.Name, "it shows no task's arguments, so packages and patterns are unknown; the JSON callback and -vvv show them")
 	}
 	if !last.verbose && last.fatal == "" && len(r.Services)+len(r.Packages) == 0 && file.Piped == nil {
-		r.Unread = append(r.Unread, finding.Unchecked{
-			Probe: declared.Probe, Subject: file.Name, Remedy: "run the playbook with -v, or with the JSON callback",
-			Reason: "Ansible's output shows how each task went, but not which services and packages they are about",
-		})
+		const reason = "Ansible's output shows how each task went, but not which services and packages they are about"
+		r.NotChecked(file.Name, reason, "run the playbook with -v, or with the JSON callback")
 	}
 	return nil
-}
-
-// account gives the model's run what Ansible said of it as a whole.
-func (r *run) account(into *declared.Run, supplemented bool) {
-	into.Totals, into.Read, into.Supplemented = r.totals, r.read, supplemented
-	into.Unfinished = !r.finished
-	if r.fatal != "" {
-		into.Totals.Failed, into.Read.Failed, into.Errors = 1, len(r.failures), []string{r.fatal}
-	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/sequence"
+	"github.com/hostmend/hostmend/internal/declared/source"
 )
 
 // A call is one call of ansible-playbook or ansible, as the controller printed it.
@@ -119,7 +120,7 @@ func (h *record) of(c *call) *run {
 			return r
 		}
 	}
-	if len(h.runs) == 2*sequence.MaxRuns { // some may be dry runs
+	if len(h.runs) == 2*source.MaxRuns { // some may be dry runs
 		h.retire(h.runs[0])
 		h.runs = slices.Delete(h.runs, 0, 1)
 	}
@@ -138,7 +139,7 @@ func (h *record) retire(r *run) {
 
 // A taskSet keeps only the last of the tasks that are alike, so that a long log costs no more than a short one.
 type taskSet struct {
-	byLikeness map[likeness]orderedTask
+	byLikeness map[likeness]*task
 	count      int
 }
 
@@ -147,14 +148,9 @@ type likeness struct {
 	result                    sequence.Result
 }
 
-type orderedTask struct {
-	*task
-	order int
-}
-
 func (s *taskSet) put(t task) {
 	if s.count++; s.byLikeness == nil {
-		s.byLikeness = map[likeness]orderedTask{}
+		s.byLikeness = map[likeness]*task{}
 	}
 	key := likeness{module: t.module, file: t.file, result: t.result}
 	for _, name := range wanted {
@@ -165,14 +161,14 @@ func (s *taskSet) put(t task) {
 	if key.args == "" { // only its name tells it from the others
 		key.title = t.title
 	}
-	s.byLikeness[key] = orderedTask{&t, s.count}
+	t.order, s.byLikeness[key] = s.count, &t
 }
 
 func (s *taskSet) inOrder() []task {
 	tasks := make([]task, 0, len(s.byLikeness))
-	byOrder := func(a, b orderedTask) int { return cmp.Compare(a.order, b.order) }
+	byOrder := func(a, b *task) int { return cmp.Compare(a.order, b.order) }
 	for _, t := range slices.SortedFunc(maps.Values(s.byLikeness), byOrder) {
-		tasks = append(tasks, *t.task)
+		tasks = append(tasks, *t)
 	}
 	return tasks
 }

@@ -2,7 +2,6 @@ package ansible
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
@@ -19,24 +18,21 @@ func (Manager) ServiceSnippet(s declared.Service, change declared.Change) declar
 		"systemd": "ansible.builtin.systemd", "sysvinit": "ansible.builtin.sysvinit",
 		"launchd": "community.general.launchd", "windows": "ansible.windows.win_service",
 	}[s.Provider]
-	t := newTask(cmp.Or(s.Title, "Manage "+name), cmp.Or(module, "ansible.builtin.service"))
-	t.set("name", quote.Ansible(name))
-	if s.JobFile != "" {
-		t.set("plist", quote.Ansible(s.JobFile))
-	}
-	t.set("state", map[declared.Ensure]string{declared.Running: "started", declared.Stopped: "stopped"}[ensure])
+	text := taskText(cmp.Or(s.Title, "Manage "+name), cmp.Or(module, "ansible.builtin.service")) +
+		argument("name", name) + argument("plist", s.JobFile) +
+		argument("state", map[declared.Ensure]string{declared.Running: "started", declared.Stopped: "stopped"}[ensure])
 	switch {
 	case s.Provider == "windows":
-		t.set("start_mode", map[declared.Enable]string{
+		text += argument("start_mode", map[declared.Enable]string{
 			declared.Enabled: "auto", declared.Delayed: "delayed", declared.Manual: "manual",
 			declared.Disabled: "disabled",
 		}[s.Enable])
 	case s.Enable == declared.Masked:
-		t.set("masked", "true")
-	default:
-		t.set("enabled", string(s.Enable))
+		text += "    masked: true\n"
+	case s.Enable != "":
+		text += "    enabled: " + string(s.Enable) + "\n"
 	}
-	return t.snippet()
+	return snippet(text)
 }
 
 // askThenAct writes two tasks in place of the service's, since no module takes a status command.
@@ -45,34 +41,29 @@ func askThenAct(name string, ensure declared.Ensure, status string) declared.Sni
 	if ensure == declared.Stopped {
 		action, comparison = "stop", "=="
 	}
-	ask := newTask("Ask whether "+name+" runs", "ansible.builtin.shell")
-	ask.set("cmd", quote.Ansible(status))
-	ask.WriteString("  register: service_status\n  changed_when: false\n  failed_when: false\n  check_mode: false\n")
-	act := newTask("Have "+name+" "+action, "ansible.builtin.command")
-	act.set("cmd", quote.Ansible(quote.Shell("/etc/init.d/"+name, action)))
-	fmt.Fprintf(ask, "%s  when: service_status.rc %s 0\n", act, comparison)
-	return declared.Snippet{Language: "yaml", Text: "# These two take the place of the service task's `state`.\n" + ask.String()}
+	ask := taskText("Ask whether "+name+" runs", "ansible.builtin.shell") + argument("cmd", status) +
+		"  register: service_status\n  changed_when: false\n  failed_when: false\n  check_mode: false\n"
+	act := taskText("Have "+name+" "+action, "ansible.builtin.command") +
+		argument("cmd", quote.Shell("/etc/init.d/"+name, action)) + "  when: service_status.rc " + comparison + " 0\n"
+	return snippet("# These two take the place of the service task's `state`.\n" + ask + act)
 }
 
 // PackageSnippet writes the package's task, as changed. One of a list gets a task of its own, after that of the others.
 func (Manager) PackageSnippet(p declared.Package, change declared.Change) declared.Snippet {
 	others := p.Others()
 	if len(others) == 0 || p.Provider == "chocolatey" {
-		return onePackage(p, change)
+		return snippet(onePackage(p, change))
 	}
-	var specs []string
+	specs := make([]string, len(others))
 	var state string
-	for _, m := range others {
-		var spec string
-		spec, state = specOf(m, p.Provider)
-		specs = append(specs, "\n      - "+quote.Ansible(spec))
+	for i, m := range others {
+		specs[i], state = specOf(m, p.Provider)
+		specs[i] = "      - " + quote.Ansible(specs[i]) + "\n"
 	}
-	t := newTask(cmp.Or(p.Title, "Manage packages"), "ansible.builtin.package")
-	t.WriteString("    name:" + strings.Join(specs, "") + "\n")
-	t.set("state", state)
+	text := taskText(cmp.Or(p.Title, "Manage packages"), "ansible.builtin.package") +
+		"    name:\n" + strings.Join(specs, "") + argument("state", state)
 	p.Title = ""
-	t.WriteString(onePackage(p, change).Text)
-	return t.snippet()
+	return snippet(text + onePackage(p, change))
 }
 
 // specOf returns a package's name with any version, as its module spells that, and its state.
@@ -88,59 +79,51 @@ func specOf(m declared.Member, provider string) (spec, state string) {
 	return m.Name + "=" + m.Ensure, "present"
 }
 
-func onePackage(p declared.Package, change declared.Change) declared.Snippet {
+func onePackage(p declared.Package, change declared.Change) string {
 	name, state := cmp.Or(change.Name, p.Name), cmp.Or(change.Ensure, p.Ensure, "present")
-	title := cmp.Or(p.Title, "Manage "+name)
-	if p.Provider == "chocolatey" {
-		t := newTask(title, "chocolatey.chocolatey.win_chocolatey")
-		t.set("name", quote.Ansible(name))
-		if source := cmp.Or(change.Source, p.Source); source != "" {
-			t.set("source", quote.Ansible(source))
-		}
+	title, source := cmp.Or(p.Title, "Manage "+name), cmp.Or(change.Source, p.Source)
+	switch {
+	case p.Provider == "chocolatey":
+		var version string
 		if chocolateyStates[state] == "" {
-			t.set("version", quote.Ansible(state))
-			state = "downgrade" // which also upgrades, where "present" fails on any other version
+			version, state = state, "downgrade" // which also upgrades, where "present" fails on any other version
 		}
-		t.set("state", state)
-		return t.snippet()
-	}
-	if source := cmp.Or(change.Source, p.Source); source != "" || change.Option.Name != "" {
-		t := newTask(title, "ansible.windows.win_package")
-		if source != "" {
-			t.set("path", quote.Ansible(source))
-		}
-		if change.Option.Name != "" {
-			t.set("arguments", quote.Ansible(change.Option.Word()))
-		}
-		if key := cmp.Or(change.Name, p.Program.Key); key != "" {
-			t.set("product_id", quote.Ansible(key))
-		}
-		t.set("state", "present")
-		return t.snippet()
+		return taskText(title, "chocolatey.chocolatey.win_chocolatey") + argument("name", name) +
+			argument("source", source) + argument("version", version) + argument("state", state)
+	case source != "" || change.Option.Name != "":
+		return taskText(title, "ansible.windows.win_package") + argument("path", source) +
+			argument("arguments", change.Option.Word()) +
+			argument("product_id", cmp.Or(change.Name, p.Program.Key)) + argument("state", "present")
 	}
 	name, state = specOf(declared.Member{Name: name, Ensure: state}, p.Provider)
-	t := newTask(title, "ansible.builtin.package")
-	t.set("name", quote.Ansible(name))
-	t.set("state", state)
-	return t.snippet()
+	return taskText(title, "ansible.builtin.package") + argument("name", name) + argument("state", state)
 }
 
-// A taskText is a task that is being written.
-type taskText struct{ strings.Builder }
-
-func newTask(title, module string) *taskText {
-	t := &taskText{}
-	fmt.Fprintf(t, "- name: %s\n  %s:\n", quote.Ansible(title), module)
-	return t
-}
-
-// set gives the module an argument, unless the value, which is already quoted, is empty.
-func (t *taskText) set(argument, value string) {
-	if value != "" {
-		fmt.Fprintf(t, "    %s: %s\n", argument, value)
+// Amend writes the line to add to a task, whose arguments may be secret and are never kept.
+func (Manager) Amend(r declared.Resource, a declared.Amendment) declared.Snippet {
+	task := quote.Line(r.Title)
+	switch {
+	case a.OnRefresh:
+		return snippet("# Add to the task " + task + ". It then still runs, but notifies no handler.\n" +
+			"# To run it only when needed, make it a handler or give it `creates`.\n  changed_when: false\n")
+	case a.LeavesContent() && r.Kind == declared.FileKind:
+		return snippet("# Add to the module's arguments in the task " + task + ".\n" +
+			declared.Ansible.StopsUpdating() + "    force: false\n")
 	}
+	return declared.Snippet{}
 }
 
-func (t *taskText) snippet() declared.Snippet {
-	return declared.Snippet{Language: "yaml", Text: t.String()}
+// taskText begins a task, up to its module's arguments.
+func taskText(title, module string) string {
+	return "- name: " + quote.Ansible(title) + "\n  " + module + ":\n"
 }
+
+// argument writes one of a module's, unless its value is empty.
+func argument(name, value string) string {
+	if value == "" {
+		return ""
+	}
+	return "    " + name + ": " + quote.Ansible(value) + "\n"
+}
+
+func snippet(text string) declared.Snippet { return declared.Snippet{Language: "yaml", Text: text} }

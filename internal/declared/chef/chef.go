@@ -41,7 +41,7 @@ func (Manager) Check(s declared.Service, systemd bool) declared.Check {
 func (Manager) ServiceSnippet(s declared.Service, change declared.Change) declared.Snippet {
 	title, name := cmp.Or(s.Title, s.Name), cmp.Or(change.Name, s.Name)
 	if strings.HasPrefix(s.Resource, launchdType+"[") {
-		return launchdSnippet(s, name)
+		return write(launchdType, title, []string{"label " + quote.Ruby(name), "action :enable"})
 	}
 	var lines []string
 	if name != title {
@@ -125,10 +125,6 @@ func (Manager) Amend(r declared.Resource, a declared.Amendment) declared.Snippet
 }
 
 func write(kind, title string, lines []string) declared.Snippet {
-	var b strings.Builder
-	fmt.Fprintf(&b, "%s %s do\n", kind, quote.Ruby(title))
-	for _, line := range lines {
-		fmt.Fprintf(&b, "  %s\n", line)
-	}
-	return declared.Snippet{Language: "ruby", Text: b.String() + "end\n"}
+	text := strings.Join(slices.Insert(lines, 0, kind+" "+quote.Ruby(title)+" do"), "\n  ")
+	return declared.Snippet{Language: "ruby", Text: text + "\nend\n"}
 }

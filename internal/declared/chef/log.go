@@ -3,7 +3,6 @@ package chef
 import (
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/sequence"
@@ -43,7 +42,7 @@ type logReader struct {
 	formatter
 }
 
-// readLog returns the last runs in the client's log, oldest first.
+// readLog returns the last runs in the client's log, newest first.
 func readLog(text *source.Text) []*run {
 	var r logReader
 	r.begin()
@@ -57,29 +56,23 @@ func readLog(text *source.Text) []*run {
 		r.readPlain(line[:at[0]])
 		r.endError()
 		r.readEntry(line[at[4]:at[5]], line[at[1]:])
-		r.stamp(line[at[2]:at[3]])
+		if r.time.IsZero() { // a run has the time of its first entry
+			r.time = source.Time(line[at[2]:at[3]])
+		}
 	}
 	r.endError()
+	slices.Reverse(r.runs)
 	return slices.DeleteFunc(r.runs, (*run).isEmpty)
 }
 
 func (r *logReader) begin() {
 	r.endError()
-	if len(r.runs) > 0 {
-		same := slices.DeleteFunc(slices.Clone(r.runs), func(other *run) bool { return other.node != r.node })
-		if len(same) > 2*sequence.MaxRuns { // some may have failed
-			r.runs = slices.DeleteFunc(r.runs, func(other *run) bool { return other == same[0] })
-		}
+	same := slices.DeleteFunc(slices.Clone(r.runs), func(other *run) bool { return other.node != r.node })
+	if len(same) > 2*source.MaxRuns { // some may have failed
+		r.runs = slices.DeleteFunc(r.runs, func(other *run) bool { return other == same[0] })
 	}
 	r.run, r.notified, r.formatter = &run{}, map[string]bool{}, formatter{}
 	r.runs = append(r.runs, r.run)
-}
-
-// stamp gives the run the time of its first entry.
-func (r *logReader) stamp(text string) {
-	if r.time.IsZero() {
-		r.time, _ = time.Parse(time.RFC3339, text) // the file's own time stands in
-	}
 }
 
 // readPlain reads what is no entry: the formatter's, an entry that syslog has kept with no level, or more of an error.

@@ -30,7 +30,7 @@ func (Manager) Signs() []source.Sign { return signs }
 
 // Read returns the last run that a report tells of, or else the log.
 func (Manager) Read(h *host.Host, given source.Given) *declared.State {
-	r := &reader{Reader: sequence.Reader{Host: h, Manager: declared.Chef}}
+	r := &reader{Reader: source.Reader{Host: h, Manager: declared.Chef}}
 	if !given.LastRun.Given {
 		r.readHost()
 	} else if err := r.readGiven(given.LastRun); err != nil {
@@ -39,7 +39,7 @@ func (Manager) Read(h *host.Host, given source.Given) *declared.State {
 	return &r.State
 }
 
-type reader struct{ sequence.Reader }
+type reader struct{ source.Reader }
 
 func (r *reader) readGiven(file source.File) error {
 	runs, err := r.readFile(file)
@@ -79,15 +79,18 @@ func (r *reader) ownRuns(runs []*run) ([]*run, error) {
 			nodes.Of(one.node)
 		}
 	}
-	if slices.Reverse(runs); nodes.Len() == 0 {
+	if nodes.Len() == 0 {
 		return runs, nil
 	}
-	name, _, err := nodes.This()
+	name, _, err := nodes.This("it names no node")
 	return slices.DeleteFunc(runs, func(one *run) bool { return one.node != "" && one.node != name }), err
 }
 
 // places are where the client keeps its files, and what shows that it is still installed.
-type places struct{ reportDirs, logs, locks, programs []string }
+type places struct {
+	reportDirs, locks, programs []string
+	logs                        []source.File
+}
 
 var (
 	logSetting     = lazy.Regexp(`(?m)^\s*log_location[ (]+['"]([^'"]+)['"]`)
@@ -104,7 +107,7 @@ func (r *reader) locate() (p places) {
 		}
 		p.reportDirs = append(p.reportDirs, h.System(source.Join(h, state, "reports")))
 		p.locks = append(p.locks, h.System(source.Join(h, state, "cache", name+"-client-running.pid")))
-		p.logs = append(p.logs, h.System(source.Join(h, logs, "client.log")))
+		p.logs = append(p.logs, source.File{Name: h.System(source.Join(h, logs, "client.log"))})
 		p.programs = append(p.programs, h.System(installed), h.System("/usr/bin/"+name+"-client"))
 		for _, file := range []string{"client.rb", "solo.rb"} {
 			settings, _ := h.Files.ReadFile(h.System(source.Join(h, conf, file)), 1<<20) // without them the usual places are tried
@@ -112,7 +115,7 @@ func (r *reader) locate() (p places) {
 				p.reportDirs = append(p.reportDirs, h.System(string(part[1])))
 			}
 			if part := logSetting().FindSubmatch(settings); part != nil {
-				p.logs = append(p.logs, h.System(string(part[1])))
+				p.logs = append(p.logs, source.File{Name: h.System(string(part[1]))})
 			}
 		}
 	}
@@ -122,19 +125,15 @@ func (r *reader) locate() (p places) {
 // reports lists the handler's files, newest first.
 func (r *reader) reports(dirs []string) (files []source.File) {
 	for _, dir := range slices.Compact(slices.Sorted(slices.Values(dirs))) {
-		entries, err := r.Host.Files.ReadDir(dir)
+		more, err := source.List(r.Host, dir, reportPrefix+"*.json")
 		if err != nil && !source.Absent(err) {
 			r.CannotRead("reports", dir, err, "")
 		}
-		for _, entry := range entries {
-			if strings.HasPrefix(entry.Name(), reportPrefix) && strings.HasSuffix(entry.Name(), ".json") {
-				files = append(files, source.File{Name: source.Join(r.Host, dir, entry.Name())})
-			}
-		}
+		files = append(files, more...)
 	}
 	stamp := func(f source.File) string { return f.Name[strings.LastIndex(f.Name, reportPrefix):] }
 	slices.SortFunc(files, func(a, b source.File) int { return cmp.Compare(stamp(b), stamp(a)) })
-	return files[:min(len(files), sequence.MaxRuns)]
+	return files[:min(len(files), source.MaxRuns)]
 }
 
 // reportPrefix is followed by the time of the run.
@@ -143,13 +142,8 @@ const reportPrefix = "chef-run-report-"
 func (r *reader) readHost() {
 	h, p := r.Host, r.locate()
 	reports := r.reports(p.reportDirs)
-	var log source.File
-	for _, name := range p.logs {
-		file := source.File{Name: name}
-		if _, err := file.Stat(h); !source.Absent(err) && (log.Name == "" || file.Modified(h).After(log.Modified(h))) {
-			log = file
-		}
-	}
+	absent := func(file source.File) bool { _, err := file.Stat(h); return source.Absent(err) }
+	log := source.Newest(h, slices.DeleteFunc(p.logs, absent))
 	// Reports stay behind when the handler is switched off.
 	useReports := len(reports) > 0 && (log.Name == "" || log.Modified(h).Sub(reports[0].Modified(h)) < source.Month/4)
 	newest := log
@@ -202,7 +196,6 @@ func (r *reader) readHostLog(file source.File, locks []string) []*run {
 		return nil
 	}
 	runs := readLog(source.NewText(bytes.NewReader(data)))
-	slices.Reverse(runs)
 	if len(runs) > 0 && !runs[0].finished && h.Since(written) < longestSilence {
 		runs = runs[1:] // it is going on still
 	}
@@ -246,10 +239,9 @@ func (r *reader) use(file source.File, runs []*run) {
 
 	var history []*declared.Run
 	for _, one := range runs {
-		if one != last && (!one.succeeded() || one.whyRun) {
-			continue
+		if one == last || one.succeeded() && !one.whyRun {
+			history = append(history, sequence.Run(r.Manager, one.time, one.steps))
 		}
-		history = append(history, r.Run(one.time, one.steps))
 	}
 	history[0].Totals, history[0].Read, history[0].Unfinished = last.totals, sequence.Count(last.steps), !last.finished
 	if last.exception != "" {

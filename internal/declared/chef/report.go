@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/sequence"
@@ -105,10 +104,10 @@ func readReport(text *source.Text, file source.File) (*run, error) {
 		return nil, err
 	}
 	if rep.Success == nil && rep.Resources == nil {
-		return nil, errors.New("it is no report of the JSON handler")
+		return nil, errors.New("it is not a report of the JSON handler")
 	}
 	r := &run{node: rep.Node.Name, finished: rep.Success != nil, steps: make([]sequence.Step, 0, len(rep.Resources))}
-	r.time, _ = time.Parse("2006-01-02 15:04:05 -0700", strings.Replace(rep.StartTime, "UTC", "+0000", 1)) // the file's own time stands in
+	r.time = source.Time(strings.Replace(rep.StartTime, "UTC", "+0000", 1))
 	for _, res := range rep.Resources {
 		r.add(rep.step(*res, file))
 	}
@@ -217,4 +216,28 @@ func (rep report) check(res resource, file source.File) declared.Service {
 	}
 	s.Opaque = asks && res.InitCommand != ""
 	return s
+}
+
+// windowsProperties are those of windows_service alone.
+type windowsProperties struct {
+	StartupType  string `json:"startup_type"`
+	DelayedStart bool   `json:"delayed_start"`
+	RunAsUser    string `json:"run_as_user"`
+}
+
+var startupTypes = map[string]declared.Enable{
+	"automatic": declared.Enabled, "manual": declared.Manual, "disabled": declared.Disabled,
+}
+
+// configure adds what an action on a Windows service declares, beyond its state.
+func (w windowsProperties) configure(s *declared.Service, name, action string) {
+	s.Account = w.RunAsUser
+	enable := startupTypes[w.StartupType]
+	if enable == "" || !slices.Contains([]string{"configure", "configure_startup"}, action) {
+		return
+	}
+	if enable == declared.Enabled && w.DelayedStart && action == "configure" {
+		enable = declared.Delayed
+	}
+	s.Name, s.Enable = name, enable
 }

@@ -82,14 +82,10 @@ func newStep(kind, title string, isCommand bool) (step sequence.Step) {
 	if isCommand {
 		use = declared.AsCommand
 	}
-	if step.Title = declared.Title(title, use); use == declared.AsName && plainNames().MatchString(title) {
+	step.Title = declared.Title(title, use)
+	named := use == declared.AsName && plainNames().MatchString(title) || namedByTitle[kind]
+	if named && (step.Kind != declared.FileKind || source.IsAbs(step.Title)) {
 		step.Name = step.Title
-	}
-	if step.Kind == declared.OtherKind && namedByTitle[kind] {
-		step.Name = step.Title
-	}
-	if step.Kind == declared.FileKind && !source.IsAbs(step.Name) {
-		step.Name = ""
 	}
 	step.Origin.Resource = kind + "[" + step.Title + "]"
 	return step
@@ -101,33 +97,42 @@ func Reference(kind, title string) string { return newStep(kind, title, false).R
 // plainNames are those of services, files, or one or more packages. It leaves out URLs that have a password or a query.
 var plainNames = lazy.Regexp(`^[\w/][\w.,+ ()/\\:-]*$|^[\w.-]+@[\w.-]*$`)
 
+// launchdType is the resource that writes a job's file and loads it.
+const launchdType = "launchd"
+
+// launchdActions has what each of its actions does, in a service's terms. Chef loads and unloads with -w, which
+// sets the override too. :create only writes the file, and so declares no state.
+var launchdActions = map[string][]string{
+	"enable":  {"enable", "start"},
+	"restart": {"enable", "restart"},
+	"disable": {"disable", "stop"},
+	"delete":  {"stop"},
+}
+
 // act sets what a service's action declares. Reload acts only on one that runs, and so declares nothing.
 func act(step *sequence.Step, action string) {
-	actions := []string{action}
+	actions, s := []string{action}, &step.Service
 	if step.Type == launchdType {
 		actions = launchdActions[action]
 	}
 	for _, action := range actions {
-		actOnService(step, action)
+		s.Ensure, s.Enable = cmp.Or(ensureActions[action], s.Ensure), cmp.Or(enableActions[action], s.Enable)
+		step.Unmasks = step.Unmasks || action == "unmask"
+		step.Refresh = step.Refresh || action == "restart" || action == "reload"
+		if s.Ensure != "" || s.Enable != "" {
+			s.Name = step.Name
+		}
 	}
 }
 
-func actOnService(step *sequence.Step, action string) {
-	s := &step.Service
-	switch action {
-	case "start", "restart":
-		s.Ensure = declared.Running
-	case "stop":
-		s.Ensure = declared.Stopped
-	case "enable", "disable", "mask":
-		s.Enable = map[string]declared.Enable{"enable": declared.Enabled, "disable": declared.Disabled, "mask": declared.Masked}[action]
+var (
+	ensureActions = map[string]declared.Ensure{
+		"start": declared.Running, "restart": declared.Running, "stop": declared.Stopped,
 	}
-	step.Unmasks = step.Unmasks || action == "unmask"
-	step.Refresh = step.Refresh || action == "restart" || action == "reload"
-	if s.Ensure != "" || s.Enable != "" {
-		s.Name = step.Name
+	enableActions = map[string]declared.Enable{
+		"enable": declared.Enabled, "disable": declared.Disabled, "mask": declared.Masked,
 	}
-}
+)
 
 var packageActions = map[string]string{"install": "present", "upgrade": "latest", "remove": "absent", "purge": "absent"}
 

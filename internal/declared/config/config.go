@@ -106,15 +106,13 @@ func Read(h *host.Host, file source.File) (*Config, error) {
 			err = h.Files.Trusted(file.Name) // whoever writes it can hide any finding
 		}
 	}
+	var data []byte
+	if err == nil {
+		data, err = source.Parse(h, file, maxSize, io.ReadAll)
+	}
 	var c *Config
 	if err == nil {
-		c, err = source.Parse(h, file, maxSize, func(r io.Reader) (*Config, error) {
-			data, err := io.ReadAll(r)
-			if err != nil {
-				return nil, err
-			}
-			return parseConfig(data, file)
-		})
+		c, err = parseConfig(data, file)
 	}
 
 	m, mistaken := errors.AsType[mistake](err)
@@ -137,7 +135,7 @@ func parseConfig(data []byte, file source.File) (*Config, error) {
 	text := textfile.Decode(data)
 	for i, line := range bytes.Split(text, []byte("\n")) {
 		if !utf8.Valid(line) {
-			return nil, mistakef(i+1, "this is not UTF-8 or UTF-16: save the file as one of those")
+			return nil, mistake{i + 1, "this is not UTF-8 or UTF-16: save the file as one of those"}
 		}
 	}
 	c := &Config{}
@@ -147,58 +145,58 @@ func parseConfig(data []byte, file source.File) (*Config, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	top, err := configForm.read(root)
-	if err != nil {
-		return nil, err
+	top := reader{configForm, &err}.read(root)
+	if version := top.text("version"); version != "" && version != configVersion {
+		const only = "this hostmend reads version %s of the config file, and no other"
+		top.fail(top.values["version"].Line, only, configVersion)
 	}
-	settings := fields{top, &err}
-	if version := settings.text("version"); version != "" && version != configVersion {
-		settings.fail(top.values["version"].Line, "this hostmend reads version %s of the config file, and no other", configVersion)
-	}
-	c.Manager = settings.manager()
+	c.Manager = top.manager()
 
-	each := func(section string, f form, read func(fields, declared.Origin)) {
-		entries, failed := f.entries(top.values[section])
-		err = cmp.Or(err, failed)
+	each := func(section string, f form, read func(entry, declared.Origin)) {
 		lines := map[string]int{}
-		for _, e := range entries {
-			fields := fields{e, &err}
-			name := strings.TrimSpace(fields.text(f.keys[0]))
+		for _, e := range (reader{f, &err}).entries(top.values[section]) {
+			if strings.TrimSpace(e.values[f.keys[0]].Text()) == "" {
+				e.fail(e.line, "%s needs its %s", f.noun, f.keys[0])
+			}
+			name := strings.TrimSpace(e.text(f.keys[0]))
 			if first, again := lines[name]; again && section != "ignore" {
-				fields.fail(e.line, "%s is already declared on line %d", name, first)
+				e.fail(e.line, "%s is already declared on line %d", name, first)
 			}
 			lines[name] = e.line
-			read(fields, declared.Origin{Manager: cmp.Or(fields.manager(), c.Manager), Title: name, File: file.Name, Line: e.line})
+			manager := cmp.Or(e.manager(), c.Manager)
+			read(e, declared.Origin{Manager: manager, Title: name, File: file.Name, Line: e.line})
 		}
 	}
-	each("services", serviceForm, func(f fields, o declared.Origin) { c.Services = append(c.Services, f.service(o, file)) })
-	each("packages", packageForm, func(f fields, o declared.Origin) { c.Packages = append(c.Packages, f.pkg(o)) })
-	each("pidfiles", pidfileForm, func(f fields, o declared.Origin) { c.Pidfiles = append(c.Pidfiles, f.pidfile(o)) })
-	each("ignore", ignoreForm, func(f fields, o declared.Origin) { c.Ignores = append(c.Ignores, f.ignore(o)) })
+	each("services", serviceForm, func(e entry, o declared.Origin) {
+		c.Services = append(c.Services, e.service(o, file))
+	})
+	each("packages", packageForm, func(e entry, o declared.Origin) { c.Packages = append(c.Packages, e.pkg(o)) })
+	each("pidfiles", pidfileForm, func(e entry, o declared.Origin) { c.Pidfiles = append(c.Pidfiles, e.pidfile(o)) })
+	each("ignore", ignoreForm, func(e entry, o declared.Origin) { c.Ignores = append(c.Ignores, e.ignore(o)) })
 	return c, err
 }
 
-func (f fields) manager() declared.Manager {
-	return choice(f, "manager", managerWords, "puppet, ansible, chef or salt")
+func (e entry) manager() declared.Manager {
+	return choice(e, "manager", managerWords, "puppet, ansible, chef or salt")
 }
 
-func (f fields) service(o declared.Origin, file source.File) declared.Service {
+func (e entry) service(o declared.Origin, file source.File) declared.Service {
 	s := declared.Service{
 		Origin: o, Name: o.Title,
-		Ensure:   choice(f, "ensure", declared.EnsureWords, "running or stopped"),
-		Enable:   choice(f, "enable", declared.EnableWords, "true, false or mask"),
-		Provider: strings.TrimPrefix(strings.ToLower(f.text("provider")), "ansible.builtin."),
-		NoStatus: choice(f, "hasstatus", truthWords, "true or false") == declared.Disabled,
-		Pattern:  f.text("pattern"),
-		Status:   f.text("status"),
-		Ports:    f.ports(),
-		URL:      f.url(),
+		Ensure:   choice(e, "ensure", declared.EnsureWords, "running or stopped"),
+		Enable:   choice(e, "enable", declared.EnableWords, "true, false or mask"),
+		Provider: strings.TrimPrefix(strings.ToLower(e.text("provider")), "ansible.builtin."),
+		NoStatus: choice(e, "hasstatus", truthWords, "true or false") == declared.Disabled,
+		Pattern:  e.text("pattern"),
+		Status:   e.text("status"),
+		Ports:    e.ports(),
+		URL:      e.url(),
 	}
 	if name, word, ok := strings.Cut(s.Name, "="); ok && s.Ensure == "" && declared.EnsureWords[word] != "" { // as --expect has it
 		s.Name, s.Title, s.Ensure = name, name, declared.EnsureWords[word]
 	}
 	if state := declared.Ensure(strings.ToLower(s.Status)); state == declared.Running || state == declared.Stopped {
-		f.fail(f.values["status"].Line, "status is a command that checks the service: did you mean \"ensure: %s\"?", state)
+		e.fail(e.values["status"].Line, "status is a command that checks the service: did you mean \"ensure: %s\"?", state)
 	}
 	if s.Status != "" {
 		s.StatusFrom = file.Absolute()
@@ -207,8 +205,8 @@ func (f fields) service(o declared.Origin, file source.File) declared.Service {
 }
 
 // ports takes a list, or one port alone.
-func (f fields) ports() (ports []uint16) {
-	given := f.values["ports"]
+func (e entry) ports() (ports []uint16) {
+	given := e.values["ports"]
 	items := slices.Collect(given.Items())
 	if !given.Null() && !given.Is(yaml.SequenceNode) {
 		items = append(items, given)
@@ -216,40 +214,40 @@ func (f fields) ports() (ports []uint16) {
 	for _, item := range items {
 		port, err := strconv.ParseUint(strings.TrimSpace(item.Text()), 10, 16)
 		if err != nil || port == 0 {
-			f.fail(item.Line, "ports takes a list of numbers from 1 to 65535, such as [80, 443]")
+			e.fail(item.Line, "ports takes a list of numbers from 1 to 65535, such as [80, 443]")
 		}
 		ports = append(ports, uint16(port))
 	}
 	return ports
 }
 
-func (f fields) url() string {
-	text := strings.TrimSpace(f.text("url"))
+func (e entry) url() string {
+	text := strings.TrimSpace(e.text("url"))
 	u, err := url.Parse(text)
 	usable := err == nil && u.Hostname() != "" && (u.Scheme == "http" || u.Scheme == "https")
 	if text != "" && !usable {
-		f.fail(f.values["url"].Line, "url takes an http:// or https:// address, such as http://127.0.0.1:8080/health")
+		e.fail(e.values["url"].Line, "url takes an http:// or https:// address, such as http://127.0.0.1:8080/health")
 	}
 	return text
 }
 
-func (f fields) pkg(o declared.Origin) declared.Package {
-	ensure, version := declared.PackageEnsure(f.text("ensure")), f.text("version")
+func (e entry) pkg(o declared.Origin) declared.Package {
+	ensure, version := declared.PackageEnsure(e.text("ensure")), e.text("version")
 	if version != "" && ensure != "" && ensure != "present" && ensure != version {
-		f.fail(f.values["version"].Line, "version and ensure disagree: keep one of them")
+		e.fail(e.values["version"].Line, "version and ensure disagree: keep one of them")
 	}
 	return declared.Package{
-		Origin: o, Name: f.text("name"),
+		Origin: o, Name: e.text("name"),
 		Ensure:   cmp.Or(declared.PackageEnsure(version), ensure, "present"),
-		Provider: strings.ToLower(f.text("provider")),
-		Source:   declared.WithoutCredentials(f.text("source")),
-		Options:  puppet.InstallOptions(f.values["install_options"]),
+		Provider: strings.ToLower(e.text("provider")),
+		Source:   declared.WithoutCredentials(e.text("source")),
+		Options:  puppet.InstallOptions(e.values["install_options"]),
 	}
 }
 
-func (f fields) pidfile(o declared.Origin) declared.Pidfile {
+func (e entry) pidfile(o declared.Origin) declared.Pidfile {
 	if !source.IsAbs(o.Title) {
-		f.fail(f.line, "a pidfile's path must be absolute, such as /run/app.pid")
+		e.fail(e.line, "a pidfile's path must be absolute, such as /run/app.pid")
 	}
-	return declared.Pidfile{Origin: o, Path: o.Title, Program: f.text("program")}
+	return declared.Pidfile{Origin: o, Path: o.Title, Program: e.text("program")}
 }

@@ -23,8 +23,21 @@ type form struct {
 	synonyms map[string]string
 }
 
+// A reader reads the entries of one form. All the readers of a file share its first mistake.
+type reader struct {
+	form
+	first *error
+}
+
+func (r reader) fail(line int, format string, args ...any) {
+	if *r.first == nil {
+		*r.first = mistake{line, fmt.Sprintf(format, args...)}
+	}
+}
+
 // An entry is one mapping of the config file, by the form's own keys.
 type entry struct {
+	reader
 	line   int
 	values map[string]yamlnode.Node
 }
@@ -37,10 +50,6 @@ type mistake struct {
 
 func (m mistake) Error() string { return fmt.Sprintf("line %d: %s", m.line, m.problem) }
 
-func mistakef(line int, format string, args ...any) error {
-	return mistake{line, fmt.Sprintf(format, args...)}
-}
-
 // key returns the form's own key for a spelling, if it has one.
 func (f form) key(spelling string) (string, bool) {
 	spelling = strings.NewReplacer("-", "_", " ", "_").Replace(strings.ToLower(spelling))
@@ -50,81 +59,58 @@ func (f form) key(spelling string) (string, bool) {
 	return spelling, slices.Contains(f.keys, spelling)
 }
 
-func (f form) unknownKey(key yamlnode.Node) error {
-	choice, distance := nearest.Name(key.Text(), f.keys)
-	if len(f.synonyms) > 0 {
-		if synonym, d := nearest.Name(key.Text(), slices.Sorted(maps.Keys(f.synonyms))); d < distance {
-			choice = f.synonyms[synonym]
-		}
-	}
+func (r reader) unknownKey(key yamlnode.Node) {
+	spelling, _ := nearest.Name(key.Text(), slices.Concat(r.keys, slices.Sorted(maps.Keys(r.synonyms))))
+	choice, _ := r.key(spelling)
 	// A line that lost its colon is all key, and may hold a secret.
 	word, _, _ := strings.Cut(strings.ReplaceAll(key.Text(), "=", " "), " ")
-	return mistakef(key.Line, "%s has no key %q: did you mean %q? (it takes %s)", f.noun, word, choice, strings.Join(f.keys, ", "))
+	r.fail(key.Line, "%s has no key %q: did you mean %q? (it takes %s)", r.noun, word, choice,
+		strings.Join(r.keys, ", "))
 }
 
 // read checks a mapping against the form.
-func (f form) read(n yamlnode.Node) (entry, error) {
-	e := entry{line: n.Line, values: map[string]yamlnode.Node{}}
+func (r reader) read(n yamlnode.Node) entry {
+	e := entry{r, n.Line, map[string]yamlnode.Node{}}
 	if !n.Is(yaml.MappingNode) {
-		return e, mistakef(n.Line, "%s must be a mapping, with keys such as %s", f.noun, strings.Join(f.keys[:2], " and "))
+		r.fail(n.Line, "%s must be a mapping, with keys such as %s and %s", r.noun, r.keys[0], r.keys[1])
 	}
-	var inherited []yamlnode.Node
-	for k, v := range n.Pairs() {
-		key, known := f.key(k.Text())
-		switch _, again := e.values[key]; {
-		case k.Tag == "!!merge":
-			inherited = append(slices.Collect(v.Items()), v)
-		case !known:
-			return e, f.unknownKey(k)
-		case again:
-			return e, mistakef(k.Line, "%s is given twice", key)
-		default:
-			e.values[key] = v
-		}
-	}
-	for _, parent := range inherited { // YAML's "<<: *defaults"
-		for k, v := range parent.Pairs() {
-			if key, known := f.key(k.Text()); !known {
-				return e, f.unknownKey(k)
-			} else if _, own := e.values[key]; !own {
+	mappings := []yamlnode.Node{n} // its own, then those that it inherits by YAML's "<<: *defaults"
+	for i := 0; i < len(mappings) && *r.first == nil; i++ {
+		for k, v := range mappings[i].Pairs() {
+			key, known := r.key(k.Text())
+			switch _, again := e.values[key]; {
+			case k.Tag == "!!merge" && i == 0:
+				mappings = append(slices.AppendSeq(mappings[:1], v.Items()), v)
+			case !known:
+				r.unknownKey(k)
+				return e
+			case !again:
 				e.values[key] = v
+			case i == 0:
+				r.fail(k.Line, "%s is given twice", key)
 			}
 		}
 	}
-	return e, nil
+	return e
 }
 
 // entries reads a section: a list of entries or names, or a mapping by name.
-func (f form) entries(section yamlnode.Node) ([]entry, error) {
+func (r reader) entries(section yamlnode.Node) (all []entry) {
+	if r.isEntry(section) { // just one, with no dash
+		return []entry{r.read(section)}
+	}
 	if section.Is(yaml.ScalarNode) && !section.Null() {
-		return nil, mistakef(section.Line, "a list is wanted here, with a dash before each entry")
-	}
-	var all []entry
-	add := func(e entry, err error) error {
-		if err == nil && strings.TrimSpace(e.values[f.keys[0]].Text()) == "" {
-			err = mistakef(e.line, "%s needs its %s", f.noun, f.keys[0])
-		}
-		all = append(all, e)
-		return err
-	}
-	if f.isEntry(section) { // just one, with no dash
-		err := add(f.read(section))
-		return all, err
+		r.fail(section.Line, "a list is wanted here, with a dash before each entry")
 	}
 	for name, body := range section.Pairs() {
-		if err := add(f.named(name, body)); err != nil {
-			return nil, err
-		}
+		all = append(all, r.named(name, body))
 	}
 	for item := range section.Items() {
-		if item.Null() {
-			continue
-		}
-		if err := add(f.listed(item)); err != nil {
-			return nil, err
+		if !item.Null() {
+			all = append(all, r.listed(item))
 		}
 	}
-	return all, nil
+	return all
 }
 
 func (f form) isEntry(n yamlnode.Node) bool {
@@ -137,68 +123,52 @@ func (f form) isEntry(n yamlnode.Node) bool {
 }
 
 // listed reads one member of a list: "NAME", "NAME: …", or a whole entry.
-func (f form) listed(item yamlnode.Node) (entry, error) {
+func (r reader) listed(item yamlnode.Node) entry {
 	if item.Is(yaml.ScalarNode) {
-		return f.named(item, yamlnode.Node{})
+		return r.named(item, yamlnode.Node{})
 	}
 	if item.Is(yaml.MappingNode) && len(item.Content) == 2 {
 		name, body := yamlnode.Of(item.Content[0]), yamlnode.Of(item.Content[1])
-		_, known := f.key(name.Text())
+		_, known := r.key(name.Text())
 		// "nam: nginx" is a slip, and "named: running" is not.
-		_, distance := nearest.Name(name.Text(), f.keys)
+		_, distance := nearest.Name(name.Text(), r.keys)
 		declares := body.Is(yaml.MappingNode) || declared.EnsureWords[body.Text()] != ""
-		slip := distance <= 2 && !declares
-		if !known && !slip {
-			return f.named(name, body)
+		if slip := distance <= 2 && !declares; !known && !slip {
+			return r.named(name, body)
 		}
 	}
-	return f.read(item)
+	return r.read(item)
 }
 
-func (f form) named(name, body yamlnode.Node) (entry, error) {
-	e := entry{values: map[string]yamlnode.Node{f.keys[1]: body}}
+func (r reader) named(name, body yamlnode.Node) entry {
+	e := entry{reader: r, values: map[string]yamlnode.Node{r.keys[1]: body}}
 	if !body.Null() && !body.Is(yaml.ScalarNode) {
-		var err error
-		if e, err = f.read(body); err != nil {
-			return e, err
-		}
+		e = r.read(body)
 	}
-	if e.line = name.Line; e.values[f.keys[0]].Null() {
-		e.values[f.keys[0]] = name
+	if e.line = name.Line; e.values[r.keys[0]].Null() {
+		e.values[r.keys[0]] = name
 	}
-	return e, nil
-}
-
-// fields reads an entry's values, and keeps the first mistake among them.
-type fields struct {
-	entry
-	err *error
-}
-
-func (f fields) fail(line int, format string, args ...any) {
-	if *f.err == nil {
-		*f.err = mistakef(line, format, args...)
-	}
+	return e
 }
 
 // text returns a key's single value, or "" if it has none.
-func (f fields) text(key string) string {
-	n := f.values[key]
+func (e entry) text(key string) string {
+	n := e.values[key]
 	if n.Null() {
 		return ""
 	}
 	if !n.Is(yaml.ScalarNode) {
-		f.fail(n.Line, "%s takes one value; put it in quotes if it has a colon or brackets", key)
+		e.fail(n.Line, "%s takes one value; put it in quotes if it has a colon or brackets", key)
 	}
 	return n.Value
 }
 
 // choice returns the meaning of a key's value, which is one of words, in any case.
-func choice[T any](f fields, key string, words map[string]T, wanted string) T {
-	word := strings.ToLower(strings.TrimSpace(f.text(key)))
+func choice[T any](e entry, key string, words map[string]T, wanted string) T {
+	word := strings.ToLower(strings.TrimSpace(e.text(key)))
 	meaning, ok := words[word]
 	if !ok && word != "" {
-		f.fail(f.values[key].Line, "%s cannot be %q: write %s", key, word[:min(len(word), 40)], wanted)
+		e.fail(e.values[key].Line, "%s cannot be %q: write %s", key, word[:min(len(word), 40)], wanted)
 	}
 	return meaning
 }

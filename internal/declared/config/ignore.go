@@ -19,19 +19,19 @@ import (
 // yearFirst is a date that cannot be misread, with any time of day after it.
 var yearFirst = lazy.Regexp(`^(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?:$|[Tt ]\d)`)
 
-func (f fields) ignore(o declared.Origin) declared.Ignore {
-	ignore := declared.Ignore{Origin: o, ID: o.Title, Reason: strings.TrimSpace(f.text("reason"))}
+func (e entry) ignore(o declared.Origin) declared.Ignore {
+	ignore := declared.Ignore{Origin: o, ID: o.Title, Reason: strings.TrimSpace(e.text("reason"))}
 	if ignore.Reason == "" {
-		f.fail(f.line, "an ignore entry needs its reason, for whoever reads the report")
+		e.fail(e.line, "an ignore entry needs its reason, for whoever reads the report")
 	}
-	if text := f.text("expires"); text != "" && !strings.EqualFold(text, "never") {
+	if text := e.text("expires"); text != "" && !strings.EqualFold(text, "never") {
 		var date string
 		if m := yearFirst().FindStringSubmatch(text); m != nil {
 			date = strings.Join(m[1:], "-")
 		}
 		day, err := time.Parse("2006-1-2", date)
 		if err != nil {
-			f.fail(f.values["expires"].Line, "expires must be a date, written YYYY-MM-DD")
+			e.fail(e.values["expires"].Line, "expires must be a date, written YYYY-MM-DD")
 		}
 		ignore.Expires = day.Format(time.DateOnly)
 	}

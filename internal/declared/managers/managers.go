@@ -2,12 +2,10 @@
 package managers
 
 import (
+	"errors"
 	"io"
 	"slices"
 	"time"
-
-	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/parallel"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/ansible"
@@ -15,7 +13,9 @@ import (
 	"github.com/hostmend/hostmend/internal/declared/puppet"
 	"github.com/hostmend/hostmend/internal/declared/salt"
 	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/parallel"
 	"github.com/hostmend/hostmend/internal/report/why"
 )
 
@@ -92,14 +92,20 @@ func Load(h *host.Host, sources Sources) (*declared.State, error) {
 	given := make([]source.Given, len(all))
 	given[0].Catalog = sources.file(sources.Catalog)
 	if lastRun := sources.file(sources.LastRun); lastRun.Given {
-		writer := writerOf(h, lastRun)
-		lastRun.Unrecognised = writer < 0
-		given[max(0, writer)].LastRun = lastRun
+		// Whoever is handed a file that cannot be read says why.
+		writer, err := source.Parse(h, lastRun, source.MaxOutput, writerOf)
+		lastRun.Unrecognised = err != nil
+		given[writer].LastRun = lastRun
 	}
 	read := make([]*declared.State, len(all))
 	var readers parallel.Group
 	for i, m := range all {
-		readers.Go(func() { read[i] = readSafely(m, h, given[i]) })
+		readers.Go(func() {
+			if crash := parallel.Catch(func() { read[i] = m.Read(h, given[i]) }); crash != nil {
+				unread := finding.Crashed("run", "a manager's files", crash)
+				read[i] = &declared.State{Unread: []finding.Unchecked{unread}}
+			}
+		})
 	}
 	readers.Wait()
 	for _, told := range read {
@@ -120,32 +126,16 @@ func Load(h *host.Host, sources Sources) (*declared.State, error) {
 	return state, nil
 }
 
-// writerOf returns the place in all of the manager that wrote a file; -1 if none knows it.
-func writerOf(h *host.Host, file source.File) int {
-	writer, err := source.Parse(h, file, source.MaxOutput, func(r io.Reader) (int, error) { return writerIn(r), nil })
-	if err != nil {
-		return -1 // whoever is handed the file says why it cannot be read
-	}
-	return writer
-}
-
-// writerIn goes by the first sign, since one manager's output may quote another's.
-func writerIn(r io.Reader) int {
+// writerOf returns the place in all of the manager that wrote a file. It goes by the first sign,
+// since one manager's output may quote another's.
+func writerOf(r io.Reader) (int, error) {
 	var signs []source.Sign
 	var owners []int
 	for i, m := range all {
 		signs, owners = append(signs, m.Signs()...), append(owners, slices.Repeat([]int{i}, len(m.Signs()))...)
 	}
 	if found, _ := source.Find(r, signs); found.Sign != nil {
-		return owners[found.Index]
+		return owners[found.Index], nil
 	}
-	return -1
-}
-
-// readSafely takes a reader's crash for a source that could not be read.
-func readSafely(m Manager, h *host.Host, given source.Given) (state *declared.State) {
-	if crash := parallel.Catch(func() { state = m.Read(h, given) }); crash != nil {
-		return &declared.State{Unread: []finding.Unchecked{finding.Crashed("run", "a manager's files", crash)}}
-	}
-	return state
+	return 0, errors.ErrUnsupported
 }

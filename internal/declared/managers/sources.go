@@ -1,6 +1,7 @@
 package managers
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -87,3 +88,15 @@ func parseExpect(arguments []string) ([]declared.Service, error) {
 	}
 	return services, nil
 }
+
+// HeadSize is how much of a file the managers need to know it for theirs.
+const HeadSize = 64 << 10
+
+// IsRun reports whether a file that starts with head is some manager's record of a run.
+func IsRun(head []byte) bool {
+	_, err := writerOf(bytes.NewReader(head))
+	return err == nil
+}
+
+// TakeRun makes data, which has been read from a pipe, the last run. Name is what it is called.
+func (s *Sources) TakeRun(name string, data []byte) { s.LastRun, s.piped[name] = name, data }

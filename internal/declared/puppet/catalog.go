@@ -7,11 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 	"github.com/hostmend/hostmend/internal/text/yamlnode"
@@ -20,10 +21,7 @@ import (
 // maxCatalog bounds a JSON catalog, which is read as a stream.
 const maxCatalog = 256 << 20
 
-var (
-	errCutShort   = errors.New("it is cut short")
-	errNotCatalog = errors.New("it is not a Puppet catalog: it has no list of resources")
-)
+var errNotCatalog = errors.New("it is not a Puppet catalog: it has no list of resources")
 
 // A catalog is what is kept of one of Puppet's.
 type catalog struct {
@@ -58,8 +56,8 @@ func readCatalog(r io.Reader, from string) (*catalog, error) {
 	defer c.resolve()
 	text := bufio.NewReaderSize(textfile.NewReader(r), 64<<10)
 	head, _ := text.Peek(text.Size()) // an error comes again with the first Read
-	if head = bytes.TrimSpace(head); jsonStart().Match(head) {
-		return c, c.readJSON(text, head[0] == '[')
+	if jsonStart().Match(bytes.TrimSpace(head)) {
+		return c, c.readJSON(source.NewJSON(text))
 	}
 	root, err := readRubyYAML(text)
 	if err != nil {
@@ -68,134 +66,78 @@ func readCatalog(r io.Reader, from string) (*catalog, error) {
 	return c, c.readYAML(root)
 }
 
-func (c *catalog) add(r resource) {
-	if r.Virtual || r.Title == "" {
-		return
-	}
-	switch r.Type {
-	case "Service":
+func (c *catalog) add(r resource) error {
+	switch {
+	case r.Type == "":
+		return errNotCatalog
+	case r.Virtual || r.Title == "":
+		return nil
+	case r.Type == "Service":
 		c.services = append(c.services, r.service(c.from))
-	case "Package":
+	case r.Type == "Package":
 		c.packages = append(c.packages, r.pkg())
 	}
-	c.include(r)
+	c.all = append(c.all, new(r.declaration()))
+	c.relate(r)
+	return nil
 }
 
-// readJSON reads one catalog, which a query of PuppetDB gives in a list.
-func (c *catalog) readJSON(r io.Reader, listed bool) error {
-	decoder := json.NewDecoder(r)
-	decoder.UseNumber() // version 1.10 is not 1.1
-	if listed {
-		_, _ = decoder.Token() // it has been seen to be a bracket
+// readJSON reads one catalog. Puppet 3 and the v4 API put a wrapper round it, and a query of PuppetDB a list.
+func (c *catalog) readJSON(j *source.JSON) error {
+	j.Kind = "a Puppet catalog"
+	identity := map[string]*string{
+		"name": &c.certname, "certname": &c.certname, "catalog_uuid": &c.uuid, "version": &c.version,
 	}
-	found, err := c.readObject(decoder, true)
-	if err == nil && listed {
-		if decoder.More() {
+	found := false
+	var member func(key string) error
+	member = func(key string) error {
+		switch {
+		case key == "resources":
+			found = true
+			return readList(j, c.add)
+		case key == "edges":
+			return readList(j, c.addEdge)
+		case key == "" && found:
 			return errors.New("it is a list of several catalogs: give this host's alone")
+		case !found && slices.Contains([]string{"", "data", "catalog"}, key):
+			return j.Each(member)
+		case identity[key] != nil:
+			var word source.Words
+			err := j.Decode(&word)
+			*identity[key] = word.First()
+			return err
 		}
-		err = expect(decoder, ']')
+		return j.Skip()
 	}
-	if err == nil && decoder.More() {
-		err = &json.SyntaxError{}
-	}
-	// The library's messages quote the content, which may be a secret.
-	syntax, invalid := errors.AsType[*json.SyntaxError](err)
-	_, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
-	switch {
-	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
-		return errCutShort
-	case invalid && strings.Contains(syntax.Error(), "max depth"):
-		return errors.New("it is nested too deeply: the limit is 10000 levels")
-	case invalid:
-		return fmt.Errorf("it is not valid JSON after byte %d", decoder.InputOffset())
-	case mistyped:
-		return fmt.Errorf("it is not a Puppet catalog: what ends at byte %d is no resource", decoder.InputOffset())
-	case err == nil && !found:
+	if err := j.Each(member); err != nil {
+		return err
+	} else if !found {
 		return errNotCatalog
 	}
-	return err
-}
-
-// readObject reads the catalog, or with outer set perhaps the wrapper that
-// Puppet 3 or the v4 API puts round it. It reports whether it found the resources.
-func (c *catalog) readObject(decoder *json.Decoder, outer bool) (found bool, err error) {
-	if err := expect(decoder, '{'); err != nil {
-		return false, err
-	}
-	identity := map[json.Token]*string{"name": &c.certname, "certname": &c.certname, "catalog_uuid": &c.uuid, "version": &c.version}
-	for decoder.More() {
-		key, err := decoder.Token()
-		wraps := key == "data" || key == "catalog"
-		switch {
-		case err != nil:
-		case key == "resources":
-			found, err = true, readList(decoder, c.addListed)
-		case key == "edges":
-			err = readList(decoder, c.addEdge)
-		case wraps && outer && !found:
-			found, err = c.readObject(decoder, false)
-		case identity[key] != nil:
-			var v value
-			err = decoder.Decode(&v)
-			*identity[key], _ = scalar(v)
-		default:
-			err = decoder.Decode(new(skipped))
-		}
-		if err != nil {
-			return false, err
-		}
-	}
-	return found, expect(decoder, '}')
+	return j.End()
 }
 
 // readList hands each member of a list to add. PuppetDB wraps a list as {"href": …, "data": […]}.
-func readList[T any](decoder *json.Decoder, add func(T) error) error {
-	members := func() error {
-		for decoder.More() {
+func readList[T any](j *source.JSON, add func(T) error) error {
+	wrapped := false
+	opening, err := j.Walk(func(key string) error {
+		switch key {
+		case "data":
+			wrapped = true
+			return readList(j, add)
+		case "":
 			var member T
-			if err := decoder.Decode(&member); err != nil {
+			if err := j.Decode(&member); err != nil {
 				return err
 			}
-			if err := add(member); err != nil {
-				return err
-			}
+			return add(member)
 		}
-		return expect(decoder, ']')
-	}
-	switch opening, err := decoder.Token(); {
-	case err != nil:
-		return err
-	case opening == json.Delim('['):
-		return members()
-	case opening != json.Delim('{'):
+		return j.Skip()
+	})
+	if err == nil && !wrapped && opening != json.Delim('[') {
 		return errNotCatalog
 	}
-	found := false
-	for decoder.More() {
-		key, err := decoder.Token()
-		if err == nil && key != "data" {
-			err = decoder.Decode(new(skipped))
-		} else if err == nil {
-			if found, err = true, expect(decoder, '['); err == nil {
-				err = members()
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if err := expect(decoder, '}'); err != nil || found {
-		return err
-	}
-	return errNotCatalog
-}
-
-func (c *catalog) addListed(r resource) error {
-	if r.Type == "" {
-		return errNotCatalog
-	}
-	c.add(r)
-	return nil
+	return err
 }
 
 // An edge puts its target in its source. Only PuppetDB has edges of other kinds,
@@ -227,19 +169,6 @@ func (c *catalog) addEdge(e edge) error {
 	return nil
 }
 
-func expect(decoder *json.Decoder, delimiter json.Delim) error {
-	token, err := decoder.Token()
-	if err == nil && token != delimiter {
-		return errNotCatalog
-	}
-	return err
-}
-
-// skipped is a JSON value that is checked and not kept.
-type skipped struct{}
-
-func (*skipped) UnmarshalJSON([]byte) error { return nil }
-
 // readYAML reads what Puppet 2.7 cached, a dump of its Ruby objects, and the
 // plain data that later versions write when told to use YAML.
 func (c *catalog) readYAML(root yamlnode.Node) error {
@@ -253,11 +182,9 @@ func (c *catalog) readYAML(root yamlnode.Node) error {
 			all = append(all, r)
 		}
 	case list.Is(yaml.SequenceNode):
-		for r := range list.Items() {
-			all = append(all, r)
-		}
+		all = slices.Collect(list.Items())
 	case root.Tag == "!ruby/object:Puppet::Resource::Catalog":
-		return errCutShort
+		return source.ErrCutShort
 	default:
 		return errNotCatalog
 	}
@@ -272,13 +199,12 @@ func (c *catalog) readYAML(root yamlnode.Node) error {
 			Virtual:    n.Get("virtual").Text() == "true",
 			Parameters: parametersFrom(func(name string) value { return valueOf(n.Get("parameters").Get(name)) }),
 		}
-		if r.Type == "" {
-			return errNotCatalog
-		}
 		for name := range n.Get("sensitive_parameters").Items() {
 			r.Sensitive = append(r.Sensitive, name.Text())
 		}
-		c.add(r)
+		if err := c.add(r); err != nil {
+			return err
+		}
 	}
 	for e := range root.Get("edges").Items() {
 		c.memberships = append(c.memberships, declared.Membership{Group: e.Get("source").Text(), Member: e.Get("target").Text()})

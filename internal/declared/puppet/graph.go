@@ -21,11 +21,6 @@ type graph struct {
 	aliases map[string]string
 }
 
-func (g *graph) include(r resource) {
-	g.all = append(g.all, new(r.declaration()))
-	g.relate(r)
-}
-
 // relate records a resource's relationships and aliases.
 func (g *graph) relate(r resource) {
 	ref := r.origin().Resource

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/testkit/declaredtest"
 )
 
@@ -21,7 +22,7 @@ func TestRepeats(t *testing.T) {
 	}
 	// Runs are oldest first: changed, clean, another change, noop, failed to get a catalog, quiet in Puppet 8.
 	for runs, want := range map[string]int{"c": 0, "cc": 2, "-cc": 0, "-ccc": 3, "cccc-": 0, "ococ": 4,
-		"oc": 0, "ccnfc": 3, "ccqc": 0, "cccccccc": maxRuns} {
+		"oc": 0, "ccnfc": 3, "ccqc": 0, "cccccccc": source.MaxRuns} {
 		for _, withLast := range []bool{true, false} {
 			scene := declaredtest.Files{"/var/cache/puppet/reports/another.example.test/1.yaml": flapping, "/etc/puppet/puppet.conf": "certname=node1.example.test"}
 			for i, run := range runs {

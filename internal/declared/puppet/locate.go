@@ -1,6 +1,10 @@
 package puppet
 
 import (
+	"cmp"
+	"crypto/x509"
+	"encoding/pem"
+	"maps"
 	"path"
 	"path/filepath"
 	"strings"
@@ -42,17 +46,20 @@ type install struct {
 // installs returns every place where it might.
 func (l *loader) installs() []install {
 	var all []install
-	for _, p := range packagings(l.host) {
-		conf := source.Join(l.host, p.confdir, "puppet.conf")
-		data, err := l.host.Files.ReadFile(conf, maxSettings)
+	for _, p := range packagings(l.Host) {
+		conf := source.Join(l.Host, p.confdir, "puppet.conf")
+		data, err := l.Host.Files.ReadFile(conf, maxSettings)
 		if err != nil && !source.Absent(err) {
-			l.cannotRead("settings", conf, err)
+			l.CannotRead("settings", conf, err, "")
 		}
 		sections := parseSettings(data)
 		for _, vardir := range p.vardirs {
 			for _, mode := range []string{"agent", "user"} { // `puppet apply` reads [user]
-				builtIn := settings{"confdir": p.confdir, "vardir": vardir, "run_mode": mode}
-				all = append(all, install{l.host, layered(defaults, builtIn, sections["main"], sections[mode])})
+				in := install{l.Host, settings{"confdir": p.confdir, "vardir": vardir, "run_mode": mode}}
+				for _, layer := range []settings{defaults, sections["main"], sections[mode]} {
+					maps.Copy(in.settings, layer)
+				}
+				all = append(all, in)
 			}
 		}
 	}
@@ -68,7 +75,7 @@ func (l *loader) locate() (install, bool) {
 		at, err := in.lastActive()
 		if err != nil {
 			l.AgentErr = err
-			l.cannotRead("state", in.path("vardir"), err)
+			l.CannotRead("state", in.path("vardir"), err, "")
 		} else if at.After(when) {
 			latest, when = in, at
 		}
@@ -129,41 +136,62 @@ func (in install) allowForAge(agent *declared.Agent, major int) {
 }
 
 // cachedCatalog returns the newest catalog of this certname, or failing that the
-// newest of all; "" if there is none. A cloned or renamed host has several.
-func (l *loader) cachedCatalog(in install, certname string) string {
-	var best string
-	var bestTime time.Time
-	var bestOurs bool
+// newest of all, if there is any. A cloned or renamed host has several.
+func (l *loader) cachedCatalog(in install, certname string) source.File {
+	var all, own []source.File
 	for _, dir := range in.catalogDirs() {
-		entries, err := l.host.Files.ReadDir(dir)
+		files, err := source.List(l.Host, dir, "*.json", "*.pson", "*.yaml")
 		if err != nil && !source.Absent(err) {
-			l.cannotRead("catalog", dir, err)
+			l.CannotRead("catalog", dir, err, rerun)
 			break // the older folder would only say the same
 		}
-		for _, entry := range entries {
-			ext := path.Ext(entry.Name())
-			if ext != ".json" && ext != ".pson" && ext != ".yaml" {
-				continue
-			}
-			name := source.Join(l.host, dir, entry.Name())
-			ours, at := strings.EqualFold(entry.Name(), certname+ext), l.modified(name)
-			better := ours
-			if ours == bestOurs {
-				better = at.After(bestTime)
-			}
-			if best == "" || better {
-				best, bestTime, bestOurs = name, at, ours
+		for _, file := range files {
+			if strings.EqualFold(file.Name, source.Join(l.Host, dir, certname+path.Ext(file.Name))) {
+				own = append(own, file)
 			}
 		}
+		all = append(all, files...)
 	}
-	return best
+	if own != nil {
+		all = own
+	}
+	return source.Newest(l.Host, all)
 }
 
-// modified returns the zero time for a file that cannot be asked.
-func (l *loader) modified(name string) time.Time {
-	info, err := l.host.Files.Stat(name)
-	if err != nil {
-		return time.Time{}
+// credentials returns the files that an agent checks before a run. If one has
+// expired it gives up, and writes no report.
+func (l *loader) credentials(in install) (all []declared.Credential) {
+	in.settings = maps.Clone(in.settings)
+	in.settings["certname"] = strings.ToLower(cmp.Or(l.Agent.Certname, l.Host.Name))
+	if _, err := l.Host.Files.Stat(in.path("ssldir")); source.Absent(err) {
+		in.settings["ssldir"] = l.Host.System("/var/lib/puppet/ssl") // the distributions' default
 	}
-	return info.ModTime()
+	add := func(what, setting string) {
+		name := in.path(setting)
+		data, _ := l.Host.Files.ReadFile(name, maxSettings) // `puppet apply` needs none
+		if expires := lastExpiry(data); !expires.IsZero() {
+			written := source.File{Name: name}.Modified(l.Host)
+			all = append(all, declared.Credential{What: what, File: name, Written: written, Expires: expires})
+		}
+	}
+	add("the agent's certificate", "hostcert")
+	add("the CA's certificate", "localcacert")
+	if in.get("certificate_revocation") != "false" {
+		add("the CA's revocation list", "hostcrl")
+	}
+	return all
+}
+
+// lastExpiry returns when the last of a bundle's certificates or revocation lists
+// runs out, since a renewed one is often added beside the old. It is zero if there is none.
+func lastExpiry(bundle []byte) (last time.Time) {
+	for block, rest := pem.Decode(bundle); block != nil; block, rest = pem.Decode(rest) {
+		if certificate, err := x509.ParseCertificate(block.Bytes); err == nil && certificate.NotAfter.After(last) {
+			last = certificate.NotAfter
+		}
+		if list, err := x509.ParseRevocationList(block.Bytes); err == nil && list.NextUpdate.After(last) {
+			last = list.NextUpdate
+		}
+	}
+	return last
 }

@@ -2,6 +2,7 @@ package puppet
 
 import (
 	"bytes"
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/text/lazy"
+	"github.com/hostmend/hostmend/internal/windows/eventlog"
 )
 
 // An agent keeps only its last report, but it logs each change of every run.
@@ -28,7 +30,7 @@ var (
 // loggedRuns returns the whole runs that the host's log shows before the last, newest first. Only root's
 // lines in the journal count. Failing those it reads syslog, and names the file, to which anybody can write.
 func (l *loader) loggedRuns(rep *report) (runs []*declared.Run, hearsay string) {
-	h, last := l.host, rep.Time
+	h, last := l.Host, rep.Time
 	if h.OS == "windows" {
 		return l.eventLogRuns(rep), "the Application log"
 	}
@@ -106,4 +108,28 @@ func (run *loggedRun) read(message string) bool {
 	o := &run.Outcomes[run.index[ref[1]]]
 	o.Events = append(o.Events, e)
 	return false
+}
+
+// eventLogRuns returns the runs before the last from Windows' event log, newest first. Of
+// each it gives only the changes that it shares with the last, which it logged in the same words.
+func (l *loader) eventLogRuns(last *report) (runs []*declared.Run) {
+	logged, _ := eventlog.PuppetRuns(context.Background(), l.Host, leftover) // a history is an extra
+	for _, earlier := range logged {
+		if !earlier.Ended.Before(last.Time) || len(runs) == source.MaxRuns-1 {
+			continue
+		}
+		run := &declared.Run{Manager: declared.Puppet, Time: earlier.Ended, Ended: earlier.Ended}
+		for _, o := range last.Outcomes {
+			shared := slices.DeleteFunc(o.Changes(), func(e declared.Event) bool {
+				words, _, _ := strings.Cut(e.Message, " (") // what follows, such as "(corrective)", may differ
+				same := func(notice string) bool { return words != "" && strings.HasPrefix(notice, words) }
+				return !slices.ContainsFunc(earlier.Notices(o.Ref(), e.Property), same)
+			})
+			if len(shared) > 0 {
+				run.Outcomes = append(run.Outcomes, declared.Outcome{Resource: o.Resource, Events: shared})
+			}
+		}
+		runs = append(runs, run)
+	}
+	return runs
 }

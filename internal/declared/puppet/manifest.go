@@ -87,7 +87,7 @@ func manifestsOf(reports ...*report) []string {
 
 // readManifests fills in a report's resources from their manifests.
 func (l *loader) readManifests(rep *report) {
-	lib := &library{host: l.host, ran: rep.Time, manifests: map[string]manifest{}}
+	lib := &library{host: l.Host, ran: rep.Time, manifests: map[string]manifest{}}
 	files := manifestsOf(rep)
 	if l.Agent != nil && slices.ContainsFunc(rep.services, func(s declared.Service) bool { return s.File == "" }) {
 		files = manifestsOf(append(slices.Collect(l.earlier(rep)), rep)...) // a run that changed it named its file

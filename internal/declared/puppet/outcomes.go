@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/yamlnode"
 )
@@ -77,14 +78,14 @@ func (rep *report) readLogs(entries yamlnode.Node) logs {
 // addOutcome records what the run did to a resource, if anything.
 func (rep *report) addOutcome(d declared.Resource, status yamlnode.Node, events []declared.Event) {
 	o := declared.Outcome{Resource: d, Events: events, Refreshed: status.Get("failed_to_restart").Text() == "true"}
-	if o.Began = rubyTime(status.Get("time").Text()); !o.Began.IsZero() {
+	if o.Began = source.Time(status.Get("time").Text()); !o.Began.IsZero() {
 		took, _ := time.ParseDuration(status.Get("evaluation_time").Text() + "s") // what is no number is no time
 		o.Ended = o.Began.Add(took)
 	}
 	for n := range status.Get("events").Items() {
 		if m := triggered().FindStringSubmatch(n.Get("message").Text()); m != nil {
-			o.Refreshed, o.Ended = true, rubyTime(n.Get("time").Text()) // a refresh follows the evaluation
-			rep.triggers[d.Ref()], _ = strconv.Atoi(m[1])               // a count that is no number is unknown, which is 0
+			o.Refreshed, o.Ended = true, source.Time(n.Get("time").Text()) // a refresh follows the evaluation
+			rep.triggers[d.Ref()], _ = strconv.Atoi(m[1])                  // a count that is no number is unknown, which is 0
 		}
 	}
 	o.LacksServer = slices.ContainsFunc(events, func(e declared.Event) bool {

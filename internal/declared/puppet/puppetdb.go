@@ -1,8 +1,8 @@
 package puppet
 
 import (
+	"bytes"
 	"cmp"
-	"errors"
 	"slices"
 	"strings"
 
@@ -55,25 +55,15 @@ type dbEvent struct {
 // A dbList is a list, bare or as {"href": …, "data": […]}.
 type dbList[T any] []T
 
+// UnmarshalJSON leaves the list empty if the query left it out.
 func (l *dbList[T]) UnmarshalJSON(data []byte) error {
-	j := source.NewJSON(strings.NewReader(string(data)))
-	var member func(key string) error
-	member = func(key string) error {
-		switch key {
-		case "data":
-			return j.Each(member)
-		case "":
-			*l = append(*l, *new(T))
-			return j.Decode(&(*l)[len(*l)-1])
-		}
-		return j.Skip()
-	}
-	return j.Each(member)
+	_ = readList(source.NewJSON(bytes.NewReader(data)), func(member T) error { *l = append(*l, member); return nil })
+	return nil
 }
 
 // readDBReports returns this host's newest among one or a list of them, with those before it as its history.
 func (l *loader) readDBReports(text *source.Text) (*report, error) {
-	hosts := source.NewHosts[[]*report](l.host)
+	hosts := source.NewHosts[[]*report](l.Host)
 	err := text.Documents(func(j *source.JSON) error {
 		one := func(string) error {
 			var db dbReport
@@ -88,7 +78,7 @@ func (l *loader) readDBReports(text *source.Text) (*report, error) {
 			if err == nil {
 				*kept = append(*kept, rep)
 				slices.SortStableFunc(*kept, func(a, b *report) int { return b.Time.Compare(a.Time) })
-				*kept = (*kept)[:min(len(*kept), maxRuns)]
+				*kept = (*kept)[:min(len(*kept), source.MaxRuns)]
 			}
 			return err
 		}
@@ -99,10 +89,8 @@ func (l *loader) readDBReports(text *source.Text) (*report, error) {
 	})
 	if err != nil {
 		return nil, err
-	} else if hosts.Len() == 0 {
-		return nil, errors.New("it holds no report of PuppetDB's with a certname")
 	}
-	_, own, err := hosts.This()
+	_, own, err := hosts.This("it holds no report of PuppetDB's with a certname")
 	if err != nil {
 		return nil, err
 	}

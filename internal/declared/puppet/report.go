@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/yamlnode"
 )
@@ -43,7 +43,7 @@ func readReport(r io.Reader) (*report, error) {
 func reportOf(root yamlnode.Node) *report {
 	rep := &report{
 		compilation: compilation{root.Get("host").Text(), root.Get("catalog_uuid").Text(), root.Get("configuration_version").Text()},
-		Run:         declared.Run{Manager: declared.Puppet, Time: rubyTime(root.Get("time").Text()), Noop: root.Get("noop").Text() == "true"},
+		Run:         declared.Run{Manager: declared.Puppet, Time: source.Time(root.Get("time").Text()), Noop: root.Get("noop").Text() == "true"},
 	}
 	major, _, _ := strings.Cut(root.Get("puppet_version").Text(), ".")
 	rep.major, _ = strconv.Atoi(major) // what is no number is unknown
@@ -98,7 +98,7 @@ func checkReport(root yamlnode.Node) error {
 	case root.Has("logs") && root.Has("metrics") && root.Has("time") && !root.Has("configuration_version") && !root.Has("report_format"):
 		return otherFile("it is too old to list resources: reports have them from Puppet 2.6 on")
 	case root.Tag == "!ruby/object:Puppet::Transaction::Report", root.Has("report_format"):
-		return errCutShort
+		return source.ErrCutShort
 	case root.Get("resources").Has("total"):
 		return otherFile("it is a run's summary, not its report: that is last_run_report.yaml")
 	case root.Has("resources"), root.Has("resource_table"), root.Get("data").Has("resources"):
@@ -110,25 +110,12 @@ func checkReport(root yamlnode.Node) error {
 	last := statuses.Node == root.Content[len(root.Content)-1]
 	more := root.Get("report_format").Number() >= 10 && !root.Has("corrective_change") || !root.Has("status")
 	if last && more && root.Get("metrics").Has("resources") {
-		return errCutShort
+		return source.ErrCutShort
 	}
 	if !statuses.Is(yaml.MappingNode) && !statuses.Null() {
-		return errors.New("it is not a Puppet run report: its resource_statuses are no mapping")
+		return errors.New("it is not a Puppet run report: its resource_statuses are not a mapping")
 	}
 	return nil
-}
-
-var timeLayouts = []string{
-	time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05 Z07:00", "2006-01-02 15:04:05 -0700",
-}
-
-func rubyTime(text string) time.Time {
-	for _, layout := range timeLayouts {
-		if t, err := time.Parse(layout, text); err == nil {
-			return t
-		}
-	}
-	return time.Time{}
 }
 
 func (rep *report) add(r resource, status yamlnode.Node, complaint string) {

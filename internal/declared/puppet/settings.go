@@ -1,7 +1,6 @@
 package puppet
 
 import (
-	"maps"
 	"strconv"
 	"strings"
 	"time"
@@ -61,15 +60,6 @@ func parseSettings(data []byte) map[string]settings {
 		}
 	}
 	return sections
-}
-
-// layered returns the settings of all the layers, of which the last wins.
-func layered(layers ...settings) settings {
-	all := settings{}
-	for _, layer := range layers {
-		maps.Copy(all, layer)
-	}
-	return all
 }
 
 // get returns a setting with its variables expanded.

@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/source"
-	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/text/plain"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 	"github.com/hostmend/hostmend/internal/text/yamlnode"
@@ -22,16 +20,8 @@ import (
 // builtIn is how many resources every run has of its own: six schedules and a filebucket.
 const builtIn = 7
 
-// checkTimes has when each service and package was last checked, in the file's order.
-type checkTimes []checkTime
-
-type checkTime struct {
-	reference string
-	at        time.Time
-}
-
 // readState parses only the entries of services and packages: the file has one for every resource.
-func readState(r io.Reader) (*checkTimes, error) {
+func readState(r io.Reader) (*yamlnode.Node, error) {
 	var wanted []byte
 	entries := 0
 	lines, keep := bufio.NewScanner(textfile.NewReader(r)), false
@@ -46,20 +36,16 @@ func readState(r io.Reader) (*checkTimes, error) {
 			wanted = append(append(wanted, line...), '\n')
 		}
 	}
-	times := &checkTimes{}
 	switch {
 	case lines.Err() != nil:
 		return nil, lines.Err()
 	case entries == 0:
 		return nil, errors.New("it names no resource")
 	case wanted == nil:
-		return times, nil
+		return &yamlnode.Node{}, nil
 	}
 	root, err := yamlnode.Parse(wanted)
-	for reference, entry := range root.Pairs() {
-		*times = append(*times, checkTime{reference.Text(), rubyTime(entry.Get("checked").Text())})
-	}
-	return times, err
+	return &root, err
 }
 
 // addOmitted adds the services and packages that a run checked and its report does not name.
@@ -69,13 +55,13 @@ func (l *loader) addOmitted(rep *report, reportName string, file source.File) {
 		return
 	}
 	unread := len(l.Unread)
-	times := read(l, "state file", file, maxYAML, readState)
-	if times == nil {
+	state := read(l, "state file", "", file, maxYAML, readState)
+	if state == nil {
 		if len(l.Unread) == unread {
-			l.Unread = append(l.Unread, finding.Unchecked{
-				Probe: declared.Probe, Subject: reportName, Remedy: "give its catalog with --catalog, or say what is wanted with --expect or --config",
-				Reason: fmt.Sprintf("the report leaves out what did not change (%s), and nothing else names it", plain.Count(rep.omitted-builtIn, "resource")),
-			})
+			reason := fmt.Sprintf("the report leaves out what did not change (%s), and nothing else names it",
+				plain.Count(rep.omitted-builtIn, "resource"))
+			const remedy = "give its catalog with --catalog, or say what is wanted with --expect or --config"
+			l.NotChecked(reportName, reason, remedy)
 		}
 		return
 	}
@@ -83,10 +69,11 @@ func (l *loader) addOmitted(rep *report, reportName string, file source.File) {
 	for _, r := range rep.all {
 		named[r.Ref()] = true
 	}
-	for _, checked := range *times { // an entry outlives its resource by a month
-		if r, ok := referred(checked.reference); ok && !named[checked.reference] && !checked.at.Before(rep.Time) {
+	for ref, entry := range state.Pairs() {
+		checked := source.Time(entry.Get("checked").Text()) // an entry outlives its resource by a month
+		if r, ok := referred(ref.Text()); ok && !named[ref.Text()] && !checked.Before(rep.Time) {
 			rep.add(r, yamlnode.Node{}, "")
 		}
 	}
-	l.Used(declared.Puppet, file.Name, file.Modified(l.host))
+	l.Used(declared.Puppet, file.Name, file.Modified(l.Host))
 }

@@ -1,6 +1,7 @@
 package puppet
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
@@ -9,21 +10,23 @@ import (
 // cutTitles puts what may be shown of each title in its place. That comes last, since
 // catalogs, reports and manifests refer to a resource by its whole title.
 func (l *loader) cutTitles() {
-	t := titles{}
-	var runs []*declared.Run
+	resources := slices.Clone(l.Resources)
+	var outcomes []*declared.Outcome
 	for _, last := range l.Runs {
-		runs = append(append(runs, last), last.Earlier...)
+		for _, run := range append([]*declared.Run{last}, last.Earlier...) {
+			for i := range run.Outcomes {
+				outcomes, resources = append(outcomes, &run.Outcomes[i]), append(resources, &run.Outcomes[i].Resource)
+			}
+		}
 	}
-	for _, r := range l.Resources {
-		t.learn(*r)
-	}
-	for _, run := range runs {
-		for _, o := range run.Outcomes {
-			t.learn(o.Resource)
+	t := titles{}
+	for _, r := range resources {
+		if r.TitleIsCommand {
+			t[r.Ref()] = declared.AsCommand
 		}
 	}
 
-	for _, r := range l.Resources {
+	for _, r := range resources {
 		t.cut(&r.Origin)
 	}
 	for i := range l.Packages {
@@ -37,27 +40,18 @@ func (l *loader) cutTitles() {
 	for i, m := range l.Memberships {
 		l.Memberships[i] = declared.Membership{Group: t.shown(m.Group), Member: t.shown(m.Member)}
 	}
-	for _, run := range runs {
-		for i := range run.Outcomes {
-			o := &run.Outcomes[i]
-			if t.cut(&o.Origin); o.Kind == declared.PackageKind {
-				o.Name = declared.Title(o.Name, declared.AsName)
-			}
-			for j, ref := range o.SkippedFor {
-				o.SkippedFor[j] = t.shown(ref)
-			}
+	for _, o := range outcomes {
+		if o.Kind == declared.PackageKind {
+			o.Name = declared.Title(o.Name, declared.AsName)
+		}
+		for i, ref := range o.SkippedFor {
+			o.SkippedFor[i] = t.shown(ref)
 		}
 	}
 }
 
 // titles has the references whose titles are known to be commands.
 type titles map[string]declared.TitleUse
-
-func (t titles) learn(r declared.Resource) {
-	if r.TitleIsCommand {
-		t[r.Ref()] = declared.AsCommand
-	}
-}
 
 func (t titles) cut(o *declared.Origin) {
 	if ref := t.shown(o.Resource); ref != o.Resource {

@@ -104,7 +104,7 @@ func (m minions) keep(name string, a answer) {
 }
 
 func (a *answer) read(j *source.JSON) error {
-	said, err := j.Walk(func(key string) error {
+	opening, err := j.Walk(func(key string) error {
 		if key == "ret" { // as --full-return wraps it
 			return a.read(j)
 		}
@@ -113,6 +113,7 @@ func (a *answer) read(j *source.JSON) error {
 		a.add(key, value)
 		return err
 	})
+	said, _ := opening.(string)
 	a.silent = a.silent || strings.Contains(said, "did not return")
 	return err
 }

@@ -2,8 +2,8 @@ package salt
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
@@ -30,7 +30,7 @@ func (Manager) Signs() []source.Sign { return signs }
 
 // Read returns the states that the minion last compiled, and how its last run went.
 func (Manager) Read(h *host.Host, given source.Given) *declared.State {
-	r := &reader{Reader: sequence.Reader{Host: h, Manager: declared.Salt}}
+	r := &reader{Reader: source.Reader{Host: h, Manager: declared.Salt}}
 	r.locate()
 	if !given.LastRun.Given {
 		r.readCaches()
@@ -44,7 +44,7 @@ func (Manager) Read(h *host.Host, given source.Given) *declared.State {
 }
 
 type reader struct {
-	sequence.Reader
+	source.Reader
 	// cacheDir is the minion's, id its name, and programs what shows that it is still installed.
 	cacheDir, id string
 	programs     []string
@@ -65,15 +65,9 @@ func (r *reader) locate() {
 	// Settings that cannot be read leave the defaults.
 	id, _ := h.Files.ReadFile(source.Join(h, confDir, "minion_id"), 1<<10)
 	r.id = strings.TrimSpace(string(id))
-	files := []string{source.Join(h, confDir, "minion")}
-	more, _ := h.Files.ReadDir(source.Join(h, confDir, "minion.d"))
-	for _, entry := range more {
-		if strings.HasSuffix(entry.Name(), ".conf") {
-			files = append(files, source.Join(h, confDir, "minion.d", entry.Name()))
-		}
-	}
-	for _, file := range files {
-		settings, _ := h.Files.ReadFile(file, 1<<20)
+	more, _ := source.List(h, source.Join(h, confDir, "minion.d"), "*.conf")
+	for _, file := range slices.Insert(more, 0, source.File{Name: source.Join(h, confDir, "minion")}) {
+		settings, _ := h.Files.ReadFile(file.Name, 1<<20)
 		for _, part := range setting().FindAllSubmatch(settings, -1) {
 			if value := string(part[2]); string(part[1]) == "id" {
 				r.id = value
@@ -89,7 +83,7 @@ func (r *reader) cached(elem ...string) source.File {
 }
 
 func (r *reader) unpack(file source.File) (tree, error) {
-	data, err := source.ReadAll(r.Host, file)
+	data, err := source.Parse(r.Host, file, source.MaxOutput, io.ReadAll)
 	if err != nil {
 		return nil, err
 	}
@@ -125,10 +119,8 @@ func (r *reader) readGiven(file source.File) error {
 	all, err := r.readOutput(file)
 	if err != nil {
 		return err
-	} else if all.Len() == 0 {
-		return errors.New("it holds no states, as the default text or --out=json gives them")
 	}
-	name, a, err := all.This()
+	name, a, err := all.This("it holds no states, as the default text or --out=json gives them")
 	if err == nil {
 		err = a.check()
 	}
@@ -213,15 +205,12 @@ func (r *reader) useJobs(jobs []job, compiled []state) {
 	runs[0].Supplemented = len(compiled) > 0
 	r.Ran(runs...)
 
-	states, untried := jobs[0].states, map[key]bool{}
-	for _, s := range compiled {
-		untried[s.key] = true
-	}
+	states, ran := jobs[0].states, map[key]bool{}
 	for _, s := range states {
-		delete(untried, s.key)
+		ran[s.key] = true
 	}
 	for _, s := range compiled {
-		if untried[s.key] {
+		if !ran[s.key] {
 			s.order -= 2 * lastOrder // before those that ran
 			states = append(states, s)
 		}
@@ -236,7 +225,7 @@ func (r *reader) jobs() (jobs []job) {
 	// cache_jobs is off by default. Each folder is named for its time.
 	folders, _ := r.Host.Files.ReadDir(r.cached("minion_jobs").Name)
 	for _, folder := range slices.Backward(folders[max(0, len(folders)-mostTried):]) {
-		if len(jobs) == sequence.MaxRuns {
+		if len(jobs) == source.MaxRuns {
 			break
 		}
 		file := r.cached("minion_jobs", folder.Name(), "return.p")
@@ -270,7 +259,7 @@ func (r *reader) run(j job) *declared.Run {
 			steps = append(steps, s.step())
 		}
 	}
-	run := r.Run(j.time, steps)
+	run := sequence.Run(r.Manager, j.time, steps)
 	run.Totals, run.Read, run.Unfinished = j.totals, sequence.Count(steps), j.unfinished
 	run.Read.All, run.Totals.Failed = len(j.states)+j.passedOver, max(j.totals.Failed, len(j.errors))
 	for _, message := range j.errors {
@@ -297,4 +286,39 @@ func (r *reader) declare(states []state) {
 		steps = append(steps, step)
 	}
 	sequence.Declare(&r.State, steps)
+}
+
+// readWinrepo gives each package the display names under which Salt looks for it on Windows. They are the
+// full_name of each version of its definition, which pkg.refresh_db compiles into one file for each environment.
+func (r *reader) readWinrepo() {
+	names := map[string][]string{}
+	environments, _ := r.Host.Files.ReadDir(r.cached("files").Name)
+	for _, environment := range environments {
+		// Without it the names are unknown, and the last run's word is taken.
+		repo, _ := r.unpack(r.cached("files", environment.Name(), "win", "repo-ng", "winrepo.p"))
+		for fullName, key := range entries(repo["name_map"]) {
+			names[text(key)] = append(names[text(key)], fullName)
+		}
+	}
+	for i := range r.Packages {
+		p := &r.Packages[i]
+		p.Program.Names = slices.Compact(slices.Sorted(slices.Values(names[p.Name])))
+		if version := failedVersion(*p); version != "" && p.Ensure == "present" {
+			p.Ensure = version
+		}
+	}
+}
+
+var nameAndVersion = lazy.Regexp(`([\w.+-]+)=([\w.+~-]*\w)`)
+
+// failedVersion returns the version that a run says it failed to install, which its result has nowhere else.
+func failedVersion(p declared.Package) string {
+	for _, e := range p.Events {
+		for _, part := range nameAndVersion().FindAllStringSubmatch(e.Message, -1) {
+			if part[1] == p.Name {
+				return part[2]
+			}
+		}
+	}
+	return ""
 }

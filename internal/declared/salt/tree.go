@@ -50,7 +50,9 @@ func isMap(code byte) bool {
 var errDamaged = errors.New("it is not Salt's MessagePack, or is damaged")
 
 func unpack(data []byte) (tree, error) {
-	if !isPacked(data) {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil, source.ErrEmpty
+	} else if !isPacked(data) {
 		return nil, errDamaged
 	}
 	value, err := unpackValue(msgpack.NewDecoder(bytes.NewReader(data)), 0)
@@ -76,32 +78,23 @@ func unpackValue(d *msgpack.Decoder, depth int) (any, error) {
 	case msgpcode.IsExt(code):
 		return nil, d.Skip()
 	case isMap(code):
+		mapping := tree{}
 		size, err := d.DecodeMapLen()
-		items, mapping := []any(nil), tree{}
-		if err == nil {
-			items, err = unpackValues(d, 2*size, depth)
-		}
-		for i := 0; i+1 < len(items); i += 2 {
-			mapping[text(items[i])] = items[i+1]
+		for ; size > 0 && err == nil; size-- {
+			var key any
+			if key, err = unpackValue(d, depth+1); err == nil {
+				mapping[text(key)], err = unpackValue(d, depth+1)
+			}
 		}
 		return mapping, err
 	case msgpcode.IsFixedArray(code), code == msgpcode.Array16, code == msgpcode.Array32:
+		var items []any
 		size, err := d.DecodeArrayLen()
-		if err != nil {
-			return nil, err
+		for ; size > 0 && err == nil; size-- {
+			items = append(items, nil)
+			items[len(items)-1], err = unpackValue(d, depth+1)
 		}
-		return unpackValues(d, size, depth)
+		return items, err
 	}
 	return d.DecodeInterfaceLoose()
-}
-
-func unpackValues(d *msgpack.Decoder, count, depth int) (items []any, _ error) {
-	for range count {
-		item, err := unpackValue(d, depth+1)
-		if err != nil {
-			return nil, err
-		}
-		items = append(items, item)
-	}
-	return items, nil
 }

@@ -7,94 +7,73 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 )
 
-// Declare adds to state what the steps leave declared. For each property, the last step that sets it wins.
+// Declare gives state what the steps leave declared. For each property, the last step that sets it wins.
 func Declare(state *declared.State, steps []Step) {
-	var services table[declared.Service]
-	var packages table[declared.Package]
+	services, packages := map[string]declared.Service{}, map[string]declared.Package{}
+	var serviceKeys, packageKeys []string
 	listed := map[string]bool{}
+	state.Files = map[string]*declared.Origin{}
 	markRestarts(steps)
 	for _, step := range steps {
 		if !listed[step.Ref()] {
 			listed[step.Ref()], state.Resources = true, append(state.Resources, new(step.Resource))
 		}
 		if step.Kind == declared.FileKind && step.Name != "" {
-			if state.Files == nil {
-				state.Files = map[string]*declared.Origin{}
-			}
 			state.Files[step.Name] = new(step.Origin)
 		}
-		step.declareService(&services)
-		list := members(step.Packages)
+		key := declared.Service{Name: step.Name}.Key()
+		if s, declares := step.amend(services[key]); declares {
+			services[key], serviceKeys = s, append(serviceKeys, key)
+		}
+		var list []declared.Member
 		for _, p := range step.Packages {
-			if p.List == nil {
+			list = append(list, declared.Member{Name: p.Name, Ensure: p.Ensure})
+		}
+		for _, p := range step.Packages {
+			if p.List == nil && len(list) > 1 {
 				p.List = list
 			}
 			// Which of several packages changed is not told.
-			if p.Origin = step.Origin; len(step.Packages) == 1 || step.Result == Failed {
+			if p.Origin = step.Origin; len(list) == 1 || step.Result == Failed {
 				p.Events = step.events()
 			}
 			p.Content = step.Result == Unchanged
-			packages.put(p.Key(), p)
+			packages[p.Key()], packageKeys = p, append(packageKeys, p.Key())
 			if p.Ensure == "absent" && step.Result != Failed {
-				delete(services.rows, p.Name) // a service goes with the package of its name
+				delete(services, p.Name) // a service goes with the package of its name
 			}
 		}
 	}
-	state.Services, state.Packages = append(state.Services, services.inOrder()...), append(state.Packages, packages.inOrder()...)
+	state.Services, state.Packages = drain(services, serviceKeys), drain(packages, packageKeys)
 }
 
-// members returns the list that some packages make; nil for one alone.
-func members(packages []declared.Package) (list []declared.Member) {
-	if len(packages) == 1 {
-		return nil
-	}
-	for _, p := range packages {
-		list = append(list, declared.Member{Name: p.Name, Ensure: p.Ensure})
-	}
-	return list
-}
-
-func (s Step) declareService(services *table[declared.Service]) {
-	key := declared.Service{Name: s.Name}.Key()
-	earlier, known := services.rows[key]
-	if s.Unmasks && earlier.Enable == declared.Masked {
+// amend returns the step's service, given what earlier steps declared of it, and whether the step has a say in it.
+func (s Step) amend(earlier declared.Service) (declared.Service, bool) {
+	unmasks := s.Unmasks && earlier.Enable == declared.Masked
+	if unmasks {
 		earlier.Enable = ""
-		services.put(key, earlier)
 	}
 	service := s.Service
 	if service.Name == "" {
-		return
+		return earlier, unmasks
 	}
 	service.Origin, service.Events, service.Unreported = s.Origin, s.events(), s.Result == Unknown
 	service.Restarted = s.Refresh && service.Ensure == declared.Running
-	if known {
+	if earlier.Name != "" {
 		service = followedBy(earlier, service)
 	}
-	services.put(key, service)
+	return service, true
 }
 
-// A table keeps the last row of each key, in the order in which the keys first came.
-type table[T any] struct {
-	keys []string
-	rows map[string]T
-}
-
-func (t *table[T]) put(key string, row T) {
-	if t.rows == nil {
-		t.rows = map[string]T{}
-	}
-	t.keys, t.rows[key] = append(t.keys, key), row
-}
-
-// inOrder empties the table.
-func (t *table[T]) inOrder() (all []T) {
-	for _, key := range t.keys {
-		if row, there := t.rows[key]; there {
-			all = append(all, row)
-			delete(t.rows, key)
+// drain empties a table, and returns its rows in the order in which their keys first came.
+func drain[T any](table map[string]T, keys []string) (rows []T) {
+	for _, key := range keys {
+		if row, there := table[key]; there {
+			rows = append(rows, row)
+			delete(table, key)
 		}
 	}
-	return all
+	return rows
 }
 
 // followedBy takes the origin, and the way of checking, from the step that last set the state.

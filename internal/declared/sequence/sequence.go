@@ -5,8 +5,11 @@ package sequence
 
 import (
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // A Step is one thing that a manager was told to do, and how that went.
@@ -42,6 +45,12 @@ const (
 	Failed
 	Blocked // it was left out because another failed
 )
+
+// Run returns the run in which a manager took these steps.
+func Run(manager declared.Manager, at time.Time, steps []Step) *declared.Run {
+	noop := slices.ContainsFunc(steps, func(s Step) bool { return s.Result == WouldChange })
+	return &declared.Run{Manager: manager, Time: at, Noop: noop, Outcomes: Outcomes(steps)}
+}
 
 // Outcomes returns what the steps did, with one entry for each resource.
 func Outcomes(steps []Step) (outcomes []declared.Outcome) {
@@ -108,7 +117,10 @@ func (s Step) events() []declared.Event {
 	e := s.change()
 	switch {
 	case s.Result == Failed:
-		e.Failed, e.Message = true, s.safeMessage()
+		e.Failed, e.Message = true, FirstLine(s.Message)
+		if s.Kind == declared.ServiceKind || s.Kind == declared.PackageKind { // the cause is looked for in the rest
+			e.Message = withoutCredentials(s.Message)
+		}
 	case s.Refresh:
 		return nil // it changes no property
 	case s.Result == WouldChange:
@@ -143,4 +155,16 @@ func (s Step) change() declared.Event {
 		return declared.Event{Property: "content", To: s.Checksum}
 	}
 	return declared.Event{Property: declared.AnyProperty}
+}
+
+var anyURL = lazy.Regexp(`\w+://\S+`)
+
+// FirstLine returns what may be kept of an error. Its further lines quote commands and templates.
+func FirstLine(message string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(message), "\n")
+	return withoutCredentials(line)
+}
+
+func withoutCredentials(text string) string {
+	return anyURL().ReplaceAllStringFunc(text, declared.WithoutCredentials)
 }

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -39,11 +40,14 @@ func (x *Hosts[T]) Of(name string) *T {
 // Len returns how many hosts have been asked for.
 func (x *Hosts[T]) Len() int { return len(x.all) }
 
-// This picks this host out. Output about one host is taken for this one's whatever it calls it, as an inventory's
-// names are free.
-func (x *Hosts[T]) This() (string, *T, error) {
+// This picks this host out; none is the error for output that covers no host. Output about one host is taken for
+// this one's whatever it calls it, as an inventory's names are free.
+func (x *Hosts[T]) This(none string) (string, *T, error) {
 	hosts := slices.Sorted(maps.Keys(x.all))
-	if len(hosts) == 1 {
+	switch len(hosts) {
+	case 0:
+		return "", nil, errors.New(none)
+	case 1:
 		return hosts[0], x.all[hosts[0]], nil
 	}
 	for _, same := range []func(a, b string) bool{strings.EqualFold, sameButForDomain} {
@@ -53,12 +57,11 @@ func (x *Hosts[T]) This() (string, *T, error) {
 			}
 		}
 	}
-	const most = 3
+	const most, notAmong = 3, "this host, %s, is not among the %d that it covers (%s)"
 	listed := strings.Join(hosts[:min(most, len(hosts))], ", ")
 	if len(hosts) > most {
 		listed += ", …"
 	}
-	const notAmong = "this host, %s, is not among the %d that it covers (%s)"
 	return "", nil, fmt.Errorf(notAmong, x.host.Name, len(hosts), listed)
 }
 
@@ -97,4 +100,11 @@ func Abandoned(h *host.Host, file File, programs ...string) bool {
 		_, err := h.Files.Stat(program)
 		return !Absent(err)
 	})
+}
+
+// SameHost reports whether two names are one host's, with or without its domain.
+func SameHost(a, b string) bool {
+	a, _, _ = strings.Cut(a, ".")
+	b, _, _ = strings.Cut(b, ".")
+	return strings.EqualFold(a, b)
 }

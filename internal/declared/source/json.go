@@ -6,12 +6,15 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // JSON is a stream of it. Its errors quote nothing, since any value may be a secret.
 type JSON struct {
+	// Kind, if it is set, is what the stream must be: "a Puppet catalog". A value of another type is then an error.
+	Kind    string
 	decoder *json.Decoder
 	depth   int
 }
@@ -35,48 +38,67 @@ type skipped struct{}
 func (*skipped) UnmarshalJSON([]byte) error { return nil }
 
 // Walk has each read the members of an object, or with an empty key those of a list, so that only one
-// is in memory at a time. If the next value is a string instead, it returns that.
-func (j *JSON) Walk(each func(key string) error) (text string, _ error) {
+// is in memory at a time. It returns the opening bracket, or else the whole value.
+func (j *JSON) Walk(each func(key string) error) (json.Token, error) {
 	const maxDepth = 100
 	opening, err := j.decoder.Token()
 	if _, opens := opening.(json.Delim); !opens {
-		text, _ = opening.(string)
-		return text, j.explain(err)
+		return opening, j.explain(err)
 	}
 	if j.depth++; j.depth > maxDepth {
-		return "", fmt.Errorf("it is nested too deeply: the limit is %d levels", maxDepth)
+		return nil, tooDeep(maxDepth)
 	}
 	for j.decoder.More() {
 		var key json.Token
 		if opening == json.Delim('{') {
 			if key, err = j.decoder.Token(); err != nil {
-				return "", j.explain(err)
+				return nil, j.explain(err)
 			}
 		}
 		name, _ := key.(string)
 		if err := each(name); err != nil {
-			return "", err
+			return nil, err
 		}
 	}
 	j.depth--
 	_, err = j.decoder.Token()
-	return "", j.explain(err)
+	return opening, j.explain(err)
 }
 
-// Each is Walk for a value that is no use as a string.
+// Each is Walk for a caller that needs only the members.
 func (j *JSON) Each(each func(key string) error) error {
 	_, err := j.Walk(each)
 	return err
 }
 
-func (j *JSON) explain(err error) error {
-	if _, damaged := errors.AsType[*json.SyntaxError](err); damaged {
-		return fmt.Errorf("its JSON is damaged, %d bytes in", j.decoder.InputOffset())
-	}
-	if _, otherType := errors.AsType[*json.UnmarshalTypeError](err); err != nil && !otherType {
-		return ErrCutShort
+// End returns an error unless the stream has no further value.
+func (j *JSON) End() error {
+	if j.decoder.More() {
+		return j.explain(&json.SyntaxError{})
 	}
 	return nil
+}
+
+func (j *JSON) explain(err error) error {
+	_, invalid := errors.AsType[*json.SyntaxError](err)
+	_, mistyped := errors.AsType[*json.UnmarshalTypeError](err)
+	switch at := j.decoder.InputOffset(); {
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return ErrCutShort
+	case invalid && strings.Contains(err.Error(), "max depth"):
+		return tooDeep(10_000) // the library's own limit
+	case invalid:
+		return fmt.Errorf("it is not valid JSON after byte %d", at)
+	case mistyped && j.Kind != "":
+		return fmt.Errorf("it is not %s: the value that ends at byte %d is of the wrong type", j.Kind, at)
+	case mistyped:
+		return nil
+	}
+	return err
+}
+
+func tooDeep(limit int) error {
+	return fmt.Errorf("it is nested too deeply: the limit is %d levels", limit)
 }
 
 var documentStart = lazy.Regexp(`^[ \t]*(\[[ \t]*)?(\{[ \t]*("|$)|\[$)`)

@@ -1,7 +1,10 @@
 package source
 
 import (
+	"bytes"
 	"context"
+	"errors"
+	"io"
 	"io/fs"
 	"path"
 	"slices"
@@ -80,12 +83,22 @@ func LoggedBy(h *host.Host, name string) bool {
 // LogStamp is a pattern for the start of a line of syslog's, which captures its time.
 const LogStamp = `^(?:<\d+>)?(?:1 )?(\w{3} [ \d]?\d [\d:]{8}|\d{4}-\S+) `
 
-// LogTime reads the time of a line. Where that has no year, it takes the latest that is not after written.
-func LogTime(text string, written time.Time) time.Time {
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05-0700"} {
+// Time reads a time with its zone, as Ruby or a log spells it. It is zero for any other text.
+func Time(text string) time.Time {
+	for _, layout := range []string{
+		time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05 Z07:00", "2006-01-02 15:04:05 -0700",
+	} {
 		if at, err := time.Parse(layout, text); err == nil {
 			return at
 		}
+	}
+	return time.Time{}
+}
+
+// LogTime reads the time of a line. Where that has no year, it takes the latest that is not after written.
+func LogTime(text string, written time.Time) time.Time {
+	if at := Time(text); !at.IsZero() {
+		return at
 	}
 	for year := written.Year() + 1; year >= written.Year()-1; year-- {
 		at, err := time.ParseInLocation("2006 "+time.Stamp, strconv.Itoa(year)+" "+text, written.Location())
@@ -94,4 +107,27 @@ func LogTime(text string, written time.Time) time.Time {
 		}
 	}
 	return time.Time{}
+}
+
+// ReadTail returns the whole lines among the last limit bytes of one of the host's logs.
+func ReadTail(h *host.Host, name string, limit int64) ([]byte, error) {
+	f, err := h.Files.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	start := max(0, info.Size()-limit)
+	data := make([]byte, info.Size()-start)
+	n, err := io.ReadFull(patient{io.NewSectionReader(f, start, limit), h}, data)
+	if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, io.EOF) { // it may be rotated meanwhile
+		return nil, err
+	}
+	if data = data[:n]; start > 0 {
+		_, data, _ = bytes.Cut(data, []byte("\n"))
+	}
+	return data, nil
 }

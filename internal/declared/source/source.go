@@ -3,17 +3,31 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
+)
+
+// MaxOutput bounds a file that Ansible, Salt or Chef wrote.
+const MaxOutput = 64 << 20
+
+// Why a manager's output was not read. None quotes the file, which may hold secrets.
+var (
+	ErrEmpty    = errors.New("it is empty")
+	ErrCutShort = errors.New("it is cut short")
 )
 
 // A File is one of the host's, or one that the user gave. The zero File is none.
@@ -64,6 +78,25 @@ func (f File) open(h *host.Host) (host.File, error) {
 	return h.Files.Open(f.Name)
 }
 
+// List returns the files of one of the host's folders that fit any of the patterns, in the order of their names.
+func List(h *host.Host, dir string, patterns ...string) (files []File, _ error) {
+	entries, err := h.Files.ReadDir(dir)
+	for _, entry := range entries {
+		if slices.ContainsFunc(patterns, func(p string) bool { fits, _ := path.Match(p, entry.Name()); return fits }) {
+			files = append(files, File{Name: Join(h, dir, entry.Name())})
+		}
+	}
+	return files, err
+}
+
+// Newest returns the file that was written last; the zero File if there are none.
+func Newest(h *host.Host, files []File) File {
+	if len(files) == 0 {
+		return File{}
+	}
+	return slices.MaxFunc(files, func(a, b File) int { return a.Modified(h).Compare(b.Modified(h)) })
+}
+
 // Parse returns what parse makes of a file of at most limit bytes.
 func Parse[T any](h *host.Host, file File, limit int64, parse func(io.Reader) (T, error)) (none T, _ error) {
 	if file.Piped != nil {
@@ -83,7 +116,7 @@ func Parse[T any](h *host.Host, file File, limit int64, parse func(io.Reader) (T
 // A patient reader gives each read the host's time limit, as a mount may hang
 // after the file was opened.
 type patient struct {
-	file host.File
+	file io.Reader
 	host *host.Host
 }
 
@@ -118,3 +151,28 @@ func (l *limitedReader) Read(p []byte) (int, error) {
 
 // Absent reports whether err says that there is no such file.
 func Absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
+
+// Join makes a path as h spells it, which for an image is not as this system does.
+func Join(h *host.Host, elem ...string) string {
+	if h.OS != "windows" {
+		return path.Join(elem...)
+	}
+	joined := filepath.Join(elem...)
+	if !strings.HasPrefix(joined, "/") {
+		joined = strings.ReplaceAll(joined, "/", `\`)
+	}
+	return joined
+}
+
+var absolutePath = lazy.Regexp(`^(/|\\\\|[A-Za-z]:[\\/])`)
+
+// IsAbs reports whether a path is absolute on any system, since a file may describe another.
+func IsAbs(name string) bool { return absolutePath().MatchString(name) }
+
+// WindowsFolder returns a well-known folder of Windows, such as ProgramData.
+func WindowsFolder(prefix, name string) string {
+	if prefix != "" {
+		return prefix + "/" + name
+	}
+	return cmp.Or(os.Getenv(strings.ReplaceAll(name, " ", "")), `C:\`+name)
+}

@@ -1,13 +1,11 @@
-package sequence
+package source
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
-	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 )
@@ -22,12 +20,18 @@ type Reader struct {
 	Manager declared.Manager
 }
 
+// NotChecked records what is out of reach, once for each subject.
+func (r *Reader) NotChecked(subject, reason, remedy string) {
+	if !slices.ContainsFunc(r.Unread, func(u finding.Unchecked) bool { return u.Subject == subject }) {
+		unread := finding.Unchecked{Probe: declared.Probe, Subject: subject, Reason: reason, Remedy: remedy}
+		r.Unread = append(r.Unread, unread)
+	}
+}
+
 // CannotRead records a file as not checked. The remedy is for when the error suggests none.
 func (r *Reader) CannotRead(kind, name string, err error, remedy string) {
-	r.Unread = append(r.Unread, finding.Unchecked{
-		Probe: declared.Probe, Subject: name, Remedy: cmp.Or(r.Host.Self.Remedy(err), remedy),
-		Reason: fmt.Sprintf("%s's %s cannot be read: %v", r.Manager, kind, host.Cause(err)),
-	})
+	reason := fmt.Sprintf("%s's %s cannot be read: %v", r.Manager, kind, host.Cause(err))
+	r.NotChecked(name, reason, cmp.Or(r.Host.Self.Remedy(err), remedy))
 }
 
 // Note records what was passed over, or what a source cannot tell. It changes no exit code.
@@ -37,15 +41,9 @@ func (r *Reader) Note(subject, detail string) {
 
 // NoteHost says so if output about one host, which is taken for this one, calls it something else.
 func (r *Reader) NoteHost(file, name string) {
-	if !slices.Contains([]string{"", "local", "localhost"}, name) && !source.SameHost(name, r.Host.Name) {
+	if !slices.Contains([]string{"", "local", "localhost"}, name) && !SameHost(name, r.Host.Name) {
 		r.Note(file, fmt.Sprintf("what it says of %s is taken to be about this host", name))
 	}
-}
-
-// Run returns the run in which these steps were taken.
-func (r *Reader) Run(at time.Time, steps []Step) *declared.Run {
-	noop := slices.ContainsFunc(steps, func(s Step) bool { return s.Result == WouldChange })
-	return &declared.Run{Manager: r.Manager, Time: at, Noop: noop, Outcomes: Outcomes(steps)}
 }
 
 // Ran records the manager's runs, given newest first.
