@@ -68,26 +68,22 @@ func (s *State) Manager() (latest Manager) {
 
 // Override lays the user's own declarations over every other of the same name.
 func (s *State) Override(services []Service, packages []Package) {
-	s.Services, s.Packages = override(s.Services, services), override(s.Packages, packages)
+	s.Services = Merge(s.Services, services, Service.Key, Service.overriddenBy)
+	s.Packages = Merge(s.Packages, packages, Package.Key, Package.overriddenBy)
 }
 
-// An overridable is a declaration that the user's own can amend.
-type overridable[T any] interface {
-	Key() string
-	overriddenBy(T) T
-}
-
-func override[T overridable[T]](all, own []T) []T {
+// Merge amends each of all by those in more that have its key, and appends the rest of more.
+func Merge[T any](all, more []T, key func(T) string, amend func(T, T) T) []T {
 	index := make(map[string][]int, len(all))
 	for i, d := range all {
-		index[d.Key()] = append(index[d.Key()], i)
+		index[key(d)] = append(index[key(d)], i)
 	}
-	for _, d := range own {
-		for _, i := range index[d.Key()] {
-			all[i] = all[i].overriddenBy(d)
+	for _, d := range more {
+		for _, i := range index[key(d)] {
+			all[i] = amend(all[i], d)
 		}
-		if index[d.Key()] == nil {
-			index[d.Key()], all = []int{len(all)}, append(all, d)
+		if index[key(d)] == nil {
+			index[key(d)], all = []int{len(all)}, append(all, d)
 		}
 	}
 	return all

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
 // Manager is Ansible.
@@ -48,9 +49,7 @@ func read(module, name string, code int, output []byte) declared.Ensure {
 	if bytes.Count(output, []byte("\n")) <= 1 {
 		words = strings.ReplaceAll(strings.ToLower(string(output)), strings.ToLower(name), "")
 	}
-	says := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(words, phrase) })
-	}
+	says := func(phrases ...string) bool { return plain.Mentions(words, phrases...) }
 	listsRules := name == "iptables" && bytes.Contains(output, []byte("ACCEPT"))
 	knownFailure := slices.Contains([]int{1, 2, 3, 4, 69}, code)
 

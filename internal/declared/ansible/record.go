@@ -115,10 +115,8 @@ type record struct {
 
 // of returns the host's part in a call.
 func (h *record) of(c *call) *run {
-	for _, r := range slices.Backward(h.runs) {
-		if r.call == c {
-			return r
-		}
+	if i := slices.IndexFunc(h.runs, func(r *run) bool { return r.call == c }); i >= 0 {
+		return h.runs[i]
 	}
 	if len(h.runs) == 2*source.MaxRuns { // some may be dry runs
 		h.retire(h.runs[0])

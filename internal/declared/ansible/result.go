@@ -157,18 +157,11 @@ func (r result) call() (module string, args arguments, guessed bool) {
 
 // changedProperty says whether the state or the start at boot was changed; "" if the answer does not tell.
 func (r result) changedProperty(wanted declared.Ensure) string {
-	var stateChanged bool
-	switch asked := cmp.Or(r.Status.Started, r.Status.Stopped); {
-	case r.Failed:
+	asked, found := cmp.Or(r.Status.Started, r.Status.Stopped), r.Status.ActiveState
+	switch {
+	case r.Failed, asked == nil && found == "":
 		return ""
-	case asked != nil:
-		stateChanged = asked.Changed
-	case r.Status.ActiveState != "":
-		stateChanged = runningIf(r.Status.ActiveState == "active" || r.Status.ActiveState == "activating") != wanted
-	default:
-		return ""
-	}
-	if stateChanged {
+	case asked != nil && asked.Changed, asked == nil && runningIf(found == "active" || found == "activating") != wanted:
 		return "ensure"
 	}
 	return "enable"

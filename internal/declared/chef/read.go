@@ -178,8 +178,7 @@ func (r *reader) readReports(files []source.File) (runs []*run) {
 			}
 			break
 		}
-		one := read[0]
-		if runs = append(runs, one); len(one.steps) > 0 && len(sequence.Outcomes(one.steps)) == 0 {
+		if runs = append(runs, read[0]); len(read[0].steps) > 0 && len(sequence.Outcomes(read[0].steps)) == 0 {
 			break
 		}
 	}

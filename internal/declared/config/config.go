@@ -196,7 +196,8 @@ func (e entry) service(o declared.Origin, file source.File) declared.Service {
 		s.Name, s.Title, s.Ensure = name, name, declared.EnsureWords[word]
 	}
 	if state := declared.Ensure(strings.ToLower(s.Status)); state == declared.Running || state == declared.Stopped {
-		e.fail(e.values["status"].Line, "status is a command that checks the service: did you mean \"ensure: %s\"?", state)
+		const hint = `status is a command that checks the service: did you mean "ensure: %s"?`
+		e.fail(e.values["status"].Line, hint, state)
 	}
 	if s.Status != "" {
 		s.StatusFrom = file.Absolute()

@@ -53,6 +53,7 @@ var jsonStart = lazy.Regexp(`^(\[\s*)?\{`)
 // readCatalog reads JSON, PSON (which is JSON with raw bytes in its strings) or YAML.
 func readCatalog(r io.Reader, from string) (*catalog, error) {
 	c := &catalog{from: from}
+	c.aliases = map[string]string{}
 	defer c.resolve()
 	text := bufio.NewReaderSize(textfile.NewReader(r), 64<<10)
 	head, _ := text.Peek(text.Size()) // an error comes again with the first Read

@@ -2,7 +2,6 @@ package puppet
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/hostmend/hostmend/internal/declared"
 )
@@ -54,48 +53,34 @@ func (l *loader) addFiles(g *graph) {
 }
 
 func (l *loader) addRun(rep *report, outdated bool) {
-	l.Runs = []*declared.Run{&rep.Run}
-	l.Services = merge(l.Services, rep.services, func(s declared.Service) string { return s.Resource }, func(s *declared.Service, ran declared.Service) {
+	type service = declared.Service
+	type pkg = declared.Package
+	l.Ran(&rep.Run)
+	l.Services = declared.Merge(l.Services, rep.services, service.Ref, func(s, ran service) service {
 		s.Events, s.Provider = ran.Events, cmp.Or(s.Provider, ran.Provider)
 		if outdated && !ran.TitleOnly {
-			*s = ran
+			return ran
 		} else if outdated {
 			s.Ensure, s.Enable = cmp.Or(ran.Ensure, s.Ensure), cmp.Or(ran.Enable, s.Enable)
-			s.Origin, s.Provider = placed(ran.Origin, s.Origin), cmp.Or(ran.Provider, s.Provider)
+			s.Origin, s.Provider = withFile(ran.Origin, s.Origin), cmp.Or(ran.Provider, s.Provider)
 		}
+		return s
 	})
-	l.Packages = merge(l.Packages, rep.packages, func(p declared.Package) string { return p.Resource }, func(p *declared.Package, ran declared.Package) {
+	l.Packages = declared.Merge(l.Packages, rep.packages, pkg.Ref, func(p, ran pkg) pkg {
 		p.Events, p.Provider = ran.Events, cmp.Or(p.Provider, ran.Provider)
 		if outdated && !ran.TitleOnly {
-			*p = ran
+			return ran
 		} else if outdated {
-			p.Origin, p.Ensure = placed(ran.Origin, p.Origin), cmp.Or(ran.Ensure, p.Ensure)
+			p.Origin, p.Ensure = withFile(ran.Origin, p.Origin), cmp.Or(ran.Ensure, p.Ensure)
 		}
+		return p
 	})
 }
 
-// placed returns o, unless only other knows its file.
-func placed(o, other declared.Origin) declared.Origin {
+// withFile returns o, unless only other knows its file.
+func withFile(o, other declared.Origin) declared.Origin {
 	if o.File == "" {
 		return other
 	}
 	return o
-}
-
-// merge updates the members of base that more has too, and appends the rest.
-func merge[T any](base, more []T, key func(T) string, update func(*T, T)) []T {
-	base = slices.Clip(base)
-	index := make(map[string]int, len(base))
-	for i, member := range base {
-		index[key(member)] = i
-	}
-	for _, member := range more {
-		if i, ok := index[key(member)]; ok {
-			update(&base[i], member)
-		} else {
-			index[key(member)] = len(base)
-			base = append(base, member)
-		}
-	}
-	return base
 }

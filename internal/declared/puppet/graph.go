@@ -36,9 +36,6 @@ func (g *graph) relate(r resource) {
 	}
 	for _, name := range names {
 		if name != r.Title {
-			if g.aliases == nil {
-				g.aliases = map[string]string{}
-			}
 			g.aliases[r.Type+"["+name+"]"] = ref
 		}
 	}
@@ -150,12 +147,11 @@ var (
 func (r resource) describeExec(d *declared.Resource) {
 	p := r.Parameters
 	command := cmp.Or(r.shown("command", p.Command), r.Title)
-	d.TitleIsCommand = command == r.Title && !r.partial && !hides(p.Command) && !slices.Contains(r.Sensitive, "command")
-	c := &declared.Command{}
-	d.Details = c
-	c.Paths, c.Tests = pathsIn(command), pathsIn(strings.Join(texts([]any{p.Unless, p.OnlyIf}), " "))
+	d.TitleIsCommand = command == r.Title && !r.partial && !opaque(p.Command) && !slices.Contains(r.Sensitive, "command")
+	guards := strings.Join(texts([]any{p.Unless, p.OnlyIf}), " ")
+	d.Details = &declared.Command{Paths: pathsIn(command), Tests: pathsIn(guards)}
 	for word := range strings.FieldsSeq(command) {
-		c.Sets = append(c.Sets, setters[path.Base(word)]...)
+		d.Details.Sets = append(d.Details.Sets, setters[path.Base(word)]...)
 	}
 
 	off := func(v value) bool { text, _ := scalar(v); return v == nil || text == "false" }
@@ -168,7 +164,7 @@ func (r resource) describeExec(d *declared.Resource) {
 	case 1:
 		unless, onlyIf := r.shown("unless", p.Unless), r.shown("onlyif", p.OnlyIf)
 		d.Unguarded = isJust("false", unless) || isJust("true", onlyIf)
-		c.Creates = cmp.Or(r.shown("creates", p.Creates), testedFile(unless, false), testedFile(onlyIf, true))
+		d.Details.Creates = cmp.Or(r.shown("creates", p.Creates), testedFile(unless, false), testedFile(onlyIf, true))
 	}
 }
 

@@ -95,13 +95,12 @@ var (
 )
 
 func parseManifest(tokens []token) (m manifest) {
-	var left []string // the references before an arrow
-	arrow := false
+	var left, notifiers []string // the last references, and those that an arrow has followed
 	for p := (parser{tokens: tokens}); len(p.tokens) > 0; {
 		var operand []string
 		switch t := p.tokens[0]; {
 		case p.accept("~>"):
-			arrow = true
+			notifiers = left
 			continue
 		case p.atReference():
 			operand = texts(p.references(0))
@@ -114,13 +113,11 @@ func parseManifest(tokens []token) (m manifest) {
 			}
 		}
 		for _, to := range operand {
-			for _, from := range left {
-				if arrow {
-					m.arrows = append(m.arrows, declared.Refresh{From: from, To: to})
-				}
+			for _, from := range notifiers {
+				m.arrows = append(m.arrows, declared.Refresh{From: from, To: to})
 			}
 		}
-		left, arrow = operand, false
+		left, notifiers = operand, nil
 	}
 	return m
 }

@@ -55,9 +55,11 @@ func (l *loader) load(catalogFile, reportFile source.File) {
 	cat := read(l, "catalog", rerun, catalogFile, maxCatalog, func(r io.Reader) (*catalog, error) {
 		return readCatalog(r, catalogFile.Absolute())
 	})
-	if cat != nil && !catalogFile.Given && cat.certname != "" && l.Agent.Certname != "" && !strings.EqualFold(cat.certname, l.Agent.Certname) {
-		l.Note(catalogFile.Name, fmt.Sprintf("it is the catalog of %s, and this agent is %s", cat.certname, l.Agent.Certname))
-		cat = nil
+	if cat != nil && !catalogFile.Given && cat.certname != "" {
+		if own := cmp.Or(l.Agent.Certname, cat.certname); !strings.EqualFold(cat.certname, own) {
+			l.Note(catalogFile.Name, fmt.Sprintf("it is the catalog of %s, and this agent is %s", cat.certname, own))
+			cat = nil
+		}
 	}
 
 	var lag time.Duration // of the catalog behind the report
@@ -119,7 +121,11 @@ func (l *loader) lastRan(in install, rep *report, file source.File) time.Time {
 		return rep.Time
 	}
 	var last time.Time
-	for _, name := range []string{in.path("lastrunfile"), source.Join(l.Host, in.get("statedir"), "last_run_summary.yaml"), source.Join(l.Host, in.get("vardir"), "..", "public", "last_run_summary.yaml")} {
+	const summary = "last_run_summary.yaml"
+	state, public := in.path("statedir"), source.Join(l.Host, in.get("vardir"), "..", "public")
+	for _, name := range []string{
+		in.path("lastrunfile"), source.Join(l.Host, state, summary), source.Join(l.Host, public, summary),
+	} {
 		data, _ := l.Host.Files.ReadFile(name, maxSettings) // each release and packaging has it in one of these
 		if m := lastRunLine().FindSubmatch(data); m != nil {
 			if seconds, _ := strconv.ParseInt(string(m[1]), 10, 64); time.Unix(seconds, 0).After(last) {

@@ -24,6 +24,7 @@ var (
 	// resourceMessage has the resource, any property, and what is said of it.
 	resourceMessage = lazy.Regexp(`^\((/[A-Z].*?\])(?:/(\w+))?\) (.*)`)
 	changeMessage   = lazy.Regexp(`^(\w+ changed |created|removed|purged|(un)?defined |executed successfully)`)
+	lastMessage     = lazy.Regexp(`^(Applied catalog|Finished catalog run) in `)
 	fromAndTo       = lazy.Regexp(`^\w+ changed '(.*?)' to '(.*?)'`)
 )
 
@@ -55,7 +56,7 @@ func (l *loader) loggedRuns(rep *report) (runs []*declared.Run, hearsay string) 
 
 // runsIn reads a log that was last written to at a time. Each run has a process of its own.
 func runsIn(log []byte, written time.Time, ours func(host string) bool) (runs []*declared.Run) {
-	open := map[string]*loggedRun{}
+	said := map[string][]string{} // by PID
 	for line := range bytes.Lines(log) {
 		if !bytes.Contains(line, []byte("puppet-")) {
 			continue
@@ -65,49 +66,40 @@ func runsIn(log []byte, written time.Time, ours func(host string) bool) (runs []
 			continue
 		}
 		pid, message := part[3], part[4]
-		if open[pid] == nil {
-			open[pid] = &loggedRun{Run: &declared.Run{Manager: declared.Puppet}, index: map[string]int{}}
-		}
-		if open[pid].read(message) {
-			open[pid].Ended = source.LogTime(part[1], written)
-			runs = append(runs, open[pid].Run)
-			delete(open, pid)
+		if said[pid] = append(said[pid], message); lastMessage().MatchString(message) {
+			runs = append(runs, loggedRun(said[pid], source.LogTime(part[1], written)))
+			delete(said, pid)
 		}
 	}
 	return runs
 }
 
-type loggedRun struct {
-	*declared.Run
-	// index has the place of each resource among the outcomes.
-	index map[string]int
-}
-
-// read takes in one message, and reports whether it ends the run.
-func (run *loggedRun) read(message string) bool {
-	part := resourceMessage().FindStringSubmatch(message)
-	if part == nil {
-		return strings.HasPrefix(message, "Applied catalog in ") ||
-			strings.HasPrefix(message, "Finished catalog run in ")
+// loggedRun returns the run that logged these messages.
+func loggedRun(messages []string, ended time.Time) *declared.Run {
+	run := &declared.Run{Manager: declared.Puppet, Ended: ended}
+	index := map[string]int{} // has the place of each resource among the outcomes
+	for _, message := range messages {
+		part := resourceMessage().FindStringSubmatch(message)
+		if part == nil {
+			continue
+		}
+		ref, e, said := loggedResource().FindStringSubmatch(part[1]), declared.Event{Property: part[2]}, part[3]
+		run.Noop = run.Noop || strings.Contains(said, " (noop)")
+		if ref == nil || e.Property == "" || !changeMessage().MatchString(said) {
+			continue
+		}
+		if _, known := index[ref[1]]; !known {
+			r, _ := referred(ref[1])
+			index[ref[1]] = len(run.Outcomes)
+			run.Outcomes = append(run.Outcomes, declared.Outcome{Resource: r.declaration()})
+		}
+		if values := fromAndTo().FindStringSubmatch(said); values != nil && e.Property == "content" {
+			e.From, e.To = values[1], values[2] // other values are spelt otherwise than in a report
+		}
+		o := &run.Outcomes[index[ref[1]]]
+		o.Events = append(o.Events, e)
 	}
-	property, said := part[2], part[3]
-	run.Noop = run.Noop || strings.Contains(said, " (noop)")
-	ref := loggedResource().FindStringSubmatch(part[1])
-	if ref == nil || property == "" || !changeMessage().MatchString(said) {
-		return false
-	}
-	if _, known := run.index[ref[1]]; !known {
-		r, _ := referred(ref[1])
-		run.index[ref[1]] = len(run.Outcomes)
-		run.Outcomes = append(run.Outcomes, declared.Outcome{Resource: r.declaration()})
-	}
-	e := declared.Event{Property: property}
-	if values := fromAndTo().FindStringSubmatch(said); values != nil && property == "content" {
-		e.From, e.To = values[1], values[2] // other values are spelt otherwise than in a report
-	}
-	o := &run.Outcomes[run.index[ref[1]]]
-	o.Events = append(o.Events, e)
-	return false
+	return run
 }
 
 // eventLogRuns returns the runs before the last from Windows' event log, newest first. Of

@@ -130,11 +130,11 @@ func (l *loader) readManifests(rep *report) {
 	for i, ran := range rep.services {
 		if r, edited, ok := lib.find("Service", ran.Origin); ok {
 			s := r.service(r.File)
-			s.TitleOnly, s.Events = hides(r.Parameters.Name, r.Parameters.HasStatus), ran.Events
+			s.TitleOnly, s.Events = opaque(r.Parameters.Name, r.Parameters.HasStatus), ran.Events
 			s.Ensure = declared.Ensure(prefer(edited, string(s.Ensure), string(ran.Ensure)))
 			s.Enable = declared.Enable(prefer(edited, string(s.Enable), string(ran.Enable)))
 			s.Provider = prefer(edited, s.Provider, ran.Provider)
-			s.CheckUnknown, s.Settled = hides(r.Parameters.HasStatus), ran.Settled && hides(r.Parameters.Ensure)
+			s.CheckUnknown, s.Settled = opaque(r.Parameters.HasStatus), ran.Settled && opaque(r.Parameters.Ensure)
 			rep.services[i] = s
 		}
 	}
@@ -146,7 +146,7 @@ func (l *loader) readManifests(rep *report) {
 	for i, ran := range rep.packages {
 		if r, edited, ok := lib.find("Package", ran.Origin); ok && (!lib.amendsPackages || len(ran.Events) > 0) {
 			p := r.pkg()
-			p.TitleOnly, p.Events = hides(r.Parameters.Name), ran.Events
+			p.TitleOnly, p.Events = opaque(r.Parameters.Name), ran.Events
 			p.Ensure, p.Provider = prefer(edited, p.Ensure, ran.Ensure), prefer(edited, p.Provider, ran.Provider)
 			p.Source = cmp.Or(p.Source, ran.Source)
 			rep.packages[i] = p
@@ -154,8 +154,8 @@ func (l *loader) readManifests(rep *report) {
 	}
 }
 
-// hides reports whether any of these parameters is given, but not literally.
-func hides(parameters ...value) bool {
+// opaque reports whether any of these parameters is given, but not literally.
+func opaque(parameters ...value) bool {
 	return slices.ContainsFunc(parameters, func(v value) bool { _, secret := scalar(v); return secret })
 }
 
@@ -171,7 +171,7 @@ func (m manifest) find(kind string, o declared.Origin) (resource, bool) {
 		fits := named
 		if !m.edited { // so its lines are still those of the run
 			here := b.first <= o.Line && o.Line <= b.last
-			fits = here && (named || hides(titles...))
+			fits = here && (named || opaque(titles...))
 		}
 		if fits && strings.EqualFold(b.kind, kind) {
 			candidates = append(candidates, b)

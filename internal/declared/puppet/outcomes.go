@@ -85,7 +85,7 @@ func (rep *report) addOutcome(d declared.Resource, status yamlnode.Node, events 
 	for n := range status.Get("events").Items() {
 		if m := triggered().FindStringSubmatch(n.Get("message").Text()); m != nil {
 			o.Refreshed, o.Ended = true, source.Time(n.Get("time").Text()) // a refresh follows the evaluation
-			rep.triggers[d.Ref()], _ = strconv.Atoi(m[1])                  // a count that is no number is unknown, which is 0
+			rep.triggers[d.Ref()], _ = strconv.Atoi(m[1])                  // an unknown count is 0
 		}
 	}
 	o.LacksServer = slices.ContainsFunc(events, func(e declared.Event) bool {
@@ -105,15 +105,6 @@ func (rep *report) addOutcome(d declared.Resource, status yamlnode.Node, events 
 			rep.memberships = append(rep.memberships, declared.Membership{Group: group, Member: member})
 		}
 		group = member
-	}
-}
-
-// addSkipped goes by the log, as a report from Puppet 8 has no status for what was skipped.
-func (rep *report) addSkipped(l logs) {
-	for _, ref := range l.skipped {
-		if r, ok := referred(ref); ok {
-			rep.Outcomes = append(rep.Outcomes, declared.Outcome{Resource: r.declaration(), Skipped: true, SkippedFor: l.blockers[ref]})
-		}
 	}
 }
 

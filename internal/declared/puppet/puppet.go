@@ -85,19 +85,17 @@ func (Manager) Amend(o declared.Resource, a declared.Amendment) declared.Snippet
 	var r attributes
 	r.add("refreshonly", "true", a.OnRefresh)
 	r.add("ignore", quote.Puppet(a.Ignore), a.Ignore != "")
+	var note string
 	for _, property := range a.Unmanage {
 		switch property {
 		case "content", "target":
+			note = declared.Puppet.StopsUpdating()
 			r.add("replace", "false", true)
 		case "mode", "owner", "group":
 			r.add(property, "undef", true)
 		default:
 			return declared.Snippet{}
 		}
-	}
-	var note string
-	if slices.Contains(a.Unmanage, "content") || slices.Contains(a.Unmanage, "target") {
-		note = declared.Puppet.StopsUpdating()
 	}
 	if o.TitleIsCut() {
 		return declared.Snippet{Language: "puppet",

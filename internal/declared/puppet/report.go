@@ -43,11 +43,12 @@ func readReport(r io.Reader) (*report, error) {
 func reportOf(root yamlnode.Node) *report {
 	rep := &report{
 		compilation: compilation{root.Get("host").Text(), root.Get("catalog_uuid").Text(), root.Get("configuration_version").Text()},
-		Run:         declared.Run{Manager: declared.Puppet, Time: source.Time(root.Get("time").Text()), Noop: root.Get("noop").Text() == "true"},
+		Run:         declared.Run{Manager: declared.Puppet, Time: source.Time(root.Get("time").Text())},
 	}
+	rep.Noop = root.Get("noop").Text() == "true"
 	major, _, _ := strings.Cut(root.Get("puppet_version").Text(), ".")
 	rep.major, _ = strconv.Atoi(major) // what is no number is unknown
-	rep.triggers = map[string]int{}
+	rep.triggers, rep.aliases = map[string]int{}, map[string]string{}
 	logged := rep.readLogs(root.Get("logs"))
 	for key, status := range root.Get("resource_statuses").Pairs() {
 		if r, ok := referred(key.Text()); ok {
@@ -56,7 +57,12 @@ func reportOf(root yamlnode.Node) *report {
 		}
 	}
 	rep.account(root)
-	rep.addSkipped(logged)
+	for _, ref := range logged.skipped { // a report from Puppet 8 has no status for these
+		if r, ok := referred(ref); ok {
+			skipped := declared.Outcome{Resource: r.declaration(), Skipped: true, SkippedFor: logged.blockers[ref]}
+			rep.Outcomes = append(rep.Outcomes, skipped)
+		}
+	}
 	if root.Get("cached_catalog_status").Text() == "on_failure" {
 		rep.Fault = max(rep.Fault, declared.UsedCache)
 	}

@@ -145,9 +145,7 @@ func (r resource) service(from string) declared.Service {
 	if status != "" {
 		s.Status, s.StatusFrom = status, from
 	}
-	_, secretPattern := scalar(p.Pattern)
-	secretPattern = secretPattern || slices.Contains(r.Sensitive, "pattern")
-	secretSearch := s.NoStatus && secretPattern
+	secretSearch := s.NoStatus && (opaque(p.Pattern) || slices.Contains(r.Sensitive, "pattern"))
 	s.Opaque = status == "" && (secret || secretSearch)
 	return s
 }

@@ -84,10 +84,13 @@ func startsEntry(line []byte, indent int) bool {
 }
 
 func appendStatus(short, status []byte) []byte {
-	if !uneventful(status) {
+	key, fields, _ := bytes.Cut(status, []byte("\n"))
+	examined := bytes.Contains(key, []byte("Service[")) || bytes.Contains(key, []byte("Package["))
+	plainKey := bytes.HasSuffix(key, []byte(":")) && bytes.Contains(key, []byte("]"))
+	quiet := bytes.Contains(fields, []byte("    events: []\n")) && !bytes.Contains(fields, []byte(": true\n"))
+	if examined || !plainKey || !quiet {
 		return append(short, status...)
 	}
-	key, fields, _ := bytes.Cut(status, []byte("\n"))
 	short = append(append(short, key...), '\n')
 	for len(fields) > 0 {
 		length := 0
@@ -104,12 +107,4 @@ func appendStatus(short, status []byte) []byte {
 		fields = fields[length:]
 	}
 	return short
-}
-
-func uneventful(status []byte) bool {
-	key, fields, _ := bytes.Cut(status, []byte("\n"))
-	examined := bytes.Contains(key, []byte("Service[")) || bytes.Contains(key, []byte("Package["))
-	plainKey := bytes.HasSuffix(key, []byte(":")) && bytes.Contains(key, []byte("]"))
-	quiet := bytes.Contains(fields, []byte("    events: []\n")) && !bytes.Contains(fields, []byte(": true\n"))
-	return plainKey && quiet && !examined
 }

@@ -87,13 +87,11 @@ func (m minions) readDocument(j *source.JSON) error {
 			return m.readDocument(j)
 		}
 		var a answer
-		if err := a.read(j); err != nil {
-			return err
-		}
-		if a.silent || a.check() == nil { // any other member is no minion's
+		err := a.read(j)
+		if err == nil && (a.silent || a.check() == nil) { // any other member is no minion's
 			m.keep(key, a)
 		}
-		return nil
+		return err
 	})
 }
 

@@ -44,8 +44,7 @@ func (s state) origin() declared.Origin {
 
 func (s state) step() sequence.Step {
 	step := sequence.Step{Result: s.result, Message: s.comment}
-	step.Origin, step.Type = s.origin(), s.module+"."+s.function
-	step.Kind = s.kind()
+	step.Origin, step.Type, step.Kind = s.origin(), s.module+"."+s.function, s.kind()
 	switch step.Kind {
 	case declared.ServiceKind:
 		step.Name, step.Service, step.Unmasks = s.name, s.service(), s.function == "unmasked"
@@ -79,7 +78,11 @@ var (
 )
 
 func (s state) service() declared.Service {
-	service := declared.Service{Name: s.name}
+	declares := slices.Contains([]string{"running", "dead", "enabled", "disabled", "masked"}, s.function)
+	if !declares || !plainName().MatchString(s.name) {
+		return declared.Service{}
+	}
+	service := declared.Service{Name: s.name, Ensure: declared.EnsureWords[s.function]}
 	if s.result == sequence.Unknown {
 		service.Trust = declared.MayBeDryRun // test=True writes the cache too
 	}
@@ -88,17 +91,7 @@ func (s state) service() declared.Service {
 	} else if said := saidEnabled().FindStringSubmatch(s.comment); said != nil {
 		service.Enable = declared.EnableWords[said[1]]
 	}
-	switch s.function {
-	case "running", "dead":
-		service.Ensure = declared.EnsureWords[s.function]
-	case "enabled", "disabled", "masked":
-		service.Enable = declared.EnableWords[s.function]
-	default:
-		return declared.Service{}
-	}
-	if !plainName().MatchString(s.name) {
-		return declared.Service{}
-	}
+	service.Enable = cmp.Or(declared.EnableWords[s.function], service.Enable)
 	return service
 }
 
@@ -128,17 +121,6 @@ func (s state) packages() (packages []declared.Package) {
 // An index finds the states that a requisite names.
 type index map[target][]*state
 
-func indexOf(states []state) index {
-	x := index{}
-	for i := range states {
-		s := &states[i]
-		for _, t := range slices.Compact([]target{{s.module, s.id}, {s.module, s.name}, {"id", s.id}, {"sls", s.sls}}) {
-			x[t] = append(x[t], s)
-		}
-	}
-	return x
-}
-
 // link orders the states, applies what they say of each other, and returns the refreshes between them.
 func link(states []state) (refreshes []declared.Refresh) {
 	slices.SortStableFunc(states, func(a, b state) int {
@@ -148,13 +130,17 @@ func link(states []state) (refreshes []declared.Refresh) {
 	for _, s := range states {
 		uses[[2]string{s.module, s.id}]++
 	}
-	for i, s := range states {
-		states[i].shared = uses[[2]string{s.module, s.id}] > 1
+	x := index{}
+	hasOptions := slices.ContainsFunc(states, func(s state) bool { return s.options != nil })
+	for i := range states {
+		s := &states[i]
+		if s.shared = uses[[2]string{s.module, s.id}] > 1; !hasOptions { // so no requisite is known
+			continue
+		}
+		for _, t := range slices.Compact([]target{{s.module, s.id}, {s.module, s.name}, {"id", s.id}, {"sls", s.sls}}) {
+			x[t] = append(x[t], s)
+		}
 	}
-	if !slices.ContainsFunc(states, func(s state) bool { return s.options != nil }) {
-		return nil
-	}
-	x := indexOf(states)
 	for _, s := range states {
 		if s.options == nil {
 			continue
