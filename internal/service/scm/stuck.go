@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -74,8 +75,8 @@ func (i *Init) readPending(svc *service.Service) service.Reading {
 func (i *Init) unstick(s *scm.Service) finding.Fix {
 	p := i.process(s)
 	var all []scm.Service
-	for _, svc := range i.survey.Services {
-		all = append(all, *svc.Windows)
+	for _, name := range slices.Sorted(maps.Keys(i.known)) {
+		all = append(all, *i.known[name])
 	}
 	isChild := func(other host.Process) bool {
 		return other.Parent == p.PID && other.Age <= p.Age && !strings.EqualFold(other.Name, "conhost.exe")
