@@ -44,18 +44,21 @@ type key interface {
 
 var (
 	updateMarks = []string{"ParentKeyName", "Security Update", "Update Rollup", "Hotfix"}
-	// entryValues are all that [Entry.fill] reads.
+	// entryValues are all that [Entry.with] reads.
 	entryValues = append([]string{
 		"DisplayName", "QuietDisplayName", "DisplayVersion", "WindowsInstaller", "SystemComponent",
 		"UninstallString", "InstallLocation",
 	}, updateMarks...)
 )
 
-func (e *Entry) fill(k key) {
+// with returns e with what its key holds.
+func (e Entry) with(k key, written time.Time) Entry {
 	e.Name, e.Version = cmp.Or(k.Text("DisplayName"), k.Text("QuietDisplayName")), k.Text("DisplayVersion")
 	e.MSI, e.Hidden = k.IsOne("WindowsInstaller"), k.IsOne("SystemComponent")
 	e.Removable, e.Update = k.Text("UninstallString") != "", slices.ContainsFunc(updateMarks, k.Has)
 	e.Uninstaller, e.Folder = literal(scm.ProgramOf(k.Text("UninstallString"))), literal(k.Text("InstallLocation"))
+	e.Written = written
+	return e
 }
 
 func literal(path string) string {
@@ -66,7 +69,7 @@ func literal(path string) string {
 }
 
 // MachineKey returns the full name of an entry that lies in HKLM.
-func (e *Entry) MachineKey() string {
+func (e Entry) MachineKey() string {
 	path := `HKLM\` + uninstallKey + `\` + e.Key
 	if e.X86 {
 		return strings.Replace(path, `\Microsoft`, `\Wow6432Node\Microsoft`, 1)
@@ -79,8 +82,7 @@ func EntriesInHive(file io.ReaderAt, sid string) ([]Entry, error) {
 	keys, err := hive.Subkeys(file, uninstallKey, entryValues...)
 	entries := make([]Entry, len(keys))
 	for i, k := range keys {
-		entries[i] = Entry{Key: k.Name, Hive: sid, Written: k.Written}
-		entries[i].fill(k)
+		entries[i] = Entry{Key: k.Name, Hive: sid}.with(k, k.Written)
 	}
 	return entries, err
 }

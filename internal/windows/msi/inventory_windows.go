@@ -10,22 +10,21 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unsafe"
 
 	"golang.org/x/sys/windows"
-	"golang.org/x/sys/windows/registry"
 
 	"github.com/hostmend/hostmend/internal/windows/account"
+	"github.com/hostmend/hostmend/internal/windows/win32"
 )
 
-const (
-	userDataKey = `Software\Microsoft\Windows\CurrentVersion\Installer\UserData`
-	upgradesKey = `Software\Microsoft\Windows\CurrentVersion\Installer\UpgradeCodes`
-	profilesKey = `Software\Microsoft\Windows NT\CurrentVersion\ProfileList`
-	policyKey   = `Software\Policies\Microsoft\Windows\Installer`
-	// systemHive is LocalSystem's, below HKU.
-	systemHive = ".DEFAULT"
+var (
+	installerKey = win32.Machine.Sub(`Software\Microsoft\Windows\CurrentVersion\Installer`)
+	profilesKey  = win32.Machine.Sub(`Software\Microsoft\Windows NT\CurrentVersion\ProfileList`)
+	policyKey    = win32.Machine.Sub(`Software\Policies\Microsoft\Windows\Installer`)
 )
+
+// systemHive is LocalSystem's, below HKU.
+const systemHive = ".DEFAULT"
 
 // ReadInventory lists every product, and every Uninstall entry in a hive that is loaded.
 // It fails only if the machine's own cannot be listed at all.
@@ -34,8 +33,7 @@ func ReadInventory() (inv Inventory, err error) {
 	if err != nil {
 		return inv, err
 	}
-	inv.unread(`HKLM\`+policyKey, "", readKey(registry.LOCAL_MACHINE, policyKey, registry.WOW64_64KEY,
-		func(v values) { inv.UserInstallsDisabled = v.IsOne("DisableUserInstalls") }))
+	inv.read(policyKey, "", func(v win32.Values) { inv.UserInstallsDisabled = v.IsOne("DisableUserInstalls") })
 	if err := inv.enumerate(); err != nil {
 		return inv, fmt.Errorf("listing Windows Installer's products: %w", err)
 	}
@@ -56,15 +54,22 @@ func (inv *Inventory) unread(place, owner string, err error) {
 	}
 }
 
+// read and subkeys record what they cannot read, as a gap in the installs of owner.
+func (inv *Inventory) read(key win32.Key, owner string, read func(win32.Values)) {
+	inv.unread(key.Name, owner, key.Read(read))
+}
+
+func (inv *Inventory) subkeys(key win32.Key, owner string) []string {
+	names, err := key.Subkeys()
+	inv.unread(key.Name, owner, err)
+	return names
+}
+
 func (inv *Inventory) readProfiles() {
-	sids, err := subkeys(registry.LOCAL_MACHINE, profilesKey, registry.WOW64_64KEY)
-	inv.unread(`HKLM\`+profilesKey, "", err)
-	for _, name := range sids {
+	for _, name := range inv.subkeys(profilesKey, "") {
 		// Windows renames the key of a profile that failed to load.
 		p := Profile{SID: strings.TrimSuffix(name, ".bak")}
-		inv.unread(`HKLM\`+profilesKey+`\`+name, p.SID, readKey(registry.LOCAL_MACHINE, profilesKey+`\`+name, registry.WOW64_64KEY, func(v values) {
-			p.Folder, _ = registry.ExpandString(v.Text("ProfileImagePath")) // empty is unknown
-		}))
+		inv.read(profilesKey.Sub(name), p.SID, func(v win32.Values) { p.Folder = v.Expanded("ProfileImagePath") })
 		inv.Profiles = append(inv.Profiles, p)
 	}
 }
@@ -73,9 +78,9 @@ func (inv *Inventory) readProfiles() {
 // what names and product codes say, so what cannot be read is left out.
 func upgradeCodes() map[string]string {
 	families := map[string]string{}
-	names, _ := subkeys(registry.LOCAL_MACHINE, upgradesKey, registry.WOW64_64KEY)
+	names, _ := installerKey.Sub("UpgradeCodes").Subkeys()
 	for _, family := range names {
-		_ = readKey(registry.LOCAL_MACHINE, upgradesKey+`\`+family, registry.WOW64_64KEY, func(v values) {
+		_ = installerKey.Sub("UpgradeCodes", family).Read(func(v win32.Values) {
 			members, _ := v.ReadValueNames(0)
 			for _, packed := range members {
 				families[Unpack(packed)] = Unpack(family)
@@ -92,26 +97,22 @@ func (inv *Inventory) readUserData(self string) {
 	for _, p := range inv.Products {
 		known[[2]string{p.Code, cmp.Or(p.Owner, account.SystemSID)}] = true
 	}
-	users, err := subkeys(registry.LOCAL_MACHINE, userDataKey, registry.WOW64_64KEY)
-	inv.unread(`HKLM\`+userDataKey, "", err)
-	for _, sid := range users {
+	for _, sid := range inv.subkeys(installerKey.Sub("UserData"), "") {
 		if sid == self && sid != account.SystemSID && !inv.UserInstallsDisabled {
 			continue // the API has listed ours, and the rest are remnants
 		}
-		parent := userDataKey + `\` + sid + `\Products`
-		names, err := subkeys(registry.LOCAL_MACHINE, parent, registry.WOW64_64KEY)
-		inv.unread(`HKLM\`+parent, sid, err)
-		for _, packed := range names {
+		products := installerKey.Sub("UserData", sid, "Products")
+		for _, packed := range inv.subkeys(products, sid) {
 			if code := Unpack(packed); code != "" && !known[[2]string{code, sid}] {
-				inv.readInstallProperties(parent, packed, sid)
+				inv.readInstallProperties(products, packed, sid)
 			}
 		}
 	}
 }
 
-func (inv *Inventory) readInstallProperties(parent, packed, sid string) {
-	p, path := Product{Code: Unpack(packed), Context: PerUser, Owner: sid}, parent+`\`+packed+`\InstallProperties`
-	inv.unread(`HKLM\`+path, sid, readKey(registry.LOCAL_MACHINE, path, registry.WOW64_64KEY, func(v values) {
+func (inv *Inventory) readInstallProperties(products win32.Key, packed, sid string) {
+	inv.read(products.Sub(packed, "InstallProperties"), sid, func(v win32.Values) {
+		p := Product{Code: Unpack(packed), Context: PerUser, Owner: sid}
 		p.Name, p.Version = v.Text("DisplayName"), v.Text("DisplayVersion")
 		p.Cache, p.Source, p.Folder = v.Text("LocalPackage"), v.Text("InstallSource"), v.Text("InstallLocation")
 		if managed := v.Text("ManagedLocalPackage"); managed != "" {
@@ -122,17 +123,19 @@ func (inv *Inventory) readInstallProperties(parent, packed, sid string) {
 		if p.Name+p.Cache != "" {
 			inv.Products = append(inv.Products, p)
 		}
-	}))
+	})
 }
 
 // installedBySystem reports whether SYSTEM may have installed a product for itself.
 // Its UserData key holds those beside the machine's.
 func installedBySystem(packed string) (found bool) {
-	err := readKey(registry.USERS, systemHive+`\Software\Microsoft\Installer\Products\`+packed, 0, func(values) { found = true })
-	if !found && err == nil { // one key on Windows, but two under Wine
-		err = readKey(registry.USERS, account.SystemSID+`\Software\Microsoft\Installer\Products\`+packed, 0, func(values) { found = true })
+	for _, hive := range []string{systemHive, account.SystemSID} { // one key on Windows, but two under Wine
+		key := win32.Users.Sub(hive, `Software\Microsoft\Installer\Products`, packed)
+		if err := key.Read(func(win32.Values) { found = true }); found || err != nil {
+			return true
+		}
 	}
-	return found || err != nil
+	return false
 }
 
 // enumerating keeps two scans, or a scan and a fix, from listing at once: msi.dll
@@ -146,16 +149,10 @@ func (inv *Inventory) enumerate() error {
 	defer enumerating.Unlock()
 	runtime.LockOSThread() // an enumeration must stay on one thread
 	defer runtime.UnlockOSThread()
-	for index, damaged := uintptr(0), 0; ; index++ {
-		var (
-			p    Product
-			code [39]uint16
-			err  error
-		)
-		p.Owner, err = text(func(sid *uint16, size *uint32) error {
-			return call(enumProductsEx, 0, 0, uintptr(Managed|PerUser|PerMachine), index, uintptr(unsafe.Pointer(&code[0])),
-				uintptr(unsafe.Pointer(&p.Context)), uintptr(unsafe.Pointer(sid)), uintptr(unsafe.Pointer(size)))
-		})
+	for index, damaged := 0, 0; ; index++ {
+		var context Context
+		var code [39]uint16
+		owner, err := win32.Text(enumProductsEx, 0, 0, Managed|PerUser|PerMachine, index, &code, &context)
 		switch {
 		case errors.Is(err, windows.ERROR_NO_MORE_ITEMS):
 			return nil
@@ -165,7 +162,8 @@ func (inv *Inventory) enumerate() error {
 		case err != nil:
 			return err
 		}
-		p.Code, damaged = strings.ToUpper(windows.UTF16ToString(code[:])), 0
+		damaged = 0
+		p := Product{Code: strings.ToUpper(windows.UTF16ToString(code[:])), Context: context, Owner: owner}
 		if !IsGUID(p.Code) {
 			continue // a stray key, which is no product
 		}
@@ -179,9 +177,8 @@ func (inv *Inventory) enumerate() error {
 
 // describe fills p in, unless it is only advertised or its registration is a remnant.
 func (p *Product) describe() (installed bool, err error) {
-	asked := *p
-	asked.Owner = "" // NULL is this user; SYSTEM's SID is refused
-	state, err := productInfo(asked, "State")
+	const thisUser = 0 // SYSTEM's SID is refused
+	state, err := win32.Text(getProductInfoEx, p.Code, thisUser, p.Context, "State")
 	if errors.Is(err, windows.ERROR_UNKNOWN_PRODUCT) || errors.Is(err, windows.ERROR_BAD_CONFIGURATION) {
 		return false, nil
 	} else if err != nil || state != "5" {
@@ -191,7 +188,7 @@ func (p *Product) describe() (installed bool, err error) {
 		"InstalledProductName": &p.Name, "VersionString": &p.Version, "PackageCode": &p.PackageCode,
 		"LocalPackage": &p.Cache, "InstallSource": &p.Source, "InstallLocation": &p.Folder,
 	} {
-		*field, _ = productInfo(asked, property) // one that the package never set is an error
+		*field, _ = win32.Text(getProductInfoEx, p.Code, thisUser, p.Context, property) // one never set is an error
 	}
 	p.PackageCode = cmp.Or(Unpack(p.PackageCode), p.PackageCode) // Wine gives it as the registry holds it
 	return true, nil
@@ -200,39 +197,32 @@ func (p *Product) describe() (installed bool, err error) {
 // readEntries walks the Uninstall keys of the machine, in both views, and of
 // each user whose hive is loaded. A user's key is the same in both views.
 func (inv *Inventory) readEntries(self string) error {
-	for _, view := range []uint32{registry.WOW64_64KEY, registry.WOW64_32KEY} {
-		if err := inv.walk(registry.LOCAL_MACHINE, "HKLM", uninstallKey, view, Entry{X86: view == registry.WOW64_32KEY}); err != nil {
+	for _, view := range []win32.Key{win32.Machine, win32.Machine32} {
+		if err := inv.walk(view.Sub(uninstallKey), Entry{X86: view == win32.Machine32}); err != nil {
 			return fmt.Errorf(`HKLM\%s: %w`, uninstallKey, err)
 		}
 	}
-	loaded, err := subkeys(registry.USERS, "", 0)
-	inv.unread("HKU", "", err)
 	hives := map[string]string{account.SystemSID: systemHive, self: self}
-	for _, name := range loaded {
+	for _, name := range inv.subkeys(win32.Users, "") {
 		if strings.HasPrefix(name, "S-") && !strings.HasSuffix(name, "_Classes") {
 			hives[name] = name
 		}
 	}
 	for _, sid := range slices.Sorted(maps.Keys(hives)) {
-		path := hives[sid] + `\` + uninstallKey
-		inv.unread(`HKU\`+path, sid, inv.walk(registry.USERS, "HKU", path, 0, Entry{Hive: sid}))
+		key := win32.Users.Sub(hives[sid], uninstallKey)
+		inv.unread(key.Name, sid, inv.walk(key, Entry{Hive: sid}))
 		inv.Loaded = append(inv.Loaded, sid)
 	}
 	return nil
 }
 
-// walk adds an entry like e for each key below path.
-func (inv *Inventory) walk(root registry.Key, rootName, path string, view uint32, e Entry) error {
-	names, err := subkeys(root, path, view)
+// walk adds an entry like e for each key below list.
+func (inv *Inventory) walk(list win32.Key, e Entry) error {
+	names, err := list.Subkeys()
 	for _, e.Key = range names {
-		inv.unread(rootName+`\`+path+`\`+e.Key, e.Hive, readKey(root, path+`\`+e.Key, view, func(v values) {
-			e := e
-			e.fill(v)
-			if info, err := v.Stat(); err == nil {
-				e.Written = info.ModTime()
-			}
-			inv.Entries = append(inv.Entries, e)
-		}))
+		inv.read(list.Sub(e.Key), e.Hive, func(v win32.Values) {
+			inv.Entries = append(inv.Entries, e.with(v, v.Written()))
+		})
 	}
 	return err
 }
@@ -250,20 +240,14 @@ func (p Product) Sources() []string {
 	const byProductCodeOnNetwork = 1 // MSICODE_PRODUCT | MSISOURCETYPE_NETWORK, which covers local folders
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	for index := uintptr(0); ; index++ {
-		folder, err := text(func(buffer *uint16, size *uint32) error {
-			return call(sourceListEnumSources, uintptr(unsafe.Pointer(wide(p.Code))), 0, uintptr(p.Context), byProductCodeOnNetwork,
-				index, uintptr(unsafe.Pointer(buffer)), uintptr(unsafe.Pointer(size)))
-		})
+	for index := 0; ; index++ {
+		folder, err := win32.Text(sourceListEnumSources, p.Code, 0, p.Context, byProductCodeOnNetwork, index)
 		if err != nil {
 			break
 		}
 		folders = append(folders, folder)
 	}
-	name, _ := text(func(buffer *uint16, size *uint32) error { // without it, the folders alone are judged
-		return call(sourceListGetInfo, uintptr(unsafe.Pointer(wide(p.Code))), 0, uintptr(p.Context), 0,
-			uintptr(unsafe.Pointer(wide("PackageName"))), uintptr(unsafe.Pointer(buffer)), uintptr(unsafe.Pointer(size)))
-	})
+	name, _ := win32.Text(sourceListGetInfo, p.Code, 0, p.Context, 0, "PackageName") // or else the folders are judged
 	for i, folder := range folders {
 		folders[i] = filepath.Join(folder, name)
 	}

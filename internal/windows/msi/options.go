@@ -44,10 +44,7 @@ func ParseOptions(declaredOptions []declared.Option) (Options, error) {
 		run, secret = nil, false
 	}
 	for _, o := range declaredOptions {
-		text := o.Name
-		if o.HasValue {
-			text += "=" + o.Value
-		}
+		text := spell(o)
 		isProperty := o.HasValue && assignment().MatchString(text)
 		insideQuotes := strings.Count(strings.Join(run, ""), `"`)%2 != 0
 		needsSplitting := strings.HasPrefix(o.Value, `"`) || o.Unsplit && runsOn().MatchString(o.Value)
@@ -67,6 +64,14 @@ func ParseOptions(declaredOptions []declared.Option) (Options, error) {
 	return options, failure
 }
 
+// spell returns an option with no quotes but its own.
+func spell(o declared.Option) string {
+	if o.HasValue {
+		return o.Name + "=" + o.Value
+	}
+	return o.Name
+}
+
 // A Misquoting is an option that Puppet hands to the installer as something else: it puts
 // quotes round whatever holds a space, and a backslash before each quote inside.
 type Misquoting struct {
@@ -79,10 +84,7 @@ type Misquoting struct {
 // Misquoted returns the options that Puppet's quoting spoils (parameter/package_options.rb).
 func Misquoted(options []declared.Option) (spoilt []Misquoting) {
 	for i, o := range options {
-		text := o.Name + "=" + o.Value
-		if !o.HasValue {
-			text = o.Name
-		}
+		text := spell(o)
 		joined := o.Unsplit && runsOn().MatchString(inQuotes().ReplaceAllString(text, ""))
 		if ownQuotes := strings.HasPrefix(o.Value, `"`); strings.Contains(text, " ") && (joined || ownQuotes) {
 			spoilt = append(spoilt, Misquoting{Place: i + 1, Joined: joined})
@@ -148,4 +150,18 @@ func (o Options) Arguments() []string {
 		args[i] = fmt.Sprintf(`%s="%s"`, p.Name, strings.ReplaceAll(p.Value, `"`, `""`))
 	}
 	return args
+}
+
+// SparePrograms is the property without which a silent install has Restart Manager
+// end every program and service that uses one of its files.
+const SparePrograms = "MSIRESTARTMANAGERCONTROL=Disable"
+
+// CommandLine returns a silent run of msiexec, for a person to paste. Its arguments are already quoted.
+func CommandLine(args ...string) string {
+	return "msiexec " + strings.Join(args, " ") + " " + SparePrograms + " /qn /norestart"
+}
+
+// RepairCommand returns what `msiexec /fomus` does, in the spelling that heeds properties.
+func RepairCommand(code string) string {
+	return CommandLine("/i", `"`+code+`"`, "REINSTALL=ALL REINSTALLMODE=omus")
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -12,6 +13,8 @@ import (
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/registry"
 	"golang.org/x/sys/windows/svc/mgr"
+
+	"github.com/hostmend/hostmend/internal/windows/win32"
 )
 
 // asking keeps two probes from talking to the service manager at once, which
@@ -56,7 +59,7 @@ func List() (all []Service, err error) {
 	err = connect(windows.SC_MANAGER_CONNECT|windows.SC_MANAGER_ENUMERATE_SERVICE, func(m *mgr.Mgr) error {
 		all, err = enumerate(m)
 		for i, listed := range all {
-			if all[i] = query(m, listed.Name); all[i].Err != nil {
+			if all[i].Err = open(m, listed.Name, queryAccess, all[i].read); all[i].Err != nil {
 				all[i].PID = listed.PID
 			}
 		}
@@ -87,22 +90,21 @@ func enumerate(m *mgr.Mgr) (all []Service, _ error) {
 }
 
 // Query returns one service or driver. Whatever went wrong is in its Err.
-func Query(name string) (s Service) {
-	if err := connect(windows.SC_MANAGER_CONNECT, func(m *mgr.Mgr) error { s = query(m, name); return nil }); err != nil {
-		return Service{Name: name, Err: err}
-	}
+func Query(name string) Service {
+	s := Service{Name: name}
+	s.Err = Open(name, queryAccess, s.read)
 	return s
 }
 
-func query(m *mgr.Mgr, name string) Service {
-	s := Service{Name: name}
-	s.Err = open(m, name, windows.SERVICE_QUERY_CONFIG|windows.SERVICE_QUERY_STATUS, func(service *mgr.Service) error {
-		return errors.Join(s.readStatus(service.Handle), s.readConfig(service.Handle))
-	})
-	if s.Err == nil {
+// queryAccess is all that [Service.read] needs.
+const queryAccess = windows.SERVICE_QUERY_CONFIG | windows.SERVICE_QUERY_STATUS
+
+func (s *Service) read(service *mgr.Service) error {
+	err := errors.Join(s.readStatus(service.Handle), s.readConfig(service.Handle))
+	if err == nil {
 		s.readKey()
 	}
-	return s
+	return err
 }
 
 func (s *Service) readStatus(service windows.Handle) error {
@@ -145,4 +147,26 @@ func (s *Service) readConfig(service windows.Handle) error {
 		next = (*uint16)(unsafe.Add(unsafe.Pointer(next), 2*len(windows.StringToUTF16(name))))
 	}
 	return nil
+}
+
+// readKey adds what only qualifies a service, so what cannot be read is left out. Wine
+// has none of this in QueryServiceConfig2, and a wrapper's settings are nowhere else.
+func (s *Service) readKey() {
+	key := win32.Machine.Sub(`System\CurrentControlSet\Services`, s.Name)
+	_ = key.Read(func(v win32.Values) {
+		actions, _, _ := v.GetBinaryValue("FailureActions")
+		s.RebootsOnFailure, s.Changed = reboots(actions), v.Written()
+		s.Delayed = s.Start == Automatic && v.IsOne("DelayedAutostart")
+	})
+	const starts, stops = "1", "2" // SERVICE_TRIGGER_ACTION_SERVICE_START and _STOP
+	for n, action := 0, stops; action == stops; n++ {
+		action = key.Sub("TriggerInfo", strconv.Itoa(n)).Text("Action")
+		s.Triggered = action == starts
+	}
+	_ = key.Sub("Parameters").Read(func(v win32.Values) {
+		if program := v.Expanded("Application"); program != "" {
+			logs := []string{v.Expanded("AppStderr"), v.Expanded("AppStdout")}
+			s.Wrapped = Wrapped{Program: program, Arguments: v.Expanded("AppParameters"), Logs: slices.Compact(logs)}
+		}
+	})
 }

@@ -1,17 +1,15 @@
 package unc
 
 import (
+	"cmp"
 	"strings"
-	"unsafe"
 
 	"golang.org/x/sys/windows"
-	"golang.org/x/sys/windows/registry"
+
+	"github.com/hostmend/hostmend/internal/windows/win32"
 )
 
 var wNetGetConnection = windows.NewLazySystemDLL("mpr.dll").NewProc("WNetGetConnectionW")
-
-// longestTarget keeps a buffer well within the 64 KiB that one of the kernel's strings can count.
-const longestTarget = 4096
 
 // DriveOf says what a letter such as "S:" stands for. It asks no server.
 func DriveOf(letter string) Drive {
@@ -21,7 +19,7 @@ func DriveOf(letter string) Drive {
 	} else if own := device(letter); global == "" && strings.HasPrefix(own, `\??\`) { // subst
 		return Drive{Kind: Mapped, Target: strings.Replace(own[len(`\??\`):], `UNC\`, `\\`, 1)}
 	}
-	if target := connection(letter); target != "" {
+	if target, err := win32.Text(wNetGetConnection, letter); err == nil && target != "" {
 		return Drive{Kind: Mapped, Target: target}
 	}
 	switch windows.GetDriveType(windows.StringToUTF16Ptr(letter + `\`)) {
@@ -38,7 +36,7 @@ func DriveOf(letter string) Drive {
 }
 
 func device(name string) string {
-	target := make([]uint16, longestTarget)
+	target := make([]uint16, 4096) // well within the 64 KiB that one of the kernel's strings can count
 	if _, err := windows.QueryDosDevice(windows.StringToUTF16Ptr(name), &target[0], uint32(len(target))); err != nil {
 		return ""
 	}
@@ -51,32 +49,13 @@ func redirected(device string) string {
 	return `\\` + share
 }
 
-func connection(letter string) string {
-	target := make([]uint16, longestTarget)
-	size := uint32(len(target))
-	failed, _, _ := wNetGetConnection.Call(uintptr(unsafe.Pointer(windows.StringToUTF16Ptr(letter))), uintptr(unsafe.Pointer(&target[0])), uintptr(unsafe.Pointer(&size)))
-	if failed != 0 {
-		return ""
-	}
-	return windows.UTF16ToString(target)
-}
-
 // remembered returns the share that you, or else another user who is logged on,
 // have mapped to a letter for good.
 func remembered(letter string) string {
-	read := func(root registry.Key, prefix string) string {
-		key, err := registry.OpenKey(root, prefix+`Network\`+letter[:1], registry.QUERY_VALUE)
-		if err != nil {
-			return ""
-		}
-		defer key.Close()
-		target, _, _ := key.GetStringValue("RemotePath") // empty if missing
-		return target
-	}
-	target := read(registry.CURRENT_USER, "")
-	users, _ := registry.USERS.ReadSubKeyNames(0) // those that cannot be read are passed over
-	for i := 0; target == "" && i < len(users); i++ {
-		target = read(registry.USERS, users[i]+`\`)
+	target := win32.CurrentUser.Sub("Network", letter[:1]).Text("RemotePath")
+	users, _ := win32.Users.Subkeys() // those that cannot be read are passed over
+	for _, user := range users {
+		target = cmp.Or(target, win32.Users.Sub(user, "Network", letter[:1]).Text("RemotePath"))
 	}
 	return target
 }

@@ -96,16 +96,16 @@ const (
 	findController = "find out why with `nltest /dsgetdc:`; the DNS servers must be the domain's"
 	allowSigning   = "enable SMB signing on the server; do not turn it off here"
 	noGuests       = "give the share real accounts, or stage the file; do not allow guests or turn signing off"
-	askDirectory   = "ask the domain's administrators to mend the account"
+	askDirectory   = "ask the domain's administrators to repair the account"
 )
 
 // Errors is from Microsoft's "System Error Codes" and [MS-ERREF], and its pages
 // on SMB signing, guest logons, Kerberos and DFS.
 var Errors = []Error{
 	{123, "ERROR_INVALID_NAME", "The filename, directory name, or volume label syntax is incorrect", AtPath, true,
-		"Windows does not take it for a path", `write it as \\server\share\file`},
+		"Windows does not accept it as a path", `write it as \\server\share\file`},
 	{161, "ERROR_BAD_PATHNAME", "The specified path is invalid", AtPath, true,
-		"Windows does not take it for a path", `write it as \\server\share\file`},
+		"Windows does not accept it as a path", `write it as \\server\share\file`},
 
 	{51, "ERROR_REM_NOT_LIST", "Windows cannot find the network path", AtConnection, true, "the server does not answer", checkServer},
 	{BadNetPath, "ERROR_BAD_NETPATH", "The network path was not found", AtConnection, true, "the server was not found, or does not answer", checkServer},

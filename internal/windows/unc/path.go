@@ -4,7 +4,9 @@
 package unc
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/text/lazy"
@@ -68,8 +70,8 @@ type Source struct {
 // ErrNotWindows is what a URL, a Unix path or a bare name is to [Parse].
 var ErrNotWindows = errors.New(`neither \\server\share\file nor a path on a drive`)
 
-// beheaded is server\share\file.
-var beheaded = lazy.Regexp(`^[[:alnum:]][\w.-]*\\[^\\]+\\.`)
+// unprefixed is server\share\file.
+var unprefixed = lazy.Regexp(`^[[:alnum:]][\w.-]*\\[^\\]+\\.`)
 
 var unescape = strings.NewReplacer("\t", `\t`, "\n", `\n`, "\r", `\r`)
 
@@ -79,14 +81,15 @@ func Parse(text string) (Source, error) {
 	if len(text) > 1 && text[0] == '"' && text[len(text)-1] == '"' {
 		text = text[1 : len(text)-1] // Puppet allows for quotes around a source
 	}
-	if rest, ok := cutPrefixFold(text, `\\?\UNC\`); ok {
-		text = `\\` + rest
+	if long := `\\?\UNC\`; strings.EqualFold(text[:min(len(text), len(long))], long) {
+		text = `\\` + text[len(long):]
 	} else if strings.HasPrefix(text, `\\?\`) || strings.HasPrefix(text, `\\.\`) {
 		if text = text[4:]; !onDrive(text) {
 			return Source{}, ErrNotWindows // a volume or a device
 		}
 	}
-	if !onDrive(text) && !strings.HasPrefix(text, `\`) && !strings.HasPrefix(text, "//") && !beheaded().MatchString(text) {
+	rooted := onDrive(text) || strings.HasPrefix(text, `\`) || strings.HasPrefix(text, "//")
+	if !rooted && !unprefixed().MatchString(text) {
 		return Source{}, ErrNotWindows
 	}
 	if len(text) > 3*maxLength || len([]rune(text)) > maxLength {
@@ -94,13 +97,10 @@ func Parse(text string) (Source, error) {
 	}
 
 	var s Source
-	flaw := func(is bool, f Flaw) {
-		if is && s.Flaw == 0 {
-			s.Flaw = f
-		}
-	}
 	mended := unescape.Replace(text)
-	flaw(mended != text, Escaped)
+	if mended != text {
+		s.Flaw = Escaped
+	}
 	if onDrive(text) {
 		s.Drive, mended = strings.ToUpper(text[:2]), mended[2:]
 	}
@@ -114,18 +114,15 @@ func Parse(text string) (Source, error) {
 
 	names := parts(mended, 2)
 	leading := len(mended) - len(strings.TrimLeft(mended, `\/`))
-	if len(names) < 2 {
-		if leading == 1 {
-			return Source{}, ErrNotWindows // \setup.msi was never a share's
-		}
+	switch {
+	case len(names) < 2 && leading == 1:
+		return Source{}, ErrNotWindows // \setup.msi was never a share's
+	case len(names) < 2 || slices.Contains(names[:2], ".") || slices.Contains(names[:2], ".."):
 		return Source{Flaw: NoShare}, nil
 	}
-	flaw(leading == 0, NoBackslash)
-	flaw(leading == 1, OneBackslash)
-	flaw(leading > 2, ManyBackslashes)
-	flaw(strings.Contains(text, "/"), ForwardSlashes)
-	if names[0] == "." || names[0] == ".." || names[1] == "." || names[1] == ".." {
-		return Source{Flaw: NoShare}, nil
+	s.Flaw = cmp.Or(s.Flaw, [...]Flaw{0: NoBackslash, 1: OneBackslash, 3: ManyBackslashes}[min(leading, 3)])
+	if s.Flaw == 0 && strings.Contains(text, "/") {
+		s.Flaw = ForwardSlashes
 	}
 	s.Path = Path{Server: names[0], Share: names[1], File: strings.Join(names[2:], `\`)}
 	return s, nil
@@ -151,10 +148,3 @@ func onDrive(text string) bool {
 }
 
 func forbidden(r rune) bool { return r < ' ' || strings.ContainsRune(`<>:"|?*`, r) }
-
-func cutPrefixFold(s, prefix string) (string, bool) {
-	if len(s) < len(prefix) || !strings.EqualFold(s[:len(prefix)], prefix) {
-		return s, false
-	}
-	return s[len(prefix):], true
-}
