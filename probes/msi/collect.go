@@ -47,8 +47,6 @@ type facts struct {
 	// created holds, by declared name, the error in looking for the file or service that a package is known by.
 	created map[string]error
 	logged  logged
-	// strays are the names given to --source that no package is declared under.
-	strays []string
 	// unseenCaches counts the cached packages that we may not look for.
 	unseenCaches int
 	// users holds the name of each owner of an install, or "".
@@ -103,11 +101,6 @@ func collect(ctx context.Context, scan *probe.Scan) (facts, error) {
 	for _, pkg := range packages {
 		for _, i := range c.lookUp(pkg).answers {
 			c.checkStale(i)
-		}
-	}
-	for name := range scan.Sources {
-		if !slices.ContainsFunc(scan.Declared.Packages, func(p declared.Package) bool { return p.Name == name }) {
-			c.strays = append(c.strays, name)
 		}
 	}
 	for _, p := range c.Products {
@@ -190,9 +183,9 @@ func (c *collector) readSources(ctx context.Context, pkg declared.Package) {
 	if named := c.scan.Sources[pkg.Name]; named != "" {
 		path = named
 	} else if c.sources[path].err != nil {
-		source := path
-		staged, _ := host.Await(ctx, c.scan.Host.Timeout, func() (string, error) { // one that cannot be vouched for in time is none
-			place, _ := c.scan.Windows.Shares.Staged(source)
+		// A copy that cannot be vouched for in time is none.
+		staged, _ := host.Await(ctx, c.scan.Host.Timeout, func() (string, error) {
+			place, _ := c.scan.Windows.Shares.Staged(msi.Path(pkg.Source))
 			return place, nil
 		})
 		path = cmp.Or(staged, path)
@@ -239,7 +232,8 @@ func (c *collector) checkCache(p msi.Product, declaredSources []string) {
 	}
 	lost := loss{Product: p}
 	for _, path := range c.scan.Windows.Installer.Sources(p) {
-		if c.onNetwork(path) && !slices.ContainsFunc(declaredSources, func(s string) bool { return within(s, path) }) {
+		liesThere := func(source string) bool { return unc.Within(source, path) }
+		if c.onNetwork(path) && !slices.ContainsFunc(declaredSources, liesThere) {
 			lost.unasked = path
 		} else if err := c.stat(path); err == nil {
 			return
@@ -263,9 +257,4 @@ func (c *collector) onNetwork(path string) bool {
 	}
 	kind := c.scan.Windows.Shares.Drive(strings.ToUpper(path[:2])).Kind
 	return kind == unc.Mapped || kind == unc.MappedForAll
-}
-
-// within reports whether a Windows path is dir or lies below it.
-func within(path, dir string) bool {
-	return strings.HasPrefix(strings.ToLower(path)+`\`, strings.ToLower(strings.TrimRight(dir, `\`))+`\`)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/quote"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 )
@@ -31,11 +32,13 @@ func (c *packageCheck) judgeContext() {
 		}
 	case len(users) == 0:
 	case len(living) == 0:
-		c.foundLeftover(users)
-	case c.match() == nil:
-		c.foundPerUser(living)
-	case c.pkg.Ensure == "absent", c.deliberate(), c.servesMachine(c.match()):
-	default:
+		f := c.fault(perUser, "", "%s was installed for %s, whose profile has been deleted. "+
+			"The agent rightly takes it for absent.", c.pkg.Name, c.owners(users))
+		f.Severity, f.Tables = finding.Note, c.table()
+		f.Fixes = append(f.Fixes, finding.Advice("Leave it",
+			"Nobody has this install, and nobody can remove it: "+
+				"msiexec /x would remove the machine's, if there is one."))
+	case c.match() == nil || c.pkg.Ensure != "absent" && !c.deliberate() && !c.servesMachine(c.match()):
 		c.foundPerUser(living)
 	}
 }
@@ -48,9 +51,14 @@ func (c *packageCheck) judgeRegistration(machine []*install) {
 		c.foundBroken(i)
 	case c.pkg.Ensure == "absent":
 	case slices.ContainsFunc(c.Unread, func(u msi.Unread) bool { return u.Owner == "" }):
-		c.cannotTell("it is installed for the machine, but its Uninstall key was not found")
+		c.reportGaps(&c.Result, c.pkg.Name, "it is installed for the machine, but its Uninstall key was not found")
 	default:
-		c.foundUnlisted(i)
+		f := c.fault(unlisted, finding.Seen,
+			"%s is installed for the machine but has no Uninstall key, so the agent takes it for absent.", c.pkg.Name)
+		f.Tables = c.table()
+		f.Fixes = append(f.Fixes, finding.Advice("Repair the product",
+			"A repair registers it again, and may restart the product's own services.").
+			WithSnippet("powershell", msi.RepairCommand(i.code())))
 	}
 }
 
@@ -63,27 +71,26 @@ func (c *packageCheck) deliberate() bool {
 }
 
 func (c *packageCheck) foundPerUser(users []*install) {
-	f := c.start(perUser, finding.Error)
-	f.Wrong, f.Tables = finding.Seen, c.table(c.found)
-	installed := fmt.Sprintf("%s is installed only for %s", c.pkg.Name, c.owners(users))
+	f := c.fault(perUser, finding.Seen, "%s is installed only for %s, ", c.pkg.Name, c.owners(users))
+	f.Tables = c.table()
+	overlooked := "so the agent, as " + c.agent.Name + ", takes it for absent"
 	switch {
 	case c.pkg.Ensure == "absent":
-		f.Severity = finding.Warning
-		f.Summary = fmt.Sprintf("%s, so the agent, as %s, takes it for absent and never removes it.", installed, c.agent.Name)
+		f.Summary += overlooked + " and never removes it."
 		f.Fixes = append(f.Fixes, c.removalAdvice(users))
-		c.Found(f)
 		return
 	case slices.ContainsFunc(users, c.sees):
-		f.Severity, f.Wrong = finding.Warning, finding.Actual
-		f.Summary = installed + ", in that account's own profile: the agent is content, and other users do not have it."
+		f.Wrong = finding.Actual
+		f.Summary += "in that account's own profile: the agent is content, and other users do not have it."
 	default:
-		f.Summary = fmt.Sprintf("%s, so the agent, as %s, takes it for absent and tries to install it on every run.", installed, c.agent.Name)
+		f.Severity = finding.Error
+		f.Summary += overlooked + " and tries to install it on every run."
 	}
 	if e := users[0].entry; e != nil && e.Hive == "" {
 		f.Evidence = append(f.Evidence, "its Uninstall key is under HKLM, which says nothing about its context")
 	}
 	if c.servesMachine(users[0]) {
-		f.Summary = fmt.Sprintf("%s is registered only for %s, so the agent, as %s, takes it for absent.", c.pkg.Name, c.owners(users), c.agent.Name)
+		f.Summary = fmt.Sprintf("%s is registered only for %s, %s.", c.pkg.Name, c.owners(users), overlooked)
 		f.Evidence = append(f.Evidence, "its parts are installed for the machine, but its setup program lists itself only for whoever ran it")
 	}
 	f.Evidence = append(f.Evidence, c.contextEvidence()...)
@@ -102,25 +109,6 @@ func (c *packageCheck) foundPerUser(users []*install) {
 	if len(users) > 0 && !c.servesMachine(users[0]) {
 		f.Fixes = append(f.Fixes, c.removalAdvice(users))
 	}
-	c.Found(f)
-}
-
-func (c *packageCheck) foundLeftover(users []*install) {
-	f := c.start(perUser, finding.Note)
-	f.Summary = fmt.Sprintf("%s was installed for %s, whose profile has been deleted. The agent rightly takes it for absent.", c.pkg.Name, c.owners(users))
-	f.Tables = c.table(c.found)
-	f.Fixes = append(f.Fixes, finding.Advice("Leave it",
-		"Nobody has this install, and nobody can remove it: msiexec /x would remove the machine's, if there is one."))
-	c.Found(f)
-}
-
-func (c *packageCheck) owners(installs []*install) string {
-	var names []string
-	for _, i := range installs {
-		names = append(names, c.user(i.owner))
-	}
-	slices.Sort(names)
-	return strings.Join(slices.Compact(names), " and ")
 }
 
 // machineAdvice says how to have the agent install an MSI for the machine. ALLUSERS=1
@@ -176,32 +164,21 @@ func (c *packageCheck) removalAdvice(users []*install) finding.Fix {
 }
 
 func (c *packageCheck) foundBoth(machine *install, users []*install) {
-	f := c.start(bothContexts, finding.Warning)
-	f.Summary = fmt.Sprintf("%s is installed for the machine and also per user for %s, whom the agent's upgrades will never reach.", c.pkg.Name, c.owners(users))
-	f.Wrong, f.Tables = finding.Actual, c.table(c.found)
+	f := c.fault(bothContexts, finding.Actual, "%s is installed for the machine and also per user for %s, "+
+		"whom the agent's upgrades will never reach.", c.pkg.Name, c.owners(users))
+	f.Tables = c.table()
 	advice := c.removalAdvice(users)
 	if machine.isMSI() && advice.Snippet != "" {
 		advice.Snippet += "\n# Then as an administrator, since the two may share files and their Uninstall key:\n" +
 			msi.RepairCommand(machine.code())
 	}
 	f.Fixes = append(f.Fixes, advice, c.machineAdvice(c.source))
-	c.Found(f)
-}
-
-func (c *packageCheck) foundUnlisted(i *install) {
-	f := c.start(unlisted, finding.Warning)
-	f.Summary = c.pkg.Name + " is installed for the machine but has no Uninstall key, so the agent takes it for absent."
-	f.Wrong, f.Tables = finding.Seen, c.table(c.found)
-	f.Fixes = append(f.Fixes, finding.Advice("Repair the product",
-		"A repair registers it again, and may restart the product's own services.").
-		WithSnippet("powershell", msi.RepairCommand(i.code())))
-	c.Found(f)
 }
 
 func (c *packageCheck) foundBroken(i *install) {
-	f := c.start(registrationBroken, finding.Warning)
-	f.Summary = c.pkg.Name + " was installed for the machine, but Windows Installer has lost its product key, so the agent takes it for absent."
-	f.Wrong, f.Tables = finding.Seen, c.table(c.found)
+	f := c.fault(registrationBroken, finding.Seen, "%s was installed for the machine, but Windows Installer has "+
+		"lost its product key, so the agent takes it for absent.", c.pkg.Name)
+	f.Tables = c.table()
 	f.Evidence = append(f.Evidence, "the installer's UserData key still holds "+i.code()+", which Windows Installer does not list")
 	original := `C:\path\to\original.msi`
 	if c.origin.known() && c.origin.Code == i.code() {
@@ -210,5 +187,44 @@ func (c *packageCheck) foundBroken(i *install) {
 	f.Fixes = append(f.Fixes, finding.Advice("Install the original package again",
 		fmt.Sprintf("It takes the very package of version %s, with the same options. Until then it can be neither repaired nor removed.", i.version)).
 		WithSnippet("powershell", msi.CommandLine("/i", quote.PowerShell(original), "ALLUSERS=1")))
-	c.Found(f)
+}
+
+// python is the name of Python's own setup program, a bundle of hidden MSIs.
+var python = lazy.Regexp(`^(Python \d+\.\d+\S*)( \([^()]+\))$`)
+
+// machineSwitches are the arguments with which setup programs install for every
+// user, by their own manuals. An MSI's properties mean nothing to them.
+var machineSwitches = []struct {
+	name, key lazy.Pattern // of its Uninstall entry; nil is any
+	argument  string
+	caveat    string
+}{
+	{name: python, argument: "InstallAllUsers=1"},
+	{name: lazy.Regexp(`^(Anaconda|Miniconda|Miniforge)\d`), argument: "/InstallationType=AllUsers"},
+	{key: lazy.Regexp(`_is1$`), argument: "/ALLUSERS", // Inno Setup
+		caveat: " That holds only if its vendor allows the switch; some have a separate installer for the machine."},
+}
+
+// setupAdvice is for an install that Windows Installer did not make.
+func (c *packageCheck) setupAdvice(i *install) finding.Fix {
+	const noMove = "Windows Installer did not install it, so hostmend cannot move it. "
+	matches := func(pattern lazy.Pattern, text string) bool { return pattern == nil || pattern().MatchString(text) }
+	for _, s := range machineSwitches {
+		if matches(s.name, i.name) && matches(s.key, i.entry.Key) {
+			return c.optionAdvice("Declare "+s.argument, noMove+"With "+s.argument+" its setup program installs for the machine."+s.caveat,
+				declared.Option{Name: s.argument})
+		}
+	}
+	return finding.Advice("Install it for the machine with its vendor's installer",
+		noMove+"Its vendor's manual names the switch, or the separate installer, for all users.")
+}
+
+// servesMachine reports whether an entry in a user's hive stands for an install that every user
+// has. Python's setup program lists itself per user even when its MSIs are for the machine.
+func (x *index) servesMachine(i *install) bool {
+	parts := python().FindStringSubmatch(i.name)
+	if parts == nil || i.isMSI() {
+		return false
+	}
+	return slices.ContainsFunc(x.byName[strings.Join(parts[1:], " Core Interpreter")], (*install).forMachine)
 }

@@ -17,8 +17,7 @@ import (
 func (c *packageCheck) judgeName() {
 	free := func(i *install) bool { _, taken := c.claimed[i]; return !taken }
 	s, name := c.source, c.pkg.Name
-	listsItself := s.known() && !s.Wrapper && !s.Hidden
-	registers := listsItself && len(c.options.Transforms()) == 0 // a transform may rename it
+	registers := s.known() && !s.Wrapper && !s.Hidden && len(c.options.Transforms()) == 0 // a transform may rename it
 	namesSource := name == s.Name || strings.EqualFold(name, s.Code) || strings.EqualFold(name, s.PackageCode)
 	var why string
 	switch {
@@ -54,8 +53,8 @@ func (c *packageCheck) judgeName() {
 
 // fit ranks the installs that a declaration may have meant.
 func (c *packageCheck) fit(i *install) (score int) {
-	for _, good := range []bool{likeness(i.name) == likeness(c.pkg.Name), i.version == c.pkg.Ensure,
-		i.seen, !i.hidden()} {
+	alike := likeness(i.name) == likeness(c.pkg.Name)
+	for _, good := range []bool{alike, i.version == c.pkg.Ensure, i.seen, !i.hidden()} {
 		if score *= 2; good {
 			score++
 		}
@@ -64,31 +63,25 @@ func (c *packageCheck) fit(i *install) (score int) {
 }
 
 func (c *packageCheck) foundMisnamed(registered, verb, why string) {
-	f := c.start(nameMismatch, finding.Warning)
 	effect := "runs the installer on every run"
 	if c.pkg.Ensure == "absent" {
 		effect = "never removes it"
 	}
-	f.Summary = fmt.Sprintf("%q %s %q, so the agent does not find it and %s.", c.pkg.Name, verb, registered, effect)
-	if c.pkg.TitleOnly {
-		f.Summary = fmt.Sprintf("%q %s %q. Unless its resource sets that as its name, the agent does not find it and %s.", c.pkg.Name, verb, registered, effect)
-		f.Evidence = append(f.Evidence, "only the last report speaks of it, which gives its title and not its name; --catalog would settle it")
+	f := c.fault(nameMismatch, finding.Declared, "%q %s %q", c.pkg.Name, verb, registered)
+	if !c.pkg.TitleOnly {
+		f.Summary += ", so the agent does not find it and " + effect + "."
+	} else {
+		f.Summary += ". Unless its resource sets that as its name, the agent does not find it and " + effect + "."
+		f.Evidence = append(f.Evidence, titleOnly+"; --catalog would settle it")
 	}
-	f.Wrong = finding.Declared
 	if len(c.found) > 0 {
-		f.Actual, f.Tables = fmt.Sprintf("%q %s", registered, f.Actual), c.table(c.found)
+		f.Actual, f.Tables = fmt.Sprintf("%q %s", registered, f.Actual), c.table()
 	}
 	f.Evidence = append(append(f.Evidence, why), difference(c.pkg.Name, registered)...)
 	f.Fixes = append(f.Fixes, c.manifestAdvice("Declare the registered name",
 		string(c.traits.Name)+
 			" compares names exactly. Do not rename the product in the registry: an upgrade undoes that.",
 		declared.Change{Name: registered}))
-	c.Found(f)
-}
-
-func difference(declaredAs, registered string) []string {
-	a, b := contrast(declaredAs, registered)
-	return []string{"declared:   " + a, "registered: " + b}
 }
 
 // judgeVersion compares the version of what the agent finds.
@@ -126,8 +119,8 @@ func (c *packageCheck) judgeVersion() {
 // judgeUpgrade is for a newer version from a source that cannot be read. It may
 // be the right one, so the agent's last attempt comes first.
 func (c *packageCheck) judgeUpgrade(found *install) {
-	switch exit, failed := c.lastFailure(); {
-	case failed && exit.Code != msi.OtherVersion: // the failure is the finding
+	switch {
+	case c.last.agentFailed && c.last.exit.Code != msi.OtherVersion: // the failure is the finding
 	case !slices.ContainsFunc(c.pkg.Events, func(e declared.Event) bool { return e.Noop }):
 		c.foundVersion(found)
 	case c.source.path == "": // of an MSI, judgeNextInstall says as much
@@ -151,14 +144,13 @@ func older(a, b string) bool {
 }
 
 func (c *packageCheck) foundShared(meant, compared *install) {
-	f := c.start(nameShared, finding.Note)
-	f.Summary = fmt.Sprintf("More than one product is called %q, and the agent is content with any of them.", c.pkg.Name)
+	f := c.fault(nameShared, finding.Declared, "More than one product is called %q, and the agent ", c.pkg.Name)
 	if pinned(c.pkg) {
-		f.Severity, f.Wrong = finding.Warning, finding.Declared
-		f.Summary = fmt.Sprintf("More than one product is called %q, and the agent compares the declared version with only the last that it finds, now %s.",
-			c.pkg.Name, compared.version)
+		f.Summary += "compares the declared version with only the last that it finds, now " + compared.version + "."
+	} else {
+		f.Severity, f.Wrong, f.Summary = finding.Note, "", f.Summary+"is content with any of them."
 	}
-	f.Tables = c.table(c.found)
+	f.Tables = c.table()
 	const keep = " Do not remove the other: applications may need both."
 	if meant.product == nil {
 		f.Fixes = append(f.Fixes, c.manifestAdvice("Declare no version", "Puppet cannot tell these apart."+keep, declared.Change{Ensure: "present"}))
@@ -166,16 +158,13 @@ func (c *packageCheck) foundShared(meant, compared *install) {
 		f.Fixes = append(f.Fixes, c.manifestAdvice("Declare it by its product code",
 			"This is the code of version "+meant.version+"."+keep, declared.Change{Name: meant.code()}))
 	}
-	c.Found(f)
 }
 
 func (c *packageCheck) foundVersion(found *install) {
-	f := c.start(versionMismatch, finding.Warning)
-	f.Summary = fmt.Sprintf("%s is registered with the version %q and declared as %q, so the agent runs the installer on every run.",
-		c.pkg.Name, found.version, c.pkg.Ensure)
-	f.Wrong = finding.Declared
+	f := c.fault(versionMismatch, finding.Declared, "%s is registered with the version %q and declared as %q, "+
+		"so the agent runs the installer on every run.", c.pkg.Name, found.version, c.pkg.Ensure)
 	f.Evidence = append(f.Evidence, difference(c.pkg.Ensure, found.version)...)
-	right := found.version
+	title, right := "Declare the version that Windows registers", found.version
 	detail := string(c.traits.Name) +
 		" compares versions as strings. If you meant another version, declare a source that has it."
 	switch s := c.source; {
@@ -196,12 +185,10 @@ func (c *packageCheck) foundVersion(found *install) {
 	if c.traits.Finds == declared.ByDefinition {
 		detail += " The version's key in the winrepo definition must be the registered one too."
 	}
-	title := "Declare the version that Windows registers"
 	if right == "" {
-		title = "Declare no version"
+		title, right = "Declare no version", "present"
 	}
-	f.Fixes = append(f.Fixes, c.manifestAdvice(title, detail, declared.Change{Ensure: cmp.Or(right, "present")}))
-	c.Found(f)
+	f.Fixes = append(f.Fixes, c.manifestAdvice(title, detail, declared.Change{Ensure: right}))
 }
 
 // judgeUnregistered is for a package that the last run installed, and that is nowhere to be found.
@@ -220,14 +207,13 @@ func (c *packageCheck) judgeUnregistered() {
 		c.CannotCheck(c.pkg.Name, "the last run installed it, yet nothing answers to that name; it may be one of the entries written since: "+
 			strings.Join(written[:min(len(written), 5)], ", "), compare)
 	case repeated || c.source.Wrapper:
-		f := c.start(neverRegisters, finding.Warning)
-		f.Summary = fmt.Sprintf("The installer of %s succeeds but leaves no entry in the list of programs, so the agent runs it on every run.", c.pkg.Name)
-		f.Wrong, f.Actual = finding.Declared, "not registered"
+		f := c.fault(neverRegisters, finding.Declared, "The installer of %s succeeds but leaves no entry in the "+
+			"list of programs, so the agent runs it on every run.", c.pkg.Name)
+		f.Actual = "not registered"
 		f.Evidence = append(f.Evidence, "no Uninstall key that the agent reads has been written since the last run began")
 		f.Fixes = append(f.Fixes, finding.Advice("Declare it as a command that creates a file",
 			"A package is found only by its Uninstall key. Run the installer as a command, guarded by a file that it installs: in Puppet, an exec with creates. "+
 				"If it did nothing because the program was there already, "+compare+"."))
-		c.Found(f)
 	default:
 		c.CannotCheck(c.pkg.Name, "the last run installed it, yet no entry in the list of programs has been written since: "+
 			"its installer may never register it, or it has been removed", "scan again after the next run")

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hostmend/hostmend/internal/text/plain"
-
-	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/text/lazy"
+	"github.com/hostmend/hostmend/internal/text/plain"
 	"github.com/hostmend/hostmend/internal/text/quote"
+	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
 // stuck is how long an install may last before it is a warning.
@@ -27,9 +27,7 @@ func (c *packageCheck) judgeCache() {
 	for _, lost := range c.losses {
 		older := c.source.UpgradeCode != "" && lost.UpgradeCode == c.source.UpgradeCode
 		if older || slices.ContainsFunc(c.found, lost.of) {
-			f := c.start(cacheMissing, finding.Warning)
-			lost.explain(&f)
-			c.Found(f)
+			lost.explain(c.fault(cacheMissing, finding.Actual, ""))
 			return
 		}
 	}
@@ -77,47 +75,49 @@ func (c *packageCheck) judgeRenames() {
 		if i.product == nil || strings.Count(strings.TrimRight(i.product.Folder, `\`), `\`) < 2 {
 			continue
 		}
-		waiting := slices.DeleteFunc(slices.Clone(c.renames), func(path string) bool { return !within(path, i.product.Folder) })
+		elsewhere := func(path string) bool { return !unc.Within(path, i.product.Folder) }
+		waiting := slices.DeleteFunc(slices.Clone(c.renames), elsewhere)
 		if len(waiting) > 0 {
-			f := c.start(rebootPending, finding.Note)
-			f.Summary = "Files of " + c.pkg.Name + " were in use, and the next boot will replace or remove them."
+			f := c.fault(rebootPending, "", "Files of %s were in use, and the next boot will replace or remove them.",
+				c.pkg.Name)
+			f.Severity = finding.Note
 			f.Evidence = append(f.Evidence, waiting[:min(len(waiting), 5)]...)
 			f.Fixes = append(f.Fixes, finding.Advice("Reboot when it suits you", "Do not clear the list of pending renames: other updates rely on it."))
-			c.Found(f)
 			return
 		}
 	}
 }
 
 // judgeRest covers the installer itself, and lists what nobody declared.
-func (f *facts) judgeRest(result *finding.Result, claimed map[*install]declared.Package) {
-	for _, i := range f.all {
-		if _, ok := claimed[i]; ok || !i.isMSI() {
+func (j *judging) judgeRest(result *finding.Result) {
+	if len(j.Unread) > 0 && !j.gapsTold {
+		j.reportGaps(result, "other installs", "some may be missing from this report")
+	}
+	for _, i := range j.all {
+		if _, ok := j.claimed[i]; ok || !i.isMSI() {
 			continue
 		}
 		name := cmp.Or(i.name, i.code())
-		if n := slices.IndexFunc(f.losses, func(l loss) bool { return l.of(i) }); n >= 0 {
+		if n := slices.IndexFunc(j.losses, func(l loss) bool { return l.of(i) }); n >= 0 {
 			lost := cacheMissing.On(name, finding.Note)
-			lost.Actual = f.describe(i)
-			f.losses[n].explain(&lost)
+			lost.Actual = j.describe(i)
+			j.losses[n].explain(&lost)
 			result.Found(lost)
 		} else {
-			result.Healthy(name, fmt.Sprintf("%s; %s; not declared", f.describe(i), i.code()))
+			result.Healthy(name, fmt.Sprintf("%s; %s; not declared", j.describe(i), i.code()))
 		}
 	}
 
-	if f.installing != nil {
-		result.Found(f.installing.finding())
+	if j.installing != nil {
+		result.Found(j.installing.finding())
 	} else {
-		result.Healthy(installerSubject, "no install is in progress; "+f.agent.String())
+		result.Healthy(installerSubject, "no install is in progress; "+j.agent.String())
 	}
-	if f.unseenCaches > 0 {
-		result.CannotCheck("cached packages", fmt.Sprintf("%d of them could not be looked for", f.unseenCaches), host.Elevate)
+	if j.unseenCaches > 0 {
+		result.CannotCheck("cached packages", fmt.Sprintf("%d of them could not be looked for", j.unseenCaches),
+			host.Elevate)
 	}
-	for _, name := range f.strays {
-		result.CannotCheck("--source "+name, "no package is declared under that name", "give the name as the report shows it")
-	}
-	if !f.elevated {
+	if !j.elevated {
 		result.Skip("elevation", "an elevated prompt would add the programs in other users' hives, and allow fixes")
 	}
 }
@@ -141,4 +141,52 @@ func (t *transaction) finding() finding.Finding {
 	f.Fixes = append(f.Fixes, finding.Advice("Wait, and try again",
 		"Do not end msiexec: that leaves half an install. The Application log's MsiInstaller event 1040 names the package."))
 	return f
+}
+
+// ownFolder finds the folder of an uninstaller that lies with its program, by its place or its name.
+// A setup program that is kept in some cache says nothing of the program.
+var ownFolder = lazy.Regexp(`(?i)^(?:([a-z]:\\Program Files[^\\]*\\.+)\\[^\\]+|(.+)\\unins[^\\]+)$`)
+
+// checkStale finds out whether an install's uninstaller and folder are both gone.
+func (c *collector) checkStale(i *install) {
+	if i.isMSI() || !i.forMachine() {
+		return
+	}
+	folder := i.entry.Folder
+	if part := ownFolder().FindStringSubmatch(i.entry.Uninstaller); folder == "" && part != nil {
+		folder = part[1] + part[2]
+	}
+	if c.gone(i.entry.Uninstaller) && c.gone(folder) {
+		i.lostFolder = folder
+	}
+}
+
+// gone reports whether a path is known not to exist. One on a drive that is not attached may.
+func (c *collector) gone(path string) bool {
+	return c.scan.Windows.Shares.OnDisk(path) && unc.NotThere(c.stat(path))
+}
+
+// judgeStale is for a package of which the manager finds only what a removal has left.
+func (c *packageCheck) judgeStale() bool {
+	i := c.match()
+	intact := func(other *install) bool { return c.sees(other) && other.lostFolder == "" }
+	if i == nil || slices.ContainsFunc(c.answers, intact) {
+		return false
+	}
+	effect := "takes it for installed, and will never install it again"
+	if c.pkg.Ensure == "absent" {
+		effect = "fails to remove it on every run"
+	}
+	f := c.fault(staleEntry, finding.Seen, "%s has been removed, but its Uninstall key is still there, so %s %s.",
+		c.pkg.Name, c.traits.Name, effect)
+	f.Actual = "not installed: its folder and its uninstaller are gone"
+	f.Evidence = append(f.Evidence, "its folder, "+i.lostFolder+", does not exist",
+		"its uninstaller, "+i.entry.Uninstaller+", does not exist")
+	key := quote.PowerShell(i.entry.MachineKey())
+	f.Fixes = append(f.Fixes, finding.Advice("Delete the key that is left",
+		"If the program was only moved, move it back instead. Otherwise run this from an elevated prompt; "+
+			"`reg import` of the saved file takes it back.").
+		WithSnippet("powershell",
+			fmt.Sprintf("reg export %s uninstall-key.reg\nif ($?) { reg delete %[1]s /f }\n", key)))
+	return true
 }

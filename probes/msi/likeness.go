@@ -52,11 +52,17 @@ func likeness(name string) string {
 // Digits are never near enough: Python 3.11 and 3.12 live side by side.
 func likenesses(name, version string) []string {
 	all, core := words(name)
-	var keys []string
-	for n := core; n <= len(all); n++ {
-		keys = append(keys, strings.Join(all[:n], ""))
-	}
+	keys := beginnings(all)[core:]
 	return slices.Compact(append(keys, keys[len(keys)-1]+version))
+}
+
+// beginnings returns the likeness of none of some words, of the first, of the first two, and so on.
+func beginnings(words []string) []string {
+	whole, keys := strings.Join(words, ""), make([]string, 1, len(words)+2)
+	for n, w := range words {
+		keys = append(keys, whole[:len(keys[n])+len(w)])
+	}
+	return keys
 }
 
 // stem is the likeness of a name up to its first qualifier.
@@ -93,4 +99,10 @@ func contrast(a, b string) (markedA, markedB string) {
 		return `"` + inner(strconv.Quote, s[:start]) + "[" + inner(middle, s[start:len(s)-end]) + "]" + inner(strconv.Quote, s[len(s)-end:]) + `"`
 	}
 	return mark(x), mark(y)
+}
+
+// difference gives the evidence that sets two spellings side by side.
+func difference(declaredAs, registered string) []string {
+	a, b := contrast(declaredAs, registered)
+	return []string{"declared:   " + a, "registered: " + b}
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
@@ -39,10 +38,9 @@ func (c *packageCheck) judgeCreated() {
 
 // foundUnmet is for a package that the last run installed, and that still fails its manager's test.
 func (c *packageCheck) foundUnmet(why, title, detail string) {
-	f := c.start(nameMismatch, finding.Warning)
-	f.Summary = fmt.Sprintf("The last run installed %s, yet %s, so %s runs the installer on every run.",
-		c.pkg.Name, why, c.traits.Name)
-	f.Wrong, f.Actual = finding.Declared, why
+	f := c.fault(nameMismatch, finding.Declared,
+		"The last run installed %s, yet %s, so %s runs the installer on every run.", c.pkg.Name, why, c.traits.Name)
+	f.Actual = why
 	var keys []string
 	for _, i := range c.writtenSinceRun() {
 		keys = append(keys, fmt.Sprintf("%s (%s)", i.entry.Key, i.name))
@@ -51,15 +49,13 @@ func (c *packageCheck) foundUnmet(why, title, detail string) {
 		f.Evidence = append(f.Evidence, "Uninstall keys written since that run began: "+plain.List(keys, 5))
 	}
 	f.Fixes = append(f.Fixes, finding.Advice(title, detail))
-	c.Found(f)
 }
 
 // judgeUnmapped is for a package whose program cannot be told, so that only its last run can speak for it.
 func (c *packageCheck) judgeUnmapped() {
-	_, failed := c.lastFailure()
 	applied := slices.ContainsFunc(c.pkg.Events, func(e declared.Event) bool { return !e.Failed && !e.Noop })
 	switch {
-	case failed:
+	case c.last.agentFailed:
 		c.guessProgram()
 		c.judgeVersion()
 		c.judgeLastRun()
@@ -88,11 +84,11 @@ func (c *packageCheck) whyUnmapped() string {
 // guessProgram takes for the package the programs whose name, without its qualifiers, starts the declared one.
 // A definition's key is mostly its program's name with a suffix: "relay-agent-py3".
 func (c *packageCheck) guessProgram() {
-	const shortest = 3
-	longest := shortest
+	longest := 3 // a shorter name is in too many others
+	declaredAs, _ := words(c.pkg.Name)
 	for _, i := range c.all {
 		name := stem(i.name)
-		if _, taken := c.claimed[i]; taken || len(name) < longest || !slices.Contains(beginnings(c.pkg.Name), name) {
+		if _, taken := c.claimed[i]; taken || len(name) < longest || !slices.Contains(beginnings(declaredAs), name) {
 			continue
 		}
 		if len(name) > longest {
@@ -105,23 +101,17 @@ func (c *packageCheck) guessProgram() {
 
 // judgeDefinition is for a package that Salt failed on, and whose definition names no program that is installed.
 func (c *packageCheck) judgeDefinition() {
-	if _, failed := c.lastFailure(); !failed {
-		return
-	}
 	for _, name := range c.pkg.Program.Names {
 		alike := only(c.byLikeness[stem(name)], func(i *install) bool { return c.sees(i) && c.hasVersion(i) })
 		if _, taken := c.claimed[cmp.Or(alike...)]; taken || len(alike) == 0 {
 			continue
 		}
 		c.found = alike[:1]
-		f := c.start(nameMismatch, finding.Warning)
-		f.Summary = fmt.Sprintf("The winrepo definition of %s has the full_name %q, and the program is "+
-			"registered as %q, "+
-			"so Salt does not find it.", c.pkg.Name, name, alike[0].name)
-		f.Wrong, f.Evidence = finding.Declared, append(f.Evidence, difference(name, alike[0].name)...)
+		f := c.fault(nameMismatch, finding.Declared, "The winrepo definition of %s has the full_name %q, and the "+
+			"program is registered as %q, so Salt does not find it.", c.pkg.Name, name, alike[0].name)
+		f.Evidence = append(f.Evidence, difference(name, alike[0].name)...)
 		f.Fixes = append(f.Fixes, finding.Advice("Correct the definition", "Then run `salt-call pkg.refresh_db`.").
 			WithSnippet("yaml", "full_name: "+strconv.Quote(alike[0].name)+"\n"))
-		c.Found(f)
 		return
 	}
 }
@@ -130,13 +120,4 @@ func (c *packageCheck) judgeDefinition() {
 func (c *packageCheck) writtenSinceRun() []*install {
 	run := cmp.Or(c.state.RunOf(c.pkg.Manager), c.state.LastRun)
 	return only(c.all, func(i *install) bool { return run != nil && i.seen && !i.entry.Written.Before(run.Time) })
-}
-
-// beginnings returns the likeness of the first word of a name, of its first two, and so on.
-func beginnings(name string) (all []string) {
-	each, _ := words(name)
-	for n := range each {
-		all = append(all, strings.Join(each[:n+1], ""))
-	}
-	return all
 }

@@ -98,11 +98,12 @@ func (c *packageCheck) doubtsAboutOrigin(installed []*install) (doubts []string)
 		doubts = append(doubts, "This package is built for one user, so its files may go into your profile even with ALLUSERS=1: prefer its vendor's package for the machine.")
 	}
 	for _, i := range installed {
-		code := i.product.PackageCode
+		const another = "The source is another package of the same product: %s, where %s is installed. " +
+			"Undo cannot bring that one back."
 		if i.version != from.Version {
-			return append(doubts, fmt.Sprintf("The source is another package of the same product: version %s, where %s is installed. Undo cannot bring that one back.", from.Version, i.version))
-		} else if code != "" && !strings.EqualFold(code, from.PackageCode) {
-			return append(doubts, fmt.Sprintf("The source is another package of the same product: its package code is %s, where %s is installed. Undo cannot bring that one back.", from.PackageCode, code))
+			return append(doubts, fmt.Sprintf(another, "version "+from.Version, i.version))
+		} else if code := i.product.PackageCode; code != "" && !strings.EqualFold(code, from.PackageCode) {
+			return append(doubts, fmt.Sprintf(another, "its package code is "+from.PackageCode, code))
 		}
 	}
 	return doubts

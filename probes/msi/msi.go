@@ -4,7 +4,9 @@ package msi
 
 import (
 	"context"
+	"slices"
 
+	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/probe"
 )
@@ -36,6 +38,12 @@ func run(ctx context.Context, scan *probe.Scan) (result finding.Result) {
 	for _, f := range result.Findings {
 		if _, moves := f.Recommended(); moves {
 			f.Fixes[0] = unlessAtWork(f.Fixes[0], scan.Services(ctx).Work)
+		}
+	}
+	for name := range scan.Sources {
+		if !slices.ContainsFunc(scan.Declared.Packages, func(p declared.Package) bool { return p.Name == name }) {
+			result.CannotCheck("--source "+name, "no package is declared under that name",
+				"give the name as the report shows it")
 		}
 	}
 	return result

@@ -67,6 +67,16 @@ type Source struct {
 	Flaw Flaw
 }
 
+// String returns the path as it should be written; empty if that cannot be told.
+func (s Source) String() string {
+	if s.Drive != "" {
+		return s.Drive + `\` + s.OnDrive
+	} else if s.Path != (Path{}) {
+		return s.Path.String()
+	}
+	return ""
+}
+
 // ErrNotWindows is what a URL, a Unix path or a bare name is to [Parse].
 var ErrNotWindows = errors.New(`neither \\server\share\file nor a path on a drive`)
 
@@ -126,6 +136,11 @@ func Parse(text string) (Source, error) {
 	}
 	s.Path = Path{Server: names[0], Share: names[1], File: strings.Join(names[2:], `\`)}
 	return s, nil
+}
+
+// Within reports whether a Windows path is dir or lies below it.
+func Within(path, dir string) bool {
+	return strings.HasPrefix(strings.ToLower(path)+`\`, strings.ToLower(strings.TrimRight(dir, `\`))+`\`)
 }
 
 // parts splits a path, and resolves dots as Windows does: never above the first keep parts.

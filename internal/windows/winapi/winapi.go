@@ -66,6 +66,12 @@ type Shares struct {
 	StagingRoot, SystemDrive string
 }
 
+// OnDisk reports whether a path is on a disk of this computer, so that looking at it asks no other host.
+func (s Shares) OnDisk(path string) bool {
+	parsed, _ := unc.Parse(path) // what is no Windows path has no drive
+	return parsed.Drive != "" && s.Drive(parsed.Drive).Kind == unc.Disk
+}
+
 // Services is the service control manager.
 type Services struct {
 	// List leaves out drivers, which Query knows too.
