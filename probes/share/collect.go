@@ -7,9 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hostmend/hostmend/internal/parallel"
-
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/parallel"
 	"github.com/hostmend/hostmend/internal/windows/staging"
 	"github.com/hostmend/hostmend/internal/windows/unc"
 	"github.com/hostmend/hostmend/internal/windows/winapi"
@@ -44,7 +43,7 @@ func (s *Source) lookLocally(files *host.Files, shares winapi.Shares) {
 	switch parsed, _ := unc.Parse(s.Source); { // what is no Windows path has neither drive nor flaw
 	case parsed.Drive != "":
 		s.Drive = shares.Drive(parsed.Drive)
-		s.Local = s.Drive.Kind == Disk && mayExist(parsed.Drive+`\`+parsed.OnDrive)
+		s.Local = s.Drive.Kind == Disk && mayExist(parsed.String())
 	case parsed.Flaw == unc.OneBackslash:
 		s.Local = mayExist(shares.SystemDrive + s.Source) // a service starts on that drive
 	case parsed.Path.File != "":
@@ -113,9 +112,8 @@ func (n network) tryServer(ctx context.Context, limit time.Duration, name string
 func (n network) look(ctx context.Context, limit time.Duration, p unc.Path) Sight {
 	attempt, err := host.Await(ctx, limit, func() (unc.Attempt, error) { return n.Try(p), nil })
 	if err != nil {
-		attempt = unc.Attempt{File: unc.Timeout}
-	}
-	if attempt.File != 0 {
+		return Sight{Attempt: unc.Attempt{File: unc.Timeout}}
+	} else if attempt.File != 0 {
 		return Sight{Attempt: attempt}
 	}
 	sight, err := host.Await(ctx, limit, func() (Sight, error) {
@@ -124,7 +122,7 @@ func (n network) look(ctx context.Context, limit time.Duration, p unc.Path) Sigh
 		return sight, nil
 	})
 	if err != nil {
-		return Sight{Attempt: attempt, Unread: "reading its access list: " + err.Error()}
+		sight.Unread = "reading its access list: " + err.Error()
 	}
 	sight.Attempt = attempt
 	return sight

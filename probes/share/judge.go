@@ -6,10 +6,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hostmend/hostmend/internal/text/plain"
-
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/text/plain"
 	"github.com/hostmend/hostmend/internal/text/quote"
 	"github.com/hostmend/hostmend/internal/windows/account"
 	"github.com/hostmend/hostmend/internal/windows/acl"
@@ -32,7 +31,7 @@ const (
 // Judge says, for each source, whether the agent can read it.
 func Judge(f Facts) (result finding.Result) {
 	for _, s := range f.Sources {
-		c := sourceCheck{Facts: &f, Source: s, byService: s.Testimony, path: s.share(), result: &result}
+		c := sourceCheck{Facts: &f, Source: s, path: s.share(), yours: s.Attempt.FailureAt(s.Server), result: &result}
 		if f.unidentified == nil {
 			c.who = f.Agent.On(f.Computer)
 		}
@@ -50,8 +49,8 @@ type sourceCheck struct {
 	Source
 	path unc.Path
 	who  account.Identity
-	// byService is nil unless a temporary service tried the path.
-	byService *unc.ServiceAttempt
+	// yours is what stopped your own attempt; zero if you can read the path.
+	yours unc.Error
 	// session says that a remote session installs the package, and no service.
 	session bool
 	// failed says that the last run could not open the source, and failure how.
@@ -75,22 +74,21 @@ type verdict struct {
 func (c sourceCheck) onWindows() bool { return c.Agent.Kind != 0 || c.unidentified != nil }
 
 func (c sourceCheck) judgeAccess() {
-	yours := c.Attempt.FailureAt(c.Server)
 	switch {
 	case !c.onWindows():
 		c.result.Skip(c.Source.Source, "the path is well formed; who can read it can be told only on Windows")
-	case c.byService != nil && c.byService.SID == c.Agent.SID:
-		c.judgeAttempt(c.byService.Attempt)
-	case c.byService != nil:
+	case c.Testimony != nil && c.Testimony.SID == c.Agent.SID:
+		c.judgeAttempt(c.Testimony.Attempt)
+	case c.Testimony != nil:
 		// What another account could do says nothing, so what is inferred stands.
 		c.result.CannotCheck(c.Source.Source, c.wrongAccount(), "")
 		result := c.result
 		c.result = new(finding.Result)
-		c.infer(yours)
+		c.infer()
 		result.Found(c.result.Findings...)
-	case managers.Of(c.Manager).Traits().LogsIn, c.Manager == "" && c.Agent.Service == "" && c.secondHop(yours):
-		c.judgeSession(yours)
-	case c.unidentified != nil && yours.AnyAccount:
+	case managers.Of(c.Manager).Traits().LogsIn, c.Manager == "" && c.Agent.Service == "" && c.secondHop():
+		c.judgeSession()
+	case c.unidentified != nil && c.yours.AnyAccount:
 		c.report(c.explain(c.Attempt, inferred))
 	case c.unidentified != nil:
 		reason := fmt.Sprintf("it is unknown who the agent is to a file server (%v); %s", c.unidentified, c.asYou())
@@ -98,35 +96,35 @@ func (c sourceCheck) judgeAccess() {
 	case c.You.Is(c.Agent.Account) && !c.Remote:
 		c.judgeAttempt(c.Attempt)
 	default:
-		c.infer(yours)
+		c.infer()
 	}
 }
 
 // secondHop reports whether your own failure is that of a session with no credentials to pass on.
-func (c sourceCheck) secondHop(yours unc.Error) bool {
-	refused := yours.Code.Denied() || yours.Stage == unc.AtLogon
-	return c.Remote && refused && !yours.AnyAccount
+func (c sourceCheck) secondHop() bool {
+	refused := c.yours.Code.Denied() || c.yours.Stage == unc.AtLogon
+	return c.Remote && refused && !c.yours.AnyAccount
 }
 
 // judgeSession is for packages that a remote session installs, and no service.
-func (c sourceCheck) judgeSession(yours unc.Error) {
+func (c sourceCheck) judgeSession() {
 	facts := *c.Facts
 	facts.Agent = account.Agent{Account: account.Account{Name: "the remote session"}}
 	c.Facts, c.session = &facts, true
 	c.who = account.Identity{Presents: account.Nobody, Why: "a WinRM or SSH session passes its credentials on only if they were delegated"}
 	switch {
-	case c.Content && !yours.AnyAccount:
+	case c.Content && !c.yours.AnyAccount:
 		c.result.Healthy(c.Source.Source,
 			"Ansible's last run was content, and win_package looks at its path in every run")
-	case c.secondHop(yours):
+	case c.secondHop():
 		c.report(verdict{rule: noIdentity, basis: inferred, stage: unc.AtLogon,
 			cause: "this remote session holds no credentials for a second hop to " + c.path.Server,
 			remedy: "copy the file to this computer first, or give the one task network credentials " +
 				"(in Ansible, become with logon_type=new_credentials); do not turn on broad delegation",
 		})
-	case yours.AnyAccount:
+	case c.yours.AnyAccount:
 		c.report(c.explain(c.Attempt, inferred))
-	case yours.Code == 0 && c.Remote:
+	case c.yours.Code == 0 && c.Remote:
 		c.result.Healthy(c.Source.Source, "tested in a remote session like Ansible's: "+c.You.Name+" can read it")
 	default:
 		c.result.CannotCheck(c.Source.Source, "Ansible reads it in a remote session of its own; "+c.asYou(), "run hostmend through Ansible")
@@ -153,22 +151,21 @@ func (c sourceCheck) judgeAttempt(a unc.Attempt) {
 }
 
 // infer works out the agent's answer from yours, the file's ACL and the last run.
-func (c sourceCheck) infer(yours unc.Error) {
+func (c sourceCheck) infer() {
 	nobody := c.who.Presents == account.Nobody && !c.servedHere()
 	anonymous := verdict{rule: noIdentity, basis: inferred, stage: unc.AtLogon, cause: c.who.Why, evidence: []string{
 		"Credentials in your session, or in the package's options, are not the service's: its own identity goes on the wire.",
 	}}
-	asGuest := yours.Code.Guest() || yours.Code == unc.BadNetPath
-	turnedAway := yours.Code.Denied() || asGuest
+	turnedAway := c.yours.Code.Denied() || c.yours.Code.Guest() || c.yours.Code == unc.BadNetPath
 	switch {
-	case yours.AnyAccount:
+	case c.yours.AnyAccount:
 		v := c.explain(c.Attempt, inferred)
 		v.evidence = append(v.evidence, "That does not depend on the account, so the agent would meet it too.")
 		c.report(v)
 		if nobody && v.rule == fileMissing {
 			c.report(anonymous) // it would outlive the file's return
 		}
-	case nobody && !c.secondHop(yours) && turnedAway:
+	case nobody && !c.secondHop() && turnedAway:
 		v := c.explain(c.Attempt, inferred)
 		if v.rule == denied {
 			v.cause = "the " + v.stage.String() + " refuses even you"
@@ -177,10 +174,10 @@ func (c sourceCheck) infer(yours unc.Error) {
 		c.report(v)
 	case nobody:
 		c.report(anonymous)
-	case c.secondHop(yours):
+	case c.secondHop():
 		c.unsure("this remote session holds no credentials for a second hop, so the file's ACL cannot be read")
-	case yours.Code != 0:
-		c.unsure("you cannot read the file (" + yours.Cause + "), and so not its ACL either")
+	case c.yours.Code != 0:
+		c.unsure("you cannot read the file (" + c.yours.Cause + "), and so not its ACL either")
 	case c.servedHere():
 		c.unsure("the share is on this computer, where a service logs on as itself")
 	case c.Agent.Kind == account.LocalUser:

@@ -28,19 +28,18 @@ func (c sourceCheck) start(rule finding.Rule) finding.Finding {
 // report records a verdict as a finding.
 func (c sourceCheck) report(v verdict) {
 	f := c.start(v.rule)
+	f.Summary = "The agent cannot read this source: " + v.cause + "."
 	if v.basis == tested {
 		f.Severity = finding.Error
-	}
-	f.Summary = "The agent cannot read this source: " + v.cause + "."
-	// With nothing seen to fail and nothing to install, the fault is only latent.
-	seenToFail := v.basis == tested || c.Attempt.File != 0 || c.failed
-	if c.Idle && !seenToFail {
+	} else if c.Idle && c.Attempt.File == 0 && !c.failed {
+		// With nothing seen to fail and nothing to install, the fault is only latent.
 		f.Severity = finding.Note
 		f.Summary = notNeededNow + " At an upgrade it probably could not read it: " + v.cause + "."
 	}
 	f.Actual = fmt.Sprintf("%s: closed to %s", v.basis, c.Agent.Name)
 	if v.stage != 0 {
 		f.Actual = fmt.Sprintf("%s: %s stops at the %s stage", v.basis, c.Agent.Name, v.stage)
+		f.Tables = []finding.Table{c.stages(v)}
 	}
 
 	if !c.session {
@@ -49,19 +48,17 @@ func (c sourceCheck) report(v verdict) {
 	if !strings.Contains(v.cause, c.who.Why) {
 		f.Evidence = append(f.Evidence, sentence(c.who.Why))
 	}
-	if c.byService != nil && v.basis == tested {
-		f.Evidence = append(f.Evidence, fmt.Sprintf("A temporary service, whose token is %s, %s.", c.byService.SID, outcome(c.byService.Attempt)))
+	if c.Testimony != nil && v.basis == tested {
+		f.Evidence = append(f.Evidence, fmt.Sprintf("A temporary service, whose token is %s, %s.",
+			c.Testimony.SID, outcome(c.Testimony.Attempt)))
 	}
 	f.Evidence = append(f.Evidence, sentence(c.asYou()))
 	f.Evidence = append(f.Evidence, v.evidence...)
 	if v.stage >= unc.AtLogon && v.rule != fileMissing {
 		f.Evidence = append(f.Evidence, c.aboutTheName()...)
 	}
-	if untested := v.basis == inferred && c.byService == nil; untested && c.aboutTheServicesAccount(v) {
+	if untested := v.basis == inferred && c.Testimony == nil; untested && c.aboutTheServicesAccount(v) {
 		f.Evidence = append(f.Evidence, "To test it as the service, "+c.howToTest())
-	}
-	if v.stage != 0 {
-		f.Tables = []finding.Table{c.stages(v)}
 	}
 	f.Fixes = c.fixes(v)
 	c.result.Found(f)
@@ -88,7 +85,7 @@ func outcome(a unc.Attempt) string {
 // wrongAccount says that the temporary service did not get the account that was asked for.
 func (c sourceCheck) wrongAccount() string {
 	return fmt.Sprintf("the temporary service ran as %s, which is not %s (%s); it %s, and that says nothing about the agent",
-		c.byService.SID, c.Agent.Name, c.Agent.SID, outcome(c.byService.Attempt))
+		c.Testimony.SID, c.Agent.Name, c.Agent.SID, outcome(c.Testimony.Attempt))
 }
 
 // aboutTheName says what the server's name does to Kerberos.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
@@ -48,11 +47,8 @@ func (c sourceCheck) misspelt(parsed unc.Source) finding.Finding {
 	f := c.start(malformed)
 	f.Summary, f.Wrong, f.Actual = flaws[parsed.Flaw], finding.Declared, "it is not a share's path as Windows writes one"
 	f.Evidence = append(f.Evidence, "This is known from the path alone. No permission is involved.")
-	meant := parsed.Drive + `\` + parsed.OnDrive
-	if parsed.Drive == "" {
-		meant = parsed.Path.String()
-	}
-	if parsed.Drive == "" && parsed.Path == (unc.Path{}) {
+	meant := parsed.String()
+	if meant == "" {
 		f.Fixes = []finding.Fix{finding.Advice("Correct the source", `Write it as \\server\share\file.`)}
 		return f
 	}
@@ -70,10 +66,9 @@ func (c sourceCheck) judgeDrive(parsed unc.Source) {
 	f.Evidence = append(f.Evidence, "A drive letter belongs to one logon session, so running the agent as the user who mapped it does not help.")
 	f.Fixes = []finding.Fix{finding.Advice("Write the share's own path",
 		`Where the drive is mapped, "net use `+parsed.Drive+`" shows its share. Write the source as \\server\share\`+parsed.OnDrive+".")}
-	local := parsed.Drive + `\` + parsed.OnDrive
 
 	switch {
-	case c.Drive.Kind == Disk && !c.Local && host.Within(slashed(local), slashed(c.StagingRoot)):
+	case c.Drive.Kind == Disk && !c.Local && unc.Within(parsed.String(), c.StagingRoot):
 		f = c.start(fileMissing)
 		f.Summary, f.Actual = "The source is a staged copy, but this computer has none.", "there is no such file"
 		f.Fixes = []finding.Fix{finding.Advice("Stage the file on this computer too", "Run, elevated, with the file's path on its share: hostmend share PATH --stage")}
@@ -106,6 +101,3 @@ func (c sourceCheck) judgeDrive(parsed unc.Source) {
 	}
 	c.result.Found(f)
 }
-
-// slashed makes Windows paths comparable on any system.
-func slashed(path string) string { return strings.ToLower(strings.ReplaceAll(path, `\`, "/")) }

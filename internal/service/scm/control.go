@@ -152,8 +152,7 @@ func (i *Init) Reach(_ context.Context, name string, action finding.Action) (eff
 func (i *Init) neededBy(name string) (names []string) {
 	isIt := func(needed string) bool { return strings.EqualFold(needed, name) }
 	for _, svc := range i.survey.Services {
-		s := svc.Windows
-		if s != nil && s.State != scm.Stopped && slices.ContainsFunc(s.Needs, isIt) {
+		if s := svc.Windows; s != nil && s.State != scm.Stopped && slices.ContainsFunc(s.Needs, isIt) {
 			names = append(names, s.Name)
 		}
 	}

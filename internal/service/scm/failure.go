@@ -4,10 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/reason"
 	"github.com/hostmend/hostmend/internal/service/failure"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/quote"
 	"github.com/hostmend/hostmend/internal/windows/eventlog"
 	"github.com/hostmend/hostmend/internal/windows/scm"
@@ -52,10 +56,7 @@ func throttled(s *scm.Service) bool { return s.State == scm.Paused && s.Wrapped.
 // inTheWay returns what the host shows now that no start would get past.
 func (i *Init) inTheWay(s *scm.Service) failure.Cause {
 	for _, file := range s.TriedFirst() {
-		if !i.onSystemDisks(file) {
-			break
-		}
-		if info, err := i.survey.Host.Files.Stat(file); err == nil && !info.IsDir() {
+		if info, err := i.stat(file); err == nil && !info.IsDir() {
 			return because(finding.ProgramMissing,
 				"the path of its program has no quotes, so Windows runs "+file+" in its place",
 				"Put quotes round "+s.Program+" in its ImagePath",
@@ -64,7 +65,7 @@ func (i *Init) inTheWay(s *scm.Service) failure.Cause {
 		}
 	}
 	for _, program := range []string{s.Program, i.wrapped(s).Program} {
-		if i.missing(program) {
+		if i.missing(program) && i.missing(program+".exe") { // Windows would add that
 			return because(finding.ProgramMissing, program+" does not exist",
 				"Install or repair the package that brings "+program, "")
 		}
@@ -167,17 +168,43 @@ func (i *Init) programFailed(s *scm.Service, last eventlog.Failure) failure.Caus
 	return own
 }
 
-// onSystemDisks reports whether a path can be looked at without asking another host.
-func (i *Init) onSystemDisks(path string) bool {
-	parsed, _ := unc.Parse(path) // what is no Windows path has no drive
-	return parsed.Drive != "" && i.windows.Shares.Drive(parsed.Drive).Kind == unc.Disk
+// stat looks at a path, unless that may ask another host.
+func (i *Init) stat(path string) (fs.FileInfo, error) {
+	if !i.windows.Shares.OnDisk(path) {
+		return nil, errors.ErrUnsupported
+	}
+	return i.survey.Host.Files.Stat(path)
 }
 
-// missing reports whether a program is known not to be there. It allows for Windows' adding ".exe" to its name.
-func (i *Init) missing(program string) bool {
-	return i.onSystemDisks(program) &&
-		!slices.ContainsFunc([]string{program, program + ".exe"}, func(path string) bool {
-			_, err := i.survey.Host.Files.Stat(path)
-			return !unc.NotThere(err)
-		})
+// missing reports whether a file is known not to be there.
+func (i *Init) missing(path string) bool {
+	_, err := i.stat(path)
+	return unc.NotThere(err)
+}
+
+// windowsPath takes spaces only in the names of folders, and in a file's name up to its extension.
+var windowsPath = lazy.Regexp(`\b[A-Za-z]:\\(?:[^\\:*?"'<>|]+\\)*(?:[\pL\pN_ -]+(?:\.\w+)+|[\pL\pN_-]+)`)
+
+// pathAtFault tests a path that the log complains of against the disk, as package failure does a Unix one.
+// It shows only a path whose folder exists.
+func (i *Init) pathAtFault(s *scm.Service, log []string) (cause failure.Cause) {
+	for _, line := range slices.Backward(log) {
+		file := windowsPath().FindString(line)
+		switch _, folderErr := i.stat(file[:strings.LastIndexByte(file, '\\')+1]); {
+		case folderErr != nil:
+			continue
+		case reason.Denied.In(line):
+			cause = because(finding.PermissionDenied, "its account, "+s.LogsOnAs()+", was denied "+file,
+				"Give "+s.LogsOnAs()+" access to "+file, "icacls shows who has it now.")
+			cause.Untested = true
+		case reason.NoFile.In(line) && i.missing(file):
+			cause = because(finding.ConfigRejected, "it needs "+file+", which does not exist",
+				"Create "+file+", or correct the setting that names it", "")
+		default:
+			continue
+		}
+		cause.File = file
+		return cause
+	}
+	return cause
 }

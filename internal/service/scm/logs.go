@@ -2,9 +2,7 @@ package scm
 
 import (
 	"cmp"
-	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/service/failure"
@@ -12,26 +10,13 @@ import (
 	"github.com/hostmend/hostmend/internal/windows/scm"
 )
 
-// logs are the events since the boot. Each is read once, when the first service in trouble asks for it.
-type logs struct {
-	manager, crashes func() ([]eventlog.Event, error)
-}
-
 // nearby is how far apart the times of one thing may lie in two logs, or around a boot, when the clock is set.
 const nearby = 10 * time.Minute
-
-func (i *Init) openLogs(ctx context.Context) {
-	h, span := i.survey.Host, i.windows.Accounts.Uptime()+nearby
-	i.logs = logs{
-		manager: sync.OnceValues(func() ([]eventlog.Event, error) { return eventlog.ServiceManager(ctx, h, span) }),
-		crashes: sync.OnceValues(func() ([]eventlog.Event, error) { return eventlog.Crashes(ctx, h, span) }),
-	}
-}
 
 // lastFailure gives how a service last failed. Its exit code tells that too, but only the log tells of a
 // start that never got as far as the program.
 func (i *Init) lastFailure(s *scm.Service) (eventlog.Failure, error) {
-	events, err := i.logs.manager()
+	events, err := i.managerLog()
 	last := eventlog.LastFailure(events, *s)
 	// After a clean exit it may have run well since: only a server logs that.
 	recentStart := last.AtStart && i.survey.Host.Since(last.Time) < 24*time.Hour
@@ -50,13 +35,10 @@ func (i *Init) lastWords(s *scm.Service, failed time.Time) (crash eventlog.Crash
 	if !failed.IsZero() {
 		from, to = failed.Add(-nearby), failed.Add(nearby)
 	}
-	events, _ := i.logs.crashes() // that costs only the module's name
+	events, _ := i.crashLog() // that costs only the module's name
 	crash = eventlog.CrashOf(events, cmp.Or(wrapped.Program, s.Program), s.Name, from, to)
 	for _, file := range slices.Backward(wrapped.Logs) { // so that its errors come last
-		if !i.onSystemDisks(file) {
-			continue
-		}
-		if info, err := h.Files.Stat(file); err == nil && info.ModTime().After(from) {
+		if info, err := i.stat(file); err == nil && info.ModTime().After(from) {
 			const oneAttempt = 8
 			lines := failure.Tail(h, file)
 			log = append(log, lines[max(len(lines)-oneAttempt, 0):]...)
@@ -67,7 +49,7 @@ func (i *Init) lastWords(s *scm.Service, failed time.Time) (crash eventlog.Crash
 
 // wrapped returns what a service runs if it is a wrapper: NSSM has that in the registry, and WinSW in a file.
 func (i *Init) wrapped(s *scm.Service) scm.Wrapped {
-	if s.Wrapped.Program != "" || !i.onSystemDisks(s.Program) {
+	if s.Wrapped.Program != "" || !i.windows.Shares.OnDisk(s.Program) {
 		return s.Wrapped
 	}
 	settings, _ := i.survey.Host.Files.ReadFile(s.WinSWSettings(), 1<<20) // most programs have none

@@ -8,12 +8,15 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/managers"
+	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/service"
+	"github.com/hostmend/hostmend/internal/windows/eventlog"
 	"github.com/hostmend/hostmend/internal/windows/scm"
 	"github.com/hostmend/hostmend/internal/windows/winapi"
 )
@@ -26,7 +29,8 @@ type Init struct {
 	known map[string]*scm.Service
 	// motionless are the pending services that showed no progress while they were watched.
 	motionless []*scm.Service
-	logs       logs
+	// The events since the boot are read once, when the first service in trouble asks for them.
+	managerLog, crashLog func() ([]eventlog.Event, error)
 }
 
 // New returns the Init of a survey.
@@ -48,7 +52,9 @@ func (i *Init) Discover(ctx context.Context) error {
 			s.Services[at].Declare(&s.Declared.Services[n])
 		}
 	}
-	i.openLogs(ctx)
+	h, span := s.Host, i.windows.Accounts.Uptime()+nearby
+	i.managerLog = sync.OnceValues(func() ([]eventlog.Event, error) { return eventlog.ServiceManager(ctx, h, span) })
+	i.crashLog = sync.OnceValues(func() ([]eventlog.Event, error) { return eventlog.Crashes(ctx, h, span) })
 	i.watchPending(ctx)
 	return err
 }
@@ -158,9 +164,14 @@ func missedTheBoot(s *scm.Service) bool {
 	return s.Start == scm.Automatic && s.Exit.Code == scm.NeverStarted && !s.Template && !s.Triggered
 }
 
-func readAbsent(svc *service.Service) {
+// runFailedOn reports whether the manager's last run failed on a service.
+func runFailedOn(svc *service.Service) bool {
 	failed := func(e declared.Event) bool { return e.Failed }
-	if d := svc.Declared; d != nil && d.TitleOnly && !slices.ContainsFunc(d.Events, failed) {
+	return svc.Declared != nil && slices.ContainsFunc(svc.Declared.Events, failed)
+}
+
+func readAbsent(svc *service.Service) {
+	if svc.Declared != nil && svc.Declared.TitleOnly && !runFailedOn(svc) {
 		svc.Actual = service.Unsure(errors.New("only a report names it, by a title that is no service's name"))
 		return
 	}
@@ -206,4 +217,25 @@ func NamedByDisplayName(svc *service.Service) bool {
 		return false
 	}
 	return !managers.Of(d.Manager).Traits().KnowsDisplayNames
+}
+
+// Describe implements [service.Init].
+func (i *Init) Describe(_ context.Context, svc *service.Service) (d service.Description) {
+	s := svc.Windows
+	if s == nil {
+		return d
+	}
+	d.Needs, d.NeededBy = s.Needs, i.neededBy(s.Name)
+	for _, file := range i.wrapped(s).Logs {
+		if i.windows.Shares.OnDisk(file) {
+			d.Logs = append(d.Logs, finding.Log{File: file})
+		}
+	}
+	// A service's own settings are in the registry. WinSW and .NET keep theirs beside the program.
+	for _, file := range []string{s.WinSWSettings(), s.Program + ".config"} {
+		if _, err := i.stat(file); err == nil {
+			d.Definition = append(d.Definition, file)
+		}
+	}
+	return d
 }

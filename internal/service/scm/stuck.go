@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/service"
@@ -55,15 +54,13 @@ func (i *Init) readPending(svc *service.Service) service.Reading {
 	s, p := svc.Windows, i.process(svc.Windows)
 	// Had it kept each promise, it would have passed one check point in each wait hint.
 	overdue := s.State == scm.Starting && p.Age > generous+time.Duration(s.CheckPoint+1)*s.WaitHint
-	failed := func(e declared.Event) bool { return e.Failed }
-	runGaveUp := svc.Declared != nil && slices.ContainsFunc(svc.Declared.Events, failed)
 	switch {
 	case !slices.Contains(i.motionless, s):
 		return service.Reading{State: service.Changing, Says: fmt.Sprintf("%s as %s", s.State, s.LogsOnAs())}
 	case p.ExeDenied:
 		return service.Unsure(fmt.Errorf("it is %s, and the age of its process is hidden: %w", s.State,
 			fs.ErrPermission))
-	case s.WaitHint > i.survey.Host.Timeout && !overdue && !runGaveUp:
+	case s.WaitHint > i.survey.Host.Timeout && !overdue && !runFailedOn(svc):
 		return service.Unsure(fmt.Errorf("it is %s, and may take %s to show progress; a --timeout of that "+
 			"long would tell",
 			s.State, s.WaitHint))

@@ -7,7 +7,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 )
@@ -208,6 +207,4 @@ func SharingWith(all []Service, name string, pid int) (others []string) {
 }
 
 // Pending reports whether the service is on its way from one state to another.
-func (s State) Pending() bool {
-	return slices.Contains([]State{Starting, Stopping, Resuming, Pausing}, s)
-}
+func (s State) Pending() bool { return s == Starting || s == Stopping || s == Resuming || s == Pausing }
