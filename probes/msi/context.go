@@ -38,7 +38,7 @@ func (c *packageCheck) judgeContext() {
 		f.Fixes = append(f.Fixes, finding.Advice("Leave it",
 			"Nobody has this install, and nobody can remove it: "+
 				"msiexec /x would remove the machine's, if there is one."))
-	case c.match() == nil || c.pkg.Ensure != "absent" && !c.deliberate() && !c.servesMachine(c.match()):
+	case c.match() == nil || c.pkg.Ensure != "absent" && !c.meantForUser() && !c.servesMachine(c.match()):
 		c.foundPerUser(living)
 	}
 }
@@ -62,8 +62,8 @@ func (c *packageCheck) judgeRegistration(machine []*install) {
 	}
 }
 
-// deliberate reports whether the agent runs as a person and was told to install for them.
-func (c *packageCheck) deliberate() bool {
+// meantForUser reports whether the agent runs as a person and was told to install for them.
+func (c *packageCheck) meantForUser() bool {
 	allUsers, given := c.options.Get("ALLUSERS")
 	perUser, _ := c.options.Get("MSIINSTALLPERUSER")
 	askedForUser := given && allUsers == "" || perUser == "1"
@@ -81,7 +81,7 @@ func (c *packageCheck) foundPerUser(users []*install) {
 		return
 	case slices.ContainsFunc(users, c.sees):
 		f.Wrong = finding.Actual
-		f.Summary += "in that account's own profile: the agent is content, and other users do not have it."
+		f.Summary += "in that account's own profile: the agent finds it, but other users do not have it."
 	default:
 		f.Severity = finding.Error
 		f.Summary += overlooked + " and tries to install it on every run."
@@ -185,7 +185,8 @@ func (c *packageCheck) foundBroken(i *install) {
 		original = c.origin.path
 	}
 	f.Fixes = append(f.Fixes, finding.Advice("Install the original package again",
-		fmt.Sprintf("It takes the very package of version %s, with the same options. Until then it can be neither repaired nor removed.", i.version)).
+		"Use the exact package of version "+i.version+", with the same options. "+
+			"Until then it can be neither repaired nor removed.").
 		WithSnippet("powershell", msi.CommandLine("/i", quote.PowerShell(original), "ALLUSERS=1")))
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/text/plain"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 )
 
@@ -29,7 +30,7 @@ func (c *packageCheck) judgeName() {
 		c.foundMisnamed(s.Name, "will register as", "that is the ProductName of the declared source, "+s.path)
 		return
 	default:
-		c.found, why = only(c.byLikeness[likeness(name)], free), "the two are matched by their likeness alone"
+		c.found, why = only(c.byLikeness[likeness(name)], free), "the two were matched only because their names look alike"
 		if len(c.found) == 0 && s.Wrapper {
 			c.found = only(c.byLikeness[stem(s.Name)], free)
 		}
@@ -78,9 +79,8 @@ func (c *packageCheck) foundMisnamed(registered, verb, why string) {
 		f.Actual, f.Tables = fmt.Sprintf("%q %s", registered, f.Actual), c.table()
 	}
 	f.Evidence = append(append(f.Evidence, why), difference(c.pkg.Name, registered)...)
-	f.Fixes = append(f.Fixes, c.manifestAdvice("Declare the registered name",
-		string(c.traits.Name)+
-			" compares names exactly. Do not rename the product in the registry: an upgrade undoes that.",
+	detail := " compares names exactly. Do not rename the product in the registry: an upgrade undoes that."
+	f.Fixes = append(f.Fixes, c.manifestAdvice("Declare the registered name", string(c.traits.Name)+detail,
 		declared.Change{Name: registered}))
 }
 
@@ -148,7 +148,7 @@ func (c *packageCheck) foundShared(meant, compared *install) {
 	if pinned(c.pkg) {
 		f.Summary += "compares the declared version with only the last that it finds, now " + compared.version + "."
 	} else {
-		f.Severity, f.Wrong, f.Summary = finding.Note, "", f.Summary+"is content with any of them."
+		f.Severity, f.Wrong, f.Summary = finding.Note, "", f.Summary+"accepts any of them."
 	}
 	f.Tables = c.table()
 	const keep = " Do not remove the other: applications may need both."
@@ -204,8 +204,8 @@ func (c *packageCheck) judgeUnregistered() {
 		c.foundUnmet("no Uninstall key has that name", "Correct its product_id",
 			"It is the name of the program's key under Uninstall in the registry, and not its display name.")
 	case len(written) > 0:
-		c.CannotCheck(c.pkg.Name, "the last run installed it, yet nothing answers to that name; it may be one of the entries written since: "+
-			strings.Join(written[:min(len(written), 5)], ", "), compare)
+		c.CannotCheck(c.pkg.Name, "the last run installed it, yet no program has that name; "+
+			"it may be one of those registered since: "+plain.List(written, 5), compare)
 	case repeated || c.source.Wrapper:
 		f := c.fault(neverRegisters, finding.Declared, "The installer of %s succeeds but leaves no entry in the "+
 			"list of programs, so the agent runs it on every run.", c.pkg.Name)

@@ -15,8 +15,8 @@ import (
 	"github.com/hostmend/hostmend/internal/windows/unc"
 )
 
-// stuck is how long an install may last before it is a warning.
-const stuck = time.Hour
+// longInstall is how long an install may last before it is a warning.
+const longInstall = time.Hour
 
 // installerSubject is the subject of what is about no one package.
 const installerSubject = "Windows Installer"
@@ -46,14 +46,15 @@ func (l loss) explain(f *finding.Finding) {
 		f.Evidence = append(f.Evidence, "its package is no longer in "+l.Source)
 	}
 	f.Fixes = append(f.Fixes, finding.Advice("Cache it again from the original package",
-		fmt.Sprintf("It takes the very package of version %s, under its first file name: a newer one will not do. Do not delete the installer's keys.", l.Version)).
+		"Use the exact package of version "+l.Version+", under its original file name: a newer one will not do. "+
+			"Do not delete the installer's keys.").
 		WithSnippet("powershell", "msiexec /fv "+quote.PowerShell(`C:\path\to\original.msi`)+" /qn /norestart"))
 }
 
 // excuseUnfinished takes back what an install in progress shows on its way: an upgrade
 // removes the old version's keys and cache before it writes the new one's.
 func (c *packageCheck) excuseUnfinished() {
-	if c.installing == nil || c.installing.age == 0 || c.installing.age >= stuck {
+	if c.installing == nil || c.installing.age == 0 || c.installing.age >= longInstall {
 		return
 	}
 	passing := []string{
@@ -114,7 +115,7 @@ func (j *judging) judgeRest(result *finding.Result) {
 		result.Healthy(installerSubject, "no install is in progress; "+j.agent.String())
 	}
 	if j.unseenCaches > 0 {
-		result.CannotCheck("cached packages", fmt.Sprintf("%d of them could not be looked for", j.unseenCaches),
+		result.CannotCheck("cached packages", fmt.Sprintf("it is unknown whether %d of them exist", j.unseenCaches),
 			host.Elevate)
 	}
 	if !j.elevated {
@@ -135,7 +136,7 @@ func (t *transaction) finding() finding.Finding {
 	if t.age > 0 {
 		f.Actual += " for about " + plain.Roughly(t.age)
 	}
-	if t.age >= stuck {
+	if t.age >= longInstall {
 		f.Severity = finding.Warning
 	}
 	f.Fixes = append(f.Fixes, finding.Advice("Wait, and try again",

@@ -68,7 +68,7 @@ func judge(f facts, state *declared.State) (result finding.Result) {
 	return result
 }
 
-const titleOnly = "only the last report speaks of it, which gives its title and not its name"
+const titleOnly = "only the last report mentions it, by its title, which may not be its name"
 
 func (c *packageCheck) judge() {
 	switch {
@@ -161,7 +161,7 @@ func (c *packageCheck) judgeNextInstall() {
 	forecast := c.source.ForMachine(c.options)
 	var f *finding.Finding
 	switch forMachine := context == msi.PerMachine; {
-	case c.source.Wrapper || c.deliberate():
+	case c.source.Wrapper || c.meantForUser():
 	case forMachine && forecast.Sure && len(c.options.Transforms()) == 0:
 		f = c.fault(userOnly, finding.Declared, "%s is declared for every user, but %s.", c.pkg.Name, forecast.Obstacle)
 	case forMachine:

@@ -23,7 +23,7 @@ func (c *packageCheck) judgeCreated() {
 	case err != nil && !unc.NotThere(err) && c.pkg.Content:
 		c.Healthy(c.pkg.Name, fmt.Sprintf("the last run of %s found it as declared", c.traits.Name))
 	case err != nil && !unc.NotThere(err):
-		c.Blocked(c.pkg.Name, fmt.Sprintf("%s goes by %s: %v", c.traits.Name, what, err), err)
+		c.Blocked(c.pkg.Name, fmt.Sprintf("%s looks for %s: %v", c.traits.Name, what, err), err)
 	case c.inSync():
 		c.Healthy(c.pkg.Name, fmt.Sprintf("as declared, by the test of %s: %s", c.traits.Name, what))
 	case slices.ContainsFunc(c.pkg.Events, installedIt):
@@ -78,7 +78,7 @@ func (c *packageCheck) whyUnmapped() string {
 	case c.source.err != nil:
 		return fmt.Sprintf("%s finds it by the product code of its source, and %s", c.traits.Name, c.source.trouble())
 	}
-	return fmt.Sprintf("what %s finds it by is unknown", c.traits.Name)
+	return fmt.Sprintf("it is unknown how %s detects it", c.traits.Name)
 }
 
 // guessProgram takes for the package the programs whose name, without its qualifiers, starts the declared one.

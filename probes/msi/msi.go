@@ -59,7 +59,7 @@ other account that the product is absent. So after one Puppet run by hand, the s
 tries to install it again on every run.
 
 When the service itself installs such a package, it lands in the service's own profile.
-The agent is then content, and no user has the application.
+The agent then reports success, but no user has the application.
 
 hostmend can move an MSI to the machine, unless its package is built for one user. Add
 ALLUSERS=1 to install_options as well; a setup program has a switch of its own. What a
@@ -94,7 +94,7 @@ Use the vendor's package for the machine, or install this one as each user.`,
 	}
 	misquoted = finding.Rule{
 		Code:  "msi-options-misquoted",
-		Title: "Puppet's quoting spoils an install option",
+		Title: "Puppet's quoting breaks an install option",
 		Explanation: `Puppet puts quotes round each of install_options that holds a space. So 'A=1 ALLUSERS=1' reaches
 msiexec as one word, and ALLUSERS is never set; and a value with quotes of its own gets a
 second pair. This is a note while the package is installed as declared.
@@ -124,7 +124,7 @@ Save the key and delete it. The next run then installs the program.`,
 HKLM\Software\Classes\Installer\Products is gone or damaged, as registry cleaners leave it.
 Windows Installer then calls it absent, and can neither repair, upgrade nor remove it.
 
-Install the very same package again, which registers it anew. Do not delete its other keys.`,
+Install the exact same package again, which registers it anew. Do not delete its other keys.`,
 	}
 	nameMismatch = finding.Rule{
 		Code:  "msi-name-mismatch",
@@ -176,7 +176,7 @@ the whole code and what it means.`,
 		Title: "A product's cached package and its source are gone",
 		Explanation: `Windows Installer keeps a copy of each package, and needs it or the original to upgrade or
 remove the product. With both gone these fail with 1612, or with 1714 inside a 1603. This
-is a note for a product that nobody declared, and for a source on a share that was not asked.
+is a note for a product that nobody declared, and for a source on a share that was not checked.
 
 Cache it again from the exact original package. A newer version will not do, and deleting
 the installer's keys orphans the product's files.`,

@@ -89,7 +89,8 @@ func (c sourceCheck) leftBehind() string {
 
 // newSource is the advice to declare another source.
 func (c sourceCheck) newSource(title, source string) finding.Fix {
-	detail := "In YAML (Hiera, Ansible, hostmend's config file) none is: '" + strings.ReplaceAll(source, "'", "''") + "'"
+	detail := "In YAML (Hiera, Ansible, hostmend's config file) no backslash is doubled: '" +
+		strings.ReplaceAll(source, "'", "''") + "'"
 	switch c.manager() {
 	case declared.Puppet:
 		detail = "In a manifest every backslash is doubled, as below. " + detail

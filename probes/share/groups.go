@@ -42,8 +42,8 @@ const (
 	firstFreeID = 1000
 )
 
-// holds says whether the agent's token on a file server has a SID.
-func (c sourceCheck) holds(sid string) acl.Answer {
+// tokenHas says whether the agent's token on a file server has a SID.
+func (c sourceCheck) tokenHas(sid string) acl.Answer {
 	computer := c.who.Presents == account.TheComputer
 	controller := computer && c.Computer.Controller
 	own, groups := c.Agent.SID, []string(nil)
@@ -54,9 +54,9 @@ func (c sourceCheck) holds(sid string) acl.Answer {
 	if c.Agent.Kind == account.DomainUser {
 		primary = domainUsers
 	}
-	home, _ := split(own)
+	home, _ := splitSID(own)
 	home = cmp.Or(home, c.Computer.DomainSID)
-	domain, id := split(sid)
+	domain, id := splitSID(sid)
 
 	trustee := c.Trustees[sid]
 	inPrimaryGroup := domain == home && id == primary && !controller
@@ -85,9 +85,9 @@ func (c sourceCheck) holds(sid string) acl.Answer {
 	return acl.Maybe
 }
 
-// split parts a domain's or a computer's SID from the relative id at its end.
+// splitSID parts a domain's or a computer's SID from the relative id at its end.
 // Any other SID gives "".
-func split(sid string) (domain string, id int) {
+func splitSID(sid string) (domain string, id int) {
 	if !strings.HasPrefix(sid, domainPrefix) {
 		return "", 0
 	}

@@ -115,7 +115,7 @@ func (c sourceCheck) judgeSession() {
 	switch {
 	case c.Content && !c.yours.AnyAccount:
 		c.result.Healthy(c.Source.Source,
-			"Ansible's last run was content, and win_package looks at its path in every run")
+			"Ansible's last run found it as declared, and win_package looks at its path in every run")
 	case c.secondHop():
 		c.report(verdict{rule: noIdentity, basis: inferred, stage: unc.AtLogon,
 			cause: "this remote session holds no credentials for a second hop to " + c.path.Server,
@@ -154,7 +154,7 @@ func (c sourceCheck) judgeAttempt(a unc.Attempt) {
 func (c sourceCheck) infer() {
 	nobody := c.who.Presents == account.Nobody && !c.servedHere()
 	anonymous := verdict{rule: noIdentity, basis: inferred, stage: unc.AtLogon, cause: c.who.Why, evidence: []string{
-		"Credentials in your session, or in the package's options, are not the service's: its own identity goes on the wire.",
+		"Credentials in your session, or in the package's options, are not the service's: it logs on as itself.",
 	}}
 	turnedAway := c.yours.Code.Denied() || c.yours.Code.Guest() || c.yours.Code == unc.BadNetPath
 	switch {
@@ -170,7 +170,7 @@ func (c sourceCheck) infer() {
 		if v.rule == denied {
 			v.cause = "the " + v.stage.String() + " refuses even you"
 		}
-		v.cause += ", and the agent has no identity to do better with"
+		v.cause += ", and the agent has no network account that could do better"
 		c.report(v)
 	case nobody:
 		c.report(anonymous)
@@ -194,7 +194,7 @@ func (c sourceCheck) inferFromACL() {
 	if strings.HasSuffix(strings.ToLower(c.path.File), ".exe") {
 		wanted |= acl.Execute
 	}
-	answer := c.ACL.Check(wanted, c.holds)
+	answer := c.ACL.Check(wanted, c.tokenHas)
 	v := verdict{rule: denied, basis: inferred, stage: unc.AtFile, evidence: []string{c.listed(), c.unseen()}}
 	switch {
 	case answer.Granted == acl.No && len(answer.By) > 0:

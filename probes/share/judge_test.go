@@ -159,7 +159,8 @@ func TestVerdictsAndTheirAdvice(t *testing.T) {
 		"remote PowerShell": {[]change{undeclared, remote, youGet(fileShut), func(f *Facts, _ *Source) { f.Agent.Service = "" }},
 			"warning share-no-identity", []string{"Copy the file to this computer first", "!icacls"}},
 		"quoting ate a backslash": {[]change{source(`\fs01\pkgs\python.msi`)}, "warning share-path-malformed",
-			[]string{`source => '\\\\fs01\\pkgs\\python.msi'`, `none is: '\\fs01\pkgs\python.msi'`, "!Grant"}},
+			[]string{`source => '\\\\fs01\\pkgs\\python.msi'`,
+				`no backslash is doubled: '\\fs01\pkgs\python.msi'`, "!Grant"}},
 		"missing at boot, whatever a later test says": {[]change{lastRunFailed, serviceGets(account.SystemSID, unc.Attempt{}), func(f *Facts, _ *Source) {
 			f.Booted = f.LastRun.Add(-40 * time.Second)
 		}}, "error share-unreachable", []string{"40 seconds after the boot", "delayed-auto"}},

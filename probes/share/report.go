@@ -36,7 +36,7 @@ func (c sourceCheck) report(v verdict) {
 		f.Severity = finding.Note
 		f.Summary = notNeededNow + " At an upgrade it probably could not read it: " + v.cause + "."
 	}
-	f.Actual = fmt.Sprintf("%s: closed to %s", v.basis, c.Agent.Name)
+	f.Actual = fmt.Sprintf("%s: %s cannot read it", v.basis, c.Agent.Name)
 	if v.stage != 0 {
 		f.Actual = fmt.Sprintf("%s: %s stops at the %s stage", v.basis, c.Agent.Name, v.stage)
 		f.Tables = []finding.Table{c.stages(v)}

@@ -19,7 +19,7 @@ access. Guest access or Everyone would open the share to all, and is never neede
 
 var noIdentity = finding.Rule{
 	Code:  "share-no-identity",
-	Title: "The agent is nobody on the network",
+	Title: "The agent has no account on the network",
 	Explanation: `In a workgroup, or joined to Entra ID only, a computer has no account that a file
 server knows, and LocalService is anonymous everywhere. Connections and passwords
 that you saved belong to your own logon session. A WinRM or SSH session is in the
@@ -35,8 +35,8 @@ share PATH --as-service" shows it, and the config file can ignore this finding.`
 var logonRefused = finding.Rule{
 	Code:  "share-logon-refused",
 	Title: "The logon to a file server fails",
-	Explanation: `The server answers, but no session comes of it, so its access lists are never
-asked. The usual causes are a broken machine password, a server that offers only a
+	Explanation: `The server answers, but the logon fails, so its access lists play no
+part. The usual causes are a broken machine password, a server that offers only a
 guest logon or cannot sign, and an alias or IP address that Kerberos does not know.
 A blocked guest logon can show as "The network path was not found", from a server
 whose port 445 answers.
@@ -57,13 +57,13 @@ read that, which the next scan checks.`,
 
 var malformed = finding.Rule{
 	Code:  "share-path-malformed",
-	Title: "A share's path is miswritten",
+	Title: "A share's path is written wrongly",
 	Explanation: `In a Puppet manifest two backslashes make one, even in single quotes, so
 '\\server\share\a.msi' reaches the agent as \server\share\a.msi: a folder on the
 local drive. Double quotes also turn \t, \n and \r into control characters. In plain
 or single-quoted YAML a backslash stands for itself, and must not be doubled.
 
-Forward slashes are only a note in a Puppet catalog, since Puppet turns them round
+Forward slashes are only a note in a Puppet catalog, since Puppet makes them backslashes
 before it calls msiexec. Other managers do not.`,
 }
 

@@ -10,9 +10,9 @@ import (
 
 var flaws = map[unc.Flaw]string{
 	unc.Escaped:         `Double quotes turned a \t, \n or \r of the path into a control character.`,
-	unc.OneBackslash:    "The path starts with one backslash, so it names a folder on the local drive: quoting has eaten the other.",
+	unc.OneBackslash:    "The path starts with one backslash, so it names a local folder: quoting removed the other.",
 	unc.NoBackslash:     "The path starts with no backslash, so it is looked for below the agent's working folder: a share's starts with two.",
-	unc.ManyBackslashes: "The path starts with more than two backslashes: they were doubled where nothing halves them, as in YAML.",
+	unc.ManyBackslashes: "The path starts with more than two backslashes: YAML and the like do not need them doubled.",
 	unc.ForwardSlashes:  "The path has forward slashes, which msiexec does not take.",
 	unc.NoShare:         `The path names no share: it must be \\server\share\file.`,
 	unc.BadCharacter:    `The path holds a character that Windows allows in no name: a control character, or one of < > : " | ? *.`,
@@ -29,8 +29,8 @@ func (c sourceCheck) judgeSpelling() bool {
 		c.result.Skip(c.Source.Source, "it is on the system drive, so no share is involved")
 	case parsed.Flaw == unc.ForwardSlashes && managers.Of(c.Manager).Traits().TurnsSlashes && c.Resource != "":
 		f := c.misspelt(parsed)
-		f.Severity, f.Summary = finding.Note, "The path has forward slashes. Puppet turns them round for msiexec, but other tools do not."
-		f.Wrong = ""
+		f.Severity, f.Wrong = finding.Note, ""
+		f.Summary = "The path has forward slashes. Puppet makes them backslashes for msiexec, but other tools do not."
 		c.result.Found(f)
 		return true
 	case parsed.Flaw != 0:

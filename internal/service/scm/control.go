@@ -120,7 +120,7 @@ func (i *Init) stop(s *scm.Service) finding.Fix {
 		return finding.Advice("Stop the services that need it first",
 			"Windows does not stop it while these run: "+strings.Join(dependents, ", ")+".")
 	case !s.Stoppable:
-		return finding.Advice("Disable it, and reboot when that suits you", "It does not accept an order to stop.")
+		return finding.Advice("Disable it, and reboot when that suits you", "It does not accept a request to stop.")
 	}
 	return service.Undoable("Undo starts it again.", finding.StopWindowsService{Name: s.Name})
 }

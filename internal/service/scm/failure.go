@@ -73,7 +73,7 @@ func (i *Init) inTheWay(s *scm.Service) failure.Cause {
 	for _, name := range follow(s.Name, i.stoppedNeeds) {
 		if n := i.named(name); n.Start == scm.Disabled || errors.Is(n.Err, scm.ErrNoSuchService) {
 			return because(finding.DependencyFailed, "it needs "+n.Name+", which is disabled or does not exist",
-				"See to what it needs first", "")
+				"Fix the service that it needs first", "")
 		}
 	}
 	return failure.Cause{}
@@ -81,7 +81,7 @@ func (i *Init) inTheWay(s *scm.Service) failure.Cause {
 
 func logonRefused(s *scm.Service, last eventlog.Failure) failure.Cause {
 	cause := because(finding.PermissionDenied, "its account, "+s.LogsOnAs()+", could not log on",
-		"Mend its logon, and then start it",
+		"Fix its logon, and then start it",
 		`The account must exist, have the right "Log on as a service", and still have the password that the service `+
 			"was given. Each failed start counts towards a lockout.")
 	if last.Logon != 0 {
@@ -108,7 +108,7 @@ func (i *Init) neededFailed(s *scm.Service, last eventlog.Failure) failure.Cause
 			cause := because(finding.DependencyFailed,
 				fmt.Sprintf("it needs %s, which failed: %s", needed.Name,
 					cmp.Or(own.Clause, "error "+failed.Exit.String())),
-				"See to "+needed.Name+" first",
+				"Fix "+needed.Name+" first",
 				"`"+quote.Command("windows", "hostmend", "why", needed.Name)+"` says more.")
 			cause.Untested = !own.Known() && failed.Exit.Code != scm.LogonFailed // each try counts towards a lockout
 			return cause
@@ -118,7 +118,7 @@ func (i *Init) neededFailed(s *scm.Service, last eventlog.Failure) failure.Cause
 		return failure.Cause{Because: finding.DependencyFailed}
 	}
 	cause := because(finding.DependencyFailed, "it needs "+last.Needed+", which did not start",
-		"See to what it needs first", "")
+		"Fix the service that it needs first", "")
 	cause.Over, cause.Untested = len(stopped) == 0, true
 	return cause
 }
@@ -132,7 +132,7 @@ var reported = map[uint32]finding.Because{
 
 // programFailed goes by what the program said, then by its crash, and last by its exit code.
 func (i *Init) programFailed(s *scm.Service, last eventlog.Failure) failure.Cause {
-	crash, log := i.lastWords(s, last.Time)
+	crash, log := i.crashAndLog(s, last.Time)
 	if last.Exit.Code == scm.AddressInUse || last.Exit == (scm.Exit{Code: scm.OwnError, Own: scm.AddressInUse}) {
 		// Windows' words for that code.
 		log = append(log, "Only one usage of each socket address is normally permitted.")
@@ -150,7 +150,7 @@ func (i *Init) programFailed(s *scm.Service, last eventlog.Failure) failure.Caus
 		cause.Advice = cause.Advice.WithSnippet("", "") // its commands are for Unix
 		return cause
 	case crash != eventlog.Crash{}:
-		own = because(finding.ProgramCrashed, "its program crashed "+crash.String(), "Take the crash to its vendor",
+		own = because(finding.ProgramCrashed, "its program crashed "+crash.String(), "Report the crash to its vendor",
 			"The Application log has the whole report. "+
 				"If the module is another vendor's, such as a virus scanner's, update that.")
 	case cause.Because == finding.TimedOut:

@@ -10,8 +10,8 @@ import (
 	"github.com/hostmend/hostmend/internal/windows/scm"
 )
 
-// nearby is how far apart the times of one thing may lie in two logs, or around a boot, when the clock is set.
-const nearby = 10 * time.Minute
+// clockSlack is how far apart the times of one thing may lie in two logs, or around a boot, when the clock is set.
+const clockSlack = 10 * time.Minute
 
 // lastFailure gives how a service last failed. Its exit code tells that too, but only the log tells of a
 // start that never got as far as the program.
@@ -27,13 +27,13 @@ func (i *Init) lastFailure(s *scm.Service) (eventlog.Failure, error) {
 	return last, err
 }
 
-// lastWords returns a service's crash, and what its program or .NET said, at about the time that it failed.
+// crashAndLog returns a service's crash, and what its program or .NET said, at about the time that it failed.
 // A zero time stands for any since the boot.
-func (i *Init) lastWords(s *scm.Service, failed time.Time) (crash eventlog.Crash, log []string) {
+func (i *Init) crashAndLog(s *scm.Service, failed time.Time) (crash eventlog.Crash, log []string) {
 	h, wrapped := i.survey.Host, i.wrapped(s)
-	from, to := h.Clock.Now().Add(-i.windows.Accounts.Uptime()-nearby), h.Clock.Now()
+	from, to := h.Clock.Now().Add(-i.windows.Accounts.Uptime()-clockSlack), h.Clock.Now()
 	if !failed.IsZero() {
-		from, to = failed.Add(-nearby), failed.Add(nearby)
+		from, to = failed.Add(-clockSlack), failed.Add(clockSlack)
 	}
 	events, _ := i.crashLog() // that costs only the module's name
 	crash = eventlog.CrashOf(events, cmp.Or(wrapped.Program, s.Program), s.Name, from, to)

@@ -52,7 +52,7 @@ func (i *Init) Discover(ctx context.Context) error {
 			s.Services[at].Declare(&s.Declared.Services[n])
 		}
 	}
-	h, span := s.Host, i.windows.Accounts.Uptime()+nearby
+	h, span := s.Host, i.windows.Accounts.Uptime()+clockSlack
 	i.managerLog = sync.OnceValues(func() ([]eventlog.Event, error) { return eventlog.ServiceManager(ctx, h, span) })
 	i.crashLog = sync.OnceValues(func() ([]eventlog.Event, error) { return eventlog.Crashes(ctx, h, span) })
 	i.watchPending(ctx)
@@ -145,7 +145,7 @@ func (i *Init) Read(_ context.Context, svc *service.Service) {
 	switch {
 	case svc.Wants() == declared.Stopped:
 	case dueLater && !i.inTheWay(s).Known():
-		svc.Actual = service.Changing.Because("its start is delayed, and the boot has yet to come to it")
+		svc.Actual = service.Changing.Because("its start is delayed, and is not due yet")
 	case i.survey.Lists(svc) &&
 		(svc.Wants() == declared.Running || s.Exit.Failed() || missedTheBoot(s) || throttled(s)):
 		var unread error

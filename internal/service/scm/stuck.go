@@ -16,8 +16,8 @@ import (
 	"github.com/hostmend/hostmend/internal/windows/scm"
 )
 
-// generous is how long a service may take to start or stop, on top of what it has asked for.
-const generous = 15 * time.Minute
+// pendingLimit is how long a service may take to start or stop, on top of what it has asked for.
+const pendingLimit = 15 * time.Minute
 
 // Stuck reports whether a service was found never to finish starting or stopping.
 func Stuck(svc *service.Service) bool {
@@ -31,7 +31,7 @@ func (i *Init) watchPending(ctx context.Context) {
 	for _, svc := range i.survey.Services {
 		s := svc.Windows
 		p := i.process(s)
-		old := p.Age > generous+s.WaitHint || p.ExeDenied
+		old := p.Age > pendingLimit+s.WaitHint || p.ExeDenied
 		if old && (s.State == scm.Starting || s.State == scm.Stopping) && i.survey.Concerns(svc) {
 			i.motionless = append(i.motionless, s)
 		}
@@ -53,7 +53,7 @@ func (i *Init) watchPending(ctx context.Context) {
 func (i *Init) readPending(svc *service.Service) service.Reading {
 	s, p := svc.Windows, i.process(svc.Windows)
 	// Had it kept each promise, it would have passed one check point in each wait hint.
-	overdue := s.State == scm.Starting && p.Age > generous+time.Duration(s.CheckPoint+1)*s.WaitHint
+	overdue := s.State == scm.Starting && p.Age > pendingLimit+time.Duration(s.CheckPoint+1)*s.WaitHint
 	switch {
 	case !slices.Contains(i.motionless, s):
 		return service.Reading{State: service.Changing, Says: fmt.Sprintf("%s as %s", s.State, s.LogsOnAs())}
@@ -61,8 +61,7 @@ func (i *Init) readPending(svc *service.Service) service.Reading {
 		return service.Unsure(fmt.Errorf("it is %s, and the age of its process is hidden: %w", s.State,
 			fs.ErrPermission))
 	case s.WaitHint > i.survey.Host.Timeout && !overdue && !runFailedOn(svc):
-		return service.Unsure(fmt.Errorf("it is %s, and may take %s to show progress; a --timeout of that "+
-			"long would tell",
+		return service.Unsure(fmt.Errorf("it is %s, and may take %s to show progress; a --timeout that long would tell",
 			s.State, s.WaitHint))
 	}
 	return service.Stopped.Because("it is stuck %s, in a process that is %s old", s.State, plain.Roughly(p.Age))
@@ -86,7 +85,7 @@ func (i *Init) unstick(s *scm.Service) finding.Fix {
 		return finding.Advice("Reboot when that suits you",
 			"Its recovery actions have Windows reboot if its process is ended.")
 	case !strings.EqualFold(p.Exe, s.Program):
-		return finding.Advice(fmt.Sprintf("See whose PID %d is before you end it", p.PID),
+		return finding.Advice(fmt.Sprintf("Check what PID %d is before you end it", p.PID),
 			"Windows names it as the service's process, but it does not run "+s.Program+".")
 	case slices.ContainsFunc(i.survey.Table.All(), isChild):
 		return finding.Advice("End its process together with those that it has started, and then start it",

@@ -22,7 +22,7 @@ func create(dir string, grants []Grant) error {
 	sddl := []byte("O:BAD:P(A;OICI;FA;;;SY)(A;OICI;FA;;;BA)")
 	for _, g := range grants {
 		if _, err := windows.StringToSid(g.SID); err != nil {
-			return fmt.Errorf("%q is no SID", g.SID)
+			return fmt.Errorf("%q is not a SID", g.SID)
 		}
 		sddl = fmt.Appendf(sddl, "(A;OICI;FRFX;;;%s)", g.SID)
 		if g.AddFiles {

@@ -75,7 +75,7 @@ func versionIn(nuspec []byte) (string, error) {
 	decoder := xml.NewDecoder(bytes.NewReader(textfile.Decode(nuspec)))
 	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil } // it is UTF-8 by now
 	if err := decoder.Decode(&parsed); err != nil {
-		return "", fmt.Errorf("it is no package description: %w", err)
+		return "", fmt.Errorf("it is not a package description: %w", err)
 	}
 	written := strings.TrimSpace(parsed.Version)
 	if _, ok := parse(written); !ok {

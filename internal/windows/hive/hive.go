@@ -19,7 +19,7 @@ import (
 
 // Why a hive does not tell all.
 var (
-	ErrDamaged = errors.New("it is damaged, or is no registry hive")
+	ErrDamaged = errors.New("it is damaged, or is not a registry hive")
 	ErrDirty   = errors.New("it was not closed cleanly, so its latest changes are only in its log")
 	ErrInUse   = errors.New("it is in use, perhaps by its user's logon")
 )
@@ -162,7 +162,7 @@ type pagedReader struct {
 
 func (r *pagedReader) ReadAt(p []byte, offset int64) (n int, _ error) {
 	if r.budget -= 1 + len(p)/64; r.budget < 0 && r.err == nil {
-		r.err = fmt.Errorf("%w: its keys do not end", ErrDamaged)
+		r.err = fmt.Errorf("%w: its keys form a loop", ErrDamaged)
 	}
 	for n < len(p) && r.err == nil {
 		at := offset + int64(n)
