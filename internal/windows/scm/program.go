@@ -76,7 +76,9 @@ func ReadWinSW(file string, content []byte) Wrapped {
 		return Wrapped{}
 	}
 	folder, name := file[:at], strings.TrimSuffix(file[at+1:], ".xml")
-	expand := func(path string) string { return baseVariable().ReplaceAllLiteralString(strings.TrimSpace(path), folder) }
+	expand := func(path string) string {
+		return baseVariable().ReplaceAllLiteralString(strings.TrimSpace(path), folder)
+	}
 	logs := strings.TrimRight(cmp.Or(expand(settings.LogPath), folder), `\`) + `\`
 	output := logs + cmp.Or(settings.LogName, name)
 	return Wrapped{
