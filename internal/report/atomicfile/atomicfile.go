@@ -3,6 +3,7 @@
 package atomicfile
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
@@ -19,12 +21,7 @@ import (
 func Write(path string, data []byte, perm fs.FileMode) error {
 	if err := write(path, data, perm); err != nil {
 		// The inner path may be our temporary file, which means nothing to the user.
-		if inner, ok := errors.AsType[*fs.PathError](err); ok {
-			err = inner.Err
-		} else if inner, ok := errors.AsType[*os.LinkError](err); ok {
-			err = inner.Err
-		}
-		return fmt.Errorf("cannot write %s: %w", path, err)
+		return fmt.Errorf("cannot write %s: %w", path, host.Cause(err))
 	}
 	return nil
 }
@@ -81,7 +78,7 @@ func stream(path string, data []byte) error {
 		return err
 	}
 	_, err = file.Write(data)
-	return errors.Join(err, file.Close())
+	return cmp.Or(err, file.Close())
 }
 
 func replace(path string, data []byte, perm fs.FileMode, old fs.FileInfo) error {
@@ -91,7 +88,7 @@ func replace(path string, data []byte, perm fs.FileMode, old fs.FileInfo) error 
 	if err != nil {
 		return err
 	}
-	err = errors.Join(fill(file, data, old), file.Close())
+	err = cmp.Or(fill(file, data, old), file.Close())
 	if err == nil {
 		err = os.Rename(temporary, path)
 	}

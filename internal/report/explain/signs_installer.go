@@ -46,8 +46,7 @@ var installerSigns = []sign{
 }
 
 // wholeCodes lists msiexec's codes, which all have four digits.
-func wholeCodes() []string {
-	var codes []string
+func wholeCodes() (codes []string) {
 	for code := 1600; code <= int(msi.RebootPending); code++ {
 		if _, ok := msi.Lookup(code); ok {
 			codes = append(codes, strconv.Itoa(code))
@@ -75,11 +74,10 @@ var shareSigns = []sign{
 	{
 		keywords: []string{"System error"}, ahead: 16,
 		read: func(_, _, after string) *Message { // as `net use` reports it
-			m := firstNumber().FindStringSubmatch(after)
-			if m == nil {
-				return nil
+			if m := firstNumber().FindStringSubmatch(after); m != nil {
+				return shareCode(m[1])
 			}
-			return shareCode(m[1])
+			return nil
 		},
 	},
 	{

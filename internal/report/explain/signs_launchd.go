@@ -1,7 +1,6 @@
 package explain
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"slices"
@@ -81,16 +80,4 @@ func launchctlCode(code int) *Message {
 		return nil
 	}
 	return &Message{Text: fmt.Sprintf("launchctl error %d", code), Meaning: fmt.Sprintf("Error %d, %s.", code, meaning), Causes: []string{"launchd-"}}
-}
-
-// jobIn finds the resource, or else the label that launchctl quotes.
-func jobIn(line []byte) []byte {
-	if resource := resourceIn(line); resource != nil {
-		return resource
-	}
-	_, rest, _ := bytes.Cut(line, []byte(`service "`))
-	if label, _, closed := bytes.Cut(rest, []byte(`"`)); closed && len(label) < maxSubject {
-		return label
-	}
-	return nil
 }

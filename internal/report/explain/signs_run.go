@@ -48,14 +48,6 @@ var catalogSigns = []sign{
 		"The run applied the catalog that it had already. Unless use_cached_catalog asks for that, the server gave none, and new code does not reach this host."),
 }
 
-// packageIn finds the resource, or else the name that Ansible quotes.
-func packageIn(line []byte) []byte {
-	if resource := resourceIn(line); resource != nil {
-		return resource
-	}
-	return moduleSubjectIn(line)
-}
-
 // resourceSigns are Puppet's everyday lines about a resource of any type.
 var resourceSigns = []sign{
 	says(anyResourceIn, []string{"Failed to call refresh", "Could not restart"}, resourceFault,

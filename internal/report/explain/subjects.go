@@ -5,6 +5,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared/chef"
 	"github.com/hostmend/hostmend/internal/declared/puppet"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
@@ -43,10 +44,7 @@ func unitIn(line []byte) []byte {
 
 // captured makes a finder of subjects: the first group of the first pattern that matches.
 func captured(patterns ...string) func(line []byte) []byte {
-	var compiled []lazy.Pattern
-	for _, pattern := range patterns {
-		compiled = append(compiled, lazy.Regexp(pattern))
-	}
+	compiled := lists.Map(patterns, lazy.Regexp)
 	return func(line []byte) []byte {
 		line = line[:min(len(line), 2*overlap)] // a name comes early, and the rest may be a command's whole output
 		for _, pattern := range compiled {
@@ -56,6 +54,25 @@ func captured(patterns ...string) func(line []byte) []byte {
 		}
 		return nil
 	}
+}
+
+// either makes a finder of subjects that asks second only where first finds none.
+func either(first, second func([]byte) []byte) func([]byte) []byte {
+	return func(line []byte) []byte {
+		if subject := first(line); subject != nil {
+			return subject
+		}
+		return second(line)
+	}
+}
+
+// labelIn finds the label that launchctl quotes.
+func labelIn(line []byte) []byte {
+	_, rest, _ := bytes.Cut(line, []byte(`service "`))
+	if label, _, closed := bytes.Cut(rest, []byte(`"`)); closed && len(label) < maxSubject {
+		return label
+	}
+	return nil
 }
 
 // serviceName is a pattern that captures one, without the stop or colon after it.
@@ -77,6 +94,11 @@ var (
 	droppedIn = captured(`(?:Job|cycle on|cycle:) (\S+)/start`)
 	// saltServiceIn finds the service in the comment of a Salt state.
 	saltServiceIn = captured(`\b[Ss]ervice ` + serviceName)
+
+	// These take Puppet's resource, or else what systemd, Ansible or launchctl names.
+	serviceIn = either(resourceIn, unitIn)
+	packageIn = either(resourceIn, moduleSubjectIn)
+	jobIn     = either(resourceIn, labelIn)
 )
 
 // anyResourceIn finds a resource of Puppet's, as reports name it: its title may be a command, with its secrets.
@@ -94,14 +116,4 @@ func chefResourceIn(line []byte) []byte {
 		return nil
 	}
 	return []byte(chef.Reference(string(kind), string(title[:len(title)-1])))
-}
-
-// serviceIn finds the service of a line that may be any manager's, or systemd's.
-func serviceIn(line []byte) []byte {
-	for _, find := range []func([]byte) []byte{resourceIn, unitIn} {
-		if subject := find(line); subject != nil {
-			return subject
-		}
-	}
-	return nil
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func TestEndlessInputIsRefusedAtTheLimitForAPipe(t *testing.T) {
-	if _, _, err := readFile("/dev/zero", whole); !errors.Is(err, errEndless) {
+	if _, _, err := readFile("/dev/zero", true); !errors.Is(err, errEndless) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -14,10 +14,9 @@ import (
 	"time"
 	"unique"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/lists"
 )
 
 // A Fleet is many reports, merged. Its order does not depend on the order of the files.
@@ -87,7 +86,7 @@ func (h *Host) Report() (finding.Report, error) {
 	if h.kept != nil {
 		return *h.kept, nil
 	}
-	r, _, err := readFile(h.File, whole)
+	r, _, err := readFile(h.File, true)
 	if err != nil {
 		return r, fmt.Errorf("%s: %s", h.File, host.Cause(err).Error())
 	}
@@ -96,13 +95,7 @@ func (h *Host) Report() (finding.Report, error) {
 
 // Count returns the number of hosts of one standing.
 func (f *Fleet) Count(s Standing) int {
-	n := 0
-	for _, h := range f.Hosts {
-		if h.Standing == s {
-			n++
-		}
-	}
-	return n
+	return lists.Count(f.Hosts, func(h *Host) bool { return h.Standing == s })
 }
 
 // Behind returns the hosts whose reports are older than the newest by more than limit.
@@ -119,31 +112,25 @@ func (f *Fleet) Behind(limit time.Duration) []*Host {
 // Load reads files, folders of *.json files, and "-" for standard input. What
 // cannot be read is in [Fleet.Skipped]; the only error is the context's.
 func Load(ctx context.Context, paths ...string) (*Fleet, error) {
-	listed := list(paths)
-	outlines := make([]outline, len(listed.files))
-	var readers errgroup.Group
-	readers.SetLimit(min(runtime.GOMAXPROCS(0), 8)) // more would only add memory
-	for i, file := range listed.files {
-		readers.Go(func() error {
-			if ctx.Err() == nil {
-				outlines[i] = readOutline(file)
-			}
-			return ctx.Err()
-		})
-	}
-	if err := readers.Wait(); err != nil {
+	f := &Fleet{}
+	outlines := lists.Map(f.list(paths), func(file string) *outline { return &outline{host: &Host{File: file}} })
+	host.Each(outlines, min(runtime.GOMAXPROCS(0), 8), func(o *outline) { // more would only add memory
+		if ctx.Err() == nil {
+			*o = readOutline(o.host.File)
+		}
+	})
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 
-	f := &Fleet{Skipped: listed.skipped, PassedOver: listed.passedOver}
-	outlines = slices.DeleteFunc(outlines, func(o outline) bool {
+	outlines = slices.DeleteFunc(outlines, func(o *outline) bool {
 		if o.err != nil {
-			f.Skipped = append(f.Skipped, Skipped{o.host.File, host.Cause(o.err).Error()})
+			f.skip(o.host.File, host.Cause(o.err).Error())
 		}
 		return o.err != nil
 	})
 	slices.SortFunc(f.Skipped, func(a, b Skipped) int { return cmp.Compare(a.File, b.File) })
-	slices.SortFunc(outlines, func(a, b outline) int {
+	slices.SortFunc(outlines, func(a, b *outline) int {
 		return cmp.Or(cmp.Compare(a.host.Name, b.host.Name), cmp.Compare(a.host.File, b.host.File))
 	})
 	for i, o := range outlines {
@@ -152,7 +139,7 @@ func Load(ctx context.Context, paths ...string) (*Fleet, error) {
 		}
 		f.Hosts = append(f.Hosts, o.host)
 	}
-	f.Groups, f.Services, f.Gaps = groups(outlines), services(outlines), gaps(outlines)
+	f.merge(outlines)
 	return f, nil
 }
 
@@ -166,7 +153,7 @@ type outline struct {
 }
 
 func readOutline(file string) outline {
-	r, again, err := readFile(file, faultsOnly)
+	r, again, err := readFile(file, false)
 	if err != nil {
 		return outline{host: &Host{File: file}, err: err}
 	}
@@ -183,10 +170,7 @@ func readOutline(file string) outline {
 	if !again {
 		h.kept = &r
 	}
-	o := outline{host: h}
-	for _, f := range r.Findings {
-		o.sightings = append(o.sightings, sightingOf(f))
-	}
+	o := outline{host: h, sightings: lists.Map(r.Findings, sightingOf)}
 	for _, s := range r.Services {
 		o.services = append(o.services, unique.Make(serviceKey{s.Name, s.Verdict}))
 	}

@@ -65,7 +65,7 @@ func labels(hosts []*Host) string {
 }
 
 func TestAVersion1ReportStillOpens(t *testing.T) {
-	r, err := parse(frozen(t), whole)
+	r, err := parse(frozen(t), true)
 	must(t, err)
 	var was, is any
 	again, err := json.Marshal(r)
@@ -82,7 +82,7 @@ func TestAVersion1ReportStillOpens(t *testing.T) {
 
 func TestReportsReadAsWindowsSavesThem(t *testing.T) {
 	clean := bytes.Replace(frozen(t), []byte("node1"), []byte("nœud"), 1)
-	want, err := parse(clean, whole)
+	want, err := parse(clean, true)
 	must(t, err)
 	crlf := bytes.ReplaceAll(clean, []byte("\n"), []byte("\r\n"))
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(crlf)
@@ -92,7 +92,7 @@ func TestReportsReadAsWindowsSavesThem(t *testing.T) {
 		"UTF-8 with a mark":     append([]byte("\ufeff"), crlf...),
 		"an added field":        bytes.Replace(clean, []byte("{"), []byte(`{"later": [1],`), 1),
 	} {
-		got, err := parse(data, whole)
+		got, err := parse(data, true)
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
@@ -202,7 +202,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(frozen(f))
 	f.Add([]byte("\xff\xfe{\x00}\x00"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		r, err := parse(data, whole)
+		r, err := parse(data, true)
 		if err != nil {
 			return
 		}
@@ -210,7 +210,7 @@ func FuzzParse(f *testing.F) {
 		if err != nil {
 			return // a time zone that JSON reads and cannot write
 		}
-		if _, err := parse(again, whole); err != nil {
+		if _, err := parse(again, true); err != nil {
 			t.Errorf("a report that was read cannot be saved and read again: %v", err)
 		}
 	})
@@ -218,7 +218,7 @@ func FuzzParse(f *testing.F) {
 
 // BenchmarkLoad reads 10,000 reports of hosts with three findings and sixty healthy subjects each.
 func BenchmarkLoad(b *testing.B) {
-	r, err := parse(frozen(b), whole)
+	r, err := parse(frozen(b), true)
 	must(b, err)
 	for i := len(r.Checked); i < 60; i++ {
 		r.Healthy(fmt.Sprint("service", i), "running, and its status says so")

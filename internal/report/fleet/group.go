@@ -12,27 +12,32 @@ import (
 
 // A Group is the hosts that have one finding ID.
 type Group struct {
-	ID, Rule, Subject string
+	ID      string `json:"id"`
+	Rule    string `json:"rule"`
+	Subject string `json:"subject"`
 	// Severity is the worst that any of them gives it.
-	Severity finding.Severity
-	Hosts    []*Host
+	Severity finding.Severity `json:"severity"`
+	Hosts    []*Host          `json:"-"`
 	// Variants split Hosts by what their accounts say, the most common first.
-	Variants []Variant
+	Variants []Variant `json:"-"`
 }
 
 // A Variant is the hosts of a [Group] whose accounts agree, PIDs aside.
 type Variant struct {
-	Accounts
 	// Summary, and the title and risk of the recommended fix, are its first host's.
-	Summary, Fix string
-	Risk         finding.Risk
-	Hosts        []*Host
+	Summary string `json:"summary"`
+	Accounts
+	Fix   string       `json:"fix,omitempty"`
+	Risk  finding.Risk `json:"risk,omitempty"`
+	Hosts []*Host      `json:"-"`
 }
 
 // Accounts are what a finding says of its subject, with the cause of a failed start.
 type Accounts struct {
-	Declared, Seen, Actual string
-	Because                finding.Because
+	Declared string          `json:"declared"`
+	Seen     string          `json:"seen"`
+	Actual   string          `json:"actual"`
+	Because  finding.Because `json:"because,omitempty"`
 }
 
 // String is "declared 7.64.1.1; actual 7.64.1.0".
@@ -48,15 +53,17 @@ func (a Accounts) String() string {
 
 // A Gap is the hosts on which a probe left something unchecked for one reason.
 type Gap struct {
-	Probe, Reason, Remedy string
-	Hosts                 []*Host
+	Probe  string  `json:"probe"`
+	Reason string  `json:"reason"`
+	Remedy string  `json:"remedy,omitempty"`
+	Hosts  []*Host `json:"-"`
 }
 
 // A Service is the hosts on which the service of one name has one verdict.
 type Service struct {
-	Name    string
-	Verdict finding.Verdict
-	Hosts   []*Host
+	Name    string          `json:"name"`
+	Verdict finding.Verdict `json:"verdict"`
+	Hosts   []*Host         `json:"-"`
 }
 
 type serviceKey struct {
@@ -98,70 +105,49 @@ func withoutPIDs(text string) string {
 	return pid().ReplaceAllLiteralString(text, "PID N")
 }
 
-func groups(outlines []outline) []Group {
+// merge sorts the hosts of some outlines into f's groups, services and gaps.
+func (f *Fleet) merge(outlines []*outline) {
 	type variantKey struct {
 		id string
 		Accounts
 	}
-	var all []Group
 	groupAt, variantAt := map[string]int{}, map[variantKey]int{}
+	serviceAt, gapAt := map[unique.Handle[serviceKey]]int{}, map[gapKey]int{}
 	for _, o := range outlines {
+		// A report that repeats something is still one host.
+		join := func(hosts *[]*Host) (added bool) {
+			if added = len(*hosts) == 0 || (*hosts)[len(*hosts)-1] != o.host; added {
+				*hosts = append(*hosts, o.host)
+			}
+			return added
+		}
 		for _, s := range o.sightings {
 			w := s.Value()
-			g := entry(&all, groupAt, w.id, Group{ID: w.id, Rule: w.rule, Subject: w.subject})
-			if len(g.Hosts) > 0 && g.Hosts[len(g.Hosts)-1] == o.host {
-				continue // a report that repeats an ID is still one host
+			if g := entry(&f.Groups, groupAt, w.id, Group{ID: w.id, Rule: w.rule, Subject: w.subject}); join(&g.Hosts) {
+				g.Severity = max(g.Severity, w.severity)
+				variant := Variant{Accounts: w.accounts, Summary: w.summary, Fix: w.fix, Risk: w.risk}
+				join(&entry(&g.Variants, variantAt, variantKey{w.id, w.accounts}, variant).Hosts)
 			}
-			g.Severity = max(g.Severity, w.severity)
-			g.Hosts = append(g.Hosts, o.host)
-			v := entry(&g.Variants, variantAt, variantKey{w.id, w.accounts},
-				Variant{Accounts: w.accounts, Summary: w.summary, Fix: w.fix, Risk: w.risk})
-			v.Hosts = append(v.Hosts, o.host)
+		}
+		for _, s := range o.services {
+			join(&entry(&f.Services, serviceAt, s, Service{Name: s.Value().name, Verdict: s.Value().verdict}).Hosts)
+		}
+		for _, g := range o.gaps {
+			join(&entry(&f.Gaps, gapAt, g, Gap{Probe: g.probe, Reason: g.reason, Remedy: g.remedy}).Hosts)
 		}
 	}
-	for _, g := range all {
-		slices.SortStableFunc(g.Variants, func(a, b Variant) int { return cmp.Compare(len(b.Hosts), len(a.Hosts)) })
-	}
-	slices.SortFunc(all, func(a, b Group) int {
-		return cmp.Or(cmp.Compare(b.Severity, a.Severity), cmp.Compare(len(b.Hosts), len(a.Hosts)), cmp.Compare(a.ID, b.ID))
-	})
-	return all
-}
 
-func gaps(outlines []outline) []Gap {
-	var all []Gap
-	at := map[gapKey]int{}
-	for _, o := range outlines {
-		for _, key := range o.gaps {
-			g := entry(&all, at, key, Gap{Probe: key.probe, Reason: key.reason, Remedy: key.remedy})
-			if len(g.Hosts) == 0 || g.Hosts[len(g.Hosts)-1] != o.host {
-				g.Hosts = append(g.Hosts, o.host)
-			}
-		}
+	for _, g := range f.Groups {
+		slices.SortStableFunc(g.Variants, func(a, b Variant) int { return len(b.Hosts) - len(a.Hosts) })
 	}
-	slices.SortStableFunc(all, func(a, b Gap) int { return cmp.Compare(len(b.Hosts), len(a.Hosts)) })
-	return all
-}
-
-func services(outlines []outline) []Service {
-	var all []Service
-	at := map[unique.Handle[serviceKey]]int{}
-	for _, o := range outlines {
-		for _, key := range o.services {
-			s := entry(&all, at, key, Service{Name: key.Value().name, Verdict: key.Value().verdict})
-			if len(s.Hosts) == 0 || s.Hosts[len(s.Hosts)-1] != o.host {
-				s.Hosts = append(s.Hosts, o.host)
-			}
-		}
-	}
-	slices.SortFunc(all, func(a, b Service) int {
-		return cmp.Or(
-			cmp.Compare(slices.Index(finding.Verdicts, a.Verdict), slices.Index(finding.Verdicts, b.Verdict)),
-			cmp.Compare(len(b.Hosts), len(a.Hosts)),
-			cmp.Compare(a.Name, b.Name),
-		)
+	slices.SortFunc(f.Groups, func(a, b Group) int {
+		return cmp.Or(cmp.Compare(b.Severity, a.Severity), len(b.Hosts)-len(a.Hosts), cmp.Compare(a.ID, b.ID))
 	})
-	return all
+	slices.SortFunc(f.Services, func(a, b Service) int {
+		worse := slices.Index(finding.Verdicts, a.Verdict) - slices.Index(finding.Verdicts, b.Verdict)
+		return cmp.Or(worse, len(b.Hosts)-len(a.Hosts), cmp.Compare(a.Name, b.Name))
+	})
+	slices.SortStableFunc(f.Gaps, func(a, b Gap) int { return len(b.Hosts) - len(a.Hosts) })
 }
 
 // entry returns the element of list that index has for key, adding fresh if it has none.

@@ -2,17 +2,22 @@ package fleet
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
@@ -28,23 +33,15 @@ var (
 	errForeign  = errors.New("it is JSON, but not from `hostmend report --format json`")
 )
 
-// A depth says how much of a report to decode.
-type depth bool
-
-const (
-	whole depth = true
-	// faultsOnly leaves out the healthy subjects, which are most of a report and no part of a summary.
-	faultsOnly depth = false
-)
-
 // unread is a JSON value that is passed over.
 type unread struct{}
 
 func (unread) UnmarshalJSON([]byte) error { return nil }
 
 // readFile returns the report at path, and whether it can be read a second
-// time. One that cannot is always read whole.
-func readFile(path string, d depth) (r finding.Report, again bool, err error) {
+// time. Unless whole is set, one that can
+// comes without its healthy subjects, which are most of a report and no part of a summary.
+func readFile(path string, whole bool) (r finding.Report, again bool, err error) {
 	file := os.Stdin
 	if path != "-" {
 		if file, err = os.Open(path); err != nil {
@@ -56,30 +53,24 @@ func readFile(path string, d depth) (r finding.Report, again bool, err error) {
 	if err != nil {
 		return r, false, err
 	}
-	if info.Size() > largestReport {
-		return r, false, errTooLarge
-	}
 	limit, tooLarge := int64(largestReport), errTooLarge
 	if !info.Mode().IsRegular() {
 		limit, tooLarge = largestPiped, errEndless
 	}
-	data, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if err != nil {
+	data, err := host.ReadAll(file, path, limit)
+	if errors.Is(err, host.ErrTooLarge) {
+		return r, false, tooLarge
+	} else if err != nil {
 		return r, false, err
 	}
-	if int64(len(data)) > limit {
-		return r, false, tooLarge
-	}
-	if again = path != "-" && info.Mode().IsRegular(); !again {
-		d = whole
-	}
-	r, err = parse(data, d)
+	again = path != "-" && info.Mode().IsRegular()
+	r, err = parse(data, whole || !again)
 	return r, again, err
 }
 
 // parse reads a saved report, in UTF-8 or UTF-16. Its steps come back as
 // previews, which no fixer accepts.
-func parse(data []byte, d depth) (finding.Report, error) {
+func parse(data []byte, whole bool) (finding.Report, error) {
 	data = textfile.Decode(data)
 	var r finding.Report
 	type saved struct {
@@ -89,7 +80,7 @@ func parse(data []byte, d depth) (finding.Report, error) {
 	}
 	all := saved{Report: &r}
 	var into any = &all
-	if d == faultsOnly {
+	if !whole {
 		into = &struct {
 			*saved
 			Checked unread `json:"checked"`
@@ -158,7 +149,9 @@ func explain(data []byte, err error) error {
 		return err
 	}
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("it is damaged: %q cannot be a JSON %s", fieldName(mistyped.Field), mistyped.Value)
+		field := mistyped.Field // in which the decoder puts Go's types before the JSON name
+		field = strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(field, "saved."), "Report."), "Result.")
+		return fmt.Errorf("it is damaged: %q cannot be a JSON %s", field, mistyped.Value)
 	}
 	if misdated, ok := errors.AsType[*time.ParseError](err); ok {
 		return fmt.Errorf("it is damaged: its time %q is not like 2026-01-31T12:00:00Z", misdated.Value)
@@ -166,7 +159,65 @@ func explain(data []byte, err error) error {
 	return fmt.Errorf("it is damaged: %w", err)
 }
 
-// fieldName drops the Go types that the decoder puts before a field's JSON name.
-func fieldName(path string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(strings.TrimPrefix(path, "saved."), "Report."), "Result.")
+// expand matches wildcards, which the shells of Windows leave to the program.
+func expand(path string) []string {
+	if _, err := os.Lstat(path); err != nil {
+		if matches, _ := filepath.Glob(path); matches != nil {
+			return matches
+		}
+	}
+	return []string{path}
+}
+
+// list returns the files that the user's paths stand for, each once.
+func (f *Fleet) list(paths []string) (files []string) {
+	for _, path := range paths {
+		for _, path := range expand(path) {
+			if info, err := os.Stat(path); path != "-" && err == nil && info.IsDir() {
+				files = append(files, f.listFolder(path)...)
+			} else {
+				files = append(files, path) // reading it will say what is wrong
+			}
+		}
+	}
+	sameFile := lists.GroupBy(files, func(path string) string {
+		absolute, _ := filepath.Abs(path)
+		return cmp.Or(absolute, path)
+	})
+	return lists.Map(sameFile, func(spellings []string) string { return spellings[0] })
+}
+
+func (f *Fleet) skip(path, reason string) { f.Skipped = append(f.Skipped, Skipped{path, reason}) }
+
+// listFolder returns every *.json below folder that is not hidden.
+func (f *Fleet) listFolder(folder string) (files []string) {
+	skipped := len(f.Skipped)
+	// The separator makes the walk enter a folder that is itself a link.
+	root := folder + string(filepath.Separator)
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		hidden := err == nil && path != root && strings.HasPrefix(entry.Name(), ".")
+		switch {
+		case err != nil:
+			f.skip(filepath.Clean(path), host.Cause(err).Error())
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case hidden || entry.IsDir():
+		case !strings.EqualFold(filepath.Ext(path), ".json"):
+			f.PassedOver++
+		case entry.Type().IsRegular() || !special(path):
+			files = append(files, path)
+		default:
+			f.skip(path, "it is not a plain file") // reading a pipe could wait for ever
+		}
+		return nil
+	})
+	if files == nil && len(f.Skipped) == skipped {
+		f.skip(folder, "it holds no .json files")
+	}
+	return files
+}
+
+func special(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.Mode().IsRegular()
 }

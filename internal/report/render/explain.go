@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/report/explain"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
@@ -19,8 +20,7 @@ func (t Text) Rule(w io.Writer, rule finding.Rule, owner finding.Topic) error {
 	p := page{Text: t}
 	p.prose(p.paint(bold, rule.Code)+"  ", rule.Title)
 	for _, paragraph := range ruleParagraphs(rule) {
-		p.gap()
-		p.prose("  ", paragraph)
+		p.paragraph("  ", paragraph)
 	}
 	p.next("To look for it here:", []string{"hostmend", "report", "--probe", owner.Name})
 	return p.writeTo(w)
@@ -43,11 +43,11 @@ func (t Text) Rules(w io.Writer, topics []finding.Topic) error {
 // RuleReference returns every rule's page, in Markdown.
 func RuleReference(topics []finding.Topic) string {
 	// Outside backquotes, a rule's text is plain.
-	plain := strings.NewReplacer(`\`, `\\`, "<", "&lt;", "*", `\*`, "|", `\|`, "$", `\$`)
+	escape := strings.NewReplacer(`\`, `\\`, "<", "&lt;", "*", `\*`, "|", `\|`, "$", `\$`)
 	markdown := func(text string) string {
 		parts := strings.Split(text, "`")
 		for i := 0; i < len(parts); i += 2 {
-			parts[i] = plain.Replace(parts[i])
+			parts[i] = escape.Replace(parts[i])
 		}
 		return strings.Join(parts, "`")
 	}
@@ -66,11 +66,9 @@ func RuleReference(topics []finding.Topic) string {
 }
 
 func ruleParagraphs(rule finding.Rule) []string {
-	var all []string
-	for paragraph := range strings.SplitSeq(strings.TrimSpace(rule.Explanation), "\n\n") {
-		all = append(all, strings.Join(strings.Fields(paragraph), " "))
-	}
-	return all
+	return lists.Map(strings.Split(strings.TrimSpace(rule.Explanation), "\n\n"), func(paragraph string) string {
+		return strings.Join(strings.Fields(paragraph), " ")
+	})
 }
 
 // Log writes what a log's known lines mean. It needs no scan, and so comes before one.
@@ -118,18 +116,12 @@ func (t Text) Causes(w io.Writer, r finding.Report) error {
 	default:
 		p.prose("", lead+"there is nothing of that kind to check. If the log is another host's, run this there.")
 	}
-	for _, f := range r.Findings {
-		p.gap()
-		p.findingWithFixes(f)
-	}
+	p.findings(r.Findings...)
 	for _, s := range r.Services {
 		if len(s.Findings) == 0 {
-			p.gap()
-			p.prose("  ", s.Name+": "+serviceState(s))
+			p.paragraph("  ", s.Name+": "+serviceState(s))
 		}
 	}
-	p.unchecked(r.Unchecked)
-	p.ignoredByID(r.Ignored)
-	p.nextFixes(r.Result, t.Flags)
+	p.closing(finding.Report{Result: r.Result, Ignored: r.Ignored, Flags: t.Flags})
 	return p.writeTo(w)
 }

@@ -3,11 +3,11 @@ package render
 import (
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/report/fleet"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
@@ -23,55 +23,36 @@ const (
 // command that opens a host of the first group.
 func (t Text) Fleet(w io.Writer, f *fleet.Fleet) error {
 	p := page{Text: t}
-	p.prose("", fleetVerdict(f))
+	p.prose("", fmt.Sprintf("%s: %d with errors or warnings, %d with checks missing, %d clean",
+		Count(len(f.Hosts), "host"), f.Count(fleet.Faulty), f.Count(fleet.Incomplete), f.Count(fleet.Clean)))
 	for _, g := range f.Groups {
 		p.group(g, len(f.Hosts))
 	}
 	p.fleetServices(f.Services)
-	if len(f.Gaps) > 0 {
-		p.heading("Not checked")
-	}
-	for _, g := range f.Gaps {
+	for _, g := range section(&p, "Not checked", f.Gaps) {
 		p.prose("  "+Count(len(g.Hosts), "host")+": ", strings.TrimPrefix(g.Probe+": "+g.Reason, ": "))
 		if g.Remedy != "" {
 			p.prose("    "+p.paint(faint, "remedy  "), g.Remedy)
 		}
 		p.hosts(g.Hosts)
 	}
-	var skipped []string
-	for _, s := range f.Skipped {
-		skipped = append(skipped, s.File)
-	}
-	if skipped != nil {
-		p.gap()
-		p.prose("", "Skipped, and not counted above: "+some(skipped, namesInFull))
+	if skipped := lists.Map(f.Skipped, func(s fleet.Skipped) string { return s.File }); skipped != nil {
+		p.paragraph("", "Skipped, and not counted above: "+some(skipped, namesInFull))
 	}
 
-	var namesakes []*fleet.Host
-	for _, h := range f.Hosts {
-		if h.Namesake {
-			namesakes = append(namesakes, h)
+	caution := func(format, noun string, hosts []*fleet.Host) {
+		if len(hosts) > 0 {
+			p.paragraph("", fmt.Sprintf(format, Count(len(hosts), noun)))
+			p.hosts(hosts)
 		}
 	}
-	if namesakes != nil {
-		p.gap()
-		p.prose("", fmt.Sprintf("%d reports share a host name with another. Each is counted as a host, so leave out any that is an older copy.", len(namesakes)))
-		p.hosts(namesakes)
-	}
-	if old := f.Behind(week); len(old) > 0 {
-		p.gap()
-		p.prose("", "Over a week older than the newest, and counted all the same: "+Count(len(old), "report")+".")
-		p.hosts(old)
-	}
-	undeclared := slices.DeleteFunc(slices.Clone(f.Hosts), func(h *fleet.Host) bool { return h.Sources == nil || len(h.Sources) > 0 })
-	if len(undeclared) > 0 {
-		p.gap()
-		p.prose("", "No declarations were read on "+Count(len(undeclared), "host")+".")
-		p.hosts(undeclared)
-	}
+	caution("%s share a host name with another. Each is counted as a host, so leave out any that is an older copy.",
+		"report", lists.Where(f.Hosts, func(h *fleet.Host) bool { return h.Namesake }))
+	caution("Over a week older than the newest, and counted all the same: %s.", "report", f.Behind(week))
+	caution("No declarations were read on %s.",
+		"host", lists.Where(f.Hosts, func(h *fleet.Host) bool { return h.Sources != nil && len(h.Sources) == 0 }))
 	if f.PassedOver > 0 {
-		p.gap()
-		p.prose("", "Not read: "+Count(f.PassedOver, "file")+" not named *.json.")
+		p.paragraph("", "Not read: "+Count(f.PassedOver, "file")+" not named *.json.")
 	}
 	if len(f.Groups) > 0 && f.Groups[0].Hosts[0].File != "-" {
 		p.next("Next, read one host's evidence and fixes:", []string{"hostmend", "view", f.Groups[0].Hosts[0].File})
@@ -79,13 +60,7 @@ func (t Text) Fleet(w io.Writer, f *fleet.Fleet) error {
 	return p.writeTo(w)
 }
 
-func fleetVerdict(f *fleet.Fleet) string {
-	return fmt.Sprintf("%s: %d with errors or warnings, %d with checks missing, %d clean",
-		Count(len(f.Hosts), "host"), f.Count(fleet.Faulty), f.Count(fleet.Incomplete), f.Count(fleet.Clean))
-}
-
 func (p *page) group(g fleet.Group, total int) {
-	p.gap()
 	p.title(g.Severity, g.ID)
 	filled := max(1, len(g.Hosts)*barWidth/total)
 	p.line("  [", p.paint(severityStyles[g.Severity], strings.Repeat("#", filled)), p.paint(faint, strings.Repeat(".", barWidth-filled)), "] ",
@@ -115,31 +90,21 @@ func (p *page) group(g fleet.Group, total int) {
 }
 
 func (p *page) fleetServices(services []fleet.Service) {
-	if len(services) > 0 {
-		p.heading("Services")
-	}
 	var well []string
-	lead := func(v finding.Verdict) string { return "  " + p.verdictWord(v, len("not checked ")) + " " }
-	for _, s := range services {
+	for _, s := range section(p, "Services", services) {
 		if s.Verdict == finding.OK {
 			well = append(well, fmt.Sprintf("%s (%d)", s.Name, len(s.Hosts)))
 		} else {
-			p.prose(lead(s.Verdict), s.Name+" on "+some(labels(s.Hosts), hostsInFull))
+			p.verdictLine(s.Verdict, s.Name+" on "+someHosts(s.Hosts))
 		}
 	}
 	if well != nil {
-		p.prose(lead(finding.OK), some(well, namesInFull))
+		p.verdictLine(finding.OK, some(well, namesInFull))
 	}
 }
 
-func (p *page) hosts(hosts []*fleet.Host) {
-	p.prose("    "+p.paint(faint, "on "), some(labels(hosts), hostsInFull))
-}
+func (p *page) hosts(hosts []*fleet.Host) { p.prose("    "+p.paint(faint, "on "), someHosts(hosts)) }
 
-func labels(hosts []*fleet.Host) []string {
-	all := make([]string, len(hosts))
-	for i, h := range hosts {
-		all[i] = h.Label()
-	}
-	return all
+func someHosts(hosts []*fleet.Host) string {
+	return some(lists.Map(hosts, (*fleet.Host).Label), hostsInFull)
 }

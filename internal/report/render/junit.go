@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
@@ -62,7 +63,7 @@ func (j JUnit) Report(w io.Writer, r finding.Report) error {
 	cases := j.cases(r)
 	slices.SortStableFunc(cases, func(a, b junitCase) int { return cmp.Compare(a.probe, b.probe) })
 	all := junitSuites{Name: "hostmend", junitCounts: countCases(cases)}
-	for _, group := range groupBy(cases, func(c junitCase) string { return c.probe }) {
+	for _, group := range lists.GroupBy(cases, func(c junitCase) string { return c.probe }) {
 		suite := junitSuite{Name: group[0].probe, Hostname: quote.Line(r.Host.Name), junitCounts: countCases(group), Cases: group}
 		if !r.Time.IsZero() {
 			suite.Timestamp = r.Time.UTC().Format("2006-01-02T15:04:05") // Ant's schema allows no zone
@@ -88,18 +89,16 @@ func (j JUnit) cases(r finding.Report) []junitCase {
 	outcome := func(message, kind, text string) *junitOutcome {
 		return &junitOutcome{Message: quote.Line(message), Type: kind, Text: text}
 	}
+	failing := map[string]bool{}
 	for _, f := range r.Findings {
+		failing[f.ID] = f.Severity >= j.FailOn
 		p := page{Text: Text{OS: r.Host.OS}}
-		p.findingWithFixes(f)
-		if text := strings.TrimSpace(p.out.String()); f.Severity >= j.FailOn {
+		p.findings(f)
+		if text := strings.TrimSpace(p.out.String()); failing[f.ID] {
 			add(f.Probe, f.ID, junitCase{Failure: outcome(f.Summary, f.Severity.String(), text)})
 		} else {
 			add(f.Probe, f.ID, junitCase{Output: text})
 		}
-	}
-	failing := map[string]bool{}
-	for _, f := range r.Findings {
-		failing[f.ID] = f.Severity >= j.FailOn
 	}
 	for _, s := range r.Services {
 		said := outcome(VerdictWord(s.Verdict)+": "+serviceState(s), string(s.Verdict), "")
@@ -135,16 +134,10 @@ func (j JUnit) cases(r finding.Report) []junitCase {
 }
 
 func countCases(cases []junitCase) junitCounts {
-	counts := junitCounts{Tests: len(cases)}
-	for _, c := range cases {
-		switch {
-		case c.Failure != nil:
-			counts.Failures++
-		case c.Error != nil:
-			counts.Errors++
-		case c.Skipped != nil:
-			counts.Skipped++
-		}
+	return junitCounts{
+		Tests:    len(cases),
+		Failures: lists.Count(cases, func(c junitCase) bool { return c.Failure != nil }),
+		Errors:   lists.Count(cases, func(c junitCase) bool { return c.Error != nil }),
+		Skipped:  lists.Count(cases, func(c junitCase) bool { return c.Skipped != nil }),
 	}
-	return counts
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
@@ -25,7 +26,7 @@ func (m Markdown) Report(w io.Writer, r finding.Report) error {
 		d.block("Scanned ", r.Time.UTC().Format(minuteLayout), " by hostmend ", inline(r.Version), ".")
 	}
 
-	var notes, unchecked, ignored []string
+	var notes []string
 	for _, f := range r.Findings {
 		if f.Matters() {
 			d.finding(f)
@@ -33,34 +34,28 @@ func (m Markdown) Report(w io.Writer, r finding.Report) error {
 			notes = append(notes, code(f.ID)+": "+inline(f.Summary))
 		}
 	}
-	for _, g := range gaps(r.Unchecked) {
-		item := inline(some(g.subjects, namesInFull)) + ": " + inline(g.reason)
-		if g.remedy != "" {
-			item += " (**remedy:** " + inline(g.remedy) + ")"
-		}
-		unchecked = append(unchecked, item)
-	}
-	for _, i := range r.Ignored {
-		ignored = append(ignored, code(i.ID)+": "+inline(ignoredBecause(i)))
-	}
-	checked, inapplicable := tallies(r.Result)
 	d.list("## Notes", notes)
-	d.list("## Not checked", unchecked)
+	d.list("## Not checked", lists.Map(gaps(r.Unchecked), func(gap finding.Unchecked) string {
+		item := inline(gap.Subject) + ": " + inline(gap.Reason)
+		if gap.Remedy != "" {
+			item += " (**remedy:** " + inline(gap.Remedy) + ")"
+		}
+		return item
+	}))
 	if len(r.LeftOut) > 0 {
 		d.list("## "+leftOutTitle, []string{inline(some(r.LeftOut, namesInFull))})
 	}
-	d.list("## Ignored", ignored)
-	var services, sources []string
-	for _, line := range verdictLines(r) {
-		services = append(services, "**"+inline(VerdictWord(line.verdict))+":** "+inline(line.text))
-	}
-	for _, line := range Sources(r) {
-		sources = append(sources, inline(line))
-	}
-	d.list("## Services: "+ServiceCounts(r.Result), services)
-	d.list("## "+sourcesTitle, sources)
-	d.list("## Checked", tallyItems(checked))
-	d.list("## Does not apply here", tallyItems(inapplicable))
+	d.list("## Ignored", lists.Map(r.Ignored, func(i finding.Ignored) string {
+		return code(i.ID) + ": " + inline(ignoredBecause(i))
+	}))
+	d.list("## Services: "+ServiceCounts(r.Result), lists.Map(verdictLines(r), func(line verdictLine) string {
+		return "**" + inline(VerdictWord(line.verdict)) + ":** " + inline(line.text)
+	}))
+	d.list("## "+sourcesTitle, lists.Map(Sources(r), inline))
+	checked, inapplicable := tallies(r.Result)
+	item := func(t tally) string { return inline(t.probe) + ": " + inline(t.text) }
+	d.list("## Checked", lists.Map(checked, item))
+	d.list("## Does not apply here", lists.Map(inapplicable, item))
 
 	purpose, command := nextCommand(r)
 	d.block(purpose)
@@ -68,14 +63,6 @@ func (m Markdown) Report(w io.Writer, r finding.Report) error {
 		d.fenced("", "", d.command(command...))
 	}
 	return d.writeTo(w)
-}
-
-func tallyItems(tallies []tally) []string {
-	var items []string
-	for _, t := range tallies {
-		items = append(items, inline(t.probe)+": "+inline(t.text))
-	}
-	return items
 }
 
 // A document is a page whose text is Markdown.
@@ -103,7 +90,7 @@ func (d *document) list(title string, items []string) {
 func (d *document) finding(f finding.Finding) {
 	d.block("## ", strings.ToUpper(f.Severity.String()), " ", code(f.ID))
 	d.block(inline(f.Summary))
-	var said, evidence []string
+	var said []string
 	for _, a := range accounts(f) {
 		item := fmt.Sprintf("**%s:** %s", a.name, inline(a.says))
 		if a.name == f.Wrong {
@@ -111,11 +98,8 @@ func (d *document) finding(f finding.Finding) {
 		}
 		said = append(said, item)
 	}
-	for _, fact := range f.Evidence {
-		evidence = append(evidence, inline(fact))
-	}
 	d.list("", said)
-	d.list("Evidence:", evidence)
+	d.list("Evidence:", lists.Map(f.Evidence, inline))
 	for _, t := range f.AllTables() {
 		d.table(t)
 	}

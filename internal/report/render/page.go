@@ -68,6 +68,20 @@ func (p *page) heading(title string) {
 	p.line(p.paint(bold, title))
 }
 
+// section adds a heading if there are items to go below it, and returns those.
+func section[T any](p *page, title string, items []T) []T {
+	if len(items) > 0 {
+		p.heading(title)
+	}
+	return items
+}
+
+// paragraph adds prose after a blank line.
+func (p *page) paragraph(lead, text string) {
+	p.gap()
+	p.prose(lead, text)
+}
+
 // prose escapes and wraps text. Its first line follows lead, and the others hang below.
 func (p *page) prose(lead, text string) { p.fill(lead, words(quote.Line(text))) }
 
@@ -106,18 +120,12 @@ func words(text string) []string {
 		switch {
 		case text[i] == '`':
 			i += 1 + strings.IndexByte(text[i+1:], '`') // no move if it is never closed
-		case i > start && loneSpace(text, i):
+		case text[i] == ' ' && i > start && text[i-1] != ' ' && i+1 < len(text) && text[i+1] != ' ':
 			all = append(all, text[start:i])
 			start = i + 1
 		}
 	}
 	return append(all, text[start:])
-}
-
-// loneSpace reports whether text has a space at i, between two characters that are none.
-func loneSpace(text string, i int) bool {
-	inside := i > 0 && i+1 < len(text)
-	return inside && text[i] == ' ' && text[i-1] != ' ' && text[i+1] != ' '
 }
 
 // verbatim returns the lines of text that must stay as it is, escaped.

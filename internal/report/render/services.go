@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/report/why"
+	"github.com/hostmend/hostmend/internal/text/plain"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
@@ -31,17 +33,13 @@ func ServiceCounts(r finding.Result) string {
 			parts = append(parts, fmt.Sprintf("%d %s", n, VerdictWord(v)))
 		}
 	}
-	stopped := 0
-	for _, s := range r.Services {
-		if s.Verdict == finding.OK && s.Down {
-			stopped++
-		}
-	}
-	if stopped > 0 {
+	if stopped := lists.Count(r.Services, okButStopped); stopped > 0 {
 		return fmt.Sprintf("%s (%d of them stopped)", strings.Join(parts, ", "), stopped)
 	}
 	return strings.Join(parts, ", ")
 }
+
+func okButStopped(s finding.Service) bool { return s.Verdict == finding.OK && s.Down }
 
 // serviceState says in a few words why a service has its verdict.
 func serviceState(s finding.Service) string {
@@ -52,9 +50,12 @@ func serviceState(s finding.Service) string {
 	return strings.TrimSpace(state)
 }
 
-// aside is what must be said beside a verdict other than a fault: "ok" alone reads as "running".
+// aside is what must be said beside a verdict: "ok" alone reads as "running".
 func aside(s finding.Service) string {
-	if s.Verdict == finding.OK && s.Down {
+	switch {
+	case s.Verdict == finding.Fault:
+		return serviceState(s)
+	case okButStopped(s):
 		return "stopped, and not declared running"
 	}
 	return s.Reason
@@ -67,45 +68,29 @@ type verdictLine struct {
 }
 
 func verdictLines(r finding.Report) []verdictLine {
-	var lines []verdictLine
-	alike := func(s finding.Service) [2]string {
+	alike := func(s finding.Service) verdictLine {
 		if s.Verdict == finding.Fault {
-			return [2]string{string(s.Verdict), s.Name}
+			return verdictLine{s.Verdict, s.Name}
 		}
-		return [2]string{string(s.Verdict), aside(s)}
+		return verdictLine{s.Verdict, aside(s)}
 	}
-	for _, group := range groupBy(why.WorstFirst(r), alike) {
-		var names []string
-		for _, s := range group {
-			names = append(names, s.Name)
+	return lists.Map(lists.GroupBy(why.WorstFirst(r), alike), func(group []finding.Service) verdictLine {
+		text := strings.Join(lists.Map(group, func(s finding.Service) string { return s.Name }), ", ")
+		if state := aside(group[0]); state != "" {
+			text += ": " + state
 		}
-		line := verdictLine{group[0].Verdict, strings.Join(names, ", ")}
-		state := aside(group[0])
-		if line.verdict == finding.Fault {
-			state = serviceState(group[0])
-		}
-		if state != "" {
-			line.text += ": " + state
-		}
-		lines = append(lines, line)
-	}
-	return lines
+		return verdictLine{group[0].Verdict, text}
+	})
 }
 
 var verdictStyles = map[finding.Verdict]style{finding.Fault: "1;31", finding.NotChecked: "1;33", finding.OK: "1;32"}
 
-func (p *page) verdictWord(v finding.Verdict, width int) string {
-	word := quote.Line(VerdictWord(v))
-	return p.paint(verdictStyles[v], word) + pad(word, width)[len(word):]
+func (p *page) verdictWord(v finding.Verdict) string {
+	return p.paint(verdictStyles[v], quote.Line(VerdictWord(v)))
 }
 
-func (p *page) services(r finding.Report) {
-	if len(r.Services) > 0 {
-		p.heading("Services: " + ServiceCounts(r.Result))
-	}
-	for _, line := range verdictLines(r) {
-		p.prose("  "+p.verdictWord(line.verdict, len("not checked "))+" ", line.text)
-	}
+func (p *page) verdictLine(v finding.Verdict, text string) {
+	p.prose("  "+pad(p.verdictWord(v), len("not checked "))+" ", text)
 }
 
 // Sources says what a report's declarations were read from, a line for each
@@ -132,7 +117,6 @@ func Sources(r finding.Report) []string {
 }
 
 func age(d time.Duration) string {
-	const day = 24 * time.Hour
 	switch {
 	case d < -time.Minute:
 		return "dated in the future"
@@ -140,19 +124,14 @@ func age(d time.Duration) string {
 		return "under a minute old"
 	case d < 2*time.Hour:
 		return Count(int(d/time.Minute), "minute") + " old"
-	case d < 2*day:
-		return Count(int(d/time.Hour), "hour") + " old"
 	}
-	return Count(int(d/day), "day") + " old"
+	return plain.Roughly(d) + " old"
 }
 
 const sourcesTitle = "Read"
 
 func (p *page) sources(r finding.Report) {
-	for i, line := range Sources(r) {
-		if i == 0 {
-			p.heading(sourcesTitle)
-		}
+	for _, line := range section(p, sourcesTitle, Sources(r)) {
 		p.prose("  - ", line)
 	}
 }
@@ -160,45 +139,31 @@ func (p *page) sources(r finding.Report) {
 // Why writes the page on one service or package.
 func (t Text) Why(w io.Writer, about why.Page) error {
 	p := page{Text: t}
-	var notes string
+	name, verdict := p.paint(bold, quote.Line(about.Name)), p.verdictWord(about.Verdict)
 	if n := about.Count(finding.Note); n > 0 && about.Verdict == finding.OK {
-		notes = ", with " + Count(n, "note")
+		verdict += ", with " + Count(n, "note")
 	}
-	p.line(p.paint(bold, quote.Line(about.Name)), " on ", quote.Line(hostTitle(about.Host)), ": ", p.verdictWord(about.Verdict, 0), notes)
+	p.line(name, " on ", quote.Line(hostTitle(about.Host)), ": ", verdict)
+	p.gap()
 	for _, s := range about.Services {
 		p.gap()
 		if len(about.Services) > 1 {
-			p.line(quote.Line(s.Name), ": ", p.verdictWord(s.Verdict, 0))
+			p.line(quote.Line(s.Name), ": ", p.verdictWord(s.Verdict))
 		}
-		p.facts(why.Facts(s)...)
+		p.facts(why.Facts(s))
 	}
-	if len(about.Services) == 0 {
-		p.gap()
-		p.facts(factsWithoutVerdict(about)...)
-	} else {
-		p.facts(packageFacts(about)...)
-	}
-	for _, f := range about.Findings {
-		p.gap()
-		p.findingWithFixes(about.Beside(f))
-	}
+	p.facts(probesFacts(about))
+	p.findings(lists.Map(about.Findings, about.Beside)...)
 	for _, s := range about.Services {
 		if changes := about.Changes(s); changes != nil {
-			p.gap()
 			p.table(changes.Table())
 		}
 		if title, lines := why.LastLines(s); lines != nil && p.Screen {
-			p.gap()
-			p.prose("  ", title)
+			p.paragraph("  ", title)
 			p.log(lines)
 		}
 	}
-	p.unchecked(about.Unchecked)
-	p.ignoredByID(about.Ignored)
-	if len(about.Sources) > 0 {
-		p.sources(about.Report)
-	}
-	p.nextFixes(about.Result, about.Flags)
+	p.closing(about.Report)
 	if about.Idle() && about.Services[0].Down && about.Verdict == finding.OK && about.Declared == "" {
 		p.next("Nothing declares it, so it is no fault that it is stopped. If it should be running:",
 			slices.Concat([]string{"hostmend", "why", about.Name}, about.Flags,
@@ -207,19 +172,16 @@ func (t Text) Why(w io.Writer, about why.Page) error {
 	return p.writeTo(w)
 }
 
-// packageFacts are those of a package that has a service's name.
-func packageFacts(about why.Page) (facts []why.Fact) {
-	for _, c := range about.Checked {
-		if c.Probe == "package" || c.Probe == "msi" {
-			facts = append(facts, why.Fact{Label: "package", Text: c.Detail})
-		}
+// probesFacts are what each probe says of a package, or of a service in an image. Beside a service's
+// verdict they are only those of a package of the same name.
+func probesFacts(about why.Page) (facts []why.Fact) {
+	if len(about.Services) > 0 {
+		ofPackage := func(c finding.Check) bool { return c.Probe == "package" || c.Probe == "msi" }
+		return lists.Map(lists.Where(about.Checked, ofPackage), func(c finding.Check) why.Fact {
+			return why.Fact{Label: "package", Text: c.Detail}
+		})
 	}
-	return facts
-}
-
-// factsWithoutVerdict are those of a package, or of a service in an image: what each probe says of it.
-func factsWithoutVerdict(about why.Page) []why.Fact {
-	facts := []why.Fact{{Label: "declared", Text: cmp.Or(about.Declared, why.NothingDeclared)}}
+	facts = []why.Fact{{Label: "declared", Text: cmp.Or(about.Declared, why.NothingDeclared)}}
 	for _, c := range slices.Concat(about.Checked, about.Skipped) {
 		facts = append(facts, why.Fact{Label: c.Probe, Text: c.Detail})
 	}
@@ -232,7 +194,7 @@ func factsWithoutVerdict(about why.Page) []why.Fact {
 	return facts
 }
 
-func (p *page) facts(facts ...why.Fact) {
+func (p *page) facts(facts []why.Fact) {
 	for _, f := range facts {
 		p.prose("  "+p.paint(faint, pad(quote.Line(f.Label), len("started by  "))), f.Text)
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/lists"
+	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
 const minuteLayout = "2006-01-02 15:04 MST"
@@ -16,14 +18,10 @@ var worstFirst = []finding.Severity{finding.Error, finding.Warning, finding.Note
 
 // Count gives "1 error", "2 errors" and "2 fixes".
 func Count(n int, noun string) string {
-	switch {
-	case n == 1:
-		return "1 " + noun
-	case strings.HasSuffix(noun, "x"):
-		return fmt.Sprintf("%d %ses", n, noun)
-	default:
-		return fmt.Sprintf("%d %ss", n, noun)
+	if n != 1 && strings.HasSuffix(noun, "x") {
+		noun += "e"
 	}
+	return plain.Count(n, noun)
 }
 
 // verdict sums a report up: "1 error, 2 notes, 3 not checked".
@@ -69,37 +67,14 @@ func some(names []string, limit int) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:limit], ", "), len(names)-limit)
 }
 
-// groupBy gathers items that share a key, in the order in which each key first comes.
-func groupBy[T any, K comparable](items []T, key func(T) K) [][]T {
-	var groups [][]T
-	index := map[K]int{}
-	for _, item := range items {
-		i, known := index[key(item)]
-		if !known {
-			i, index[key(item)] = len(groups), len(groups)
-			groups = append(groups, nil)
-		}
-		groups[i] = append(groups[i], item)
-	}
-	return groups
-}
-
-// A gap is the subjects that one probe left unchecked for one reason.
-type gap struct {
-	probe, reason, remedy string
-	subjects              []string
-}
-
-func gaps(unchecked []finding.Unchecked) []gap {
-	var all []gap
-	for _, group := range groupBy(unchecked, func(u finding.Unchecked) [3]string { return [3]string{u.Probe, u.Reason, u.Remedy} }) {
-		g := gap{probe: group[0].Probe, reason: group[0].Reason, remedy: group[0].Remedy}
-		for _, u := range group {
-			g.subjects = append(g.subjects, cmp.Or(u.Subject, u.Probe))
-		}
-		all = append(all, g)
-	}
-	return all
+// gaps makes one entry of the subjects that one probe left unchecked for one reason. Its Subject lists them.
+func gaps(unchecked []finding.Unchecked) []finding.Unchecked {
+	alike := func(u finding.Unchecked) [3]string { return [3]string{u.Probe, u.Reason, u.Remedy} }
+	subject := func(u finding.Unchecked) string { return cmp.Or(u.Subject, u.Probe) }
+	return lists.Map(lists.GroupBy(unchecked, alike), func(group []finding.Unchecked) finding.Unchecked {
+		group[0].Subject = some(lists.Map(group, subject), namesInFull)
+		return group[0]
+	})
 }
 
 // ShareLines makes one entry of the whole probes that are skipped for one reason,
@@ -134,7 +109,7 @@ func tallies(r finding.Result) (checked, inapplicable []tally) {
 			passedBy[c.Probe]++
 		}
 	}
-	for _, group := range groupBy(r.Checked, func(c finding.Check) string { return c.Probe }) {
+	for _, group := range lists.GroupBy(r.Checked, func(c finding.Check) string { return c.Probe }) {
 		t := tally{group[0].Probe, healthy(group)}
 		if n := passedBy[t.probe]; n > 0 {
 			t.text += fmt.Sprintf("; %d more with nothing to check", n)
@@ -142,14 +117,14 @@ func tallies(r finding.Result) (checked, inapplicable []tally) {
 		}
 		checked = append(checked, t)
 	}
-	for _, group := range groupBy(r.Skipped, func(c finding.Check) [2]string { return [2]string{c.Probe, c.Detail} }) {
-		if first := group[0]; first.Subject != "" && passedBy[first.Probe] > 0 {
-			text := first.Subject + ": " + first.Detail
-			if n := passedBy[first.Probe]; n > 1 {
+	for _, c := range r.Skipped {
+		if n := passedBy[c.Probe]; c.Subject != "" && n > 0 {
+			text := c.Subject + ": " + c.Detail
+			if n > 1 {
 				text = fmt.Sprintf("%d with nothing to check, such as %s", n, text)
 			}
-			inapplicable = append(inapplicable, tally{first.Probe, text})
-			delete(passedBy, first.Probe)
+			inapplicable = append(inapplicable, tally{c.Probe, text})
+			delete(passedBy, c.Probe)
 		}
 	}
 	return checked, inapplicable
@@ -159,10 +134,7 @@ func healthy(checks []finding.Check) string {
 	if only := checks[0]; len(checks) == 1 {
 		return strings.TrimPrefix(only.Subject+": "+only.Detail, ": ")
 	}
-	subjects := make([]string, len(checks))
-	for i, c := range checks {
-		subjects[i] = cmp.Or(c.Subject, c.Detail)
-	}
+	subjects := lists.Map(checks, func(c finding.Check) string { return cmp.Or(c.Subject, c.Detail) })
 	return fmt.Sprintf("%d healthy: %s", len(checks), some(subjects, 4))
 }
 
@@ -179,15 +151,13 @@ func nextCommand(r finding.Report) (purpose string, command []string) {
 	case slices.ContainsFunc(r.Findings, barred) && r.Host.OS != "windows":
 		return "Next, go through the fixes as root; each asks before it changes anything:", append([]string{"sudo"}, hostmend("fix")...)
 	case slices.ContainsFunc(r.Findings, mendable):
-		return "Next, go through the fixes; each asks before it changes anything:", hostmend("fix")
+		return goThroughFixes, hostmend("fix")
 	case r.Reaches(finding.Warning):
 		return "Next, follow the advice above, then check again:", hostmend("report")
 	case len(r.Unchecked) > 0:
 		return "Next, mend what kept the checks above from running, then check again:", hostmend("report")
 	case len(r.Findings) > 0:
 		return "Nothing needs mending now. To read more about a note:", []string{"hostmend", "explain", r.Findings[0].Rule}
-	}
-	switch {
 	case len(r.LeftOut) > 0:
 		return "Nothing to mend in what was checked. Without --probe, the rest is checked too.", nil
 	case r.Host.Root != "" && len(r.Checked)+len(r.Ignored) == 0:

@@ -1,10 +1,12 @@
 package render
 
 import (
+	"cmp"
 	"io"
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
@@ -14,18 +16,19 @@ const (
 	// namesInFull is how many subjects a list names before it counts the rest.
 	namesInFull = 30
 
-	leftOutTitle = "Left out with --probe"
+	leftOutTitle   = "Left out with --probe"
+	goThroughFixes = "Next, go through the fixes; each asks before it changes anything:"
 )
 
 // Report writes r worst first, and ends in the next command to run.
 func (t Text) Report(w io.Writer, r finding.Report) error {
 	p := page{Text: t}
-	if !t.All {
+	if t.All {
+		p.report(r)
+		p.next(nextCommand(r))
+	} else {
 		p.brief(r)
-		return p.writeTo(w)
 	}
-	p.report(r)
-	p.next(nextCommand(r))
 	return p.writeTo(w)
 }
 
@@ -37,12 +40,11 @@ func (t Text) Saved(w io.Writer, r finding.Report) error {
 	}
 	p := page{Text: t}
 	p.report(r)
-	p.gap()
 	when := ""
 	if !r.Time.IsZero() {
 		when = ", from " + r.Time.UTC().Format(minuteLayout)
 	}
-	p.prose("", "This is a saved report"+when+". Its commands are for the machine that made it.")
+	p.paragraph("", "This is a saved report"+when+". Its commands are for the machine that made it.")
 	p.next(nextCommand(r))
 	return p.writeTo(w)
 }
@@ -69,52 +71,42 @@ func (p *page) order(purpose string, command []string) {
 	}
 }
 
-func (p *page) headline(r finding.Report) {
-	p.fill("", append([]string{p.paint(bold, quote.Line(hostTitle(r.Host))+":")}, words(verdict(r))...))
-}
-
-func (p *page) leftOut(probes []string) {
-	if len(probes) > 0 {
-		p.heading(leftOutTitle)
-		p.prose("  ", some(probes, namesInFull))
-	}
-}
-
 func (p *page) report(r finding.Report) {
-	p.headline(r)
-
-	var notes []finding.Finding
-	for _, f := range r.Findings {
-		if !f.Matters() {
-			notes = append(notes, f)
-			continue
-		}
-		p.gap()
-		p.findingWithFixes(f)
-	}
-	p.notes(notes)
-	p.unchecked(r.Unchecked)
-	p.leftOut(r.LeftOut)
+	p.troubles(r, lists.Where(r.Findings, finding.Finding.Matters), (*page).notes)
 	p.ignored(r.Ignored)
-	p.services(r)
+	for _, line := range section(p, "Services: "+ServiceCounts(r.Result), verdictLines(r)) {
+		p.verdictLine(line.verdict, line.text)
+	}
 	p.sources(r)
 	checked, inapplicable := tallies(r.Result)
 	p.tallies("Checked", checked)
 	p.tallies("Does not apply here", inapplicable)
 }
 
-func (p *page) findingWithFixes(f finding.Finding) {
-	p.finding(f)
-	for i, fix := range f.Fixes {
-		p.fix(fix, i == 0)
+// troubles adds the headline, and all that is not known to be well.
+func (p *page) troubles(r finding.Report, faults []finding.Finding, showNotes func(*page, []finding.Finding)) {
+	p.fill("", append([]string{p.paint(bold, quote.Line(hostTitle(r.Host))+":")}, words(verdict(r))...))
+	p.findings(faults...)
+	showNotes(p, lists.Where(r.Findings, func(f finding.Finding) bool { return !f.Matters() }))
+	p.unchecked(r.Unchecked)
+	if len(r.LeftOut) > 0 {
+		p.heading(leftOutTitle)
+		p.prose("  ", some(r.LeftOut, namesInFull))
+	}
+}
+
+// findings adds each with its fixes.
+func (p *page) findings(all ...finding.Finding) {
+	for _, f := range all {
+		p.finding(f)
+		for i, fix := range f.Fixes {
+			p.fix(fix, i == 0)
+		}
 	}
 }
 
 func (p *page) notes(notes []finding.Finding) {
-	if len(notes) > 0 {
-		p.heading("Notes")
-	}
-	for _, group := range groupBy(notes, func(f finding.Finding) string { return f.Rule }) {
+	for _, group := range section(p, "Notes", lists.GroupBy(notes, func(f finding.Finding) string { return f.Rule })) {
 		var rest []string
 		for i, f := range group {
 			if i >= notesInFull && len(group) > notesInFull+1 {
@@ -132,42 +124,34 @@ func (p *page) notes(notes []finding.Finding) {
 }
 
 func (p *page) unchecked(unchecked []finding.Unchecked) {
-	if len(unchecked) > 0 {
-		p.heading("Not checked")
-	}
-	for _, g := range gaps(unchecked) {
+	for _, gap := range section(p, "Not checked", gaps(unchecked)) {
 		lead := "  "
-		if g.probe != "" && !slices.Equal(g.subjects, []string{g.probe}) {
-			lead += quote.Line(g.probe) + ": "
+		if gap.Probe != "" && gap.Subject != gap.Probe {
+			lead += quote.Line(gap.Probe) + ": "
 		}
-		p.prose(lead, some(g.subjects, namesInFull))
-		p.prose("    "+p.paint(faint, "reason  "), g.reason)
-		if g.remedy != "" {
-			p.prose("    "+p.paint(faint, "remedy  "), g.remedy)
+		p.prose(lead, gap.Subject)
+		p.prose("    "+p.paint(faint, "reason  "), gap.Reason)
+		if gap.Remedy != "" {
+			p.prose("    "+p.paint(faint, "remedy  "), gap.Remedy)
 		}
 	}
 }
 
 func (p *page) ignored(ignored []finding.Ignored) {
-	if len(ignored) > 0 {
-		p.heading("Ignored")
-	}
-	for _, group := range groupBy(ignored, ignoredBecause) {
+	for _, group := range section(p, "Ignored", lists.GroupBy(ignored, ignoredBecause)) {
 		p.prose("  "+Count(len(group), "finding")+": ", ignoredBecause(group[0]))
 	}
 }
 
-func (p *page) ignoredByID(ignored []finding.Ignored) {
-	if len(ignored) > 0 {
-		p.heading("Ignored")
-	}
-	for _, i := range ignored {
+// closing ends a page on a few findings: with what is left open, and the command that repairs just those.
+func (p *page) closing(r finding.Report) {
+	p.unchecked(r.Unchecked)
+	for _, i := range section(p, "Ignored", r.Ignored) {
 		p.prose("  ", i.ID+": "+ignoredBecause(i))
 	}
-}
-
-// nextFixes ends a page on a few findings in the command that repairs just those.
-func (p *page) nextFixes(r finding.Result, flags []string) {
+	if len(r.Sources) > 0 {
+		p.sources(r)
+	}
 	var ids []string
 	for _, f := range r.Findings {
 		if _, ok := f.Recommended(); ok && (f.Matters() || !r.Reaches(finding.Warning)) {
@@ -175,15 +159,58 @@ func (p *page) nextFixes(r finding.Result, flags []string) {
 		}
 	}
 	if ids != nil {
-		p.next("Next, go through the fixes; each asks before it changes anything:", slices.Concat([]string{"hostmend", "fix"}, ids, flags))
+		p.next(goThroughFixes, slices.Concat([]string{"hostmend", "fix"}, ids, r.Flags))
 	}
 }
 
 func (p *page) tallies(title string, tallies []tally) {
-	if len(tallies) > 0 {
-		p.heading(title)
-	}
-	for _, t := range tallies {
+	for _, t := range section(p, title, tallies) {
 		p.prose("  "+p.paint(faint, pad(quote.Line(t.probe), len("initscript")))+"  ", t.text)
 	}
+}
+
+// Path writes a report about one path in full, with no tallies and no next command.
+func (t Text) Path(w io.Writer, r finding.Report) error {
+	p := page{Text: t}
+	p.findings(r.Findings...)
+	p.unchecked(r.Unchecked)
+	p.ignored(r.Ignored)
+	list := func(title string, checks []finding.Check) {
+		for _, c := range checks {
+			p.heading(title)
+			if c.Subject != "" {
+				p.line("  ", quote.Line(c.Subject))
+			}
+			p.prose("    ", c.Detail)
+		}
+	}
+	list("Readable by the agent", r.Checked)
+	list("Does not apply here", r.Skipped)
+	return p.writeTo(w)
+}
+
+// A Rehearsal is what one init script answered in a sandbox.
+type Rehearsal struct {
+	Script, Daemon, Pidfile string
+	Table                   finding.Table
+	Remarks                 []string
+	Summary                 string
+}
+
+// Rehearsals writes a table for each script.
+func (t Text) Rehearsals(w io.Writer, rehearsals []Rehearsal) error {
+	p := page{Text: t}
+	for _, r := range rehearsals {
+		p.gap()
+		p.line(p.paint(bold, quote.Line(r.Script)))
+		p.line("    ", p.paint(faint, "daemon   "), quote.Line(cmp.Or(r.Daemon, "none found")))
+		p.line("    ", p.paint(faint, "pidfile  "), quote.Line(cmp.Or(r.Pidfile, "none found")))
+		r.Table.Title = ""
+		p.table(r.Table)
+		p.paragraph("  ", r.Summary)
+		for _, remark := range r.Remarks {
+			p.prose("  - ", remark)
+		}
+	}
+	return p.writeTo(w)
 }

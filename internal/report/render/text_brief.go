@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
@@ -18,27 +19,16 @@ const (
 
 // brief is the report without what is healthy. It shows as much of each fault as fits a screen.
 func (p *page) brief(r finding.Report) {
-	faults := slices.DeleteFunc(slices.Clone(r.Findings), func(f finding.Finding) bool { return !f.Matters() })
-	notes := slices.DeleteFunc(slices.Clone(r.Findings), finding.Finding.Matters)
+	faults := lists.Where(r.Findings, finding.Finding.Matters)
 	whole := func(p *page, faults []finding.Finding, showNotes func(*page, []finding.Finding)) {
-		p.headline(r)
-		for _, f := range faults {
-			p.gap()
-			p.findingWithFixes(f)
-		}
-		showNotes(p, notes)
-		p.unchecked(r.Unchecked)
-		p.leftOut(r.LeftOut)
-		p.gap()
-		p.prose("", whatWasRead(r)+" --all shows more.")
+		p.troubles(r, faults, showNotes)
+		p.paragraph("", whatWasRead(r)+" --all shows more.")
 		p.order(nextCommand(r))
 	}
 
 	room, limit := screenLines, healthyLines
-	if len(faults) > 0 {
-		limit = screenLines
-	}
 	if len(faults) == 1 {
+		limit = screenLines
 		room = max(screenLines-p.height(func(p *page) { whole(p, nil, (*page).noteIDs) }), leastLines)
 	}
 	for i, f := range faults {
@@ -60,18 +50,15 @@ func (p *page) height(write func(*page)) int {
 
 // abridged returns f with as many of its parts as fit in room lines, the most telling first.
 func (p *page) abridged(f finding.Finding, room int) finding.Finding {
-	var titles []finding.Fix
-	for _, fix := range f.Fixes {
-		titles = append(titles, finding.Fix{
-			Title: fix.Title, Risk: fix.Risk, Undoable: fix.Undoable, Barred: fix.Barred,
-		})
-	}
+	titles := lists.Map(f.Fixes, func(fix finding.Fix) finding.Fix {
+		return finding.Fix{Title: fix.Title, Risk: fix.Risk, Undoable: fix.Undoable, Barred: fix.Barred}
+	})
 	short := finding.Finding{ID: f.ID, Severity: f.Severity, Summary: f.Summary, Wrong: f.Wrong}
 	short.Fixes = titles[:min(len(titles), 1)]
 	try := func(add func(*finding.Finding)) {
 		longer := short
 		longer.Fixes, longer.Evidence = slices.Clone(short.Fixes), slices.Clip(short.Evidence)
-		if add(&longer); p.height(func(p *page) { p.findingWithFixes(longer) }) <= room {
+		if add(&longer); p.height(func(p *page) { p.findings(longer) }) <= room {
 			short = longer
 		}
 	}
@@ -97,13 +84,8 @@ func (p *page) abridged(f finding.Finding, room int) finding.Finding {
 }
 
 func (p *page) noteIDs(notes []finding.Finding) {
-	var ids []string
-	for _, f := range notes {
-		ids = append(ids, f.ID)
-	}
-	if ids != nil {
-		p.gap()
-		p.prose(p.paint(bold, "Notes: "), some(ids, 2))
+	if ids := lists.Map(notes, func(f finding.Finding) string { return f.ID }); ids != nil {
+		p.paragraph(p.paint(bold, "Notes: "), some(ids, 2))
 	}
 }
 
@@ -113,7 +95,7 @@ func whatWasRead(r finding.Report) string {
 	if n := len(r.Services); n > 0 {
 		parts = append(parts, Count(n, "service"))
 	}
-	for _, group := range groupBy(r.Sources, func(s finding.Source) string { return s.Manager }) {
+	for _, group := range lists.GroupBy(r.Sources, func(s finding.Source) string { return s.Manager }) {
 		newest := slices.MaxFunc(group, func(a, b finding.Source) int { return a.Time.Compare(b.Time) })
 		part := Count(len(group), newest.Manager+" file")
 		if newest.Manager == "" {

@@ -10,6 +10,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
@@ -49,6 +50,7 @@ func (t Text) command(words ...string) string {
 }
 
 func (p *page) title(s finding.Severity, id string) {
+	p.gap()
 	p.line(p.paint(severityStyles[s], strings.ToUpper(s.String())), "  ", p.paint(bold, quote.Line(id)))
 }
 
@@ -73,7 +75,6 @@ func (p *page) finding(f finding.Finding) {
 		p.log(f.Log)
 	}
 	for _, table := range f.AllTables() {
-		p.gap()
 		p.table(table)
 	}
 	p.gap()
@@ -92,16 +93,14 @@ type account struct {
 
 // accounts returns those of the three that have something to say, after the cause of a failed start.
 func accounts(f finding.Finding) []account {
-	var given []account
-	for _, a := range []account{{"because", string(f.Because)}, {finding.Declared, f.Declared}, {finding.Seen, f.Seen}, {finding.Actual, f.Actual}} {
-		if a.says != "" {
-			given = append(given, a)
-		}
-	}
-	return given
+	return lists.Where([]account{
+		{"because", string(f.Because)},
+		{finding.Declared, f.Declared}, {finding.Seen, f.Seen}, {finding.Actual, f.Actual},
+	}, func(a account) bool { return a.says != "" })
 }
 
 func (p *page) table(t finding.Table) {
+	p.gap()
 	if t.Title != "" {
 		p.prose("  ", t.Title)
 	}
@@ -115,7 +114,11 @@ func (p *page) table(t finding.Table) {
 			widths[i] = max(widths[i], ansi.StringWidth(quote.Line(cell)))
 		}
 	}
-	if p.tooWide(widths) && len(t.Header) == len(widths) {
+	total := len("  ")
+	for _, width := range widths {
+		total += len("  ") + width
+	}
+	if total > cmp.Or(p.Width, usualWidth) && len(t.Header) == len(widths) {
 		p.records(t)
 		return
 	}
@@ -134,14 +137,6 @@ func (p *page) table(t finding.Table) {
 			p.line("    ", text)
 		}
 	}
-}
-
-func (p *page) tooWide(columns []int) bool {
-	width := len("  ")
-	for _, column := range columns {
-		width += len("  ") + column
-	}
-	return width > cmp.Or(p.Width, usualWidth)
 }
 
 // records gives a table's rows one under another, each cell beside its heading.
@@ -215,6 +210,8 @@ func (p *page) fix(fix finding.Fix, first bool) {
 	p.gap()
 }
 
+var diffStyles = map[string]style{"+": green, "-": red}
+
 func (p *page) step(number int, step finding.Preview) {
 	const indent = "       "
 	p.prose("    "+pad(strconv.Itoa(number)+".", 3), step.Text)
@@ -228,11 +225,8 @@ func (p *page) step(number int, step finding.Preview) {
 		return
 	}
 	for _, line := range verbatim(step.Diff) {
-		switch {
-		case strings.HasPrefix(line, "+"):
-			line = p.paint(green, line)
-		case strings.HasPrefix(line, "-"):
-			line = p.paint(red, line)
+		if s, changed := diffStyles[line[:min(len(line), 1)]]; changed {
+			line = p.paint(s, line)
 		}
 		p.line(indent, line)
 	}

@@ -6,8 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
+
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/lists"
 )
 
 // A Page is a report that holds only what bears on one name. Its Services are
@@ -44,14 +47,14 @@ func About(name string, r finding.Report, declarations []Declaration, shipped ..
 			t.add(d.Name, d.Resource, d.Source)
 		}
 	}
-	services := only(r.Services, func(s finding.Service) bool {
-		return t.is(s.Name) || t.is(s.Resource) || slices.ContainsFunc(s.Aliases, t.is) || slices.ContainsFunc(s.Pidfiles, t.is)
+	services := lists.Where(r.Services, func(s finding.Service) bool {
+		return t.isService(s) || slices.ContainsFunc(s.Pidfiles, t.is)
 	})
 	for _, whole := range services {
 		isNewPart := func(s finding.Service) bool {
 			return !t.is(s.Name) && systemd.IsPart(s.Name, strings.TrimSuffix(whole.Name, "@"))
 		}
-		services = append(services, only(r.Services, isNewPart)...)
+		services = append(services, lists.Where(r.Services, isNewPart)...)
 	}
 	own, declared := page.Name, page.Declared
 	known := page.narrow(t, services)
@@ -85,15 +88,15 @@ func (p *Page) narrow(t target, services []finding.Service) (known bool) {
 	}
 	inspects := func(c finding.Check) bool { return t.is(c.Subject) }
 
-	p.Services = services
-	p.Findings = only(p.Findings, isAbout)
-	p.Ignored = only(p.Ignored, func(i finding.Ignored) bool { return isAbout(i.Finding) })
-	p.Checked, p.Skipped = only(p.Checked, inspects), only(p.Skipped, inspects)
+	p.Services = append([]finding.Service{}, services...) // nil would leave the field out of the JSON
+	p.Findings = lists.Where(p.Findings, isAbout)
+	p.Ignored = lists.Where(p.Ignored, func(i finding.Ignored) bool { return isAbout(i.Finding) })
+	p.Checked, p.Skipped = lists.Where(p.Checked, inspects), lists.Where(p.Skipped, inspects)
 	inspected := p.Inspected()
 	named := slices.ContainsFunc(p.Unchecked, func(u finding.Unchecked) bool { return t.is(u.Subject) })
 	// With no word on the name itself, whatever could not be checked may hide it.
 	unheardOf := !inspected && !named
-	p.Unchecked = only(p.Unchecked, func(u finding.Unchecked) bool {
+	p.Unchecked = lists.Where(p.Unchecked, func(u finding.Unchecked) bool {
 		return unheardOf || t.is(u.Subject) || u.Probe == finding.Declarations
 	})
 	p.Verdict = p.verdict()
@@ -106,30 +109,14 @@ func (p *Page) Inspected() bool {
 }
 
 func (p *Page) verdict() finding.Verdict {
-	has := func(v finding.Verdict) bool {
-		return slices.ContainsFunc(p.Services, func(s finding.Service) bool { return s.Verdict == v })
-	}
 	ignoredFault := slices.ContainsFunc(p.Ignored, finding.Ignored.Matters)
 	switch {
-	case p.Reaches(finding.Warning), ignoredFault, has(finding.Fault):
+	case p.Reaches(finding.Warning), ignoredFault, p.CountServices(finding.Fault) > 0:
 		return finding.Fault
-	case len(p.Unchecked) > 0, has(finding.NotChecked):
+	case len(p.Unchecked) > 0, p.CountServices(finding.NotChecked) > 0, !p.Inspected():
 		return finding.NotChecked
-	case p.Inspected():
-		return finding.OK
 	}
-	return finding.NotChecked
-}
-
-// only returns a new list of the items that keep accepts. It is never nil.
-func only[T any](items []T, keep func(T) bool) []T {
-	kept := []T{}
-	for _, item := range items {
-		if keep(item) {
-			kept = append(kept, item)
-		}
-	}
-	return kept
+	return finding.OK
 }
 
 // A target is the names that one service or package goes by.
@@ -157,6 +144,10 @@ func (t target) is(name string) bool {
 	return t.names[t.key(name)] || t.os == "darwin" && t.names[label(name)]
 }
 
+func (t target) isService(s finding.Service) bool {
+	return t.is(s.Name) || t.is(s.Resource) || slices.ContainsFunc(s.Aliases, t.is)
+}
+
 // key gives one spelling to a script and its unit, and to what Windows takes for one name.
 func (t target) key(name string) string {
 	if t.os == "windows" {
@@ -174,4 +165,83 @@ func label(subject string) string {
 		return subject
 	}
 	return path.Base(subject)
+}
+
+// OwnID returns the report's spelling of an ID that names its subject by another of
+// its names: a script for its unit, a service for its pidfile. Any other ID is returned as it is.
+func OwnID(id string, r finding.Report) string {
+	rule, subject, _ := strings.Cut(id, ":")
+	ignored := lists.Map(r.Ignored, func(i finding.Ignored) finding.Finding { return i.Finding })
+	var ids []string
+	for _, f := range slices.Concat(r.Findings, ignored) {
+		ids = append(append(ids, f.ID), f.Symptoms...)
+	}
+	for _, u := range r.Unchecked {
+		ids = append(ids, rule+":"+u.Subject)
+	}
+	if slices.Contains(ids, id) {
+		return id
+	}
+
+	// A pidfile, or a job in one domain, is not its service's other pidfiles or jobs.
+	asked, related := newTarget(r.Host.OS, subject), newTarget(r.Host.OS)
+	for _, s := range r.Services {
+		if asked.isService(s) {
+			related.add(s.Names()...)
+		} else if slices.ContainsFunc(s.Pidfiles, asked.is) {
+			related.add(append([]string{s.Name}, s.Aliases...)...)
+		}
+	}
+	for _, t := range []target{asked, related} {
+		for _, other := range ids {
+			if subject, sameRule := strings.CutPrefix(other, rule+":"); sameRule && t.is(subject) {
+				return other
+			}
+		}
+	}
+	return id
+}
+
+// Names returns those that a report has a page on, with repeats.
+func Names(r finding.Report) []string {
+	var names []string
+	for _, s := range r.Services {
+		names = append(append(names, s.Name), s.Aliases...)
+	}
+	for _, f := range r.Findings {
+		names = append(names, f.Subject)
+	}
+	for _, c := range r.Checked {
+		names = append(names, c.Subject)
+	}
+	if r.Host.OS == "darwin" {
+		names = lists.Map(names, label)
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
+// longestName bounds the work of comparing: no system allows a longer one.
+const longestName = 256
+
+// Nearest returns the name that was most likely meant by typed: a slip of the
+// keys away, or else one that holds it. It is empty only if there are no names.
+func Nearest(typed string, names []string) string {
+	bare := func(name string) string {
+		return strings.TrimSuffix(strings.ToLower(name[:min(len(name), longestName)]), ".service")
+	}
+	typed = bare(typed)
+	var nearest string
+	var least float64
+	for _, name := range slices.Sorted(slices.Values(names)) {
+		other := bare(name)
+		// The share of letters that differ. "redis" is near "redis-server", though most do.
+		distance := float64(levenshtein.ComputeDistance(typed, other)) / float64(max(len(typed), len(other), 1))
+		if min(len(typed), len(other)) > 2 && (strings.Contains(other, typed) || strings.Contains(typed, other)) {
+			distance /= 3
+		}
+		if nearest == "" || distance < least {
+			nearest, least = name, distance
+		}
+	}
+	return nearest
 }
