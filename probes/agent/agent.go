@@ -3,9 +3,13 @@
 package agent
 
 import (
+	"cmp"
 	"context"
+	"time"
 
+	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/probe"
 )
 
@@ -99,11 +103,62 @@ func judge(f facts) (result finding.Result) {
 		case l.path == "":
 		case l.err != nil:
 			cannotCheck(&result, l.path, "it cannot be read", l.err)
-		case l.present:
-			l.judge(&result)
-		default:
+		case !l.present:
 			result.Healthy(l.path, l.absent)
+		case l.holderErr != nil:
+			cannotCheck(&result, l.path, "its holder cannot be inspected", l.holderErr)
+		default:
+			l.judge(&result)
 		}
 	}
 	return result
+}
+
+// facts are all that judging needs.
+type facts struct {
+	os   string
+	live bool
+	// run, disabled and upgrade are the locks. Upgrade has no path but on Windows.
+	run, disabled, upgrade lock
+	// table is read only if a lock is there. If it cannot be, the lock has a holderErr.
+	table *host.Processes
+	// runTimeout is puppet.conf's, and patience what a fix gives a freed run.
+	runTimeout, patience time.Duration
+	// self is hostmend's own PID.
+	self int
+}
+
+// A lock is a file whose presence is what counts.
+type lock struct {
+	path    string
+	present bool
+	err     error
+	content []byte
+	// age is by the clock, so it may be negative, and alone proves nothing.
+	age time.Duration
+	// untrusted says why no fix may touch path; nil if one may.
+	untrusted error
+
+	// pid is 0 if the content is no PID. Holder is nil if that is so, if no
+	// process has it, or if holderErr says why that is not known.
+	pid       int
+	holder    *host.Process
+	holderErr error
+}
+
+func collect(ctx context.Context, scan *probe.Scan) facts {
+	h, agent := scan.Host, scan.Declared.Agent
+	f := facts{
+		os: h.OS, live: h.Live(), self: h.Self.PID, runTimeout: agent.RunTimeout, patience: 3 * h.Timeout,
+		run: readHeld(ctx, h, agent.RunLock), disabled: readLock(h, agent.DisabledLock),
+	}
+	if h.OS == "windows" { // on other systems the upgrade script clears its own
+		f.upgrade = readHeld(ctx, h, source.Join(h, agent.StateDir, "puppet_agent_upgrade.pid"))
+	}
+	if f.run.present || f.upgrade.present {
+		var err error
+		f.table, err = scan.Processes()
+		f.run.holderErr, f.upgrade.holderErr = cmp.Or(f.run.holderErr, err), cmp.Or(f.upgrade.holderErr, err)
+	}
+	return f
 }

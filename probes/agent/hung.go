@@ -11,6 +11,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared/puppet"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
@@ -40,16 +41,15 @@ func (f facts) judgeLiveRun(result *finding.Result) {
 	}
 
 	tree := f.treeOf(agent, limit/2)
-	hung := runHung.On(l.path, finding.Error)
+	hung := lists.Add(&result.Findings, runHung.On(l.path, finding.Error))
 	hung.Summary = fmt.Sprintf("A Puppet run has been stuck for %s, and no other can start.", plain.Roughly(age))
 	hung.Declared, hung.Seen, hung.Wrong = allowed, "a run is already in progress, so each new one is skipped", finding.Actual
 	hung.Actual = fmt.Sprintf("the agent, PID %d, has held the lock for %s", agent.PID, plain.Roughly(age))
-	if stuck := tree.stuck(); len(stuck) > 0 {
+	if stuck := lists.Where(tree[1:], func(m member) bool { return m.stuck }); len(stuck) > 0 {
 		hung.Actual += fmt.Sprintf(", and waits for %s (PID %d)", stuck[0].Name, stuck[0].PID)
 	}
 	hung.Tables = []finding.Table{tree.table()}
 	hung.Fixes = []finding.Fix{f.ending(tree), preventing(timeout)}
-	result.Found(hung)
 }
 
 // timeoutOf prefers a --runtimeout that the run, or the daemon that forked it, was given.
@@ -96,21 +96,6 @@ func (f facts) treeOf(agent host.Process, lasting time.Duration) tree {
 	return t
 }
 
-// stuck returns the commands that the agent is waiting for.
-func (t tree) stuck() []member {
-	return slices.DeleteFunc(slices.Clone(t[1:]), func(m member) bool { return !m.stuck })
-}
-
-// waiting returns the stuck commands, each after those that wait for it. Ended in
-// that order, no script goes on to its next line or starts its command again.
-func (t tree) waiting() []member {
-	return slices.DeleteFunc(slices.Clone(t[1:]), func(m member) bool { return !m.lasted })
-}
-
-func (t tree) has(is func(host.Process) bool) bool {
-	return slices.ContainsFunc(t, func(m member) bool { return is(m.Process) })
-}
-
 func (t tree) table() finding.Table {
 	table := finding.Table{Title: "The run's processes", Header: []string{"process", "PID", "running for"}}
 	for i, m := range t {
@@ -127,17 +112,19 @@ func (f facts) ending(t tree) finding.Fix {
 	switch {
 	case agent.PID == 1:
 		return finding.Advice("Restart the container", "The agent is its PID 1, which hostmend never signals.")
-	case t.has(func(p host.Process) bool { return p.PID == f.self }):
+	case slices.ContainsFunc(t, func(m member) bool { return m.PID == f.self }):
 		return finding.Advice("Run hostmend from outside this run", "hostmend was started by the run that is stuck, so it would end itself.")
 	}
 	fix := finding.Fix{Title: "End the stuck run", Risk: finding.Disruptive, Detail: "This cannot be undone. The next run takes up what this one left unfinished."}
 	last := finding.EndProcess{PID: agent.PID, Start: agent.Start, Name: "the Puppet run"}
-	installing := t.has(func(p host.Process) bool {
-		return daemon.Named(p, "dpkg", "apt", "apt-get", "rpm", "yum", "dnf", "zypper", "msiexec", "installer", "choco")
+	installing := slices.ContainsFunc(t, func(m member) bool {
+		return daemon.Named(m.Process,
+			"dpkg", "apt", "apt-get", "rpm", "yum", "dnf", "zypper", "msiexec", "installer", "choco")
 	})
-	commands := t.waiting()
+	// A stuck command comes after those that wait for it. Ended in that order, no script goes on to its next
+	// line or starts its command again. But a package manager has to see its child fail, and tidy up.
+	commands := lists.Where(t[1:], func(m member) bool { return m.stuck || m.lasted && !installing })
 	if installing {
-		commands = t.stuck() // a package manager has to see its child fail, and tidy up
 		fix.Detail += " A package is being installed, and may be left half done: check it afterwards (on Debian, dpkg --configure -a)."
 	}
 	var scripts finding.Steps // which are asked first, and waited for last

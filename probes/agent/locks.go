@@ -1,14 +1,19 @@
 package agent
 
 import (
+	"bytes"
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
+	"time"
 
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/service"
 	"github.com/hostmend/hostmend/internal/text/plain"
 )
@@ -26,9 +31,7 @@ func (f facts) judgeRun(result *finding.Result) {
 	contained := func(p host.Process) bool {
 		return l.pid > 0 && p.InnerPID == l.pid && daemon.PuppetAgent(f.os, p) == daemon.Sure
 	}
-	switch err := cmp.Or(l.holderErr, f.tableErr); {
-	case err != nil:
-		cannotCheck(result, l.path, "its holder cannot be inspected", err)
+	switch {
 	case who == daemon.Hidden:
 		cannotCheck(result, l.path, "its holder cannot be inspected", fs.ErrPermission)
 	case who == daemon.Sure:
@@ -36,44 +39,38 @@ func (f facts) judgeRun(result *finding.Result) {
 	case slices.ContainsFunc(f.table.All(), contained):
 		result.CannotCheck(l.path, fmt.Sprintf("an agent in a container knows itself as PID %d, and may be the holder", l.pid), "run hostmend in that container")
 	case who == daemon.Lookalike:
-		stale := f.stale(l, finding.Error, finding.Disruptive)
+		stale := lists.Add(&result.Findings, f.stale(l, finding.Error, finding.Disruptive))
 		stale.Summary = "The run lock names a process that is no agent but looks like one to Puppet, so every run is skipped."
 		stale.Seen = "a run is in progress: the holder's name passes Puppet's own test"
-		result.Found(stale)
-	case l.mayBeMeant():
+	case l.holderMayBeAgent():
 		result.CannotCheck(l.path, fmt.Sprintf("PID %d is %s, which may be an agent under another name", l.pid, daemon.Describe(*l.holder)),
 			"if it is not, remove the lock")
 	default:
-		stale := f.stale(l, finding.Warning, finding.Safe)
+		stale := lists.Add(&result.Findings, f.stale(l, finding.Warning, finding.Safe))
 		stale.Summary = "The run lock was left by a Puppet run that did not finish."
 		stale.Evidence = append(stale.Evidence, "A current agent clears it at its next run; an old one skips every run while any process has that PID.")
-		result.Found(stale)
 	}
 }
 
 func (f facts) judgeUpgrade(result *finding.Result) {
 	l := f.upgrade
-	switch err := cmp.Or(l.holderErr, f.tableErr); {
-	case err != nil:
-		cannotCheck(result, l.path, "its holder cannot be inspected", err)
-	case l.holder != nil && daemon.Named(*l.holder, "powershell", "pwsh", "cmd"):
+	if l.holder != nil && daemon.Named(*l.holder, "powershell", "pwsh", "cmd") {
 		result.Healthy(l.path, fmt.Sprintf("an upgrade of the agent is in progress (PID %d)", l.pid))
-	default:
-		stale := f.stale(l, finding.Warning, finding.Safe)
-		stale.Summary = "An upgrade of the agent left its lock behind, so every later upgrade fails."
-		stale.Seen = "an upgrade is in progress: the lock exists"
-		if slices.ContainsFunc(f.table.All(), func(p host.Process) bool { return daemon.Named(p, "msiexec") }) {
-			stale.Fixes = []finding.Fix{finding.Advice("Wait for Windows Installer to finish",
-				"msiexec is running, and may be this upgrade. Without the lock a second installer could start beside it. "+
-					"The installer's service stays for about ten minutes after its work: scan again then.")}
-		}
-		result.Found(stale)
+		return
+	}
+	stale := lists.Add(&result.Findings, f.stale(l, finding.Warning, finding.Safe))
+	stale.Summary = "An upgrade of the agent left its lock behind, so every later upgrade fails."
+	stale.Seen = "an upgrade is in progress: the lock exists"
+	if slices.ContainsFunc(f.table.All(), func(p host.Process) bool { return daemon.Named(p, "msiexec") }) {
+		stale.Fixes = []finding.Fix{finding.Advice("Wait for Windows Installer to finish",
+			"msiexec is running, and may be this upgrade. Without the lock a second installer could start beside it. "+
+				"The installer's service stays for about ten minutes after its work: scan again then.")}
 	}
 }
 
-// mayBeMeant reports whether the holder could have written the lock, whatever it is
+// holderMayBeAgent reports whether the holder could have written the lock, whatever it is
 // called. An agent writes its own PID, and stays a Ruby for as long as it runs.
-func (l lock) mayBeMeant() bool {
+func (l lock) holderMayBeAgent() bool {
 	return l.holder != nil && daemon.RunsRuby(*l.holder) && !daemon.StartedAfter(*l.holder, l.age)
 }
 
@@ -111,11 +108,56 @@ func (f facts) judgeDisabled(result *finding.Result) {
 	if l.age >= 0 {
 		when = " " + plain.Roughly(l.age) + " ago"
 	}
-	note := disabled.On(l.path, finding.Note)
+	note := lists.Add(&result.Findings, disabled.On(l.path, finding.Note))
 	note.Summary = fmt.Sprintf("The Puppet agent was disabled%s; %s.", when, service.DisabledFor(l.content))
 	note.Seen, note.Actual = "administratively disabled: every run is skipped", "nothing that is declared is being enforced"
 	enable := l.removal("Enable the agent", finding.Disruptive, finding.RemoveFile{Path: l.path, Was: finding.DigestOf(l.content)})
 	enable.Detail = cmp.Or(enable.Detail, "Ask whoever disabled it first: the next run undoes whatever was changed by hand meanwhile.")
 	note.Fixes = []finding.Fix{enable}
-	result.Found(note)
+}
+
+func readLock(h *host.Host, path string) lock {
+	l := lock{path: path}
+	if resolved, err := h.Files.ResolveTrusted(path); err == nil {
+		l.path = resolved
+	} else {
+		l.untrusted = err
+	}
+	info, err := h.Files.Stat(l.path)
+	if err == nil {
+		l.age = h.Since(info.ModTime())
+		l.content, err = h.Files.ReadFile(l.path, service.PidfileLimit)
+	}
+	if l.present = err == nil; !errors.Is(err, fs.ErrNotExist) {
+		l.err = err
+	}
+	return l
+}
+
+// readHeld reads a lock and looks at the process that it names. A run may start
+// or end in between, so a lock with no holder counts only if it stays the same.
+func readHeld(ctx context.Context, h *host.Host, path string) lock {
+	l := readLock(h, path).withHolder(h)
+	if l.present && l.holder == nil {
+		h.LookAgain(ctx, time.Second, func() bool {
+			before := l.content
+			l = readLock(h, path).withHolder(h)
+			unwritten := l.pid == 0 && l.age.Abs() < time.Second // the agent creates the file first, and writes to it second
+			steady := bytes.Equal(before, l.content) && !unwritten
+			return !l.present || l.holder != nil || steady
+		})
+	}
+	return l
+}
+
+func (l lock) withHolder(h *host.Host) lock {
+	if pids, err := service.ParsePIDs(l.content); err == nil {
+		l.pid = pids[0]
+		if p, err := h.Process(l.pid); err == nil && !p.Zombie {
+			l.holder = &p
+		} else if !errors.Is(err, host.ErrGone) {
+			l.holderErr = err
+		}
+	}
+	return l
 }

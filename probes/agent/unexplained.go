@@ -53,7 +53,10 @@ func unexplained(scan *probe.Scan, result *finding.Result) {
 		for _, o := range run.Outcomes {
 			corrective := slices.ContainsFunc(o.Changes(), func(e declared.Event) bool { return e.Corrective })
 			if corrective && !isExplained(o.Resource) {
-				add(corrected(o))
+				found := describe(declared.Repeat{Resource: o.Resource, Changes: o.Changes()}, "the last run")
+				found.Summary = fmt.Sprintf("The last run had to correct %s, which an earlier run had already set, "+
+					"and no finding says why.", o.Ref())
+				add(found)
 			}
 		}
 	}
@@ -76,14 +79,6 @@ func restarted(scan *probe.Scan, r declared.Repeat) finding.Finding {
 	found.Declared, found.Actual = r.String(), "the record of the runs does not say which of them notifies it"
 	found.Fixes = []finding.Fix{finding.Advice("Find which of them notifies it, and have that one settle",
 		"Each has a finding of its own.")}
-	return found
-}
-
-// corrected is for a change that an earlier run had already made.
-func corrected(o declared.Outcome) finding.Finding {
-	found := describe(declared.Repeat{Resource: o.Resource, Changes: o.Changes()}, "the last run")
-	found.Summary = fmt.Sprintf("The last run had to correct %s, which an earlier run had already set, and no "+
-		"finding says why.", o.Ref())
 	return found
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
@@ -22,11 +23,13 @@ type facts struct {
 	ran bool
 	// wasRemoved says that the host's logs show that it once had the package.
 	wasRemoved bool
-	// rival is another declared package that takes its place; nil if there is none.
-	rival *declared.Package
+	// rivals are the other declared packages that take its place.
+	rivals []declared.Package
+	// result takes what is made of it.
+	result *finding.Result
 }
 
-func (f facts) judge(r *finding.Result) {
+func (f facts) judge() {
 	installed := len(f.versions) > 0
 	if f.pinned.Name != "" && f.Ensure == "absent" {
 		installed = false // any other version may stay
@@ -35,42 +38,39 @@ func (f facts) judge(r *finding.Result) {
 	}
 	switch {
 	case f.err != nil:
-		r.Blocked(f.Name, fmt.Sprintf("what %s has of it cannot be read: %v", f.db, f.err), f.err)
+		f.result.Blocked(f.Name, fmt.Sprintf("what %s has of it cannot be read: %v", f.db.name, f.err), f.err)
 	case f.skip != "":
-		r.Skip(f.Name, f.skip)
+		f.result.Skip(f.Name, f.skip)
 	case f.unfinished != "":
-		r.Found(f.halfInstalled())
+		f.halfInstalled()
 	case !installed:
-		f.judgeAbsent(r)
-	case f.release != "" && f.wantsChange():
-		r.Found(f.held())
+		f.judgeAbsent()
+	case !f.wantsChange():
+		f.result.Healthy(f.Name, f.actual())
+	case f.release != "" && leftOut(f.Ensure, f.versions[0]) == "": // or the hold keeps the very version that is meant
+		f.held()
 	case f.Ensure == "absent":
-		found := f.finding(notRemoved, "%s is declared absent, but is installed.", f.Name)
+		found := f.report(notRemoved, "%s is declared absent, but is installed.", f.Name)
 		found.Fixes = []finding.Fix{finding.Advice("Find what needs it", "If a run removes it and it comes back, another declared package depends on it: declare only one of the two.")}
-		r.Found(found)
-	case f.wantsChange():
-		r.Found(f.versionDiffers())
 	default:
-		r.Healthy(f.Name, f.actual())
+		f.versionDiffers()
 	}
 }
 
-func (f facts) judgeAbsent(r *finding.Result) {
+func (f facts) judgeAbsent() {
 	switch {
-	case f.Ensure == "absent":
-		r.Healthy(f.Name, f.actual())
-	case len(f.providers) > 0 && f.needsRealName():
-		r.Found(f.virtualName())
+	case f.Ensure == "absent", len(f.providers) > 0 && !f.needsRealName():
+		f.result.Healthy(f.Name, f.actual())
 	case len(f.providers) > 0:
-		r.Healthy(f.Name, f.actual())
-	case f.rival != nil && f.Ensure != "":
-		r.Found(f.displaced())
+		f.virtualName()
 	case f.Ensure == "":
-		r.Skip(f.Name, "it is not installed, and no source says whether it is to be")
+		f.result.Skip(f.Name, "it is not installed, and no source says whether it is to be")
+	case len(f.rivals) > 0:
+		f.displacedBy(f.rivals[0])
 	case f.TitleOnly && !f.failed():
-		r.Skip(f.Name, "only a report names it, by a title that need not be the system's name")
+		f.result.Skip(f.Name, "only a report names it, by a title that need not be the system's name")
 	default:
-		r.Found(f.missing())
+		f.missing()
 	}
 }
 
@@ -84,11 +84,6 @@ func (f facts) needsRealName() bool {
 
 func (f facts) failed() bool {
 	return slices.ContainsFunc(f.Events, func(e declared.Event) bool { return e.Failed })
-}
-
-// succeeded reports whether the last run believed that it had brought the package in line.
-func (f facts) succeeded() bool {
-	return slices.ContainsFunc(f.Events, func(e declared.Event) bool { return !e.Failed && !e.Noop })
 }
 
 // wantsChange reports whether the package, which is installed, is not as declared.
@@ -146,8 +141,9 @@ func (f facts) actual() string {
 
 func (f facts) manager() string { return string(cmp.Or(f.Manager, "the manager")) }
 
-func (f facts) finding(rule finding.Rule, summary string, args ...any) finding.Finding {
-	found := rule.On(f.Name, finding.Warning)
+// report records a finding about the package, for the caller to complete.
+func (f facts) report(rule finding.Rule, summary string, args ...any) *finding.Finding {
+	found := lists.Add(&f.result.Findings, rule.On(f.Name, finding.Warning))
 	if f.failed() {
 		found.Severity = finding.Error
 	}
@@ -167,26 +163,27 @@ func (f facts) redeclare(title, detail string, change declared.Change) finding.F
 	return finding.Advice(title, detail).WithSnippet(snippet.Language, snippet.Text)
 }
 
-func (f facts) virtualName() finding.Finding {
+func (f facts) virtualName() {
 	provider := f.providers[0]
-	found := f.finding(virtualName, "%s is only a name that %s provides, so %s never finds it, and installs it on every run.", f.Name, provider, f.manager())
-	found.Seen, found.Wrong = fmt.Sprintf("absent: %s has no package of that name", f.db), finding.Declared
+	found := f.report(virtualName,
+		"%s is only a name that %s provides, so %s never finds it, and installs it on every run.",
+		f.Name, provider, f.manager())
+	found.Seen, found.Wrong = fmt.Sprintf("absent: %s has no package of that name", f.db.name), finding.Declared
 	if f.AllowVirtual == declared.Enabled {
 		found.Evidence = []string{"allow_virtual does not find a name that is provided with a version."}
 	}
 	found.Fixes = []finding.Fix{f.redeclare("Declare "+provider, "Keep the resource's other attributes.", declared.Change{Name: provider})}
-	return found
 }
 
-func (f facts) missing() finding.Finding {
-	found := f.finding(missing, "%s is declared, but is not installed.", f.Name)
+func (f facts) missing() {
+	found := f.report(missing, "%s is declared, but is not installed.", f.Name)
 	advice := finding.Advice("Have "+f.manager()+" run, or install it", "If it was removed on purpose, declare it absent.")
 	switch {
 	case f.failed():
 		found.Summary = fmt.Sprintf("%s is not installed, and the last run failed to install it.", f.Name)
 		advice = finding.Advice("Install it by hand, to see why that fails",
 			"Check what this distribution calls it, and that its repository is set up and its lists are updated before the package is managed.")
-	case f.succeeded():
+	case slices.ContainsFunc(f.Events, func(e declared.Event) bool { return !e.Noop }):
 		found.Summary = fmt.Sprintf("The last run installed %s, and yet no package of that name is there.", f.Name)
 		advice = finding.Advice("Declare it by its real name, or find what removes it",
 			"A package file may install under another name.")
@@ -196,31 +193,28 @@ func (f facts) missing() finding.Finding {
 			"allowed to fail: " + f.manager() + "'s record does not say."}
 	}
 	found.Fixes = []finding.Fix{advice}
-	return found
 }
 
-func (f facts) displaced() finding.Finding {
-	found := f.finding(missing, "%s and %s are both declared, and cannot both be installed, so each run removes "+
-		"one to install the other.", f.Name, f.rival.Name)
-	found.Declared, found.Wrong = found.Declared+", and "+f.rival.String(), finding.Declared
-	found.Actual, found.Covers = "not installed: "+f.rival.Name+" has taken its place", []string{f.rival.Resource}
-	found.Fixes = []finding.Fix{finding.Advice("Declare only one of "+f.Name+" and "+f.rival.Name,
+func (f facts) displacedBy(rival declared.Package) {
+	found := f.report(missing, "%s and %s are both declared, and cannot both be installed, so each run removes "+
+		"one to install the other.", f.Name, rival.Name)
+	found.Declared, found.Wrong = found.Declared+", and "+rival.String(), finding.Declared
+	found.Actual, found.Covers = "not installed: "+rival.Name+" has taken its place", []string{rival.Resource}
+	found.Fixes = []finding.Fix{finding.Advice("Declare only one of "+f.Name+" and "+rival.Name,
 		"Running "+f.manager()+" again only swaps them.")}
-	return found
 }
 
-func (f facts) versionDiffers() finding.Finding {
+func (f facts) versionDiffers() {
 	version := f.versions[len(f.versions)-1]
-	found := f.finding(versionDiffers, "%s is declared at %s, but %s is installed.", f.Name, f.Ensure, version)
-	pin := f.redeclare("Declare the version in full", "Keep the resource's other attributes.", declared.Change{Ensure: version})
+	found := f.report(versionDiffers, "%s is declared at %s, but %s is installed.", f.Name, f.Ensure, version)
+	title, detail := "Declare the installed version, or make the declared one available",
+		"A repository often keeps only its newest version."
 	if part := leftOut(f.Ensure, version); part != "" {
 		found.Summary = fmt.Sprintf("%s is declared at %s, which leaves out the %s of the installed %s, so the two never match.", f.Name, f.Ensure, part, version)
-		found.Wrong, found.Fixes = finding.Declared, []finding.Fix{pin}
-		return found
+		found.Wrong = finding.Declared
+		title, detail = "Declare the version in full", "Keep the resource's other attributes."
 	}
-	pin.Title, pin.Detail = "Declare the installed version, or make the declared one available", "A repository often keeps only its newest version."
-	found.Fixes = []finding.Fix{pin}
-	return found
+	found.Fixes = []finding.Fix{f.redeclare(title, detail, declared.Change{Ensure: version})}
 }
 
 // leftOut names the part of the full version that a declared one lacks; "" if it is another version.
@@ -244,11 +238,8 @@ func leftOut(wanted, full string) string {
 	return ""
 }
 
-func (f facts) held() finding.Finding {
-	if leftOut(f.Ensure, f.versions[0]) != "" {
-		return f.versionDiffers() // the hold keeps the very version that is meant
-	}
-	found := f.finding(held, "%s is held at %s, but is declared %s.", f.Name, f.versions[0], f.Ensure)
+func (f facts) held() {
+	found := f.report(held, "%s is held at %s, but is declared %s.", f.Name, f.versions[0], f.Ensure)
 	if f.candidate != "" {
 		found.Evidence = []string{f.candidate + " is on offer."}
 	}
@@ -256,13 +247,11 @@ func (f facts) held() finding.Finding {
 		f.redeclare("Declare the held version", "Somebody set the hold on purpose. A run either fails on it, or lifts it.", declared.Change{Ensure: f.versions[0]}),
 		finding.Advice("Lift the hold", "Ask whoever set it first.").WithSnippet("sh", f.release),
 	}
-	return found
 }
 
-func (f facts) halfInstalled() finding.Finding {
-	found := f.finding(halfInstalled, "%s is %s: its install or removal stopped half way.", f.Name, f.unfinished)
+func (f facts) halfInstalled() {
+	found := f.report(halfInstalled, "%s is %s: its install or removal stopped half way.", f.Name, f.unfinished)
 	found.Severity = finding.Error
 	found.Fixes = []finding.Fix{finding.Advice("Finish the install",
 		"If one of its scripts fails, this shows why. Until it is finished, installs of other packages may fail too.").WithSnippet("sh", f.finish)}
-	return found
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/text/plain"
 )
@@ -117,52 +118,41 @@ func isDaemon(p host.Process) bool {
 }
 
 func (a agent) judge(result *finding.Result) {
-	if found, ok := a.stopsItself(); ok {
-		result.Found(found)
-	}
-	if a.excused {
-		return
-	}
-	if a.lapsed != nil {
-		result.Found(a.cannotStart())
-		return
-	}
-	for _, t := range a.triggers {
-		if t.due && a.idle > missedRuns*max(t.every, firstRun) {
-			found := overdue.On(string(declared.Puppet), finding.Warning)
-			found.Summary = fmt.Sprintf("Puppet is set up to run every %s, and has not run for %s.", plain.Roughly(t.every), plain.Roughly(a.idle))
-			found.Declared, found.Wrong = fmt.Sprintf("a run every %s (%s)", plain.Roughly(t.every), t.what), finding.Actual
-			found.Actual = "the last run was " + plain.Roughly(a.idle) + " ago"
-			found.Fixes = []finding.Fix{finding.Advice("Try a run by hand",
-				"An agent that has no valid certificate gives up before it writes a report. If this run works, look at what should start it.").
-				WithSnippet("sh", "puppet agent --test --noop")}
-			result.Found(found)
-			return
+	a.judgeSelfStop(result)
+	late := slices.IndexFunc(a.triggers, func(t trigger) bool {
+		return t.due && a.idle > missedRuns*max(t.every, firstRun)
+	})
+	switch {
+	case a.excused:
+	case a.lapsed != nil:
+		c, found := a.lapsed, lists.Add(&result.Findings, noCatalog.On(string(declared.Puppet), finding.Error))
+		if abandoned := len(a.triggers) == 0 && a.idle > longAgo; abandoned {
+			found.Severity = finding.Note
 		}
+		found.Summary, found.Wrong = fmt.Sprintf("No run can get a catalog: %s has expired.", c.What), finding.Actual
+		found.Actual = fmt.Sprintf("%s expired on %s", c.File, c.Expires.UTC().Format(time.DateOnly))
+		found.Evidence = []string{"The agent then gives up before it writes a report."}
+		found.Fixes = []finding.Fix{finding.Advice("Check the clock, then renew "+c.What,
+			"Renew it on the CA first. Then move the old file aside, and the next run fetches the new one.")}
+	case late >= 0:
+		every, idle := plain.Roughly(a.triggers[late].every), plain.Roughly(a.idle)
+		found := lists.Add(&result.Findings, overdue.On(string(declared.Puppet), finding.Warning))
+		found.Summary = fmt.Sprintf("Puppet is set up to run every %s, and has not run for %s.", every, idle)
+		found.Declared, found.Wrong = fmt.Sprintf("a run every %s (%s)", every, a.triggers[late].what), finding.Actual
+		found.Actual = "the last run was " + idle + " ago"
+		found.Fixes = []finding.Fix{finding.Advice("Try a run by hand",
+			"An agent that has no valid certificate gives up before it writes a report. If this run works, look at what should start it.").
+			WithSnippet("sh", "puppet agent --test --noop")}
 	}
 }
 
-func (a agent) cannotStart() finding.Finding {
-	c := a.lapsed
-	found := noCatalog.On(string(declared.Puppet), finding.Error)
-	if abandoned := len(a.triggers) == 0 && a.idle > longAgo; abandoned {
-		found.Severity = finding.Note
-	}
-	found.Summary = fmt.Sprintf("No run can get a catalog: %s has expired.", c.What)
-	found.Actual, found.Wrong = fmt.Sprintf("%s expired on %s", c.File, c.Expires.UTC().Format(time.DateOnly)), finding.Actual
-	found.Evidence = []string{"The agent then gives up before it writes a report."}
-	found.Fixes = []finding.Fix{finding.Advice("Check the clock, then renew "+c.What,
-		"Renew it on the CA first. Then move the old file aside, and the next run fetches the new one.")}
-	return found
-}
-
-func (a agent) stopsItself() (finding.Finding, bool) {
+func (a agent) judgeSelfStop(result *finding.Result) {
 	i := slices.IndexFunc(a.cron, func(job declared.CronJob) bool { return job.TakesPidfile })
 	startedElsewhere := len(a.cron) == 0 && a.terminated
 	if a.unwanted == nil || i < 0 && !startedElsewhere {
-		return finding.Finding{}, false
+		return
 	}
-	found := stopsItself.On(a.unwanted.Name, finding.Warning)
+	found := lists.Add(&result.Findings, stopsItself.On(a.unwanted.Name, finding.Warning))
 	found.Summary = "A one-off run without --no-daemonize writes the daemon's pidfile, is taken for the daemon, and stops itself half way."
 	found.Resource, found.Service = a.unwanted.Resource, finding.ServiceID(a.unwanted.Key())
 	found.Declared, found.Seen, found.Wrong = a.unwanted.Says(), "running: during a run, the pidfile names that run", finding.Seen
@@ -179,5 +169,4 @@ func (a agent) stopsItself() (finding.Finding, bool) {
 	found.Fixes = []finding.Fix{finding.Advice("Add --no-daemonize to "+where,
 		"A run that stays in the foreground writes no pidfile. If Puppet manages that entry, change it in the manifest.").
 		WithSnippet("sh", "puppet agent --onetime --no-daemonize")}
-	return found, true
 }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"bytes"
 	"crypto/md5"
 	"crypto/sha1"
 	"crypto/sha256"
@@ -20,6 +21,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/probe"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/textfile"
 )
 
@@ -43,6 +45,8 @@ type touch struct {
 	busy      *declared.Outcome
 	// writer is a program that has it open for writing; empty if none does.
 	writer string
+	// rival is the resource that undoes it, once that is judged; nil if it is something outside the run.
+	rival *declared.Resource
 	// stampLine is the line on which it gives the time at which the run wrote it; 0 if none does.
 	stampLine int
 }
@@ -96,26 +100,25 @@ func collect(scan *probe.Scan, run *declared.Run) lastRun {
 func folderOf(name string) string { return path.Dir(strings.ReplaceAll(name, `\`, "/")) }
 
 func (c collector) resolve(name string) string {
-	resolved, err := c.Files.Resolve(name)
-	if err != nil {
-		return name
+	if resolved, err := c.Files.Resolve(name); err == nil {
+		return resolved
 	}
-	return resolved
+	return name
 }
 
 // edit looks for the text that an edit put in its file.
 func (c collector) edit(t touch) touch {
 	// An edit may name a place inside its file, as Augeas does.
-	for name := t.Name; name != path.Dir(name) && t.path == ""; name = path.Dir(name) {
-		if info, err := c.Files.Stat(name); err == nil && !info.IsDir() {
-			t.path = c.resolve(name)
-		} else if err == nil {
+	file := t.Name
+	for name := t.Name; name != path.Dir(name); name = path.Dir(name) {
+		if info, err := c.Files.Stat(name); err == nil {
+			if !info.IsDir() {
+				file = name
+			}
 			break
 		}
 	}
-	if t.path == "" {
-		t.path = c.resolve(t.Name)
-	}
+	t.path = c.resolve(file)
 	if t.Text == "" || t.Removes {
 		return t
 	}
@@ -255,3 +258,47 @@ func octal(mode fs.FileMode) string {
 
 // fourDigits spells a mode as [octal] does: old reports leave out the first 0.
 func fourDigits(mode string) string { return fmt.Sprintf("%04s", mode) }
+
+// compiling is how long before a file is written its template may have been filled in.
+const compiling = 2 * time.Minute
+
+var (
+	epochSeconds = lazy.Regexp(`\b\d{10}\b`)
+	timeOfDay    = lazy.Regexp(`\d\d:\d\d:\d\d`)
+)
+
+// stampLine returns the line on which a file that is as the run wrote it gives the time of that; 0 if none does.
+func (c collector) stampLine(t touch) int {
+	if t.Property != "content" || t.now == "" || t.undone {
+		return 0
+	}
+	content, _ := c.Files.ReadFile(t.path, maxFile) // it has just been read for its checksum
+	written, number := c.changed(t), 0
+	for line := range bytes.Lines(content) {
+		if number++; givesTime(line, written.In(c.Clock.Now().Location())) || givesTime(line, written.UTC()) {
+			return number
+		}
+	}
+	return 0
+}
+
+// givesTime reports whether a line has a time just before written: in seconds since 1970, or with its year.
+func givesTime(line []byte, written time.Time) bool {
+	justBefore := func(at time.Time) bool { return !at.After(written.Add(time.Second)) && written.Sub(at) < compiling }
+	for _, digits := range epochSeconds().FindAll(line, -1) {
+		if seconds, _ := strconv.ParseInt(string(digits), 10, 64); justBefore(time.Unix(seconds, 0)) {
+			return true
+		}
+	}
+	if !bytes.Contains(line, []byte(strconv.Itoa(written.Year()))) {
+		return false
+	}
+	for _, clock := range timeOfDay().FindAll(line, -1) {
+		text := written.Format(time.DateOnly) + " " + string(clock)
+		at, err := time.ParseInLocation(time.DateTime, text, written.Location())
+		if err == nil && justBefore(at) {
+			return true
+		}
+	}
+	return false
+}

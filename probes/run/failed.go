@@ -2,12 +2,17 @@ package run
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/lists"
+	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/reason"
 	"github.com/hostmend/hostmend/internal/text/plain"
 )
@@ -29,25 +34,21 @@ func logLines(messages []string) []string {
 
 // judgeFault judges the run as a whole.
 func (r lastRun) judgeFault(result *finding.Result) {
-	var found finding.Finding
-	why := reason.Of(reason.Catalog, r.Errors)
+	lacksServer := func(o declared.Outcome) bool { return o.LacksServer }
+	unserved := lists.Map(lists.Where(r.Outcomes, lacksServer), declared.Outcome.Ref)
+	rule, severity, why := failed, finding.Error, reason.Of(reason.Catalog, r.Errors)
+	happened, applied := "gave up", "did not apply all that is declared"
 	switch r.Fault {
 	case declared.NoFault:
-		if len(r.unserved()) == 0 {
+		if unserved == nil {
 			return
 		}
-		why = reason.ServerAway
-		found = failed.On(string(r.Manager), r.severity(finding.Error))
-		found.Summary = fmt.Sprintf("The last run could not fetch its files: %s.", why.Says)
-		found.Actual = r.name() + " did not apply all that is declared"
+		happened, why = "could not fetch its files", reason.ServerAway
 	case declared.UsedCache:
-		found = noCatalog.On(string(r.Manager), r.severity(finding.Warning))
-		found.Summary = fmt.Sprintf("The last run got no new catalog, and applied its cached one: %s.", why.Says)
-		found.Actual = r.name() + " applied nothing that was declared since the catalog was cached"
+		rule, severity, happened = noCatalog, finding.Warning, "got no new catalog, and applied its cached one"
+		applied = "applied nothing that was declared since the catalog was cached"
 	case declared.NoCatalog:
-		found = noCatalog.On(string(r.Manager), r.severity(finding.Error))
-		found.Summary = fmt.Sprintf("The last run got no catalog: %s.", why.Says)
-		found.Actual = r.name() + " applied nothing"
+		rule, happened, applied = noCatalog, "got no catalog", "applied nothing"
 	case declared.Aborted:
 		if why = reason.Of(reason.Run, r.Errors); why == reason.Unknown {
 			why = reason.Of(reason.Resource, r.Errors)
@@ -58,47 +59,25 @@ func (r lastRun) judgeFault(result *finding.Result) {
 				Advice: "Read all that the run printed, standard error included",
 			}
 		}
-		found = failed.On(string(r.Manager), r.severity(finding.Error))
-		found.Summary = fmt.Sprintf("The last run gave up: %s.", why.Says)
-		found.Actual = r.name() + " did not apply all that is declared"
 	case declared.Terminated:
+		severity, happened = finding.Note, "was ended by a signal"
 		why = &reason.Reason{Advice: "If nobody stopped it and the host was not shut down, find what did"}
-		found = failed.On(string(r.Manager), finding.Note)
-		found.Summary = "The last run was ended by a signal."
-		found.Actual = r.name() + " did not apply all that is declared"
 	}
-	if unserved := r.unserved(); len(unserved) > 0 {
+	found := lists.Add(&result.Findings, rule.On(string(r.Manager), r.severity(severity)))
+	found.Summary = strings.TrimSuffix("The last run "+happened+": "+why.Says, ": ") + "."
+	found.Actual, found.Wrong = r.name()+" "+applied, finding.Actual
+	found.Log, found.Fixes = logLines(r.Errors), advise(why)
+	if unserved != nil {
 		found.Severity = r.severity(finding.Error)
-		found.Evidence = append(found.Evidence,
-			"For want of the server it also failed on "+plain.List(unserved, maxNamed)+".")
+		found.Evidence = []string{"For want of the server it also failed on " + plain.List(unserved, maxNamed) + "."}
 	}
-	found.Wrong, found.Log, found.Fixes = finding.Actual, logLines(r.Errors), advise(why)
-	result.Found(found)
-}
-
-// unserved returns the resources that failed only because the manager's server was out of reach.
-func (r lastRun) unserved() (refs []string) {
-	for _, o := range r.Outcomes {
-		if o.LacksServer {
-			refs = append(refs, o.Ref())
-		}
-	}
-	return refs
 }
 
 func (r lastRun) judgeFailures(result *finding.Result) {
-	var failures []declared.Outcome
-	var skipped []declared.Outcome
-	for _, o := range r.Outcomes {
-		if o.Failed() {
-			failures = append(failures, o)
-		} else if o.Skipped {
-			skipped = append(skipped, o)
-		}
-	}
+	failures := lists.Where(r.Outcomes, declared.Outcome.Failed)
 	// A manager names the failure only for the first resources that it skips.
 	keptBack := map[string][]string{}
-	for _, o := range skipped {
+	for _, o := range lists.Where(r.Outcomes, func(o declared.Outcome) bool { return o.Skipped && !o.Failed() }) {
 		blockers := o.SkippedFor
 		if len(failures) == 1 {
 			blockers = []string{failures[0].Ref()}
@@ -113,11 +92,10 @@ func (r lastRun) judgeFailures(result *finding.Result) {
 		if o.LacksServer {
 			continue // the run as a whole has that finding
 		}
-		found := r.failure(o, keptBack[o.Ref()])
+		found := lists.Add(&result.Findings, r.failure(o, keptBack[o.Ref()]))
 		if others := keptBack[""]; len(others) > 0 && len(keptBack[o.Ref()]) > 0 {
 			found.Evidence = append(found.Evidence, "Skipped for this or another failure: "+plain.List(others, maxNamed)+".")
 		}
-		result.Found(found)
 	}
 }
 
@@ -125,12 +103,8 @@ func (r lastRun) judgeFailures(result *finding.Result) {
 const maxNamed = 5
 
 func (r lastRun) failure(o declared.Outcome, skipped []string) finding.Finding {
-	var messages []string
-	for _, e := range o.Events {
-		if e.Failed {
-			messages = append(messages, e.Message)
-		}
-	}
+	errs := lists.Where(o.Events, func(e declared.Event) bool { return e.Failed })
+	messages := lists.Map(errs, func(e declared.Event) string { return e.Message })
 	why := reason.Of(reason.Resource, messages)
 	found := failed.On(cmp.Or(o.Ref(), o.Name), r.severity(finding.Error))
 	found.Summary = fmt.Sprintf("%s failed in the last run: %s.", o.Clause(), why.Says)
@@ -146,10 +120,8 @@ func (r lastRun) failure(o declared.Outcome, skipped []string) finding.Finding {
 	if o.Unguarded {
 		found.Evidence = append(found.Evidence, "It has no guard, so every run tries it again.")
 	}
-	if o.Kind == declared.FileKind {
-		if why == reason.NoFolder && r.exists[folderOf(o.Name)] {
-			mended(&found, "the folder is there now")
-		}
+	if o.Kind == declared.FileKind && why == reason.NoFolder && r.exists[folderOf(o.Name)] {
+		mended(&found, "the folder is there now")
 	}
 	return found
 }
@@ -159,4 +131,81 @@ func mended(found *finding.Finding, now string) {
 	found.Severity, found.Wrong = finding.Note, ""
 	found.Summary += " But " + now + "."
 	found.Fixes = []finding.Fix{finding.Advice("Have the manager run again", "That applies what was skipped, and clears this note.")}
+}
+
+// review holds each failure of a service or package against what the other probes see
+// now, and adds to their findings what else the resource's change sets off.
+func review(scan *probe.Scan, result *finding.Result) {
+	excuseOptional(scan, result)
+	outcomes := map[string]declared.Outcome{}
+	for _, run := range scan.Declared.Runs {
+		for _, o := range run.Outcomes {
+			if o.Kind == declared.ServiceKind || o.Kind == declared.PackageKind {
+				outcomes[o.Ref()] = o
+			}
+		}
+	}
+	for i := range result.Findings {
+		f := &result.Findings[i]
+		switch o, ok := outcomes[f.Resource]; {
+		case !ok || !f.Matters():
+		case f.Rule == failed.Code && asDeclared(scan, result, o):
+			mended(f, "nothing is wrong with it now")
+		case o.Skipped:
+			f.Evidence = append(slices.Clip(f.Evidence), "The last run skipped it, because "+cmp.Or(plain.List(o.SkippedFor, maxNamed), "another resource")+" failed.")
+		case f.Rule != failed.Code && len(o.Changes()) > 0:
+			for _, chain := range scan.Chains().From(o.Ref()) {
+				f.Evidence = append(slices.Clip(f.Evidence), "Each change to it → "+chain.Effect()+".")
+			}
+		}
+	}
+}
+
+// excuseOptional makes notes of the findings about a service that the host never had, where its
+// task may have been allowed to fail.
+func excuseOptional(scan *probe.Scan, result *finding.Result) {
+	for i := range result.Findings {
+		f := &result.Findings[i]
+		if f.Service == "" || !f.Matters() || scan.Host.OS != "linux" {
+			continue
+		}
+		svc := scan.Services(context.Background()).ByID(f.Service) // the probes have surveyed them already
+		if svc == nil || svc.Declared == nil || !svc.Declared.Optional || svc.Installed() || len(svc.Main) > 0 {
+			continue
+		}
+		logged, _ := source.Journal(scan.Host, 1, "--quiet", "UNIT="+systemd.UnitName(svc.Declared.Name))
+		if len(logged.Stdout) == 0 {
+			why := "This host has no such service. Its task may be allowed to fail, or a guard may leave it out: " +
+				"the log does not say."
+			f.Severity, f.Evidence = finding.Note, append(slices.Clip(f.Evidence), why)
+		}
+	}
+}
+
+// asDeclared reports whether another probe has examined a resource that the run failed on.
+// It found nothing wrong, or its finding would have taken the failure's place.
+func asDeclared(scan *probe.Scan, result *finding.Result, o declared.Outcome) bool {
+	if o.Kind == declared.PackageKind {
+		// Whether it is the latest is not examined.
+		latest := func(p declared.Package) bool { return p.Resource == o.Ref() && p.Ensure == "latest" }
+		return !slices.ContainsFunc(scan.Declared.Packages, latest) &&
+			slices.ContainsFunc(result.Checked, func(c finding.Check) bool { return c.Subject == o.Name })
+	}
+	i := slices.IndexFunc(result.Services, func(s finding.Service) bool { return s.Resource == o.Ref() })
+	if i < 0 { // as in an image, where only its files are judged
+		return slices.ContainsFunc(result.Checked, func(c finding.Check) bool { return c.Subject == "system/"+o.Name })
+	}
+	service := result.Services[i]
+	if slices.ContainsFunc(result.Unchecked, func(u finding.Unchecked) bool { return slices.Contains(service.Names(), u.Subject) }) {
+		return false
+	}
+	if !slices.ContainsFunc(o.Events, func(e declared.Event) bool { return e.Failed && e.Property == "" }) {
+		return true
+	}
+	// After a refresh that failed it may well run, but with its old settings.
+	ended := scan.Declared.RunOf(o.Manager).Ended
+	return !ended.IsZero() && slices.ContainsFunc(service.Processes, func(main finding.Process) bool {
+		p, err := scan.Host.Process(main.PID)
+		return err == nil && p.Age < scan.Host.Since(ended)
+	})
 }

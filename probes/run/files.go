@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"path"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/lists"
 )
 
 // judgeFiles finds the changes to files that every run has to make again. One resource, or
@@ -19,34 +21,20 @@ func (r lastRun) judgeFiles(result *finding.Result) {
 	}
 	commands := r.commandsByPath()
 
-	var conflicts []*conflict
-	byPair := map[[2]string]*conflict{}
+	var lost []touch
 	fought := map[string]bool{}
-	add := func(t touch, rival *declared.Resource) {
-		pair := [2]string{t.Ref()}
-		if rival != nil {
-			pair, fought[t.path] = [2]string{min(t.Ref(), rival.Ref()), max(t.Ref(), rival.Ref())}, true
-		}
-		if byPair[pair] == nil {
-			byPair[pair] = &conflict{rival: rival}
-			conflicts = append(conflicts, byPair[pair])
-		}
-		if c := byPair[pair]; len(c.touches) == 0 || c.touches[0].Ref() == t.Ref() {
-			c.touches = append(c.touches, t)
-		}
-	}
 	for _, t := range r.touches {
-		if rival := cmp.Or(r.rivalResource(t, byPath[t.path]), r.rivalCommand(t, commands)); rival != nil {
-			add(t, rival)
+		if t.rival = cmp.Or(r.rivalResource(t, byPath[t.path]), r.rivalCommand(t, commands)); t.rival != nil {
+			lost, fought[t.path] = append(lost, t), true
 		}
 	}
-	for _, t := range r.touches {
-		if !fought[t.path] && r.rewritten(t) {
-			add(t, nil)
-		}
+	lost = append(lost, lists.Where(r.touches, func(t touch) bool { return !fought[t.path] && r.rewritten(t) })...)
+	pair := func(t touch) [2]string {
+		rival := cmp.Or(t.rival, new(declared.Resource)).Ref()
+		return [2]string{min(t.Ref(), rival), max(t.Ref(), rival)}
 	}
-	for _, c := range conflicts {
-		if c.rival != nil {
+	for _, group := range lists.GroupBy(lost, pair) {
+		if c := lists.Where(group, func(t touch) bool { return t.Ref() == group[0].Ref() }); c[0].rival != nil {
 			result.Found(r.fight(c))
 		} else {
 			result.Found(r.rewrite(c))
@@ -54,11 +42,33 @@ func (r lastRun) judgeFiles(result *finding.Result) {
 	}
 }
 
+// judgeStamps finds the files whose declared content holds the time, and so is new in every run.
+func (r lastRun) judgeStamps(result *finding.Result) {
+	stamped := lists.Where(r.touches, func(t touch) bool { return t.stampLine > 0 && !t.Within })
+	if stamped == nil {
+		return
+	}
+	unbroken := map[string]bool{}
+	for _, streak := range r.Streaks() {
+		unbroken[streak.Ref()] = streak.Runs > min(len(r.Earlier), declared.EveryRun-1)
+	}
+	for _, t := range lists.Where(stamped, func(t touch) bool { return unbroken[t.Ref()] }) {
+		root, chains := t.Clause()+" puts the time in its file", r.chains().From(t.Ref())
+		found := lists.Add(&result.Findings, repeating(contentStamped, t.path, root, t.Resource, chains))
+		found.Severity, found.File, found.Line = r.severity(found.Severity), t.path, t.stampLine
+		found.Seen = "other content, at the start of the last run"
+		found.Actual = "line " + strconv.Itoa(t.stampLine) + " gives the time at which the last run wrote it"
+		found.Fixes = []finding.Fix{finding.Advice("Take the time out of its template",
+			"A header such as \"generated at\" is the usual cause. If you wrote that time yourself just now, the "+
+				"next run clears this.")}
+	}
+}
+
 // recurs reports whether earlier runs show that t is not made for the first time.
 func (r lastRun) recurs(t touch) bool { return t.Corrective || r.sameChanges(t.Ref()) > 0 }
 
 // seenBefore reports whether the run's change has been undone before: earlier runs show it, or the file is as the run found it.
-func (r lastRun) seenBefore(t touch) bool { return r.recurs(t) || t.putBack() }
+func (r lastRun) seenBefore(t touch) bool { return r.recurs(t) || t.isAsFound() }
 
 // rivalResource returns another resource that set the same thing differently in the same run.
 // A first run may well make a file and then edit it, so one of the two must be seen not to last.
@@ -80,7 +90,7 @@ func (r lastRun) rivalResource(t touch, sameFile []touch) *declared.Resource {
 
 // clashes reports whether two changes to one file may be at odds. Of a file and an edit, the file is asked.
 func (t touch) clashes(other touch) bool {
-	if t.Property == declared.AnyProperty || other.Property == declared.AnyProperty {
+	if t.vague() || other.vague() {
 		return t.Kind == declared.FileKind || other.Kind == declared.EditKind
 	}
 	if other.Kind == declared.EditKind {
@@ -166,9 +176,9 @@ func (r lastRun) undoes(c command, t touch, named bool) bool {
 	return t.undone && blamed && recurs
 }
 
-// putBack reports whether the file is again just as the run found it. That proves nothing
+// isAsFound reports whether the file is again just as the run found it. That proves nothing
 // of one that the run made, which a first run's installer may have cleared away.
-func (t touch) putBack() bool {
+func (t touch) isAsFound() bool {
 	same := t.now == t.From || t.Property == "mode" && t.now == fourDigits(t.From)
 	return t.undone && same && t.now != "" && t.now != "absent"
 }
@@ -182,15 +192,9 @@ func (r lastRun) rewritten(t touch) bool {
 		return false
 	}
 	byDaemon := t.writer != "" && t.Property == "content"
-	byRestart := t.duringRun && !t.byScript() && len(r.chains().From(t.Ref())) > 0
+	// A package or a guarded command may act just this once.
+	busy := cmp.Or(t.busy, &declared.Outcome{})
+	byScript := busy.Kind == declared.PackageKind || busy.Kind == declared.CommandKind && !t.reruns(busy)
+	byRestart := t.duringRun && !byScript && len(r.chains().From(t.Ref())) > 0
 	return r.seenBefore(t) || byDaemon || byRestart
-}
-
-// byScript reports whether t was undone by a package or a guarded command, which may act just this once.
-func (t touch) byScript() bool {
-	if t.busy == nil {
-		return false
-	}
-	guarded := t.busy.Kind == declared.CommandKind && !t.reruns(t.busy)
-	return guarded || t.busy.Kind == declared.PackageKind
 }

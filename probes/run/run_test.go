@@ -60,7 +60,10 @@ func TestACycleOfRefreshesIsFollowedOnce(t *testing.T) {
 
 func TestAdviceIsTextToPaste(t *testing.T) {
 	file := declared.Resource{Origin: declared.Origin{Manager: declared.Puppet, Resource: "File[it's]", Title: "it's"}}
-	c := conflict{touches: []touch{{Resource: file, Event: declared.Event{Property: "content"}}, {Resource: file, Event: declared.Event{Property: "mode"}}}}
+	c := conflict{
+		{Resource: file, Event: declared.Event{Property: "content"}},
+		{Resource: file, Event: declared.Event{Property: "mode"}},
+	}
 	declaredtest.Equal(t, c.letGo("").Snippet,
 		"# Puppet then only creates the file: later changes to its declared content no longer reach this host.\n"+
 			"File <| title == 'it\\'s' |> {\n  replace => false,\n  mode    => undef,\n}\n")

@@ -2,6 +2,7 @@ package service
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +11,8 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/service"
 	"github.com/hostmend/hostmend/internal/text/plain"
 )
@@ -18,34 +21,31 @@ import (
 type judge struct {
 	*service.Service
 	survey *service.Survey
+	result *finding.Result
 }
 
 // all gives the service's row, and whatever is wrong with it. The runner adds the verdict.
-func (j judge) all() (result finding.Result) {
-	result.Services = append(result.Services, j.row())
-	checks := []func() (finding.Finding, bool){
-		j.byUnitAlias, j.declaredTwice, j.leftover, j.down, j.died, j.standsStill, j.unwanted,
-		j.bootDiffers, j.outdated,
+func (j judge) all() {
+	j.result.Services = append(j.result.Services, j.row())
+	checks := []func(){
+		j.byUnitAlias, j.declaredTwice, j.leftover, j.down, j.died, j.suspended, j.unwanted, j.bootDiffers, j.outdated,
 	}
 	if j.Windows != nil && j.Windows.Err == nil {
 		checks = append(checks, j.byDisplayName, j.onDemand, j.stuck, j.startTypeDiffers, j.accountDiffers,
 			j.failsUndeclared)
 	}
 	for _, check := range checks {
-		if found, ok := check(); ok {
-			result.Found(found)
-		}
+		check()
 	}
 	// Of a service that nobody wants in any state, not knowing the state is no gap.
 	if doubt := j.Actual.Err; doubt != nil && (j.Wants() != "" || host.Obstructed(doubt)) {
-		result.Blocked(j.Title, "whether it runs is unknown: "+doubt.Error(), doubt)
+		j.result.Blocked(j.Title, "whether it runs is unknown: "+doubt.Error(), doubt)
 	}
-	return result
 }
 
-// finding begins a finding about the service, with its three accounts.
-func (j judge) finding(rule finding.Rule, severity finding.Severity) finding.Finding {
-	found := j.Finding(rule, j.Title, severity)
+// report records a finding about the service, with its three accounts, for the caller to complete.
+func (j judge) report(rule finding.Rule, severity finding.Severity) *finding.Finding {
+	found := lists.Add(&j.result.Findings, j.Finding(rule, j.Title, severity))
 	found.Seen = j.Seen.Says
 	return found
 }
@@ -54,71 +54,65 @@ func (j judge) control(action finding.Action, detail string) finding.Fix {
 	return j.survey.Control(j.Service, action, detail)
 }
 
-func (j judge) down() (finding.Finding, bool) {
+func (j judge) down() {
 	if j.Wants() != declared.Running || !j.AtOdds() {
-		return finding.Finding{}, false
+		return
 	}
-	found := j.finding(down, finding.Error)
+	found := j.report(down, finding.Error)
 	found.Summary, found.Wrong = j.Title+" is declared running, and is not.", finding.Actual
 	found.Fixes = []finding.Fix{j.control(finding.Start, "")}
 	if j.Failure.Because != "" && j.Unit == nil && j.Job == nil { // their own probes know more
 		found.Summary = j.Title + " is declared running, and its last start failed."
 		// The stale pidfile that a failed start leaves is not its cause.
-		if j.Failure.Explain(&found); j.Failure.Known() &&
+		if j.Failure.Explain(found); j.Failure.Known() &&
 			!slices.ContainsFunc(j.Pidfiles, (*service.Pidfile).Misdirects) {
 			found.Depth = finding.InInitSystem
 		}
 	}
-	return found, true
 }
 
-func (j judge) died() (finding.Finding, bool) {
+func (j judge) died() {
 	onlyEnabled := j.Boot.Starts && j.Wants() == ""
 	if len(j.Loose) == 0 || j.Actual.State != service.Stopped || !onlyEnabled {
-		return finding.Finding{}, false
+		return
 	}
-	found := j.finding(down, finding.Warning)
+	found := j.report(down, finding.Warning)
 	found.Summary = fmt.Sprintf("%s starts at boot, and seems to have died: it is stopped, and has left %s behind.",
 		j.Title, j.Loose[0].Path)
 	found.Fixes = []finding.Fix{j.control(finding.Start, "If it was stopped on purpose, remove the pidfile instead.")}
-	return found, true
 }
 
-func (j judge) standsStill() (finding.Finding, bool) {
+func (j judge) suspended() {
 	if !j.Suspended || j.Wants() == declared.Stopped {
-		return finding.Finding{}, false
+		return
 	}
-	found := j.finding(suspended, finding.Error)
+	found := j.report(suspended, finding.Error)
 	found.Summary = fmt.Sprintf("%s counts as running, but PID %d is suspended, and does no work.",
 		j.Title, j.Main[0].PID)
 	found.Wrong = finding.Seen
-	resume := []string{"kill", "-CONT"}
-	for _, p := range j.Main {
-		resume = append(resume, strconv.Itoa(p.PID))
-	}
-	found.Fixes = []finding.Fix{finding.Advice("Let it go on, unless somebody is holding it on purpose", "If a debugger has it, quit that instead.").WithSnippet("sh", strings.Join(resume, " "))}
-	return found, true
+	pids := lists.Map(j.Main, func(p host.Process) string { return strconv.Itoa(p.PID) })
+	found.Fixes = []finding.Fix{finding.Advice("Let it go on, unless somebody is holding it on purpose",
+		"If a debugger has it, quit that instead.").WithSnippet("sh", "kill -CONT "+strings.Join(pids, " "))}
 }
 
-func (j judge) unwanted() (finding.Finding, bool) {
+func (j judge) unwanted() {
 	if j.Wants() != declared.Stopped || !j.AtOdds() {
-		return finding.Finding{}, false
+		return
 	}
-	found := j.finding(unwanted, finding.Warning)
+	found := j.report(unwanted, finding.Warning)
 	found.Summary, found.Wrong = j.Title+" is declared stopped, and is running.", finding.Actual
 	found.Fixes = []finding.Fix{j.control(finding.Stop,
 		"Whatever uses it loses it. If it should run, change the declaration instead.")}
 	if j.Boot.Trigger != "" {
 		found.Evidence = []string{j.Boot.Trigger + " starts it on demand."}
 	}
-	return found, true
 }
 
-func (j judge) bootDiffers() (finding.Finding, bool) {
+func (j judge) bootDiffers() {
 	if !j.BootDiffers() {
-		return finding.Finding{}, false
+		return
 	}
-	found := j.bootFinding(bootDiffers)
+	found := j.reportBoot(bootDiffers)
 	switch j.Declared.Enable {
 	case declared.Enabled:
 		found.Summary = j.Title + " is declared to start at boot, and will not."
@@ -130,12 +124,11 @@ func (j judge) bootDiffers() (finding.Finding, bool) {
 		found.Summary = j.Title + " is declared not to start at boot, and will."
 		found.Fixes = []finding.Fix{j.control(finding.Disable, "It is not stopped now.")}
 	}
-	return found, true
 }
 
-// bootFinding begins a finding about `enable`.
-func (j judge) bootFinding(rule finding.Rule) finding.Finding {
-	found := j.finding(rule, finding.Warning)
+// reportBoot is report for a finding about `enable`.
+func (j judge) reportBoot(rule finding.Rule) *finding.Finding {
+	found := j.report(rule, finding.Warning)
 	found.Declared = j.Declared.SaysEnable()
 	found.Seen, found.Wrong = "", finding.Actual
 	found.Actual = map[declared.Enable]string{declared.Enabled: "enabled", declared.Disabled: "disabled",
@@ -143,15 +136,12 @@ func (j judge) bootFinding(rule finding.Rule) finding.Finding {
 	return found
 }
 
-func (j judge) leftover() (finding.Finding, bool) {
-	if j.Actual.State != service.Stopped {
-		return finding.Finding{}, false
-	}
+func (j judge) leftover() {
 	inTheWay := j.survey.InTheWay(j.Service)
-	if len(inTheWay) == 0 {
-		return finding.Finding{}, false
+	if j.Actual.State != service.Stopped || len(inTheWay) == 0 {
+		return
 	}
-	found := j.finding(leftover, finding.Error)
+	found := j.report(leftover, finding.Error)
 	ports := plain.List(service.Ports(j.survey.HeldBy(inTheWay...)), few)
 	found.Summary = fmt.Sprintf("%s is down, and what is left of its last run holds %s, so it cannot start.",
 		j.Title, ports)
@@ -184,15 +174,14 @@ func (j judge) leftover() (finding.Finding, bool) {
 		fix.Steps = append(fix.Steps, start.Steps...)
 	}
 	found.Fixes = []finding.Fix{fix}
-	return found, true
 }
 
 // few is how many ports or processes are named.
 const few = 10
 
-func (j judge) outdated() (finding.Finding, bool) {
+func (j judge) outdated() {
 	if len(j.Main) == 0 || j.Actual.State != service.Running {
-		return finding.Finding{}, false
+		return
 	}
 	p := j.Main[max(slices.IndexFunc(j.Main, func(p host.Process) bool { return p.ExeReplaced }), 0)]
 	old := p.Exe
@@ -200,36 +189,35 @@ func (j judge) outdated() (finding.Finding, bool) {
 		old = j.survey.Host.OldLibrary(p.PID)
 	}
 	if old == "" {
-		return finding.Finding{}, false
+		return
 	}
-	found := j.finding(outdated, finding.Note)
+	found := j.report(outdated, finding.Note)
 	found.Summary = fmt.Sprintf("%s still runs the old %s: that has been replaced since PID %d started.",
 		j.Title, old, p.PID)
 	restart := finding.Advice("Restart "+j.Title+" when that suits you",
 		"Have the package notify the service, and the manager does so after each upgrade.")
 	restart.Advises = finding.Restart
 	found.Fixes = []finding.Fix{restart}
-	return found, true
 }
 
-func (j judge) declaredTwice() (finding.Finding, bool) {
+func (j judge) declaredTwice() {
 	for i, a := range j.Declarations {
 		for _, b := range j.Declarations[i+1:] {
 			if a.Contradicts(*b) {
-				return j.contradiction(a, b), true
+				j.contradiction(a, b)
+				return
 			}
 		}
 	}
-	return finding.Finding{}, false
 }
 
 func differ[T ~string](a, b T) bool { return a != "" && b != "" && a != b }
 
-func (j judge) contradiction(a, b *declared.Service) finding.Finding {
-	found := j.finding(declaredTwice, finding.Warning)
+func (j judge) contradiction(a, b *declared.Service) {
+	found := j.report(declaredTwice, finding.Warning)
 	found.Summary = fmt.Sprintf("%s and %s are one service, %s, and their declarations disagree, so every run "+
 		"undoes its own work.", a.Name, b.Name, j.Boot.By)
-	if a.Manager != b.Manager && a.Manager != "" && b.Manager != "" {
+	if differ(a.Manager, b.Manager) {
 		found.Summary = fmt.Sprintf("%s and %s disagree on %s, so each undoes the other's work.", a.Manager,
 			b.Manager, j.Title)
 	}
@@ -240,5 +228,26 @@ func (j judge) contradiction(a, b *declared.Service) finding.Finding {
 		found.Explains = finding.RunState
 	}
 	found.Fixes = []finding.Fix{finding.Advice("Keep one of the two declarations", "Neither knows of the other.")}
-	return found
+}
+
+// byUnitAlias finds an `enable` that is asked of a unit's alias.
+func (j judge) byUnitAlias() {
+	d, unit := j.Declared, j.Unit
+	if !unit.Found() || unit.Generated() || len(j.Declarations) != 1 || systemd.UnitName(d.Name) == unit.ID {
+		return
+	}
+	outcome := "disabling it never settles"
+	if d.Enable == declared.Enabled && j.Boot.Enabled == declared.Disabled {
+		outcome = "the manager never enables the unit"
+	} else if d.Enable != declared.Disabled {
+		return
+	}
+	found := j.reportBoot(nameAlias)
+	found.Seen, found.Wrong = "enabled: `systemctl is-enabled` says alias", finding.Seen
+	found.Summary = fmt.Sprintf("%s is an alias of %s, and an alias counts as enabled, so %s.",
+		d.Name, unit.ID, outcome)
+	found.Fixes = []finding.Fix{finding.Advice("Declare it as "+strings.TrimSuffix(unit.ID, path.Ext(unit.ID)), "")}
+	if d.Enable == declared.Disabled {
+		*found = d.UnlessQuiet(*found)
+	}
 }

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
-	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
-	"github.com/hostmend/hostmend/internal/probe"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/service"
 	"github.com/hostmend/hostmend/internal/service/failure"
 )
@@ -19,6 +19,8 @@ import (
 // facts are what is judged of one unit.
 type facts struct {
 	*service.Service
+	// result takes what is made of it.
+	result *finding.Result
 	uptime time.Duration
 	// realPidfile is where the daemon writes, if that is known and is not PIDFile=.
 	realPidfile string
@@ -44,24 +46,23 @@ type facts struct {
 
 	// These are known only for a unit that ought to be started.
 
-	// obstacle is a unit that keeps it from starting, and needsErr why that is unknown.
+	// obstacle is a unit that keeps it inactive, and needsErr why that is unknown.
 	obstacle *systemd.Unit
 	needsErr error
 	// conditional says that it has a Condition…=, an Assert…= or an ExecCondition=.
 	conditional bool
-	// abandoned is nil unless systemd gave up its start.
-	abandoned *abandonment
-	refusal   systemd.Refusal
+	// abandoned says that systemd gave up its start in this boot. Cycle then has the units that were ordered
+	// after each other, or is empty if a dependency failed, and stillCycle says that they still are.
+	abandoned, stillCycle bool
+	cycle                 []string
+	refusal               systemd.Refusal
 	// unmet is the condition that fails, and conditionsMet says that none does any more.
 	unmet         systemd.Condition
 	conditionsMet bool
 }
 
 type collector struct {
-	host      *host.Host
-	survey    *service.Survey
-	declared  *declared.State
-	listeners func() ([]host.Listener, error)
+	*service.Survey
 	// due holds the units that ought to be started.
 	due       map[*systemd.Unit]bool
 	leftovers []*service.Pidfile
@@ -73,14 +74,11 @@ type collector struct {
 	abandoned  func() systemd.Abandoned
 }
 
-func newCollector(ctx context.Context, scan *probe.Scan, survey *service.Survey) *collector {
-	h := scan.Host
-	c := &collector{
-		host: h, survey: survey, declared: scan.Declared, listeners: scan.Listeners,
-		due: map[*systemd.Unit]bool{},
-	}
+func newCollector(ctx context.Context, survey *service.Survey) *collector {
+	h := survey.Host
+	c := &collector{Survey: survey, due: map[*systemd.Unit]bool{}}
 	c.findDue()
-	c.leftovers = slices.DeleteFunc(slices.Clone(survey.Pidfiles), func(p *service.Pidfile) bool { return p.Service != nil })
+	c.leftovers = lists.Where(survey.Pidfiles, func(p *service.Pidfile) bool { return p.Service == nil })
 	c.madeAtBoot, c.mentions = sync.OnceValue(c.findMadeAtBoot), sync.OnceValue(c.findMentions)
 	c.needs = sync.OnceValues(func() (systemd.Needs, error) { return systemd.ShowNeeds(ctx, h, slices.Collect(maps.Keys(c.due))) })
 	c.abandoned = sync.OnceValue(func() systemd.Abandoned { return systemd.ReadAbandoned(ctx, h) })
@@ -90,13 +88,13 @@ func newCollector(ctx context.Context, scan *probe.Scan, survey *service.Survey)
 // findDue takes an enabled unit that is inactive for due only if it may be waiting for one that has failed or is missing.
 func (c *collector) findDue() {
 	anyFailed, found := false, map[string]bool{}
-	for _, svc := range c.survey.Services {
+	for _, svc := range c.Services {
 		if svc.Unit.Found() {
 			anyFailed, found[svc.Unit.ID] = anyFailed || svc.Unit.Failed() && !svc.Unit.Plumbing(), true
 		}
 	}
 	isMissing := func(name string) bool { return path.Ext(name) == ".service" && !found[name] }
-	for _, svc := range c.survey.Services {
+	for _, svc := range c.Services {
 		if svc.Unit == nil || svc.Unit.Active() {
 			continue
 		}
@@ -110,9 +108,12 @@ func (c *collector) findDue() {
 
 func (c *collector) collect(ctx context.Context, svc *service.Service) facts {
 	unit := svc.Unit
-	f := facts{Service: svc, uptime: c.survey.Table.Uptime}
+	f := facts{Service: svc, uptime: c.Table.Uptime}
 	if !unit.Found() {
-		f.generator = c.exists("/usr/lib/systemd/system-generators/systemd-sysv-generator") || c.exists("/lib/systemd/system-generators/systemd-sysv-generator")
+		f.generator = slices.ContainsFunc([]string{"/usr/lib", "/lib"}, func(lib string) bool {
+			_, err := c.Host.Files.Stat(c.Host.System(lib + "/systemd/system-generators/systemd-sysv-generator"))
+			return err == nil
+		})
 		return f
 	}
 	if unit.PIDFile != "" && svc.Pidfile() != nil {
@@ -125,17 +126,17 @@ func (c *collector) collect(ctx context.Context, svc *service.Service) facts {
 	if svc.Actual.Proof != "" || unit.PIDFile != "" || f.folder.name != "" {
 		f.dropIns = c.dropInFolder(unit)
 	}
-	if c.collectAbandonment(ctx, &f); c.due[unit] || f.abandoned != nil {
+	if c.collectAbandonment(ctx, &f); c.due[unit] || f.abandoned {
 		c.collectObstacles(ctx, &f)
 	}
 	if unit.Unloadable() && (svc.Wants() != "" || svc.Boot.Starts) {
-		f.refusal = systemd.ReadJournal(ctx, c.host, unit).Refusal(c.host, unit)
+		f.refusal = systemd.ReadJournal(ctx, c.Host, unit).Refusal(c.Host, unit)
 	}
 	if svc.Wants() != "" && len(unit.TriggeredBy) > 0 {
 		f.triggers = c.armedTriggers(ctx, svc)
 	}
 	if unit.NeedsReload {
-		f.filesChanged = systemd.Installed(c.host).ChangedSince(c.host, unit.ID, systemd.LastReload(c.host))
+		f.filesChanged = systemd.Installed(c.Host).ChangedSince(c.Host, unit.ID, systemd.LastReload(c.Host))
 	}
 	c.collectFailure(ctx, &f)
 	return f
@@ -147,11 +148,11 @@ func (c *collector) collectFailure(ctx context.Context, f *facts) {
 	if !unit.Fell() && !f.awaitsPidfile() && !f.startHangs() && !f.mayBeLooping() {
 		return
 	}
-	f.journal, f.privileged = systemd.ReadJournal(ctx, c.host, unit), c.host.Self.Privileged
+	f.journal, f.privileged = systemd.ReadJournal(ctx, c.Host, unit), c.Host.Self.Privileged
 	if f.loop, f.cause = f.journal.Loop(), f.Failure; !unit.Fell() {
-		attempt := c.survey.Attempt(f.journal.LastAttempt(unit))
-		attempt.RanWell = systemd.RanWell(ctx, c.host, unit)
-		f.cause = failure.Diagnose(c.host, c.listeners, attempt)
+		attempt := c.Attempt(f.journal.LastAttempt(unit))
+		attempt.RanWell = systemd.RanWell(ctx, c.Host, unit)
+		f.cause = failure.Diagnose(c.Host, c.Listeners, attempt)
 	}
 }
 
@@ -173,15 +174,52 @@ func (c *collector) collectObstacles(ctx context.Context, f *facts) {
 	unit := f.Unit
 	needs, err := c.needs()
 	if !c.due[unit] {
-		needs, err = systemd.ShowNeeds(ctx, c.host, []*systemd.Unit{unit})
+		needs, err = systemd.ShowNeeds(ctx, c.Host, []*systemd.Unit{unit})
 	}
-	f.obstacle, f.needsErr = needs.Obstacle(unit), err
-	if f.conditional = unit.Conditional(c.host); unit.ConditionFailed || unit.AssertFailed {
-		f.unmet, f.conditionsMet = unit.Unmet(c.host)
+	if f.needsErr = err; unit.Inactive() {
+		f.obstacle = needs.Obstacle(unit)
+	}
+	if f.conditional = unit.Conditional(c.Host); unit.ConditionFailed || unit.AssertFailed {
+		f.unmet, f.conditionsMet = unit.Unmet(c.Host)
 	}
 }
 
-func (c *collector) exists(file string) bool {
-	_, err := c.host.Files.Stat(c.host.System(file))
-	return err == nil
+// collectAbandonment asks the journal about a unit that should have been started, and never was.
+func (c *collector) collectAbandonment(ctx context.Context, f *facts) {
+	unit := f.Unit
+	if !f.Boot.Starts && f.Wants() == "" || !unit.NeverStarted() {
+		return
+	}
+	if unit.Brief && (!unit.RemainAfterExit || unit.Conditional(c.Host)) {
+		return // most hosts have such one-shots, and nothing shows that one is missed
+	}
+	f.cycle, f.abandoned = c.abandoned()[unit.ID]
+	if f.abandoned && unit.Brief { // it may have run since
+		shown, _ := systemd.Show(ctx, c.Host, unit.ID)
+		f.abandoned = len(shown) == 1 && shown[0].NeverStarted()
+	}
+	f.stillCycle = f.abandoned && len(f.cycle) > 0 && systemd.StillCycle(ctx, c.Host, f.cycle)
+}
+
+// declaredTrigger returns a timer or a path unit that starts a unit, and that is wanted; "" if there is none.
+func (c *collector) declaredTrigger(triggers []string) string {
+	for _, d := range c.Declared.Services {
+		wanted := d.Ensure == declared.Running || d.Ensure == "" && d.Enable == declared.Enabled
+		if wanted && path.Ext(d.Name) != ".socket" && slices.Contains(triggers, d.Name) {
+			return d.Name
+		}
+	}
+	return ""
+}
+
+// armedTriggers returns those of a service's triggers that are active, and that no manager is about to stop.
+func (c *collector) armedTriggers(ctx context.Context, svc *service.Service) (armed []string) {
+	triggers, _ := systemd.Show(ctx, c.Host, svc.Unit.TriggeredBy...) // the service probe still tells the symptom
+	for _, trigger := range triggers {
+		stopsIt := func(d declared.Service) bool { return d.Name == trigger.ID && d.Ensure == declared.Stopped }
+		if trigger.Active() && !slices.ContainsFunc(c.Declared.Services, stopsIt) {
+			armed = append(armed, trigger.ID)
+		}
+	}
+	return armed
 }

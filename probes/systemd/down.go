@@ -2,17 +2,20 @@ package systemd
 
 import (
 	"fmt"
+	"path"
 	"time"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/reason"
 	"github.com/hostmend/hostmend/internal/service"
 	"github.com/hostmend/hostmend/internal/text/plain"
+	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
-// This file judges units that do not start or do not stay up.
+// This file judges units that have failed, do not start or do not stay up.
 
 const (
 	// longStart is the most that a program is taken to need to put itself in the
@@ -22,54 +25,47 @@ const (
 	hungStart = 15 * time.Minute
 )
 
-func (f facts) startFails() (finding.Finding, bool) {
+func (f facts) startFails() {
 	unit := f.Unit
-	found := f.start(startFails, finding.Error)
+	failedJob := unit.Failed() && !unit.WasStopped() && f.Kind == service.OneShot && f.Wants() != declared.Running
+	begin := func(severity finding.Severity, because finding.Because, summary string, args ...any) *finding.Finding {
+		found := f.report(startFails, severity)
+		found.Because, found.Summary = because, fmt.Sprintf(summary, args...)
+		return found
+	}
 	switch {
-	case f.failedJob():
-		found.Severity = finding.Note
-		found.Summary = fmt.Sprintf("The one-shot %s failed on its last run: %s.", unit.ID, f.Unit.Ending())
+	case failedJob:
+		found := begin(finding.Note, "", "The one-shot %s failed on its last run: %s.", unit.ID, unit.Ending())
 		found.Fixes = []finding.Fix{finding.Advice("See why it failed", "").WithSnippet("sh", journalCommand(unit.ID))}
-		f.cause.Explain(&found)
+		f.cause.Explain(found)
 	case f.Wants() != declared.Running && !f.failsUndeclared():
-		return finding.Finding{}, false
 	case unit.Unloadable():
-		f.describeRefusal(&found)
-	case f.heldUp():
-		found.Summary = fmt.Sprintf("%s cannot start: it %s.", unit.ID, f.obstacle.Lack())
-		advice := finding.Advice("See to "+f.obstacle.ID+" first", "").WithSnippet("sh", statusCommand(f.obstacle.ID))
-		found.Because, found.Fixes = finding.DependencyFailed, []finding.Fix{advice}
-	case f.abandoned != nil:
-		f.describeAbandonment(&found)
+		f.describeRefusal(f.report(startFails, finding.Error))
+	case f.obstacle != nil:
+		found := begin(finding.Error, finding.DependencyFailed, "%s cannot start: it %s.", unit.ID, f.obstacle.Lack())
+		advice := finding.Advice("See to "+f.obstacle.ID+" first", "")
+		found.Fixes = []finding.Fix{advice.WithSnippet("sh", statusCommand(f.obstacle.ID))}
+	case f.abandoned:
+		f.describeAbandonment(f.report(startFails, finding.Error))
 	case unit.Inactive() && unit.AssertFailed && !f.conditionsMet:
-		found.Summary = fmt.Sprintf("%s cannot start: one of its assertions is not met.", unit.ID)
-		found.Because = finding.UnknownCause
-		if f.nameCondition(&found, "Meet the assertion"); f.unmet.Text != "" {
+		found := begin(finding.Error, finding.UnknownCause,
+			"%s cannot start: one of its assertions is not met.", unit.ID)
+		if f.nameCondition(found, "Meet the assertion"); f.unmet.Text != "" {
 			found.Because = finding.ConfigRejected
 		}
 	case f.crashLoops():
-		found.Summary = fmt.Sprintf("%s keeps ending: systemd has restarted it %d times, and has just done so again.",
-			unit.ID, f.restarts())
-		f.explain(&found)
+		f.explain(begin(finding.Error, "",
+			"%s keeps ending: systemd has restarted it %d times, and has just done so again.", unit.ID, f.restarts()))
 	case f.startHangs():
-		found.Summary = fmt.Sprintf("%s has been starting for %d minutes, and is not up yet.", unit.ID,
-			int(f.startingFor().Minutes()))
-		found.Severity, found.Because, found.Log = finding.Warning, finding.UnknownCause, f.cause.Log
+		found := begin(finding.Warning, finding.UnknownCause,
+			"%s has been starting for %d minutes, and is not up yet.", unit.ID, int(f.startingFor().Minutes()))
+		found.Log = f.cause.Log
 		found.Fixes = []finding.Fix{finding.Advice("See what it is waiting for",
 			"A database may be recovering; a restart would have it begin again.").
 			WithSnippet("sh", statusCommand(unit.ID))}
-	case f.Unit.Fell():
-		f.describeFall(&found)
-	default:
-		return finding.Finding{}, false
+	case unit.Fell():
+		f.describeFall(f.report(startFails, finding.Error))
 	}
-	return found, true
-}
-
-// failedJob reports whether it is a one-shot that has failed, and that nobody declared running.
-func (f facts) failedJob() bool {
-	failedByItself := f.Unit.Failed() && !f.Unit.WasStopped()
-	return failedByItself && f.Kind == service.OneShot && f.Wants() != declared.Running
 }
 
 // failsUndeclared reports whether a daemon that only its being enabled speaks for has
@@ -79,13 +75,13 @@ func (f facts) failsUndeclared() bool {
 	switch {
 	case f.Wants() != "" || !f.Boot.Starts || unit.Plumbing():
 		return false
-	case unit.Unloadable(), f.abandoned != nil, f.startHangs():
+	case unit.Unloadable(), f.abandoned, f.startHangs():
 		return true
 	case f.Kind == service.OneShot:
 		return false
-	case f.heldUp() && !f.obstacle.Found():
+	case f.obstacle != nil && !f.obstacle.Found():
 		return !f.conditional // or else it may not be meant for this host
-	case f.heldUp():
+	case f.obstacle != nil:
 		return f.obstacle.Failed() && !unit.ConditionFailed
 	case unit.AwaitsRestart():
 		return unit.Result != "success"
@@ -102,9 +98,6 @@ func (f facts) startHangs() bool {
 }
 
 func (f facts) startingFor() time.Duration { return f.uptime - max(f.Unit.Began, f.Unit.Changed) }
-
-// heldUp reports whether it waits in vain for another unit.
-func (f facts) heldUp() bool { return f.Unit.Inactive() && f.obstacle != nil }
 
 // restarts is how often systemd has restarted it since anybody else started it.
 func (f facts) restarts() int {
@@ -125,17 +118,11 @@ func (f facts) crashLoops() bool {
 		recovering := unit.ActiveState == "activating" && f.loop.Crashed
 		return unit.Entered == 0 || recovering
 	}
+	lastLife := systemd.ShortLife
 	if f.loop.Restarts > 2 {
-		return unit.Active() && f.uptime-unit.Entered < max(systemd.ShortLife, f.loop.Period)
+		lastLife = max(lastLife, f.loop.Period)
 	}
-	return unit.Active() && f.uptime-unit.Entered < systemd.ShortLife
-}
-
-// restartedTooOften reports whether it hit its start limit only through being stopped and started on request.
-func (f facts) restartedTooOften() bool {
-	unit := f.Unit
-	stoppedOnRequest := unit.Left > 0 && unit.Exited > unit.Left
-	return unit.HitStartLimit() && f.restarts() == 0 && stoppedOnRequest
+	return unit.Active() && f.uptime-unit.Entered < lastLife
 }
 
 func (f facts) describeFall(found *finding.Finding) {
@@ -147,11 +134,12 @@ func (f facts) describeFall(found *finding.Finding) {
 	startAgain := f.restart("Start "+unit.ID+" again", "This also clears its start limit.")
 	// A start comes first, unless the host shows that it would go the same way.
 	worthATry := !f.cause.Stands() && !f.mayHaveForked()
+	stoppedOnRequest := unit.Left > 0 && unit.Exited > unit.Left
 	switch {
-	case f.restartedTooOften():
+	case unit.HitStartLimit() && f.restarts() == 0 && stoppedOnRequest:
 		found.Summary = unit.ID + " was stopped and started too often. It has hit its start limit."
-		found.Actual, found.Because, found.Fixes = "stopped: systemd refused the last start", finding.UnknownCause,
-			[]finding.Fix{startAgain}
+		found.Actual, found.Because = "stopped: systemd refused the last start", finding.UnknownCause
+		found.Fixes = []finding.Fix{startAgain}
 		return
 	case !f.Unit.StartFailed():
 		found.Summary = fmt.Sprintf("%s is down after running for %s: %s.", unit.ID, plain.Roughly(unit.Life()),
@@ -215,4 +203,82 @@ func (f facts) whereToLook() finding.Fix {
 			"A slow start needs a longer TimeoutStartSec=. A program that does not notify needs Type=simple.")
 	}
 	return advice.WithSnippet("sh", journalCommand(unit.ID))
+}
+
+func (f facts) describeAbandonment(found *finding.Finding) {
+	const most = 12
+	start := f.restart("Start "+f.Unit.ID, "")
+	found.Because, found.Fixes = finding.DependencyFailed, []finding.Fix{start}
+	found.Summary = fmt.Sprintf("systemd gave up the start of %s in this boot: what it needs failed, or came too late.",
+		f.Unit.ID)
+	if len(f.cycle) == 0 {
+		return
+	}
+	found.Summary = fmt.Sprintf("systemd dropped the start of %s in this boot, to break an ordering cycle of %s.",
+		f.Unit.ID, plain.List(f.cycle, most))
+	if !f.stillCycle {
+		found.Summary += " The cycle has been broken since."
+		return
+	}
+	start.Title += " until the next boot"
+	show := append([]string{"systemctl", "cat", "--"}, f.cycle...)
+	advice := finding.Advice(reason.Cycle.Advice, reason.Cycle.Detail).WithSnippet("sh", quote.Shell(show...))
+	found.Fixes = []finding.Fix{advice, start}
+}
+
+func (f facts) describeRefusal(found *finding.Finding) {
+	r := f.refusal
+	found.Summary = fmt.Sprintf("systemd cannot load %s, so no manager can start it.", f.Unit.ID)
+	found.Because, found.File, found.Line = finding.ConfigRejected, r.File, r.Line
+	title := "Mend the unit's file"
+	if r.Why != "" {
+		found.Summary += " It says: " + r.Why + "."
+	} else if r.Line > 0 {
+		found.Summary += fmt.Sprintf(" It rejects line %d of %s.", r.Line, r.File)
+	}
+	if r.File != "" {
+		title = "Mend " + r.File
+	}
+	found.Fixes = []finding.Fix{finding.Advice(title+", then reload systemd", "This says what is wrong.").
+		WithSnippet("sh", quote.Shell("systemd-analyze", "verify", "--", f.Unit.ID))}
+	if f.Unit.Active() {
+		found.Severity, found.Explains, found.Because = finding.Warning, finding.NextStart, "" // it runs, for now
+	}
+}
+
+// nameCondition adds the condition or assertion that is not met, or else says where to find it.
+func (f facts) nameCondition(found *finding.Finding, advice string) {
+	found.Fixes = []finding.Fix{finding.Advice(advice, "This names it.").WithSnippet("sh", statusCommand(f.Unit.ID))}
+	if f.unmet.Text != "" {
+		found.Summary += fmt.Sprintf(" It is %s, in %s.", f.unmet.Text, f.unmet.File)
+		found.File, found.Fixes = f.unmet.File, []finding.Fix{finding.Advice(advice, "")}
+	}
+}
+
+func (f facts) jobFailed() {
+	if f.timer == "" || !f.Unit.Failed() || f.Unit.WasStopped() || f.Wants() != "" {
+		return
+	}
+	found := f.report(unitFailed, finding.Warning)
+	found.Summary = fmt.Sprintf("%s is declared, and its job %s failed on its last run: %s.",
+		f.timer, f.Unit.ID, f.Unit.Ending())
+	found.Covers = []string{f.timer}
+	f.explain(found)
+}
+
+func (f facts) listedAsFailed() {
+	unit := f.Unit
+	if !unit.Failed() || f.Wants() == declared.Running || unit.Plumbing() {
+		return
+	}
+	found := f.report(unitFailed, finding.Note)
+	found.Summary = fmt.Sprintf("%s counts as failed: %s.", unit.ID, unit.Ending())
+	if path.Ext(unit.ID) == ".mount" && f.Wants() == "" {
+		found.Severity = finding.Warning
+	} else {
+		found.Explains = 0 // it accounts for nothing that anybody misses
+	}
+	advice := finding.Advice("See why it failed", "If that no longer matters, `systemctl reset-failed` clears it.")
+	found.Fixes = []finding.Fix{advice.WithSnippet("sh", statusCommand(unit.ID))}
+	f.cause.Explain(found)
 }

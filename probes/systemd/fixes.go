@@ -1,21 +1,30 @@
 package systemd
 
 import (
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/service"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
-// restartSteps restart the unit, after the steps between. Its stop action goes by the pidfile, so
-// one that names a stranger, or every process, is removed first. If it cannot be, ok is false.
-func (f facts) restartSteps(between ...finding.Step) (steps finding.Steps, ok bool) {
+// restart is the fix that restarts the unit, after the steps between. Its stop action goes by the pidfile, so
+// one that names an unrelated process, or every process, is removed first. If it cannot be, there is only advice.
+func (f facts) restart(title, detail string, between ...finding.Step) finding.Fix {
+	var steps finding.Steps
 	for _, p := range f.Pidfiles {
 		switch {
 		case p.Condition == service.Undecided, p.Misdirects() && !p.Removable():
-			return nil, false
+			return finding.Fix{
+				Title: "See to its pidfile, then restart the unit", Risk: finding.Manual, Advises: finding.Restart,
+				Detail: "A restart runs `stop`, which would signal whatever the pidfile names.",
+			}
 		case p.Faulty() && p.Removable():
 			steps = append(steps, finding.RemovePidfile{Path: p.Path, Was: p.Digest, ForGood: true})
 		}
@@ -27,20 +36,13 @@ func (f facts) restartSteps(between ...finding.Step) (steps finding.Steps, ok bo
 			steps = append(steps, finding.EndProcess{PID: d.PID, Start: d.Start, Name: d.Name, Gently: true, Restarted: true})
 		}
 	}
-	return append(steps, finding.RestartUnit{Unit: f.Unit.ID, LastLife: f.Unit.RestingLife()}), true
-}
-
-var seeToPidfile = finding.Fix{
-	Title: "See to its pidfile, then restart the unit", Risk: finding.Manual, Advises: finding.Restart,
-	Detail: "A restart runs `stop`, which would signal whatever the pidfile names.",
-}
-
-func (f facts) restart(title, detail string) finding.Fix {
-	steps, ok := f.restartSteps()
-	if !ok {
-		return seeToPidfile
-	}
+	steps = append(steps, finding.RestartUnit{Unit: f.Unit.ID, LastLife: f.Unit.RestingLife()})
 	return finding.Fix{Title: title, Detail: detail, Risk: finding.Disruptive, Steps: steps}
+}
+
+var reloadSystemd = finding.Fix{
+	Title: "Reload systemd", Risk: finding.Disruptive, Steps: finding.Steps{finding.ReloadSystemd{}},
+	Detail: "Every other change to a unit that is waiting for a reload takes effect too. Nothing is started.",
 }
 
 func statusCommand(unit string) string { return quote.Shell("systemctl", "status", "--", unit) }
@@ -56,4 +58,87 @@ func unitWord(s string) string {
 		s = strings.ReplaceAll(strconv.Quote(s), "$", "$$")
 	}
 	return unitValue(s)
+}
+
+// A dropIn is a fix that adds settings to the unit's [Service] section.
+type dropIn struct {
+	name, title, detail string
+	settings            []string
+	// restart goes on to restart the unit, unless it is declared stopped.
+	restart bool
+}
+
+func (d dropIn) file() string { return "hostmend-" + d.name + ".conf" }
+
+func (d dropIn) text() string {
+	return "[Service]\n" + strings.Join(lists.Map(d.settings, unitValue), "\n") + "\n"
+}
+
+// dropInFolder is how a unit's drop-ins stand.
+type dropInFolder struct {
+	// path is where a new one goes; empty if that cannot be used.
+	path   string
+	exists bool
+	// keys holds what each of those that it has sets, wherever that lies.
+	keys map[string][]string
+}
+
+func (c *collector) dropInFolder(unit *systemd.Unit) dropInFolder {
+	folder := dropInFolder{keys: map[string][]string{}}
+	folder.path, _ = c.Host.Files.ResolveTrusted(c.Host.System("/etc/systemd/system/" + unit.ID + ".d"))
+	_, err := c.Host.Files.Stat(folder.path)
+	folder.exists = err == nil
+	for _, file := range unit.DropInPaths {
+		folder.keys[file] = systemd.Keys(c.Host, file)
+	}
+	return folder
+}
+
+// overridingDropIn returns the drop-in that would have the last word on one of d's settings, or that
+// has d's name; "" if none. They apply in the order of their names, whatever their folders.
+// Taking a later name is no way out: `systemctl edit` would then seem not to work.
+func (f facts) overridingDropIn(d dropIn) (last string) {
+	for _, file := range f.Unit.DropInPaths {
+		contests := slices.ContainsFunc(d.settings, func(setting string) bool {
+			key, _, _ := strings.Cut(setting, "=")
+			return slices.Contains(f.dropIns.keys[file], key)
+		})
+		name := path.Base(file)
+		if overrides := contests && name > d.file(); overrides || name == d.file() {
+			last = file
+		}
+	}
+	return last
+}
+
+func (f facts) canAdd(d dropIn) bool {
+	return f.dropIns.path != "" && f.overridingDropIn(d) == "" && !slices.ContainsFunc(d.settings, func(s string) bool { return quote.Shell(s) != s })
+}
+
+// suggest leaves d to the administrator.
+func (f facts) suggest(d dropIn) finding.Fix {
+	how := "Add this with `systemctl edit " + f.Unit.ID + "`."
+	if file := f.overridingDropIn(d); file != "" {
+		how = "Put this in " + file + ", which would override a new drop-in. Then run `systemctl daemon-reload`."
+	}
+	return finding.Advice(d.title, how).WithSnippet("ini", d.text())
+}
+
+// add returns the fix that adds d, or advice if it cannot be added.
+func (f facts) add(d dropIn) finding.Fix {
+	if !f.canAdd(d) {
+		return f.suggest(d)
+	}
+	step := finding.AddDropIn{
+		Unit: f.Unit.ID, Path: path.Join(f.dropIns.path, d.file()), NewFolder: !f.dropIns.exists,
+		Content: "# Added by hostmend; `hostmend undo` removes it.\n" + d.text(), Settings: d.settings,
+	}
+	fix := finding.Fix{Title: d.title, Detail: d.detail, Risk: finding.Disruptive, Steps: finding.Steps{step}}
+	if d.restart && f.Wants() != declared.Stopped {
+		// The reload may stop the unit, so the pidfile goes before it.
+		detail := strings.TrimSpace(d.detail + " Undo removes the drop-in, and leaves the daemon running.")
+		fix = f.restart(d.title, detail, step)
+	}
+	fix.Undoable = fix.Risk != finding.Manual
+	return fix
 }

@@ -31,15 +31,13 @@ type runFolder struct {
 }
 
 func (c *collector) runFolder(svc *service.Service, dir string) runFolder {
-	name, inRun := strings.CutPrefix(dir, c.host.System("/run/"))
-	if !inRun || svc.OwnUnit() == nil || name == "lock" {
-		return runFolder{}
-	}
-	if svc.Unit.Prepares || c.madeAtBoot()[dir] || c.mayMake(svc, name) {
+	name, inRun := strings.CutPrefix(dir, c.Host.System("/run/"))
+	if !inRun || svc.OwnUnit() == nil || name == "lock" ||
+		svc.Unit.Prepares || c.madeAtBoot()[dir] || c.mayMake(svc, name) {
 		return runFolder{}
 	}
 	folder := runFolder{name: name, mode: 0o755, owner: account(svc)}
-	info, err := c.host.Files.Stat(dir)
+	info, err := c.Host.Files.Stat(dir)
 	if folder.missing = errors.Is(err, fs.ErrNotExist); err == nil {
 		folder.mode = info.Mode() &^ fs.ModeDir
 		folder.owner, _ = host.OwnerOf(info)
@@ -53,24 +51,24 @@ func (c *collector) runFolder(svc *service.Service, dir string) runFolder {
 // ownFolder returns a folder in /run that belongs to a running daemon's account, and that it uses; "" if there is none.
 func (c *collector) ownFolder(svc *service.Service) string {
 	unit := svc.OwnUnit()
-	if unit == nil || svc.User == nil || len(svc.Main) == 0 || len(unit.RuntimeDirectory) > 0 || !c.survey.Lists(svc) {
+	if unit == nil || svc.User == nil || len(svc.Main) == 0 || len(unit.RuntimeDirectory) > 0 || !c.Lists(svc) {
 		return ""
 	}
 	paths := []string{unit.WorkingDirectory}
-	for _, file := range c.host.Workings(svc.Main[0].PID).Writes {
+	for _, file := range c.Host.Workings(svc.Main[0].PID).Writes {
 		paths = append(paths, file.Path)
 	}
-	for _, file := range append(paths, c.survey.Settings(svc).PathsBelow("/run")...) {
+	for _, file := range append(paths, c.Settings(svc).PathsBelow("/run")...) {
 		below, inRun := strings.CutPrefix(strings.TrimPrefix(file, "/var"), "/run/")
 		top, _, _ := strings.Cut(below, "/")
 		if !inRun {
 			continue
 		}
-		info, err := c.host.Files.Lstat("/run/" + top)
+		info, err := c.Host.Files.Lstat("/run/" + top)
 		if err != nil || !info.IsDir() {
 			continue
 		}
-		if owner, _ := host.OwnerOf(info); owner.UID == svc.User.UID && !unit.StartsAsRoot(c.host) {
+		if owner, _ := host.OwnerOf(info); owner.UID == svc.User.UID && !unit.StartsAsRoot(c.Host) {
 			return "/run/" + top
 		}
 	}
@@ -85,8 +83,8 @@ func (c *collector) mayMake(svc *service.Service, name string) bool {
 	if slices.ContainsFunc(svc.Unit.RuntimeDirectory, func(own string) bool { return host.Within(name, own) }) {
 		return true
 	}
-	parent := path.Dir(c.host.System("/run/" + name))
-	info, err := c.host.Files.Stat(parent)
+	parent := path.Dir(c.Host.System("/run/" + name))
+	info, err := c.Host.Files.Stat(parent)
 	if err != nil || svc.User == nil || !c.madeAtBoot()[parent] {
 		return false
 	}
@@ -100,14 +98,15 @@ func (c *collector) othersAt(unit *systemd.Unit, folder string) []string {
 	top, _, _ := strings.Cut(folder, "/")
 	var others []string
 	// Whatever names only the pidfile just reads it, and the unit that runs this scan is no neighbour.
-	pidfile, ours := strings.TrimPrefix(strings.TrimPrefix(unit.PIDFile, c.host.Prefix), "/var"), c.host.Kernel.Cgroup(c.host.Self.PID)
+	pidfile := strings.TrimPrefix(strings.TrimPrefix(unit.PIDFile, c.Host.Prefix), "/var")
+	ours := c.Host.Kernel.Cgroup(c.Host.Self.PID)
 	for _, m := range c.mentions()[top] {
 		if m.Path != pidfile && m.By != path.Base(ours) {
 			others = append(others, m.By)
 		}
 	}
 	before := slices.Concat(unit.Requires, unit.Requisite, unit.Wants)
-	for _, svc := range c.survey.Services {
+	for _, svc := range c.Services {
 		u := svc.Unit
 		if u == nil || !slices.Contains(before, u.ID) {
 			continue
@@ -124,13 +123,13 @@ func (c *collector) othersAt(unit *systemd.Unit, folder string) []string {
 }
 
 func (c *collector) findMadeAtBoot() map[string]bool {
-	made := systemd.Tmpfiles(c.host)
-	for _, svc := range c.survey.Services {
+	made := systemd.Tmpfiles(c.Host)
+	for _, svc := range c.Services {
 		if svc.Unit == nil {
 			continue
 		}
 		for _, dir := range svc.Unit.RuntimeDirectory {
-			for dir = path.Join(c.host.System("/run"), dir); len(dir) > 1; dir = path.Dir(dir) {
+			for dir = path.Join(c.Host.System("/run"), dir); len(dir) > 1; dir = path.Dir(dir) {
 				made[dir] = true
 			}
 		}
@@ -139,34 +138,33 @@ func (c *collector) findMadeAtBoot() map[string]bool {
 }
 
 func (c *collector) findMentions() systemd.Mentions {
-	scripts := []string{c.host.System("/etc/rc.local"), c.host.System("/etc/rc.d/rc.local")}
-	for _, svc := range c.survey.Services {
+	scripts := []string{c.Host.System("/etc/rc.local"), c.Host.System("/etc/rc.d/rc.local")}
+	for _, svc := range c.Services {
 		if svc.Script != nil {
 			scripts = append(scripts, svc.Script.Path)
 		}
 	}
-	return systemd.Installed(c.host).Mentions(c.host, scripts...)
+	return systemd.Installed(c.Host).Mentions(c.Host, scripts...)
 }
 
-func (f facts) pidfileFolder() (finding.Finding, bool) {
+func (f facts) pidfileFolder() {
 	folder := f.folder
 	stuck := f.Unit.Failed() || f.awaitsPidfile()
 	blamesFolder := f.cause.Because == finding.PermissionDenied ||
 		strings.Contains(f.cause.Path+"/", "/run/"+folder.name+"/")
-	otherCause := f.cause.Known() && !blamesFolder
-	explained := otherCause || f.realPidfile != ""
+	explained := f.cause.Known() && !blamesFolder || f.realPidfile != ""
 	failed := folder.missing && stuck && !explained
 	// A daemon that starts as root often makes the folder itself.
 	willFail := f.User != nil && len(folder.others) == 0
 	if atFault := failed || willFail; folder.name == "" || !atFault {
-		return finding.Finding{}, false
+		return
 	}
 	dir := "/run/" + folder.name
 	rule, kept := pidfileFolder, "its pidfile"
 	if p := f.Pidfile(); p == nil || !strings.HasSuffix(path.Dir(p.Path), dir) {
 		rule, kept = runFolderLost, "files"
 	}
-	found := f.start(rule, finding.Warning)
+	found := f.report(rule, finding.Warning)
 	found.Explains = finding.NextStart
 	found.Summary = fmt.Sprintf("%s keeps %s in %s, which nothing makes again after a reboot.", f.Unit.ID, kept, dir)
 	found.Actual = dir + " is there until the next boot"
@@ -179,16 +177,10 @@ func (f facts) pidfileFolder() (finding.Finding, bool) {
 	}
 	if failed {
 		found.Severity, found.Explains = finding.Error, finding.RunState
-	} else if !f.inUse() {
+	} else if inUse := f.Unit.Active() || f.Unit.UnitFileState == "enabled" || f.Wants() == declared.Running; !inUse {
 		found.Severity = finding.Note
 	}
 	found.Fixes = []finding.Fix{f.folderFix(failed)}
-	return found, true
-}
-
-// inUse reports whether the unit runs, or something is going to start it.
-func (f facts) inUse() bool {
-	return f.Unit.Active() || f.Unit.UnitFileState == "enabled" || f.Wants() == declared.Running
 }
 
 // suits reports whether handing the folder to an account would take it from nobody.

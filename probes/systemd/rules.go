@@ -128,6 +128,13 @@ stopped unit that nobody declared.`,
 hasstatus. It is a note while systemd's answer is true, and a warning when the setting was
 meant to catch what systemd misses. A status command is honoured.`,
 	}
+	unitFailed = finding.Rule{
+		Code: "systemd-unit-failed", Title: "A timer's job, a mount or another unit has failed",
+		Explains: finding.RunState, Depth: finding.InInitSystem,
+		Explanation: `"systemctl --failed" lists it. It is a warning for a mount, and for the job of a declared timer or
+path unit: that stays active, and so satisfies the manager, however often its job fails. Any other unit that
+is neither declared nor enabled is a note. "systemctl reset-failed" takes a unit off the list.`,
+	}
 	noUnit = finding.Rule{
 		Code: "systemd-no-unit", Title: "An init script has no unit",
 		Explains: finding.RunState | finding.BootState,

@@ -12,6 +12,7 @@ import (
 	"pault.ag/go/debian/version"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
@@ -27,9 +28,7 @@ func HasDpkg(h *host.Host) bool {
 }
 
 // DpkgBusy reports whether dpkg or apt is at work just now.
-func DpkgBusy(h *host.Host) bool {
-	return h.Live() && (h.Files.Locked(h.System(dpkgFolder+"/lock")) || h.Files.Locked(h.System(dpkgFolder+"/lock-frontend")))
-}
+func DpkgBusy(h *host.Host) bool { return h.Live() && anyLocked(h, dpkgLocks) }
 
 // ReadDpkg returns what is installed, in whole or in part. Like dpkg, it lays the
 // journal that an interrupted run leaves over the status file.
@@ -54,11 +53,7 @@ func ReadDpkg(h *host.Host) ([]Package, error) {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
-	var all []Package
-	for _, key := range slices.Sorted(maps.Keys(installed)) {
-		all = append(all, installed[key])
-	}
-	return all, nil
+	return lists.Map(slices.Sorted(maps.Keys(installed)), func(key string) Package { return installed[key] }), nil
 }
 
 var errDamaged = errors.New("it is damaged: an entry has no name or no status")

@@ -63,3 +63,32 @@ func dnfHistory(log string) (changes []finding.Change) {
 	}
 	return changes
 }
+
+var (
+	aptChange = lazy.Regexp(`(?m)^(Install|Remove|Purge): (.*)`)
+	aptName   = lazy.Regexp(`([^\s:,]+):\w+ \(`)
+)
+
+// Removals returns the packages that the logs show to have been removed, each with those that apt
+// installed in its place the last time.
+func Removals(h *host.Host) map[string][]string {
+	removals := map[string][]string{}
+	for _, change := range History(h) {
+		if change.To == "" {
+			removals[change.Subject] = nil
+		}
+	}
+	log, _ := h.Files.ReadFile(h.System("/var/log/apt/history.log"), maxLog) // a host need not have apt
+	for entry := range strings.SplitSeq(string(log), "Start-Date:") {
+		names := map[string][]string{}
+		for _, change := range aptChange().FindAllStringSubmatch(entry, -1) {
+			for _, name := range aptName().FindAllStringSubmatch(change[2], -1) {
+				names[change[1]] = append(names[change[1]], name[1])
+			}
+		}
+		for _, name := range append(names["Remove"], names["Purge"]...) {
+			removals[name] = names["Install"]
+		}
+	}
+	return removals
+}

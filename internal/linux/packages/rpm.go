@@ -45,6 +45,16 @@ func ReadRPM(ctx context.Context, h *host.Host) ([]Package, error) {
 	return all, nil
 }
 
+// askRPM returns the lines of a running host's answer; nil if it has no rpm, or if that fails.
+func askRPM(ctx context.Context, h *host.Host, args ...string) []string {
+	if rpm := RPMProgram(h); rpm != "" && h.Live() {
+		if answer, err := h.Query(ctx, rpm, args...); err == nil && answer.Code == 0 {
+			return strings.Split(string(answer.Stdout), "\n")
+		}
+	}
+	return nil
+}
+
 // lockLine is yum's "0:NAME-1.2-3.*" or dnf's "NAME-0:1.2-3.*".
 var lockLine = lazy.Regexp(`(?m)^(?:\d+:)?(\w\S*)-[^-\s]+-[^-\s]+$`)
 

@@ -2,29 +2,26 @@ package packages
 
 import (
 	"context"
+	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/packages"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/quote"
+	"github.com/hostmend/hostmend/internal/windows/chocolatey"
 )
 
-type dpkg struct{}
-
-func (dpkg) String() string { return "dpkg" }
-
-func (dpkg) keeps(h *host.Host, provider string) bool {
-	return h.OS == "linux" && slices.Contains([]string{"", "package", "apt", "aptitude", "dpkg"}, provider) && packages.HasDpkg(h)
+func dpkgKeeps(h *host.Host, provider string) bool {
+	known := slices.Contains([]string{"", "package", "apt", "aptitude", "dpkg"}, provider)
+	return h.OS == "linux" && known && packages.HasDpkg(h)
 }
 
-func (dpkg) compare(installed, wanted string) (int, bool) {
-	return packages.CompareDeb(installed, wanted)
-}
-
-func (dpkg) look(ctx context.Context, h *host.Host, wanted []declared.Package) ([]record, error) {
+func lookInDpkg(ctx context.Context, h *host.Host, wanted []declared.Package) ([]record, error) {
 	busy := packages.DpkgBusy(h)
 	installed, err := packages.ReadDpkg(h)
 	if err != nil {
@@ -54,23 +51,19 @@ func (dpkg) look(ctx context.Context, h *host.Host, wanted []declared.Package) (
 	return records, nil
 }
 
-type rpm struct{}
-
-func (rpm) String() string { return "rpm" }
-
-func (rpm) keeps(h *host.Host, provider string) bool {
+func rpmKeeps(h *host.Host, provider string) bool {
 	known := slices.Contains([]string{"", "package", "rpm", "yum", "dnf", "dnf5", "tdnf", "zypper"}, provider)
 	return h.OS == "linux" && known && packages.RPMProgram(h) != ""
 }
 
-func (rpm) compare(installed, wanted string) (int, bool) {
+func compareRPM(installed, wanted string) (int, bool) {
 	for _, arch := range []string{".x86_64", ".noarch", ".i686", ".aarch64", ".ppc64le", ".s390x"} {
 		wanted = strings.TrimSuffix(wanted, arch)
 	}
 	return packages.CompareRPM(installed, wanted), true
 }
 
-func (rpm) look(ctx context.Context, h *host.Host, wanted []declared.Package) ([]record, error) {
+func lookInRPM(ctx context.Context, h *host.Host, wanted []declared.Package) ([]record, error) {
 	if !h.Live() {
 		return slices.Repeat([]record{{skip: "rpm is asked only on a running host"}}, len(wanted)), nil
 	}
@@ -79,17 +72,15 @@ func (rpm) look(ctx context.Context, h *host.Host, wanted []declared.Package) ([
 		return nil, err
 	}
 	index := indexOf(installed, rpmSpellings)
-	records := make([]record, len(wanted))
-	for i, p := range wanted {
-		records[i] = index.record(p.Name, "yum", "versionlock", "delete")
+	return lists.Map(wanted, func(p declared.Package) record {
+		r := index.record(p.Name, "yum", "versionlock", "delete")
 		part := nameAndVersion().FindStringSubmatch(p.Name)
-		found := len(records[i].versions)+len(records[i].providers) > 0
-		if !found && part != nil && index.named[part[1]] != nil {
-			records[i] = index.record(part[1], "yum", "versionlock", "delete")
-			records[i].pinned = declared.Member{Name: part[1], Ensure: part[2]}
+		if len(r.versions)+len(r.providers) == 0 && part != nil && index.named[part[1]] != nil {
+			r = index.record(part[1], "yum", "versionlock", "delete")
+			r.pinned = declared.Member{Name: part[1], Ensure: part[2]}
 		}
-	}
-	return records, nil
+		return r
+	}), nil
 }
 
 // nameAndVersion is NAME-[EPOCH:]VERSION[-RELEASE]. A number alone may be part of a name, as in gcc-toolset-12.
@@ -156,5 +147,41 @@ func (x index) record(name string, release ...string) (r record) {
 		}
 	}
 	r.versions = slices.Compact(r.versions) // one for each architecture
+	return r
+}
+
+// chocolateyKeeps knows Puppet's provider, and the modules of the others, such as win_chocolatey.
+func chocolateyKeeps(h *host.Host, provider string) bool {
+	return h.OS == "windows" && strings.Contains(provider, "chocolatey")
+}
+
+func lookInChocolatey(_ context.Context, h *host.Host, wanted []declared.Package) ([]record, error) {
+	return lists.Map(wanted, func(p declared.Package) record { return chocolateyRecord(h, p) }), nil
+}
+
+func chocolateyRecord(h *host.Host, wanted declared.Package) record {
+	name, _, _ := strings.Cut(wanted.Name, " ") // Puppet's provider uses the first word alone
+	p, err := chocolatey.Find(h.Files, chocolatey.Root(), name)
+	switch {
+	case p.Pending && !h.Self.Privileged: // only an administrator can tell whether choco holds its mark open
+		return record{err: fmt.Errorf("it is pending, and may be being installed just now: %w", fs.ErrPermission)}
+	case p.Busy && err == nil:
+		return record{skip: "Chocolatey is installing it just now"}
+	case p.Version == "" || err != nil:
+		return record{err: err}
+	}
+	r := record{versions: []string{p.Version}}
+	// Before version 2, Chocolatey listed a version as its package spells it.
+	spellsIt := func(e declared.Event) bool { return chocolatey.Pad(e.From) == p.Version }
+	if i := slices.IndexFunc(wanted.Events, spellsIt); i >= 0 {
+		r.versions[0] = wanted.Events[i].From
+	}
+	if p.Pinned {
+		r.release = quote.Command("windows", "choco", "pin", "remove", "--name", name)
+	}
+	if p.Pending {
+		r.unfinished = "pending"
+		r.finish = quote.Command("windows", "choco", "install", name, "--version", p.Version, "--force")
+	}
 	return r
 }

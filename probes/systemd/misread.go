@@ -4,18 +4,21 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/service"
 )
 
-// This file judges units that stay active whatever becomes of their daemons.
+// This file judges units whose state is not their daemon's: that is dead, or runs outside the unit.
 
-func (f facts) activeNoDaemon() (finding.Finding, bool) {
+func (f facts) activeNoDaemon() {
 	starts := f.Starts()
 	idle := f.Boot.Dormant && f.Wants() == declared.Running
 	if !f.Unit.Active() || f.Actual.State != service.Stopped || f.Actual.Proof == "" && !idle {
-		return finding.Finding{}, false
+		return
 	}
 	found := f.misread(activeNoDaemon, finding.Error)
 	found.Summary = fmt.Sprintf("%s stays %s though its daemon is dead, so no manager will ever start it.", f.Unit.ID, f.Unit.State())
@@ -36,7 +39,6 @@ func (f facts) activeNoDaemon() (finding.Finding, bool) {
 	default:
 		found.Fixes = f.restartFixes()
 	}
-	return found, true
 }
 
 // restartFixes brings a dead daemon back, and has systemd notice its next death.
@@ -65,32 +67,29 @@ func (f facts) restartFixes() []finding.Fix {
 	return []finding.Fix{f.add(watch), only}
 }
 
-func (f facts) partlyUp() (finding.Finding, bool) {
+func (f facts) partlyUp() {
 	if f.Unit.ActiveState != "active" || !f.LostOne() || f.Actual.State != service.Running {
-		return finding.Finding{}, false
+		return
 	}
 	found := f.misread(partlyUp, finding.Warning)
 	found.Summary = fmt.Sprintf("%s stays %s though one of its daemons is dead, so no manager will bring that back.", f.Unit.ID, f.Unit.State())
 	found.Actual = fmt.Sprintf("partly up: %d of %d daemons run", len(f.Candidates),
 		max(len(f.Programs), len(f.Pidfiles)))
 	found.Fixes = []finding.Fix{f.restart("Restart "+f.Unit.ID, "The daemons that still run are restarted too. If the missing one is off by design, skip this.")}
-	return found, true
 }
 
 // instanceDown judges a unit that only groups others, as Debian's postgresql and
 // postfix do: it stays active whatever becomes of them.
-func (f facts) instanceDown() (finding.Finding, bool) {
+func (f facts) instanceDown() {
 	if len(f.DownParts) == 0 {
-		return finding.Finding{}, false
+		return
 	}
 	first := f.DownParts[0].Unit
 	found := f.misread(partlyUp, finding.Warning)
 	if f.Actual.State == service.Stopped {
 		found.Severity = finding.Error
 	}
-	for _, part := range f.DownParts {
-		found.Covers = append(found.Covers, string(part.ID))
-	}
+	found.Covers = lists.Map(f.DownParts, func(part *service.Service) string { return string(part.ID) })
 	found.Summary = fmt.Sprintf("%s stays %s though %s is down, so no manager will bring that back.",
 		f.Unit.ID, f.Unit.State(), first.ID)
 	found.Fixes = []finding.Fix{finding.Advice("Declare the instance too, and see why it is down", "A manager asks only about the units that it was told of.").
@@ -100,5 +99,49 @@ func (f facts) instanceDown() (finding.Finding, bool) {
 		start := finding.Fix{Title: "Start " + first.ID, Risk: finding.Disruptive, Steps: finding.Steps{step}}
 		found.Fixes = slices.Insert(found.Fixes, 0, start)
 	}
-	return found, true
+}
+
+func (f facts) outsideUnit() {
+	if !f.Outside || f.Actual.State != service.Running {
+		return
+	}
+	strays := lists.Where(f.Candidates, func(c service.Candidate) bool { return f.Has(c.PID) })
+	found := f.misread(outsideUnit, finding.Warning)
+	if f.Wants() == declared.Stopped {
+		found.Severity = finding.Error
+	}
+	found.Summary = fmt.Sprintf("The daemon runs outside %s, so a stop misses it and a start would make a second.", f.Unit.ID)
+	for _, c := range strays {
+		found.Evidence = append(found.Evidence, fmt.Sprintf("PID %d is in the control group %s.", c.PID, c.Cgroup))
+	}
+	if f.FailedOverItself() {
+		found.Because = f.Failure.Because
+		found.Evidence = append(found.Evidence, "The unit's last start failed over it: "+f.Failure.Clause+".")
+	}
+	found.Fixes = []finding.Fix{f.moveIntoUnit(strays)}
+}
+
+// moveIntoUnit ends a daemon that runs outside its unit, and starts it inside.
+func (f facts) moveIntoUnit(strays []service.Candidate) finding.Fix {
+	d := strays[0]
+	in := host.UnitOf(d.Cgroup)
+	if slices.ContainsFunc(f.WrappedBy, func(wrapper *service.Service) bool { return wrapper.Unit.ID == in }) {
+		return finding.Advice("Declare "+in+" instead", "That unit runs the script, and holds the daemon.")
+	}
+	if len(strays) > 1 || d.Match != daemon.Sure {
+		return finding.Advice("End the daemon as it was started, then use systemctl", "It is not certain enough which process to end.")
+	}
+	end := finding.EndProcess{PID: d.PID, Start: d.Start, Name: d.Name, Gently: true}
+	for _, p := range f.Pidfiles {
+		if p.Condition == service.Alive && p.Process.PID == d.PID && p.Removable() {
+			end.Lock, end.LockWas = p.Path, p.Digest
+		}
+	}
+	if f.Wants() == declared.Stopped {
+		return finding.Fix{Title: "End the daemon", Detail: "It is declared stopped, so it is not started again.", Risk: finding.Disruptive, Steps: finding.Steps{end}}
+	}
+	return finding.Fix{
+		Title: "Move the daemon into " + f.Unit.ID, Risk: finding.Disruptive, Steps: finding.Steps{end, finding.RestartUnit{Unit: f.Unit.ID}},
+		Detail: "The service is down for a moment, and stays down if the unit fails to start.",
+	}
 }
