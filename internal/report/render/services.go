@@ -44,6 +44,10 @@ func okButStopped(s finding.Service) bool { return s.Verdict == finding.OK && s.
 // serviceState says in a few words why a service has its verdict.
 func serviceState(s finding.Service) string {
 	state := cmp.Or(s.Reason, s.Actual)
+	lacksPort := func(id string) bool { return strings.HasPrefix(id, "service-port-missing:") }
+	if len(s.Ports) > 0 && slices.ContainsFunc(s.Findings, lacksPort) {
+		state += ", and listens on " + some(s.Ports, subjectsInFull)
+	}
 	if len(s.Findings) > 0 {
 		state += " (" + strings.Join(s.Findings, ", ") + ")"
 	}

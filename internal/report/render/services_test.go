@@ -1,6 +1,7 @@
 package render
 
 import (
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -64,4 +65,19 @@ func TestWhyText(t *testing.T) {
 		}
 	}
 	golden(t, "why.txt", out.String())
+}
+
+func TestAServiceThatLacksAPortShowsThoseThatItHas(t *testing.T) {
+	r, ports := healthyHost(), []string{"tcp 0.0.0.0:9090"}
+	r.Services = []finding.Service{
+		{Name: "db", Actual: "running", Verdict: finding.Fault, Ports: ports, Findings: []string{"service-frozen:db"}},
+		{Name: "w", Actual: "running", Verdict: finding.Fault, Ports: ports,
+			Findings: []string{"service-port-missing:w"}},
+	}
+	for _, write := range []func(io.Writer, finding.Report) error{Text{All: true}.Report, Markdown{}.Report} {
+		out := written(t, write, r)
+		if !strings.Contains(out, "w: running, and listens on tcp 0.0.0.0:9090") || strings.Count(out, ports[0]) != 1 {
+			t.Error(out)
+		}
+	}
 }
