@@ -37,7 +37,8 @@ func (f facts) judgeRun(result *finding.Result) {
 	case who == daemon.Sure:
 		f.judgeLiveRun(result)
 	case slices.ContainsFunc(f.table.All(), contained):
-		result.CannotCheck(l.path, fmt.Sprintf("an agent in a container knows itself as PID %d, and may be the holder", l.pid), "run hostmend in that container")
+		result.CannotCheck(l.path, fmt.Sprintf("an agent has PID %d inside a container, and may be the holder", l.pid),
+			"run hostmend in that container")
 	case who == daemon.Lookalike:
 		stale := lists.Add(&result.Findings, f.stale(l, finding.Error, finding.Disruptive))
 		stale.Summary = "The run lock names a process that is no agent but looks like one to Puppet, so every run is skipped."

@@ -77,7 +77,7 @@ func restarted(scan *probe.Scan, r declared.Repeat) finding.Finding {
 		r.Runs, r.Ref(), plain.List(r.Suspects, len(r.Suspects)))
 	found.Resource, found.Restarts, found.Chain = r.Ref(), []string{r.Ref()}, r.Suspects
 	found.Declared, found.Actual = r.String(), "the record of the runs does not say which of them notifies it"
-	found.Fixes = []finding.Fix{finding.Advice("Find which of them notifies it, and have that one settle",
+	found.Fixes = []finding.Fix{finding.Advice("Find which one notifies it, and stop that from changing",
 		"Each has a finding of its own.")}
 	return found
 }

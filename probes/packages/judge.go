@@ -38,7 +38,7 @@ func (f facts) judge() {
 	}
 	switch {
 	case f.err != nil:
-		f.result.Blocked(f.Name, fmt.Sprintf("what %s has of it cannot be read: %v", f.db.name, f.err), f.err)
+		f.result.Blocked(f.Name, fmt.Sprintf("its record in %s cannot be read: %v", f.db.name, f.err), f.err)
 	case f.skip != "":
 		f.result.Skip(f.Name, f.skip)
 	case f.unfinished != "":
@@ -64,7 +64,7 @@ func (f facts) judgeAbsent() {
 	case len(f.providers) > 0:
 		f.virtualName()
 	case f.Ensure == "":
-		f.result.Skip(f.Name, "it is not installed, and no source says whether it is to be")
+		f.result.Skip(f.Name, "it is not installed, and no source says whether it should be")
 	case len(f.rivals) > 0:
 		f.displacedBy(f.rivals[0])
 	case f.TitleOnly && !f.failed():
@@ -241,7 +241,7 @@ func leftOut(wanted, full string) string {
 func (f facts) held() {
 	found := f.report(held, "%s is held at %s, but is declared %s.", f.Name, f.versions[0], f.Ensure)
 	if f.candidate != "" {
-		found.Evidence = []string{f.candidate + " is on offer."}
+		found.Evidence = []string{f.candidate + " is available."}
 	}
 	found.Fixes = []finding.Fix{
 		f.redeclare("Declare the held version", "Somebody set the hold on purpose. A run either fails on it, or lifts it.", declared.Change{Ensure: f.versions[0]}),

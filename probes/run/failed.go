@@ -69,7 +69,7 @@ func (r lastRun) judgeFault(result *finding.Result) {
 	found.Log, found.Fixes = logLines(r.Errors), advise(why)
 	if unserved != nil {
 		found.Severity = r.severity(finding.Error)
-		found.Evidence = []string{"For want of the server it also failed on " + plain.List(unserved, maxNamed) + "."}
+		found.Evidence = []string{"Without the server it also failed on " + plain.List(unserved, maxNamed) + "."}
 	}
 }
 

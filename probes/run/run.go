@@ -167,7 +167,7 @@ func (r lastRun) judgeCommands(result *finding.Result) {
 				"Run the command and then the guard by hand, as its user and with its PATH."), onRefresh(o.Resource)}
 			if o.Details == nil { // it may well have no guard
 				slices.Reverse(found.Fixes)
-				found.Seen = "not done yet: nothing holds it back"
+				found.Seen = "not done yet: no guard stops it"
 			}
 		}
 	}
@@ -190,7 +190,8 @@ func unguarded(r declared.Resource, chains []declared.Chain) []finding.Finding {
 	case len(chains) == 0:
 		return nil
 	default:
-		found.Fixes = []finding.Fix{finding.Advice("Take it out, or have it refresh nothing", "A resource of this type can have no guard.")}
+		found.Fixes = []finding.Fix{finding.Advice("Take it out, or remove its notifications",
+			"A resource of this type can have no guard.")}
 	}
 	return []finding.Finding{found}
 }

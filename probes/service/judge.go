@@ -91,7 +91,7 @@ func (j judge) suspended() {
 		j.Title, j.Main[0].PID)
 	found.Wrong = finding.Seen
 	pids := lists.Map(j.Main, func(p host.Process) string { return strconv.Itoa(p.PID) })
-	found.Fixes = []finding.Fix{finding.Advice("Let it go on, unless somebody is holding it on purpose",
+	found.Fixes = []finding.Fix{finding.Advice("Resume it, unless somebody suspended it on purpose",
 		"If a debugger has it, quit that instead.").WithSnippet("sh", "kill -CONT "+strings.Join(pids, " "))}
 }
 
@@ -227,7 +227,7 @@ func (j judge) contradiction(a, b *declared.Service) {
 	} else if !differ(a.Enable, b.Enable) {
 		found.Explains = finding.RunState
 	}
-	found.Fixes = []finding.Fix{finding.Advice("Keep one of the two declarations", "Neither knows of the other.")}
+	found.Fixes = []finding.Fix{finding.Advice("Keep one of the two declarations", "Runs do not report the clash.")}
 }
 
 // byUnitAlias finds an `enable` that is asked of a unit's alias.

@@ -28,8 +28,8 @@ Declare only its start type. To keep it from running, declare it disabled.`,
 		Code: "service-stuck", Title: "A Windows service never finishes starting or stopping",
 		Explains: finding.RunState, Depth: finding.InInitSystem,
 		Explanation: `The service is in START_PENDING or STOP_PENDING, its process is older than its wait hint and a quarter
-of an hour, and it shows no progress. The service manager then takes no order for it. Puppet counts one that is starting
-as running, and one that is stopping as stopped.
+of an hour, and it shows no progress. The service manager then ignores start and stop. Puppet counts one that
+is starting as running, and one that is stopping as stopped.
 
 The fix watches it once more, ends its process, and starts it if it should run. It is advice only if the process
 runs another service too or has started others, or if ending it would have Windows reboot.`,

@@ -43,7 +43,7 @@ func (f facts) startFails() {
 		f.describeRefusal(f.report(startFails, finding.Error))
 	case f.obstacle != nil:
 		found := begin(finding.Error, finding.DependencyFailed, "%s cannot start: it %s.", unit.ID, f.obstacle.Lack())
-		advice := finding.Advice("See to "+f.obstacle.ID+" first", "")
+		advice := finding.Advice("Repair "+f.obstacle.ID+" first", "")
 		found.Fixes = []finding.Fix{advice.WithSnippet("sh", statusCommand(f.obstacle.ID))}
 	case f.abandoned:
 		f.describeAbandonment(f.report(startFails, finding.Error))
@@ -177,7 +177,7 @@ func (f facts) explain(found *finding.Finding) {
 		return
 	}
 	if len(f.journal) == 0 && !f.privileged {
-		found.Evidence = append(found.Evidence, "Its journal may be closed to this user; for the cause, "+host.Elevate)
+		found.Evidence = append(found.Evidence, "This user may not see its journal; for the cause, "+host.Elevate)
 	}
 	found.Fixes = append(found.Fixes, f.whereToLook())
 }
@@ -239,7 +239,7 @@ func (f facts) describeRefusal(found *finding.Finding) {
 	if r.File != "" {
 		title = "Mend " + r.File
 	}
-	found.Fixes = []finding.Fix{finding.Advice(title+", then reload systemd", "This says what is wrong.").
+	found.Fixes = []finding.Fix{finding.Advice(title+", then reload systemd", "This command shows the error.").
 		WithSnippet("sh", quote.Shell("systemd-analyze", "verify", "--", f.Unit.ID))}
 	if f.Unit.Active() {
 		found.Severity, found.Explains, found.Because = finding.Warning, finding.NextStart, "" // it runs, for now
@@ -248,7 +248,7 @@ func (f facts) describeRefusal(found *finding.Finding) {
 
 // nameCondition adds the condition or assertion that is not met, or else says where to find it.
 func (f facts) nameCondition(found *finding.Finding, advice string) {
-	found.Fixes = []finding.Fix{finding.Advice(advice, "This names it.").WithSnippet("sh", statusCommand(f.Unit.ID))}
+	found.Fixes = []finding.Fix{finding.Advice(advice, "This shows which.").WithSnippet("sh", statusCommand(f.Unit.ID))}
 	if f.unmet.Text != "" {
 		found.Summary += fmt.Sprintf(" It is %s, in %s.", f.unmet.Text, f.unmet.File)
 		found.File, found.Fixes = f.unmet.File, []finding.Fix{finding.Advice(advice, "")}

@@ -22,7 +22,7 @@ func (f facts) restart(title, detail string, between ...finding.Step) finding.Fi
 		switch {
 		case p.Condition == service.Undecided, p.Misdirects() && !p.Removable():
 			return finding.Fix{
-				Title: "See to its pidfile, then restart the unit", Risk: finding.Manual, Advises: finding.Restart,
+				Title: "Correct its pidfile, then restart the unit", Risk: finding.Manual, Advises: finding.Restart,
 				Detail: "A restart runs `stop`, which would signal whatever the pidfile names.",
 			}
 		case p.Faulty() && p.Removable():

@@ -173,7 +173,7 @@ func (f facts) pidfileFolder() {
 	}
 	if len(folder.others) > 0 {
 		found.Summary = fmt.Sprintf("%s keeps its pidfile in %s, which nothing has made.", f.Unit.ID, dir)
-		found.Evidence = []string{"It may be left to, or shared with, " + strings.Join(folder.others, ", ") + "."}
+		found.Evidence = []string{"The folder may be made or used by " + strings.Join(folder.others, ", ") + "."}
 	}
 	if failed {
 		found.Severity, found.Explains = finding.Error, finding.RunState

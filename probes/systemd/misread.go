@@ -30,7 +30,7 @@ func (f facts) activeNoDaemon() {
 	switch {
 	case idle:
 		found.Summary = fmt.Sprintf("%s is %s, but its script starts nothing.", f.Unit.ID, f.Unit.State())
-		found.Fixes = []finding.Fix{finding.Advice("See to "+starts.HeldBy(),
+		found.Fixes = []finding.Fix{finding.Advice("Check "+starts.HeldBy(),
 			"That is what keeps the script from starting its daemon. Then restart the unit.")}
 	case f.Wants() == declared.Stopped:
 		found.Severity = finding.Warning
@@ -116,7 +116,7 @@ func (f facts) outsideUnit() {
 	}
 	if f.FailedOverItself() {
 		found.Because = f.Failure.Because
-		found.Evidence = append(found.Evidence, "The unit's last start failed over it: "+f.Failure.Clause+".")
+		found.Evidence = append(found.Evidence, "The unit's last start failed because of it: "+f.Failure.Clause+".")
 	}
 	found.Fixes = []finding.Fix{f.moveIntoUnit(strays)}
 }

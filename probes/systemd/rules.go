@@ -14,8 +14,8 @@ The fix restarts the unit, and adds a drop-in so that systemd notices the next d
 the drop-in and leaves the daemon running. Where the unit's type or one of its own drop-ins stands
 in the way, the fix only restarts it, and gives the settings as advice.
 
-It takes a sign that there was a daemon, such as a pidfile left behind. True one-shots are healthy,
-and a unit that could be either is not checked.`,
+A finished one-shot is "active (exited)" too, so hostmend reports this only if something shows that there
+was a daemon, such as a pidfile left behind. A unit that could be either is listed as not checked.`,
 	}
 	partlyUp = finding.Rule{
 		Code: "systemd-partly-up", Title: "Unit is active, but one of its daemons is dead",

@@ -109,7 +109,7 @@ func (f facts) account() {
 	case missed:
 		r.Skip(unit.ID, absent+"it is "+unit.State()+", with no failure on record")
 	case unit.Failed():
-		r.Skip(unit.ID, "it has failed, as it does in many a healthy container")
+		r.Skip(unit.ID, "it has failed, but it also fails in many healthy containers")
 	case unit.AwaitsRestart():
 		r.Skip(unit.ID, "it has ended, and systemd is waiting to restart it")
 	case unit.Unloadable():
@@ -133,7 +133,7 @@ func (f facts) misread(rule finding.Rule, severity finding.Severity) *finding.Fi
 	found := f.report(rule, severity)
 	if found.Wrong = finding.Seen; f.Unit.Active() && f.Status.Answered() && f.Script.HasStatus {
 		found.Evidence = append(found.Evidence,
-			fmt.Sprintf("The script's own `status`, asked past systemd, exits %d.", f.Status.Code))
+			fmt.Sprintf("The script's own `status`, run without systemd, exits %d.", f.Status.Code))
 	}
 	return found
 }

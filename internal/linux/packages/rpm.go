@@ -31,7 +31,7 @@ func ReadRPM(ctx context.Context, h *host.Host) ([]Package, error) {
 	}
 	// With a damaged database, rpm may list a part of it and still exit 0.
 	if answer.Code != 0 || len(answer.Stdout) == 0 || strings.Contains(string(answer.Stderr), "error:") {
-		return nil, fmt.Errorf("`rpm -qa` gives no whole list (exit %d)", answer.Code)
+		return nil, fmt.Errorf("`rpm -qa` gives an incomplete list (exit %d)", answer.Code)
 	}
 	locked := versionLocks(h)
 	var all []Package
