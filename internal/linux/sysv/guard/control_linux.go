@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hostmend/hostmend/internal/linux/sysv/getopt"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
@@ -47,14 +48,14 @@ func controlToolAt(given, resolved string) (controlTool, bool) {
 }
 
 var judges = map[string]judge{
-	"systemctl": actsUnless(`status show cat help is-* list-* get-* show-* check whoami`,
-		`-t -p -P -s -n -o -H -M -C --type --property --state --signal --lines --output --host --machine --capsule --job-mode --kill-whom
-		--kill-value --root --image --image-policy --preset-mode --what --timestamp --message --when --drop-in --legend --check-inhibitors`),
+	"systemctl": actsUnless(`status show cat help is-* list-* get-* show-* check whoami`, "tpPsnoHMC",
+		`type property state signal lines output host machine capsule job-mode kill-whom kill-value root image
+		image-policy preset-mode what timestamp message when drop-in legend check-inhibitors`),
 	"systemd-run": always,
 	"busctl":      busctl,
 	"dbus-send":   dbusSend,
 	"gdbus":       gdbus,
-	"initctl":     actsUnless(`status list list-* show-config check-config get-env usage version help`, `--dest`),
+	"initctl":     actsUnless(`status list list-* show-config check-config get-env usage version help`, "", "dest"),
 	"init":        changesRunlevel,
 	"telinit":     changesRunlevel,
 	"runlevel":    never, // it may be a link to systemctl
@@ -67,21 +68,23 @@ var judges = map[string]judge{
 	"invoke-rc.d": serviceAction(1),
 	"rc-service":  serviceAction(1),
 
-	"sv":            actsUnless(`s st stat* check`, `-w`),
-	"svc":           svc,
-	"s6-svc":        always,
-	"s6-svscanctl":  always,
-	"s6-rc":         actsUnless(`list listall diff help`, `-v -n -t -l`),
-	"supervisorctl": actsUnless(`status pid avail tail maintail version help`, `-c -s -u -p --configuration --serverurl --username --password`),
-	"monit":         actsUnless(`status summary report procmatch`, `-c -d -g -l -p -s -H --conf --daemon --group --logfile --pidfile --statefile --hash`),
-	"docker":        container,
-	"podman":        container,
+	"sv":           actsUnless(`s st stat* check`, "w", ""),
+	"svc":          svc,
+	"s6-svc":       always,
+	"s6-svscanctl": always,
+	"s6-rc":        actsUnless(`list listall diff help`, "vntl", ""),
+	"supervisorctl": actsUnless(`status pid avail tail maintail version help`, "csup",
+		"configuration serverurl username password"),
+	"monit": actsUnless(`status summary report procmatch`, "cdglpsH",
+		"conf daemon group logfile pidfile statefile hash"),
+	"docker": container,
+	"podman": container,
 
-	"ip":                changesNetwork(1, `-n -f -l -netns -family`),
-	"tc":                changesNetwork(1, `-n -netns`),
-	"bridge":            changesNetwork(1, `-n -netns`),
+	"ip":                changesNetwork(1, "nfl", "-netns -family"),
+	"tc":                changesNetwork(1, "n", "-netns"),
+	"bridge":            changesNetwork(1, "n", "-netns"),
 	"nft":               nft,
-	"ipset":             changesNetwork(0, ``),
+	"ipset":             changesNetwork(0, "", ""),
 	"iptables":          iptables,
 	"iptables-legacy":   iptables,
 	"iptables-nft":      iptables,
@@ -106,38 +109,15 @@ func oneOf(word, patterns string) bool {
 	return false
 }
 
-// operands drops a command line's options, as getopt_long(3) reads them. valued lists those that take a value.
-func operands(args []string, valued string) []string {
-	var found []string
-	for i := 0; i < len(args); i++ {
-		switch arg := args[i]; {
-		case arg == "--":
-			return append(found, args[i+1:]...)
-		case !strings.HasPrefix(arg, "-"):
-			found = append(found, arg)
-		case valueFollows(arg, strings.Fields(valued)):
-			i++
-		}
-	}
-	return found
-}
-
-func valueFollows(option string, valued []string) bool {
-	switch {
-	case slices.Contains(valued, option):
-		return true
-	case strings.HasPrefix(option, "--"):
-		return slices.ContainsFunc(valued, func(long string) bool { return strings.HasPrefix(long, option) })
-	}
-	// In a bundle such as -qp, the first letter that takes a value takes the rest.
-	first := strings.IndexFunc(option[1:], func(letter rune) bool { return slices.Contains(valued, "-"+string(letter)) })
-	return first >= 0 && first == len(option)-2
+// operands drops a command line's options. The letters in short and the words in long take a value.
+func operands(args []string, short, long string) []string {
+	return getopt.Grammar{Short: short, Long: long, Permutes: true, Dash: true}.Parse(args).Operands
 }
 
 // actsUnless judges "TOOL VERB SERVICE", where every verb acts but those that are known to ask.
-func actsUnless(asking, valued string) judge {
+func actsUnless(asking, short, long string) judge {
 	return func(args []string) ([]string, bool) {
-		words := operands(args, valued)
+		words := operands(args, short, long)
 		if len(words) == 0 || oneOf(words[0], asking) {
 			return nil, false
 		}
@@ -152,7 +132,7 @@ func actsUnless(asking, valued string) judge {
 // place. Scripts make up their own actions, and run under the guard, so only the usual ones are held back.
 func serviceAction(place int) judge {
 	return func(args []string) ([]string, bool) {
-		words := operands(args, "")
+		words := operands(args, "", "")
 		if len(words) <= place {
 			return words, slices.Contains(args, "--full-restart")
 		}
@@ -162,7 +142,7 @@ func serviceAction(place int) judge {
 }
 
 func changesRunlevel(args []string) ([]string, bool) {
-	words := operands(args, `-t -e`)
+	words := operands(args, "te", "")
 	return words[:min(1, len(words))], len(words) > 0 && oneOf(words[0], `[0-9a-cqsuA-CQSU]`)
 }
 
@@ -172,7 +152,7 @@ func svc(args []string) ([]string, bool) {
 }
 
 func container(args []string) ([]string, bool) {
-	words := operands(args, `-H -c -l -f -p --host --context --config --log-level --file --project-name`)
+	words := operands(args, "Hclfp", "host context config log-level file project-name")
 	if len(words) > 0 && oneOf(words[0], `container compose`) {
 		words = words[1:]
 	}
@@ -189,7 +169,7 @@ func managerCall(args []string, method string) ([]string, bool) {
 }
 
 func busctl(args []string) ([]string, bool) {
-	switch words := operands(args, `-H -M -C --host --machine --capsule --address --timeout --json`); {
+	switch words := operands(args, "HMC", "host machine capsule address timeout json"); {
 	case len(words) < 5: // VERB SERVICE OBJECT INTERFACE MEMBER
 	case words[0] == "call":
 		return managerCall(words[1:2], words[4])
@@ -200,7 +180,7 @@ func busctl(args []string) ([]string, bool) {
 }
 
 func dbusSend(args []string) ([]string, bool) {
-	words := operands(args, "") // OBJECT METHOD
+	words := operands(args, "", "") // OBJECT METHOD
 	if len(words) < 2 {
 		return nil, false
 	}
@@ -220,9 +200,9 @@ func gdbus(args []string) ([]string, bool) {
 }
 
 // changesNetwork judges a tool whose verb is the operand at the given place, as in "ip link set".
-func changesNetwork(place int, valued string) judge {
+func changesNetwork(place int, short, long string) judge {
 	return func(args []string) ([]string, bool) {
-		words := operands(args, valued)
+		words := operands(args, short, long)
 		if len(words) <= place {
 			return nil, false
 		}
@@ -235,7 +215,7 @@ func nft(args []string) ([]string, bool) {
 	given := func(options string) bool {
 		return slices.ContainsFunc(args, func(arg string) bool { return oneOf(arg, options) })
 	}
-	words, acts := changesNetwork(0, `-I -D -d`)(strings.Fields(strings.Join(args, " "))) // a command may be one argument
+	words, acts := changesNetwork(0, "IDd", "")(strings.Fields(strings.Join(args, " "))) // a command may be one argument
 	if given(`-f --file`) {
 		words, acts = []string{"-f"}, true
 	}

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/hostmend/hostmend/internal/host"
 )
 
 // What the two frameworks do with a script's definitions, as far as it bears
@@ -55,15 +57,6 @@ func outline(text string) func() []*syntax.Stmt {
 		}
 		return file.Stmts
 	})
-}
-
-func newEvaluator(files Files, s *Script, seen *trace) *evaluator {
-	return &evaluator{
-		disk:    &disk{files: files, stats: map[string]statResult{}, texts: map[string]string{}, parsed: map[string]*syntax.File{}},
-		script:  s,
-		trace:   seen,
-		guesses: map[string]bool{},
-	}
 }
 
 // actions holds what start, stop and status were seen to do.
@@ -164,7 +157,7 @@ func (e *evaluator) inherit(defaults []*syntax.Stmt) {
 // reset gives the script the bare environment that service(8) does.
 func (e *evaluator) reset() {
 	e.state = state{args: []string{e.action}, scope: &scope{vars: map[string]variable{
-		"PATH": {text: standardPath}, "PWD": {text: "/"}, "UID": {text: "0"}, "EUID": {text: "0"},
+		"PATH": {text: host.SystemPath}, "PWD": {text: "/"}, "UID": {text: "0"}, "EUID": {text: "0"},
 	}}}
 	e.functions, e.notes = map[string]*syntax.Stmt{}, &notes{}
 }

@@ -142,10 +142,7 @@ func (e *evaluator) forClause(cmd *syntax.ForClause) {
 			item := items[0]
 			items = items[1:]
 			e.set(loop.Name.Value, variable{text: item})
-			if len(items) == 0 && !known(item) {
-				return eitherCode
-			}
-			return 0
+			return codeIfSure(len(items) > 0 || known(item), true)
 		})
 	case *syntax.CStyleLoop:
 		step := loop.Init

@@ -18,12 +18,9 @@ func (e *evaluator) call(cmd *syntax.CallExpr) {
 	e.guessed, e.lastVariable = false, ""
 	args := e.fields(cmd.Args)
 	if len(args) > 0 {
-		if len(cmd.Assigns) > 0 { // they last for this command only
-			before := e.fork().vars
-			for _, assign := range cmd.Assigns {
-				e.assign(assign)
-				defer func() { e.restore(assign.Name.Value, before) }()
-			}
+		for _, assign := range cmd.Assigns {
+			defer e.save(assign.Name.Value)() // it lasts for this command only
+			e.assign(assign)
 		}
 		e.invoke(args)
 		return
@@ -38,12 +35,12 @@ func (e *evaluator) call(cmd *syntax.CallExpr) {
 	e.code = code
 }
 
-func (e *evaluator) restore(name string, from map[string]variable) {
-	if v, ok := from[name]; ok {
-		e.own()[name] = v
-	} else {
-		delete(e.own(), name)
+// save returns the function that puts a variable back as it is now.
+func (e *evaluator) save(name string) (restore func()) {
+	if v, ok := e.vars[name]; ok {
+		return func() { e.own()[name] = v }
 	}
+	return func() { delete(e.own(), name) }
 }
 
 // onlyTalks recognises a message that nothing captures, whose words need no expanding.
@@ -54,18 +51,16 @@ func (e *evaluator) onlyTalks(cmd *syntax.CallExpr) bool {
 	name := cmd.Args[0].Lit()
 	logs := strings.HasPrefix(name, "log_") && name != "log_end_msg"
 	prints := name == "echo" || name == "printf" || logs
-	return prints && e.functions[name] == nil && !substitutes(cmd.Args)
+	return prints && e.functions[name] == nil && !slices.ContainsFunc(cmd.Args, substitutes)
 }
 
-func substitutes(words []*syntax.Word) (found bool) {
-	for _, word := range words {
-		syntax.Walk(word, func(node syntax.Node) bool {
-			_, is := node.(*syntax.CmdSubst)
-			found = found || is
-			return !found
-		})
+func substitutes(word *syntax.Word) bool {
+	for node := range syntax.Preorder(word) {
+		if _, is := node.(*syntax.CmdSubst); is {
+			return true
+		}
 	}
-	return found
+	return false
 }
 
 func (e *evaluator) assign(a *syntax.Assign) {
@@ -95,7 +90,7 @@ func (e *evaluator) assign(a *syntax.Assign) {
 }
 
 func (e *evaluator) declare(cmd *syntax.DeclClause) {
-	local := len(e.frames) > 0 && cmd.Variant.Value != "export" && cmd.Variant.Value != "readonly"
+	local := len(e.calls) > 0 && cmd.Variant.Value != "export" && cmd.Variant.Value != "readonly"
 	for _, a := range cmd.Args {
 		if a.Name == nil { // export "$name=$value"
 			if name, value, ok := strings.Cut(e.text(a.Value), "="); ok && syntax.ValidName(name) {
@@ -106,16 +101,7 @@ func (e *evaluator) declare(cmd *syntax.DeclClause) {
 			continue
 		}
 		if local {
-			f := e.frames[len(e.frames)-1]
-			if _, saved := f.shadowed[a.Name.Value]; !saved {
-				if f.shadowed == nil {
-					f.shadowed = map[string]*variable{}
-				}
-				f.shadowed[a.Name.Value] = nil
-				if v, ok := e.vars[a.Name.Value]; ok {
-					f.shadowed[a.Name.Value] = &v
-				}
-			}
+			e.restores = append(e.restores, e.save(a.Name.Value))
 		}
 		if !a.Naked {
 			e.assign(a)
@@ -131,7 +117,7 @@ func (e *evaluator) invoke(args []string) {
 		}
 	}
 	if body := e.functions[args[0]]; body != nil {
-		if e.notes.passesActionOn() && len(e.frames) == 0 && strings.Contains(args[0], e.action) {
+		if e.notes.passesActionOn() && len(e.calls) == 0 && strings.Contains(args[0], e.action) {
 			e.notes.dispatched = true // "$1" or "do_$1"
 		}
 		e.function(body, args[1:])
@@ -141,22 +127,18 @@ func (e *evaluator) invoke(args []string) {
 }
 
 func (e *evaluator) function(body *syntax.Stmt, args []string) {
-	if slices.ContainsFunc(e.frames, func(f *frame) bool { return f.body == body && slices.Equal(e.args, args) }) {
+	if slices.Contains(e.calls, body) && slices.Equal(e.args, args) {
 		e.code = eitherCode // a function that calls itself to try again does nothing new
 		return
 	}
-	outer, f := e.args, &frame{body: body}
-	e.args, e.frames = args, append(e.frames, f)
+	outerArgs, outer := e.args, e.frame
+	e.args, e.frame = args, frame{calls: append(outer.calls, body)}
 	e.stmt(body)
-	e.resume(f.returned)
-	e.args, e.frames = outer, e.frames[:len(e.frames)-1]
-	for name, v := range f.shadowed {
-		if v == nil {
-			delete(e.own(), name)
-		} else {
-			e.own()[name] = *v
-		}
+	e.resume(e.returned)
+	for _, restore := range slices.Backward(e.restores) {
+		restore()
 	}
+	e.args, e.frame = outerArgs, outer
 }
 
 // builtin runs one of the shell's own commands, and reports whether name is one.
@@ -165,10 +147,7 @@ func (e *evaluator) builtin(name string, args []string) bool {
 	e.code = 0
 	switch name {
 	case "true", "false": // often a setting, as in `if $ENABLED`
-		e.code, e.lastTest = codeOf(name == "true"), condition{variable: e.lastVariable}
-		if e.guessed {
-			e.code = eitherCode
-		}
+		e.code, e.lastTest = codeIfSure(!e.guessed, name == "true"), condition{variable: e.lastVariable}
 	case ":", "trap", "umask", "ulimit", "wait", "alias", "shopt", "export", "local", "readonly":
 	case "getopts":
 		e.code = 1
@@ -247,8 +226,8 @@ func (e *evaluator) leave(how string, args []string, code int) {
 		e.notes.exits++
 		return
 	}
-	if len(e.frames) > 0 {
-		e.gather(&e.frames[len(e.frames)-1].returned)
+	if len(e.calls) > 0 {
+		e.gather(&e.returned)
 	}
 	e.flow = returning
 }
@@ -261,7 +240,7 @@ func (e *evaluator) source(name string) {
 	if e.isFile(name) {
 		e.sourced = appendNew(e.sourced, name)
 	}
-	if isSharedLibrary(name) {
+	if sharedLibraries[strings.TrimPrefix(name, "/usr")] {
 		return
 	}
 	if path.Base(name) == "init-d-script" {
@@ -282,20 +261,14 @@ func (e *evaluator) source(name string) {
 		e.code = 1
 		return
 	}
-	if e.run(file.Stmts); e.flow == returning && len(e.frames) == 0 {
+	if e.run(file.Stmts); e.flow == returning && len(e.calls) == 0 {
 		e.flow = running
 	}
 }
 
-// isSharedLibrary recognises the helpers that are known by name, and so need no reading.
-func isSharedLibrary(name string) bool {
-	switch strings.TrimPrefix(name, "/usr") {
-	case "/lib/lsb/init-functions", "/lib/init/vars.sh", "/etc/init.d/functions", "/etc/rc.d/init.d/functions",
-		"/etc/rc.status", "/etc/init.d/functions.sh", "/etc/profile", "/share/debconf/confmodule":
-		return true
-	}
-	return false
-}
+// sharedLibraries hold helpers that are known by name, and so need no reading. Each may be under /usr too.
+var sharedLibraries = set(`/lib/lsb/init-functions /lib/init/vars.sh /etc/init.d/functions /etc/rc.d/init.d/functions
+	/etc/rc.status /etc/init.d/functions.sh /etc/profile /share/debconf/confmodule`)
 
 // eval runs text as shell code.
 func (e *evaluator) eval(text string) {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/hostmend/hostmend/internal/daemon"
+	"github.com/hostmend/hostmend/internal/linux/sysv/getopt"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
@@ -91,10 +93,8 @@ func (s actions) variable(value, hint string) string {
 	if hinted := pick(names, func(name string) bool { return strings.Contains(strings.ToUpper(name), hint) }); len(hinted) > 0 {
 		names = hinted
 	}
-	if len(names) == 0 {
-		return ""
-	}
-	return slices.Min(names)
+	slices.Sort(names)
+	return first(names)
 }
 
 var (
@@ -140,5 +140,73 @@ func (e *evaluator) isGuess(name string) bool {
 			return false
 		}
 	}
+	return true
+}
+
+// askedForStatus returns the program that status hands its action to, unless it looks for a process itself.
+func (s actions) askedForStatus() (launch, bool) {
+	at := slices.IndexFunc(s.status.launches, func(l launch) bool {
+		return l.given("status") || strings.Contains(path.Base(l.program), "status")
+	})
+	if at < 0 || s.status.count() > 0 || !known(s.status.launches[at].program) {
+		return launch{}, false
+	}
+	return s.status.launches[at], true
+}
+
+// controlled returns what start runs, if the same product answers status: as with
+// `splunk start` and `splunk status`, or bin/start.sh and bin/status.sh.
+func (s actions) controlled() []launch {
+	asked, ok := s.askedForStatus()
+	if !ok {
+		return nil
+	}
+	return pick(s.start.launches, func(l launch) bool {
+		if l.program == asked.program {
+			return l.given("start")
+		}
+		beside := path.Dir(l.program) == path.Dir(asked.program) && daemon.Home(l.program) != ""
+		return beside && strings.Contains(path.Base(l.program), "start")
+	})
+}
+
+func (e *evaluator) concludeControl(s actions) {
+	if len(s.controlled()) > 0 && e.script.Supervised == "" {
+		asked, _ := s.askedForStatus()
+		e.script.Control = asked.program
+		e.script.Launcher = e.script.Launcher || len(e.script.Daemons) == 1 && !s.looksForProcess()
+	}
+}
+
+// supervisorClients gives, for each program that talks to runit, daemontools or s6, the one that asks for a state.
+var supervisorClients = map[string]string{
+	"sv": "sv", "svc": "svstat", "svstat": "svstat", "s6-svc": "s6-svstat", "s6-svstat": "s6-svstat",
+}
+
+// concludeSupervised reports whether the script leaves its one service to a supervisor.
+func (e *evaluator) concludeSupervised(s actions) bool {
+	var client string
+	var services []string
+	for _, l := range s.start.launches {
+		name := path.Base(l.program)
+		if supervisorClients[name] == "" {
+			continue
+		}
+		client = path.Join(path.Dir(l.program), supervisorClients[name])
+		operands := getopt.Grammar{Short: "wT"}.Parse(l.args).Operands
+		if name == "sv" && len(operands) > 0 {
+			operands = operands[1:] // its command
+		}
+		for _, service := range operands {
+			if dir := e.vars["SVDIR"].text; dir != "" && !strings.Contains(service, "/") {
+				service = dir + "/" + service
+			}
+			services = appendNew(services, cleanPath(service))
+		}
+	}
+	if len(services) != 1 || !known(services[0]) || s.start.started() {
+		return false
+	}
+	e.script.Control, e.script.Supervised = client, services[0]
 	return true
 }

@@ -22,7 +22,7 @@ func both(a, b int) int {
 	return eitherCode
 }
 
-func anyOf(a, b int) int { return negate(both(negate(a), negate(b))) }
+func oneOrOther(a, b int) int { return negate(both(negate(a), negate(b))) }
 
 // test returns the exit code of test(1).
 func (e *evaluator) test(args []string) int {
@@ -37,7 +37,7 @@ func (e *evaluator) test(args []string) int {
 	}
 	if len(args) > 2 {
 		if at := slices.Index(args[1:], "-o") + 1; at > 0 {
-			return anyOf(e.test(args[:at]), e.test(args[at+1:]))
+			return oneOrOther(e.test(args[:at]), e.test(args[at+1:]))
 		}
 		if at := slices.Index(args[1:], "-a") + 1; at > 0 && (at > 1 || args[0] != "!") {
 			return both(e.test(args[:at]), e.test(args[at+1:]))
@@ -77,7 +77,7 @@ func (e *evaluator) testExpr(expr syntax.TestExpr) int {
 		case expr.Op == syntax.AndTest:
 			return both(e.testExpr(expr.X), e.testExpr(expr.Y))
 		case expr.Op == syntax.OrTest:
-			return anyOf(e.testExpr(expr.X), e.testExpr(expr.Y))
+			return oneOrOther(e.testExpr(expr.X), e.testExpr(expr.Y))
 		case xOK && yOK:
 			left, right := e.text(x), e.expandWith(expand.Pattern, y)
 			if strings.HasSuffix(expr.Op.String(), "=") && known(left) && matches(right, left) {
@@ -94,10 +94,8 @@ func (e *evaluator) unary(op, operand string) int {
 		return e.testFile(op, operand)
 	}
 	e.lastTest = condition{variable: e.lastVariable, onAction: e.isAction(operand)}
-	if e.guessed || operand != "" && strings.TrimFunc(operand, isMark) == "" {
-		return eitherCode
-	}
-	return codeOf((operand == "") == (op == "-z"))
+	mayBeEmpty := operand != "" && strings.TrimFunc(operand, isMark) == ""
+	return codeIfSure(!e.guessed && !mayBeEmpty, (operand == "") == (op == "-z"))
 }
 
 var numberTests = map[string][3]bool{ // for less, equal and greater
@@ -129,10 +127,7 @@ func (e *evaluator) compare(left, op, right string) int {
 	holds, ok := numberTests[op]
 	a, errA := strconv.Atoi(strings.TrimSpace(left))
 	b, errB := strconv.Atoi(strings.TrimSpace(right))
-	if !ok || errA != nil || errB != nil {
-		return eitherCode
-	}
-	return codeOf(holds[cmp.Compare(a, b)+1])
+	return codeIfSure(ok && errA == nil && errB == nil, holds[cmp.Compare(a, b)+1])
 }
 
 var fileTests = set("-e -f -d -r -s -w -x")
@@ -155,25 +150,23 @@ func (e *evaluator) testFile(op, name string) int {
 		return eitherCode
 	}
 	info, err := e.stat(name)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		if e.lastTest = (condition{missing: name}); op == "-x" {
-			e.notes.required = appendNew(e.notes.required, name)
-		}
-		return 1
-	case err != nil:
+	missing := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !missing {
 		return eitherCode
 	}
-	switch op {
-	case "-f":
-		return codeOf(info.Mode().IsRegular())
-	case "-d":
-		return codeOf(info.IsDir())
-	case "-s":
-		return codeOf(info.Size() > 0)
-	case "-x":
+	if op == "-x" {
 		e.notes.required = appendNew(e.notes.required, name)
-		return codeOf(info.Mode()&0o111 != 0)
 	}
-	return 0
+	switch {
+	case missing:
+		e.lastTest = condition{missing: name}
+		return 1
+	case op == "-f":
+		return codeOf(info.Mode().IsRegular())
+	case op == "-d":
+		return codeOf(info.IsDir())
+	case op == "-s":
+		return codeOf(info.Size() > 0)
+	}
+	return codeOf(op != "-x" || info.Mode()&0o111 != 0)
 }

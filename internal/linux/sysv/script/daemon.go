@@ -45,16 +45,15 @@ func (e *evaluator) concludeDaemons(s actions) []launch {
 		if len(e.script.Daemons) == 0 && e.script.Interpreter == "" {
 			e.script.Interpreter = interpreter
 			e.script.User, e.script.Via = account(l.user), l.supervisor
-			if interpreter == "" && len(l.args) > 0 && isSubcommand(l.args[0]) {
-				e.script.Subcommand = l.args[0]
+			if word := first(l.args); interpreter == "" && word != "start" && subcommand().MatchString(word) {
+				e.script.Subcommand = word
 			}
 		}
 		if program != "" && e.acceptPath(program) && !e.isDaemon(program) {
 			e.script.Daemons = append(e.script.Daemons, program)
 		}
 	}
-	if len(e.script.Daemons) > 0 {
-		e.script.Daemon = e.script.Daemons[0]
+	if e.script.Daemon = first(e.script.Daemons); e.script.Daemon != "" {
 		e.script.Launcher = e.isLauncher(e.script.Daemon, s, isWatched(launches[0]))
 		e.script.Tool = !isWatched(launches[0]) && s.onlyRuns(e.script.Daemon)
 		e.script.Args = launches[0].argsOf(e.script.Daemon)
@@ -80,8 +79,6 @@ func (s actions) pidfilePrograms() []string {
 }
 
 var subcommand = lazy.Regexp(`^[a-z][a-z-]{1,19}$`)
-
-func isSubcommand(word string) bool { return word != "start" && subcommand().MatchString(word) }
 
 func account(user string) string {
 	if user, _, _ = strings.Cut(user, ":"); !known(user) || user == "root" || user == "0" {
@@ -139,7 +136,7 @@ func (e *evaluator) concludeFromWatched(s actions, watched []string, launches []
 		watched = s.status.watched
 	}
 	given := func(file string) func(launch) bool {
-		return func(l launch) bool { return slices.Contains(l.args, file) }
+		return func(l launch) bool { return l.given(file) }
 	}
 	startsNothing := len(s.start.launches) == 0 && !s.start.changesHost
 	hasPidfile := len(s.status.pidfiles)+len(s.status.mentioned) > 0 || e.vars["PIDFILE"].text != ""
@@ -169,10 +166,9 @@ func (e *evaluator) concludeFromWatched(s actions, watched []string, launches []
 			e.script.Daemons = append(e.script.Daemons, program)
 		}
 	}
-	if len(e.script.Daemons) == 0 {
+	if e.script.Daemon = first(e.script.Daemons); e.script.Daemon == "" {
 		return false
 	}
-	e.script.Daemon = e.script.Daemons[0]
 	toldToStop := e.script.Daemon == named && slices.ContainsFunc(s.stop.launches, given(named))
 	e.script.Launcher = e.isLauncher(e.script.Daemon, s, !toldToStop)
 	if len(launches) > 0 {
@@ -232,7 +228,7 @@ var launcherName = lazy.Regexp(`(ctl|_safe|-client|-admin|ctlcluster)(\.sh)?$|^(
 // signalled or looked for, and with no word that a control program would be given.
 func (s actions) onlyRuns(file string) bool {
 	inPlace := func(l launch) bool {
-		startsDaemon := l.detached || l.pidfile != "" || slices.Contains(l.args, "start")
+		startsDaemon := l.detached || l.pidfile != "" || l.given("start")
 		return l.program == file && !startsDaemon
 	}
 	mindsProcess := s.stop.signals || len(s.status.pidfiles)+len(s.stop.pidfiles) > 0
@@ -241,37 +237,34 @@ func (s actions) onlyRuns(file string) bool {
 
 // isLauncher reports whether file is likely to leave the work to another process.
 func (e *evaluator) isLauncher(file string, s actions, watched bool) bool {
-	if path.Ext(file) == ".jar" {
+	toldToStop := slices.ContainsFunc(s.stop.launches, func(l launch) bool {
+		return (l.program == file || l.given(file)) && l.given("stop")
+	})
+	toldToStart := slices.ContainsFunc(s.start.launches, func(l launch) bool {
+		return l.program == file && l.given("start")
+	})
+	switch {
+	case path.Ext(file) == ".jar":
 		return false
-	}
-	if launcherName().MatchString(path.Base(file)) {
+	case launcherName().MatchString(path.Base(file)), !watched && (toldToStop || s.onlyRuns(file)):
+		return true
+	case toldToStart && slices.ContainsFunc(s.stop.watched, isInterpreter): // stop knows only its interpreter
 		return true
 	}
-	if !watched && slices.ContainsFunc(s.stop.launches, func(l launch) bool {
-		return (l.program == file || slices.Contains(l.args, file)) && slices.Contains(l.args, "stop")
-	}) {
-		return true
-	}
-	if !watched && s.onlyRuns(file) {
-		return true
-	}
-	// `tool start`, where stop knows the process only by its interpreter.
-	if slices.ContainsFunc(s.stop.watched, isInterpreter) &&
-		slices.ContainsFunc(s.start.launches, func(l launch) bool { return l.program == file && slices.Contains(l.args, "start") }) {
-		return true
-	}
-	if !e.isSmall(file) {
-		return false
-	}
-	text, _ := e.read(file)
-	return len(daemon.ParseShebang([]byte(text))) > 0 && daemon.HandsOver([]byte(text))
+	text := e.wrapperText(file)
+	return text != "" && daemon.HandsOver([]byte(text))
 }
 
-// isSmall reports whether a program could be a wrapper. A larger one is a binary, and not worth reading.
-func (e *evaluator) isSmall(file string) bool {
+// wrapperText returns the text of a program that is a script; empty for any other.
+// One that is too large for a wrapper is a binary, and not worth reading.
+func (e *evaluator) wrapperText(file string) string {
 	if file == "" {
-		return false
+		return ""
 	}
-	info, err := e.stat(file)
-	return err == nil && info.Size() <= 64<<10
+	if info, err := e.stat(file); err == nil && info.Size() <= 64<<10 {
+		if text, _ := e.read(file); len(daemon.ParseShebang([]byte(text))) > 0 {
+			return text
+		}
+	}
+	return ""
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/hostmend/hostmend/internal/host"
 )
 
 // A disk asks about each file once, however many actions look at it.
@@ -17,6 +19,10 @@ type disk struct {
 	texts  map[string]string
 	parsed map[string]*syntax.File
 	cost   int // of reading and filtering, in steps
+}
+
+func newDisk(files Files) *disk {
+	return &disk{files, map[string]statResult{}, map[string]string{}, map[string]*syntax.File{}, 0}
 }
 
 type statResult struct {
@@ -69,23 +75,15 @@ func (d *disk) read(name string) (text string, exists bool) {
 // looksLikePidfile goes by the name alone: x.pid, x.pid.1, pid, x_pid, pidfile, but not rapid.conf.
 func looksLikePidfile(name string) bool {
 	base := strings.ToLower(path.Base(name))
-	for _, suffix := range []string{".pid", "-pid", "_pid", "pidfile", ".pids"} {
-		if strings.HasSuffix(base, suffix) {
-			return true
-		}
-	}
-	return strings.Contains("."+base+".", ".pid.") && base != "pid.conf"
+	hasPart := strings.Contains("."+base+".", ".pid.") && base != "pid.conf"
+	return hasPart || anyOf(strings.HasSuffix, base, "-pid", "_pid", "pidfile", ".pids")
 }
 
 // volatile reports whether a file tells the service's state of the moment.
 // What is learnt of a script must hold in every state, so such files are unknown.
 func volatile(name string) bool {
-	for _, dir := range []string{"/run/", "/var/run/", "/var/lock/", "/proc/", "/sys/", "/dev/"} {
-		if strings.HasPrefix(name, dir) || name == dir[:len(dir)-1] {
-			return true
-		}
-	}
-	return !known(name) || looksLikePidfile(name)
+	cleared := anyOf(host.Within, name, "/run", "/var/run", "/var/lock", "/proc", "/sys", "/dev")
+	return cleared || !known(name) || looksLikePidfile(name)
 }
 
 // holdsState also counts a file that the script's own variables call a pidfile.
@@ -152,14 +150,12 @@ func (e *evaluator) isCommandLine(text string) bool {
 	})
 }
 
-const standardPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
 // which finds a program as the shell would. A path is taken at its word; a name that is not found gives "".
 func (e *evaluator) which(name string) string {
 	if strings.Contains(name, "/") || !known(name) || name == "" {
 		return e.absolute(name)
 	}
-	for dir := range strings.SplitSeq(e.vars["PATH"].text+":"+standardPath, ":") {
+	for dir := range strings.SplitSeq(e.vars["PATH"].text+":"+host.SystemPath, ":") {
 		if file := path.Join(dir, name); path.IsAbs(file) && known(file) && e.isFile(file) {
 			return file
 		}

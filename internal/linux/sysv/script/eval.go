@@ -17,6 +17,7 @@ const (
 // Where a condition is unknown it takes both branches and merges the results.
 type evaluator struct {
 	state
+	frame
 	*disk
 	script *Script
 	trace  *trace // nil until Refine
@@ -28,7 +29,6 @@ type evaluator struct {
 	exploring exploration
 
 	functions map[string]*syntax.Stmt
-	frames    []*frame
 	leftLoop  *state // the paths that have left the innermost loop
 	input     *string
 	capturing bool
@@ -59,11 +59,11 @@ const (
 	everyBranch               // also where only the other has anything to do with a daemon
 )
 
-// A frame is one call of a function.
+// A frame is the current call of a function.
 type frame struct {
-	body     *syntax.Stmt
-	returned *state               // the paths that have returned
-	shadowed map[string]*variable // what local hid; nil for an unset variable
+	calls    []*syntax.Stmt // the bodies of the functions that have been entered; none at the top level
+	returned *state         // the paths that have returned
+	restores []func()       // of the variables that local hid
 }
 
 // A condition is what a test looked at: a file that is missing, a variable, or the action.
@@ -211,21 +211,13 @@ func (e *evaluator) command(cmd syntax.Command) {
 
 // subshell keeps only the output and the exit code of f.
 func (e *evaluator) subshell(f func()) {
-	outer, leftLoop := e.fork(), e.leftLoop
-	var returned *state
-	if len(e.frames) > 0 {
-		returned = e.frames[len(e.frames)-1].returned
-	}
-	exits := e.notes.exits
+	outer, leftLoop, returned, exits := e.fork(), e.leftLoop, e.returned, e.notes.exits
 	f()
 	outer.out, outer.code = e.out, e.code
 	if e.notes.exits > exits { // perhaps on some paths only
 		outer.code = eitherCode
 	}
-	e.state, e.leftLoop = outer, leftLoop
-	if len(e.frames) > 0 {
-		e.frames[len(e.frames)-1].returned = returned
-	}
+	e.state, e.leftLoop, e.returned = outer, leftLoop, returned
 }
 
 // capture returns what f prints in a subshell.

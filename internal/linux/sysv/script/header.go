@@ -53,10 +53,7 @@ func Requires(content []byte) []string { return headerField(content, "Required-S
 func chkconfigLevels(content []byte) []string {
 	_, rest, _ := bytes.Cut(content, []byte("# chkconfig:"))
 	line, _, _ := bytes.Cut(rest, []byte("\n"))
-	if fields := strings.Fields(string(line)); len(fields) > 0 {
-		return strings.Split(fields[0], "")
-	}
-	return nil
+	return strings.Split(first(strings.Fields(string(line))), "")
 }
 
 var (
@@ -83,15 +80,14 @@ func NeverRun(name string, content []byte) (reason string, never bool) {
 		return "a shutdown script", true
 	case bootScripts[stem]:
 		return "a stage of the boot", true
-	case libraries[stem], strings.HasPrefix(stem, "README"), strings.HasSuffix(stem, "-functions"), strings.HasSuffix(stem, ".functions"):
+	case libraries[stem], strings.HasPrefix(stem, "README"), anyOf(strings.HasSuffix, stem, "-functions", ".functions"):
 		return "a library or a template, not a service", true
 	}
 	return "", false
 }
 
 func isBackup(name string) bool {
-	isMarked := slices.ContainsFunc(backupSuffixes, func(s string) bool { return strings.HasSuffix(name, s) }) ||
-		slices.ContainsFunc(backupInfixes, func(s string) bool { return strings.Contains(name, s) })
+	isMarked := anyOf(strings.HasSuffix, name, backupSuffixes...) || anyOf(strings.Contains, name, backupInfixes...)
 	return isMarked || isDated(name) || strings.HasPrefix(name, ".")
 }
 
@@ -122,4 +118,16 @@ func set(words string) map[string]bool {
 		members[word] = true
 	}
 	return members
+}
+
+// anyOf reports whether text passes a test, such as strings.HasPrefix, with one of the choices.
+func anyOf(test func(text, choice string) bool, text string, choices ...string) bool {
+	return slices.ContainsFunc(choices, func(choice string) bool { return test(text, choice) })
+}
+
+func first(words []string) string {
+	if len(words) == 0 {
+		return ""
+	}
+	return words[0]
 }

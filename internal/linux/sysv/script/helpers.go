@@ -6,8 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hostmend/hostmend/internal/linux/sysv/getopt"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 )
+
+type grammar = getopt.Grammar
 
 // helpers are the commands that start, find and signal daemons.
 var helpers map[string]func(e *evaluator, args []string)
@@ -16,20 +19,20 @@ func init() { // not in the declaration, since helpers run commands, which may b
 	helpers = map[string]func(*evaluator, []string){
 		"start-stop-daemon": (*evaluator).startStopDaemon,
 		"daemon":            (*evaluator).daemon,
-		"start_daemon":      starter(grammar{short: "npu"}, "p", "u"),
-		"startproc":         starter(grammar{short: "cgilnptTuwW"}, "p", "u"),
-		"daemonize":         starter(grammar{short: "ceElopu"}, "p", "u"),
+		"start_daemon":      starter("npu"),
+		"startproc":         starter("cgilnptTuwW"),
+		"daemonize":         starter("ceElopu"),
 		"supervise-daemon":  func(e *evaluator, args []string) { e.startStopDaemon(args[min(1, len(args)):]) },
-		"status_of_proc":    (*evaluator).findDaemon,
-		"pidofproc":         (*evaluator).findDaemon,
-		"pidfileofproc":     (*evaluator).findDaemon,
-		"checkproc":         (*evaluator).checkproc,
-		"killproc":          (*evaluator).findDaemon,
-		"status":            (*evaluator).redHatStatus,
-		"pidof":             finder(grammar{short: "o", permutes: true}),
-		"killall":           finder(grammar{short: "su", long: "signal user", permutes: true}),
-		"pgrep":             finder(grammar{short: "dgGPstuUF", long: "pidfile signal euid uid parent", permutes: true}),
-		"pkill":             finder(grammar{short: "gGPstuUF", long: "pidfile signal euid uid parent", permutes: true}),
+		"status_of_proc":    findDaemon(""),
+		"pidofproc":         findDaemon(""),
+		"pidfileofproc":     findDaemon(""),
+		"checkproc":         findDaemon(Checkproc),
+		"killproc":          findDaemon(""),
+		"status":            findDaemon(redHatStatus),
+		"pidof":             finder("o", ""),
+		"killall":           finder("su", "signal user"),
+		"pgrep":             finder("dgGPstuUF", "pidfile signal euid uid parent"),
+		"pkill":             finder("gGPstuUF", "pidfile signal euid uid parent"),
 		"kill":              (*evaluator).kill,
 		"checkpid":          func(e *evaluator, args []string) { e.usedAsPID(args...) },
 		"ps":                (*evaluator).ps,
@@ -37,97 +40,97 @@ func init() { // not in the declaration, since helpers run commands, which may b
 }
 
 var startStopDaemonGrammar = grammar{
-	short: "pxnugsacrdNPIkRO12ew",
-	long: `pidfile exec name user group signal startas chuid chroot chdir nicelevel procsched iosched umask retry output
+	Short: "pxnugsacrdNPIkRO12ew",
+	Long: `pidfile exec name user group signal startas chuid chroot chdir nicelevel procsched iosched umask retry output
 		notify-timeout ppid stdout stderr env wait`,
-	permutes: true,
+	Permutes: true,
 }
 
 func (e *evaluator) startStopDaemon(args []string) {
-	c := startStopDaemonGrammar.parse(args)
-	exec, pidfile := c.get("exec", "x"), e.absolute(c.get("pidfile", "p"))
-	e.notes.changesHost = e.notes.changesHost || !c.has("test", "t", "status", "T")
-	if strings.HasPrefix(c.get("pidfile", "p"), "-") { // its variable is empty, and the next option was taken
+	c := startStopDaemonGrammar.Parse(args)
+	exec, pidfile := c.Get("exec", "x"), e.absolute(c.Get("pidfile", "p"))
+	e.notes.changesHost = e.notes.changesHost || !c.Has("test", "t", "status", "T")
+	if strings.HasPrefix(c.Get("pidfile", "p"), "-") { // its variable is empty, and the next option was taken
 		pidfile = ""
 	}
-	if exec != "" && !c.has("startas", "a") {
+	if exec != "" && !c.Has("startas", "a") {
 		e.notes.helper = StartStopDaemon
 	}
-	if !c.has("start", "S") || c.has("test", "t") {
+	if !c.Has("start", "S") || c.Has("test", "t") {
 		e.watch(exec, pidfile)
-		e.watch(c.get("name", "n"), "")
+		e.watch(c.Get("name", "n"), "")
 		return
 	}
-	command := c.operands
-	if program := cmp.Or(c.get("startas", "a"), exec); program != "" {
+	command := c.Operands
+	if program := cmp.Or(c.Get("startas", "a"), exec); program != "" {
 		command = append([]string{program}, command...)
 	}
-	if c.has("startas", "a") {
+	if c.Has("startas", "a") {
 		e.watch(exec, "")
 	}
-	if c.has("make-pidfile", "make-pid", "m") {
+	if c.Has("make-pidfile", "make-pid", "m") {
 		e.notes.written = appendNew(e.notes.written, pidfile)
 	}
-	user := c.get("chuid", "c")
+	user := c.Get("chuid", "c")
 	if e.script.Flavour == OpenRC { // there, --user also changes account
-		user = cmp.Or(user, c.get("user", "u"))
+		user = cmp.Or(user, c.Get("user", "u"))
 	}
 	e.launch(launch{detached: true, pidfile: pidfile, user: user}, command)
 }
 
-func starter(g grammar, pidfile, user string) func(*evaluator, []string) {
+// starter is a `HELPER [-p PIDFILE] [-u USER] COMMAND`, given the letters that take a value.
+func starter(short string) func(*evaluator, []string) {
 	return func(e *evaluator, args []string) {
-		c := g.parse(args)
-		e.launch(launch{detached: true, pidfile: e.absolute(c.get(pidfile)), user: c.get(user)}, c.operands)
+		c := grammar{Short: short}.Parse(args)
+		e.launch(launch{detached: true, pidfile: e.absolute(c.Get("p")), user: c.Get("u")}, c.Operands)
 	}
 }
+
+const redHatStatus = "status"
 
 // daemon is Red Hat's function, which hands its operands to a shell, or libslack's program.
 func (e *evaluator) daemon(args []string) {
 	c := grammar{
-		short: "nFPuDXoOElb",
-		long:  "pidfile pidfiles user check name command chdir output stdout stderr errlog dbglog env umask delay attempts",
-	}.parse(args)
-	if strings.HasPrefix(c.first(), "+") { // a nice level
-		e.daemon(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == c.first() }))
+		Short: "nFPuDXoOElb",
+		Long: `pidfile pidfiles user check name command chdir output stdout stderr errlog dbglog env umask
+			delay attempts`,
+	}.Parse(args)
+	if strings.HasPrefix(c.First(), "+") { // a nice level
+		e.daemon(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == c.First() }))
 		return
 	}
-	pidfile := e.absolute(c.get("pidfile", "F"))
-	if c.has("stop", "running", "restart") {
+	pidfile := e.absolute(c.Get("pidfile", "F"))
+	if c.Has("stop", "running", "restart") {
 		e.watch("", pidfile)
 		return
 	}
-	if c.has("name", "n", "respawn", "r", "F", "pidfiles", "P") { // libslack's, whose own PID is in the pidfile
+	if c.Has("name", "n", "respawn", "r", "F", "pidfiles", "P") { // libslack's, whose own PID is in the pidfile
 		e.launching.supervisor = cmp.Or(e.which("daemon"), "/usr/bin/daemon")
-		if name, dir := c.get("name", "n"), c.get("pidfiles", "P"); pidfile == "" && name != "" && dir != "" {
+		if name, dir := c.Get("name", "n"), c.Get("pidfiles", "P"); pidfile == "" && name != "" && dir != "" {
 			pidfile = e.absolute(dir + "/" + name + ".pid")
 		}
 	}
-	command := strings.TrimSpace(c.get("command", "X") + " " + strings.Join(c.operands, " "))
-	e.launch(launch{detached: true, pidfile: pidfile, user: c.get("user", "u")}, []string{"sh", "-c", command})
+	command := strings.TrimSpace(c.Get("command", "X") + " " + strings.Join(c.Operands, " "))
+	e.launch(launch{detached: true, pidfile: pidfile, user: c.Get("user", "u")}, []string{"sh", "-c", command})
 }
 
 // findDaemon is the LSB's, Red Hat's and SUSE's `HELPER [-p PIDFILE] PROGRAM`. Their
 // default of /var/run/NAME.pid is not noted: they also try it for daemons that have none.
-func (e *evaluator) findDaemon(args []string) {
-	c := parseFindDaemon(args)
-	e.watch(c.first(), c.get("p"))
-}
-
-func parseFindDaemon(args []string) commandLine {
-	return grammar{short: "pdlbct", permutes: true}.parse(slices.DeleteFunc(slices.Clone(args), isSignal))
-}
-
-func (e *evaluator) checkproc(args []string) {
-	e.notes.helper = Checkproc
-	e.findDaemon(args)
-}
-
-func (e *evaluator) redHatStatus(args []string) {
-	if c := parseFindDaemon(args); !c.has("p") && c.first() != "" && known(c.first()) {
-		e.notes.byDefaultPidfile = path.Base(c.first())
+func findDaemon(helper string) func(*evaluator, []string) {
+	return func(e *evaluator, args []string) {
+		c := parseWithoutSignal("pdlbct", "", args)
+		switch {
+		case helper == Checkproc:
+			e.notes.helper = Checkproc
+		case helper == redHatStatus && !c.Has("p") && c.First() != "" && known(c.First()):
+			e.notes.byDefaultPidfile = path.Base(c.First())
+		}
+		e.watch(c.First(), c.Get("p"))
 	}
-	e.findDaemon(args)
+}
+
+func parseWithoutSignal(short, long string, args []string) getopt.Line {
+	return grammar{Short: short, Long: long, Permutes: true}.Parse(slices.DeleteFunc(slices.Clone(args), isSignal))
 }
 
 // isSignal recognises -TERM and -9.
@@ -137,19 +140,21 @@ func isSignal(arg string) bool {
 	return isOption && (isNumber(name) || isWord)
 }
 
-func finder(g grammar) func(*evaluator, []string) {
+func finder(short, long string) func(*evaluator, []string) {
 	return func(e *evaluator, args []string) {
-		c := g.parse(slices.DeleteFunc(slices.Clone(args), isSignal))
-		e.watch(programIn(c.first()), c.get("F", "pidfile"))
-		if c.has("f", "full") {
-			e.notes.readsArgs, e.notes.patterns = true, appendNew(e.notes.patterns, c.first())
+		c := parseWithoutSignal(short, long, args)
+		e.watch(programIn(c.First()), c.Get("F", "pidfile"))
+		if c.Has("f", "full") {
+			e.notes.readsArgs, e.notes.patterns = true, appendNew(e.notes.patterns, c.First())
 		}
 	}
 }
 
+var unescape = strings.NewReplacer("[", "", "]", "", `\`, "")
+
 // programIn returns the program that a search pattern such as "^[n]ginx -c" begins with.
 func programIn(pattern string) string {
-	program, _, _ := strings.Cut(strings.NewReplacer("[", "", "]", "", `\`, "").Replace(strings.TrimSpace(pattern)), " ")
+	program, _, _ := strings.Cut(unescape.Replace(strings.TrimSpace(pattern)), " ")
 	return strings.Trim(program, "^$")
 }
 
@@ -187,8 +192,8 @@ func (e *evaluator) searchProcesses(input, pattern string) {
 
 // grepPattern returns what a grep keeps lines for; empty if that is unknown, or it drops them.
 func grepPattern(args []string) string {
-	c := grammar{short: "em", permutes: true}.parse(args)
-	if pattern := cmp.Or(c.get("e"), c.first()); !c.has("v") && known(pattern) {
+	c := grammar{Short: "em", Permutes: true}.Parse(args)
+	if pattern := cmp.Or(c.Get("e"), c.First()); !c.Has("v") && known(pattern) {
 		return pattern
 	}
 	return ""
@@ -198,12 +203,14 @@ var awkSearch = lazy.Regexp(`^\s*(?:\$0 *~ *)?/((?:[^/\\]|\\.)+)/\s*(?:\{|$|&& *
 
 // awkPattern returns the PATTERN of `awk '/PATTERN/ { … }'`; empty for any other program.
 func awkPattern(args []string) string {
-	program := grammar{short: "Fv"}.parse(args).first()
+	program := grammar{Short: "Fv"}.Parse(args).First()
 	if match := awkSearch().FindStringSubmatch(program); match != nil && known(program) {
 		return match[1]
 	}
 	return ""
 }
+
+var suGrammar = grammar{Short: "csgGu", Long: "command session-command shell group user", Permutes: true, Dash: true}
 
 // wrappers run the command that follows their own options, and a number of operands.
 var wrappers = map[string]*struct {
@@ -211,47 +218,47 @@ var wrappers = map[string]*struct {
 	operands int
 	detaches bool
 }{
-	"env":       {grammar: grammar{short: "uC", long: "unset chdir"}},
+	"env":       {grammar: grammar{Short: "uC", Long: "unset chdir", Dash: true}},
 	"nohup":     {detaches: true},
 	"setsid":    {detaches: true},
-	"nice":      {grammar: grammar{short: "n", long: "adjustment"}},
-	"ionice":    {grammar: grammar{short: "cn", long: "class classdata"}},
-	"stdbuf":    {grammar: grammar{short: "ioe"}},
+	"nice":      {grammar: grammar{Short: "n", Long: "adjustment"}},
+	"ionice":    {grammar: grammar{Short: "cn", Long: "class classdata"}},
+	"stdbuf":    {grammar: grammar{Short: "ioe"}},
 	"numactl":   {},
-	"authbind":  {grammar: grammar{long: "depth"}},
-	"aa-exec":   {grammar: grammar{short: "p", long: "profile"}},
+	"authbind":  {grammar: grammar{Long: "depth"}},
+	"aa-exec":   {grammar: grammar{Short: "p", Long: "profile"}},
 	"chrt":      {operands: 1},
 	"taskset":   {operands: 1},
-	"timeout":   {grammar: grammar{short: "ks", long: "kill-after signal"}, operands: 1},
-	"flock":     {grammar: grammar{short: "wE"}, operands: 1},
-	"chpst":     {grammar: grammar{short: "uUbe/nlLmdopfc"}},
+	"timeout":   {grammar: grammar{Short: "ks", Long: "kill-after signal"}, operands: 1},
+	"flock":     {grammar: grammar{Short: "wE"}, operands: 1},
+	"chpst":     {grammar: grammar{Short: "uUbe/nlLmdopfc"}},
 	"setuidgid": {operands: 1},
 	"gosu":      {operands: 1},
-	"setpriv":   {grammar: grammar{long: "reuid regid"}},
-	"sudo":      {grammar: grammar{short: "ug", long: "user group"}},
-	"su":        {grammar: grammar{short: "csgG", long: "command session-command shell group", permutes: true}},
-	"runuser":   {grammar: grammar{short: "csgGu", long: "command session-command shell group user", permutes: true}},
+	"setpriv":   {grammar: grammar{Long: "reuid regid"}},
+	"sudo":      {grammar: grammar{Short: "ug", Long: "user group"}},
+	"su":        {grammar: suGrammar},
+	"runuser":   {grammar: suGrammar},
 	"action":    {operands: 1}, // Red Hat's, which prints a message first
 }
 
 func (e *evaluator) unwrap(name string, args []string) {
 	w, outer := wrappers[name], e.launching
 	defer func() { e.launching = outer }()
-	c := w.parse(args)
-	command := c.operands[min(w.operands, len(c.operands)):]
+	c := w.Parse(args)
+	command := c.Operands[min(w.operands, len(c.Operands)):]
 	if slices.Contains([]string{"sudo", "runuser", "flock", "timeout"}, name) {
 		e.launching.alone = false // these stay, as the program's parent
 	}
 	switch name {
 	case "su", "runuser":
-		if e.launching.user = cmp.Or(c.get("u", "user"), c.first()); !c.has("u", "user") {
-			e.shell(c.get("c", "command", "session-command"))
+		if e.launching.user = cmp.Or(c.Get("u", "user"), c.First()); !c.Has("u", "user") {
+			e.shell(c.Get("c", "command", "session-command"))
 			return
 		}
 	case "sudo", "chpst", "setpriv":
-		e.launching.user = cmp.Or(c.get("u", "user", "reuid"), outer.user)
+		e.launching.user = cmp.Or(c.Get("u", "user", "reuid"), outer.user)
 	case "setuidgid", "gosu":
-		e.launching.user = c.first()
+		e.launching.user = c.First()
 	}
 	for len(command) > 0 && strings.Contains(command[0], "=") && !path.IsAbs(command[0]) {
 		command = command[1:]

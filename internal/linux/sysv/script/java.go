@@ -69,16 +69,12 @@ func (e *evaluator) jvmScripts(s actions) []launch {
 
 // speaksOfJava reports whether a launcher is a script that mentions Java.
 func (e *evaluator) speaksOfJava(launcher string) bool {
-	if !e.isSmall(launcher) {
-		return false
-	}
-	text, _ := e.read(launcher)
-	return len(daemon.ParseShebang([]byte(text))) > 0 && mentions(text, isJavaWord)
+	return mentions(e.wrapperText(launcher), isJavaWord)
 }
 
 func isJavaWord(word string) bool {
-	begins := func(prefix string) bool { return strings.HasPrefix(word, prefix) }
-	return slices.Contains([]string{"java", "jps", "catalina", "JAVA"}, word) || slices.ContainsFunc([]string{"JAVA_", "CATALINA_", "Xms", "Xmx"}, begins)
+	return slices.Contains([]string{"java", "jps", "catalina", "JAVA"}, word) ||
+		anyOf(strings.HasPrefix, word, "JAVA_", "CATALINA_", "Xms", "Xmx")
 }
 
 // readPattern takes a jar, a class or a property from what the script searches command lines for.

@@ -83,9 +83,11 @@ func (c *notes) started() bool {
 	return slices.ContainsFunc(c.launches, func(l launch) bool { return l.detached || l.controls("start") })
 }
 
+func (l launch) given(arg string) bool { return slices.Contains(l.args, arg) }
+
 // controls reports whether the launch asks a control program, such as pg_ctl, for action.
 func (l launch) controls(action string) bool {
-	return slices.Contains(l.args, action) && launcherName().MatchString(path.Base(l.program))
+	return l.given(action) && launcherName().MatchString(path.Base(l.program))
 }
 
 func (c *notes) readPidfile(name string) {
@@ -124,14 +126,14 @@ func (e *evaluator) launch(l launch, command []string) {
 	l.program, l.args = cmp.Or(e.which(command[0]), command[0]), command[1:]
 	l.user, l.supervisor = cmp.Or(l.user, e.launching.user), e.launching.supervisor
 	l.detached = l.detached || e.launching.background
-	if e.notes.passesActionOn() && slices.Contains(l.args, e.action) {
+	if e.notes.passesActionOn() && l.given(e.action) {
 		e.notes.dispatched = true // the action is handed to another program
 	}
 	if e.launching.background {
 		e.backgroundIsProgram = e.launching.alone
 	}
 	// Most of what runs inside $(…) only computes a value.
-	concernsDaemon := l.detached || slices.Contains(l.args, e.action) || slices.ContainsFunc(l.args, looksLikePidfile)
+	concernsDaemon := l.detached || l.given(e.action) || slices.ContainsFunc(l.args, looksLikePidfile)
 	if concernsDaemon || !e.launching.substituted {
 		e.notes.launches = append(e.notes.launches, l)
 	}

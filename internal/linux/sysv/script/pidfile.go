@@ -18,9 +18,7 @@ func (e *evaluator) concludePidfiles(s actions, launches []launch) {
 		}
 	}
 	started := slices.Concat(s.start.written, given, told)
-	isStarted := func(name string) bool {
-		return slices.ContainsFunc(started, func(other string) bool { return samePidfile(name, other) })
-	}
+	isStarted := func(name string) bool { return anyOf(samePidfile, name, started...) }
 	var found []string
 	for _, name := range slices.Concat(s.status.pidfiles, s.stop.pidfiles) {
 		// With an empty variable, `-p $PIDFILE $DAEMON` makes a pidfile of the daemon.
@@ -49,7 +47,7 @@ func (e *evaluator) concludePidfiles(s actions, launches []launch) {
 		}
 	}
 	for _, name := range found {
-		if e.acceptPath(name) && !slices.ContainsFunc(script.Pidfiles, func(other string) bool { return samePidfile(name, other) }) {
+		if e.acceptPath(name) && !anyOf(samePidfile, name, script.Pidfiles...) {
 			script.Pidfiles = append(script.Pidfiles, name)
 		}
 	}

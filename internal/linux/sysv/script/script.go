@@ -191,10 +191,11 @@ func analyse(files Files, name string, content []byte, seen *trace) (*Script, er
 	if err != nil {
 		return nil, err
 	}
-	s.Confines = mentions(string(content), confines)
-	e := newEvaluator(files, s, seen)
+	text := string(content)
+	s.Confines = mentions(text, func(word string) bool { return slices.Contains(confiners, word) })
 	s.OwnStatus = s.Flavour == OpenRC && statusFunction().Match(content)
-	e.mentionsJava = mentions(string(content), isJavaWord)
+	e := &evaluator{disk: newDisk(files), script: s, trace: seen, guesses: map[string]bool{}}
+	e.mentionsJava = mentions(text, isJavaWord)
 	e.conclude(e.followActions(file))
 	return s, nil
 }
@@ -202,8 +203,6 @@ func analyse(files Files, name string, content []byte, seen *trace) (*Script, er
 var statusFunction = lazy.Regexp(`(?m)^\s*status\s*\(\)`)
 
 var confiners = strings.Fields("chroot unshare firejail bwrap nsenter docker podman runc")
-
-func confines(word string) bool { return slices.Contains(confiners, word) }
 
 // mentions reports whether a script has such a word outside its comments.
 func mentions(text string, wanted func(word string) bool) bool {
@@ -258,7 +257,8 @@ func Parse(name string, content []byte) (*syntax.File, error) {
 	if err != nil {
 		var posixErr error
 		if file, posixErr = syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(bytes.NewReader(content), ""); posixErr != nil {
-			return nil, fmt.Errorf("%s: shell syntax error at line %s", name, errorLine(err))
+			line, _, _ := strings.Cut(err.Error(), ":") // the rest of the message can quote a secret
+			return nil, fmt.Errorf("%s: shell syntax error at line %s", name, line)
 		}
 	}
 	return file, nil
@@ -272,12 +272,10 @@ const (
 // asUTF8 turns each byte of another encoding, as in an author's name, into one control character.
 func asUTF8(content []byte) []byte {
 	content = bytes.Clone(content)
-	for i := 0; i < len(content); {
-		r, size := utf8.DecodeRune(content[i:])
-		if r == utf8.RuneError && size == 1 {
+	for i, r := range string(content) {
+		if r == utf8.RuneError && !bytes.HasPrefix(content[i:], []byte(string(r))) {
 			content[i] = 0x1a
 		}
-		i += size
 	}
 	return content
 }
@@ -295,10 +293,4 @@ func tooDeep(content []byte) bool {
 		}
 	}
 	return false
-}
-
-// errorLine keeps only the line number of a parser's message: the rest can quote a secret.
-func errorLine(err error) string {
-	line, _, _ := strings.Cut(err.Error(), ":")
-	return line
 }

@@ -4,8 +4,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"mvdan.cc/sh/v3/expand"
 )
 
 // What only a real run could tell is written into text as a private-use
@@ -37,12 +35,14 @@ func codeOf(ok bool) int {
 	return 1
 }
 
-func negate(code int) int {
-	if code == eitherCode {
-		return code
+func codeIfSure(sure, ok bool) int {
+	if !sure {
+		return eitherCode
 	}
-	return codeOf(code != 0)
+	return codeOf(ok)
 }
+
+func negate(code int) int { return codeIfSure(code != eitherCode, code != 0) }
 
 // A flow says why the statements that follow are skipped.
 type flow int
@@ -61,13 +61,6 @@ type variable struct {
 	// guess marks the likeliest of several values, such as the default that a
 	// script falls back on when a command prints nothing.
 	guess bool
-}
-
-func (v variable) expandable() expand.Variable {
-	if v.list != nil {
-		return expand.Variable{Set: true, Kind: expand.Indexed, List: v.list}
-	}
-	return expand.Variable{Set: true, Kind: expand.String, Str: v.text}
 }
 
 // A scope is copied on the first write after a fork.

@@ -48,6 +48,8 @@ type trace struct {
 	calls  [][]string        // of helpers
 }
 
+var statusHelpers = set("status_of_proc pidofproc status checkproc start-stop-daemon")
+
 func parseTrace(output []byte) *trace {
 	t := &trace{values: map[string]string{}}
 	for line := range bytes.Lines(output[:min(len(output), MaxSize)]) {
@@ -59,20 +61,15 @@ func parseTrace(output []byte) *trace {
 		if len(words) > 1 && (words[0] == "export" || words[0] == "local") {
 			words = words[1:]
 		}
-		if len(words) == 0 {
-			continue
-		}
-		switch name, value, isAssignment := strings.Cut(words[0], "="); {
+		switch name, value, isAssignment := strings.Cut(first(words), "="); {
 		case isAssignment && syntax.ValidName(name):
 			// A number is the state of the moment; and once a helper runs, the variables are its own.
 			isSetting := len(t.calls) == 0 && len(words) == 1 && !isNumber(value)
 			if isSetting && (value != "" || t.values[name] == "") {
 				t.values[name] = value
 			}
-		case slices.Contains([]string{"status_of_proc", "pidofproc", "status", "checkproc", "start-stop-daemon"}, path.Base(words[0])):
-			if len(t.calls) < maxNotes {
-				t.calls = append(t.calls, words)
-			}
+		case statusHelpers[path.Base(first(words))] && len(t.calls) < maxNotes:
+			t.calls = append(t.calls, words)
 		}
 	}
 	return t

@@ -30,9 +30,7 @@ func (e *evaluator) external(args []string) {
 		e.code = eitherCode
 	case helpers[name] != nil:
 		helpers[name](e, args[1:])
-		if name == "killproc" || name == "killall" || name == "pkill" {
-			e.notes.changesHost = true
-		}
+		e.notes.changesHost = e.notes.changesHost || name == "killproc" || name == "killall" || name == "pkill"
 		e.unknowable()
 	case wrappers[name] != nil:
 		e.unwrap(name, args[1:])
@@ -49,11 +47,9 @@ func (e *evaluator) external(args []string) {
 		e.unknowable(args...)
 	case changingCommands[name]:
 		e.notes.changesHost = true
-		if name == "rm" {
-			for _, arg := range args[1:] {
-				if looksLikePidfile(arg) {
-					e.notes.removed = appendNew(e.notes.removed, e.absolute(arg))
-				}
+		for _, arg := range args[1:] {
+			if name == "rm" && looksLikePidfile(arg) {
+				e.notes.removed = appendNew(e.notes.removed, e.absolute(arg))
 			}
 		}
 		e.unknowable(args...)
@@ -81,37 +77,34 @@ func (e *evaluator) shell(text string) {
 	e.subshell(func() { e.eval(text) })
 }
 
+var asYes = strings.NewReplacer("true", "yes", "1", "yes", "on", "yes")
+
 // utility imitates the commands that scripts build paths with, and reports whether name is one.
 func (e *evaluator) utility(name string, args []string) bool {
 	operands := slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return strings.HasPrefix(arg, "-") })
-	first := ""
-	if len(operands) > 0 {
-		first = operands[0]
-	}
+	operand := first(operands)
 	e.code = 0
 	switch {
-	case name == "basename" && known(first):
-		base := path.Base(first)
+	case name == "basename" && known(operand):
+		base := path.Base(operand)
 		if len(operands) > 1 {
 			base = strings.TrimSuffix(base, operands[1])
 		}
 		e.print(base + "\n")
-	case name == "dirname" && known(first):
-		e.print(path.Dir(first) + "\n")
-	case name == "basename", name == "dirname":
-		e.unknowable()
+	case name == "dirname" && known(operand):
+		e.print(path.Dir(operand) + "\n")
 	case name == "readlink" && !slices.Contains(args, "-f") && !slices.Contains(args, "-e"):
-		e.usedAsPID(first)
+		e.usedAsPID(operand)
 		e.unknowable()
 	case name == "readlink", name == "realpath":
 		// Links are out of sight here, so the path stands for whatever it leads to.
-		e.usedAsPID(first)
-		e.print(e.absolute(first) + "\n")
+		e.usedAsPID(operand)
+		e.print(e.absolute(operand) + "\n")
 	case name == "id" && slices.Equal(args, []string{"-u"}):
 		e.print("0\n")
 	case name == "whoami", name == "id" && slices.Contains([]string{"-un", "-nu", "-u-n"}, strings.Join(args, "")):
 		e.print("root\n")
-	case name == "id":
+	case name == "id", name == "basename", name == "dirname":
 		e.unknowable()
 	case name == "sleep", name == "usleep":
 		e.notes.waits++
@@ -120,7 +113,7 @@ func (e *evaluator) utility(name string, args []string) bool {
 	case name == "rc_exit":
 		e.leave("exit", nil, eitherCode)
 	case name == "yesno", name == "is_true":
-		e.code = e.compare(strings.NewReplacer("true", "yes", "1", "yes", "on", "yes").Replace(strings.ToLower(first)), "=", "yes")
+		e.code = e.compare(asYes.Replace(strings.ToLower(operand)), "=", "yes")
 	case name == "mkdir", name == "checkpath", name == "install":
 		e.notes.changesHost = true
 		for _, dir := range operands {
@@ -230,8 +223,8 @@ func (e *evaluator) filter(name string, args []string) {
 
 // valueOf returns the argument that follows option; empty if there is none.
 func valueOf(args []string, option string) string {
-	if at := slices.Index(args, option); at >= 0 && at+1 < len(args) {
-		return args[at+1]
+	if at := slices.Index(args, option); at >= 0 {
+		return first(args[at+1:])
 	}
 	return ""
 }

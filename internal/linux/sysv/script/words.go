@@ -33,7 +33,10 @@ func (x *expansion) Get(name string) expand.Variable {
 	}
 	x.vague = x.vague || !known(v.text)
 	x.guessed = x.guessed || v.guess
-	return v.expandable()
+	if v.list != nil {
+		return expand.Variable{Set: true, Kind: expand.Indexed, List: v.list}
+	}
+	return expand.Variable{Set: true, Kind: expand.String, Str: v.text}
 }
 
 // Each implements expand.Environ. Nothing that matters lists the variables.
@@ -101,7 +104,7 @@ func (e *evaluator) lookup(name string) (variable, bool) {
 }
 
 func (e *evaluator) readArgs() {
-	if len(e.frames) == 0 {
+	if len(e.calls) == 0 {
 		e.notes.readArgument = true
 	}
 }
@@ -156,10 +159,7 @@ func (x *expansion) inspect(parts []syntax.WordPart) (computed bool) {
 		case *syntax.ArithmExp:
 			computed = true
 		case *syntax.ParamExp:
-			if part.Length || part.Slice != nil || part.Excl {
-				computed = true
-			}
-			if !hasDefault(part) {
+			if computed = computed || part.Length || part.Slice != nil || part.Excl; !hasDefault(part) {
 				continue
 			}
 			if v, _ := x.lookup(part.Param.Value); v.text == unknown {
@@ -172,10 +172,8 @@ func (x *expansion) inspect(parts []syntax.WordPart) (computed bool) {
 
 // hasDefault recognises ${NAME:-default} and ${NAME:=default}.
 func hasDefault(p *syntax.ParamExp) bool {
-	if p.Param == nil || p.Exp == nil || p.Exp.Word == nil {
-		return false
-	}
-	return p.Exp.Op == syntax.DefaultUnsetOrNull || p.Exp.Op == syntax.AssignUnsetOrNull
+	hasWord := p.Param != nil && p.Exp != nil && p.Exp.Word != nil
+	return hasWord && (p.Exp.Op == syntax.DefaultUnsetOrNull || p.Exp.Op == syntax.AssignUnsetOrNull)
 }
 
 // isPlainVariable recognises $NAME and ${NAME}.
@@ -280,10 +278,9 @@ func (e *evaluator) fields(words []*syntax.Word) []string {
 // arithmetic returns the exit code of (( expr )).
 func (e *evaluator) arithmetic(expr syntax.ArithmExpr) int {
 	n := 1
-	if expr != nil && !e.expanding(nil, func(c *expand.Config) (err error) { n, err = expand.Arithm(c, expr); return err }) {
-		return eitherCode
-	}
-	return codeOf(n != 0)
+	compute := func(c *expand.Config) (err error) { n, err = expand.Arithm(c, expr); return err }
+	sure := expr == nil || e.expanding(nil, compute)
+	return codeIfSure(sure, n != 0)
 }
 
 // absolute resolves a file's name against the script's working folder.

@@ -6,11 +6,15 @@
 package filter
 
 import (
+	"cmp"
 	"errors"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hostmend/hostmend/internal/linux/sysv/getopt"
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // ErrUnsupported means that only the real tool can tell the result.
@@ -27,80 +31,66 @@ type Filter struct {
 	Run func(input string) (output string, ok bool, err error)
 }
 
-var tools = map[string]func(args []string) (Filter, error){
-	"grep":  grep,
-	"egrep": func(args []string) (Filter, error) { return grep(append([]string{"-E"}, args...)) },
-	"fgrep": func(args []string) (Filter, error) { return grep(append([]string{"-F"}, args...)) },
-	"sed":   sed,
-	"awk":   awk,
-	"gawk":  awk,
-	"mawk":  awk,
-	"cat":   cat,
-	"cut":   cut,
-	"tr":    tr,
-	"head":  func(args []string) (Filter, error) { return ends(args, true) },
-	"tail":  func(args []string) (Filter, error) { return ends(args, false) },
-	"sort":  sortLines,
-	"wc":    wc,
-	"xargs": xargs,
+// A tool has the letters of the options that are imitated: its flags, and those that take a value.
+type tool struct {
+	flags, valued string
+	// understand leaves Run nil for a use that is not imitated.
+	understand func(getopt.Line) Filter
+}
+
+const grepFlags = "EFaciqshvwxo"
+
+var tools = map[string]tool{
+	"grep":  {grepFlags, "em", grep("")},
+	"egrep": {grepFlags, "em", grep("E")},
+	"fgrep": {grepFlags, "em", grep("F")},
+	"sed":   {"nrE", "e", sed},
+	"awk":   {"", "Fvf", awk},
+	"gawk":  {"", "Fvf", awk},
+	"mawk":  {"", "Fvf", awk},
+	"cat":   {"", "", func(l getopt.Line) Filter { return byLines(l.Operands, slices.Clip) }},
+	"cut":   {"s", "dfc", cut},
+	"tr":    {"ds", "", tr},
+	"head":  {"", "n", ends(func(lines []string, n int) []string { return lines[:n] })},
+	"tail":  {"", "n", ends(func(lines []string, n int) []string { return lines[len(lines)-n:] })},
+	"sort":  {"u", "", sortLines},
+	"wc":    {"l", "", wc},
+	"xargs": {"", "n", xargs},
 }
 
 // Knows reports whether name is one of the imitated tools.
-func Knows(name string) bool { return tools[name] != nil }
+func Knows(name string) bool { return tools[name].understand != nil }
+
+var bareCount = lazy.Regexp(`^-\d`)
 
 // Parse understands one command line.
-func Parse(name string, args []string) (Filter, error) {
-	if !Knows(name) {
-		return Filter{}, ErrUnsupported
+func Parse(name string, args []string) (f Filter, err error) {
+	if (name == "head" || name == "tail") && len(args) > 0 && bareCount().MatchString(args[0]) {
+		args = append([]string{"-n", args[0][1:]}, args[1:]...)
 	}
-	return tools[name](args)
+	t := tools[name]
+	l := getopt.Grammar{Short: t.valued, Permutes: true}.Parse(args)
+	unknown := func(o getopt.Option) bool { return len(o.Name) != 1 || !strings.Contains(t.flags+t.valued, o.Name) }
+	if Knows(name) && !l.CutShort && !slices.ContainsFunc(l.Options, unknown) {
+		f = t.understand(l)
+	}
+	if f.Run == nil {
+		return f, ErrUnsupported
+	}
+	return f, nil
 }
 
-// options holds the values that each option letter was given.
-type options map[byte][]string
-
-func (o options) has(letter byte) bool { return len(o[letter]) > 0 }
-
-func (o options) last(letter byte) string {
-	if !o.has(letter) {
-		return ""
-	}
-	return o[letter][len(o[letter])-1]
-}
-
-// getopt splits args as getopt(3) does; a colon in spec follows a letter that takes a value.
-func getopt(args []string, spec string) (opts options, operands []string, err error) {
-	opts = options{}
-	for i := 0; i < len(args); i++ {
-		arg := args[i]
-		if arg == "--" {
-			return opts, append(operands, args[i+1:]...), nil
-		}
-		if len(arg) < 2 || arg[0] != '-' {
-			operands = append(operands, arg)
-			continue
-		}
-		for j := 1; j < len(arg); j++ {
-			at := strings.IndexByte(spec, arg[j])
-			if at < 0 || arg[j] == ':' {
-				return nil, nil, ErrUnsupported
-			}
-			if !strings.HasPrefix(spec[at+1:], ":") {
-				opts[arg[j]] = append(opts[arg[j]], "")
-				continue
-			}
-			value := arg[j+1:]
-			if value == "" {
-				if i++; i == len(args) {
-					return nil, nil, ErrUnsupported
-				}
-				value = args[i]
-			}
-			opts[arg[j]] = append(opts[arg[j]], value)
-			break
+// expressions returns what grep or sed is given with -e, or else as its first operand, and the files to read.
+func expressions(l getopt.Line) (given, files []string) {
+	for _, o := range l.Options {
+		if o.Name == "e" {
+			given = append(given, o.Value)
 		}
 	}
-	return opts, operands, nil
+	if given == nil && len(l.Operands) > 0 {
+		return l.Operands[:1], l.Operands[1:]
+	}
+	return given, l.Operands
 }
 
 func split(text string) []string {
@@ -118,90 +108,60 @@ func join(lines []string) string {
 }
 
 // byLines makes a Filter of a command that cannot fail.
-func byLines(files []string, f func(lines []string) []string) (Filter, error) {
-	return Filter{files, func(input string) (string, bool, error) { return join(f(split(input))), true, nil }}, nil
+func byLines(files []string, f func(lines []string) []string) Filter {
+	return Filter{files, func(input string) (string, bool, error) { return join(f(split(input))), true, nil }}
 }
 
-func cat(args []string) (Filter, error) {
-	_, files, err := getopt(args, "")
-	if err != nil {
-		return Filter{}, err
-	}
-	return byLines(files, func(lines []string) []string { return lines })
-}
-
-func sortLines(args []string) (Filter, error) {
-	opts, files, err := getopt(args, "u")
-	if err != nil {
-		return Filter{}, err
-	}
-	return byLines(files, func(lines []string) []string {
-		slices.Sort(lines)
-		if opts.has('u') {
+func sortLines(l getopt.Line) Filter {
+	return byLines(l.Operands, func(lines []string) []string {
+		if slices.Sort(lines); l.Has("u") {
 			return slices.Compact(lines)
 		}
 		return lines
 	})
 }
 
-func wc(args []string) (Filter, error) {
-	if !slices.Equal(args, []string{"-l"}) {
-		return Filter{}, ErrUnsupported
+func wc(l getopt.Line) Filter {
+	if !l.Has("l") || len(l.Operands) > 0 {
+		return Filter{}
 	}
 	return byLines(nil, func(lines []string) []string { return []string{strconv.Itoa(len(lines))} })
 }
 
+var dropQuotes = strings.NewReplacer(`"`, "", "'", "")
+
 // xargs knows only the uses that reflow words: no command, or echo.
-func xargs(args []string) (Filter, error) {
-	opts, command, err := getopt(args, "n:")
-	echoes := len(command) == 0 || slices.Equal(command, []string{"echo"})
-	groups := opts.has('n') && opts.last('n') != "1"
-	if err != nil || !echoes || groups {
-		return Filter{}, ErrUnsupported
+func xargs(l getopt.Line) Filter {
+	echoes := len(l.Operands) == 0 || slices.Equal(l.Operands, []string{"echo"})
+	if groups := l.Has("n") && l.Get("n") != "1"; !echoes || groups {
+		return Filter{}
 	}
 	return byLines(nil, func(lines []string) []string {
-		words := strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(join(lines)))
-		if opts.has('n') {
+		words := strings.Fields(dropQuotes.Replace(join(lines)))
+		if l.Has("n") {
 			return words
 		}
 		return []string{strings.Join(words, " ")}
 	})
 }
 
-var bareCount = regexp.MustCompile(`^-\d`)
-
-func ends(args []string, head bool) (Filter, error) {
-	if len(args) > 0 && bareCount.MatchString(args[0]) {
-		args = append([]string{"-n", args[0][1:]}, args[1:]...)
-	}
-	opts, files, err := getopt(args, "n:")
-	if err != nil {
-		return Filter{}, err
-	}
-	n, err := strconv.ParseUint(opts.last('n'), 10, 16)
-	if err != nil {
-		return Filter{}, ErrUnsupported
-	}
-	return byLines(files, func(lines []string) []string {
-		keep := min(int(n), len(lines))
-		if head {
-			return lines[:keep]
+func ends(keep func(lines []string, n int) []string) func(getopt.Line) Filter {
+	return func(l getopt.Line) Filter {
+		n, err := strconv.ParseUint(l.Get("n"), 10, 16)
+		if err != nil {
+			return Filter{}
 		}
-		return lines[len(lines)-keep:]
-	})
+		return byLines(l.Operands, func(lines []string) []string { return keep(lines, min(int(n), len(lines))) })
+	}
 }
 
-func cut(args []string) (Filter, error) {
-	opts, files, err := getopt(args, "d:f:c:s")
-	if err != nil {
-		return Filter{}, err
-	}
-	list, delimiter := opts.last('f'), "\t"
+func cut(l getopt.Line) Filter {
+	list, delimiter := l.Get("f"), "\t"
 	switch {
-	case opts.has('c'):
-		list, delimiter = opts.last('c'), ""
-	case opts.has('d'):
-		delimiter = opts.last('d')
+	case l.Has("c"):
+		list, delimiter = l.Get("c"), ""
+	case l.Has("d"):
+		delimiter = l.Get("d")
 	}
 	first, last, isRange := strings.Cut(list, "-")
 	from, err := strconv.Atoi(first)
@@ -213,14 +173,14 @@ func cut(args []string) (Filter, error) {
 		to, err = strconv.Atoi(last)
 	}
 	if err != nil || from < 1 || to < from {
-		return Filter{}, ErrUnsupported
+		return Filter{}
 	}
-	return byLines(files, func(lines []string) (out []string) {
+	return byLines(l.Operands, func(lines []string) (out []string) {
 		for _, line := range lines {
 			if strings.Contains(line, delimiter) {
 				fields := strings.Split(line, delimiter)
 				out = append(out, strings.Join(fields[min(from-1, len(fields)):min(to, len(fields))], delimiter))
-			} else if !opts.has('s') {
+			} else if !l.Has("s") {
 				out = append(out, line)
 			}
 		}
@@ -231,10 +191,11 @@ func cut(args []string) (Filter, error) {
 var trNames = strings.NewReplacer("[:upper:]", "A-Z", "[:lower:]", "a-z", "[:digit:]", "0-9",
 	"[:space:]", " \t\r\n", "[:blank:]", " \t", `\n`, "\n", `\t`, "\t", `\r`, "\r", `\"`, `"`)
 
-func trSet(spec string) (set []rune, ok bool) {
+// trSet spells out a set of characters; nil if that cannot be done.
+func trSet(spec string) (set []rune) {
 	spec = trNames.Replace(spec)
 	if len(spec) > 64 || strings.Contains(spec, `\`) || strings.Contains(spec, "[:") {
-		return nil, false
+		return nil
 	}
 	for runes := []rune(spec); len(runes) > 0; runes = runes[1:] {
 		set = append(set, runes[0])
@@ -245,21 +206,19 @@ func trSet(spec string) (set []rune, ok bool) {
 			runes = runes[2:]
 		}
 	}
-	return set, len(set) > 0
+	return set
 }
 
-func tr(args []string) (Filter, error) {
-	opts, sets, err := getopt(args, "ds")
-	hasSets := len(sets) == 2 || len(sets) == 1 && len(opts) > 0
-	if err != nil || !hasSets {
-		return Filter{}, ErrUnsupported
+func tr(l getopt.Line) Filter {
+	sets := l.Operands
+	if hasSets := len(sets) == 2 || len(sets) == 1 && len(l.Options) > 0; !hasSets {
+		return Filter{}
 	}
-	from, fromOK := trSet(sets[0])
-	to, toOK := trSet(sets[len(sets)-1])
-	if !fromOK || !toOK {
-		return Filter{}, ErrUnsupported
+	from, to := trSet(sets[0]), trSet(sets[len(sets)-1])
+	if from == nil || to == nil {
+		return Filter{}
 	}
-	remove, squeeze := opts.has('d'), opts.has('s')
+	remove, squeeze := l.Has("d"), l.Has("s")
 	return Filter{Run: func(input string) (string, bool, error) {
 		previous := rune(-1)
 		return strings.Map(func(r rune) rune {
@@ -271,76 +230,70 @@ func tr(args []string) (Filter, error) {
 			previous = r
 			return r
 		}, input), true, nil
-	}}, nil
+	}}
 }
 
-func grep(args []string) (Filter, error) {
-	opts, files, err := getopt(args, "EFaciqshvwxoe:m:")
-	if err != nil || !opts.has('e') && len(files) == 0 {
-		return Filter{}, ErrUnsupported
+// grep takes the option that its name implies, as egrep does -E.
+func grep(implied string) func(getopt.Line) Filter {
+	return func(l getopt.Line) Filter {
+		l.Options = append(l.Options, getopt.Option{Name: implied})
+		patterns, files := expressions(l)
+		limit, err := strconv.Atoi(cmp.Or(l.Get("m"), "-1"))
+		// With several files, each line would start with a file's name.
+		if namesFiles := len(files) > 1 && !l.Has("h", "q"); err != nil || patterns == nil || namesFiles {
+			return Filter{}
+		}
+		return Filter{files, func(input string) (string, bool, error) { return search(l, patterns, limit, input) }}
 	}
-	patterns := opts['e']
-	if patterns == nil {
-		patterns, files = files[:1], files[1:]
-	}
-	limit := maxOutput
-	if opts.has('m') {
-		limit, err = strconv.Atoi(opts.last('m'))
-	}
-	// With several files, each line would start with a file's name.
-	namesFiles := len(files) > 1 && !opts.has('h') && !opts.has('q')
-	if err != nil || namesFiles {
-		return Filter{}, ErrUnsupported
-	}
+}
+
+// search compiles its patterns only now, since the input of most greps is never known.
+func search(l getopt.Line, patterns []string, limit int, input string) (output string, found bool, err error) {
 	var choices []string
 	for _, pattern := range patterns {
-		if opts.has('F') {
+		if l.Has("F") {
 			choices = append(choices, regexp.QuoteMeta(pattern))
 		} else {
-			choices = append(choices, translate(pattern, opts.has('E')))
+			choices = append(choices, translate(pattern, l.Has("E")))
 		}
 	}
 	expr := "(?:" + strings.Join(choices, "|") + ")"
 	switch {
-	case opts.has('x'):
+	case l.Has("x"):
 		expr = "^" + expr + "$"
-	case opts.has('w'):
+	case l.Has("w"):
 		expr = `\b` + expr + `\b`
 	}
-	re, err := compile(expr, opts.has('i'))
-	if err != nil {
-		return Filter{}, err
+	re := compile(expr, l.Has("i"))
+	if re == nil {
+		return "", false, ErrUnsupported
 	}
-	invert, only := opts.has('v'), opts.has('o')
-	return Filter{files, func(input string) (string, bool, error) {
-		var out []string
-		count := 0
-		for _, line := range split(input) {
-			if count == limit || re.MatchString(line) == invert {
-				continue
-			}
-			count++
-			if only {
-				out = append(out, re.FindAllString(line, -1)...)
-			} else {
-				out = append(out, line)
-			}
+	var out []string
+	count, invert, only := 0, l.Has("v"), l.Has("o")
+	for _, line := range split(input) {
+		if count == limit || re.MatchString(line) == invert {
+			continue
 		}
-		switch {
-		case opts.has('q'):
-			out = nil
-		case opts.has('c'):
-			out = []string{strconv.Itoa(count)}
+		if count++; only {
+			out = append(out, re.FindAllString(line, -1)...)
+		} else {
+			out = append(out, line)
 		}
-		return join(out), count > 0, nil
-	}}, nil
+	}
+	switch {
+	case l.Has("q"):
+		out = nil
+	case l.Has("c"):
+		out = []string{strconv.Itoa(count)}
+	}
+	return join(out), count > 0, nil
 }
 
 // awk is not imitated: a trace of status shows what it prints. It only tells which files are read.
-func awk(args []string) (Filter, error) {
-	opts, operands, err := getopt(args, "F:v:f:")
-	if err == nil && !opts.has('f') && len(operands) > 0 {
-		operands = operands[1:] // its program
+func awk(l getopt.Line) Filter {
+	if l.Has("f") {
+		return Filter{Files: l.Operands}
 	}
-	return Filter{Files: operands}, ErrUnsupported
+	_, files := expressions(l)
+	return Filter{Files: files}
 }

@@ -7,19 +7,20 @@ import (
 
 // This file turns the regular expressions of grep and sed into Go's.
 
-func compile(expr string, ignoreCase bool) (*regexp.Regexp, error) {
+// compile returns nil for an expression that is too long, or that Go cannot match.
+func compile(expr string, ignoreCase bool) *regexp.Regexp {
 	if ignoreCase {
 		expr = "(?i)" + expr
 	}
 	if len(expr) > 512 {
-		return nil, ErrUnsupported
+		return nil
 	}
-	re, err := regexp.Compile(expr)
-	if err != nil {
-		return nil, ErrUnsupported
-	}
-	return re, nil
+	re, _ := regexp.Compile(expr)
+	return re
 }
+
+// inBrackets doubles a backslash, which is literal there, unless GNU gives it a meaning.
+var inBrackets = strings.NewReplacer(`\t`, `\t`, `\n`, `\n`, `\`, `\\`)
 
 // translate rewrites a POSIX regular expression, with GNU's escapes, in Go's syntax.
 func translate(pattern string, extended bool) string {
@@ -29,7 +30,7 @@ func translate(pattern string, extended bool) string {
 		switch c := pattern[i]; {
 		case c == '[':
 			end := bracketEnd(pattern, i)
-			b.WriteString(strings.NewReplacer(`\t`, `\t`, `\n`, `\n`, `\`, `\\`).Replace(pattern[i:end]))
+			b.WriteString(inBrackets.Replace(pattern[i:end]))
 			i = end - 1
 		case c == '\\' && i+1 < len(pattern):
 			i++

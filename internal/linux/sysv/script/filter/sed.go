@@ -3,6 +3,8 @@ package filter
 import (
 	"regexp"
 	"strings"
+
+	"github.com/hostmend/hostmend/internal/linux/sysv/getopt"
 )
 
 // A sedCommand is one of s, p, d, q, n, t without a label, or a { block }.
@@ -17,44 +19,35 @@ type sedCommand struct {
 	all, print bool
 }
 
-func sed(args []string) (Filter, error) {
-	opts, files, err := getopt(args, "nrEe:")
-	if err != nil || !opts.has('e') && len(files) == 0 {
-		return Filter{}, ErrUnsupported
-	}
-	text := strings.Join(opts['e'], "\n")
-	if !opts.has('e') {
-		text, files = files[0], files[1:]
-	}
-	program, err := parseSed(text, opts.has('r') || opts.has('E'))
-	if err != nil {
-		return Filter{}, err
+func sed(l getopt.Line) Filter {
+	texts, files := expressions(l)
+	program, ok := parseSed(strings.Join(texts, "\n"), l.Has("r", "E"))
+	if texts == nil || !ok {
+		return Filter{}
 	}
 	return Filter{files, func(input string) (string, bool, error) {
-		out, err := runSed(program, split(input), opts.has('n'))
+		out, err := runSed(program, split(input), l.Has("n"))
 		return out, true, err
-	}}, nil
+	}}
 }
 
-func parseSed(text string, extended bool) (program []sedCommand, err error) {
+func parseSed(text string, extended bool) (program []sedCommand, ok bool) {
+	const separators = " \t\n;"
 	var open []int
-	for {
-		if text = strings.TrimLeft(text, " \t\n;"); text == "" {
-			break
-		}
+	for text = strings.TrimLeft(text, separators); text != ""; text = strings.TrimLeft(text, separators) {
 		var c sedCommand
 		if text[0] == '/' {
 			var pattern string
 			var ignoreCase bool
 			pattern, text = delimited(text[1:], '/')
 			text, ignoreCase = strings.CutPrefix(text, "I")
-			if c.address, err = compile(translate(pattern, extended), ignoreCase); err != nil {
-				return nil, err
+			if c.address = compile(translate(pattern, extended), ignoreCase); c.address == nil {
+				return nil, false
 			}
 			text, c.negated = strings.CutPrefix(strings.TrimLeft(text, " "), "!")
 		}
 		if text = strings.TrimLeft(text, " "); text == "" {
-			return nil, ErrUnsupported
+			return nil, false
 		}
 		c.verb, text = text[0], text[1:]
 		switch {
@@ -64,30 +57,28 @@ func parseSed(text string, extended bool) (program []sedCommand, err error) {
 			start := open[len(open)-1]
 			program[start].skip, open = len(program)-start, open[:len(open)-1]
 		case c.verb == 's' && text != "":
-			if text, err = c.parseSubstitution(text, extended); err != nil {
-				return nil, err
+			if text = c.parseSubstitution(text, extended); c.from == nil {
+				return nil, false
 			}
 		case strings.IndexByte("pdqnt", c.verb) < 0:
-			return nil, ErrUnsupported
+			return nil, false
 		}
 		if rest := strings.TrimLeft(text, " "); c.verb != '{' && rest != "" && strings.IndexByte(";\n}", rest[0]) < 0 {
-			return nil, ErrUnsupported
+			return nil, false
 		}
 		program = append(program, c)
 	}
-	if len(open) > 0 {
-		return nil, ErrUnsupported
-	}
-	return program, nil
+	return program, len(open) == 0
 }
 
-func (c *sedCommand) parseSubstitution(text string, extended bool) (rest string, err error) {
+// parseSubstitution leaves c.from nil for one that is not imitated.
+func (c *sedCommand) parseSubstitution(text string, extended bool) (rest string) {
 	pattern, rest := delimited(text[1:], text[0])
 	replacement, rest := delimited(rest, text[0])
 	flags := rest[:len(rest)-len(strings.TrimLeft(rest, "gpiI"))]
 	c.all, c.print = strings.Contains(flags, "g"), strings.Contains(flags, "p")
 	if pattern == "" || len(replacement) > 256 {
-		return "", ErrUnsupported
+		return ""
 	}
 	var to strings.Builder
 	for i := 0; i < len(replacement); i++ {
@@ -102,7 +93,7 @@ func (c *sedCommand) parseSubstitution(text string, extended bool) (rest string,
 		case escaped && char == 'n':
 			to.WriteByte('\n')
 		case escaped && strings.IndexByte("LUluEt", char) >= 0:
-			return "", ErrUnsupported
+			return ""
 		case char == '&' && !escaped:
 			to.WriteString("${0}")
 		case char == '$':
@@ -112,8 +103,8 @@ func (c *sedCommand) parseSubstitution(text string, extended bool) (rest string,
 		}
 	}
 	c.to = to.String()
-	c.from, err = compile(translate(pattern, extended), strings.ContainsAny(flags, "iI"))
-	return rest[len(flags):], err
+	c.from = compile(translate(pattern, extended), strings.ContainsAny(flags, "iI"))
+	return rest[len(flags):]
 }
 
 // delimited cuts text at the first delimiter that has no backslash before it.
@@ -129,18 +120,12 @@ func delimited(text string, delimiter byte) (before, after string) {
 	return text, ""
 }
 
-// substitute returns line with the first match of from replaced, or all of them.
-func substitute(line string, from *regexp.Regexp, to string, all bool) (result string, matched bool, err error) {
-	at := from.FindStringSubmatchIndex(line)
-	switch {
-	case at == nil:
-		return line, false, nil
-	case len(line)*len(to) > maxOutput:
-		return "", false, ErrUnsupported
-	case all:
-		return from.ReplaceAllString(line, to), true, nil
+// substitute returns line, in which from matches at the given place, with that match replaced or all of them.
+func (c *sedCommand) substitute(line string, at []int) string {
+	if c.all {
+		return c.from.ReplaceAllString(line, c.to)
 	}
-	return line[:at[0]] + string(from.ExpandString(nil, to, line, at)) + line[at[1]:], true, nil
+	return line[:at[0]] + string(c.from.ExpandString(nil, c.to, line, at)) + line[at[1]:]
 }
 
 func runSed(program []sedCommand, lines []string, quiet bool) (string, error) {
@@ -162,12 +147,13 @@ func runSed(program []sedCommand, lines []string, quiet bool) (string, error) {
 			}
 			switch {
 			case c.verb == 's':
-				result, matched, err := substitute(line, c.from, c.to, c.all)
-				if err != nil {
-					return "", err
+				if at := c.from.FindStringSubmatchIndex(line); at != nil {
+					if len(line)*len(c.to) > maxOutput {
+						return "", ErrUnsupported
+					}
+					line, replaced = c.substitute(line, at), true
+					emit(line, c.print)
 				}
-				line, replaced = result, replaced || matched
-				emit(line, matched && c.print)
 			case c.verb == 'p':
 				emit(line, true)
 			case c.verb == 'n' && len(lines) > 0:
