@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hostmend/hostmend/internal/parallel"
 )
 
 // An output keeps a command's two streams apart, since a manager may read only the first.
@@ -37,7 +39,7 @@ func (o output) finish(result *Result) {
 type capture struct {
 	input   int // the pipe's writing end, which whoever starts the command closes
 	pipe    *os.File
-	reading chan struct{}
+	reading *parallel.Task
 
 	kept    []byte
 	limit   int
@@ -50,11 +52,8 @@ func newCapture(limit int) (*capture, error) {
 		return nil, os.NewSyscallError("pipe", err)
 	}
 	_ = unix.SetNonblock(ends[0], true) // cannot fail on a new pipe
-	c := &capture{input: ends[1], pipe: os.NewFile(uintptr(ends[0]), "output"), reading: make(chan struct{}), limit: limit}
-	go func() {
-		defer close(c.reading)
-		c.readFrom(c.pipe)
-	}()
+	c := &capture{input: ends[1], pipe: os.NewFile(uintptr(ends[0]), "output"), limit: limit}
+	c.reading = parallel.Go(func() { c.readFrom(c.pipe) })
 	return c, nil
 }
 
@@ -79,7 +78,7 @@ func (c *capture) readFrom(r io.Reader) {
 func (c *capture) finish() {
 	defer c.pipe.Close()
 	_ = c.pipe.SetReadDeadline(time.Unix(0, 1))
-	<-c.reading
+	c.reading.Wait()
 	if raw, err := c.pipe.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { c.readFrom(io.LimitReader(nonblocking(fd), int64(c.limit)+1)) })
 	}

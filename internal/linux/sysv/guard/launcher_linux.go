@@ -3,6 +3,7 @@ package guard
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"runtime"
@@ -14,6 +15,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hostmend/hostmend/internal/parallel"
 )
 
 // A launcher runs one command at a time. It is a thread that carries the filter,
@@ -30,22 +33,21 @@ func newLauncher(s setup) (*launcher, error) {
 		return nil, &fs.PathError{Op: "open", Path: os.DevNull, Err: err}
 	}
 	l := &launcher{setup: s, jobs: make(chan func())}
-	ready := make(chan error)
-	onDisposableThread(func() {
-		var err error
-		if s.traced() {
-			err = filterForPtrace(s.level)
-		} else if s.level != unguarded {
-			err = filterForNotification(s.level, &l.watch)
+	filter := func() error {
+		switch {
+		case s.level == unguarded:
+			return nil
+		case s.traced():
+			return filterForPtrace(s.level)
 		}
-		ready <- err
-		if err == nil {
-			for job := range l.jobs {
-				job()
-			}
+		return filterForNotification(s.level, &l.watch)
+	}
+	err := onDisposableThread(filter, func() {
+		for job := range l.jobs {
+			l.watch.Load().catch(job)
 		}
 	})
-	if err := <-ready; err != nil {
+	if err != nil {
 		return nil, err
 	}
 	// Its mode is that of /tmp, for scripts that change user. Few commands need
@@ -54,21 +56,27 @@ func newLauncher(s setup) (*launcher, error) {
 	return l, nil
 }
 
-// onDisposableThread runs f on a thread that ends with it. Go never schedules
-// other work on a locked thread, nor clones new threads from it.
-func onDisposableThread(f func()) {
-	go func() {
+// onDisposableThread returns prepare's error. If there is none, the thread that it ran on goes on
+// with work, and then ends. Go never schedules anything else on a locked thread, nor clones new threads from it.
+func onDisposableThread(prepare func() error, work func()) error {
+	ready := make(chan error)
+	parallel.Go(func() {
 		runtime.LockOSThread()
-		if unix.Gettid() != os.Getpid() {
-			f()
+		if unix.Gettid() == os.Getpid() {
+			// The main thread cannot end. Keep it occupied until another has been found.
+			defer runtime.UnlockOSThread()
+			ready <- onDisposableThread(prepare, work)
 			return
 		}
-		// The main thread cannot end. Keep it occupied until f has found another.
-		placed := make(chan struct{})
-		onDisposableThread(func() { close(placed); f() })
-		<-placed
-		runtime.UnlockOSThread()
-	}()
+		var err error
+		if crash := parallel.Catch(func() { err = prepare() }); crash != nil {
+			err = fmt.Errorf("%w: %w", errCrashed, crash)
+		}
+		if ready <- err; err == nil {
+			work()
+		}
+	})
+	return <-ready
 }
 
 func (l *launcher) tempVariable() string {
@@ -89,9 +97,11 @@ func (l *launcher) start(c Command, w *watch, output [2]int) <-chan error {
 	exited := make(chan error, 1)
 	l.jobs <- func() {
 		traced := l.setup.traced()
-		pid, err := w.family.start(traced, func() (int, error) { return spawn(c, output, traced) })
-		unix.Close(output[0])
-		unix.Close(output[1])
+		pid, err := func() (int, error) {
+			defer unix.Close(output[0])
+			defer unix.Close(output[1])
+			return w.family.start(traced, func() (int, error) { return spawn(c, output, traced) })
+		}()
 		switch {
 		case err != nil:
 			exited <- err

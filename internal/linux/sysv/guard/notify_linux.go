@@ -9,6 +9,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hostmend/hostmend/internal/parallel"
 )
 
 // A listener receives the calls that a filter traps. See seccomp_unotify(2).
@@ -147,12 +149,16 @@ func filterForNotification(level level, current *atomic.Pointer[watch]) error {
 	}
 	// Caller and listener take turns, so they may as well share a processor (Linux 6.6).
 	_ = unix.IoctlSetInt(fd, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
-	go listener(fd).serve(current)
+	parallel.Go(func() {
+		defer unix.Close(fd) // from then on, every trapped call fails
+		if crash := parallel.Catch(func() { listener(fd).serve(current) }); crash != nil {
+			current.Load().crashed(crash)
+		}
+	})
 	return nil
 }
 
 func (l listener) serve(current *atomic.Pointer[watch]) {
-	defer unix.Close(int(l))
 	for {
 		n, ok := l.receive()
 		if !ok {
@@ -192,17 +198,13 @@ func installWithListener(p program) (int, error) {
 var tryNotification = sync.OnceValues(trapOwnCall)
 
 func trapOwnCall() (uint64, error) {
+	trial := slices.Concat(load(numberOffset), when(unix.BPF_JEQ, unix.SYS_GETSID, notify), allow)
 	var fd int
-	installed := make(chan error)
-	onDisposableThread(func() {
-		var err error
-		fd, err = installWithListener(slices.Concat(load(numberOffset), when(unix.BPF_JEQ, unix.SYS_GETSID, notify), allow))
-		installed <- err
-		if err == nil {
-			_, _, _ = unix.Syscall(unix.SYS_GETSID, 0, 0, 0)
-		}
-	})
-	if err := <-installed; err != nil {
+	err := onDisposableThread(func() (err error) {
+		fd, err = installWithListener(trial)
+		return err
+	}, func() { _, _, _ = unix.Syscall(unix.SYS_GETSID, 0, 0, 0) })
+	if err != nil {
 		return 0, err
 	}
 	defer unix.Close(fd)

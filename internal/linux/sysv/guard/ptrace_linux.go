@@ -13,9 +13,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hostmend/hostmend/internal/parallel"
-
 	"golang.org/x/sys/unix"
+
+	"github.com/hostmend/hostmend/internal/parallel"
 )
 
 // tryPtrace sees whether a shell's look for a file can be trapped and read.
@@ -58,7 +58,7 @@ func handToTracer(pid int, w *watch, exited chan<- error) {
 		fail(err)
 		return
 	}
-	go func() {
+	parallel.Go(func() {
 		runtime.LockOSThread() // a tracer is a thread
 		defer runtime.UnlockOSThread()
 		const options = unix.PTRACE_O_TRACESECCOMP | unix.PTRACE_O_TRACESYSGOOD | unix.PTRACE_O_EXITKILL |
@@ -69,12 +69,10 @@ func handToTracer(pid int, w *watch, exited chan<- error) {
 		}
 		_ = unix.Kill(pid, unix.SIGCONT)
 		report := sync.OnceFunc(func() { exited <- nil })
-		if crash := parallel.Catch((&tracer{watch: w, reportExit: report}).run); crash != nil {
-			_ = w.abort(fmt.Errorf("the guard crashed: %w", crash))
-		}
+		w.catch((&tracer{watch: w, reportExit: report}).run)
 		w.family.endTracing()
 		report()
-	}()
+	})
 }
 
 // detachStopped lets go of a child that asked to be traced, before it has run any of its program.

@@ -114,9 +114,10 @@ func attempt(ctx context.Context, c Command, s setup, deadline time.Time) (Resul
 	var killed bool
 	result.Code, killed = family.end(grace)
 	result.LeftChildren = killed && !result.TimedOut
+	spotless, crash := watch.finish(&result)
 	output.finish(&result)
 
-	spotless := watch.finish(&result)
+	err = cmp.Or(crash, err)
 	endedByItself := err == nil && !killed && !result.TimedOut
 	ordinary := s.level == changes && c.Confine == nil
 	reusable = ordinary && endedByItself && spotless

@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hostmend/hostmend/internal/parallel"
-
 	"golang.org/x/sys/unix"
+
+	"github.com/hostmend/hostmend/internal/parallel"
 )
 
 // maxEffects bounds what a command in a loop can make us remember.
@@ -17,6 +17,7 @@ const maxEffects = 100
 
 var (
 	errForeignABI = errors.New("it runs a 32-bit program, which the guard cannot follow")
+	errCrashed    = errors.New("the guard crashed")
 	// errAborted leaves a call unanswered: its caller is about to be killed.
 	errAborted = errors.New("the attempt is over")
 )
@@ -52,6 +53,7 @@ type watch struct {
 
 	mu      sync.Mutex
 	effects []Effect
+	crash   error
 }
 
 func newWatch(f *family, s setup, temp string) *watch {
@@ -68,6 +70,21 @@ func (w *watch) abort(why error) error {
 	return errAborted
 }
 
+// catch calls f, and ends the attempt if that panics. The guard's goroutines outlive
+// an attempt, so no check waits for them, to be told as package parallel would tell it.
+func (w *watch) catch(f func()) {
+	if crash := parallel.Catch(f); crash != nil {
+		w.crashed(crash)
+	}
+}
+
+func (w *watch) crashed(crash error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.crash = fmt.Errorf("%w: %w", errCrashed, crash)
+	_ = w.abort(w.crash)
+}
+
 func (w *watch) record(e Effect) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -77,7 +94,8 @@ func (w *watch) record(e Effect) {
 }
 
 // finish adds what was seen to r, and reports whether the launcher is as good as new.
-func (w *watch) finish(r *Result) (spotless bool) {
+// After a crash r means nothing, even if the command went on to exit.
+func (w *watch) finish(r *Result) (spotless bool, crash error) {
 	select {
 	case w.turn <- struct{}{}:
 		w.finished = true
@@ -99,7 +117,7 @@ func (w *watch) finish(r *Result) (spotless bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	r.Effects, r.HeldBack = slices.Clone(w.effects), r.HeldBack || len(w.effects) > 0
-	return spotless
+	return spotless, w.crash
 }
 
 // answer decides a call: nil for a pretended success, an error number, or errProceed.
@@ -113,12 +131,11 @@ func (c *call) answer() error {
 	case c.foreign || !known:
 		return c.abort(errForeignABI)
 	}
-	var err error
-	if crash := parallel.Catch(func() { err = rule.answer(c) }); crash != nil {
-		return c.abort(fmt.Errorf("the guard crashed: %w", crash))
-	}
+	err := errAborted // stands if the rule panics
+	c.catch(func() { err = rule.answer(c) })
 	c.heldBack = c.heldBack || !c.overlay.empty() || errors.Is(err, errUnreadable)
 	switch {
+	case errors.Is(err, errAborted):
 	case errors.Is(err, errUnreadable):
 		return nil
 	case c.overlay.broken != nil:
