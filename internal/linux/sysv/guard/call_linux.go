@@ -87,6 +87,15 @@ func (c *call) readString(address uint64) (string, error) {
 	return "", unix.ENAMETOOLONG
 }
 
+// readAddress returns the family of a socket's address, and for a Unix socket its path.
+func (c *call) readAddress(at uint64, size int) (family uint16, path string, err error) {
+	var address unix.RawSockaddrUnix
+	raw := bytesOf(&address)
+	err = c.read(at, raw[:min(max(size, 0), len(raw))])
+	path, _, _ = strings.Cut(string(raw[2:]), "\x00")
+	return address.Family, path, err
+}
+
 const pointerSize = 8
 
 // readWords reads the start of a list of strings, such as execve's argv.
@@ -109,7 +118,7 @@ type identity struct {
 	process, parent int
 	// users are the real, effective, saved and file system user IDs.
 	users        [4]int
-	group        int
+	group        int // the file system's
 	groups       []int
 	umask        uint32
 	capabilities uint64
@@ -117,41 +126,46 @@ type identity struct {
 
 func identify(pid int) *identity {
 	const usualUmask = 0o022 // kernels before 4.7 do not show it
-	id := &identity{process: pid, users: [4]int{-1, -1, -1, -1}, group: -1, umask: usualUmask}
-	status, _ := os.ReadFile(procPath(pid, "status"))
-	for line := range strings.Lines(string(status)) {
-		name, value, _ := strings.Cut(line, ":")
-		value = strings.TrimSpace(value)
-		switch name {
-		case "Tgid":
-			id.process, _ = strconv.Atoi(value)
-		case "PPid":
-			id.parent, _ = strconv.Atoi(value)
-		case "Uid":
-			copy(id.users[:], numbers(value))
-		case "Gid":
-			if groups := numbers(value); len(groups) == 4 {
-				id.group = groups[3] // the file system's
-			}
-		case "Groups":
-			id.groups = numbers(value)
-		case "Umask":
-			umask, _ := strconv.ParseUint(value, 8, 32)
-			id.umask = uint32(umask)
-		case "CapEff":
-			id.capabilities, _ = strconv.ParseUint(value, 16, 64)
-		}
+	status := readProc(pid, "status")
+	id := &identity{
+		process: status.last("Tgid", 10, pid), parent: status.last("PPid", 10, 0),
+		users: [4]int{-1, -1, -1, -1},
+		group: status.last("Gid", 10, -1), groups: status.numbers("Groups", 10),
+		umask:        uint32(status.last("Umask", 8, usualUmask)),
+		capabilities: uint64(status.last("CapEff", 16, 0)),
 	}
+	copy(id.users[:], status.numbers("Uid", 10))
 	return id
 }
 
-func numbers(text string) []int {
-	var list []int
-	for field := range strings.FieldsSeq(text) {
-		n, _ := strconv.Atoi(field)
-		list = append(list, n)
+func procPath(pid int, elem ...string) string {
+	return "/proc/" + strconv.Itoa(pid) + "/" + strings.Join(elem, "/")
+}
+
+// A procFile is the text of one of a process's files in /proc; empty if it cannot be read.
+type procFile string
+
+func readProc(pid int, elem ...string) procFile {
+	text, _ := os.ReadFile(procPath(pid, elem...))
+	return procFile(text)
+}
+
+// numbers returns those of a line such as "Uid: 0 0 0 0", other than the first line.
+func (f procFile) numbers(name string, base int) (list []int) {
+	_, line, _ := strings.Cut(string(f), "\n"+name+":")
+	line, _, _ = strings.Cut(line, "\n")
+	for field := range strings.FieldsSeq(line) {
+		n, _ := strconv.ParseInt(field, base, 64)
+		list = append(list, int(n))
 	}
 	return list
+}
+
+func (f procFile) last(name string, base, otherwise int) int {
+	if list := f.numbers(name, base); len(list) > 0 {
+		return list[len(list)-1]
+	}
+	return otherwise
 }
 
 func (c *call) caller() *identity {

@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"io"
 	"os"
 	"slices"
 	"time"
@@ -19,13 +18,13 @@ func newOutput(limit int) (o output, err error) {
 		return o, err
 	}
 	if o.stderr, err = newCapture(limit); err != nil {
-		unix.Close(o.stdout.input)
+		unix.Close(o.stdout.ends[1])
 		o.stdout.finish()
 	}
 	return o, err
 }
 
-func (o output) inputs() [2]int { return [2]int{o.stdout.input, o.stderr.input} }
+func (o output) inputs() [2]int { return [2]int{o.stdout.ends[1], o.stderr.ends[1]} }
 
 func (o output) finish(result *Result) {
 	o.stdout.finish()
@@ -37,40 +36,42 @@ func (o output) finish(result *Result) {
 // A capture keeps the start of a command's output and throws the rest away, so
 // that a wordy command still gets to its exit code.
 type capture struct {
-	input   int // the pipe's writing end, which whoever starts the command closes
+	ends    [2]int // of the pipe; whoever starts the command closes the writing one
 	pipe    *os.File
 	reading *parallel.Task
 
-	kept    []byte
-	limit   int
-	flooded bool
+	buffer, kept []byte
+	limit        int
+	flooded      bool
 }
 
 func newCapture(limit int) (*capture, error) {
-	var ends [2]int
-	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+	c := &capture{buffer: make([]byte, 512), limit: limit}
+	if err := unix.Pipe2(c.ends[:], unix.O_CLOEXEC); err != nil {
 		return nil, os.NewSyscallError("pipe", err)
 	}
-	_ = unix.SetNonblock(ends[0], true) // cannot fail on a new pipe
-	c := &capture{input: ends[1], pipe: os.NewFile(uintptr(ends[0]), "output"), limit: limit}
-	c.reading = parallel.Go(func() { c.readFrom(c.pipe) })
+	_ = unix.SetNonblock(c.ends[0], true) // cannot fail on a new pipe
+	c.pipe = os.NewFile(uintptr(c.ends[0]), "output")
+	c.reading = parallel.Go(func() {
+		for c.keep(c.pipe.Read(c.buffer)) {
+			continue
+		}
+	})
 	return c, nil
 }
 
-func (c *capture) readFrom(r io.Reader) {
-	buffer := make([]byte, 512)
-	for {
-		n, err := r.Read(buffer)
-		if err != nil || n == 0 {
-			return
-		}
-		room := c.limit - len(c.kept)
-		c.kept = append(c.kept, buffer[:min(n, room)]...)
-		c.flooded = c.flooded || n > room
-		if n == len(buffer) && n < 64<<10 {
-			buffer = make([]byte, 2*n)
-		}
+// keep takes the outcome of a read into the buffer, and reports whether there may be more.
+func (c *capture) keep(n int, err error) bool {
+	if err != nil || n == 0 {
+		return false
 	}
+	room := c.limit - len(c.kept)
+	c.kept = append(c.kept, c.buffer[:min(n, room)]...)
+	c.flooded = c.flooded || n > room
+	if n == len(c.buffer) && n < 64<<10 {
+		c.buffer = make([]byte, 2*n)
+	}
+	return true
 }
 
 // finish takes what is in the pipe now. It does not wait for the end of the
@@ -79,15 +80,7 @@ func (c *capture) finish() {
 	defer c.pipe.Close()
 	_ = c.pipe.SetReadDeadline(time.Unix(0, 1))
 	c.reading.Wait()
-	if raw, err := c.pipe.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { c.readFrom(io.LimitReader(nonblocking(fd), int64(c.limit)+1)) })
+	for !c.flooded && c.keep(unix.Read(c.ends[0], c.buffer)) { // without Go's poller, this fails rather than waits
+		continue
 	}
-}
-
-// nonblocking reads a descriptor without Go's poller, and so fails rather than waits.
-type nonblocking int
-
-func (fd nonblocking) Read(p []byte) (int, error) {
-	n, err := unix.Read(int(fd), p)
-	return max(n, 0), err
 }

@@ -39,7 +39,7 @@ func TestACrashOfTheListenerEndsTheAttempt(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer out.finish(new(Result))
-	w := newWatch(&family{}, s, "")
+	w := newWatch(Command{}, s, "")
 	defer w.family.end(0)
 	close(w.turn) // so taking a turn panics
 	l.start(Command{Path: "/bin/sh", Args: []string{"-c", ": >/dev/null"}}, w, out.inputs())
@@ -58,8 +58,8 @@ func TestACrashOfTheOutputReaderReachesTheCaller(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer unix.Close(c.input)
-	if _, err := unix.Write(c.input, []byte("running")); err != nil {
+	defer unix.Close(c.ends[1])
+	if _, err := unix.Write(c.ends[1], []byte("running")); err != nil {
 		t.Fatal(err)
 	}
 	<-c.reading.Done()

@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"os"
@@ -17,13 +16,12 @@ func (c *call) findExisting(n name) (place, error) {
 	p, err := c.find(n)
 	switch {
 	case err != nil:
-		return p, err
 	case c.private(p):
-		return p, errProceed
+		err = errProceed
 	case !p.exists():
-		return p, unix.ENOENT
+		err = unix.ENOENT
 	}
-	return p, nil
+	return p, err
 }
 
 // makeEntry answers a call that makes something new.
@@ -34,14 +32,13 @@ func (c *call) makeEntry(n name, kind EffectKind, mode uint32, create func(stand
 		return err
 	case c.private(p):
 		return errProceed
+	case p.exists():
+		return unix.EEXIST
 	}
 	return c.addEntry(p, kind, mode, create)
 }
 
 func (c *call) addEntry(p place, kind EffectKind, mode uint32, create func(standIn string) error) error {
-	if p.exists() {
-		return unix.EEXIST
-	}
 	if err := c.mayChangeEntry(p); err != nil {
 		return err
 	}
@@ -84,35 +81,22 @@ func (c *call) symlink(targetAddress uint64, n name) error {
 // bind holds back the file that a Unix socket's address makes. The socket gets
 // an abstract address instead, so that a daemon's replies still reach it.
 func (c *call) bind() error {
-	var address unix.RawSockaddrUnix
-	raw := bytesOf(&address)
-	raw = raw[:min(max(c.int(2), 0), len(raw))]
-	err := c.read(c.args[1], raw)
+	family, path, err := c.readAddress(c.args[1], c.int(2))
 	networkSizes := []int{unix.SizeofSockaddrNetlink, unix.SizeofSockaddrInet4, unix.SizeofSockaddrInet6}
-	if errors.Is(err, errUnreadable) && !slices.Contains(networkSizes, len(raw)) {
-		return nil
-	}
-	if c.offline && (address.Family == unix.AF_INET || address.Family == unix.AF_INET6) {
-		return c.cutOff(unix.EADDRINUSE)
-	}
-	if err != nil || address.Family != unix.AF_UNIX || address.Path[0] == 0 {
-		return errProceed
-	}
-	text, _, _ := bytes.Cut(raw[2:], []byte{0})
-	p, err := c.findText(name{dir: unix.AT_FDCWD}.itself(), string(text))
 	switch {
-	case err != nil:
-		return err
-	case c.private(p):
+	case errors.Is(err, errUnreadable) && !slices.Contains(networkSizes, c.int(2)):
+		return nil
+	case c.offline && (family == unix.AF_INET || family == unix.AF_INET6):
+		return c.cutOff(unix.EADDRINUSE)
+	case err != nil || family != unix.AF_UNIX || path == "":
 		return errProceed
-	case p.exists():
+	}
+	if err = c.mknod(name{dir: unix.AT_FDCWD, text: path}, unix.S_IFSOCK|0o777); errors.Is(err, unix.EEXIST) {
 		return unix.EADDRINUSE
+	} else if err == nil {
+		c.suspended.autobind()
 	}
-	if err := c.addEntry(p, Write, 0o777, func(standIn string) error { return unix.Mknod(standIn, unix.S_IFSOCK|0o600, 0) }); err != nil {
-		return err
-	}
-	c.suspended.autobind()
-	return nil
+	return err
 }
 
 func (c *call) remove(n name, folder bool) error {

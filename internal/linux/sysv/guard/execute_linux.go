@@ -3,7 +3,6 @@ package guard
 import (
 	"cmp"
 	"errors"
-	"os"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -11,22 +10,18 @@ import (
 
 // execute answers execve: it holds back a program that would have the init
 // system act, and traces the others. A pretended file cannot be executed.
-func (c *call) execute(n name, argv uint64) error {
-	text, err := c.readString(n.address)
+func (c *call) execute(n name, argv uint64) (err error) {
 	var p place
-	if err == nil {
-		p, err = c.findText(n, text)
+	if n.text, err = c.readString(n.address); err == nil {
+		p, err = c.find(n)
 	}
 	if errors.Is(err, errUnreadable) {
-		if c.unseenPrograms == nil {
-			c.unseenPrograms = map[int]bool{}
-		}
 		c.unseenPrograms[c.caller().process] = true
 	}
 	if !p.is(unix.S_IFREG) || p.stat.Mode&0o111 == 0 {
 		return errProceed // a step in a search of PATH
 	}
-	program := cmp.Or(text, p.path)
+	program := cmp.Or(n.text, p.path)
 	tool, known := controlToolAt(program, p.path)
 	if !known && !c.tracing {
 		return errProceed
@@ -50,8 +45,7 @@ func (c *call) connect() error {
 	if len(c.unseenPrograms) == 0 || !c.unseenPrograms[c.caller().process] {
 		return errProceed
 	}
-	line, _ := os.ReadFile(procPath(c.thread, "cmdline"))
-	words := strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
+	words := strings.Split(strings.TrimSuffix(string(readProc(c.thread, "cmdline")), "\x00"), "\x00")
 	if tool, known := controlToolAt(words[0], words[0]); known {
 		return c.holdBackAction(tool, words[1:])
 	}

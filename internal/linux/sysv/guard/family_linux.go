@@ -2,6 +2,7 @@ package guard
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -9,10 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/hostmend/hostmend/internal/parallel"
-
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+
+	"github.com/hostmend/hostmend/internal/parallel"
 )
 
 const (
@@ -37,13 +38,11 @@ type family struct {
 
 	mu     sync.Mutex
 	leader int
-	groups []int
+	groups map[int]killSwitch
 	status unix.WaitStatus
 	ended  bool
 	// traced says that a tracer waits for these processes, so that nobody else may.
 	traced bool
-	// killSwitches has one for each group, unless descriptors have run out.
-	killSwitches map[int]killSwitch
 }
 
 // start starts the family's first process, which must lead a new session.
@@ -55,9 +54,8 @@ func (f *family) start(traced bool, spawn func() (int, error)) (int, error) {
 	}
 	pid, err := spawn()
 	if err == nil {
-		f.leader, f.traced, f.killSwitches = pid, traced, map[int]killSwitch{}
+		f.leader, f.traced, f.groups[pid] = pid, traced, newKillSwitch(pid)
 		f.status = unix.WaitStatus(unix.SIGKILL) // stands if it can never be reaped
-		f.adopt(pid)
 	}
 	return pid, err
 }
@@ -67,35 +65,21 @@ func (f *family) addGroup(group int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	gone := func(target int) bool { return errors.Is(unix.Kill(target, 0), unix.ESRCH) }
-	for _, old := range slices.Clone(f.groups) {
+	for old, killSwitch := range f.groups {
 		if gone(old) && gone(-old) {
-			f.forget(old)
+			killSwitch()
+			delete(f.groups, old)
 		}
 	}
-	if !slices.Contains(f.groups, group) {
-		f.adopt(group)
-	}
-}
-
-func (f *family) adopt(group int) {
-	f.groups = append(f.groups, group)
-	if s, err := newKillSwitch(group); err == nil {
-		f.killSwitches[group] = s
-	}
-}
-
-func (f *family) forget(group int) {
-	f.groups = slices.DeleteFunc(f.groups, func(g int) bool { return g == group })
-	if s, ok := f.killSwitches[group]; ok {
-		s.close()
-		delete(f.killSwitches, group)
+	if f.groups[group] == nil {
+		f.groups[group] = newKillSwitch(group)
 	}
 }
 
 func (f *family) allGroups() []int {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return slices.Clone(f.groups)
+	return slices.Sorted(maps.Keys(f.groups))
 }
 
 // noteExit takes what a tracer has reaped, and reports whether it was the first process.
@@ -117,7 +101,7 @@ func (f *family) endTracing() {
 func (f *family) hasGroup(group int) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return slices.Contains(f.groups, group)
+	return f.groups[group] != nil
 }
 
 func (f *family) has(pid int) bool {
@@ -133,10 +117,9 @@ func (f *family) end(grace time.Duration) (code int, killed bool) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for _, s := range f.killSwitches {
-		s.close()
+	for _, killSwitch := range f.groups {
+		killSwitch()
 	}
-	clear(f.killSwitches)
 	if f.status.Signaled() {
 		return 128 + int(f.status.Signal()), killed
 	}
@@ -168,15 +151,13 @@ func (f *family) sweep(signal unix.Signal) (reaped, alive bool) {
 	if f.mark != "" {
 		f.findStrays()
 	}
-	if f.traced {
-		for _, group := range f.groups {
+	for group := range f.groups {
+		if f.traced {
 			if hasChildIn(group) {
 				_ = unix.Kill(-group, signal)
 			}
+			continue
 		}
-		return false, true
-	}
-	for _, group := range f.groups {
 		var status unix.WaitStatus
 		switch pid, _ := unix.Wait4(-group, &status, unix.WNOHANG|unix.WALL, nil); {
 		case pid == 0:
@@ -189,7 +170,7 @@ func (f *family) sweep(signal unix.Signal) (reaped, alive bool) {
 			}
 		}
 	}
-	return reaped, alive
+	return reaped, alive || f.traced
 }
 
 // hasChildIn reports whether a child or tracee of ours is in a group, and reaps nothing.
@@ -200,7 +181,7 @@ func hasChildIn(group int) bool {
 // findStrays adds the groups of adopted orphans that have the family's session
 // or its mark. The kernel gives orphans to the main thread.
 func (f *family) findStrays() {
-	children, _ := os.ReadFile(procPath(os.Getpid(), "task", strconv.Itoa(os.Getpid()), "children"))
+	children := readProc(os.Getpid(), "task", strconv.Itoa(os.Getpid()), "children")
 	for field := range strings.FieldsSeq(string(children)) {
 		pid, _ := strconv.Atoi(field)
 		child, err := procfs.NewProc(pid)
@@ -208,15 +189,41 @@ func (f *family) findStrays() {
 			continue
 		}
 		stat, err := child.Stat()
-		if err != nil || slices.Contains(f.groups, stat.PGRP) {
+		if err != nil || f.groups[stat.PGRP] != nil {
 			continue
 		}
 		if environment, _ := child.Environ(); stat.Session == f.leader || slices.Contains(environment, f.mark) {
-			f.groups = append(f.groups, stat.PGRP)
+			f.groups[stat.PGRP] = noKillSwitch
 		}
 	}
 }
 
-func procPath(pid int, elem ...string) string {
-	return "/proc/" + strconv.Itoa(pid) + "/" + strings.Join(elem, "/")
+// A killSwitch has the kernel kill a process group when this process ends,
+// however it ends.
+//
+// It is a pipe whose two ends ask for signal-driven I/O (fcntl(2)), with SIGKILL
+// as the signal and the group as its receiver. Whichever end is closed first
+// sets off the other. The kernel remembers the group itself, not its number, so
+// a stranger that comes to have the number is safe.
+//
+// Calling it kills what is left of the group, and closes the pipe.
+type killSwitch func()
+
+func noKillSwitch() {}
+
+// newKillSwitch gives noKillSwitch when descriptors have run out.
+func newKillSwitch(group int) killSwitch {
+	var ends [2]int
+	if unix.Pipe2(ends[:], unix.O_CLOEXEC) != nil {
+		return noKillSwitch
+	}
+	for _, end := range ends {
+		_, _ = unix.FcntlInt(uintptr(end), unix.F_SETOWN, -group) // if the group has gone, nobody is signalled
+		_, _ = unix.FcntlInt(uintptr(end), unix.F_SETSIG, int(unix.SIGKILL))
+		_, _ = unix.FcntlInt(uintptr(end), unix.F_SETFL, unix.O_ASYNC)
+	}
+	return sync.OnceFunc(func() {
+		unix.Close(ends[0])
+		unix.Close(ends[1])
+	})
 }

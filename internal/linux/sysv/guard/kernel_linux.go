@@ -54,9 +54,8 @@ var (
 const setSemaphore, setAllSemaphores = 16, 17
 
 // existing lists the objects' IDs.
-func (k ipcKind) existing() []int {
+func (k ipcKind) existing() (ids []int) {
 	table, _ := os.ReadFile(k.list)
-	var ids []int
 	for line := range strings.Lines(string(table)) {
 		if fields := strings.Fields(line); len(fields) > 1 {
 			if id, err := strconv.Atoi(fields[1]); err == nil {
@@ -69,9 +68,6 @@ func (k ipcKind) existing() []int {
 
 // create notes which objects are the host's, before the command makes one of its own.
 func (k ipcKind) create(c *call) error {
-	if c.hostIPC == nil {
-		c.hostIPC = map[ipcKind][]int{}
-	}
 	if _, noted := c.hostIPC[k]; !noted {
 		c.hostIPC[k] = k.existing()
 	}

@@ -19,8 +19,9 @@ func (c *call) lookUp(n name, answer func(place) error) error {
 		return errProceed
 	}
 	p, err := c.find(n)
-	if c.tracing && p.path != "" && !p.exists() {
-		c.traceMissing(p.path)
+	missing := c.tracing && p.path != "" && !p.exists()
+	if missing && len(c.trace.Missing) < maxTrace && !slices.Contains(c.trace.Missing, p.path) {
+		c.trace.Missing = append(c.trace.Missing, p.path)
 	}
 	switch {
 	case !p.diverted:
@@ -31,12 +32,6 @@ func (c *call) lookUp(n name, answer func(place) error) error {
 		return unix.ENOENT
 	}
 	return answer(p)
-}
-
-func (c *call) traceMissing(path string) {
-	if len(c.trace.Missing) < maxTrace && !slices.Contains(c.trace.Missing, path) {
-		c.trace.Missing = append(c.trace.Missing, path)
-	}
 }
 
 func (c *call) stat(n name, into uint64) error {
@@ -94,9 +89,6 @@ func (c *call) chdir() error {
 		return err
 	})
 	if err == nil || errors.Is(err, errProceed) {
-		if c.folders == nil {
-			c.folders = map[int]pretendedFolder{}
-		}
 		c.folders[c.caller().process] = believed
 	}
 	return err

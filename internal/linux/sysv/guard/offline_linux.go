@@ -1,7 +1,6 @@
 package guard
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
@@ -18,16 +17,13 @@ func (c *call) contact(place uint64, size int) error {
 	if !c.offline || place == 0 {
 		return errProceed
 	}
-	var address unix.RawSockaddrUnix
-	raw := bytesOf(&address)
-	switch err := c.read(place, raw[:min(max(size, 0), len(raw))]); {
-	case err == nil && address.Family == unix.AF_NETLINK:
+	family, path, err := c.readAddress(place, size)
+	switch {
+	case err == nil && family == unix.AF_NETLINK:
 		return errProceed
-	case err != nil || address.Family != unix.AF_UNIX:
+	case err != nil || family != unix.AF_UNIX:
 		return c.cutOff(unix.ENETUNREACH)
-	}
-	name, _, _ := bytes.Cut(raw[2:], []byte{0})
-	if slices.ContainsFunc(accountServices, func(place string) bool { return strings.Contains(string(name), place) }) {
+	case slices.ContainsFunc(accountServices, func(place string) bool { return strings.Contains(path, place) }):
 		return errProceed
 	}
 	return unix.ENOENT // as on a host without nscd or syslog

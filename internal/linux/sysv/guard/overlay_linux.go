@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
-	"maps"
 	"os"
 	"path"
 	"slices"
@@ -26,6 +25,7 @@ const (
 type overlay struct {
 	folder    *tempFolder // made on first use
 	changes   map[string]*change
+	order     []string          // the changed paths, earliest first
 	originals map[string]string // from a stand-in to the path that it stands for
 	made      int
 	broken    error // why a stand-in could not be made
@@ -33,7 +33,6 @@ type overlay struct {
 
 // A change is what has become of one path.
 type change struct {
-	order   int
 	existed bool
 	standIn string // empty if the path has been removed
 	// kind is empty for a faithful copy, which counts as written only if its
@@ -66,7 +65,7 @@ func (o *overlay) set(p place, standIn string, kind EffectKind) {
 		o.changes, o.originals = map[string]*change{}, map[string]string{}
 	}
 	if o.changes[p.path] == nil {
-		o.changes[p.path] = &change{order: len(o.changes), existed: p.exists()}
+		o.changes[p.path], o.order = &change{existed: p.exists()}, append(o.order, p.path)
 	}
 	o.changes[p.path].standIn, o.changes[p.path].kind = standIn, kind
 	if standIn != "" {
@@ -149,7 +148,7 @@ func (o *overlay) isEmptyFolder(p place) bool {
 
 // move renames something pretended, with all that is in it.
 func (o *overlay) move(from, to place, kind EffectKind) {
-	for _, changed := range o.paths() {
+	for _, changed := range o.order {
 		if inside, ok := strings.CutPrefix(changed, from.path+"/"); ok && o.changes[changed].standIn != "" {
 			old := *o.changes[changed]
 			o.set(place{path: changed}, "", Remove)
@@ -161,18 +160,9 @@ func (o *overlay) move(from, to place, kind EffectKind) {
 	o.set(to, standIn, kind)
 }
 
-// paths lists what has changed, earliest first.
-func (o *overlay) paths() []string {
-	return slices.SortedFunc(maps.Keys(o.changes), func(a, b string) int { return o.changes[a].order - o.changes[b].order })
-}
-
 // effects says how the pretended host differs from the real one.
-func (o *overlay) effects() []Effect {
-	if o.empty() {
-		return nil // the usual case, and sorting would grow the goroutine's stack
-	}
-	var effects []Effect
-	for _, path := range o.paths() {
+func (o *overlay) effects() (effects []Effect) {
+	for _, path := range o.order {
 		change := o.changes[path]
 		kind := change.kind
 		if kind == "" {

@@ -16,6 +16,7 @@ import (
 type name struct {
 	dir     int    // a descriptor, or AT_FDCWD
 	address uint64 // of the text
+	text    string // empty until it has been read
 	flags   int    // AT_SYMLINK_NOFOLLOW and AT_EMPTY_PATH count
 }
 
@@ -50,28 +51,26 @@ func (p *place) pretended() bool     { return p.exists() && p.file != p.path }
 func (p *place) is(kind uint32) bool { return p.exists() && p.stat.Mode&unix.S_IFMT == kind }
 
 // find resolves a name as path_resolution(7) does. The last part may be missing.
-func (c *call) find(n name) (place, error) {
-	var text string
-	var err error
-	if n.address != 0 || n.flags&unix.AT_EMPTY_PATH == 0 {
-		if text, err = c.readString(n.address); err != nil {
+func (c *call) find(n name) (_ place, err error) {
+	mayBeEmpty := n.flags&unix.AT_EMPTY_PATH != 0
+	if n.text == "" && (n.address != 0 || !mayBeEmpty) {
+		if n.text, err = c.readString(n.address); err != nil {
 			return place{}, err
 		}
 	}
-	if text == "" && n.flags&unix.AT_EMPTY_PATH == 0 {
+	if n.text == "" && !mayBeEmpty {
 		return place{}, unix.ENOENT
 	}
-	return c.findText(n, text)
-}
-
-func (c *call) findText(n name, text string) (place, error) {
-	root, err := c.rootFolder()
-	if err != nil {
-		return place{}, err
+	// Asking /proc is dear, and nearly every command comes here just to open /dev/null.
+	root := place{path: "/"}
+	if c.mayHaveOwnRoot {
+		if root, err = c.procLink("root"); err != nil {
+			return place{}, err
+		}
 	}
 	start := place{path: root.path}
 	switch {
-	case path.IsAbs(text):
+	case path.IsAbs(n.text):
 	case n.dir == unix.AT_FDCWD:
 		start, err = c.workingFolder()
 	default:
@@ -80,7 +79,7 @@ func (c *call) findText(n name, text string) (place, error) {
 	if err != nil || start.path == "" {
 		return start, err
 	}
-	return c.walk(root.path, start, text, n.flags&unix.AT_SYMLINK_NOFOLLOW == 0)
+	return c.walk(root.path, start, n.text, n.flags&unix.AT_SYMLINK_NOFOLLOW == 0)
 }
 
 func (c *call) walk(root string, here place, rest string, follow bool) (place, error) {
@@ -167,15 +166,6 @@ func (c *call) linkedPlace(target string) place {
 		return place{}
 	}
 	return place{path: target}
-}
-
-// rootFolder asks /proc only once it has to: that is dear, and nearly every
-// command comes here just to open /dev/null.
-func (c *call) rootFolder() (place, error) {
-	if !c.mayHaveOwnRoot {
-		return place{path: "/"}, nil
-	}
-	return c.procLink("root")
 }
 
 func (c *call) changeRoot() error {

@@ -50,26 +50,20 @@ func filterForPtrace(level level) error {
 // handToTracer passes a new command from this thread, which cannot answer calls
 // since its own are filtered, to another. The command stays stopped in between.
 func handToTracer(pid int, w *watch, exited chan<- error) {
-	fail := func(err error) {
-		w.family.endTracing()
-		exited <- os.NewSyscallError("ptrace", err)
-	}
-	if err := detachStopped(pid); err != nil {
-		fail(err)
-		return
-	}
+	err := detachStopped(pid)
 	parallel.Go(func() {
 		runtime.LockOSThread() // a tracer is a thread
 		defer runtime.UnlockOSThread()
 		const options = unix.PTRACE_O_TRACESECCOMP | unix.PTRACE_O_TRACESYSGOOD | unix.PTRACE_O_EXITKILL |
 			unix.PTRACE_O_TRACEFORK | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_TRACECLONE
-		if err := ptrace(unix.PTRACE_SEIZE, pid, options); err != nil {
-			fail(err)
-			return
+		if err == nil {
+			err = ptrace(unix.PTRACE_SEIZE, pid, options)
 		}
-		_ = unix.Kill(pid, unix.SIGCONT)
-		report := sync.OnceFunc(func() { exited <- nil })
-		w.catch((&tracer{watch: w, reportExit: report}).run)
+		report := sync.OnceFunc(func() { exited <- os.NewSyscallError("ptrace", err) })
+		if err == nil {
+			_ = unix.Kill(pid, unix.SIGCONT)
+			w.catch((&tracer{watch: w, reportExit: report}).run)
+		}
 		w.family.endTracing()
 		report()
 	})
@@ -129,17 +123,12 @@ type tracer struct {
 // run returns when no process is left.
 func (t *tracer) run() {
 	defer func() { signal.Stop(t.childChanged) }()
-	for {
+	for e, ok := t.next(); ok; e, ok = t.next() {
+		t.handle(e)
 		for len(t.postponed) > 0 {
-			e := t.postponed[0]
-			t.postponed = t.postponed[1:]
+			e, t.postponed = t.postponed[0], t.postponed[1:]
 			t.handle(e)
 		}
-		e, ok := t.next()
-		if !ok {
-			return
-		}
-		t.handle(e)
 	}
 }
 

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -23,17 +24,16 @@ type tempFolder struct {
 	lock int
 }
 
-func makeTemp(mode fs.FileMode) (*tempFolder, error) {
-	var errs []error
+func makeTemp(mode fs.FileMode) (_ *tempFolder, first error) {
 	for _, parent := range tempParents() {
 		folder, err := makeTempIn(parent)
 		if err == nil {
 			_ = os.Chmod(folder.path, mode)
 			return folder, nil
 		}
-		errs = append(errs, err)
+		first = cmp.Or(first, err)
 	}
-	return nil, errs[0]
+	return nil, first
 }
 
 func makeTempIn(parent string) (*tempFolder, error) {

@@ -56,8 +56,13 @@ type watch struct {
 	crash   error
 }
 
-func newWatch(f *family, s setup, temp string) *watch {
-	return &watch{family: f, setup: s, temp: temp, aborted: make(chan error, 1), turn: make(chan struct{}, 1)}
+func newWatch(c Command, s setup, temp string) *watch {
+	return &watch{
+		family: &family{groups: map[int]killSwitch{}}, setup: s, temp: temp,
+		aborted: make(chan error, 1), turn: make(chan struct{}, 1),
+		offline: c.Offline, tracing: c.Trace, mayHaveOwnRoot: c.Confine != nil,
+		folders: map[int]pretendedFolder{}, unseenPrograms: map[int]bool{}, hostIPC: map[ipcKind][]int{},
+	}
 }
 
 func (w *watch) mayStartOver() bool { return time.Now().Before(w.startOverBefore) }

@@ -6,6 +6,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const auditArch = unix.AUDIT_ARCH_AARCH64
+
+// olderRules is empty: arm64 has only the calls that take a folder's descriptor.
+var olderRules map[uintptr]rule
+
 // registers are a stopped thread's. See "Architecture calling conventions" in syscall(2).
 type registers struct{ unix.PtraceRegs }
 

@@ -2,13 +2,13 @@ package guard
 
 import (
 	"cmp"
-	"os"
 	"slices"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
+
+// This file answers the calls that signal another process, or change how it runs.
 
 // signal lets a command signal its own family, as timeout(1) must. Any other
 // target gets the answer that signal 0 would get. The target is as in kill(2).
@@ -29,8 +29,7 @@ func (c *call) signal(target, number int) error {
 // another that the caller could act on, or else the kernel's refusal. The target
 // is as in kill(2), and the capability is the one for other users' processes.
 func (c *call) reach(target, capability int) error {
-	switch {
-	case target == 0, target > 0 && c.family.has(target), target < -1 && c.family.hasGroup(-target):
+	if target == 0 || target > 0 && c.family.has(target) || target < -1 && c.family.hasGroup(-target) {
 		return errProceed
 	}
 	if err := unix.Kill(target, 0); err != nil {
@@ -64,13 +63,7 @@ func (c *call) signalDescriptor() error {
 		return err
 	}
 	target, _ := processOf(opened.path)
-	info, _ := os.ReadFile(procPath(c.thread, "fdinfo", fd))
-	for line := range strings.Lines(string(info)) {
-		if value, ok := strings.CutPrefix(line, "Pid:"); ok {
-			target, _ = strconv.Atoi(strings.TrimSpace(value))
-		}
-	}
-	if target <= 0 {
+	if target = readProc(c.thread, "fdinfo", fd).last("Pid", 10, target); target <= 0 {
 		return unix.ESRCH
 	}
 	return c.signal(target, c.int(1))
@@ -85,4 +78,50 @@ func (c *call) newGroup(leader int) error {
 		c.family.addGroup(leader)
 	}
 	return errProceed
+}
+
+// adjust lets a command change a setting of its own family only. The target is as in kill(2).
+func (c *call) adjust(target int, setting string) error {
+	if err := c.reach(target, unix.CAP_SYS_NICE); err != nil {
+		return err
+	}
+	c.record(Effect{Kind: Adjust, PID: target, Detail: setting})
+	return nil
+}
+
+// adjustMany is adjust for the calls whose second argument is a process, a group
+// or a user. Which of them it is, is given as setpriority(2) takes it.
+func (c *call) adjustMany(which int, setting string) error {
+	const everyProcess = -1
+	switch who := c.int(1); which {
+	case unix.PRIO_PROCESS:
+		return c.adjust(who, setting)
+	case unix.PRIO_PGRP:
+		return c.adjust(-who, setting)
+	case unix.PRIO_USER:
+		return c.adjust(everyProcess, setting)
+	}
+	return unix.EINVAL
+}
+
+func (c *call) prlimit() error {
+	newLimit, oldLimit := c.args[2], c.args[3]
+	if newLimit == 0 {
+		return errProceed
+	}
+	if err := c.adjust(c.int(0), "limits"); err != nil || oldLimit == 0 {
+		return err
+	}
+	var limit unix.Rlimit
+	if err := unix.Prlimit(c.int(0), c.int(1), nil, &limit); err != nil {
+		return err
+	}
+	return c.write(oldLimit, bytesOf(&limit))
+}
+
+func (c *call) movePages() error {
+	if nodes := c.args[3]; nodes == 0 { // it only asks where they are
+		return errProceed
+	}
+	return c.adjust(c.int(0), "memory placement")
 }
