@@ -95,15 +95,14 @@ func (c check) tests() []test {
 }
 
 func (c check) helperCall() string {
-	switch {
-	case c.Helper == script.Checkproc && c.usesPidfile():
-		return "checkproc -p " + c.pidfile() + " " + c.program()
-	case c.Helper == script.Checkproc:
-		return "checkproc " + c.program()
-	case c.usesPidfile():
-		return "start-stop-daemon --status --pidfile " + c.pidfile() + " --exec " + c.program()
+	helper, pidfile, program := "start-stop-daemon --status", " --pidfile ", " --exec "
+	if c.Helper == script.Checkproc {
+		helper, pidfile, program = "checkproc", " -p ", " "
 	}
-	return "start-stop-daemon --status --exec " + c.program()
+	if c.usesPidfile() {
+		helper += pidfile + c.pidfile()
+	}
+	return helper + program + c.program()
 }
 
 // signs are the commands that succeed if the process of $procdir is the daemon. A zombie passes none.
@@ -228,21 +227,16 @@ func fold(commands []string, blanks string, width int) []string {
 // StatusCommand returns sh that answers as the script's status should, for a
 // manifest's `status =>`. The error says why there can be none.
 func StatusCommand(s *script.Script) (string, error) {
-	if s.Supervised != "" {
-		return supervisorCommand(s), nil
-	}
-	if err := checkable(s); err != nil {
+	// A supervisor's words count, since its client exits 0 for a service that is down.
+	switch err := checkable(s); {
+	case s.Supervised != "" && path.Base(s.Control) == "sv":
+		return quote.Shell(s.Control, "status", s.Supervised) + " | grep -q ^run:", nil
+	case s.Supervised != "":
+		return quote.Shell(s.Control, s.Supervised) + ` | grep -qF "up (pid"`, nil
+	case err != nil:
 		return "", err
 	}
 	return check{Script: s}.command(), nil
-}
-
-// supervisorCommand goes by a supervisor's words, since its client exits 0 for a service that is down.
-func supervisorCommand(s *script.Script) string {
-	if path.Base(s.Control) == "sv" {
-		return quote.Shell(s.Control, "status", s.Supervised) + " | grep -q ^run:"
-	}
-	return quote.Shell(s.Control, s.Supervised) + ` | grep -qF "up (pid"`
 }
 
 // checkable returns why no check can be written for a script, or nil.

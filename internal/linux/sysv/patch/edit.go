@@ -29,21 +29,18 @@ func edits(s *script.Script, content []byte) ([]edit, error) {
 	if err != nil {
 		return nil, err
 	}
-	ed := editor{script: s, file: file, src: source(content)}
+	ed := editor{file: file, src: source(content)}
 	var found bool
 	if ed.dispatch, found = findDispatch(file); !found && s.Flavour != script.InitDScript {
 		return nil, Declined("where it picks its action could not be found")
 	}
 	var list []edit
 	if own := ed.own; own != nil && len(own.Stmts) > 0 {
-		list = append(list, edit{title: "Pass on the exit code of status", content: ed.src.with(ed.src.appendTo(own, only("exit $?")))})
+		passedOn := ed.src.appendTo(own, only("exit $?"))
+		list = append(list, edit{title: "Pass on the exit code of status", content: passedOn})
 	}
 	for _, c := range checks(s) {
-		for _, e := range ed.place(c) {
-			e.command, e.fallback = c.command(), !c.variables
-			e.fixedPidfile = c.usesPidfile() && (!c.variables || s.PidfileVariable == "")
-			list = append(list, e)
-		}
+		list = append(list, ed.place(c)...)
 	}
 	// An odd layout, such as a line that ends in a backslash, can defeat a placement.
 	return slices.DeleteFunc(list, func(e edit) bool { _, err := script.Parse(s.Path, e.content); return err != nil }), nil
@@ -51,16 +48,18 @@ func edits(s *script.Script, content []byte) ([]edit, error) {
 
 // An editor finds the places in one script for a check.
 type editor struct {
-	script *script.Script
-	file   *syntax.File
-	src    source
+	file *syntax.File
+	src  source
 	dispatch
 }
 
 // place returns the script with c ahead of its status logic, and with c in place of that.
 func (ed editor) place(c check) (list []edit) {
-	s, src := ed.script, ed.src
-	add := func(title string, made change) { list = append(list, edit{title: title, content: src.with(made)}) }
+	s, src := c.Script, ed.src
+	add := func(title string, content []byte) {
+		fixed := c.usesPidfile() && (!c.variables || s.PidfileVariable == "")
+		list = append(list, edit{title, content, c.command(), fixed, !c.variables})
+	}
 	subject := "process"
 	if c.usesPidfile() {
 		subject = "pidfile"
@@ -71,7 +70,7 @@ func (ed editor) place(c check) (list []edit) {
 	}
 	test := code(c.lines)
 	answer := test.then("echo " + quote.Shell(s.Name+" is running") + "; exit 0")
-	before := func(stmt *syntax.Stmt, condition string, body code) change {
+	before := func(stmt *syntax.Stmt, condition string, body code) []byte {
 		return src.before(stmt, block("", "if "+condition+"; then", body, "fi")+"\n")
 	}
 
@@ -145,10 +144,10 @@ func findDispatch(file *syntax.File) (d dispatch, found bool) {
 	best := 0
 	for _, stmt := range file.Stmts {
 		_, inFunction := stmt.Cmd.(*syntax.FuncDecl)
-		syntax.Walk(stmt, func(node syntax.Node) bool {
+		for node := range syntax.Preorder(stmt) {
 			clause, ok := node.(*syntax.CaseClause)
 			if !ok {
-				return true
+				continue
 			}
 			// Earlier cases, and those in functions, tend to single out an action or two.
 			score := 0
@@ -163,8 +162,7 @@ func findDispatch(file *syntax.File) (d dispatch, found bool) {
 			if score > 1 && score >= best {
 				best, d = score, dispatch{statement: stmt, clause: clause}
 			}
-			return true
-		})
+		}
 	}
 	if d.clause != nil {
 		if at := slices.IndexFunc(d.clause.Items, takesStatus); at >= 0 && len(d.clause.Items[at].Patterns) == 1 && handles(d.clause.Items[at], "status") {

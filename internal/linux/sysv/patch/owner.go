@@ -1,12 +1,13 @@
 package patch
 
 import (
-	"bytes"
 	"context"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/linux/packages"
 )
 
 // A Package is the installed package that a script came with.
@@ -17,48 +18,21 @@ type Package struct {
 	Conffile bool
 }
 
-const (
-	dpkgInfo     = "/var/lib/dpkg/info"
-	maxListBytes = 32 << 20
-)
+const dpkgInfo = "/var/lib/dpkg/info"
 
-// Owner returns the package that owns the file at name, and false if none is
-// known to. It reads dpkg's files, and asks rpm only on a live host.
+// Owner returns the package that owns the file at name, and false if none is known to.
 func Owner(ctx context.Context, h *host.Host, name string) (Package, bool) {
-	entries, _ := h.Files.ReadDir(h.System(dpkgInfo))
 	// Init scripts are nearly always conffiles, and those lists are short.
-	for _, kind := range []string{".conffiles", ".list"} {
-		for _, entry := range entries {
-			stem, ok := strings.CutSuffix(entry.Name(), kind)
-			if !ok || ctx.Err() != nil {
-				continue
-			}
-			if list, err := h.Files.ReadFile(path.Join(h.System(dpkgInfo), entry.Name()), maxListBytes); err == nil && lists(list, name) {
+	entries, _ := h.Files.ReadDir(h.System(dpkgInfo))
+	for _, entry := range entries {
+		if stem, ok := strings.CutSuffix(entry.Name(), ".conffiles"); ok && ctx.Err() == nil {
+			list, _ := h.Files.ReadFile(path.Join(h.System(dpkgInfo), entry.Name()), 32<<20) // unread, it lists none
+			if slices.Contains(strings.Split(string(list), "\n"), name) {
 				stem, _, _ = strings.Cut(stem, ":") // the architecture
-				return Package{Name: stem, Conffile: kind == ".conffiles"}, true
+				return Package{Name: stem, Conffile: true}, true
 			}
 		}
 	}
-	if !h.Live() {
-		return Package{}, false
-	}
-	for _, rpm := range []string{"/usr/bin/rpm", "/bin/rpm"} {
-		if answer, err := h.Query(ctx, h.System(rpm), "--query", "--queryformat", `%{NAME}\n`, "--file", "--", name); err == nil {
-			owner, _, _ := strings.Cut(string(answer.Stdout), "\n")
-			if answer.Code != 0 || owner == "" {
-				break
-			}
-			return Package{Name: owner}, true
-		}
-	}
-	return Package{}, false
-}
-
-func lists(list []byte, name string) bool {
-	for line := range bytes.Lines(list) {
-		if string(bytes.TrimSpace(line)) == name {
-			return true
-		}
-	}
-	return false
+	owner, _ := packages.Owner(ctx, h, name)
+	return Package{Name: owner}, owner != ""
 }

@@ -25,8 +25,8 @@ type Proposal struct {
 	// Title says what the edit does, as an instruction.
 	Title   string
 	Content []byte
-	// Before and After are what status answers without the edit and with it.
-	Before, After rehearsal.Result
+	// After is what status answers with the edit.
+	After rehearsal.Result
 	// Caveat is a sentence to show with the edit; empty if there is none.
 	Caveat string
 	// Command is the edit's test as a manifest's status command; empty if the edit adds none.
@@ -59,17 +59,15 @@ func Propose(ctx context.Context, s *script.Script, content []byte, rehearse Reh
 	if len(faulty) == 0 {
 		faulty = before.Lies()
 	}
-	if !slices.ContainsFunc(faulty, func(state rehearsal.State) bool { return mayBeWrong(before.Answers[state]) }) {
+	mayBeWrong := slices.Concat(before.Lies(), before.With(rehearsal.Inconclusive))
+	if !slices.ContainsFunc(faulty, func(state rehearsal.State) bool { return slices.Contains(mayBeWrong, state) }) {
 		return nil, Declined("rehearsal does not show the fault, so it could not prove a repair")
 	}
 
 	var best *Proposal
 	failure := "there is no place for one"
 	for _, e := range candidates {
-		if best != nil && len(best.After.Lies()) == 0 {
-			break
-		}
-		if best != nil && best.Command != "" && e.fallback {
+		if best != nil && (len(best.After.Lies()) == 0 || best.Command != "" && e.fallback) {
 			break
 		}
 		after, err := rehearse(ctx, e.content)
@@ -79,7 +77,7 @@ func Propose(ctx context.Context, s *script.Script, content []byte, rehearse Reh
 		if why := shortfall(s, before, after, faulty); why != "" {
 			failure = why
 		} else if best == nil || len(after.Lies()) < len(best.After.Lies()) {
-			best = &Proposal{Title: e.title, Content: e.content, Before: before, After: after, Command: e.command}
+			best = &Proposal{Title: e.title, Content: e.content, After: after, Command: e.command}
 			if e.fixedPidfile {
 				best.Caveat = "The edit names " + s.Pidfile + " outright: change it too if the pidfile moves or an instance is added."
 			}
@@ -89,10 +87,6 @@ func Propose(ctx context.Context, s *script.Script, content []byte, rehearse Reh
 		return nil, Declined("none passed rehearsal: " + failure)
 	}
 	return best, nil
-}
-
-func mayBeWrong(a rehearsal.Answer) bool {
-	return a.Verdict == rehearsal.Wrong || a.Verdict == rehearsal.Inconclusive
 }
 
 // editable returns why a script is not to be edited, or nil.

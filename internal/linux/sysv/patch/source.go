@@ -2,33 +2,20 @@ package patch
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// A change puts text in the place of the bytes from start up to end.
-type change struct {
-	start, end int
-	text       string
-}
-
-// A source is a script's text. Changes leave the rest of it byte for byte.
+// A source is a script's text. Each way of changing it returns the new text, and leaves the rest byte for byte.
 type source []byte
 
 func offset(pos syntax.Pos) int { return int(pos.Offset()) }
 
-func (s source) with(changes ...change) []byte {
-	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Compare(a.start, b.start) })
-	var out []byte
-	done := 0
-	for _, c := range changes {
-		out = append(append(out, s[done:c.start]...), c.text...)
-		done = c.end
-	}
-	return append(out, s[done:]...)
+// splice returns the text with another in the place of the bytes from start up to end.
+func (s source) splice(start, end int, text string) []byte {
+	return slices.Concat(s[:start], []byte(text), s[end:])
 }
 
 // indent returns the blanks that open the line, and whether only they precede at.
@@ -39,11 +26,11 @@ func (s source) indent(at int) (blanks string, opensLine bool) {
 }
 
 // before inserts lines above a statement and the comment that introduces it.
-func (s source) before(stmt *syntax.Stmt, text string) change {
+func (s source) before(stmt *syntax.Stmt, text string) []byte {
 	at := offset(stmt.Pos())
 	blanks, opensLine := s.indent(at)
 	if !opensLine {
-		return change{at, at, "\n" + text}
+		return s.splice(at, at, "\n"+text)
 	}
 	for at -= len(blanks); at > 0; {
 		previous := bytes.LastIndexByte(s[:at-1], '\n') + 1
@@ -53,14 +40,14 @@ func (s source) before(stmt *syntax.Stmt, text string) change {
 		}
 		at = previous
 	}
-	return change{at, at, text}
+	return s.splice(at, at, text)
 }
 
-func (s source) atEnd(text string) change {
+func (s source) atEnd(text string) []byte {
 	if !bytes.HasSuffix(s, []byte("\n")) {
 		text = "\n" + text
 	}
-	return change{len(s), len(s), "\n" + text}
+	return s.splice(len(s), len(s), "\n"+text)
 }
 
 // endOf returns where a branch's commands end: before the blanks ahead of its ;; or esac.
@@ -87,9 +74,9 @@ func (s source) bodyIndent(item *syntax.CaseItem) string {
 }
 
 // appendTo adds commands at the end of a branch.
-func (s source) appendTo(item *syntax.CaseItem, commands code) change {
+func (s source) appendTo(item *syntax.CaseItem, commands code) []byte {
 	end := s.endOf(item)
-	return change{end, end, commands.below(s.bodyIndent(item))}
+	return s.splice(end, end, commands.below(s.bodyIndent(item)))
 }
 
 // startOf returns where the blanks ahead of a branch's first command begin, with the line break among them.
@@ -99,18 +86,18 @@ func (s source) startOf(item *syntax.CaseItem) int {
 }
 
 // prependTo adds commands at the start of a branch that has some.
-func (s source) prependTo(item *syntax.CaseItem, commands code) change {
+func (s source) prependTo(item *syntax.CaseItem, commands code) []byte {
 	blanks := s.bodyIndent(item)
-	return change{s.startOf(item), offset(item.Stmts[0].Pos()), commands.below(blanks) + "\n" + blanks}
+	return s.splice(s.startOf(item), offset(item.Stmts[0].Pos()), commands.below(blanks)+"\n"+blanks)
 }
 
 // replace puts commands in the place of those that a branch has.
-func (s source) replace(item *syntax.CaseItem, commands code) change {
-	return change{s.startOf(item), s.endOf(item), commands.below(s.bodyIndent(item))}
+func (s source) replace(item *syntax.CaseItem, commands code) []byte {
+	return s.splice(s.startOf(item), s.endOf(item), commands.below(s.bodyIndent(item)))
 }
 
 // newBranch adds a branch for status, ahead of the one that takes it now.
-func (s source) newBranch(clause *syntax.CaseClause, body code) change {
+func (s source) newBranch(clause *syntax.CaseClause, body code) []byte {
 	item := clause.Items[max(slices.IndexFunc(clause.Items, takesStatus), 0)]
 	at := offset(item.Pos())
 	if open := bytes.TrimRight(s[:at], " \t"); bytes.HasSuffix(open, []byte("(")) {
@@ -121,7 +108,7 @@ func (s source) newBranch(clause *syntax.CaseClause, body code) change {
 	if opensLine {
 		at -= len(blanks)
 	}
-	return change{at, at, text}
+	return s.splice(at, at, text)
 }
 
 // code gives lines of shell, indented by blanks and folded to fit.

@@ -11,13 +11,12 @@ import (
 	"github.com/hostmend/hostmend/internal/linux/sysv/script"
 )
 
-// judge turns what the sandbox saw into answers. onHost tells whether a path exists outside it.
-func judge(p *plan, known *script.Script, seen map[State]observation, onHost func(string) bool) Result {
+// judge turns what the sandbox saw into answers. A wrong one counts only if nothing but the script can be at fault.
+func (p *plan) judge(seen map[State]observation) Result {
 	r := Result{Script: p.Script.Name, Pidfile: p.Pidfile.Name, PidfileOptional: p.PidfileOptional, Answers: map[State]Answer{}}
 	if len(p.Daemons) > 0 {
 		r.Daemon = p.Daemons[0].File.Name
 	}
-	d := doubts{p, known, onHost}
 	stopped := seen[Stopped]
 	running, ran := seen[Running]
 	// A script that gives one answer to both may never have got as far as looking.
@@ -25,35 +24,33 @@ func judge(p *plan, known *script.Script, seen map[State]observation, onHost fun
 
 	var doubtAll, doubtDaemon string
 	if running.Failure == "" && running.Code != 0 {
-		doubtDaemon = d.standInFallsShort(running)
+		doubtDaemon = p.standInFallsShort(running)
 	}
 	if sameAnswer {
-		doubtAll = cmp.Or(d.sandboxFallsShort(stopped), doubtDaemon)
+		doubtAll = cmp.Or(p.sandboxFallsShort(stopped), doubtDaemon)
 	}
 	for _, state := range States {
 		o := seen[state]
-		right := p.right(state, o.Code)
 		doubt := cmp.Or(o.Failure, doubtAll)
-		switch {
-		case doubt != "":
-		case state.hasDaemon() && doubtDaemon != "":
-			doubt = doubtDaemon
-		case o.Swayed:
-			doubt = asksDaemon
+		if state.hasDaemon() {
+			doubt = cmp.Or(doubt, doubtDaemon)
 		}
-		switch ruledOut := p.rulesOut(state, known); {
+		if o.Swayed {
+			doubt = cmp.Or(doubt, asksDaemon)
+		}
+		switch ruledOut := p.rulesOut(state); {
 		case ruledOut.Verdict != "":
 			r.Answers[state] = ruledOut
 		case doubt != "":
 			r.Answers[state] = Answer{Verdict: Inconclusive, Why: doubt}
-		case right:
+		case p.right(state, o.Code):
 			r.Answers[state] = Answer{Verdict: Right, Code: o.Code}
 		default:
 			r.Answers[state] = Answer{Verdict: Wrong, Code: o.Code, Stdout: string(o.Stdout)}
 		}
 	}
 	if sameAnswer && len(r.Lies()) > 0 {
-		r.Hint = hint(known)
+		r.Hint = hint(p.known)
 	}
 	return r
 }
@@ -75,27 +72,23 @@ func hint(known *script.Script) string {
 
 const asksDaemon = "status runs the daemon's own program, and a stand-in cannot answer for it"
 
-// doubts looks for reasons, other than a fault in the script, for a wrong answer.
-type doubts struct {
-	plan   *plan
-	known  *script.Script
-	onHost func(string) bool
-}
-
 // sandboxFallsShort says why a script might do better outside the sandbox, if it might.
-func (d doubts) sandboxFallsShort(o observation) string {
+func (p *plan) sandboxFallsShort(o observation) string {
 	switch {
-	case o.Asked && d.known.HasStatus:
+	case o.Asked && p.known.HasStatus:
 		return asksDaemon
-	case d.plan.Unprivileged && mentions(o.Output, "Permission denied", "Operation not permitted", "Invalid argument"):
+	case p.Unprivileged && mentions(o.Output, "Permission denied", "Operation not permitted", "Invalid argument"):
 		return "status was denied something that root would have; rehearse it as root"
 	case o.Trace == nil:
 		return ""
 	}
 	for _, missing := range o.Trace.Missing {
-		state := strings.Contains(path.Base(missing), "pid") || strings.Contains(missing, "/lock/") || slices.Contains(d.plan.replaced(), missing)
-		missingOnPurpose := state || within(missing, "/proc", "/run/systemd")
-		if d.known.HasStatus && !missingOnPurpose && d.onHost(missing) {
+		state := strings.Contains(path.Base(missing), "pid") || strings.Contains(missing, "/lock/")
+		missingOnPurpose := state || slices.Contains(p.replaced(), missing) || within(missing, "/proc", "/run/systemd")
+		if !p.known.HasStatus || missingOnPurpose || !p.host.Live() {
+			continue
+		}
+		if _, err := p.host.Files.Lstat(missing); err == nil {
 			return "status looks for " + missing + ", which the sandbox lacks"
 		}
 	}
@@ -103,31 +96,31 @@ func (d doubts) sandboxFallsShort(o observation) string {
 }
 
 // standInFallsShort says why a script that missed the stand-in might find the real daemon, if it might.
-func (d doubts) standInFallsShort(o observation) string {
+func (p *plan) standInFallsShort(o observation) string {
 	switch {
-	case !d.known.HasStatus:
+	case !p.known.HasStatus:
 		return ""
 	case o.Asked:
 		return asksDaemon
-	case !d.plan.hasDaemon():
+	case !p.hasDaemon():
 		return "the script does not show which program is its daemon"
-	case d.plan.JVM != nil:
+	case p.JVM != nil:
 		return "its daemon is a JVM, of whose command line a stand-in has only a part"
-	case d.known.Launcher:
-		return d.plan.Daemons[0].File.Name + " only launches the real process, for which there is no stand-in"
-	case len(d.plan.Daemons) > 1:
+	case p.known.Launcher:
+		return p.Daemons[0].File.Name + " only launches the real process, for which there is no stand-in"
+	case len(p.Daemons) > 1:
 		return "the script has several daemons, and only one stand-in runs"
-	case d.plan.OpenRC && !d.known.OwnStatus:
+	case p.OpenRC && !p.known.OwnStatus:
 		return "OpenRC does not take the sandbox's record of a start"
 	case mentions(o.Output, "not found") || o.Code == 127:
 		return "status needs something that is not installed here"
-	case bytes.Contains(d.plan.Content, []byte("/dev/tcp/")):
+	case bytes.Contains(p.Content, []byte("/dev/tcp/")):
 		return "status may call the daemon's port, where a stand-in does not listen"
 	case o.Trace == nil:
 		return "status does not recognise the stand-in, and this kernel cannot show why"
 	}
 	for _, words := range o.Trace.Programs {
-		if why := d.needsRealDaemon(words); why != "" {
+		if why := p.needsRealDaemon(words); why != "" {
 			return why
 		}
 	}
@@ -136,7 +129,7 @@ func (d doubts) standInFallsShort(o observation) string {
 			return "status looks for " + missing + ", which a stand-in does not make"
 		}
 	}
-	return d.sandboxFallsShort(o)
+	return p.sandboxFallsShort(o)
 }
 
 // plainTools see no difference between a stand-in and the daemon.
@@ -144,7 +137,7 @@ var plainTools = strings.Fields(`[ awk basename bash busybox cat chgrp chmod cho
 	expr false fgrep gawk getconf getent grep head hostname id init-d-script install kill ln locale logger ls mawk mkdir pidof printf
 	readlink realpath rm run-parts runlevel sed sh sleep sort start-stop-daemon stat stty tail test timeout touch tput tr true tty uname wc which xargs`)
 
-func (d doubts) needsRealDaemon(words []string) string {
+func (p *plan) needsRealDaemon(words []string) string {
 	name := path.Base(words[0])
 	switch {
 	case name == "ps", name == "pgrep", name == "pkill":
@@ -155,7 +148,7 @@ func (d doubts) needsRealDaemon(words []string) string {
 		return ""
 	}
 	byUser := slices.ContainsFunc(words, func(word string) bool { return word == "-u" || strings.HasPrefix(word, "--user") })
-	if byUser && (d.plan.Unprivileged || d.known.User == "") {
+	if byUser && (p.Unprivileged || p.known.User == "") {
 		return "status wants the daemon to run as a user that the stand-in is not"
 	}
 	return ""

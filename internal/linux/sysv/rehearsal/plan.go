@@ -43,6 +43,10 @@ type plan struct {
 
 	// System gives each of systemFolders its real path.
 	System map[string]string
+
+	// These serve the judging, and do not go to the sandbox.
+	host  *host.Host
+	known *script.Script
 }
 
 // systemFolders are those that the sandbox replaces, or cannot do without.
@@ -95,6 +99,7 @@ func newPlan(h *host.Host, s Subject, known *script.Script) (*plan, error) {
 		Root: cmp.Or(h.Root(), "/"), Command: []string{s.Script, "status"}, Timeout: s.Timeout,
 		Script: resolve(s.Script), Content: s.Content, System: map[string]string{},
 		JVM: jvmFor(known), User: known.User, OpenRC: known.Flavour == script.OpenRC,
+		host: h, known: known,
 	}
 	for _, dir := range systemFolders {
 		p.System[dir] = resolve(dir).Real
@@ -126,21 +131,18 @@ func newPlan(h *host.Host, s Subject, known *script.Script) (*plan, error) {
 		}
 	}
 	if len(p.Daemons) > 0 {
-		p.Daemons[0].describe(known)
+		d := &p.Daemons[0]
+		d.Args, d.Runner = strings.Fields(known.Subcommand), strings.Fields(known.Interpreter)
+		if len(d.Runner) > 0 && path.Ext(d.File.Name) == ".jar" {
+			d.Runner = append(d.Runner, "-jar")
+		}
 	}
 	for _, state := range States {
-		if p.rulesOut(state, known).Verdict == "" {
+		if p.rulesOut(state).Verdict == "" {
 			p.States = append(p.States, state)
 		}
 	}
 	return p, failed
-}
-
-func (d *program) describe(known *script.Script) {
-	d.Args = strings.Fields(known.Subcommand)
-	if d.Runner = strings.Fields(known.Interpreter); len(d.Runner) > 0 && path.Ext(d.File.Name) == ".jar" {
-		d.Runner = append(d.Runner, "-jar")
-	}
 }
 
 // jvmFor returns a command line with all that the script knows its JVM by; nil if its daemon is none.
@@ -184,14 +186,14 @@ func (p *plan) right(state State, code int) bool {
 }
 
 // rulesOut gives the answer for a state that cannot be staged, or none.
-func (p *plan) rulesOut(state State, known *script.Script) Answer {
+func (p *plan) rulesOut(state State) Answer {
 	hasDaemon, hasPidfile := p.hasDaemon(), p.Pidfile.Name != ""
 	hasNeither := !hasDaemon && !hasPidfile
 	leavesRecord := p.Lock != "" || p.OpenRC
 	switch {
-	case known.Supervised != "":
+	case p.known.Supervised != "":
 		return Answer{Verdict: Inconclusive, Why: "a supervisor answers for it, and none runs in the sandbox"}
-	case known.OneShot && hasNeither:
+	case p.known.OneShot && hasNeither:
 		return Answer{Verdict: NotApplicable, Why: "the script keeps no daemon running"}
 	case state == Stale && leavesRecord:
 	case state.needsPidfile() && !hasPidfile:

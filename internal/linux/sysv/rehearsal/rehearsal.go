@@ -64,11 +64,7 @@ func Run(ctx context.Context, s Subject) (Result, error) {
 			return Result{}, err
 		}
 	}
-	known, err := study(ctx, h, s)
-	if err != nil {
-		return Result{}, err
-	}
-	p, err := newPlan(h, s, known)
+	p, err := study(ctx, h, s)
 	if err != nil {
 		return Result{}, err
 	}
@@ -76,15 +72,11 @@ func Run(ctx context.Context, s Subject) (Result, error) {
 	if err != nil {
 		return Result{}, fmt.Errorf("%s: %w", s.Script, err)
 	}
-	onHost := func(path string) bool {
-		_, err := h.Files.Lstat(path)
-		return h.Live() && err == nil
-	}
-	return judge(p, known, seen, onHost), nil
+	return p.judge(seen), nil
 }
 
-// study learns what the script manages, and refuses one that must not be run.
-func study(ctx context.Context, h *host.Host, s Subject) (*script.Script, error) {
+// study plans a rehearsal from what the script manages, and refuses one that must not be run.
+func study(ctx context.Context, h *host.Host, s Subject) (*plan, error) {
 	// A copy such as app.new is fine here, so it is judged by the name of its original.
 	name, _, _ := strings.Cut(strings.Trim(path.Base(s.Script), ".~#"), ".")
 	if what, never := script.NeverRun(name, s.Content); never {
@@ -102,15 +94,13 @@ func study(ctx context.Context, h *host.Host, s Subject) (*script.Script, error)
 		return nil, err
 	case known.IgnoresAction:
 		return nil, fmt.Errorf("%s would do its work whatever the action, so %w", s.Script, ErrRefused)
-	case !known.Unresolved || s.Daemon != "" && s.Pidfile != "":
-		return known, nil
+	}
+	p, err := newPlan(h, s, known)
+	if err != nil || !known.Unresolved || s.Daemon != "" && s.Pidfile != "" {
+		return p, err
 	}
 
 	// What only a run can tell is in the shell's trace.
-	p, err := newPlan(h, s, known)
-	if err != nil {
-		return nil, err
-	}
 	program, args := known.TraceCommand()
 	p.Command, p.States = append([]string{program}, args...), []State{Stopped}
 	seen, err := perform(ctx, p)
@@ -118,5 +108,5 @@ func study(ctx context.Context, h *host.Host, s Subject) (*script.Script, error)
 		return nil, fmt.Errorf("%s: %w", s.Script, err)
 	}
 	known.Refine(seen[Stopped].Output)
-	return known, nil
+	return newPlan(h, s, known)
 }

@@ -3,9 +3,9 @@ package rehearsal
 import (
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
 // A Result is what a script answered in each state.
@@ -68,9 +68,9 @@ func (r Result) Table() finding.Table {
 		code, right := "-", state.RightCodes(r.GoesByPidfile())
 		if answer.Given() {
 			code = strconv.Itoa(answer.Code)
-			if answer.Verdict == Right && !state.Right(answer.Code, r.GoesByPidfile()) {
-				right = code // such as OpenRC's "crashed"
-			}
+		}
+		if answer.Verdict == Right && !state.Right(answer.Code, r.GoesByPidfile()) {
+			right = code // such as OpenRC's "crashed"
 		} else if answer.Verdict == NotApplicable {
 			right = "-"
 		}
@@ -96,24 +96,18 @@ func (r Result) Summary() string {
 }
 
 // Remarks gives the hint, and each reason for a missing answer once, with the states that it covers.
-func (r Result) Remarks() []string {
-	var reasons []string
-	states := map[string][]State{}
+func (r Result) Remarks() (remarks []string) {
+	if r.Hint != "" {
+		remarks = append(remarks, r.Hint)
+	}
 	for _, state := range States {
-		if why := r.Answers[state].Why; why != "" {
-			if states[why] == nil {
-				reasons = append(reasons, why)
-			}
-			states[why] = append(states[why], state)
+		why := r.Answers[state].Why
+		alike := slices.DeleteFunc(slices.Clone(States), func(s State) bool { return r.Answers[s].Why != why })
+		if why != "" && alike[0] == state {
+			remarks = append(remarks, "No answer for "+list(alike)+": "+why+".")
 		}
 	}
-	for i, why := range reasons {
-		reasons[i] = "No answer for " + list(states[why]) + ": " + why + "."
-	}
-	if r.Hint != "" {
-		return append([]string{r.Hint}, reasons...)
-	}
-	return reasons
+	return remarks
 }
 
 func list(states []State) string {
@@ -121,8 +115,65 @@ func list(states []State) string {
 	for _, state := range states {
 		words = append(words, string(state))
 	}
-	if last := len(words) - 1; last > 0 {
-		return strings.Join(words[:last], ", ") + " and " + words[last]
-	}
-	return strings.Join(words, "")
+	return plain.List(words, len(words))
 }
+
+// A State is a condition of a service.
+type State string
+
+// The states.
+const (
+	Stopped   State = "stopped"
+	Stale     State = "stale"
+	Foreign   State = "foreign"
+	Untracked State = "untracked"
+	Running   State = "running"
+	Empty     State = "empty"
+)
+
+// States lists every State, in the order that they are rehearsed and shown.
+var States = []State{Stopped, Stale, Foreign, Untracked, Running, Empty}
+
+// Right reports whether code is a true answer in s, by the LSB's "Init Script Actions".
+func (s State) Right(code int, hasPidfile bool) bool {
+	switch s {
+	case Running:
+		return code == 0
+	case Stopped:
+		return code == 3
+	case Stale, Foreign:
+		return code == 1 || code == 3
+	case Untracked:
+		// With a pidfile to go by, a process of the same program may be a one-off run.
+		return (code != 0) == hasPidfile
+	}
+	return code != 0
+}
+
+// RightCodes says in words what Right accepts.
+func (s State) RightCodes(hasPidfile bool) string {
+	switch {
+	case s.Right(0, hasPidfile):
+		return "0"
+	case s == Stopped:
+		return "3"
+	case s == Stale, s == Foreign:
+		return "1 or 3"
+	}
+	return "not 0"
+}
+
+// Meaning describes s in a few words.
+func (s State) Meaning() string {
+	return map[State]string{
+		Stopped:   "no process, no pidfile",
+		Stale:     "pidfile of a dead process",
+		Foreign:   "pidfile of another process",
+		Untracked: "same program, no pidfile",
+		Running:   "the daemon runs",
+		Empty:     "no process, empty pidfile",
+	}[s]
+}
+
+func (s State) hasDaemon() bool    { return s == Running || s == Untracked }
+func (s State) needsPidfile() bool { return s == Stale || s == Foreign || s == Empty }

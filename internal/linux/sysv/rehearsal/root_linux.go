@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -103,16 +104,9 @@ func (b *rootBuilder) readMounts() error {
 }
 
 // mountsIn lists the mount points below dir that no other such mount holds, shortest first.
-func (b *rootBuilder) mountsIn(dir string) []string {
-	var all, topmost []string
-	for point := range b.mounts {
-		if point != dir && host.Within(point, dir) {
-			all = append(all, point)
-		}
-	}
-	slices.SortFunc(all, func(a, b string) int { return len(a) - len(b) })
-	for _, point := range all {
-		if !within(point, topmost...) {
+func (b *rootBuilder) mountsIn(dir string) (topmost []string) {
+	for _, point := range slices.SortedFunc(maps.Keys(b.mounts), func(a, b string) int { return len(a) - len(b) }) {
+		if point != dir && host.Within(point, dir) && !within(point, topmost...) {
 			topmost = append(topmost, point)
 		}
 	}

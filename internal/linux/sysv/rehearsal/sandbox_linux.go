@@ -13,9 +13,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hostmend/hostmend/internal/parallel"
-
 	"golang.org/x/sys/unix"
+
+	"github.com/hostmend/hostmend/internal/parallel"
 )
 
 // sandboxName is the argv[0] that makes this program a sandbox's first process.

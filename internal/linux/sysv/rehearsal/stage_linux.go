@@ -1,12 +1,14 @@
 package rehearsal
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -14,41 +16,41 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hostmend/hostmend/internal/daemon"
+	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/sysv/guard"
 )
 
 // Everything in this file and in standin_linux.go runs inside the sandbox.
 
-const searchPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-
 // A stage puts the service into one state after another.
 type stage struct {
 	*plan
-	standIns *standIns
+	// succeeding and failing are the bytes of true(1) and false(1), of which stand-ins are made.
+	succeeding, failing []byte
 }
 
 func rehearseStates(p *plan) (map[State]observation, error) {
 	// This thread starts the stand-ins.
-	if err := dropCapabilities(); err != nil {
+	if err := cmp.Or(dropCapabilities(), os.Setenv("PATH", host.SystemPath)); err != nil {
 		return nil, err
 	}
-	standIns, err := newStandIns(p)
-	if err != nil {
+	s := stage{p, firstBinary("true", "sh"), firstBinary("false", "sh")}
+	if s.succeeding == nil || s.failing == nil {
+		return nil, errors.New("this root has no /bin/sh")
+	}
+	if err := cmp.Or(unix.Mkfifo(hold, 0o444), os.WriteFile(otherProgram, s.succeeding, 0o755)); err != nil {
 		return nil, err
 	}
-	s := stage{p, standIns}
 	seen := map[State]observation{}
-	hung := ""
-	for _, state := range p.States {
-		if hung != "" {
-			seen[state] = observation{Failure: hung}
-			continue
-		}
+	for i, state := range p.States {
 		o, err := s.observe(state)
 		switch {
 		case errors.Is(err, errTimedOut):
-			hung = fmt.Sprintf("status gave no answer within %v when %s, which ended the rehearsal", p.Timeout, state)
-			o = observation{Failure: hung}
+			hung := fmt.Sprintf("%v within %v when %s, which ended the rehearsal", errTimedOut, p.Timeout, state)
+			for _, unanswered := range p.States[i:] {
+				seen[unanswered] = observation{Failure: hung}
+			}
+			return seen, nil
 		case errors.Is(err, errNoStandIn):
 			o = observation{Failure: err.Error()}
 		case err != nil:
@@ -84,7 +86,7 @@ func (s stage) observe(state State) (observation, error) {
 }
 
 func (s stage) run(state State, how runOptions) (result guard.Result, asked bool, err error) {
-	if err := cmp.Or(s.standIns.place(how.standInFails), put(s.Script, s.Content, 0o755)); err != nil {
+	if err := cmp.Or(s.placeStandIns(how.standInFails), put(s.Script, s.Content, 0o755)); err != nil {
 		return result, false, err
 	}
 	end, err := s.enter(state)
@@ -92,9 +94,9 @@ func (s stage) run(state State, how runOptions) (result guard.Result, asked bool
 	if err != nil {
 		return result, false, err
 	}
-	wasAsked := s.standIns.watch()
+	wasAsked := s.watchStandIns()
 	result, err = guard.Run(context.Background(), guard.Command{
-		Path: s.Command[0], Args: s.Command[1:], Env: []string{"PATH=" + searchPath}, Timeout: s.Timeout,
+		Path: s.Command[0], Args: s.Command[1:], Env: []string{"PATH=" + host.SystemPath}, Timeout: s.Timeout,
 		Unguarded: !how.traced, Trace: how.traced, Confine: dropCapabilities,
 	})
 	switch {
@@ -115,9 +117,9 @@ func (s stage) enter(state State) (end func(), err error) {
 	var process *os.Process
 	switch {
 	case state.hasDaemon() && s.hasDaemon():
-		process, err = s.standIns.startDaemon()
+		process, err = s.startDaemon()
 	case state != Stopped && state != Empty:
-		process, err = s.standIns.startStranger()
+		process, err = s.start([]string{otherProgram}, otherProgram, nil)
 	}
 	if err != nil {
 		return end, err
@@ -193,4 +195,38 @@ func dropCapabilities() error {
 	}
 	sets[0].Inheritable, sets[1].Inheritable = 0, 0
 	return os.NewSyscallError("capset", unix.Capset(&header, &sets[0]))
+}
+
+const openRCState = "/run/openrc"
+
+// recordInOpenRC writes what OpenRC keeps of a booted host, and of this service if it was started.
+func (s stage) recordInOpenRC(started bool) error {
+	errs := []error{os.RemoveAll(openRCState)}
+	for dir := range strings.FieldsSeq(`daemons exclusive failed hotplugged inactive options scheduled started starting
+		stopping tmp wasinactive`) {
+		errs = append(errs, os.MkdirAll(path.Join(openRCState, dir), 0o755))
+	}
+	errs = append(errs, os.WriteFile(path.Join(openRCState, "softlevel"), []byte("default"), 0o644))
+	if !started {
+		return errors.Join(errs...)
+	}
+	name := path.Base(s.Script.Name)
+	errs = append(errs, os.Symlink(s.Script.Name, path.Join(openRCState, "started", name)))
+	if len(s.Daemons) > 0 && s.recordsDaemons() {
+		record := path.Join(openRCState, "daemons", name, "001")
+		text := fmt.Appendf(nil, "exec=%s\nargv_0=%[1]s\npidfile=%s\n", s.Daemons[0].File.Name, s.Pidfile.Name)
+		errs = append(errs, put(file{record, record}, text, 0o644))
+	}
+	return errors.Join(errs...)
+}
+
+// recordsDaemons reports whether a start would tell OpenRC which process to look for. Its
+// own start-stop-daemon and its supervisor do. Debian's start-stop-daemon is dpkg's, and does not.
+func (s stage) recordsDaemons() bool {
+	if bytes.Contains(s.Content, []byte("supervise-daemon")) {
+		return true
+	}
+	helper, _ := exec.LookPath("start-stop-daemon")
+	content, _ := os.ReadFile(helper) // a root without one records nothing
+	return bytes.Contains(content, []byte("rc_service_daemon_set"))
 }

@@ -2,7 +2,6 @@ package rehearsal
 
 import (
 	"bytes"
-	"cmp"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -10,13 +9,14 @@ import (
 	"os/exec"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+
+	"github.com/hostmend/hostmend/internal/host"
 )
 
 // A stand-in for a binary is a copy of the root's own true(1), so it suits any
@@ -27,28 +27,11 @@ import (
 // or its interpreter has run. A static program has no loader, and is held by
 // ptrace(2) instead.
 const (
-	hold     = "/dev/.hold"
-	stranger = "/dev/.other"
+	hold         = "/dev/.hold"
+	otherProgram = "/dev/.other"
 )
 
 var errNoStandIn = errors.New("no stand-in could be started")
-
-type standIns struct {
-	plan *plan
-	// succeeding and failing are the bytes of true(1) and false(1).
-	succeeding, failing []byte
-}
-
-func newStandIns(p *plan) (*standIns, error) {
-	if err := os.Setenv("PATH", searchPath); err != nil {
-		return nil, err
-	}
-	s := &standIns{plan: p, succeeding: firstBinary("true", "sh"), failing: firstBinary("false", "sh")}
-	if s.succeeding == nil || s.failing == nil {
-		return nil, errors.New("this root has no /bin/sh")
-	}
-	return s, cmp.Or(unix.Mkfifo(hold, 0o444), os.WriteFile(stranger, s.succeeding, 0o755))
-}
 
 func firstBinary(names ...string) []byte {
 	for _, name := range names {
@@ -60,9 +43,9 @@ func firstBinary(names ...string) []byte {
 	return nil
 }
 
-// place writes each daemon's stand-in, which succeeds or fails if the script runs it.
-func (s *standIns) place(fails bool) error {
-	for _, d := range s.plan.Daemons {
+// placeStandIns writes each daemon's stand-in, which succeeds or fails if the script runs it.
+func (s stage) placeStandIns(fails bool) error {
+	for _, d := range s.Daemons {
 		content, text := s.succeeding, "\n"
 		if fails {
 			content, text = s.failing, "\n)(\n" // a syntax error in any language
@@ -79,21 +62,17 @@ func (s *standIns) place(fails bool) error {
 	return nil
 }
 
-// watch returns a function that tells whether a stand-in's file has been read or run since.
-func (s *standIns) watch() func() bool {
-	for _, d := range s.plan.Daemons {
+// watchStandIns returns a function that tells whether a stand-in's file has been read or run since.
+func (s stage) watchStandIns() func() bool {
+	for _, d := range s.Daemons {
 		_ = os.Chtimes(d.File.Real, time.Unix(1, 0), time.Time{})
 	}
 	return func() bool {
-		return slices.ContainsFunc(s.plan.Daemons, func(d program) bool {
+		return slices.ContainsFunc(s.Daemons, func(d program) bool {
 			var stat unix.Stat_t
 			return unix.Stat(d.File.Real, &stat) == nil && stat.Atim.Sec != 1
 		})
 	}
-}
-
-func (s *standIns) startStranger() (*os.Process, error) {
-	return s.start([]string{stranger}, stranger, nil)
 }
 
 // daemonCommand returns the arguments that the real daemon would have, and the binary that would run.
@@ -115,8 +94,8 @@ func (p *plan) daemonCommand() (argv []string, executable string) {
 }
 
 // startDaemon gives the process the executable, name and arguments that the real one would have.
-func (s *standIns) startDaemon() (*os.Process, error) {
-	argv, executable := s.plan.daemonCommand()
+func (s stage) startDaemon() (*os.Process, error) {
+	argv, executable := s.daemonCommand()
 	found, err := exec.LookPath(executable)
 	if err != nil {
 		// An interpreter that is not installed needs a stand-in too.
@@ -128,21 +107,23 @@ func (s *standIns) startDaemon() (*os.Process, error) {
 		}
 	}
 	var user *syscall.Credential
-	if !s.plan.Unprivileged {
-		user = lookUpUser(s.plan.User)
+	name, _, _ := strings.Cut(s.User, ":")
+	// This reads the sandbox's own /etc/passwd, as it must: the C library's modules are not this root's.
+	if ids, known := host.Running(s.Timeout).User(name); known && !s.Unprivileged {
+		user = &syscall.Credential{Uid: uint32(ids.UID), Gid: uint32(ids.GID), NoSetGroups: true}
 	}
 	return s.start(argv, found, user)
 }
 
 // start runs argv, which the kernel will execute with the binary at executable.
-func (s *standIns) start(argv []string, executable string, user *syscall.Credential) (*os.Process, error) {
+func (s stage) start(argv []string, executable string, user *syscall.Credential) (*os.Process, error) {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Env = []string{"LD_PRELOAD=" + hold}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Credential: user, Ptrace: isStatic(executable)}
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("%w: %w", errNoStandIn, err)
 	}
-	if !settles(cmd.Process.Pid, s.plan.Timeout) {
+	if !settles(cmd.Process.Pid, s.Timeout) {
 		stop(cmd.Process)
 		return nil, fmt.Errorf("%w: %s did not stay", errNoStandIn, executable)
 	}
@@ -180,18 +161,4 @@ func stop(p *os.Process) {
 			return
 		}
 	}
-}
-
-// lookUpUser reads the sandbox's own list, since the C library's modules are not this root's. Nil is root.
-func lookUpUser(name string) *syscall.Credential {
-	name, _, _ = strings.Cut(name, ":")
-	passwd, _ := os.ReadFile("/etc/passwd")
-	for line := range strings.Lines(string(passwd)) {
-		if fields := strings.Split(line, ":"); len(fields) > 3 && (fields[0] == name || fields[2] == name) {
-			user, _ := strconv.ParseUint(fields[2], 10, 32)
-			group, _ := strconv.ParseUint(fields[3], 10, 32)
-			return &syscall.Credential{Uid: uint32(user), Gid: uint32(group), NoSetGroups: true}
-		}
-	}
-	return nil
 }
