@@ -89,9 +89,8 @@ func (c collector) collect(ctx context.Context, f *facts) {
 // tryCheck holds the check that a repair would add up against a daemon that does
 // not look like its program. A rehearsal cannot: its stand-in always does.
 func (c collector) tryCheck(ctx context.Context, f *facts) {
-	if f.Script == nil || !slices.ContainsFunc(f.Candidates, func(d service.Candidate) bool {
-		return d.Tracked && d.Match != daemon.Sure
-	}) {
+	unlike := func(d service.Candidate) bool { return d.Tracked && d.Match != daemon.Sure }
+	if f.Script == nil || !slices.ContainsFunc(f.Candidates, unlike) {
 		return
 	}
 	if command, err := patch.StatusCommand(f.Script); err == nil {
@@ -139,9 +138,8 @@ func (c collector) propose(ctx context.Context, f *facts, faulty []rehearsal.Sta
 		return nil, err
 	}
 	read := *f.Script
-	if slices.ContainsFunc(f.Candidates, func(d service.Candidate) bool {
-		return d.Match != daemon.Sure || d.ExeDenied
-	}) {
+	unsure := func(d service.Candidate) bool { return d.Match != daemon.Sure }
+	if f.daemonHidden() || slices.ContainsFunc(f.Candidates, unsure) {
 		read.Helper = "" // it would go by an executable that this daemon is not seen to have
 	}
 	proposal, err := patch.Propose(ctx, &read, before, rehearse, faulty...)

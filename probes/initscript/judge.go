@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/declared"
-	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/sysv/script"
@@ -127,7 +126,7 @@ func (f *facts) judgeStatus(r *finding.Result) {
 
 // foundOnlyUs reports whether an answer of "running" may come of nothing but hostmend's own command line.
 func (f *facts) foundOnlyUs() bool {
-	return f.findsUs && !f.outlivesPidfile() && !slices.ContainsFunc(f.Pidfiles, (*service.Pidfile).Faulty)
+	return f.findsUs && !f.wrongWhateverThePidfile() && !slices.ContainsFunc(f.Pidfiles, (*service.Pidfile).Faulty)
 }
 
 // daemonHidden reports whether /proc keeps the daemon's executable from us, as it
@@ -193,9 +192,9 @@ func (f *facts) lie(rule finding.Rule) finding.Finding {
 	}
 	found.Evidence = append(found.Evidence, f.whoIsFooled())
 	switch {
-	case f.outlivesPidfile():
+	case f.wrongWhateverThePidfile():
 		found.Depth = finding.Beside
-	case f.fooledByStranger():
+	case f.fooledByReusedPID():
 		// The pidfile's finding has today's outage. That most scripts believe any live PID is a note beside it.
 		found.Severity, found.Explains = finding.Note, 0
 	}
@@ -216,7 +215,7 @@ func (f *facts) falseRunning() finding.Finding {
 	if f.Status.ByWords() == declared.Stopped {
 		found.Evidence = append(found.Evidence, "Its own words say that it is stopped.")
 	}
-	if f.believesAnyPidfile() && f.Pidfile() != nil && f.Pidfile().Faulty() {
+	if f.believesAnyPidfile() && f.pidfileFaulty() {
 		found.Evidence = append(found.Evidence, "It believes any pidfile. Removing this one helps only until the next crash.")
 	}
 	return found
@@ -279,7 +278,7 @@ func (f *facts) judgeCode(r *finding.Result) {
 	default:
 		return
 	}
-	if p := f.Pidfile(); p == nil || !p.Faulty() {
+	if !f.pidfileFaulty() {
 		found.Explains = 0
 	}
 	r.Found(found)
@@ -295,49 +294,4 @@ func (f *facts) rightWhenStopped(code int) bool {
 		return code == 1 || code == 4 && p.Condition == service.Invalid
 	}
 	return false
-}
-
-// byWords returns a check that reads an answer's words, and what it makes of this one. That is
-// the service's own manager's if it reads words, or else whichever other gets it wrong.
-func (f *facts) byWords() (by string, read service.State) {
-	checks := managers.WordReaders(f.Name)
-	if f.Declared != nil && f.Check.ReadsWords {
-		checks = []declared.Check{f.Check}
-	}
-	for _, check := range checks {
-		if by, read = check.By, readBy(check, f.Status.Code, f.Status.Stdout); read != f.Proven() {
-			break
-		}
-	}
-	return by, read
-}
-
-func (f *facts) whoIsFooled() string {
-	if by, read := f.byWords(); read != f.Proven() {
-		return fmt.Sprintf("Puppet and Chef go by the exit code and are fooled, and so is %s.", by)
-	}
-	return "Puppet and Chef go by the exit code and are fooled. Ansible reads the words too, and is not."
-}
-
-func (f *facts) manager() string {
-	if f.Declared == nil || f.Declared.Manager == "" {
-		return "a manager"
-	}
-	if f.Status != nil && f.liesNow() && f.readsAs(f.Proven(), f.Status.Code, f.Status.Stdout) {
-		return "a manager that goes by the code"
-	}
-	return string(f.Declared.Manager)
-}
-
-// consequence says what the manager does when it always sees the same thing.
-func (f *facts) consequence(seen service.State) string {
-	switch {
-	case seen == service.Running && f.Wants() == declared.Stopped:
-		return f.manager() + " stops it on every run"
-	case seen == service.Running:
-		return f.manager() + " will never start it"
-	case f.Wants() == declared.Stopped:
-		return f.manager() + " will never stop it"
-	}
-	return f.manager() + " will start it again on every run"
 }

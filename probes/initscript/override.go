@@ -28,7 +28,7 @@ func (f *facts) judgeOverride(r *finding.Result) {
 
 // mayBeBypassed reports whether a run that changed the service could have gone by another check than the script's.
 func (f *facts) mayBeBypassed() bool {
-	changed := f.lastRunStopped() || f.lastRunStarted()
+	changed := f.lastRunStopped() || f.Declared != nil && f.Declared.WasChangedTo(declared.Running)
 	return changed && f.live && f.Unit == nil && f.Declared.CheckUnknown
 }
 
@@ -73,7 +73,7 @@ func (f *facts) judgeCommand(r *finding.Result) {
 			found.Seen = f.Own.Command.Seen()
 			found.Fixes = []finding.Fix{finding.Advice("Take the provider out of the declaration", "It runs the init script, though systemd has a unit for the service.")}
 		}
-		if p := f.Pidfile(); (p == nil || !p.Faulty()) && !f.Untracked() {
+		if !f.pidfileFaulty() && !f.Untracked() {
 			found.Depth = finding.Beside // it is wrong whatever the pidfile holds
 		}
 		own.Found(found)

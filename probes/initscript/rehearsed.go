@@ -25,23 +25,21 @@ func (f *facts) worthRehearsing() bool {
 		return true // nothing else can be known of an image's script
 	case f.answer() == service.Unknown:
 		return false
-	case f.watched(), f.Disputed(), f.Script.TrustsPidfile:
+	case f.declaredStoppedOrChanged(), f.Disputed(), f.Script.TrustsPidfile:
 		return true
 	}
 	return f.lacksStatus() && f.noStatus().Matters()
 }
 
-// watched reports whether the service is one that the incident's fault would show on.
-func (f *facts) watched() bool {
-	return f.Declared != nil && (f.Wants() == declared.Stopped || slices.ContainsFunc(f.Declared.Events, func(e declared.Event) bool { return e.Property == "ensure" }))
+// declaredStoppedOrChanged reports whether a status that finds the manager's own run would show on this service.
+func (f *facts) declaredStoppedOrChanged() bool {
+	changesState := func(e declared.Event) bool { return e.Property == "ensure" }
+	return f.Declared != nil && (f.Wants() == declared.Stopped || slices.ContainsFunc(f.Declared.Events, changesState))
 }
 
 // lastRunStopped reports whether the last run took the service for running, and set out to stop it.
 func (f *facts) lastRunStopped() bool {
 	return f.Declared != nil && f.Declared.WasChangedTo(declared.Stopped)
-}
-func (f *facts) lastRunStarted() bool {
-	return f.Declared != nil && f.Declared.WasChangedTo(declared.Running)
 }
 
 // isManager reports whether the daemon's program is one that a manager's own run uses.
@@ -100,13 +98,16 @@ func (f *facts) believesAnyPidfile() bool {
 	return f.inRehearsal(rehearsal.Stale) == service.Running
 }
 
-// fooledByStranger reports whether the script takes a reused PID for its daemon just now, and an edit would end that.
-func (f *facts) fooledByStranger() bool {
+// fooledByReusedPID reports whether the script takes a reused PID for its daemon just now, and an edit would end that.
+func (f *facts) fooledByReusedPID() bool {
 	return f.edit != nil && f.liesNow() && f.stateNow() == rehearsal.Foreign
 }
 
-// outlivesPidfile reports whether the script would be wrong again with its pidfile put right.
-func (f *facts) outlivesPidfile() bool {
+// pidfileFaulty reports whether the service has a pidfile that names no daemon.
+func (f *facts) pidfileFaulty() bool { return f.Pidfile() != nil && f.Pidfile().Faulty() }
+
+// wrongWhateverThePidfile reports whether the script would be wrong again with its pidfile put right.
+func (f *facts) wrongWhateverThePidfile() bool {
 	if f.Status.Code == 0 {
 		return f.inRehearsal(rehearsal.Stopped) == service.Running || f.dormant() || f.believesAnyPidfile()
 	}
@@ -182,7 +183,7 @@ func (f *facts) judgeRehearsal(r *finding.Result) {
 	default:
 		return
 	}
-	if f.unasked() || f.wordsMakeUp() {
+	if f.unasked() || f.managerReadsRightly() {
 		found.Severity = finding.Note
 	}
 	if _, already := r.Find(found.ID); !already {
@@ -191,8 +192,8 @@ func (f *facts) judgeRehearsal(r *finding.Result) {
 	}
 }
 
-// wordsMakeUp reports whether the service's own manager read the rehearsal's two main answers rightly by their words.
-func (f *facts) wordsMakeUp() bool {
+// managerReadsRightly reports whether the manager would get the rehearsal's two main answers right by their words.
+func (f *facts) managerReadsRightly() bool {
 	right := func(state rehearsal.State, truth service.State) bool {
 		a := f.rehearsed.Answers[state]
 		return a.Verdict != rehearsal.Wrong || f.readsAs(truth, a.Code, []byte(a.Stdout))
@@ -244,7 +245,7 @@ func (f *facts) matchesByName() finding.Finding {
 	if f.lastRunStopped() {
 		found.Evidence = append(found.Evidence, "The last run logged: ensure changed 'running' to 'stopped'.")
 	}
-	if p := f.Pidfile(); fooledNow && (p == nil || !p.Faulty()) {
+	if fooledNow && !f.pidfileFaulty() {
 		found.Explains = finding.RunState
 	}
 	return found

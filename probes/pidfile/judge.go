@@ -27,9 +27,9 @@ func judge(f facts) (r finding.Result) {
 		r.CannotCheck(f.Path, f.Why+", and "+service.ErrNotLaunched.Error(), "see what it is waiting for")
 	case f.Condition == service.Held, f.Condition == service.Alive:
 		r.Healthy(f.Path, f.Why)
-	case f.lost() && svc.Candidates[0].Elsewhere != "":
+	case f.missesDaemon() && svc.Candidates[0].Elsewhere != "":
 		r.Found(f.mismatch(svc.Candidates[0].Elsewhere))
-	case f.lost():
+	case f.missesDaemon():
 		r.Found(f.untracked())
 	case f.Database && f.Empty():
 		r.Healthy(f.Path, "it is empty, as after a clean shutdown")
@@ -56,13 +56,13 @@ func judge(f facts) (r finding.Result) {
 // isOnlyPidfile reports whether this is the one pidfile of a service that a script or the
 // config file describes. A native unit's is for the systemd probe to miss.
 func (f facts) isOnlyPidfile() bool {
-	if f.Service == nil || len(f.Service.Pidfiles) != 1 {
-		return false
-	}
-	return f.Service.OwnUnit() == nil || f.Service.Configured != nil
+	svc := f.Service
+	return svc != nil && len(svc.Pidfiles) == 1 && (svc.OwnUnit() == nil || svc.Configured != nil)
 }
 
-func (f facts) lost() bool { return (f.isOnlyPidfile() || f.readBySystemd()) && f.Service.Untracked() }
+func (f facts) missesDaemon() bool {
+	return (f.isOnlyPidfile() || f.readBySystemd()) && f.Service.Untracked()
+}
 
 // readBySystemd reports whether the file was there when a running unit started: systemd waits for a
 // forking unit's. It knows the PID by now, but a reload or a log rotation still reads the file.

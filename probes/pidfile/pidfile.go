@@ -10,11 +10,10 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"github.com/hostmend/hostmend/internal/parallel"
-
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/parallel"
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/service"
 	"github.com/hostmend/hostmend/internal/service/check"
@@ -72,7 +71,7 @@ func run(ctx context.Context, scan *probe.Scan) finding.Result {
 	}
 	asking.Wait()
 
-	all := finding.Result{Unchecked: slices.Concat(survey.UnreadFolders)}
+	all := finding.Result{Unchecked: slices.Clone(survey.UnreadFolders)}
 	for _, result := range results {
 		all.Add(result)
 	}
