@@ -67,7 +67,8 @@ func (f *facts) judgeBoot(r *finding.Result) {
 	found.Declared = f.Declared.SaysEnable()
 	found.Wrong = finding.Seen
 	if want {
-		found.Summary = fmt.Sprintf("%s is enabled, but Puppet wants four start links when invoke-rc.d will not say yes, so it enables it on every run.", f.Name)
+		found.Summary = fmt.Sprintf("%s is enabled, but Puppet wants four start links unless invoke-rc.d allows "+
+			"a start, so it enables it on every run.", f.Name)
 		found.Seen = fmt.Sprintf("disabled: `invoke-rc.d --query` exits %d", b.query.Code)
 		found.Actual = fmt.Sprintf("enabled: it has %d start links", b.links)
 		found.Fixes = []finding.Fix{finding.Advice("Leave `enable` out of the resource", "Or list the runlevels 2 3 4 5 under Default-Start in the script's header.")}

@@ -25,13 +25,13 @@ func (f *facts) judgeConduct(r *finding.Result, s *check.Status, what string) {
 		found.Summary = what + " did not end within the time limit, and would hold up a manager's whole run."
 		found.Seen, found.Wrong = "nothing: the check never answers", finding.Seen
 		if s.Flooded {
-			found.Evidence = []string{"It kept printing all the while."}
+			found.Evidence = []string{"It kept printing output until it was ended."}
 		}
 		r.Found(found)
 		return
 	case s.Flooded:
 		found := f.Finding(statusFloods, f.Name, finding.Note)
-		found.Summary, found.Seen = what+" prints far more than an answer.", s.Seen()
+		found.Summary, found.Seen = what+" prints more than 64 KiB of output.", s.Seen()
 		r.Found(found)
 	}
 
@@ -51,9 +51,9 @@ func (f *facts) judgeConduct(r *finding.Result, s *check.Status, what string) {
 	if len(deeds) == 0 {
 		return
 	}
-	found.Summary, found.Seen = fmt.Sprintf("%s does more than look: it tries to %s.", what, deeds[0]), s.Seen()
+	found.Summary, found.Seen = fmt.Sprintf("%s has a side effect: it tries to %s.", what, deeds[0]), s.Seen()
 	for _, deed := range deeds {
-		found.Evidence = append(found.Evidence, "It tried to "+deed+"; the guard did not let that stand.")
+		found.Evidence = append(found.Evidence, "It tried to "+deed+"; hostmend prevented that.")
 	}
 	if s.Inexact != "" {
 		found.Evidence = append(found.Evidence, "Under the guard, "+s.Inexact+".")
@@ -84,11 +84,11 @@ func (f *facts) weigh(e guard.Effect) (deed string, harmful bool) {
 // withholdVerdict is for an answer that seems wrong, but that the guard may have brought about.
 func (f *facts) withholdVerdict(r *finding.Result, s *check.Status, what string) {
 	r.CannotCheck(f.Name,
-		fmt.Sprintf("%s exits %d after the guard held back a change, which may have swayed its answer", what, s.Code),
+		fmt.Sprintf("%s exits %d after hostmend blocked a change, which may have altered its answer", what, s.Code),
 		"run it by hand, if what it changes does no harm")
 	if len(s.Effects) == 0 && !s.LeftChildren { // otherwise judgeConduct has said more
 		found := f.Finding(sideEffect, f.Name, finding.Note)
-		found.Summary = what + " does more than look: it makes files of its own, and clears them away."
+		found.Summary = what + " has a side effect: it creates files and removes them again."
 		r.Found(found)
 	}
 }

@@ -19,10 +19,11 @@ func (f *facts) attach(found *finding.Finding) {
 	}
 	switch found.Rule {
 	case statusHangs.Code, statusFloods.Code, sideEffect.Code:
-		found.Fixes = append(f.manifestFixes(), finding.Advice("Change the status action", "It should look, answer in a line, and end."))
+		found.Fixes = append(f.manifestFixes(), finding.Advice("Change the status action",
+			"It should change nothing, print one line and exit."))
 		return
 	case wrongCode.Code:
-		found.Fixes = []finding.Fix{finding.Advice("Answer as the LSB says",
+		found.Fixes = []finding.Fix{finding.Advice("Use the LSB's exit codes",
 			"Exit 0 and say \"running\", or exit 3 and say \"not running\". Keep 1 for a daemon that died and left its pidfile.")}
 		return
 	}
@@ -43,7 +44,7 @@ func (f *facts) attach(found *finding.Finding) {
 			"Until then the script answers every action with success."))
 	}
 	if found.Fixes = append(found.Fixes, f.manifestFixes()...); len(found.Fixes) == 0 {
-		found.Fixes = []finding.Fix{finding.Advice("Mend the status action, or give the manager a status command",
+		found.Fixes = []finding.Fix{finding.Advice("Fix the status action, or give the manager a status command",
 			"It has to exit 0 only while the daemon runs. `hostmend rehearse "+quote.Shell(f.Script.Path)+"` tries it in every state.")}
 	}
 }

@@ -21,7 +21,8 @@ func (f *facts) judgeOverride(r *finding.Result) {
 	case f.Own != nil:
 		f.judgeSearch(r)
 	case f.mayBeBypassed() && !slices.ContainsFunc(r.Findings, finding.Finding.Matters):
-		r.CannotCheck(f.Name, "the last run changed it, and its manifest leaves to a variable or a default whether Puppet asks the script",
+		r.CannotCheck(f.Name, "the last run changed it, and whether Puppet asks the script depends on a variable "+
+			"or a default in its manifest",
 			"give the service its `status` command, or `hasstatus: false`, in the config file, and scan again")
 	}
 }

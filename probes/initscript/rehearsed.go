@@ -172,7 +172,8 @@ func (f *facts) judgeRehearsal(r *finding.Result) {
 		found.Seen, found.Wrong = "stopped, in a rehearsal with a running daemon", finding.Seen
 	case f.believesAnyPidfile():
 		found = f.Finding(falseRunning, f.Name, finding.Note)
-		found.Summary = fmt.Sprintf("`status` exits 0 on the strength of a file that a crash leaves behind, so once %s dies, %s will never start it.", f.Name, f.manager())
+		found.Summary = fmt.Sprintf("`status` exits 0 as long as a file exists that a crash leaves behind, "+
+			"so once %s dies, %s will never start it.", f.Name, f.manager())
 		found.Seen = "running, in a rehearsal with a dead daemon"
 	case !f.live && f.inRehearsal(rehearsal.Stopped) != service.Unknown:
 		r.Healthy(f.Name, "in rehearsal: "+f.rehearsed.Summary())
@@ -211,7 +212,7 @@ func (f *facts) judgeUnrehearsed(r *finding.Result) {
 	case f.rehearsalErr != nil:
 		r.Skip(f.Name, "it could not be rehearsed: "+f.rehearsalErr.Error())
 	case !f.live && f.Script != nil:
-		r.Skip(f.Name, "an image's scripts run only in rehearsal, and this one has no daemon to stand in for")
+		r.Skip(f.Name, "an image's scripts run only in rehearsal, and this one names no daemon or pidfile")
 	}
 }
 

@@ -60,7 +60,7 @@ The fix makes the script trust its pidfile; the shared LSB library is never edit
 had started. A manager waits far longer, or for ever, and holds its run lock meanwhile.`,
 	}
 	statusFloods = finding.Rule{
-		Code: "init-status-floods", Title: "Status prints without measure",
+		Code: "init-status-floods", Title: "Status prints too much output",
 		Explanation: `The status check printed more than 64 KiB. Managers keep all of that in memory, and
 some of it in their logs. Its exit code is judged as usual.`,
 	}

@@ -232,7 +232,8 @@ func (f facts) folderMissing() finding.Finding {
 		severity = finding.Warning
 	}
 	found := f.start(folderMissing, severity)
-	found.Summary = fmt.Sprintf("%s is gone and nothing is seen to make it at a start, so the daemon may fail to write its pidfile.", dir)
+	found.Summary = fmt.Sprintf("%s is gone and no start seems to create it, "+
+		"so the daemon may fail to write its pidfile.", dir)
 	found.Actual = dir + " does not exist"
 	found.Fixes = []finding.Fix{f.recreation()}
 	return found

@@ -254,7 +254,7 @@ func checkable(s *script.Script) error {
 	case s.DaemonPidfile != "":
 		return Declined("the script and the daemon use different pidfiles; make them agree first")
 	case s.Java.Property != "" && secretName().MatchString(s.Java.Property):
-		return Declined("the property that it knows its JVM by may be a secret")
+		return Declined("the Java property that identifies its process may be a secret")
 	case c.usesPidfile(), s.Java.Identifies():
 		return nil
 	case s.Daemon == "":

@@ -82,7 +82,7 @@ func (ed editor) place(c check) (list []edit) {
 		}
 		add(whole, src.atEnd(block("", "do_status_override() {", answer, "}")))
 	case exit != nil:
-		add("Answer status before the script leaves over "+s.Switch, before(exit, condition, answer))
+		add("Answer status before the script exits because of "+s.Switch, before(exit, condition, answer))
 	case own != nil && len(own.Stmts) > 0:
 		add(ahead, src.prependTo(own, test))
 		add(whole, src.replace(own, answer))

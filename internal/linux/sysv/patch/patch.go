@@ -65,7 +65,7 @@ func Propose(ctx context.Context, s *script.Script, content []byte, rehearse Reh
 	}
 
 	var best *Proposal
-	failure := "there is no place for one"
+	failure := "the script has no place where a check could go"
 	for _, e := range candidates {
 		if best != nil && (len(best.After.Lies()) == 0 || best.Command != "" && e.fallback) {
 			break
@@ -79,7 +79,8 @@ func Propose(ctx context.Context, s *script.Script, content []byte, rehearse Reh
 		} else if best == nil || len(after.Lies()) < len(best.After.Lies()) {
 			best = &Proposal{Title: e.title, Content: e.content, After: after, Command: e.command}
 			if e.fixedPidfile {
-				best.Caveat = "The edit names " + s.Pidfile + " outright: change it too if the pidfile moves or an instance is added."
+				best.Caveat = "The edit hard-codes " + s.Pidfile +
+					": change it too if the pidfile moves or an instance is added."
 			}
 		}
 	}
@@ -99,7 +100,7 @@ func editable(s *script.Script, content []byte) error {
 	case s.IgnoresAction:
 		return Declined("it does its work whatever the action")
 	case s.LeavesEarly && s.Missing != "" && !s.Disabled:
-		return Declined("it leaves at once for want of " + s.Missing)
+		return Declined("it exits at once because " + s.Missing + " is missing")
 	case bytes.Contains(content, []byte(marker)), bytes.Contains(content, []byte(earlierFunction)):
 		return Declined("hostmend has already edited it")
 	}
