@@ -3,7 +3,8 @@
 package demo
 
 import (
-	_ "embed" // for the scenes
+	"embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 
 	"golang.org/x/tools/txtar"
 
+	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
@@ -24,6 +26,9 @@ var (
 	linuxFiles string
 	//go:embed macos.txtar
 	macFiles string
+	// Tests write these from the incidents, and fail when the product says otherwise.
+	//go:embed *.json
+	recordings embed.FS
 )
 
 // A Stage is a faulty host that may be scanned and repaired. Close removes it.
@@ -45,7 +50,7 @@ type actor struct {
 	input io.Closer
 }
 
-// Linux stages a pidfile that names a stranger, a script that takes Puppet's own
+// Linux stages a pidfile whose PID another process has, a script that takes Puppet's own
 // run for the Puppet daemon, a start that fails and a run that never settles,
 // among real processes.
 func Linux() (*Stage, error) {
@@ -157,4 +162,13 @@ func (s *Stage) Close() error {
 		_ = a.Wait() // it has ended, and how does not matter
 	}
 	return os.RemoveAll(s.dir)
+}
+
+// Recorded returns the report of the "linux" or the "windows" incident.
+func Recorded(system string) (report finding.Report, err error) {
+	data, err := recordings.ReadFile(system + ".json")
+	if err == nil {
+		err = json.Unmarshal(data, &report)
+	}
+	return report, err
 }

@@ -80,6 +80,11 @@ func (r Run) Interrupted() bool {
 	return slices.ContainsFunc(r.Fixes, func(o Outcome) bool { return o.Status == Interrupted })
 }
 
+// Changed reports whether the host is, or may be, still different for r.
+func (r Run) Changed() bool {
+	return slices.ContainsFunc(r.Fixes, func(o Outcome) bool { return o.Status.Changed() })
+}
+
 // Undoable reports whether r has anything left to take back.
 func (r Run) Undoable() bool {
 	return slices.ContainsFunc(r.Fixes, func(o Outcome) bool {

@@ -2,6 +2,7 @@ package finding
 
 import (
 	"cmp"
+	"encoding/json"
 	"path"
 	"slices"
 	"strings"
@@ -34,6 +35,12 @@ type Report struct {
 
 // WhyLeftOut is what is said of a probe in [Report.LeftOut].
 const WhyLeftOut = "left out with --probe"
+
+// OtherSystem is what is said of a probe that is for another operating system.
+const OtherSystem = "for another system"
+
+// Declarations stands for the probe where a source of declarations was not read.
+const Declarations = "declared"
 
 // Host says which machine a report is about.
 type Host struct {
@@ -180,6 +187,17 @@ func (r Result) Count(s Severity) int {
 	return n
 }
 
+// CountServices returns the number of services with this verdict.
+func (r Result) CountServices(v Verdict) int {
+	n := 0
+	for _, s := range r.Services {
+		if s.Verdict == v {
+			n++
+		}
+	}
+	return n
+}
+
 // Reaches reports whether any finding is of this severity or a worse one.
 func (r Result) Reaches(s Severity) bool {
 	return slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Severity >= s })
@@ -207,4 +225,15 @@ type Progress struct {
 	Running, Done []string
 	// Report holds what the finished probes found.
 	Report Report
+}
+
+// A List is a slice whose JSON is never null, so that scripts can always loop over it.
+type List[T any] []T
+
+// MarshalJSON implements [json.Marshaler].
+func (l List[T]) MarshalJSON() ([]byte, error) {
+	if l == nil {
+		return []byte("[]"), nil
+	}
+	return json.Marshal([]T(l))
 }

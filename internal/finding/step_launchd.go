@@ -17,12 +17,11 @@ type SetOverride struct {
 
 // Preview implements [Step].
 func (s SetOverride) Preview() Preview {
-	verb, text := "enable", "Enable "
-	if s.Disabled {
-		verb, text = "disable", "Disable "
+	action, target := s.Controls()
+	verb := string(action)
+	return Preview{
+		Kind: "launchctl-" + verb, Text: action.Order() + " " + target, Command: []string{launchctl, verb, target},
 	}
-	target := s.Domain + "/" + s.Label
-	return Preview{Kind: "launchctl-" + verb, Text: text + target, Command: []string{launchctl, verb, target}}
 }
 
 // A LaunchdJob is a job to load, and what to expect of it then.

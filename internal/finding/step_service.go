@@ -1,28 +1,10 @@
 package finding
 
-import "path"
-
-// StartUnit starts a unit that is not active, and sees that it stays up.
-type StartUnit struct {
-	Unit     string
-	LastLife LastLife
-}
-
-// Preview implements [Step].
-func (s StartUnit) Preview() Preview {
-	return Preview{
-		Kind: "start-unit", Text: "Clear any failure of " + s.Unit + ", start it, and see that it stays up",
-		Command: []string{"systemctl", "start", "--", s.Unit},
-	}
-}
-
-// StopUnit stops a unit, and with it those that cannot run without it.
-type StopUnit struct{ Unit string }
-
-// Preview implements [Step].
-func (s StopUnit) Preview() Preview {
-	return Preview{Kind: "stop-unit", Text: "Stop " + s.Unit, Command: []string{"systemctl", "stop", "--", s.Unit}}
-}
+import (
+	"fmt"
+	"path"
+	"time"
+)
 
 // RunScript tells an init script to "start", "stop", "restart" or "reload", or OpenRC's to "zap". Only
 // a reload's exit code is believed: the check that follows every fix looks for the daemon.
@@ -52,21 +34,19 @@ type SetBoot struct {
 
 // Command returns the argument list that does it.
 func (s SetBoot) Command() []string {
-	either := func(on, off string) string {
-		if s.Enable {
-			return on
-		}
-		return off
+	verb, state, change := "disable", "off", "del"
+	if s.Enable {
+		verb, state, change = "enable", "on", "add"
 	}
 	switch path.Base(s.Tool) {
 	case "update-rc.d":
-		return []string{s.Tool, s.Name, either("enable", "disable")}
+		return []string{s.Tool, s.Name, verb}
 	case "chkconfig":
-		return []string{s.Tool, s.Name, either("on", "off")}
+		return []string{s.Tool, s.Name, state}
 	case "rc-update":
-		return []string{s.Tool, either("add", "del"), s.Name, "default"}
+		return []string{s.Tool, change, s.Name, "default"}
 	}
-	return []string{s.Tool, either("enable", "disable"), "--", s.Name}
+	return []string{s.Tool, verb, "--", s.Name}
 }
 
 // Preview implements [Step].
@@ -76,4 +56,52 @@ func (s SetBoot) Preview() Preview {
 		text = "Have " + s.Name + " start at boot"
 	}
 	return Preview{Kind: "set-boot", Text: text, Command: s.Command()}
+}
+
+// LastLife is how a daemon's previous run went. A start is called fixed only when it has
+// outlasted a run that died. The zero value is a daemon that was stopped, or never ran.
+type LastLife struct {
+	// Died says that the run ended though nobody had stopped it.
+	Died bool
+	// Lasted is how long it had run by then; zero if that is not known.
+	Lasted time.Duration
+}
+
+// EndProcess ends one process: it is asked to, and then made to. That cannot be undone.
+type EndProcess struct {
+	// PID and Start identify it. Once another process has the PID, this one has ended.
+	PID   int
+	Start uint64
+	// Name is for the preview. Nothing is ever signalled by name.
+	Name string
+	// Patience is how long it is first given to finish by itself.
+	Patience time.Duration
+	// Gently only asks: a daemon may have data to save.
+	Gently bool
+	// Restarted says that its end is part of a restart, which an undo leaves as it is.
+	Restarted bool
+	// NoWait only asks, and goes on at once: a shell runs its trap only when its command has ended.
+	NoWait bool
+	// Lock, if not empty, is a file that names the process. If that is left
+	// behind with the content LockWas, it is removed once the process is gone.
+	Lock    string
+	LockWas Digest
+}
+
+// Preview implements [Step].
+func (s EndProcess) Preview() Preview {
+	text := fmt.Sprintf("End process %d (%s), by force if it does not go", s.PID, s.Name)
+	if s.Gently {
+		text = fmt.Sprintf("Ask process %d (%s) to end, and wait for it", s.PID, s.Name)
+	}
+	if s.NoWait {
+		text = fmt.Sprintf("Ask process %d (%s) to end", s.PID, s.Name)
+	}
+	if s.Patience > 0 {
+		text = fmt.Sprintf("Give process %d (%s) %s to finish, and only then end it", s.PID, s.Name, s.Patience)
+	}
+	if s.Lock != "" {
+		text += "; remove " + s.Lock + " if it leaves that behind"
+	}
+	return Preview{Kind: "end-process", Text: text, Path: s.Lock}
 }

@@ -20,6 +20,23 @@ func (s AddDropIn) Preview() Preview {
 	}
 }
 
+// StartUnit starts a unit that is not active, and sees that it stays up.
+type StartUnit struct {
+	Unit     string
+	LastLife LastLife
+}
+
+// Preview implements [Step].
+func (s StartUnit) Preview() Preview {
+	return systemctl(Start, s.Unit, "Clear any failure of "+s.Unit+", start it, and see that it stays up")
+}
+
+// StopUnit stops a unit, and with it those that cannot run without it.
+type StopUnit struct{ Unit string }
+
+// Preview implements [Step].
+func (s StopUnit) Preview() Preview { return systemctl(Stop, s.Unit, "Stop "+s.Unit) }
+
 // RestartUnit starts a unit afresh, whatever its state, and sees that it stays up.
 type RestartUnit struct {
 	Unit     string
@@ -28,10 +45,7 @@ type RestartUnit struct {
 
 // Preview implements [Step].
 func (s RestartUnit) Preview() Preview {
-	return Preview{
-		Kind: "restart-unit", Text: "Clear any failure of " + s.Unit + ", restart it, and see that it stays up",
-		Command: []string{"systemctl", "restart", "--", s.Unit},
-	}
+	return systemctl(Restart, s.Unit, "Clear any failure of "+s.Unit+", restart it, and see that it stays up")
 }
 
 // ReloadUnit has a running unit read its settings again, and sees that it stays up.
@@ -39,10 +53,12 @@ type ReloadUnit struct{ Unit string }
 
 // Preview implements [Step].
 func (s ReloadUnit) Preview() Preview {
-	return Preview{
-		Kind: "reload-unit", Text: "Reload " + s.Unit + ", and see that it stays up",
-		Command: []string{"systemctl", "reload", "--", s.Unit},
-	}
+	return systemctl(Reload, s.Unit, "Reload "+s.Unit+", and see that it stays up")
+}
+
+func systemctl(action Action, unit, text string) Preview {
+	verb := string(action)
+	return Preview{Kind: verb + "-unit", Text: text, Command: []string{"systemctl", verb, "--", unit}}
 }
 
 // ReloadSystemd has systemd read its units, and generate those of init scripts, again.

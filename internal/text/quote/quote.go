@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
 // Line spells out whatever a terminal would act on or hide: control and format
@@ -40,20 +42,33 @@ func escape(s, keep string) string {
 
 // Shell joins words into a POSIX shell command, quoting those that need it.
 func Shell(words ...string) string {
+	return join(words, "_-./:=@%+,", func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" })
+}
+
+// Command joins words into a command for the usual shell of a system: PowerShell
+// on "windows", and a POSIX shell elsewhere.
+func Command(goos string, words ...string) string {
+	if goos != "windows" {
+		return Shell(words...)
+	}
+	command := join(words, `_-./:=+\`, PowerShell)
+	if strings.HasPrefix(command, "'") {
+		return "& " + command // or PowerShell would print the string
+	}
+	return command
+}
+
+// join quotes each word that is empty, or has more than ASCII's letters and digits and the harmless signs.
+func join(words []string, harmless string, quote func(string) string) string {
+	const alphanumeric = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 	quoted := make([]string, len(words))
 	for i, word := range words {
-		if needsQuotes(word, "_-./:=@%+,") {
-			word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		if word == "" || strings.Trim(word, alphanumeric+harmless) != "" {
+			word = quote(word)
 		}
 		quoted[i] = word
 	}
 	return strings.Join(quoted, " ")
-}
-
-// needsQuotes reports whether a word is empty, or has more than ASCII's letters and digits and the harmless signs.
-func needsQuotes(word, harmless string) bool {
-	const alphanumeric = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-	return word == "" || strings.Trim(word, alphanumeric+harmless) != ""
 }
 
 // Puppet returns s as a string literal of the Puppet language.
@@ -90,4 +105,45 @@ var puppetEscapes = strings.NewReplacer(`\`, `\\`, `'`, `\'`)
 // typographic single quotes for plain ones, so those are doubled too.
 func PowerShell(s string) string {
 	return "'" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’", "‚", "‚‚", "‛", "‛‛").Replace(s) + "'"
+}
+
+var (
+	plainYAML   = lazy.Regexp(`^[A-Za-z/][\w./@+-]*( [\w./@+-]+)*$`)
+	yamlKeyword = lazy.Regexp(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
+	jinjaTag    = lazy.Regexp(`\{[{%#]`)
+)
+
+// yaml returns s as a scalar that YAML 1.1 reads as a string.
+func yaml(s string) string {
+	switch {
+	case plainYAML().MatchString(s) && !yamlKeyword().MatchString(s):
+		return s
+	case Line(s) == s:
+		return "'" + strings.ReplaceAll(s, "'", "''") + "'"
+	}
+	return strconv.Quote(s)
+}
+
+// Ansible returns s as a string in a playbook. Ansible fills in Jinja tags after it has read the YAML.
+func Ansible(s string) string {
+	if jinjaTag().MatchString(s) {
+		return "!unsafe " + yaml(s)
+	}
+	return yaml(s)
+}
+
+// Salt returns s as a string in a state file. Salt fills in Jinja tags before it reads the YAML.
+func Salt(s string) string {
+	if jinjaTag().MatchString(s) {
+		return strings.ReplaceAll(strconv.Quote(s), "{", `\x7b`)
+	}
+	return yaml(s)
+}
+
+// Ruby returns s as a Ruby string literal.
+func Ruby(s string) string {
+	if Line(s) == s {
+		return Puppet(s) // single quotes work alike in both
+	}
+	return strings.ReplaceAll(strconv.Quote(s), "#", `\#`)
 }
