@@ -42,8 +42,9 @@ type app struct {
 	presses int
 
 	// ctx ends when the screens have closed.
-	ctx   context.Context
-	inbox chan func()
+	ctx context.Context
+	// send hands a message to the loop, or drops it if that has ended.
+	send  func(tea.Msg)
 	queue []tea.Cmd
 
 	// working counts the jobs that keep the spinner turning.
@@ -59,20 +60,15 @@ type app struct {
 	jobs sync.RWMutex
 }
 
-type (
-	posted func() // from the inbox
-	called func() // from a timer or a signal
-)
+// A called is a message that is called on the loop.
+type called func()
 
 func newApp(ctx context.Context, ascii bool) *app {
-	return &app{theme: theme{palette: basicPalette(), glyphs: glyphsFor(ascii)}, ctx: ctx, inbox: make(chan func())}
+	return &app{theme: theme{palette: basicPalette(), glyphs: glyphsFor(ascii)}, ctx: ctx}
 }
 
 // Init implements [tea.Model].
-func (a *app) Init() tea.Cmd {
-	a.run(a.listen)
-	return a.flush()
-}
+func (a *app) Init() tea.Cmd { return a.flush() }
 
 // Update implements [tea.Model].
 func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -88,12 +84,7 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.KeyPressMsg:
 		a.press(msg)
 	case tea.PasteMsg: // never taken for keys
-		if a.prompt != nil {
-			a.edit(msg)
-		}
-	case posted:
-		msg()
-		a.run(a.listen)
+		a.typeIn(msg)
 	case called:
 		msg()
 	}
@@ -103,20 +94,17 @@ func (a *app) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 func (a *app) press(key tea.KeyPressMsg) {
 	a.notice = mark{}
 	a.presses++
-	name := key.String()
-	if name == "ctrl+c" {
-		a.quit()
-		return
-	}
-	bindings := a.bindings()
+	name, bindings := key.String(), a.bindings()
 	i := slices.IndexFunc(bindings, func(b binding) bool { return slices.Contains(b.keys, name) })
 	switch {
-	case i >= 0 && bindings[i].why != "":
+	case name == "ctrl+c":
+		a.quit()
+	case i < 0:
+		a.typeIn(key)
+	case bindings[i].why != "":
 		a.refuse(bindings[i].why)
-	case i >= 0:
+	default:
 		bindings[i].do()
-	case a.prompt != nil:
-		a.edit(key)
 	}
 }
 
@@ -151,7 +139,7 @@ func (a *app) lines() []string {
 	case a.prompt != nil:
 		below = []string{a.promptLine(width)}
 	case a.notice.word != "":
-		below = hang(" "+a.notice.style.Render(a.notice.sign)+" ", a.prose(a.notice.style, a.notice.word, width-4))
+		below = hang(" "+a.notice.bullet(), a.prose(a.notice.style, a.notice.word, width-4))
 		below = below[:min(len(below), max(height/4, 2))]
 	case height >= 8:
 		below = []string{" " + here.statusLine(width-2)}
@@ -202,22 +190,8 @@ func (a *app) flush() tea.Cmd {
 	return tea.Batch(queue...)
 }
 
-func (a *app) listen() tea.Msg {
-	select {
-	case f := <-a.inbox:
-		return posted(f)
-	case <-a.ctx.Done():
-		return nil
-	}
-}
-
 // post has f called on the loop, in order. It is for work that runs beside it.
-func (a *app) post(f func()) {
-	select {
-	case a.inbox <- f:
-	case <-a.ctx.Done():
-	}
-}
+func (a *app) post(f func()) { a.send(called(f)) }
 
 // background runs work beside the loop, and then what work returns on it.
 func (a *app) background(work func() (then func())) {
@@ -240,24 +214,20 @@ func (a *app) quietly(work func() (then func())) {
 		if a.ctx.Err() != nil {
 			return nil
 		}
-		a.post(work())
-		return nil
+		return called(work())
 	})
 }
 
-// change is background for work that alters the host. It outlives the screens,
-// which may go with the terminal.
-func (a *app) change(what string, work func(context.Context) (then func())) {
-	ctx, hurry := context.WithCancel(context.WithoutCancel(a.ctx))
-	a.changing, a.hurry = what, hurry
+// awaited is background for work whose result opens a screen, which must not come under a later key.
+func (a *app) awaited(doing string, work func() (then func())) {
+	asked := a.presses
+	a.notice = mark{a.aid, a.dot, doing + a.more}
 	a.background(func() func() {
-		defer hurry()
-		then := work(ctx)
+		then := work()
 		return func() {
-			a.changing = ""
-			then()
-			if a.leaving {
-				a.quit()
+			if a.presses == asked {
+				a.notice = mark{}
+				then()
 			}
 		}
 	})

@@ -27,7 +27,6 @@ type console struct {
 	running, done []string
 	// stopScan is nil unless a scan is under way.
 	stopScan func()
-	scans    int
 	// watch is nil unless the host is being watched. Its scans are quiet.
 	watch *watch
 	quiet bool
@@ -51,12 +50,12 @@ type console struct {
 }
 
 func newConsole(a *app, options Options) *console {
-	c := &console{tabSet: tabSet{app: a}, options: options}
+	c := &console{tabSet: newTabSet(a), options: options}
 	c.tested, c.rejected = map[string]finding.Result{}, map[string]*finding.Finding{}
-	c.findings = findingsTab{console: c, attempts: map[string]*attempt{}}
-	c.services = servicesTab{console: c}
-	c.checks = checksTab{console: c}
-	c.history = historyTab{console: c}
+	c.findings = findingsTab{bench: benchFor(c, "Findings")}
+	c.services = servicesTab{c, list[finding.Service]{heading: "Services"}}
+	c.checks = checksTab{c, list[check]{heading: "Checked"}}
+	c.history = historyTab{console: c, list: list[finding.Run]{heading: "History"}}
 	c.tabs = []tab{&c.findings, &c.services, &c.checks}
 	a.open(c)
 	return c
@@ -66,7 +65,7 @@ func openConsole(a *app, engine Engine, options Options) *console {
 	c := newConsole(a, options)
 	c.engine = engine
 	c.tabs = append(c.tabs, &c.history)
-	c.scan()
+	c.scan(true)
 	return c
 }
 
@@ -82,20 +81,17 @@ func openReport(a *app, report finding.Report, options Options) *console {
 func (c *console) setReport(r finding.Report) {
 	c.report, c.shell = r, r.Host.OS
 	c.total, c.byProbe = tallies(r)
-	for _, t := range c.tabs {
-		t.refresh()
-	}
+	c.refreshTabs()
 }
 
 func (c *console) scanning() bool { return c.stopScan != nil }
 
 // scan looks at the host afresh. The first scan shows results as they come; a
 // later one leaves the old list until it has the new.
-func (c *console) scan() {
+func (c *console) scan(first bool) {
 	c.abandonScan()
 	ctx, cancel := context.WithCancel(c.ctx)
-	first := c.scans == 0
-	c.stopScan, c.scans = cancel, c.scans+1
+	c.stopScan = cancel
 	c.background(func() func() {
 		report, err := c.engine.Scan(ctx, func(p finding.Progress) {
 			p.Running, p.Done = slices.Clone(p.Running), slices.Clone(p.Done)
@@ -166,7 +162,11 @@ func (c *console) takeScan(report finding.Report, err error) {
 			c.compare(report)
 		}
 		c.scanned = true
-		c.findings.forgetReturned(report)
+		for _, f := range report.Findings {
+			if c.findings.attempts[f.ID].mended() {
+				delete(c.findings.attempts, f.ID) // its fault has come back
+			}
+		}
 		c.setReport(report)
 	}
 	for _, s := range c.screens {
@@ -184,6 +184,27 @@ func (c *console) whyNoChange() string {
 	return cmp.Or(c.options.ReadOnly, when(c.changing != "", "Wait for the "+c.changing+" under way to end."))
 }
 
+// change runs work that alters the host, and then scans again. The work outlives the screens,
+// which may go with the terminal.
+func (c *console) change(what string, work func(context.Context) (then func())) {
+	c.abandonScan()
+	ctx, hurry := context.WithCancel(context.WithoutCancel(c.ctx))
+	c.changing, c.hurry = what, hurry
+	c.background(func() func() {
+		defer hurry()
+		then := work(ctx)
+		return func() {
+			c.changing = ""
+			then()
+			if c.leaving {
+				c.quit()
+			} else {
+				c.lookAgain()
+			}
+		}
+	})
+}
+
 func (c *console) bindings() []binding {
 	rescan := binding{
 		keys: keys("r"), help: "Scan again", hint: "rescan", do: c.rescan,
@@ -192,7 +213,7 @@ func (c *console) bindings() []binding {
 	return slices.Concat(
 		c.tabs[c.front].bindings(),
 		[]binding{c.watchKey()},
-		c.tabKeys(c.screens[0] != screen(c), func() { c.findings.fixHidden = false }), // the user moved the list
+		c.tabKeys(func() { c.findings.fixHidden = false }), // the user moved the list
 		[]binding{rescan, c.saveKey(), c.helpKey(c), c.quitKey()},
 	)
 }
@@ -201,14 +222,17 @@ func (c *console) rescan() {
 	clear(c.tested)
 	clear(c.rejected)
 	clear(c.findings.attempts)
-	if c.watch != nil {
-		clear(c.watch.fresh)
-	}
 	watching := c.watch
 	c.watch = nil // so that the lists are sorted afresh
-	c.setReport(c.report)
-	c.watch = watching
-	c.scan()
+	c.refreshTabs()
+	if c.watch = watching; watching != nil {
+		clear(watching.fresh)
+	}
+	c.lookAgain()
+}
+
+func (c *console) lookAgain() {
+	c.scan(false)
 	c.history.load(nil)
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/hostmend/hostmend/internal/finding"
@@ -23,17 +24,16 @@ func (t *theme) accounts(f finding.Finding, width int) []string {
 		if row.account == f.Wrong {
 			label, style = t.bad.Bold(true).Render(t.odd+" "+string(row.account)), t.bad
 		}
-		lines = append(lines, t.labelled(label, t.prose(style, row.text, width-labelWidth))...)
+		lines = append(lines, t.labelled(label, style, row.text, width)...)
 	}
 	return lines
 }
 
-const labelWidth = 13
-
 // labelled is a row of a table with two columns and a line between them.
-func (t *theme) labelled(label string, text []string) []string {
-	lines := make([]string, len(text))
-	for i, line := range text {
+func (t *theme) labelled(label string, style lipgloss.Style, text string, width int) []string {
+	const labelWidth = 13
+	lines := t.prose(style, text, width-labelWidth)
+	for i, line := range lines {
 		lines[i], label = t.fit(label, labelWidth-2)+t.line.Render(t.border.Left)+" "+line, ""
 	}
 	return lines
@@ -50,13 +50,10 @@ func (t *theme) proof(f finding.Finding, width, tableWidth int) (first, second [
 }
 
 func (t *theme) evidence(f finding.Finding, width int) []string {
-	var facts []string
-	for _, fact := range f.WithoutSymptoms().Evidence {
-		facts = append(facts, hang(t.dim.Render(t.dot)+" ", t.prose(t.plain, fact, width-2))...)
-	}
-	for _, line := range f.Log {
-		facts = append(facts, hang("  ", t.logLine(t.dim, line, width-2))...)
-	}
+	bullets := each(f.WithoutSymptoms().Evidence, func(fact string) []string {
+		return hang(t.dim.Render(t.dot)+" ", t.prose(t.plain, fact, width-2))
+	})
+	facts := append(slices.Concat(bullets...), hang("  ", t.logLines(f.Log, width-2))...)
 	var blocks [][]string
 	if f.Because != "" {
 		blocks = append(blocks, append([]string{t.accent.Render("Because ") + t.bad.Render(t.clean(string(f.Because)))}, facts...))
@@ -177,11 +174,8 @@ func (t *theme) fixDetail(fix finding.Fix, width int) []string {
 	if fix.Risk != finding.Safe {
 		style = t.plain
 	}
-	var lines []string
-	for paragraph := range strings.SplitSeq(fix.Detail, "\n") {
-		lines = append(lines, t.prose(style, paragraph, width)...)
-	}
-	return lines
+	paragraphs := strings.Split(fix.Detail, "\n")
+	return slices.Concat(each(paragraphs, func(text string) []string { return t.prose(style, text, width) })...)
 }
 
 // fixSnippet is the text to paste.
@@ -196,7 +190,7 @@ func (t *theme) fixSnippet(fix finding.Fix, width int) []string {
 // outcome says how a fix ended. Its message says so in words.
 func (t *theme) outcome(o finding.Outcome, width int) []string {
 	m := t.status(o.Status)
-	return hang(m.style.Render(m.sign)+" ", t.prose(m.style, cmp.Or(o.Message, m.word), width-2))
+	return hang(m.bullet(), t.prose(m.style, cmp.Or(o.Message, m.word), width-2))
 }
 
 // wholeFinding is everything that is known about f, with nothing cut short.

@@ -22,26 +22,28 @@ type fleetView struct {
 }
 
 func openFleet(a *app, f *fleet.Fleet, options Options) {
-	v := &fleetView{tabSet: tabSet{app: a}, fleet: f, options: options}
-	v.start(&groupsTab{fleetView: v}, &hostsTab{fleetView: v, all: f.Hosts}, &gapsTab{fleetView: v})
+	v := &fleetView{tabSet: newTabSet(a), fleet: f, options: options}
+	v.start(
+		&groupsTab{v, list[fleet.Group]{heading: "Findings"}},
+		v.hostsTab(f.Hosts, ""),
+		&gapsTab{v, list[gap]{heading: "Missing"}},
+	)
 }
 
 // openHosts lists some hosts. Each opens on the finding with this ID, if it has it.
 func (v *fleetView) openHosts(title, id string, hosts []*fleet.Host) {
-	some := &fleetView{tabSet: tabSet{app: v.app}, fleet: v.fleet, options: v.options, title: title}
-	some.start(&hostsTab{fleetView: some, all: hosts, id: id})
+	some := &fleetView{tabSet: newTabSet(v.app), fleet: v.fleet, options: v.options, title: title}
+	some.start(some.hostsTab(hosts, id))
 }
 
 func (v *fleetView) start(tabs ...tab) {
 	v.tabs = tabs
-	for _, t := range tabs {
-		t.refresh()
-	}
+	v.refreshTabs()
 	v.open(v)
 }
 
 func (v *fleetView) bindings() []binding {
-	return slices.Concat(v.tabs[v.front].bindings(), v.tabKeys(v.title != "", nil), []binding{v.helpKey(v), v.quitKey()})
+	return slices.Concat(v.tabs[v.front].bindings(), v.tabKeys(func() {}), []binding{v.helpKey(v), v.quitKey()})
 }
 
 func (v *fleetView) header(width int) string {
@@ -72,143 +74,175 @@ func (t *theme) standing(s fleet.Standing) mark {
 }
 
 // barRow is a row of a chart: a mark, a name, and hosts as a bar against most.
-func (v *fleetView) barRow(m mark, name string, hosts, most, width int) []string {
+func (v *fleetView) barRow(m mark, name string, hosts, most, width int) string {
 	digits := len(strconv.Itoa(most))
 	number := v.bold.Render(fmt.Sprintf("%*d", digits, hosts))
-	if width < 60 {
-		return []string{v.fit(m.style.Render(m.sign)+" "+number+" "+v.clean(name), width)}
+	if width < narrow {
+		return v.fit(m.bullet()+number+" "+v.clean(name), width)
 	}
 	room := width / 4
 	bar := m.style.Render(strings.Repeat(v.bar, (hosts*room+most-1)/max(most, 1)))
-	return []string{v.fit(m.String(), 10) + v.fit(v.clean(name), min(width-room-digits-12, 70)) + " " + number + " " + v.fit(bar, room)}
+	name = v.fit(v.clean(name), min(width-room-digits-12, 70))
+	return v.fit(m.String(), 10) + name + " " + number + " " + v.fit(bar, room)
 }
 
-func (v *fleetView) hostNames(hosts []*fleet.Host, width int) []string {
+func hostNames(hosts []*fleet.Host) string {
 	const most = 12
-	var names []string
-	for _, h := range hosts[:min(len(hosts), most)] {
-		names = append(names, h.Label())
-	}
-	return v.prose(v.dim, strings.Join(names, ", ")+when(len(hosts) > most, fmt.Sprintf(" and %d more", len(hosts)-most)), width)
+	names := each(hosts[:min(len(hosts), most)], (*fleet.Host).Label)
+	return strings.Join(names, ", ") + when(len(hosts) > most, fmt.Sprintf(" and %d more", len(hosts)-most))
 }
 
 // groupsTab has a row for each finding, with a bar for its hosts.
 type groupsTab struct {
 	*fleetView
-	sieve
-	rows   []*fleet.Group
-	most   int
-	cursor cursor
-	scroll scroll
+	list[fleet.Group]
 }
-
-func (*groupsTab) name() string { return "Findings" }
 
 func (t *groupsTab) refresh() {
-	t.rows, t.most = nil, 0
-	for i, g := range t.fleet.Groups {
-		if matches(t.words, g.ID, g.Severity.String(), g.Variants[0].Summary) {
-			t.rows, t.most = append(t.rows, &t.fleet.Groups[i]), max(t.most, len(g.Hosts))
-		}
-	}
-	t.cursor.reset(0, len(t.rows))
-}
-
-func (t *groupsTab) bindings() []binding {
-	enter := binding{keys: keys("enter"), help: "List the hosts that have this finding", hint: "its hosts", why: when(len(t.rows) == 0, "The list is empty."), do: func() {
-		g := t.rows[t.cursor.index]
-		t.openHosts(g.ID, g.ID, g.Hosts)
-	}}
-	return slices.Concat([]binding{enter}, movingKeys(&t.cursor), detailKeys(&t.scroll))
-}
-
-func (t *groupsTab) view(a area) []string {
-	l := list{title: t.filtered("Findings", t.words), cursor: &t.cursor, rowHeight: 1, empty: emptyList(t.words, "No host has a finding. Press 3 to see what was not checked.")}
-	l.row = func(i, width int) []string {
-		g := t.rows[i]
-		return t.barRow(t.severity(g.Severity), g.ID, len(g.Hosts), t.most, width)
-	}
-	return t.listAndDetail(a, l, &t.scroll, func(width int) pane {
-		g := t.rows[t.cursor.index]
-		return pane{
-			title:  t.severity(g.Severity).String() + " " + t.bold.Render(t.clean(g.ID)),
-			corner: t.dim.Render(fmt.Sprintf("%d of %s", len(g.Hosts), render.Count(len(t.fleet.Hosts), "host"))),
-			lines:  t.variants(g, min(width, readable)),
-		}
+	t.fill(t.fleet.Groups, 0, func(g fleet.Group) []string {
+		return []string{g.ID, g.Severity.String(), g.Variants[0].Summary}
 	})
 }
 
-func (t *groupsTab) variants(g *fleet.Group, width int) []string {
+func (t *groupsTab) bindings() []binding {
+	g := t.chosen()
+	return t.withMoves(binding{
+		keys: keys("enter"), help: "List the hosts that have this finding", hint: "its hosts", why: t.whyNoRow(),
+		do: func() { t.openHosts(g.ID, g.ID, g.Hosts) },
+	})
+}
+
+func (t *groupsTab) view(a area) []string {
+	const empty = "No host has a finding. Press 3 to see what was not checked."
+	most := t.widest(func(g fleet.Group) int { return len(g.Hosts) })
+	row := func(g fleet.Group, width int) string {
+		return t.barRow(t.severity(g.Severity), g.ID, len(g.Hosts), most, width)
+	}
+	return t.draw(&t.theme, a, look[fleet.Group]{empty, row, t.variants})
+}
+
+func (t *groupsTab) variants(g fleet.Group, width int) pane {
 	const most = 20
+	width = min(width, readable)
 	var blocks [][]string
 	for _, v := range g.Variants[:min(len(g.Variants), most)] {
-		lines := hang(t.accent.Render(render.Count(len(v.Hosts), "host")+":")+" ", t.prose(t.bold, v.Summary, width-len(render.Count(len(v.Hosts), "host"))-2))
-		lines = append(lines, t.labelled(t.dim.Render("  because"), t.prose(t.bad, string(v.Because), width-labelWidth))...)
-		lines = append(lines, t.accounts(finding.Finding{Declared: v.Declared, Seen: v.Seen, Actual: v.Actual}, width)...)
-		if v.Fix != "" {
-			lines = append(lines, t.labelled(t.dim.Render("  fix"), t.prose(t.plain, v.Fix+" ("+string(v.Risk)+")", width-labelWidth))...)
-		}
-		blocks = append(blocks, append(lines, t.labelled(t.dim.Render("  hosts"), t.hostNames(v.Hosts, width-labelWidth))...))
+		hosts := render.Count(len(v.Hosts), "host") + ":"
+		blocks = append(blocks, slices.Concat(
+			hang(t.accent.Render(hosts)+" ", t.prose(t.bold, v.Summary, width-len(hosts)-1)),
+			t.labelled(t.dim.Render("  because"), t.bad, string(v.Because), width),
+			t.accounts(finding.Finding{Declared: v.Declared, Seen: v.Seen, Actual: v.Actual}, width),
+			t.labelled(t.dim.Render("  fix"), t.plain, when(v.Fix != "", v.Fix+" ("+string(v.Risk)+")"), width),
+			t.labelled(t.dim.Render("  hosts"), t.dim, hostNames(v.Hosts), width),
+		))
 	}
 	if rest := len(g.Variants) - most; rest > 0 {
 		blocks = append(blocks, t.prose(t.dim, "and "+render.Count(rest, "more variant")+": press enter for every host", width))
 	}
-	return spaced(blocks...)
+	return pane{
+		title:  t.severity(g.Severity).String() + " " + t.bold.Render(t.clean(g.ID)),
+		corner: t.dim.Render(fmt.Sprintf("%d of %s", len(g.Hosts), render.Count(len(t.fleet.Hosts), "host"))),
+		lines:  spaced(blocks...),
+	}
 }
 
 // gapsTab has the files that gave no report, and then what hosts left unchecked.
 type gapsTab struct {
 	*fleetView
-	sieve
-	skipped []fleet.Skipped
-	gaps    []fleet.Gap
-	cursor  cursor
-	scroll  scroll
+	list[gap]
 }
 
-func (*gapsTab) name() string { return "Missing" }
+// A gap is what some hosts left unchecked, or with no hosts a file that was skipped.
+type gap struct {
+	fleet.Gap
+	file string
+}
 
 func (t *gapsTab) refresh() {
-	t.skipped = slices.DeleteFunc(slices.Clone(t.fleet.Skipped), func(s fleet.Skipped) bool { return !matches(t.words, s.File, s.Reason) })
-	t.gaps = slices.DeleteFunc(slices.Clone(t.fleet.Gaps), func(g fleet.Gap) bool { return !matches(t.words, g.Probe, g.Reason) })
-	t.cursor.reset(0, len(t.skipped)+len(t.gaps))
-}
-
-// gap returns the gap in a row, which is nil for a file's row.
-func (t *gapsTab) gap(row int) *fleet.Gap {
-	if i := row - len(t.skipped); i >= 0 && i < len(t.gaps) {
-		return &t.gaps[i]
-	}
-	return nil
+	all := each(t.fleet.Skipped, func(s fleet.Skipped) gap { return gap{fleet.Gap{Reason: s.Reason}, s.File} })
+	all = append(all, each(t.fleet.Gaps, func(g fleet.Gap) gap { return gap{Gap: g} })...)
+	t.fill(all, 0, func(g gap) []string { return []string{g.file, g.Probe, g.Reason} })
 }
 
 func (t *gapsTab) bindings() []binding {
-	g := t.gap(t.cursor.index)
-	enter := binding{keys: keys("enter"), help: "List the hosts that left this unchecked", hint: "its hosts", why: when(g == nil, "There are no hosts behind this line."), do: func() {
-		t.openHosts(g.Probe+" not checked", "", g.Hosts)
-	}}
-	return slices.Concat([]binding{enter}, movingKeys(&t.cursor), detailKeys(&t.scroll))
+	g := t.chosen()
+	return t.withMoves(binding{
+		keys: keys("enter"), help: "List the hosts that left this unchecked", hint: "its hosts",
+		why: when(g.Hosts == nil, "There are no hosts behind this line."),
+		do:  func() { t.openHosts(g.Probe+" not checked", "", g.Hosts) },
+	})
 }
 
 func (t *gapsTab) view(a area) []string {
-	l := list{title: t.filtered("Missing", t.words), cursor: &t.cursor, rowHeight: 1, empty: emptyList(t.words, "Every file was read, and every host fully checked.")}
-	l.row = func(i, width int) []string {
-		if g := t.gap(i); g != nil {
-			return t.barRow(mark{t.warn, "?", "gap"}, g.Probe+": "+g.Reason, len(g.Hosts), len(t.gaps[0].Hosts), width)
+	most := t.widest(func(g gap) int { return len(g.Hosts) })
+	row := func(g gap, width int) string {
+		if g.Hosts == nil {
+			return mark{t.bad, t.alert, "skipped "}.String() + t.fitEnd(t.clean(g.file), width-10)
 		}
-		return []string{mark{t.bad, t.alert, "skipped "}.String() + t.fitEnd(t.clean(t.skipped[i].File), width-10)}
+		return t.barRow(mark{t.warn, "?", "gap"}, g.Probe+": "+g.Reason, len(g.Hosts), most, width)
 	}
-	return t.listAndDetail(a, l, &t.scroll, func(width int) pane {
-		width = min(width, readable)
-		g := t.gap(t.cursor.index)
-		if g == nil {
-			s := t.skipped[t.cursor.index]
-			return pane{title: t.accent.Render("Skipped file"), lines: append(t.prose(t.bold, s.File, width), t.prose(t.plain, s.Reason, width)...)}
-		}
-		return pane{title: t.accent.Render("Not checked on " + render.Count(len(g.Hosts), "host")), lines: slices.Concat(
-			t.prose(t.bold, g.Probe+": "+g.Reason, width),
-			t.prose(t.aid, when(g.Remedy != "", "To get it checked: "+g.Remedy), width),
-			t.hostNames(g.Hosts, width),
-		)}
+	return t.draw(&t.theme, a, look[gap]{"Every file was read, and every host fully checked.", row, t.detail})
+}
+
+func (t *gapsTab) detail(g gap, width int) pane {
+	title, what := "Skipped file", check{subject: g.file, detail: g.Reason}
+	if g.Hosts != nil {
+		title = "Not checked on " + render.Count(len(g.Hosts), "host")
+		what = check{subject: g.Probe + ": " + g.Reason, remedy: g.Remedy}
+	}
+	width = min(width, readable)
+	lines := append(t.checkLines(what, width), t.prose(t.dim, hostNames(g.Hosts), width)...)
+	return pane{title: t.accent.Render(title), lines: lines}
+}
+
+// hostsTab lists hosts of a fleet, worst first, and opens their reports.
+type hostsTab struct {
+	*fleetView
+	list[*fleet.Host]
+	all []*fleet.Host
+	// id is the finding to open a report on; empty for its first.
+	id string
+}
+
+func (v *fleetView) hostsTab(hosts []*fleet.Host, id string) tab {
+	return &hostsTab{v, list[*fleet.Host]{heading: "Hosts"}, hosts, id}
+}
+
+func (t *hostsTab) refresh() {
+	t.fill(t.all, 0, func(h *fleet.Host) []string { return []string{h.Label(), h.OS, t.standing(h.Standing).word} })
+	slices.SortStableFunc(t.rows, func(a, b *fleet.Host) int {
+		return cmp.Or(cmp.Compare(b.Errors, a.Errors), cmp.Compare(b.Warnings, a.Warnings), cmp.Compare(min(b.Unchecked+b.LeftOut, 1), min(a.Unchecked+a.LeftOut, 1)))
 	})
+}
+
+func (t *hostsTab) bindings() []binding {
+	enter := binding{keys: keys("enter"), help: "Open the host's report", hint: "open", why: t.whyNoRow(), do: t.read}
+	return append([]binding{enter}, movingKeys(t)...)
+}
+
+func (t *hostsTab) read() {
+	host := t.chosen()
+	t.awaited("Reading "+host.File, func() func() {
+		report, err := host.Report()
+		if err != nil {
+			return func() { t.fail(err) }
+		}
+		return func() { openReport(t.app, report, t.options).findings.choose(t.id) }
+	})
+}
+
+func (t *hostsTab) view(a area) []string {
+	return t.draw(&t.theme, a, look[*fleet.Host]{empty: "There are no hosts.", row: t.row})
+}
+
+func (t *hostsTab) row(h *fleet.Host, width int) string {
+	m, name := t.standing(h.Standing), t.clean(h.Label())
+	if width < narrow {
+		return t.fit(m.bullet()+name, width)
+	}
+	counts := t.counts(tally{
+		"error": h.Errors, "warning": h.Warnings, "note": h.Notes,
+		notChecked: h.Unchecked, leftOut: h.LeftOut, ignored: h.Ignored,
+	})
+	line := m.bullet() + t.fit(name, min(width/3, 48)) + " " + t.fit(t.dim.Render(t.clean(h.OS)), 8)
+	return t.apart(line+cmp.Or(counts, m.style.Render(m.word)), t.dim.Render(when(width >= 100, minute(h.Time))), width)
 }

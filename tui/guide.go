@@ -3,31 +3,21 @@ package tui
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/finding"
 )
 
-// A guide walks through the findings in repair order. Its fixes make one run.
+// A guide walks through the findings in repair order. It has no rows until the scan has ended.
 type guide struct {
-	*console
-	// stops is nil until the scan has ended.
-	stops  []stop
-	cursor cursor
-	bench  bench
-	run    string
+	bench
+	// run is the one that all its fixes make.
+	run string
 	// pausing keeps a fix's result on screen for a moment. It also keeps a second
 	// press of the key from applying the next fix unread.
 	pausing bool
 	ended   bool
-}
-
-// A stop is one finding on the walk.
-type stop struct {
-	finding.Finding
-	// status is empty until the walk has dealt with it.
-	status finding.Status
-	tried  *attempt
 }
 
 // worthAStop leaves out a note whose fix is disruptive: it tells of somebody's
@@ -37,8 +27,12 @@ func worthAStop(f finding.Finding) bool {
 	return f.Matters() || fixable && fix.Risk == finding.Safe
 }
 
-func (c *console) whyNoGuide() string {
-	return cmp.Or(c.whyNoChange(), when(c.scanned && !slices.ContainsFunc(c.report.Findings, worthAStop), "There is nothing to repair."), c.allBarred())
+func (c *console) guideKey() binding {
+	nothing := when(c.scanned && !slices.ContainsFunc(c.report.Findings, worthAStop), "There is nothing to repair.")
+	return binding{
+		keys: keys("F"), help: "Go through all the findings, in repair order", do: c.openGuide,
+		hint: when(len(c.report.Findings) > 1, "guided repair"), why: cmp.Or(c.whyNoChange(), nothing, c.allBarred()),
+	}
 }
 
 // allBarred says why none of the fixes may be applied; empty if one may, or there is only advice.
@@ -59,16 +53,10 @@ func (c *console) openGuide() {
 	if c.quiet {
 		c.abandonScan()
 	}
-	g := &guide{console: c}
+	g := &guide{bench: benchFor(c, "Guided repair")}
+	g.guided = true
 	c.open(g)
 	g.advance()
-}
-
-func (g *guide) current() *stop {
-	if g.stops == nil {
-		return nil
-	}
-	return &g.stops[g.cursor.index]
 }
 
 // advance moves to the next finding that needs an answer, once the host has been
@@ -79,78 +67,61 @@ func (g *guide) advance() {
 		return
 	}
 	g.addStops()
-	for i := g.cursor.index; i < len(g.stops); i++ {
-		s := &g.stops[i]
-		if s.status != "" {
+	for i := g.index; i < len(g.rows); i++ {
+		f := g.rows[i]
+		if g.attempts[f.ID] != nil {
 			continue
 		}
-		if fresh, there := g.report.Find(s.ID); there {
-			s.Finding, g.cursor.index = fresh, i
+		if fresh, there := g.report.Find(f.ID); there {
+			g.rows[i], g.index = &fresh, i
 			return
 		}
-		s.status = finding.Gone
+		g.attempts[f.ID] = untried(*f, finding.Gone, "It was no longer found when its turn came.")
 	}
 	g.end()
 }
 
 // addStops puts the findings that the walk does not have yet next in line.
 func (g *guide) addStops() {
-	known := make(map[string]bool, len(g.stops))
-	for _, s := range g.stops {
-		known[s.ID] = true
+	known := make(map[string]bool, len(g.rows))
+	for _, f := range g.rows {
+		known[f.ID] = true
 	}
-	var fresh []stop
+	var fresh []*finding.Finding
 	for _, f := range finding.InRepairOrder(g.report.Findings) {
 		if worthAStop(f) && !known[f.ID] {
-			fresh = append(fresh, stop{Finding: f})
+			fresh = append(fresh, &f)
 		}
 	}
-	g.stops = slices.Insert(g.stops, min(g.cursor.index+1, len(g.stops)), fresh...)
-	g.cursor.reset(g.cursor.index, len(g.stops))
-}
-
-func (g *guide) waiting() bool {
-	s := g.current()
-	return s == nil || s.status != "" || g.scanning() || g.changing != ""
+	g.rows = slices.Insert(g.rows, min(g.index+1, len(g.rows)), fresh...)
 }
 
 func (g *guide) bindings() []binding {
-	var f *finding.Finding
-	if s := g.current(); s != nil {
-		f = &s.Finding
-	}
-	g.bench.hold(f)
-	wait := when(g.waiting(), "Wait: the host is being checked.")
-	fix, _ := g.bench.fix()
-	skip := binding{keys: keys("n", "s"), help: "Skip this finding", hint: "skip", why: wait, do: g.skip}
 	const maintenance = "Somebody may be at work on this host. To apply it anyway, stop, and press f on the finding."
-	noFix := cmp.Or(g.bench.whyNoFix(), when(fix.NeedsID, maintenance))
+	waiting := g.hold() == nil || g.tried() != nil || g.scanning() || g.changing != ""
+	wait := when(waiting, "Wait: the host is being checked.")
+	fix, _ := g.fix()
+	noFix := cmp.Or(g.whyNoFix(), when(fix.NeedsID, maintenance))
+	apply := binding{keys: keys("y", "f"), help: "Apply the fix on screen", hint: "apply", do: g.accept}
+	apply.why = cmp.Or(wait, noFix)
+	skip := binding{keys: keys("n", "s"), help: "Skip this finding", hint: "skip", why: wait, do: g.skip}
 	if noFix != "" {
 		skip.hint = "next"
 	}
+	nextFix, fixBefore := g.choiceKeys()
 	return slices.Concat(
-		[]binding{
-			{
-				keys: keys("y", "f"), help: "Apply the fix on screen", hint: "apply",
-				why: cmp.Or(wait, noFix), do: g.accept,
-			},
-			skip, g.bench.otherFixKey(), g.bench.previousFixKey(), g.copyKey(f, fix), g.wholeKey(f),
-		},
-		detailKeys(&g.bench.scroll),
-		[]binding{
-			g.helpKey(g),
-			{keys: keys("q", "esc"), help: "Stop, and sum up", hint: "stop", do: g.stop},
-		},
+		[]binding{apply, skip, nextFix, fixBefore, g.copyKey(), g.wholeKey()},
+		detailKeys(&g.details),
+		[]binding{g.helpKey(g), {keys: keys("q", "esc"), help: "Stop, and sum up", hint: "stop", do: g.stop}},
 	)
 }
 
 func (g *guide) accept() {
-	s := g.current()
-	fix, _ := g.bench.fix()
-	request := finding.Request{Finding: s.Finding, Fix: fix, Run: g.run}
+	fix, _ := g.fix()
+	request := finding.Request{Finding: *g.held, Fix: fix, Run: g.run}
 	apply := func() {
-		g.apply(request, func(tried *attempt) {
-			s.status, g.run = tried.outcome.Status, cmp.Or(tried.outcome.Run, g.run)
+		g.attempts[request.Finding.ID] = g.apply(request, func(o finding.Outcome) {
+			g.run = cmp.Or(o.Run, g.run)
 			if g.ended {
 				g.end()
 				return
@@ -161,9 +132,8 @@ func (g *guide) accept() {
 				g.advance()
 			})
 		})
-		s.tried = g.findings.attempts[s.ID]
 	}
-	if g.bench.inSight {
+	if g.inSight {
 		apply()
 		return
 	}
@@ -171,11 +141,14 @@ func (g *guide) accept() {
 }
 
 func (g *guide) skip() {
-	s := g.current()
-	s.status = finding.Skipped
-	if _, fixable := s.Recommended(); !fixable {
-		s.status = finding.Advised
+	passed := untried(*g.held, finding.Skipped, "")
+	if _, fixable := g.held.Recommended(); !fixable {
+		passed.outcome.Status = finding.Advised
+		if len(g.held.Fixes) > 0 {
+			passed.Fix = g.held.Fixes[0]
+		}
 	}
+	g.attempts[g.held.ID] = passed
 	g.advance()
 }
 
@@ -196,29 +169,13 @@ func (g *guide) end() {
 }
 
 func (g *guide) view(a area) []string {
-	s := g.current()
-	if s == nil {
-		return g.noFindingsYet(a)
-	}
-	g.bench.hold(&s.Finding)
-	l := g.findingList(list{title: "Guided repair", cursor: &g.cursor}, a, func(i int) (*finding.Finding, mark) {
-		s := &g.stops[i]
-		if s.status != "" {
-			return &s.Finding, g.status(s.status)
-		}
-		return &s.Finding, g.severity(s.Severity)
-	})
-	g.bench.tried, g.bench.guided = s.tried, true
-	return g.bench.view(g.console, a, l)
-}
-
-func (g *guide) noFindingsYet(a area) []string {
-	lines := g.prose(g.plain, "The guided repair starts when the scan has ended.", a.width-4)
-	if a.tiny() {
-		return lines
+	if len(g.rows) > 0 {
+		return g.layOut(a)
 	}
 	room := a.inside(1)
-	return g.stack(a.width, pane{title: g.accent.Render("Guided repair"), lines: spaced(lines, g.probeLines(room.width)), height: room.height})
+	lines := g.prose(g.plain, "The guided repair starts when the scan has ended.", room.width)
+	lines = spaced(lines, g.probeLines(room.width))
+	return g.stack(a, pane{title: g.accent.Render(g.heading), lines: lines, height: room.height})
 }
 
 // summary says what was fixed, what failed, and what is advice only.
@@ -237,47 +194,41 @@ func (g *guide) summary(width int) []string {
 	}
 	var blocks [][]string
 	for _, section := range sections {
-		var lines []string
-		n := 0
-		for _, s := range g.stops {
-			if slices.Contains(section.statuses, s.status) {
-				n++
-				lines = append(lines, hang("  ", g.prose(g.bold, s.ID, width-2))...)
-				lines = append(lines, hang("    ", g.result(s, width-4))...)
+		stops := slices.DeleteFunc(slices.Clone(g.rows), func(f *finding.Finding) bool {
+			return !slices.Contains(section.statuses, g.attempts[f.ID].status())
+		})
+		if len(stops) > 0 {
+			heading := section.heading.saying(fmt.Sprintf("%s: %d", section.heading.word, len(stops)))
+			lines := []string{heading.String()}
+			for _, f := range stops {
+				lines = append(lines, hang("  ", g.prose(g.bold, f.ID, width-2))...)
+				lines = append(lines, hang("    ", g.result(g.attempts[f.ID], width-4))...)
 			}
-		}
-		if n > 0 {
-			heading := section.heading.saying(fmt.Sprintf("%s: %d", section.heading.word, n))
-			blocks = append(blocks, append([]string{heading.String()}, lines...))
+			blocks = append(blocks, lines)
 		}
 	}
 	if len(blocks) == 0 {
 		return g.prose(g.plain, "Nothing was changed.", width)
 	}
-	if slices.ContainsFunc(g.stops, func(s stop) bool { return s.status.Changed() && s.tried.outcome.Undoable }) {
+	undoable := func(a *attempt) bool { return a.status().Changed() && a.outcome.Undoable }
+	if slices.ContainsFunc(slices.Collect(maps.Values(g.attempts)), undoable) {
 		later := when(!g.options.Scratch, ", or later hostmend undo "+g.run)
 		blocks = append(blocks, g.prose(g.dim, "To take back what can be undone: u in the list"+later, width))
 	}
 	return spaced(blocks...)
 }
 
-func (g *guide) result(s stop, width int) []string {
-	switch {
-	case s.tried != nil && s.tried.outcome != nil:
-		lines := g.prose(g.plain, s.tried.Fix.Title, width)
-		// The message says what was left to do, unless the walk has done that since.
-		if next := s.tried.outcome.Next; next == nil || !g.findings.attempts[next.ID].mended() {
-			lines = append(lines, g.prose(g.dim, s.tried.outcome.Message, width)...)
-		}
-		if s.status == finding.Waiting {
-			lines = append(lines, g.fixSnippet(s.tried.Fix, width)...)
-		}
-		return lines
-	case s.status == finding.Gone:
-		return g.prose(g.plain, "It was no longer found when its turn came.", width)
-	case s.status == finding.Advised && len(s.Fixes) > 0:
-		return append(g.prose(g.plain, s.Fixes[0].Title, width), g.fixSnippet(s.Fixes[0], width)...)
-	default:
+func (g *guide) result(tried *attempt, width int) []string {
+	if tried.status() == "" {
 		return nil
 	}
+	lines := g.prose(g.plain, tried.Fix.Title, width)
+	// The message says what was left to do, unless the walk has done that since.
+	if next := tried.outcome.Next; next == nil || !g.findings.attempts[next.ID].mended() {
+		lines = append(lines, g.prose(g.dim, tried.outcome.Message, width)...)
+	}
+	if tried.ended(finding.Waiting, finding.Advised) {
+		lines = append(lines, g.fixSnippet(tried.Fix, width)...)
+	}
+	return lines
 }

@@ -12,8 +12,8 @@ import (
 // historyTab lists the runs of fixes, newest first.
 type historyTab struct {
 	*console
-	sieve
-	runs, rows []finding.Run
+	list[finding.Run]
+	runs []finding.Run
 	// unread says why the journal could not be read; empty if it could.
 	unread string
 	// loads tells the latest reading from those that it overtook.
@@ -22,12 +22,7 @@ type historyTab struct {
 	justMade string
 	// edits are the runs that its edits made.
 	edits []string
-
-	cursor cursor
-	scroll scroll
 }
-
-func (*historyTab) name() string { return "History" }
 
 // load reads the journal, and then calls then, if it is not nil.
 func (t *historyTab) load(then func()) {
@@ -66,53 +61,35 @@ func (t *historyTab) note(o finding.Outcome) {
 }
 
 func (t *historyTab) refresh() {
-	before := t.chosen()
-	t.rows = nil
-	for _, run := range t.runs {
-		fields := []string{run.ID}
-		for _, o := range run.Fixes {
-			fields = append(fields, o.ID, o.Title, string(o.Status))
-		}
-		if matches(t.words, fields...) {
-			t.rows = append(t.rows, run)
-		}
+	before := t.chosen().ID
+	t.fill(t.runs, 0, func(run finding.Run) []string {
+		fixes := each(run.Fixes, func(o finding.Outcome) string { return o.ID + " " + o.Title + " " + string(o.Status) })
+		return append(fixes, run.ID)
+	})
+	if t.tabs[t.front] == tab(t) {
+		t.goTo(slices.IndexFunc(t.rows, func(r finding.Run) bool { return r.ID == before }))
 	}
-	index := 0
-	if before != nil && t.tabs[t.front] == tab(t) {
-		index = slices.IndexFunc(t.rows, func(r finding.Run) bool { return r.ID == before.ID })
-	}
-	t.cursor.reset(index, len(t.rows))
 }
 
-func (t *historyTab) chosen() *finding.Run {
-	if len(t.rows) == 0 {
-		return nil
-	}
-	return &t.rows[t.cursor.index]
-}
-
-// latest returns the run that undo should take back: the one that fixed f, if
-// this console did, or else the last on this host. It may be nil, and so may f.
-func (t *historyTab) latest(f *finding.Finding) *finding.Run {
-	var id string
-	if f != nil && t.findings.attempts[f.ID].settled() {
-		id = t.findings.attempts[f.ID].outcome.Run
-	}
+// latest returns the run that undo should take back: that of tried, which may be nil, if
+// it settled its finding, or else the last on this host. It is zero if there is none.
+func (t *historyTab) latest(tried *attempt) finding.Run {
 	// After an edit and a start, which cannot be undone, the edit is what is meant.
-	edit := slices.IndexFunc(t.runs, func(r finding.Run) bool { return slices.Contains(t.edits, r.ID) && r.Undoable() })
-	if edit >= 0 && !slices.ContainsFunc(t.runs[:edit], finding.Run.Undoable) {
-		return &t.runs[edit]
+	if i := slices.IndexFunc(t.runs, finding.Run.Undoable); i >= 0 && slices.Contains(t.edits, t.runs[i].ID) {
+		return t.runs[i]
 	}
-	for i, run := range t.runs {
+	var id string
+	if tried.settled() {
+		id = tried.outcome.Run
+	}
+	for _, run := range t.runs {
 		// Otherwise the last run is not passed over for being irreversible.
-		standing := slices.ContainsFunc(run.Fixes, func(o finding.Outcome) bool { return o.Status.Changed() })
-		here := standing && run.Root == t.report.Host.Root
-		last := id == "" && (here || run.Damage != "")
+		last := id == "" && (run.Changed() && run.Root == t.report.Host.Root || run.Damage != "")
 		if run.ID == id || last {
-			return &t.runs[i]
+			return run
 		}
 	}
-	return nil
+	return finding.Run{}
 }
 
 // offerRollback asks about a run that was killed half way.
@@ -123,39 +100,32 @@ func (t *historyTab) offerRollback() {
 	case t.whyNoChange() != "" || t.prompt != nil || t.top() != screen(t.console):
 		t.refuse("A run of fixes was interrupted half way: see History.")
 	default:
-		t.confirmUndo("Roll back the interrupted run?", "roll it back", rollbackPromise, t.runs[i])
+		t.confirmUndo("Roll back the interrupted run?", "roll it back", t.runs[i])
 	}
 }
 
-func (t *historyTab) bindings() []binding {
-	return slices.Concat([]binding{t.undoKey(t.chosen())}, movingKeys(&t.cursor), detailKeys(&t.scroll))
-}
+func (t *historyTab) bindings() []binding { return t.withMoves(t.undoKey(t.chosen())) }
 
 func (t *historyTab) view(a area) []string {
-	l := list{title: t.filtered("History", t.words), cursor: &t.cursor, rowHeight: 1, row: t.row, empty: cmp.Or(t.unread, emptyList(t.words, "No fix has been made here yet."))}
-	return t.listAndDetail(a, l, &t.scroll, func(width int) pane {
-		run := *t.chosen()
-		return pane{title: t.accent.Render("Run"), corner: t.dim.Render(undoTerms(run)), lines: t.runLines(run, width)}
-	})
+	return t.draw(&t.theme, a, look[finding.Run]{cmp.Or(t.unread, "No fix has been made here yet."), t.row, t.detail})
 }
 
-func undoTerms(run finding.Run) string {
+func (t *historyTab) detail(run finding.Run, width int) pane {
 	stays := slices.ContainsFunc(run.Fixes, func(o finding.Outcome) bool { return o.Status.Changed() && !o.Undoable })
-	return when(run.Undoable(), "can be "+when(stays, "partly ")+"undone")
+	terms := when(run.Undoable(), "can be "+when(stays, "partly ")+"undone")
+	return pane{title: t.accent.Render("Run"), corner: t.dim.Render(terms), lines: t.runLines(run, width)}
 }
 
-func (t *historyTab) row(i, width int) []string {
-	run := t.rows[i]
+func (t *historyTab) row(run finding.Run, width int) string {
 	m := mark{t.bad, t.cross, "damaged"}
-	var titles []string
-	for _, o := range run.Fixes {
-		titles = append(titles, o.Title)
-		if len(titles) == 1 || o.Status.Changed() {
+	titles := each(run.Fixes, func(o finding.Outcome) string { return o.Title })
+	for i, o := range run.Fixes {
+		if i == 0 || o.Status.Changed() {
 			m = t.status(o.Status)
 		}
 	}
 	text := when(len(titles) > 1, render.Count(len(titles), "fix")+": ") + strings.Join(titles, "; ")
-	return []string{t.fit(t.fit(m.String(), 15)+t.dim.Render(minute(run.Time))+"  "+t.clean(text), width)}
+	return t.fit(t.fit(m.String(), 15)+t.dim.Render(minute(run.Time))+"  "+t.clean(text), width)
 }
 
 func (t *theme) runLines(run finding.Run, width int) []string {

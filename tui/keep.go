@@ -20,18 +20,19 @@ import (
 // config file. Lines that are for the screen alone reach none of them.
 
 // copyKey goes through the terminal (OSC 52), and so works over SSH.
-func (c *console) copyKey(f *finding.Finding, fix finding.Fix) binding {
+func (b *bench) copyKey() binding {
+	fix, _ := b.fix()
 	key := binding{
 		keys: keys("c"), help: "Copy the fix's snippet, or else the finding as a ticket",
-		hint: when(fix.Snippet != "", "copy"), why: when(f == nil, "No finding is chosen."),
+		hint: when(fix.Snippet != "", "copy"), why: b.whyNoFinding(),
 	}
 	key.do = func() {
 		what, text := "snippet", quote.Lines(fix.Snippet)
 		if text == "" {
-			what, text = "finding", c.ticket(*f)
+			what, text = "finding", b.ticket(*b.held)
 		}
-		c.run(tea.SetClipboard(text))
-		c.tell("Sent the " + what + " to the terminal's clipboard.")
+		b.run(tea.SetClipboard(text))
+		b.tell("Sent the " + what + " to the terminal's clipboard.")
 	}
 	return key
 }
@@ -87,31 +88,28 @@ func (c *console) save(name string) {
 	})
 }
 
-func (c *console) whyNoIgnore(f *finding.Finding) string {
-	if f == nil {
-		return "No finding is chosen."
+func (b *bench) ignoreKey() binding {
+	return binding{
+		keys: keys("i"), help: "Ignore the finding from now on, with a reason", hint: "ignore",
+		why: cmp.Or(
+			b.whyNoFinding(),
+			b.whyNoChange(),
+			when(b.options.Ignore == nil, "There is no config file to record it in."),
+			b.options.NoIgnore,
+			when(b.tried().mended(), "This one is fixed already."),
+		),
+		do: func() { b.askIgnore(*b.held) },
 	}
-	return cmp.Or(
-		c.whyNoChange(),
-		when(c.options.Ignore == nil, "There is no config file to record it in."),
-		c.options.NoIgnore,
-		when(c.findings.attempts[f.ID].mended(), "This one is fixed already."),
-	)
 }
 
 func (c *console) askIgnore(f finding.Finding) {
 	c.ask(prompt{label: "Reason to ignore it:", verb: "ignore", needed: "Give a reason.", accept: func(reason string) {
-		c.abandonScan()
 		c.change("ignore entry", func(context.Context) func() {
 			file, err := c.options.Ignore(f.ID, reason)
-			return func() {
-				if err != nil {
-					c.fail(fmt.Errorf("not ignored: %w", err))
-				} else {
-					c.tell("Ignored " + f.ID + ". To see it again, remove its entry from " + file)
-				}
-				c.afterChange()
+			if err != nil {
+				return func() { c.fail(fmt.Errorf("not ignored: %w", err)) }
 			}
+			return func() { c.tell("Ignored " + f.ID + ". To see it again, remove its entry from " + file) }
 		})
 	}}, "")
 }

@@ -31,7 +31,7 @@ func when(condition bool, text string) string {
 	return ""
 }
 
-// A mover is a cursor or a scroll.
+// A mover is a list, a log or a scroll.
 type mover interface {
 	move(rows int)
 	page() int

@@ -13,7 +13,7 @@ func everyKey(t *testing.T) map[string][]binding {
 	c := openConsole(newApp(t.Context(), false), hostWith(), Options{})
 	return map[string][]binding{
 		"console": c.bindings(), "log": (&logView{console: c}).bindings(),
-		"guided repair": (&guide{console: c}).bindings(),
+		"guided repair": (&guide{bench: bench{console: c}}).bindings(),
 	}
 }
 

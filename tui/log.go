@@ -77,18 +77,16 @@ func (f *feed) take(room int) []string {
 }
 
 func (c *console) openLog(on subject, d finding.Details) {
-	v := &logView{console: c, on: on, logs: d.Logs}
-	if len(d.Logs) == 0 && len(on.finding.Log) > 0 {
-		c.show("What "+c.clean(on.service)+" said", func(width int) []string {
-			return c.logLines(on.finding.Log, width)
-		})
-		return
-	} else if len(d.Logs) == 0 {
+	switch {
+	case len(d.Logs) > 0:
+		v := &logView{console: c, on: on, logs: d.Logs}
+		v.follow(max(slices.IndexFunc(d.Logs, func(l finding.Log) bool { return causeIn(l, on.finding) != "" }), 0))
+		c.open(v)
+	case len(on.finding.Log) > 0:
+		c.show("What "+c.clean(on.service)+" said", func(width int) []string { return c.logLines(on.finding.Log, width) })
+	default:
 		c.refuse("No log of " + on.service + " was found.")
-		return
 	}
-	v.follow(max(slices.IndexFunc(d.Logs, func(l finding.Log) bool { return causeIn(l, on.finding) != "" }), 0))
-	c.open(v)
 }
 
 // causeIn returns the text by which a log shows f's cause: the very line, or else the name of the blamed file.
@@ -216,9 +214,6 @@ func (v *logView) bindings() []binding {
 
 func (v *logView) view(a area) []string {
 	room := a.inside(1)
-	if a.tiny() {
-		room = a
-	}
 	name := v.clean(v.logs[v.shown].String())
 	box := pane{title: v.accent.Render(v.fitEnd(name, min(len(name), a.width*2/3))), height: room.height}
 	box.corner = v.dim.Render(cmp.Or(when(v.following, "following"), "paused"))
@@ -240,10 +235,7 @@ func (v *logView) view(a area) []string {
 		box.lines = box.lines[max(len(box.lines)-room.height, 0):]
 	}
 	v.end, v.inSight = end, end-first
-	if a.tiny() {
-		return box.lines
-	}
-	return v.stack(a.width, box)
+	return v.stack(a, box)
 }
 
 func (v *logView) line(i, width int) []string {
@@ -259,16 +251,9 @@ func (v *logView) line(i, width int) []string {
 
 // logLine folds a line between words, and indents what follows its first part.
 func (t *theme) logLine(style lipgloss.Style, line string, width int) []string {
-	lines := t.prose(style, strings.ReplaceAll(line, "\t", " "), width-2)
-	for i := 1; i < len(lines); i++ {
-		lines[i] = t.dim.Render(t.wrap) + " " + lines[i]
-	}
-	return lines
+	return t.folded(t.prose(style, strings.ReplaceAll(line, "\t", " "), width-2))
 }
 
-func (t *theme) logLines(log []string, width int) (lines []string) {
-	for _, line := range log {
-		lines = append(lines, t.logLine(t.dim, line, width)...)
-	}
-	return lines
+func (t *theme) logLines(log []string, width int) []string {
+	return slices.Concat(each(log, func(line string) []string { return t.logLine(t.dim, line, width) })...)
 }

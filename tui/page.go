@@ -27,14 +27,10 @@ func (a *app) show(title string, text func(width int) []string) {
 }
 
 func (p *page) view(a area) []string {
-	if a.tiny() {
-		box := p.scroll.over(pane{lines: p.text(a.width), height: a.height})
-		return box.lines[box.top:]
-	}
 	room := a.inside(1)
 	box := pane{title: p.accent.Render(p.title), lines: p.text(min(room.width, readable)), height: room.height}
-	if p.yes == nil {
-		return p.stack(a.width, p.scroll.over(box))
+	if p.yes == nil || a.tiny() {
+		return p.stack(a, p.scroll.over(box))
 	}
 
 	// The question follows the text, and stays in sight however long that is.
@@ -44,7 +40,7 @@ func (p *page) view(a area) []string {
 	if below := len(box.lines) - box.top - box.height; below > 0 {
 		answers = p.apart(answers, p.warn.Render(p.down+" "+render.Count(below, "more line")+": space"), room.width)
 	}
-	return p.stack(a.width, box, pane{lines: []string{answers}, height: room.height - box.height - 1})
+	return p.stack(a, box, pane{lines: []string{answers}, height: room.height - box.height - 1})
 }
 
 func (p *page) bindings() []binding {
@@ -72,4 +68,50 @@ func (a *app) helpKey(s screen) binding {
 
 func (a *app) quitKey() binding {
 	return binding{keys: keys("q", "ctrl+c"), help: "Quit; a fix under way first finishes or is rolled back", hint: "quit", do: a.quit}
+}
+
+// A menu is a few things to choose among, each with what there is to know about it.
+type menu struct {
+	*app
+	list[item]
+}
+
+type item struct {
+	name, remark string
+	about        func(width int) []string
+	// why says why it cannot be chosen; empty if it can.
+	why string
+	do  func()
+}
+
+func (a *app) offer(title string, items []item) {
+	m := &menu{a, list[item]{heading: a.clean(title), rows: items}}
+	m.goTo(slices.IndexFunc(items, func(i item) bool { return i.why == "" }))
+	a.open(m)
+}
+
+func (m *menu) bindings() []binding {
+	chosen := m.chosen()
+	bindings := m.withMoves(binding{keys: keys("enter"), hint: "choose", why: chosen.why, do: func() {
+		m.back()
+		chosen.do()
+	}})
+	bindings[1].hint, bindings[2].hint = "down", "up"
+	return append(bindings, binding{keys: keys("esc", "q"), hint: "back", do: m.back})
+}
+
+func (m *menu) view(a area) []string {
+	column := m.widest(func(i item) int { return len(i.name) })
+	rows := look[item]{row: func(i item, width int) string {
+		style := m.bold
+		if i.why != "" {
+			style = m.dim
+		}
+		name := style.Render(m.fitEnd(m.clean(i.name), min(column, width*3/4)))
+		return m.fit(name+"  "+m.dim.Render(m.clean(i.remark)), width)
+	}}
+	if m.chosen().about != nil {
+		rows.detail = func(i item, width int) pane { return pane{lines: i.about(min(width, readable))} }
+	}
+	return m.draw(&m.theme, a, rows)
 }

@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -17,7 +16,12 @@ func (a area) tiny() bool { return a.width < 36 || a.height < 11 }
 func (a area) wide() bool { return a.width >= 120 && !a.tiny() }
 
 // inside returns the room left for text in a stack of this many panes.
-func (a area) inside(panes int) area { return area{a.width - 4, a.height - panes - 1} }
+func (a area) inside(panes int) area {
+	if a.tiny() {
+		return a
+	}
+	return area{a.width - 4, a.height - panes - 1}
+}
 
 // split returns the two sides of a wide area.
 func (a area) split() (left, right area) {
@@ -34,9 +38,12 @@ type pane struct {
 	top int
 }
 
-// stack draws panes one above the other, sharing their borders.
-func (t *theme) stack(width int, panes ...pane) []string {
-	b := t.border
+// stack draws panes one above the other, sharing their borders. A tiny area shows only the first one's text.
+func (t *theme) stack(a area, panes ...pane) []string {
+	if a.tiny() {
+		return panes[0].lines[panes[0].top:]
+	}
+	b, width := t.border, a.width
 	side := t.line.Render(b.Left)
 	var lines []string
 	left, right := b.TopLeft, b.TopRight
@@ -85,11 +92,7 @@ func beside(left, right []string) []string {
 }
 
 // A scroll is a position in more lines than fit.
-type scroll struct {
-	top, height, total int
-	// row is the row of a list that the lines are about.
-	row int
-}
+type scroll struct{ top, height, total int }
 
 func (s *scroll) move(lines int) { s.top = max(min(s.top+lines, s.total-s.height), 0) }
 func (s *scroll) page() int      { return max(s.height-1, 1) }
@@ -100,83 +103,4 @@ func (s *scroll) over(p pane) pane {
 	s.move(0)
 	p.top = s.top
 	return p
-}
-
-// A cursor is the chosen row of a list.
-type cursor struct {
-	index, total int
-	top, height  int
-}
-
-func (c *cursor) move(rows int) { c.index = max(min(c.index+rows, c.total-1), 0) }
-func (c *cursor) page() int     { return max(c.height, 1) }
-
-// reset puts c at index in a list of total rows.
-func (c *cursor) reset(index, total int) {
-	c.index, c.total = index, total
-	c.move(0)
-}
-
-// A list is rows to choose from. Only those in sight are ever drawn.
-type list struct {
-	title string
-	*cursor
-	// row draws one row, in as many lines as rowHeight.
-	row       func(index, width int) []string
-	rowHeight int
-	// empty is what to say when there are no rows.
-	empty string
-}
-
-// listPane draws the rows around l's cursor.
-func (t *theme) listPane(l list, room area) pane {
-	p := pane{title: t.accent.Render(l.title), height: room.height}
-	if l.total == 0 {
-		p.lines = t.prose(t.dim, l.empty, room.width)
-		return p
-	}
-	p.corner = t.dim.Render(fmt.Sprintf("%d of %d", l.index+1, l.total))
-	l.height = max(room.height/l.rowHeight, 1)
-	l.top = max(min(l.top, l.index, l.total-l.height), l.index-l.height+1, 0)
-	for i := l.top; i < min(l.top+l.height, l.total); i++ {
-		for _, line := range l.row(i, room.width-2) {
-			if i == l.index {
-				p.lines = append(p.lines, t.highlight(line, room.width))
-			} else {
-				p.lines = append(p.lines, "  "+line)
-			}
-		}
-	}
-	return p
-}
-
-// highlight marks the chosen row, with a pointer for terminals that have no colour.
-func (t *theme) highlight(line string, width int) string {
-	if t.chosen.GetReverse() { // which would turn each colour into a block
-		return t.accent.Render(t.pointer) + t.chosen.Render(t.fit(" "+ansi.Strip(line), width-1))
-	}
-	// Each styled word ends in a reset, after which the background must start again.
-	start, _, _ := strings.Cut(t.chosen.Render("\x00"), "\x00")
-	line = t.fit(t.accent.Render(t.pointer)+" "+line, width)
-	return start + strings.ReplaceAll(line, ansi.ResetStyle, ansi.ResetStyle+start) + ansi.ResetStyle
-}
-
-// listAndDetail lays out a list with one pane about its chosen row.
-func (t *theme) listAndDetail(a area, l list, s *scroll, detail func(width int) pane) []string {
-	if a.tiny() {
-		return t.listPane(l, a).lines
-	}
-	if l.total == 0 {
-		return t.stack(a.width, t.listPane(l, a.inside(1)))
-	}
-	if s.row != l.index {
-		*s = scroll{row: l.index}
-	}
-	room := a.inside(2)
-	below := detail(room.width)
-	below.height = max(room.height/3, min(len(below.lines), room.height-l.total*l.rowHeight))
-	if l.total*l.rowHeight < room.height-below.height {
-		below.height = room.height - l.total*l.rowHeight
-	}
-	return t.stack(a.width, t.listPane(l, area{room.width, room.height - below.height}), s.over(below))
 }

@@ -23,6 +23,9 @@ type prompt struct {
 }
 
 func (a *app) ask(p prompt, text string) {
+	if p.changed == nil {
+		p.changed = func(string) {}
+	}
 	p.input = textinput.New()
 	p.input.Prompt, p.input.CharLimit = "", 500
 	p.input.KeyMap.Paste.SetEnabled(false) // it would start a clipboard program, as root
@@ -32,10 +35,10 @@ func (a *app) ask(p prompt, text string) {
 	a.prompt = &p
 }
 
-func (a *app) edit(msg tea.Msg) {
-	p := a.prompt
-	p.input, _ = p.input.Update(msg) // its commands only blink the cursor
-	if p.changed != nil {
+// typeIn gives a key or a paste to the prompt, if there is one.
+func (a *app) typeIn(msg tea.Msg) {
+	if p := a.prompt; p != nil {
+		p.input, _ = p.input.Update(msg) // its commands only blink the cursor
 		p.changed(p.input.Value())
 	}
 }
@@ -50,9 +53,7 @@ func (a *app) promptKeys() []binding {
 		}},
 		{keys: keys("esc"), hint: "cancel", do: func() {
 			a.prompt = nil
-			if p.changed != nil {
-				p.changed("")
-			}
+			p.changed("")
 		}},
 	}
 }

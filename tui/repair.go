@@ -19,20 +19,31 @@ type attempt struct {
 	outcome *finding.Outcome
 }
 
-// ended reports whether a, which may be nil, ended in one of these ways.
-func (a *attempt) ended(ways ...finding.Status) bool {
-	return a != nil && a.outcome != nil && slices.Contains(ways, a.outcome.Status)
+// untried is the record of a finding whose matter has ended with no fix applied.
+func untried(f finding.Finding, status finding.Status, message string) *attempt {
+	outcome := finding.Outcome{ID: f.ID, Status: status, Message: message}
+	return &attempt{Request: finding.Request{Finding: f}, outcome: &outcome}
 }
 
-// mended reports whether a, which may be nil, left its fault gone.
+// status is empty for an attempt that is under way, or nil. So the methods below take nil too.
+func (a *attempt) status() finding.Status {
+	if a == nil || a.outcome == nil {
+		return ""
+	}
+	return a.outcome.Status
+}
+
+func (a *attempt) ended(ways ...finding.Status) bool { return slices.Contains(ways, a.status()) }
+
+// mended reports whether a left its fault gone.
 func (a *attempt) mended() bool {
 	return a.ended(finding.Fixed, finding.Started, finding.Gone, outOfSight)
 }
 
-// settled reports whether a, which may be nil, left nothing to apply.
+// settled reports whether a left nothing to apply.
 func (a *attempt) settled() bool { return a.mended() || a.ended(finding.Waiting) }
 
-// showing reports whether a, which may be nil, takes its fix's place on screen.
+// showing reports whether a takes its fix's place on screen.
 func (a *attempt) showing() bool { return a != nil && a.outcome == nil || a.settled() }
 
 // lines shows the steps so far, and the outcome once there is one.
@@ -73,12 +84,11 @@ func (c *console) confirmFix(request finding.Request, yes func()) {
 	}})
 }
 
-// apply makes a fix and scans again. Then, if not nil, is called in between.
-func (c *console) apply(request finding.Request, then func(*attempt)) {
+// apply starts a fix, and calls then with its outcome.
+func (c *console) apply(request finding.Request, then func(finding.Outcome)) *attempt {
 	id := request.Finding.ID
 	tried := &attempt{Request: request}
 	c.findings.attempts[id] = tried
-	c.abandonScan()
 	c.change("fix", func(ctx context.Context) func() {
 		outcome := c.engine.Apply(ctx, request, func(step string) {
 			c.post(func() { tried.log = append(tried.log, step) })
@@ -93,58 +103,46 @@ func (c *console) apply(request finding.Request, then func(*attempt)) {
 				c.setReport(report)
 			}
 			c.history.note(outcome)
-			c.afterChange()
-			if then != nil {
-				then(tried)
-				return
-			}
-			c.announce(outcome)
+			then(outcome)
 		}
 	})
+	return tried
 }
 
 // announce repeats an outcome in the status line, unless its pane shows it.
 func (c *console) announce(o finding.Outcome) {
-	if f := c.findings.chosen(); c.front == 0 && f != nil && f.ID == o.ID && c.findings.bench.inSight {
+	if f := c.findings.chosen(); c.front == 0 && f != nil && f.ID == o.ID && c.findings.inSight {
 		return
 	}
 	c.notice = c.status(o.Status).saying(o.Message)
 }
 
-func (c *console) afterChange() {
-	if !c.leaving {
-		c.scan()
-		c.history.load(nil)
-	}
-}
-
-// undoKey takes back run, which is nil if there is none. The fix that was just
+// undoKey takes back run, which is zero if there is none. The fix that was just
 // made goes at once; anything else is shown first.
-func (c *console) undoKey(run *finding.Run) binding {
-	key := binding{keys: keys("u"), help: "Undo the last run of fixes, or the chosen one", hint: "undo"}
-	if run == nil {
-		key.why = cmp.Or(c.whyNoChange(), c.history.unread, "There is nothing to undo.")
-		return key
+func (c *console) undoKey(run finding.Run) binding {
+	return binding{
+		keys: keys("u"), help: "Undo the last run of fixes, or the chosen one", hint: "undo",
+		why: cmp.Or(
+			c.whyNoChange(),
+			when(run.ID == "", cmp.Or(c.history.unread, "There is nothing to undo.")),
+			when(run.Damage != "", "This run's journal cannot be read: "+run.Damage),
+			when(!run.Undoable(), "Run "+run.ID+" holds nothing that can be undone."),
+		),
+		do: func() {
+			if run.ID == c.history.justMade && len(run.Fixes) == 1 {
+				c.undo(run)
+			} else {
+				c.confirmUndo("Undo this run?", "undo it", run)
+			}
+		},
 	}
-	key.why = cmp.Or(
-		c.whyNoChange(),
-		when(run.Damage != "", "This run's journal cannot be read: "+run.Damage),
-		when(!run.Undoable(), "Run "+run.ID+" holds nothing that can be undone."),
-	)
-	key.do = func() {
-		if run.ID == c.history.justMade && len(run.Fixes) == 1 {
-			c.undo(*run)
-			return
-		}
-		c.confirmUndo("Undo this run?", "undo it", undoPromise(*run), *run)
-	}
-	return key
 }
 
 // undoPromise says what undo will take back, and what it will not.
 func undoPromise(run finding.Run) string {
 	if run.Interrupted() {
-		return rollbackPromise
+		return "hostmend was stopped in the middle of a fix, which may be half made. " +
+			"Rolling back restores its files, and says what it could not take back."
 	}
 	var back, stay []string
 	for _, o := range run.Fixes {
@@ -158,17 +156,13 @@ func undoPromise(run finding.Run) string {
 		when(stay != nil, " This cannot be undone, and stays: "+strings.Join(stay, "; ")+".")
 }
 
-const rollbackPromise = "hostmend was stopped in the middle of a fix, which may be half made. " +
-	"Rolling back restores its files, and says what it could not take back."
-
-func (c *console) confirmUndo(title, verb, warning string, run finding.Run) {
+func (c *console) confirmUndo(title, verb string, run finding.Run) {
 	c.open(&page{app: c.app, title: title, verb: verb, yes: func() { c.undo(run) }, text: func(width int) []string {
-		return spaced(c.prose(c.bold, warning, width), c.runLines(run, width))
+		return spaced(c.prose(c.bold, undoPromise(run), width), c.runLines(run, width))
 	}})
 }
 
 func (c *console) undo(run finding.Run) {
-	c.abandonScan()
 	c.history.justMade = ""
 	clear(c.rejected)
 	takeBack := c.engine.Undo
@@ -183,17 +177,16 @@ func (c *console) undo(run finding.Run) {
 			if err != nil {
 				c.fail(err)
 			}
-			c.afterChange()
 		}
 	})
 }
 
 func (c *console) takeUndo(outcomes []finding.Outcome) {
 	report := c.report
-	var stuck []finding.Outcome
+	stuck := false
 	for _, o := range outcomes {
 		if o.Status != finding.Undone {
-			stuck = append(stuck, o)
+			stuck = true
 			continue
 		}
 		if tried := c.findings.attempts[o.ID]; tried.mended() {
@@ -206,11 +199,11 @@ func (c *console) takeUndo(outcomes []finding.Outcome) {
 	switch {
 	case len(outcomes) == 0:
 		c.refuse("Nothing in that run was left to undo.")
-	case len(outcomes) == 1 && len(stuck) == 0:
+	case len(outcomes) == 1 && !stuck:
 		c.tell(outcomes[0].Message)
 	case len(outcomes) == 1:
-		c.notice = c.status(stuck[0].Status).saying(stuck[0].Message)
-	case len(stuck) == 0:
+		c.notice = c.status(outcomes[0].Status).saying(outcomes[0].Message)
+	case !stuck:
 		c.tell("Undone: " + render.Count(len(outcomes), "fix") + ". Their faults are back.")
 	default:
 		c.show("Not everything was undone", func(width int) []string { return c.outcomeLines(outcomes, width) })

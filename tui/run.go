@@ -115,11 +115,12 @@ func run(ctx context.Context, options Options, start func(*app)) error {
 		settings = append(settings, tea.WithEnvironment(append(os.Environ(), "SSH_TTY=none")))
 	}
 	program := tea.NewProgram(a, settings...)
+	a.send = program.Send
 
 	// A signal is taken for the quit key. The handler stays until the last fix has ended.
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	defer context.AfterFunc(ctx, func() { program.Send(called(a.quit)) })()
+	defer context.AfterFunc(ctx, func() { a.post(a.quit) })()
 
 	defer interrupt.Hold()() // the terminal has to be put back
 	_, err := program.Run()

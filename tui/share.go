@@ -15,39 +15,35 @@ func (c *console) testKey(probe, path string) binding {
 	return binding{
 		keys: keys("t"), help: "Test a share as the agent's service, after asking", hint: "test as service",
 		why: cmp.Or(c.whyNoChange(), when(probe != shareProbe || path == "" || c.options.Shares == nil, "Only a share can be tested as the service.")),
-		do: func() {
-			c.background(func() func() {
-				step, err := c.options.Shares.ServiceTest(c.ctx, path)
-				return func() { c.confirmTest(path, step, err) }
-			})
-		},
+		do:  func() { c.confirmTest(path) },
 	}
 }
 
-func (c *console) confirmTest(path string, step finding.Preview, err error) {
-	switch {
-	case err != nil:
-		c.refuse("Not tested: " + err.Error())
-	case c.top() == screen(c) && c.prompt == nil && c.changing == "": // or the user has moved on
-		c.open(&page{app: c.app, title: "Test it as the service?", verb: "test it", yes: func() { c.test(path) }, text: func(width int) []string {
+func (c *console) confirmTest(path string) {
+	c.awaited("Looking at "+path, func() func() {
+		step, err := c.options.Shares.ServiceTest(c.ctx, path)
+		if err != nil {
+			return func() { c.refuse("Not tested: " + err.Error()) }
+		}
+		question := &page{app: c.app, title: "Test it as the service?", verb: "test it", yes: func() { c.test(path) }}
+		question.text = func(width int) []string {
 			return spaced(c.prose(c.bold, path, width), c.fixSteps(finding.Fix{Steps: finding.Steps{step}}, width))
-		}})
-	}
+		}
+		return func() { c.open(question) }
+	})
 }
 
 func (c *console) test(path string) {
-	c.abandonScan()
 	c.change("test", func(ctx context.Context) func() {
 		result, err := c.options.Shares.TestAsService(ctx, path, func(step string) {
 			c.post(func() { c.notice = c.busy(step) })
 		})
+		if err != nil {
+			return func() { c.fail(err) }
+		}
 		return func() {
-			if err == nil {
-				c.tested[path] = result
-			}
+			c.tested[path] = result
 			switch {
-			case err != nil:
-				c.fail(err)
 			case len(result.Findings) > 0:
 				f := result.Findings[0]
 				c.notice = c.severity(f.Severity).saying("Tested: " + f.Summary)
@@ -56,7 +52,6 @@ func (c *console) test(path string) {
 			case len(result.Checked) > 0:
 				c.tell("Tested: " + result.Checked[0].Detail)
 			}
-			c.afterChange()
 		}
 	})
 }
@@ -75,11 +70,6 @@ func (c *console) withTests(r finding.Report) finding.Report {
 
 // replace returns old, with the items that are in question taken from fresh instead.
 func replace[T any](old, fresh []T, inQuestion func(T) bool) []T {
-	items := slices.DeleteFunc(slices.Clone(old), inQuestion)
-	for _, item := range fresh {
-		if inQuestion(item) {
-			items = append(items, item)
-		}
-	}
-	return items
+	fresh = slices.DeleteFunc(slices.Clone(fresh), func(item T) bool { return !inQuestion(item) })
+	return append(slices.DeleteFunc(slices.Clone(old), inQuestion), fresh...)
 }

@@ -1,10 +1,8 @@
 package tui
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 )
@@ -19,37 +17,39 @@ type tab interface {
 	filter() *string
 }
 
-// A sieve gives a tab its filter.
-type sieve struct{ words string }
-
-func (s *sieve) filter() *string { return &s.words }
-
 // A tabSet is a row of tabs, of which one is in front.
 type tabSet struct {
 	*app
 	tabs  []tab
 	front int
+	// nested says that Esc has somewhere to go back to.
+	nested bool
 }
+
+func newTabSet(a *app) tabSet { return tabSet{app: a, nested: len(a.screens) > 0} }
 
 func (s *tabSet) view(a area) []string { return s.tabs[s.front].view(a) }
 
-// tabKeys filter the tab in front and go to the others. Filtered, if not nil,
-// follows each change of the filter. Nested says that Esc has somewhere to go back to.
-func (s *tabSet) tabKeys(nested bool, filtered func()) []binding {
+func (s *tabSet) refreshTabs() {
+	for _, t := range s.tabs {
+		t.refresh()
+	}
+}
+
+// tabKeys filter the tab in front and go to the others. Filtered follows each change of the filter.
+func (s *tabSet) tabKeys(filtered func()) []binding {
 	current := s.tabs[s.front]
 	words := *current.filter()
 	set := func(words string) {
 		*current.filter() = words
 		current.refresh()
-		if filtered != nil {
-			filtered()
-		}
+		filtered()
 	}
 	escape := binding{keys: keys("esc"), help: "Clear the filter, or go back", do: func() { set("") }}
 	switch {
 	case words != "":
 		escape.hint = "clear filter"
-	case nested:
+	case s.nested:
 		escape.hint, escape.do = "back", s.back
 	}
 	bindings := []binding{escape, {keys: keys("/"), help: "Filter the list by words", hint: when(words == "", "filter"), do: func() {
@@ -75,35 +75,23 @@ func (s *tabSet) titleBar(name, remark, label string, width int) string {
 	brand := s.badge.Render(" hostmend ") + " "
 	name = s.bold.Render(s.clean(name))
 	label = when(label != "", " "+s.warn.Render("("+s.clean(label)+")"))
-	var long, short strings.Builder
+	var long, short string
 	for i, t := range s.tabs {
+		named, numbered := s.dim.Render(fmt.Sprintf(" %d %s ", i+1, t.name())), s.dim.Render(fmt.Sprintf(" %d ", i+1))
 		if i == s.front {
-			chosen := s.accent.Render(fmt.Sprintf("[%d %s]", i+1, t.name()))
-			long.WriteString(chosen)
-			short.WriteString(chosen)
-		} else {
-			long.WriteString(s.dim.Render(fmt.Sprintf(" %d %s ", i+1, t.name())))
-			short.WriteString(s.dim.Render(fmt.Sprintf(" %d ", i+1)))
+			named = s.accent.Render(fmt.Sprintf("[%d %s]", i+1, t.name()))
+			numbered = named
 		}
+		long, short = long+named, short+numbered
 	}
 	for _, try := range [][2]string{
-		{name + when(remark != "", " "+s.dim.Render(s.clean(remark))), long.String()},
-		{name, long.String()},
-		{name, short.String()},
+		{name + when(remark != "", " "+s.dim.Render(s.clean(remark))), long},
+		{name, long},
+		{name, short},
 	} {
 		if left := brand + try[0] + label; ansi.StringWidth(left+try[1]) < width {
 			return s.apart(left, try[1], width)
 		}
 	}
 	return brand + ansi.Truncate(name, max(width-ansi.StringWidth(brand+label), 6), s.more) + label
-}
-
-// filtered adds the filter in force to a list's title.
-func (t *theme) filtered(title, filter string) string {
-	return title + when(filter != "", " /"+t.clean(filter))
-}
-
-// emptyList is what a list says when it has no rows.
-func emptyList(filter, otherwise string) string {
-	return cmp.Or(when(filter != "", "Nothing matches the filter. Esc clears it."), otherwise)
 }

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -45,19 +46,20 @@ func (t *theme) prose(style lipgloss.Style, s string, width int) []string {
 			line, used = line+" "+word, used+1+size
 			continue
 		case used > 0:
-			lines = append(lines, style.Render(line))
+			lines = append(lines, line)
 		}
 		pieces := cut(word, width)
-		for _, piece := range pieces[:len(pieces)-1] {
-			lines = append(lines, style.Render(piece))
-		}
-		line = pieces[len(pieces)-1]
+		lines, line = append(lines, pieces[:len(pieces)-1]...), pieces[len(pieces)-1]
 		used = ansi.StringWidth(line)
 	}
 	if used > 0 {
-		lines = append(lines, style.Render(line))
+		lines = append(lines, line)
 	}
-	return lines
+	return styled(style, lines)
+}
+
+func styled(style lipgloss.Style, lines []string) []string {
+	return each(lines, func(line string) string { return style.Render(line) })
 }
 
 // paragraphs is prose for text in which a blank line starts a paragraph.
@@ -75,12 +77,13 @@ func (t *theme) verbatim(style lipgloss.Style, s string, width int) []string {
 	if ansi.StringWidth(s) <= width {
 		return []string{style.Render(s)}
 	}
-	lines := cut(s, width-2)
-	for i, line := range lines {
-		lines[i] = style.Render(line)
-		if i > 0 {
-			lines[i] = t.dim.Render(t.wrap) + " " + lines[i]
-		}
+	return t.folded(styled(style, cut(s, width-2)))
+}
+
+// folded marks every line but the first as going on from the one above.
+func (t *theme) folded(lines []string) []string {
+	for i := 1; i < len(lines); i++ {
+		lines[i] = t.dim.Render(t.wrap) + " " + lines[i]
 	}
 	return lines
 }
@@ -112,6 +115,15 @@ func spaced(blocks ...[]string) []string {
 		lines = append(lines, block...)
 	}
 	return lines
+}
+
+// each returns what f makes of every item.
+func each[T, U any](items []T, f func(T) U) []U {
+	made := make([]U, len(items))
+	for i, item := range items {
+		made[i] = f(item)
+	}
+	return made
 }
 
 // fit pads or shortens s to exactly width cells.
@@ -146,14 +158,8 @@ func (t *theme) apart(left, right string, width int) string {
 
 // dotted joins the parts that are not empty.
 func (t *theme) dotted(parts ...string) string {
-	var line string
-	for _, part := range parts {
-		if line != "" && part != "" {
-			line += t.dim.Render(" " + t.dot + " ")
-		}
-		line += part
-	}
-	return line
+	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+	return strings.Join(parts, t.dim.Render(" "+t.dot+" "))
 }
 
 func minute(t time.Time) string { return when(!t.IsZero(), t.Local().Format("2006-01-02 15:04")) }
@@ -162,9 +168,6 @@ func spaces(n int) string { return strings.Repeat(" ", max(n, 0)) }
 
 // matches reports whether every word of filter is in one of the fields, in any case.
 func matches(filter string, fields ...string) bool {
-	if filter == "" {
-		return true
-	}
 	text := strings.ToLower(strings.Join(fields, "\n"))
 	for word := range strings.FieldsSeq(strings.ToLower(filter)) {
 		if !strings.Contains(text, word) {

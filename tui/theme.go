@@ -81,11 +81,11 @@ type mark struct {
 
 func (m mark) String() string { return m.style.Render(m.sign + " " + m.word) }
 
+// bullet is m's sign, to begin a line with.
+func (m mark) bullet() string { return m.style.Render(m.sign) + " " }
+
 // saying returns m with another word.
-func (m mark) saying(word string) mark {
-	m.word = word
-	return m
-}
+func (m mark) saying(word string) mark { return mark{m.style, m.sign, word} }
 
 func (t *theme) severity(s finding.Severity) mark {
 	switch s {

@@ -26,7 +26,13 @@ func sit(t *testing.T, size area, start func(*app)) *user {
 	t.Parallel()
 	a := newApp(t.Context(), false)
 	start(a)
-	u := &user{t, a, teatest.NewTestModel(t, a, teatest.WithInitialTermSize(size.width, size.height))}
+	u, running := &user{T: t, app: a}, make(chan struct{})
+	a.send = func(msg tea.Msg) {
+		<-running
+		u.tm.Send(msg)
+	}
+	u.tm = teatest.NewTestModel(t, a, teatest.WithInitialTermSize(size.width, size.height))
+	close(running)
 	t.Cleanup(func() { u.tm.GetProgram().Quit() })
 	return u
 }

@@ -79,12 +79,11 @@ func (c *console) compare(now finding.Report) {
 		if is[f.ID] || c.findings.attempts[f.ID].mended() {
 			continue
 		}
-		gone := finding.Outcome{ID: f.ID, Status: finding.Gone}
-		gone.Message = "No longer found at " + now.Time.Local().Format(time.TimeOnly) + "."
+		gone := untried(f, finding.Gone, "No longer found at "+now.Time.Local().Format(time.TimeOnly)+".")
 		if u, hidden := now.Hides(f.Probe, f.Subject); hidden {
-			gone.Status, gone.Message = outOfSight, "It can no longer be checked: "+u.Reason
+			gone = untried(f, outOfSight, "It can no longer be checked: "+u.Reason)
 		}
-		c.findings.attempts[f.ID] = &attempt{Request: finding.Request{Finding: f}, outcome: &gone}
+		c.findings.attempts[f.ID] = gone
 	}
 }
 

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"os/exec"
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
 
 	"github.com/hostmend/hostmend/internal/finding"
 )
@@ -85,17 +88,107 @@ func lookAt[T any](c *console, on subject, ask func(context.Context, string) (T,
 	})
 }
 
-// awaited is background for work whose result opens a screen, which must not come under a later key.
-func (a *app) awaited(doing string, work func() (then func())) {
-	asked := a.presses
-	a.notice = mark{a.aid, a.dot, doing + a.more}
-	a.background(func() func() {
-		then := work()
+func (c *console) offerActions(on subject, offers []finding.Offer) {
+	var items []item
+	for _, offer := range offers {
+		fix, request := offer.Fix, offer.On(on.service)
+		row := item{name: string(offer.Action), do: func() { c.confirmFix(request, func() { c.act(request) }) }}
+		row.about = func(width int) []string {
+			return slices.Concat(c.prose(c.bold, fix.Title, width), c.fixDetail(fix, width), c.fixSteps(fix, width))
+		}
+		row.why = cmp.Or(when(fix.Risk == finding.Manual, fix.Title), when(fix.Barred != "", "This "+fix.Barred))
+		row.remark = when(row.why != "", "not now: "+row.why)
+		items = append(items, row)
+	}
+	c.offer("What to do with "+on.service, items)
+}
+
+// act applies an action, on a page that shows its steps and then its outcome.
+func (c *console) act(request finding.Request) {
+	progress := &page{app: c.app, title: c.accent.Render(c.clean(request.Finding.Subject))}
+	tried := c.apply(request, func(o finding.Outcome) {
+		if !slices.Contains(c.screens, screen(progress)) {
+			c.announce(o)
+		}
+	})
+	delete(c.findings.attempts, request.Finding.ID) // it is no finding, and gets no row
+	progress.text = func(width int) []string { return tried.lines(c.app, width) }
+	c.open(progress)
+}
+
+func (c *console) offerFiles(on subject, d finding.Details) {
+	var items []item
+	add := func(remark string, files ...string) {
+		for _, file := range files {
+			edit := finding.Edit{File: file, Service: on.service}
+			if file == on.finding.File {
+				edit.Line = on.finding.Line
+			}
+			if file != "" && !slices.ContainsFunc(items, func(i item) bool { return i.name == file }) {
+				items = append(items, item{name: file, remark: remark, do: func() { c.askEdit(edit) }})
+			}
+		}
+	}
+	if slices.Contains(slices.Concat(d.Definition, d.Settings), on.finding.File) {
+		add("blamed", on.finding.File)
+	}
+	add("how it is started", d.Definition...)
+	add("settings", d.Settings...)
+	if items == nil {
+		c.refuse("No file of " + on.service + " is known.")
+		return
+	}
+	c.offer("Edit a file of "+on.service, items)
+}
+
+// askEdit first says so if the file is not the user's alone to change.
+func (c *console) askEdit(edit finding.Edit) {
+	c.awaited("Opening "+edit.File, func() func() {
+		owner := c.options.Workbench.Owner(c.ctx, edit.File)
+		if owner == "" {
+			return func() { c.edit(edit) }
+		}
+		question := &page{app: c.app, title: "Edit it here?", verb: "edit it", yes: func() { c.edit(edit) }}
+		question.text = func(width int) []string {
+			return spaced(c.prose(c.bold, edit.File, width), c.prose(c.plain, owner, width))
+		}
+		return func() { c.open(question) }
+	})
+}
+
+func (c *console) edit(edit finding.Edit) {
+	c.change("edit", func(ctx context.Context) func() {
+		outcome := c.options.Workbench.Edit(ctx, edit, c.handOver)
+		if outcome.Status != finding.Skipped {
+			c.changes = append(c.changes, outcome)
+		}
 		return func() {
-			if a.presses == asked {
-				a.notice = mark{}
-				then()
+			c.history.note(outcome)
+			c.notice = c.status(outcome.Status).saying(outcome.Message)
+			if outcome.Status.Changed() {
+				c.history.edits = append(c.history.edits, outcome.Run)
+				c.rejected[edit.Service] = outcome.Next
+			}
+			if outcome.Because != "" {
+				c.refuse(outcome.Message + " Press e to correct that, or u to undo the edit.")
 			}
 		}
 	})
+}
+
+// handOver gives the terminal to a program until that ends. It is for work that runs beside the loop.
+func (a *app) handOver(program *exec.Cmd) error {
+	ended := make(chan error, 1)
+	a.post(func() {
+		a.run(tea.ExecProcess(program, func(err error) tea.Msg {
+			ended <- err
+			return nil
+		}))
+	})
+	select {
+	case err := <-ended:
+		return err
+	case <-a.ctx.Done():
+		return a.ctx.Err()
+	}
 }
