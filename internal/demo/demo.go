@@ -3,11 +3,11 @@
 package demo
 
 import (
+	"bytes"
 	"embed"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,16 +38,10 @@ type Stage struct {
 	StateDir string
 
 	dir    string
-	actors []actor
-	// lifeline is both ends of a pipe.
+	actors []*exec.Cmd
+	// lifeline is both ends of a pipe that nothing is written to. The actors live until their
+	// input from it ends. So they end with us, however we end, and are never signalled.
 	lifeline []*os.File
-}
-
-// An actor is a process that lives until its input is closed. So it ends with
-// us, however we end, and is never signalled.
-type actor struct {
-	*exec.Cmd
-	input io.Closer
 }
 
 // Linux stages a pidfile whose PID another process has, a script that takes Puppet's own
@@ -59,8 +53,10 @@ func Linux() (*Stage, error) {
 		// A scan passes over children of ours that are no older than it is, and
 		// the kernel gives their age in ticks of 10 ms.
 		defer time.Sleep(30 * time.Millisecond)
+		if err := s.holdLifeline(); err != nil {
+			return err
+		}
 		return errors.Join(
-			s.holdLifeline(),
 			s.start("run/webapp.pid", "usr/bin/backup"), // it got the PID that the dead daemon had
 			os.Chtimes(filepath.Join(s.dir, "run/webapp.pid"), time.Time{}, time.Now().Add(-10*time.Second)),
 			s.start("run/queue.pid", "usr/sbin/queued"),
@@ -106,18 +102,23 @@ func unpack(scene, root string) error {
 		return fmt.Errorf("the demo's scripts cannot live in %s: set TMPDIR to a folder with a plain name", root)
 	}
 	for _, file := range txtar.Parse([]byte(strings.ReplaceAll(scene, placeholder, root))).Files {
-		path, mode := filepath.Join(root, filepath.FromSlash(file.Name)), os.FileMode(0o644)
-		if strings.HasPrefix(string(file.Data), "#!") {
-			mode = 0o755
-		}
-		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-			return err
-		}
-		if err := os.WriteFile(path, file.Data, mode); err != nil {
+		if err := write(filepath.Join(root, filepath.FromSlash(file.Name)), file.Data); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// write makes a file and its folders. A script is made executable.
+func write(path string, content []byte) error {
+	mode := os.FileMode(0o644)
+	if bytes.HasPrefix(content, []byte("#!")) {
+		mode = 0o755
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	return os.WriteFile(path, content, mode)
 }
 
 // holdLifeline makes the file "lifeline", which ends for its readers when we do. A
@@ -134,22 +135,14 @@ func (s *Stage) holdLifeline() error {
 // start runs one of the stage's programs, and writes its PID to a file.
 func (s *Stage) start(pidfile, program string, args ...string) error {
 	cmd := exec.Command(filepath.Join(s.dir, program), args...)
-	cmd.Dir, cmd.Env = s.dir, []string{}
-	input, err := cmd.StdinPipe()
-	if err == nil {
-		err = cmd.Start()
-	}
-	if errors.Is(err, os.ErrPermission) {
+	cmd.Dir, cmd.Env, cmd.Stdin = s.dir, []string{}, s.lifeline[0]
+	if err := cmd.Start(); errors.Is(err, os.ErrPermission) {
 		return fmt.Errorf("%w: set TMPDIR to a folder that is not mounted noexec", err)
 	} else if err != nil {
 		return err
 	}
-	s.actors = append(s.actors, actor{cmd, input})
-	pidfile = filepath.Join(s.dir, pidfile)
-	if err := os.MkdirAll(filepath.Dir(pidfile), 0o755); err != nil {
-		return err
-	}
-	return os.WriteFile(pidfile, fmt.Appendln(nil, cmd.Process.Pid), 0o644)
+	s.actors = append(s.actors, cmd)
+	return write(filepath.Join(s.dir, pidfile), fmt.Appendln(nil, cmd.Process.Pid))
 }
 
 // Close ends the stage's processes and removes its folder.
@@ -158,7 +151,6 @@ func (s *Stage) Close() error {
 		end.Close()
 	}
 	for _, a := range s.actors {
-		a.input.Close()
 		_ = a.Wait() // it has ended, and how does not matter
 	}
 	return os.RemoveAll(s.dir)
