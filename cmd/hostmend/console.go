@@ -20,22 +20,19 @@ import (
 	"github.com/hostmend/hostmend/tui"
 )
 
-// screenFlags are the flags of every command that opens screens.
-type screenFlags struct{ ascii bool }
-
-func (s *screenFlags) addTo(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&s.ascii, "ascii", false, "draw the console with ASCII characters only")
-}
-
-func (s *screenFlags) options() tui.Options {
-	return tui.Options{
-		Input: os.Stdin, Output: os.Stdout,
-		ASCII: s.ascii || asciiOnly(runtime.GOOS, os.Getenv), NoColor: os.Getenv("NO_COLOR") != "",
-		Save: saveNew, ProcessorTime: processorTime,
-		Rule: func(code string) finding.Rule {
-			rule, _, _ := probes.Rule(code) // a saved report may know rules that we do not
-			return rule
-		},
+// addScreenFlags is for every command that opens screens. It returns what makes their options.
+func addScreenFlags(cmd *cobra.Command) func() tui.Options {
+	ascii := cmd.Flags().Bool("ascii", false, "draw the console with ASCII characters only")
+	return func() tui.Options {
+		return tui.Options{
+			Input: os.Stdin, Output: os.Stdout,
+			ASCII: *ascii || asciiOnly(runtime.GOOS, os.Getenv), NoColor: os.Getenv("NO_COLOR") != "",
+			Save: saveNew, ProcessorTime: processorTime,
+			Rule: func(code string) finding.Rule {
+				rule, _, _ := probes.Rule(code) // a saved report may know rules that we do not
+				return rule
+			},
+		}
 	}
 }
 
@@ -80,8 +77,7 @@ func saveNew(path string, content []byte) error {
 
 // addConsole makes the bare command open the console.
 func addConsole(root *cobra.Command, flags *scanFlags) {
-	var screen screenFlags
-	screen.addTo(root)
+	screenOptions := addScreenFlags(root)
 	readOnly := root.Flags().Bool("read-only", false, "open the console with every key that changes the host turned off")
 	printed := textReport
 	root.Flags().BoolVar(&printed.all, "all", false,
@@ -97,7 +93,7 @@ func addConsole(root *cobra.Command, flags *scanFlags) {
 		if !hasScreen() {
 			return prompts(cmd.Context(), e, *readOnly)
 		}
-		options := screen.options()
+		options := screenOptions()
 		options.Ignore, options.NoIgnore, options.Shares = e.Ignore, e.whyNoIgnore(), e
 		options.Workbench = e
 		if *readOnly {
@@ -114,10 +110,7 @@ func prompts(ctx context.Context, e *engine, readOnly bool) error {
 		defer ask(ctx, "Press Enter to close this window.")
 	}
 	w := walk{engine: e, flags: &fixFlags{dryRun: readOnly}, out: os.Stdout}
-	if err := w.recover(ctx); err != nil {
-		return err
-	}
-	report, err := e.Scan(ctx, nil)
+	report, err := w.begin(ctx)
 	if err == nil {
 		err = textReport.write(report)
 	}
@@ -140,11 +133,5 @@ func console(ctx context.Context, e *engine, options tui.Options) error {
 	for _, o := range session.Changes {
 		printOutcome(os.Stdout, o)
 	}
-	if err != nil {
-		return err
-	}
-	if slices.ContainsFunc(session.Report.Findings, finding.Finding.Matters) || session.Complete {
-		return verdict(session.Report.Result)
-	}
-	return exitIncomplete
+	return cmp.Or(err, verdict(session.Report.Result), exitIncomplete.when(!session.Complete))
 }

@@ -15,8 +15,8 @@ import (
 )
 
 type demoFlags struct {
-	screenFlags
-	format *choice
+	options func() tui.Options
+	format  *choice
 	// printed says that there is to be a report, and no console.
 	printed bool
 }
@@ -29,9 +29,9 @@ func demoCommand() *cobra.Command {
 		Long: `demo stages an incident in a temporary folder, where the real probes, fixes and
 undo run, and removes it afterwards. Nothing outside that folder is touched.
 
-  linux    a pidfile that names a stranger, a script that takes Puppet's own
-           run for its daemon, a start that fails and a run that never settles;
-           a recording on other systems
+  linux    a pidfile that names an unrelated process, a script that mistakes
+           Puppet's own run for its daemon, a start that fails and a change
+           that every run repeats; a recording on other systems
   macos    the image of a Mac on which a restart left a job disabled
   windows  a package that is reinstalled on every run; always a recording
 
@@ -40,7 +40,7 @@ It exits 0, since its findings are not this host's.`,
 		ValidArgs: []string{"linux", "macos", "windows"},
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
 	}
-	flags.addTo(cmd)
+	flags.options = addScreenFlags(cmd)
 	flags.format = addChoice(cmd, "format", "print the report, even on a terminal", "text", "json")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		flags.printed = cmd.Flags().Changed("format") || !hasScreen()

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hostmend/hostmend/fixers"
@@ -10,9 +13,11 @@ import (
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/probe"
+	"github.com/hostmend/hostmend/internal/text/quote"
 	"github.com/hostmend/hostmend/internal/windows/unc"
 	"github.com/hostmend/hostmend/probes"
 	"github.com/hostmend/hostmend/probes/service"
+	"github.com/hostmend/hostmend/probes/working"
 )
 
 // An engine scans and repairs one host. It is the one place where probes meet
@@ -62,20 +67,15 @@ func (e *engine) run(ctx context.Context, scan *probe.Scan, progress func(findin
 
 	var finished func(string, finding.Result)
 	if progress != nil {
-		var done []string
-		tell := func(sofar finding.Result) {
-			now := finding.Progress{Done: slices.Clone(done), Report: report(sofar)}
-			for _, p := range e.probes {
-				if !slices.Contains(done, p.Name) {
-					now.Running = append(now.Running, p.Name)
-				}
-			}
-			progress(now)
+		var running, done []string
+		for _, p := range e.probes {
+			running = append(running, p.Name)
 		}
-		tell(finding.Result{})
+		progress(finding.Progress{Running: running, Report: report(finding.Result{})})
 		finished = func(name string, sofar finding.Result) {
+			running = slices.DeleteFunc(slices.Clone(running), func(other string) bool { return other == name })
 			done = append(done, name)
-			tell(sofar)
+			progress(finding.Progress{Running: running, Done: done, Report: report(sofar)})
 		}
 	}
 	result := probes.Run(ctx, scan, e.probes, finished)
@@ -127,12 +127,20 @@ func (e *engine) look(ctx context.Context, f finding.Finding) (finding.Result, e
 	if err != nil {
 		return finding.Result{}, err
 	}
+	result, err := e.lookAt(ctx, f.Subject, f.Service, own...)
+	return result, cmp.Or(err, ctx.Err())
+}
+
+// lookAt runs some probes on one subject. ID is that of its service, if an earlier scan has told.
+func (e *engine) lookAt(
+	ctx context.Context, subject string, id finding.ServiceID, with ...probe.Probe,
+) (finding.Result, error) {
 	scan, err := e.newScan()
 	if err != nil {
 		return finding.Result{}, err
 	}
-	scan.Subject, scan.Service = f.Subject, f.Service
-	return probes.Run(ctx, scan, own, nil), ctx.Err()
+	scan.Subject, scan.Service = subject, id
+	return probes.Run(ctx, scan, with, nil), nil
 }
 
 func (e *engine) newScan() (*probe.Scan, error) {
@@ -144,4 +152,51 @@ func (e *engine) newScan() (*probe.Scan, error) {
 func (e *engine) interrupted() []finding.Run {
 	runs, _ := e.History() // a journal that cannot be read is told of by whatever needs it
 	return slices.DeleteFunc(runs, func(r finding.Run) bool { return !r.Interrupted() || r.Root != e.host.Root() })
+}
+
+// alsoWhetherItWorks adds to the look after a start whatever shows that the service cannot work.
+func (e *engine) alsoWhetherItWorks(req finding.Request, look fixers.Look) fixers.Look {
+	looks := 0
+	return func(ctx context.Context) (finding.Result, error) {
+		result, err := look(ctx)
+		if looks++; looks == 1 || err != nil || !req.Fix.Starts() || req.Finding.Probe == working.Probe.Name {
+			return result, err
+		}
+		f := req.Finding
+		works, err := e.lookAt(ctx, f.Subject, cmp.Or(f.Service, finding.ServiceID(f.Subject)), working.Probe)
+		result.Found(works.Findings...)
+		return result, err
+	}
+}
+
+// sayWhatIsLeft adds the next step to the outcome of a fix that has left its service
+// with another fault, or with a symptom that the finding had hidden.
+func (e *engine) sayWhatIsLeft(ctx context.Context, fixed finding.Finding, outcome *finding.Outcome) {
+	name := string(fixed.Service)
+	if len(fixed.Symptoms) > 0 {
+		_, name, _ = strings.Cut(fixed.Symptoms[0], ":")
+	} else if name == "" || filepath.IsAbs(name) {
+		return // a pidfile that stands alone is its own service
+	}
+	ofServices := slices.DeleteFunc(slices.Clone(e.probes), func(p probe.Probe) bool { return !p.Stage.OfServices() })
+	now, _ := e.lookAt(ctx, name, "", ofServices...) // with no result there is nothing to add
+	for _, svc := range now.Services {
+		for _, next := range finding.InRepairOrder(now.Findings) {
+			if !next.Matters() || !slices.Contains(svc.Findings, next.ID) {
+				continue
+			}
+			switch {
+			case fixed.Wrong == finding.Seen && next.Wrong == finding.Seen && next.Seen == fixed.Seen:
+				outcome.Message = "Applied, but the check of " + svc.Name + " still gives the same wrong answer."
+			case svc.Down:
+				outcome.Message += " But " + svc.Name + " is still down."
+			default:
+				outcome.Message += " But " + svc.Name + " is still not as it should be."
+			}
+			command := slices.Concat([]string{"hostmend", "fix", next.ID}, e.flags)
+			outcome.Message += " Next: " + quote.Command(e.host.OS, command...)
+			next.Fixes, outcome.Next = e.marked(ctx, next.Fixes), &next
+			return
+		}
+	}
 }

@@ -1,12 +1,16 @@
 package main
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -115,9 +119,7 @@ func explainLog(cmd *cobra.Command, flags *scanFlags, args []string, text string
 	}
 	log.Relate(told.Packages)
 	e.probes = log.Probes(e.probes)
-	for _, nameAndState := range e.provenBy(cmd.Context(), log, told) {
-		e.expect(nameAndState)
-	}
+	e.expectProven(cmd.Context(), log.Wanted(), told)
 	wanted := log.Wanted()
 	for _, name := range e.failedUnwatched(cmd.Context(), told, log.Services()...) {
 		if wanted[name] != declared.Stopped && !slices.Contains(e.sources.Expect, name+"=running") {
@@ -158,42 +160,99 @@ func expectFlags(r finding.Report, told *declared.State) (flags []string) {
 	return flags
 }
 
-// provenBy returns, as for --expect, what a log shows to be declared of this
+// expectProven declares what a log shows to be wanted of this
 // host's init scripts and launch daemons, and nothing else says. A scan rehearses
 // only such scripts, and takes an override for meant unless its job is declared.
-func (e *engine) provenBy(ctx context.Context, log explain.Log, told *declared.State) []string {
-	wanted := log.Wanted()
-	if len(wanted) == 0 {
-		return nil
-	}
+func (e *engine) expectProven(ctx context.Context, wanted map[string]declared.Ensure, told *declared.State) {
 	for _, s := range told.Services {
 		if s.Ensure != "" {
 			delete(wanted, s.Title)
 			delete(wanted, s.Name)
 		}
 	}
-	installed := e.installedServices(ctx)
-	var expect []string
+	// A label need not be its file's name, so on a Mac it takes a scan to know them.
+	var mac finding.Report
+	if e.host.OS == "darwin" && len(wanted) > 0 {
+		mac, _ = e.Scan(ctx, nil) // the next one tells of any failure
+	}
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
-		if installed(name) && !strings.Contains(name, "/") {
-			expect = append(expect, name+"="+string(wanted[name]))
+		job := "system/" + name
+		installed := e.host.OS != "darwin" && hasScript(e.host, name) ||
+			slices.ContainsFunc(mac.Findings, func(f finding.Finding) bool { return f.Subject == job }) ||
+			slices.ContainsFunc(mac.Checked, func(c finding.Check) bool { return c.Subject == job })
+		if installed && !strings.Contains(name, "/") {
+			e.expect(name + "=" + string(wanted[name]))
 		}
 	}
-	return expect
 }
 
-// installedServices returns a test for whether a name is that of an init script or a launch daemon.
-func (e *engine) installedServices(ctx context.Context) func(name string) bool {
-	if e.host.OS != "darwin" {
-		return func(name string) bool {
-			_, err := e.host.Files.Stat(e.host.System("/etc/init.d/" + name))
-			return err == nil
+// An input is what explain was given.
+type input struct {
+	explain.Log
+	// isRun says that a manager knows it for the record of a run.
+	isRun bool
+	// file is its name if it can be read again; piped is otherwise its content, if it is a run.
+	file  string
+	piped []byte
+}
+
+// packedLogs are the first bytes of logs in which no line would be known, and what makes text of each.
+var packedLogs = map[string]string{
+	"\x1f\x8b":         "gzip -dc FILE",
+	"BZh":              "bzip2 -dc FILE",
+	"\xfd7zXZ":         "xz -dc FILE",
+	"\x28\xb5\x2f\xfd": "zstd -dc FILE",
+	"LPKSHHRH":         "journalctl --file FILE",
+	"ElfFile\x00":      "wevtutil qe FILE /lf:true /f:text",
+}
+
+// readInput reads standard input, a file, or text itself.
+func readInput(text string) (input, error) {
+	if log, ok := explain.Number(text); ok {
+		return input{Log: log}, nil
+	}
+	if text == "" || text == "-" {
+		return readStream(os.Stdin, "")
+	}
+	if !namesFile(text) {
+		log, err := explain.Read(strings.NewReader(text))
+		return input{Log: log}, err
+	}
+	file, err := os.Open(text)
+	if err != nil {
+		return input{}, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		text = "" // it cannot be read again
+	}
+	return readStream(file, text)
+}
+
+func readStream(r io.Reader, file string) (in input, err error) {
+	buffered := bufio.NewReaderSize(r, managers.HeadSize)
+	head, _ := buffered.Peek(managers.HeadSize) // an error comes again with the first Read
+	for magic, unpack := range packedLogs {
+		if bytes.HasPrefix(head, []byte(magic)) {
+			return in, fmt.Errorf("this log is not text; use `%s | hostmend explain`", unpack)
 		}
 	}
-	// A label need not be its file's name, so it takes a scan to know them.
-	r, _ := e.Scan(ctx, nil) // the next one tells of any failure
-	return func(label string) bool {
-		return slices.ContainsFunc(r.Findings, func(f finding.Finding) bool { return f.Subject == "system/"+label }) ||
-			slices.ContainsFunc(r.Checked, func(c finding.Check) bool { return c.Subject == "system/"+label })
+	in = input{isRun: managers.IsRun(head), file: file}
+	if in.isRun && file == "" {
+		// A run that is too large to keep is still read as a log.
+		if in.piped, err = io.ReadAll(io.LimitReader(buffered, managers.MaxPiped+1)); err != nil {
+			return in, err
+		}
 	}
+	in.Log, err = explain.Read(io.MultiReader(bytes.NewReader(in.piped), buffered))
+	in.isRun = in.isRun && len(in.piped) <= managers.MaxPiped
+	return in, err
+}
+
+// namesFile tells a file, even one that is missing or out of reach, from a line of a log.
+func namesFile(text string) bool {
+	if _, err := os.Stat(text); err == nil {
+		return true
+	}
+	return !strings.ContainsAny(text, " \t\n") && (strings.Contains(text, ".log") || filepath.Base(text) != text)
 }

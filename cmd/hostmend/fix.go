@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,11 +10,10 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/hostmend/hostmend/internal/report/why"
-
 	"github.com/spf13/cobra"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/report/why"
 	"github.com/hostmend/hostmend/probes"
 )
 
@@ -66,7 +66,7 @@ func (flags *fixFlags) check(ids []string) error {
 	case flags.yes && len(ids) == 0 && !flags.safe:
 		return errors.New("--yes needs to be told what to fix: give IDs, or --safe")
 	case !flags.yes && !isTerminal(os.Stdin):
-		return errors.New("there is no terminal to ask on: give --yes with IDs or --safe, or try --dry-run")
+		return fmt.Errorf("%w with IDs or --safe, or try --dry-run", errNoTerminal)
 	}
 	return nil
 }
@@ -83,10 +83,7 @@ func fix(ctx context.Context, flags *fixFlags, ids []string) error {
 	if flags.format.value == "json" {
 		w.out = os.Stderr
 	}
-	if err := w.recover(ctx); err != nil {
-		return err
-	}
-	report, err := e.Scan(ctx, nil)
+	report, err := w.begin(ctx)
 	if err != nil {
 		return err
 	}
@@ -104,13 +101,8 @@ func fix(ctx context.Context, flags *fixFlags, ids []string) error {
 	} else {
 		w.printSummary(report, ids, len(chosen))
 	}
-	if err == nil && slices.ContainsFunc(w.outcomes, unmended) {
-		return exitFound
-	}
-	if err == nil && len(ids) == 0 && errors.Is(verdict(report.Result), exitIncomplete) {
-		return exitIncomplete
-	}
-	return errors.Join(err, ctx.Err())
+	incomplete := len(ids) == 0 && errors.Is(verdict(report.Result), exitIncomplete)
+	return cmp.Or(err, unmended(w.outcomes...), exitIncomplete.when(incomplete), ctx.Err())
 }
 
 // choose returns the findings to walk through, and what to say of IDs that are not among them.
@@ -134,25 +126,26 @@ func choose(report finding.Report, ids []string, safeOnly bool) (chosen []findin
 		unchecked, hidden := report.Hides(owner.Name, subject)
 		cause := slices.IndexFunc(report.Findings, func(f finding.Finding) bool { return slices.Contains(f.Symptoms, id) })
 		safe := ignored < 0 && wanted(f)
+		outcome := finding.Outcome{ID: id, Status: finding.Refused, Message: "Nothing was changed: "}
 		switch {
 		case found && safeOnly && !safe:
-			absent = append(absent, finding.Outcome{ID: id, Status: finding.Refused,
-				Message: "Nothing was changed: --safe takes only safe fixes, of warnings and errors that are not ignored."})
-		case found && slices.ContainsFunc(chosen, func(c finding.Finding) bool { return c.ID == f.ID }):
+			outcome.Message += "--safe takes only safe fixes, of warnings and errors that are not ignored."
 		case found:
-			chosen = append(chosen, f)
+			if !slices.ContainsFunc(chosen, func(c finding.Finding) bool { return c.ID == f.ID }) {
+				chosen = append(chosen, f)
+			}
+			continue
 		case cause >= 0:
-			absent = append(absent, finding.Outcome{ID: id, Status: finding.Refused, Next: &report.Findings[cause],
-				Message: "Nothing was changed: its cause is " + report.Findings[cause].ID + "; fix that first."})
+			outcome.Next = &report.Findings[cause]
+			outcome.Message += "its cause is " + outcome.Next.ID + "; fix that first."
 		case hidden:
-			absent = append(absent, finding.Outcome{ID: id, Status: finding.Refused,
-				Message: "Nothing was changed: it could not be checked: " + unchecked.Reason})
+			outcome.Message += "it could not be checked: " + unchecked.Reason
 		case joinsIDs(subject):
-			absent = append(absent, finding.Outcome{ID: id, Status: finding.Refused,
-				Message: "Nothing was changed: this is several IDs in one; give each as an argument of its own."})
+			outcome.Message += "this is several IDs in one; give each as an argument of its own."
 		default:
-			absent = append(absent, finding.Outcome{ID: id, Status: finding.Gone, Message: "Nothing to do: this host has no such finding."})
+			outcome.Status, outcome.Message = finding.Gone, "Nothing to do: this host has no such finding."
 		}
+		absent = append(absent, outcome)
 	}
 	return chosen, absent
 }
@@ -168,7 +161,9 @@ func joinsIDs(subject string) bool {
 	})
 }
 
-// unmended reports whether an outcome makes a command exit 1.
-func unmended(o finding.Outcome) bool {
-	return slices.Contains([]finding.Status{finding.Refused, finding.RolledBack, finding.Failed, finding.Advised}, o.Status)
+// unmended returns exitFound if any outcome leaves its fault standing.
+func unmended(outcomes ...finding.Outcome) error {
+	bad := []finding.Status{finding.Refused, finding.RolledBack, finding.Failed, finding.Advised}
+	isBad := func(o finding.Outcome) bool { return slices.Contains(bad, o.Status) }
+	return exitFound.when(slices.ContainsFunc(outcomes, isBad))
 }

@@ -52,26 +52,16 @@ func (s *scanFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().AddFlagSet(flags)
 }
 
-func (s *scanFlags) nameSource(value string) error {
-	name, file, _ := strings.Cut(value, "=")
-	if name == "" || msi.Path(file) == "" {
-		return fmt.Errorf("--source %q: give a package's declared name and an .msi file, as NAME=FILE", value)
-	}
-	if s.options.Sources == nil {
-		s.options.Sources = map[string]string{}
-	}
-	var err error
-	s.options.Sources[name], err = filepath.Abs(msi.Path(file))
-	return err
-}
-
 // engine returns the engine for the host that the flags name.
 func (s *scanFlags) engine() (*engine, error) {
-	if s.timeout <= 0 {
-		return nil, errors.New("--timeout must be more than zero, such as 10s")
-	}
-	for _, installer := range s.installers {
-		if err := s.nameSource(installer); err != nil {
+	s.options.Sources = map[string]string{}
+	for _, value := range s.installers {
+		name, file, _ := strings.Cut(value, "=")
+		if name == "" || msi.Path(file) == "" {
+			return nil, fmt.Errorf("--source %q: give a package's declared name and an .msi file, as NAME=FILE", value)
+		}
+		var err error
+		if s.options.Sources[name], err = filepath.Abs(msi.Path(file)); err != nil {
 			return nil, err
 		}
 	}
@@ -132,7 +122,10 @@ func refuseEmptyFlags(cmd *cobra.Command) (err error) {
 
 // openHost returns the image at root, or the running host for "".
 func openHost(root string, timeout time.Duration) (*host.Host, error) {
-	if root == "" {
+	switch {
+	case timeout <= 0:
+		return nil, errors.New("--timeout must be more than zero, such as 10s")
+	case root == "":
 		return host.Running(timeout), nil
 	}
 	return host.Image(root, timeout)

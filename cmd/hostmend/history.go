@@ -13,16 +13,15 @@ import (
 )
 
 func historyCommand() *cobra.Command {
-	var root string
 	cmd := &cobra.Command{
 		Use:   "history",
 		Short: "List the runs of fixes, newest first",
 		Args:  cobra.NoArgs,
 	}
-	cmd.Flags().StringVar(&root, "root", "", "list only runs on the image mounted at `DIR`")
+	root := cmd.Flags().String("root", "", "list only runs on the image mounted at `DIR`")
 	format := addChoice(cmd, "format", "how to print them", "text", "json")
 	cmd.RunE = func(*cobra.Command, []string) error {
-		_, runs, err := openHistory(root)
+		_, runs, err := openHistory(*root)
 		if err != nil {
 			return err
 		}

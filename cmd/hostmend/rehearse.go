@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -44,8 +45,6 @@ could not be read or run; 3 no lie, but a state is inconclusive or there is no s
 
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		switch {
-		case *timeout <= 0:
-			return errors.New("--timeout must be more than zero, such as 10s")
 		case *daemon != "" && !path.IsAbs(*daemon), *pidfile != "" && !path.IsAbs(*pidfile):
 			return errors.New("--daemon and --pidfile take an absolute path")
 		case *daemon+*pidfile != "" && len(names) > 1:
@@ -72,10 +71,7 @@ could not be read or run; 3 no lie, but a state is inconclusive or there is no s
 		if err := group.Wait(); err != nil {
 			return err
 		}
-		if err := printTrials(trials, format.value); err != nil {
-			return err
-		}
-		return worstOf(trials)
+		return cmp.Or(printTrials(trials, format.value), worstOf(trials))
 	}
 	return cmd
 }
@@ -133,20 +129,15 @@ func worstOf(trials []trial) error {
 		lied = lied || len(t.Lies()) > 0
 		incomplete = incomplete || len(t.With(rehearsal.Inconclusive)) > 0
 	}
-	switch {
-	case failed || refused == len(trials):
-		return exitFailed
-	case lied:
-		return exitFound
-	case incomplete:
-		return exitIncomplete
-	}
-	return nil
+	failed = failed || refused == len(trials)
+	return cmp.Or(exitFailed.when(failed), exitFound.when(lied), exitIncomplete.when(incomplete))
 }
 
 func printTrials(trials []trial, format string) error {
 	var rehearsed []render.Rehearsal
+	var scripts []trialJSON
 	for _, t := range trials {
+		scripts = append(scripts, t.json())
 		if t.err != nil {
 			fmt.Fprintln(os.Stderr, "hostmend:", quote.Line(t.err.Error()))
 			continue
@@ -158,14 +149,10 @@ func printTrials(trials []trial, format string) error {
 	if format == "text" {
 		return textFor(os.Stdout).Rehearsals(os.Stdout, rehearsed)
 	}
-	out := struct {
+	return render.JSONValue(os.Stdout, struct {
 		Schema  int         `json:"schema"`
 		Scripts []trialJSON `json:"scripts"`
-	}{Schema: finding.Schema}
-	for _, t := range trials {
-		out.Scripts = append(out.Scripts, t.json())
-	}
-	return render.JSONValue(os.Stdout, out)
+	}{finding.Schema, scripts})
 }
 
 type trialJSON struct {

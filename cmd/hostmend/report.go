@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -125,11 +126,5 @@ func failAsPlugin(err error) error {
 func verdict(r finding.Result) error { return verdictAt(r, finding.Warning) }
 
 func verdictAt(r finding.Result, failOn finding.Severity) error {
-	switch {
-	case r.Reaches(failOn):
-		return exitFound
-	case len(r.Unchecked) > 0:
-		return exitIncomplete
-	}
-	return nil
+	return cmp.Or(exitFound.when(r.Reaches(failOn)), exitIncomplete.when(len(r.Unchecked) > 0))
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,7 +70,7 @@ func checkShare(ctx context.Context, flags *shareFlags, path string) error {
 	case path == "":
 		return errors.New(`the path is empty: give one such as \\server\share\file`)
 	case changes && !flags.yes && !isTerminal(os.Stdin):
-		return errors.New("there is no terminal to ask on: give --yes")
+		return errNoTerminal
 	}
 	e, err := flags.engine()
 	if err != nil {
@@ -81,7 +82,8 @@ func checkShare(ctx context.Context, flags *shareFlags, path string) error {
 			return err
 		}
 	}
-	report, err := e.onPath(path, tried).Scan(ctx, nil)
+	e = e.onPath(path, tried)
+	report, err := e.Scan(ctx, nil)
 	if err != nil {
 		return err
 	}
@@ -93,11 +95,9 @@ func checkShare(ctx context.Context, flags *shareFlags, path string) error {
 		err = textFor(out).Path(out, report)
 	}
 	if err == nil && flags.stage {
-		return stage(ctx, e.onPath(path, tried), report, flags.yes, out)
-	} else if err != nil {
-		return err
+		return stage(ctx, e, report, flags.yes, out)
 	}
-	return verdict(report.Result)
+	return cmp.Or(err, verdict(report.Result))
 }
 
 // tryWithConsent returns nil if no service was needed, or none was wanted.
@@ -130,16 +130,13 @@ func stage(ctx context.Context, e *engine, report finding.Report, yes bool, out 
 		}
 		outcome := e.Fixer.Apply(ctx, finding.Request{Finding: f, Fix: f.Fixes[i]}, e.result, say)
 		printOutcome(out, outcome)
+		err := unmended(outcome)
 		if !outcome.Status.Changed() {
 			fmt.Fprintln(out, "Nothing was staged.")
-		}
-		if unmended(outcome) {
-			return exitFound
-		}
-		if outcome.Status.Changed() {
+		} else if err == nil {
 			fmt.Fprintf(out, "\n%s\nTo take it back: hostmend undo %s\n", quote.Lines(f.Fixes[i].Snippet), outcome.Run)
 		}
-		return nil
+		return err
 	}
 	fmt.Fprintf(out, "Nothing was staged: %s.\n", whyNotStaged(report.Result))
 	return verdict(report.Result)

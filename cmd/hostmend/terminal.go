@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -15,6 +16,8 @@ import (
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
+var errNoTerminal = errors.New("there is no terminal to ask on: give --yes")
+
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 // textFor returns the printer that suits f. It asks the kernel for the width,
@@ -24,15 +27,10 @@ func textFor(f *os.File) render.Text {
 	if err != nil || width == 0 {
 		width = 80
 	}
-	return render.Text{Width: width, Screen: isTerminal(f), Color: isTerminal(f) && colorWanted()}
-}
-
-// colorWanted follows no-color.org. Windows' older console would print the escapes as they are.
-func colorWanted() bool {
-	if runtime.GOOS == "windows" && os.Getenv("WT_SESSION") == "" {
-		return false
-	}
-	return os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	// Color follows no-color.org. Windows' older console would print the escapes as they are.
+	oldConsole := runtime.GOOS == "windows" && os.Getenv("WT_SESSION") == ""
+	color := os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && !oldConsole
+	return render.Text{Width: width, Screen: isTerminal(f), Color: isTerminal(f) && color}
 }
 
 // say prints a line of progress.

@@ -1,8 +1,8 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -15,8 +15,6 @@ import (
 )
 
 func undoCommand() *cobra.Command {
-	var yes bool
-	var root string
 	cmd := &cobra.Command{
 		Use:   "undo [RUN]",
 		Short: "Take back a run of fixes, the last by default",
@@ -27,19 +25,10 @@ rolls back the fix that was under way.
 Exit codes: 0 undone, or nothing to undo; 1 something was refused; 2 wrong usage
 or hostmend failed.`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if !yes && !isTerminal(os.Stdin) {
-				return errors.New("there is no terminal to ask on: give --yes")
-			}
-			e, runs, err := openHistory(root)
-			if err != nil {
-				return err
-			}
-			return undo(cmd.Context(), e, runs, args, yes)
-		},
 	}
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
-	cmd.Flags().StringVar(&root, "root", "", "consider only runs on the image mounted at `DIR`")
+	yes := cmd.Flags().BoolP("yes", "y", false, "do not ask")
+	root := cmd.Flags().String("root", "", "consider only runs on the image mounted at `DIR`")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error { return undo(cmd.Context(), *root, args, *yes) }
 	return cmd
 }
 
@@ -54,12 +43,17 @@ func openHistory(root string) (*engine, []finding.Run, error) {
 	return e, slices.DeleteFunc(runs, func(r finding.Run) bool { return root != "" && r.Damage == "" && r.Root != h.Root() }), err
 }
 
-func undo(ctx context.Context, e *engine, runs []finding.Run, named []string, yes bool) error {
+func undo(ctx context.Context, root string, named []string, yes bool) error {
+	if !yes && !isTerminal(os.Stdin) {
+		return errNoTerminal
+	}
+	e, runs, err := openHistory(root)
+	if err != nil {
+		return err
+	}
 	// The last run is never passed over for being damaged or irreversible:
 	// undoing the one before it is not what was asked for.
-	standing := func(r finding.Run) bool {
-		return r.Damage != "" || slices.ContainsFunc(r.Fixes, func(o finding.Outcome) bool { return o.Status.Changed() })
-	}
+	standing := func(r finding.Run) bool { return r.Damage != "" || r.Changed() }
 	i := slices.IndexFunc(runs, standing)
 	if len(named) > 0 {
 		if i = slices.IndexFunc(runs, func(r finding.Run) bool { return r.ID == named[0] }); i < 0 {
@@ -83,10 +77,7 @@ func undo(ctx context.Context, e *engine, runs []finding.Run, named []string, ye
 	for _, outcome := range undone.Fixes {
 		printOutcome(os.Stdout, outcome)
 	}
-	if err == nil && slices.ContainsFunc(undone.Fixes, unmended) {
-		return exitFound
-	}
-	return err
+	return cmp.Or(err, unmended(undone.Fixes...))
 }
 
 // warnOfInterrupted tells of runs that were killed half way, for commands that must not prompt.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,19 +37,14 @@ or wrong usage; 3 none has a fault, but on one something could not be checked.`,
 		},
 	}
 	format := addChoice(cmd, "format", "print a summary, even on a terminal", "text", "json")
-	var screen screenFlags
-	screen.addTo(cmd)
+	screenOptions := addScreenFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		hosts, err := fleet.Load(cmd.Context(), paths...)
 		if err != nil {
 			return err
 		}
-		if !cmd.Flags().Changed("format") && hasScreen() {
-			err = showFleet(cmd.Context(), hosts, screen.options())
-		} else {
-			err = printFleet(hosts, format.value)
-		}
-		if err != nil {
+		onScreen := !cmd.Flags().Changed("format") && hasScreen()
+		if err := showFleet(cmd.Context(), hosts, format.value, onScreen, screenOptions()); err != nil {
 			return err
 		}
 		if hosts.PassedOver > 0 {
@@ -59,48 +55,36 @@ or wrong usage; 3 none has a fault, but on one something could not be checked.`,
 	return cmd
 }
 
-func showFleet(ctx context.Context, f *fleet.Fleet, options tui.Options) error {
-	switch {
-	case len(f.Hosts) == 0:
-		return nil
-	case len(f.Hosts) == 1 && len(f.Skipped) == 0:
-		report, err := f.Hosts[0].Report()
-		if err != nil {
-			return err
-		}
-		return tui.View(ctx, report, options)
-	}
-	return tui.ViewFleet(ctx, f, options)
-}
-
-func printFleet(f *fleet.Fleet, format string) error {
+// showFleet shows a single report as itself, and several as a fleet.
+func showFleet(ctx context.Context, f *fleet.Fleet, format string, onScreen bool, options tui.Options) error {
 	switch {
 	case format == "json":
 		return render.FleetJSON(os.Stdout, f)
 	case len(f.Hosts) == 0:
 		return nil
-	case len(f.Hosts) == 1:
-		report, err := f.Hosts[0].Report()
-		if err != nil {
-			return err
-		}
-		return textFor(os.Stdout).Saved(os.Stdout, report)
+	case onScreen && len(f.Hosts)+len(f.Skipped) > 1:
+		return tui.ViewFleet(ctx, f, options)
+	case len(f.Hosts) > 1:
+		return textFor(os.Stdout).Fleet(os.Stdout, f)
 	}
-	return textFor(os.Stdout).Fleet(os.Stdout, f)
+	report, err := f.Hosts[0].Report()
+	switch {
+	case err != nil:
+		return err
+	case onScreen:
+		return tui.View(ctx, report, options)
+	}
+	return textFor(os.Stdout).Saved(os.Stdout, report)
 }
 
 // fleetVerdict puts a skipped file first: any answer is incomplete without it.
 func fleetVerdict(f *fleet.Fleet) error {
-	switch {
-	case len(f.Skipped) > 0:
-		for _, s := range f.Skipped {
-			fmt.Fprintf(os.Stderr, "hostmend: skipped %s: %s\n", quote.Line(s.File), quote.Line(s.Reason))
-		}
-		return exitFailed
-	case f.Count(fleet.Faulty) > 0:
-		return exitFound
-	case slices.ContainsFunc(f.Hosts, func(h *fleet.Host) bool { return h.Unchecked > 0 }):
-		return exitIncomplete
+	for _, s := range f.Skipped {
+		fmt.Fprintf(os.Stderr, "hostmend: skipped %s: %s\n", quote.Line(s.File), quote.Line(s.Reason))
 	}
-	return nil
+	return cmp.Or(
+		exitFailed.when(len(f.Skipped) > 0),
+		exitFound.when(f.Count(fleet.Faulty) > 0),
+		exitIncomplete.when(slices.ContainsFunc(f.Hosts, func(h *fleet.Host) bool { return h.Unchecked > 0 })),
+	)
 }

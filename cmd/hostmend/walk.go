@@ -23,14 +23,15 @@ type walk struct {
 
 	run      string // in the journal, once a fix has begun
 	changed  bool
+	stopped  bool // by the user
 	outcomes finding.List[finding.Outcome]
 }
 
-// recover offers to roll back what a killed run left half done.
-func (w *walk) recover(ctx context.Context) error {
+// begin offers to roll back what a killed run left half done, and then scans.
+func (w *walk) begin(ctx context.Context) (finding.Report, error) {
 	if w.flags.dryRun {
 		warnOfInterrupted(w.engine)
-		return nil
+		return w.Scan(ctx, nil)
 	}
 	for _, run := range w.interrupted() {
 		fmt.Fprintf(w.out, "Run %s was interrupted in the middle of a fix.\n", run.ID)
@@ -39,33 +40,35 @@ func (w *walk) recover(ctx context.Context) error {
 		}
 		undone, err := w.Recover(ctx, run.ID, say)
 		if err != nil {
-			return err
+			return finding.Report{}, err
 		}
 		for _, outcome := range undone.Fixes {
 			w.changed = true
 			w.end(outcome)
 		}
 	}
-	return nil
+	return w.Scan(ctx, nil)
 }
 
 func (w *walk) through(ctx context.Context, findings []finding.Finding) {
-	stopped := false
 	for i := 0; i < len(findings); i++ {
 		f := findings[i]
-		if stopped = stopped || ctx.Err() != nil; stopped {
+		if w.stopped || ctx.Err() != nil {
 			w.outcomes = append(w.outcomes, finding.Outcome{ID: f.ID, Status: finding.Skipped, Message: "Not reached."})
 			continue
 		}
-		if w.run != "" {
-			f = w.refreshed(ctx, f)
+		if w.run != "" && !w.flags.safe {
+			// An earlier repair may have made a better fix possible, as a staged copy does for a reinstall.
+			now, _ := w.look(ctx, f) // Apply looks again, and tells of any failure
+			if current, ok := now.Find(f.ID); ok {
+				f.Fixes = w.marked(ctx, current.Fixes)
+			}
 		}
 		fmt.Fprintln(w.out)
 		if len(findings) > 1 {
 			fmt.Fprintf(w.out, "[%d/%d]\n", i+1, len(findings))
 		}
-		var outcome finding.Outcome
-		outcome, stopped = w.visit(ctx, f)
+		outcome := w.visit(ctx, f)
 		w.end(outcome)
 		// Only where each fix is asked for may the walk take on one that was not chosen.
 		if next := outcome.Next; next != nil && !w.flags.yes && !w.flags.safe {
@@ -76,52 +79,43 @@ func (w *walk) through(ctx context.Context, findings []finding.Finding) {
 	}
 }
 
-// refreshed returns f with the fixes that it has now: an earlier repair may have
-// made a better one possible, as a staged copy does for a reinstall.
-func (w *walk) refreshed(ctx context.Context, f finding.Finding) finding.Finding {
-	if w.flags.safe {
-		return f
-	}
-	now, _ := w.look(ctx, f) // Apply looks again, and tells of any failure
-	if current, ok := now.Find(f.ID); ok {
-		f.Fixes = w.marked(ctx, current.Fixes)
-	}
-	return f
-}
-
 // visit shows one finding with its fixes, and applies the one that is chosen.
-func (w *walk) visit(ctx context.Context, f finding.Finding) (outcome finding.Outcome, stop bool) {
+func (w *walk) visit(ctx context.Context, f finding.Finding) finding.Outcome {
 	text := textFor(w.out)
 	_ = text.Finding(w.out, f)
 	for _, fix := range f.Fixes {
 		_ = text.Fix(w.out, fix)
 	}
 	fix, ok := f.Recommended()
-	if fix.NeedsID && !slices.Contains(w.named, f.ID) {
-		return finding.Outcome{ID: f.ID, Title: fix.Title, Status: finding.Skipped,
-			Message: "Skipped, since somebody may be at work on this host. To apply it anyway, give its ID."}, false
+	outcome := finding.Outcome{ID: f.ID}
+	if len(f.Fixes) > 0 {
+		outcome.Title = f.Fixes[0].Title
 	}
-	if !w.flags.yes && !w.flags.dryRun && slices.ContainsFunc(f.Fixes, w.offered) {
-		if fix, ok, stop = w.pick(ctx, f); !ok {
-			return finding.Outcome{ID: f.ID, Status: finding.Skipped, Message: "Skipped."}, stop
-		}
-	}
+	asking := !w.flags.yes && !w.flags.dryRun
 	switch {
+	case fix.NeedsID && !slices.Contains(w.named, f.ID):
+		outcome.Status = finding.Skipped
+		outcome.Message = "Skipped, since somebody may be at work on this host. To apply it anyway, give its ID."
+	case asking && slices.ContainsFunc(f.Fixes, w.offered):
+		return w.pick(ctx, f)
 	case !ok:
-		outcome = finding.Outcome{ID: f.ID, Status: finding.Advised, Message: "Nothing was changed: this one is for you to mend, as shown."}
-		if len(f.Fixes) > 0 {
-			outcome.Title = f.Fixes[0].Title
-		}
-		return outcome, false
-	case fix.Barred != "" && !w.flags.yes && !w.flags.dryRun: // so it was not offered
-		return finding.Outcome{ID: f.ID, Title: fix.Title, Status: finding.Refused, Run: w.run, Message: "Nothing was changed: this fix " + fix.Barred}, false
+		outcome.Status, outcome.Message = finding.Advised, "Nothing was changed: this one is for you to mend, as shown."
+	case asking && fix.Barred != "": // so it was not offered
+		outcome.Status, outcome.Message = finding.Refused, "Nothing was changed: this fix "+fix.Barred
+		outcome.Run = w.run
 	case w.flags.dryRun:
-		w.changed = true
-		return finding.Outcome{ID: f.ID, Title: fix.Title, Status: finding.Planned, Undoable: fix.Undoable, Message: "Would be applied; nothing was changed."}, false
+		outcome.Status, outcome.Message = finding.Planned, "Would be applied; nothing was changed."
+		outcome.Undoable, w.changed = fix.Undoable, true
+	default:
+		return w.apply(ctx, f, fix)
 	}
-	outcome = w.Apply(ctx, finding.Request{Finding: f, Fix: fix, Run: w.run}, say)
+	return outcome
+}
+
+func (w *walk) apply(ctx context.Context, f finding.Finding, fix finding.Fix) finding.Outcome {
+	outcome := w.Apply(ctx, finding.Request{Finding: f, Fix: fix, Run: w.run}, say)
 	w.run, w.changed = outcome.Run, w.changed || outcome.Status.Changed()
-	return outcome, false
+	return outcome
 }
 
 func (w *walk) offered(fix finding.Fix) bool {
@@ -129,8 +123,8 @@ func (w *walk) offered(fix finding.Fix) bool {
 	return allowed && fix.Barred == ""
 }
 
-// pick asks which of f's fixes to apply.
-func (w *walk) pick(ctx context.Context, f finding.Finding) (fix finding.Fix, apply, stop bool) {
+// pick asks which of f's fixes to apply, and applies it.
+func (w *walk) pick(ctx context.Context, f finding.Finding) finding.Outcome {
 	answers := map[string]finding.Fix{}
 	fmt.Fprintln(os.Stderr)
 	for i, fix := range f.Fixes {
@@ -148,10 +142,11 @@ func (w *walk) pick(ctx context.Context, f finding.Finding) (fix finding.Fix, ap
 	for {
 		answer := ask(ctx, "Apply?")
 		if fix, ok := answers[answer]; ok {
-			return fix, true, false
+			return w.apply(ctx, f, fix)
 		}
 		if slices.Contains([]string{"", "n", "no", "s", "q"}, answer) {
-			return finding.Fix{}, false, answer == "q"
+			w.stopped = answer == "q"
+			return finding.Outcome{ID: f.ID, Status: finding.Skipped, Message: "Skipped."}
 		}
 	}
 }
@@ -170,7 +165,7 @@ func printOutcome(out *os.File, o finding.Outcome) {
 	fmt.Fprintf(out, "%s: %s\n", quote.Line(o.ID), quote.Line(o.Message))
 }
 
-// printSummary ends the walk with what was fixed, what failed and what belongs elsewhere.
+// printSummary ends the walk with what was fixed, what failed and what is advice only.
 func (w *walk) printSummary(report finding.Report, ids []string, chosen int) {
 	if len(w.outcomes) > 1 {
 		fmt.Fprintln(w.out)

@@ -63,7 +63,14 @@ or hostmend failed; 3 nothing found, but it could not be checked.`,
 		if err != nil {
 			return err
 		}
-		e.addDetails(cmd.Context(), &page)
+		for i, s := range page.Services {
+			if s.Details != nil {
+				continue
+			}
+			if details, err := e.Details(cmd.Context(), s.Name); err == nil { // or it has gone meanwhile
+				page.Services[i].Details = &details
+			}
+		}
 		if format.value == "json" {
 			err = render.JSONValue(os.Stdout, page)
 		} else {
@@ -74,18 +81,6 @@ or hostmend failed; 3 nothing found, but it could not be checked.`,
 		return cmp.Or(err, verdict(page.Result))
 	}
 	return cmd
-}
-
-// addDetails completes the services of a page. One that has gone meanwhile stays as it is.
-func (e *engine) addDetails(ctx context.Context, page *why.Page) {
-	for i, s := range page.Services {
-		if s.Details != nil {
-			continue
-		}
-		if details, err := e.Details(ctx, s.Name); err == nil {
-			page.Services[i].Details = &details
-		}
-	}
 }
 
 // why returns the page on name.
@@ -111,13 +106,14 @@ func (e *engine) lookUp(ctx context.Context, name string) (page why.Page, told *
 	all := declarations(told)
 	declaration, isDeclared := why.About(name, finding.Report{Host: finding.Host{OS: e.host.OS}}, all)
 	own := declaration.Name
+	mayBePackage := false
 	if !isDeclared {
-		own = unitBehind(e.host, name)
+		units, unit := systemd.Installed(e.host), systemd.UnitName(name)
+		own = cmp.Or(unitBehind(e.host, units[unit]), name)
+		mayBePackage = !hasScript(e.host, name) && !units.Provides(unit)
 	}
 	var shipped []string
-	if !isDeclared && !isInstalled(e.host, name) || slices.ContainsFunc(told.Packages, func(p declared.Package) bool {
-		return p.Name == own
-	}) {
+	if mayBePackage || slices.ContainsFunc(told.Packages, func(p declared.Package) bool { return p.Name == own }) {
 		shipped = packages.Services(ctx, e.host, own)
 	}
 	var report finding.Report
@@ -168,20 +164,16 @@ func (e *engine) scanEach(ctx context.Context, told *declared.State, subjects []
 }
 
 // isInstalled reports whether a Linux host has a unit or a script of this name.
-func isInstalled(h *host.Host, name string) bool {
+func hasScript(h *host.Host, name string) bool {
 	_, err := h.Files.Stat(h.System("/etc/init.d/" + name))
-	return err == nil || systemd.Installed(h).Provides(systemd.UnitName(name))
+	return err == nil
 }
 
-// unitBehind returns the unit that name is an alias of, or else name.
-func unitBehind(h *host.Host, name string) string {
-	file := systemd.Installed(h)[systemd.UnitName(name)]
-	if file == "" {
-		return name
-	}
+// unitBehind returns the unit that a unit file is an alias of; empty if it is none.
+func unitBehind(h *host.Host, file string) string {
 	target, _ := h.Files.Readlink(file) // what is no link is no alias
 	if isTemplate := strings.HasSuffix(target, "@.service"); isTemplate || !strings.HasSuffix(target, ".service") {
-		return name
+		return ""
 	}
 	return path.Base(target)
 }

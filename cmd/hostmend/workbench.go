@@ -3,17 +3,23 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 
 	"github.com/hostmend/hostmend/fixers"
-	"github.com/hostmend/hostmend/internal/service"
-
+	"github.com/hostmend/hostmend/internal/declared"
+	"github.com/hostmend/hostmend/internal/declared/config"
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/packages"
+	"github.com/hostmend/hostmend/internal/report/atomicfile"
+	"github.com/hostmend/hostmend/internal/service"
 	"github.com/hostmend/hostmend/internal/service/logs"
 )
 
@@ -136,4 +142,39 @@ func (e *engine) testSettings(ctx context.Context, name string, outcome *finding
 			cmp.Or(cause.Clause, "it gives no cause") + "."
 		outcome.Because, outcome.Next = finding.ConfigRejected, &finding.Finding{File: cause.File, Line: cause.Line}
 	}
+}
+
+// Ignore sets a finding aside from now on, and returns the config file that says so.
+func (e *engine) Ignore(id, reason string) (file string, err error) {
+	told, err := managers.Load(e.host, e.sources)
+	if err != nil {
+		return "", err
+	}
+	file = told.ConfigFile
+	if file == "" {
+		return "", errors.New("there is no config file that hostmend can both read and write: name one with --config")
+	}
+	content, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = os.MkdirAll(filepath.Dir(file), 0o755)
+	}
+	if err != nil {
+		return "", err
+	}
+	if content, err = config.WithIgnore(content, declared.Ignore{ID: id, Reason: reason}); err != nil {
+		return "", fmt.Errorf("%s: %w", file, err)
+	}
+	return file, atomicfile.Write(file, content, 0o644)
+}
+
+// whyNoIgnore says that the config file is closed to this user; empty if it is not known to be.
+func (e *engine) whyNoIgnore() string {
+	if host.Privileged() {
+		return ""
+	}
+	told, err := managers.Load(e.host, e.sources)
+	if err != nil || told.ConfigFile == "" || host.MayCreate(told.ConfigFile) {
+		return ""
+	}
+	return "Writing " + told.ConfigFile + " " + host.NeedsElevation
 }

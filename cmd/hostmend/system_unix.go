@@ -3,6 +3,7 @@
 package main
 
 import (
+	"os"
 	"syscall"
 	"time"
 )
@@ -16,3 +17,5 @@ func processorTime() (used time.Duration) {
 	}
 	return used
 }
+
+func takesEscapes(*os.File) bool { return true }
