@@ -95,7 +95,7 @@ func (b *bench) layOut(a area) []string {
 
 	room = right.inside(2)
 	about, repair, _, spare := b.panes(room, 0, 1)
-	rule := b.rule(f.Rule)
+	rule := b.options.Rule(f.Rule)
 	page := pane{title: b.dim.Render("About " + b.clean(rule.Code))}
 	for paragraph := range strings.SplitSeq(rule.Explanation, "\n\n") {
 		longer := spaced(page.lines, b.paragraphs(b.dim, paragraph, min(room.width, readable)))
@@ -201,7 +201,7 @@ func (b *bench) stateNow(f finding.Finding, width int) []string {
 			return b.prose(b.plain, f.Subject+": "+check.Detail, width)
 		}
 	}
-	return b.prose(b.plain, "The last scan found nothing to say of "+f.Subject+".", width)
+	return b.prose(b.plain, "The last scan reports nothing about "+f.Subject+".", width)
 }
 
 // moreLines says how to reach the lines that a pane has no room for.

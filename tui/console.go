@@ -50,6 +50,12 @@ type console struct {
 }
 
 func newConsole(a *app, options Options) *console {
+	if options.Rule == nil {
+		options.Rule = func(string) finding.Rule { return finding.Rule{} }
+	}
+	if options.ProcessorTime == nil {
+		options.ProcessorTime = func() time.Duration { return 0 }
+	}
 	c := &console{tabSet: newTabSet(a), options: options}
 	c.tested, c.rejected = map[string]finding.Result{}, map[string]*finding.Finding{}
 	c.findings = findingsTab{bench: benchFor(c, "Findings")}
@@ -248,13 +254,9 @@ func (c *console) statusLine(width int) string {
 	if c.scanning() && !c.quiet {
 		total := len(c.running) + len(c.done)
 		marks := []string{c.busy("Scanning").String() + when(total > 0, c.dim.Render(fmt.Sprintf(" %d/%d", len(c.done), total)))}
-		for _, name := range c.running {
-			marks = append(marks, c.busy(name).String())
-		}
-		for _, name := range c.done {
-			marks = append(marks, c.dim.Render(c.tick+" "+name))
-		}
-		return c.fit(strings.Join(marks, "  "), width)
+		running := each(c.running, func(name string) string { return c.busy(name).String() })
+		done := each(c.done, func(name string) string { return c.dim.Render(c.tick + " " + name) })
+		return c.fit(strings.Join(slices.Concat(marks, running, done), "  "), width)
 	}
 	var scanned string
 	if t := c.report.Time; !t.IsZero() {

@@ -115,18 +115,13 @@ func (t *findingsTab) applyFix() {
 func (b *bench) wholeKey() binding {
 	f := b.held
 	return binding{
-		keys: keys("enter"), help: "Show the whole finding, and its rule's page", hint: "details", why: b.whyNoFinding(),
+		keys: keys("enter"), help: "Show the whole finding, and its rule's page", hint: "details",
+		why: b.whyNoFinding(),
 		do: func() {
-			b.show(b.findingTitle(*f), func(width int) []string { return b.wholeFinding(*f, b.rule(f.Rule), width) })
+			rule := b.options.Rule(f.Rule)
+			b.show(b.findingTitle(*f), func(width int) []string { return b.wholeFinding(*f, rule, width) })
 		},
 	}
-}
-
-func (c *console) rule(code string) finding.Rule {
-	if c.options.Rule == nil {
-		return finding.Rule{}
-	}
-	return c.options.Rule(code)
 }
 
 // standing returns the mark of a finding: how bad it is, or what has become of it.
@@ -138,7 +133,8 @@ func (b *bench) standing(f *finding.Finding) mark {
 }
 
 func (c *console) findingTitle(f finding.Finding) string {
-	return c.findings.standing(&f).String() + " " + c.bold.Render(c.clean(cmp.Or(c.rule(f.Rule).Title, f.Rule)))
+	title := cmp.Or(c.options.Rule(f.Rule).Title, f.Rule)
+	return c.findings.standing(&f).String() + " " + c.bold.Render(c.clean(title))
 }
 
 func (t *findingsTab) view(a area) []string {

@@ -209,8 +209,9 @@ func (v *fleetView) hostsTab(hosts []*fleet.Host, id string) tab {
 
 func (t *hostsTab) refresh() {
 	t.fill(t.all, 0, func(h *fleet.Host) []string { return []string{h.Label(), h.OS, t.standing(h.Standing).word} })
+	incomplete := func(h *fleet.Host) int { return min(h.Unchecked+h.LeftOut, 1) }
 	slices.SortStableFunc(t.rows, func(a, b *fleet.Host) int {
-		return cmp.Or(cmp.Compare(b.Errors, a.Errors), cmp.Compare(b.Warnings, a.Warnings), cmp.Compare(min(b.Unchecked+b.LeftOut, 1), min(a.Unchecked+a.LeftOut, 1)))
+		return cmp.Or(b.Errors-a.Errors, b.Warnings-a.Warnings, incomplete(b)-incomplete(a))
 	})
 }
 
@@ -221,7 +222,7 @@ func (t *hostsTab) bindings() []binding {
 
 func (t *hostsTab) read() {
 	host := t.chosen()
-	t.awaited("Reading "+host.File, func() func() {
+	t.awaited("Reading its report", func() func() {
 		report, err := host.Report()
 		if err != nil {
 			return func() { t.fail(err) }

@@ -63,8 +63,8 @@ func (t *historyTab) note(o finding.Outcome) {
 func (t *historyTab) refresh() {
 	before := t.chosen().ID
 	t.fill(t.runs, 0, func(run finding.Run) []string {
-		fixes := each(run.Fixes, func(o finding.Outcome) string { return o.ID + " " + o.Title + " " + string(o.Status) })
-		return append(fixes, run.ID)
+		words := func(o finding.Outcome) string { return o.ID + " " + o.Title + " " + string(o.Status) }
+		return append(each(run.Fixes, words), run.ID)
 	})
 	if t.tabs[t.front] == tab(t) {
 		t.goTo(slices.IndexFunc(t.rows, func(r finding.Run) bool { return r.ID == before }))
@@ -137,13 +137,8 @@ func (t *theme) runLines(run finding.Run, width int) []string {
 }
 
 func (t *theme) outcomeLines(outcomes []finding.Outcome, width int) []string {
-	var blocks [][]string
-	for _, o := range outcomes {
-		blocks = append(blocks, slices.Concat(
-			t.prose(t.bold, o.Title+when(o.Status.Changed() && !o.Undoable, " (cannot be undone)"), width),
-			t.prose(t.dim, o.ID, width),
-			t.outcome(o, width),
-		))
-	}
-	return spaced(blocks...)
+	return spaced(each(outcomes, func(o finding.Outcome) []string {
+		title := o.Title + when(o.Status.Changed() && !o.Undoable, " (cannot be undone)")
+		return slices.Concat(t.prose(t.bold, title, width), t.prose(t.dim, o.ID, width), t.outcome(o, width))
+	})...)
 }

@@ -83,7 +83,8 @@ func (c *console) openLog(on subject, d finding.Details) {
 		v.follow(max(slices.IndexFunc(d.Logs, func(l finding.Log) bool { return causeIn(l, on.finding) != "" }), 0))
 		c.open(v)
 	case len(on.finding.Log) > 0:
-		c.show("What "+c.clean(on.service)+" said", func(width int) []string { return c.logLines(on.finding.Log, width) })
+		said := func(width int) []string { return c.logLines(on.finding.Log, width) }
+		c.show("What "+c.clean(on.service)+" said", said)
 	default:
 		c.refuse("No log of " + on.service + " was found.")
 	}

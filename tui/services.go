@@ -79,13 +79,14 @@ func (t *servicesTab) view(a area) []string {
 
 func (t *servicesTab) detail(s finding.Service, width int) pane {
 	width = min(width, readable)
-	var causes []string
+	p := pane{title: t.title(s), corner: t.dim.Render(t.clean(s.Resource))}
 	for _, id := range s.Findings {
 		if f, ok := t.report.Find(id); ok {
-			causes = append(causes, hang(t.severity(f.Severity).bullet(), t.prose(t.bold, f.Summary, width-2))...)
+			p.lines = append(p.lines, hang(t.severity(f.Severity).bullet(), t.prose(t.bold, f.Summary, width-2))...)
 		}
 	}
-	return pane{title: t.title(s), corner: t.dim.Render(t.clean(s.Resource)), lines: append(causes, t.facts(s, width)...)}
+	p.lines = append(p.lines, t.facts(s, width)...)
+	return p
 }
 
 func (t *servicesTab) whyEmpty() string {

@@ -64,11 +64,9 @@ func styled(style lipgloss.Style, lines []string) []string {
 
 // paragraphs is prose for text in which a blank line starts a paragraph.
 func (t *theme) paragraphs(style lipgloss.Style, s string, width int) []string {
-	var blocks [][]string
-	for paragraph := range strings.SplitSeq(s, "\n\n") {
-		blocks = append(blocks, t.prose(style, strings.Join(strings.Fields(paragraph), " "), width))
-	}
-	return spaced(blocks...)
+	return spaced(each(strings.Split(s, "\n\n"), func(paragraph string) []string {
+		return t.prose(style, strings.Join(strings.Fields(paragraph), " "), width)
+	})...)
 }
 
 // verbatim shows one line of code whole, with its spaces, folding it if need be.

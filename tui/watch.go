@@ -43,19 +43,12 @@ func (c *console) watchOn(w *watch) {
 	case c.scanning() || c.changing != "" || c.asking():
 		c.after(time.Second, func() { c.watchOn(w) })
 	default:
-		w.spent = c.processorTime()
+		w.spent = c.options.ProcessorTime()
 		c.scanQuietly(func() {
-			w.pause = max(shortestPause, restPerWork*(c.processorTime()-w.spent))
+			w.pause = max(shortestPause, restPerWork*(c.options.ProcessorTime()-w.spent))
 			c.after(w.pause, func() { c.watchOn(w) })
 		})
 	}
-}
-
-func (c *console) processorTime() time.Duration {
-	if c.options.ProcessorTime == nil {
-		return 0
-	}
-	return c.options.ProcessorTime()
 }
 
 // asking reports whether the user is in the middle of an answer.

@@ -50,7 +50,7 @@ func (c *console) subjectOfService(s finding.Service) subject {
 // workKeys are the same on a finding, on a service, on its page and in its log.
 func (c *console) workKeys(on subject) (log, edit, editAnother, act binding) {
 	noBench := when(c.options.Workbench == nil, cmp.Or(c.options.ReadOnly, "That cannot be done from here."))
-	noService := cmp.Or(noBench, when(on.service == "", "This is about no service."))
+	noService := cmp.Or(noBench, when(on.service == "", "Choose a service, or a finding about one."))
 	noChange := cmp.Or(c.whyNoChange(), noService)
 	log = binding{
 		keys: keys("L"), help: "Follow the service's log, from the line that gave the cause", hint: "log",

@@ -99,7 +99,11 @@ func addConsole(root *cobra.Command, flags *scanFlags) {
 		if *readOnly {
 			options.Label, options.ReadOnly = "read-only", "The console was opened with --read-only."
 		}
-		return console(cmd.Context(), e, options)
+		session, err := tui.Console(cmd.Context(), e, options)
+		for _, o := range session.Changes {
+			printOutcome(os.Stdout, o) // so that they stay in the scrollback
+		}
+		return cmp.Or(err, verdict(session.Report.Result), exitIncomplete.when(!session.Complete))
 	}
 }
 
@@ -125,13 +129,4 @@ func prompts(ctx context.Context, e *engine, readOnly bool) error {
 		report, err = e.Scan(ctx, nil)
 	}
 	return cmp.Or(err, verdict(report.Result))
-}
-
-// console runs the screens, and leaves what they changed in the scrollback.
-func console(ctx context.Context, e *engine, options tui.Options) error {
-	session, err := tui.Console(ctx, e, options)
-	for _, o := range session.Changes {
-		printOutcome(os.Stdout, o)
-	}
-	return cmp.Or(err, verdict(session.Report.Result), exitIncomplete.when(!session.Complete))
 }

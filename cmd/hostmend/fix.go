@@ -58,7 +58,7 @@ func (flags *fixFlags) check(ids []string) error {
 		case len(flags.probes) > 0 && !slices.Contains(flags.probes, owner.Name):
 			return fmt.Errorf("%q is found by the probe %s, which --probe leaves out", id, owner.Name)
 		case subject == "":
-			return fmt.Errorf("%q is no ID: an ID is RULE:SUBJECT, as `hostmend report` shows it", id)
+			return fmt.Errorf("%q is not an ID: an ID is RULE:SUBJECT, as `hostmend report` shows it", id)
 		}
 	}
 	switch {

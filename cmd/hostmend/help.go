@@ -95,7 +95,8 @@ func addCompletions(root *cobra.Command) {
 	// Cobra's own answer to an unknown shell is its help, which a profile would then run.
 	root.InitDefaultCompletionCmd()
 	if cmd, _, err := root.Find([]string{"completion"}); err == nil {
-		cmd.RunE = func(*cobra.Command, []string) error { return errors.New("name a shell: bash, zsh, fish or powershell") }
+		noShell := errors.New("name a shell: bash, zsh, fish or powershell")
+		cmd.RunE = func(*cobra.Command, []string) error { return noShell }
 	}
 }
 

@@ -33,7 +33,7 @@ func manual(root *cobra.Command) string {
 	m.put(".SH NAME", "hostmend - "+strings.ToLower(root.Short[:1])+root.Short[1:])
 	m.put(".SH SYNOPSIS", "hostmend [COMMAND] [flags]")
 	m.put(".SH DESCRIPTION", root.Long)
-	m.put(".SH OPTIONS", "The commands that scan take these too, but for those about the console.")
+	m.put(".SH OPTIONS", "The commands that scan take these too, except those for the console.")
 	root.Flags().VisitAll(m.flag)
 
 	m.WriteString(".SH COMMANDS\n")

@@ -32,8 +32,9 @@ or stopped, the real daemon is never run, and the host is not touched.
 
 SCRIPT is a path, or the name of a script in /etc/init.d.
 
-Exit codes: 0 every answer is right; 1 a script lies; 2 wrong usage, or a script
-could not be read or run; 3 no lie, but a state is inconclusive or there is no sandbox.`,
+Exit codes: 0 every answer is right; 1 one is wrong; 2 wrong usage, or a script
+could not be read or run; 3 none is wrong, but a state is inconclusive or there
+is no sandbox.`,
 		Example: "  hostmend rehearse puppet\n  hostmend rehearse debian/app.init --format json\n  hostmend rehearse --root /mnt/old nginx",
 		Args:    cobra.MinimumNArgs(1),
 	}

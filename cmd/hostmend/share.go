@@ -145,7 +145,7 @@ func stage(ctx context.Context, e *engine, report finding.Report, yes bool, out 
 func whyNotStaged(r finding.Result) string {
 	switch {
 	case len(r.Findings) > 0:
-		return "only a file on a share that you can read, and that has no up-to-date copy yet, can be"
+		return "staging needs a file on a share that you can read, and that has no up-to-date copy yet"
 	case len(r.Unchecked) > 0:
 		return "it is not known that the agent cannot read the file; --as-service would tell"
 	case len(r.Checked) > 0:
