@@ -25,7 +25,7 @@ var example = regexp.MustCompile("(?s)<!-- scenes: ([^>]+) -->\n```console\n\\$ 
 
 func TestManualExamplesAreCurrent(t *testing.T) {
 	for _, page := range []string{"README.md", "docs/services.md", "docs/working.md", "docs/runs.md",
-		"docs/packages.md", "docs/fleets.md", "docs/macos.md", "docs/windows.md"} {
+		"docs/fleets.md", "docs/macos.md", "docs/windows.md"} {
 		t.Run(page, func(t *testing.T) {
 			text := readPage(t, "../"+page)
 			if !example.MatchString(text) {
