@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/report/render"
+	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
 // A bench is a list of findings, with the chosen one and one of its fixes next to it.
@@ -206,7 +206,7 @@ func (b *bench) stateNow(f finding.Finding, width int) []string {
 
 // moreLines says how to reach the lines that a pane has no room for.
 func (t *theme) moreLines(hidden int, how string) string {
-	return t.dim.Render(t.more + " " + render.Count(hidden, "more line") + ": " + how)
+	return t.dim.Render(t.more + " " + plain.Count(hidden, "more line") + ": " + how)
 }
 
 // fixPane shows the fix, or what came of it. Its first steps lines matter most.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/report/render"
+	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
 // checksTab lists all that gave no finding, so that an empty list of findings
@@ -139,12 +140,12 @@ func (t *theme) counts(n tally) string {
 	var marks []string
 	for _, s := range []finding.Severity{finding.Error, finding.Warning, finding.Note} {
 		if count := n[verdict(s.String())]; count > 0 {
-			marks = append(marks, t.severity(s).saying(render.Count(count, s.String())).String())
+			marks = append(marks, t.severity(s).saying(plain.Count(count, s.String())).String())
 		}
 	}
 	for _, v := range []verdict{notChecked, leftOut, healthy, ignored} {
 		if n[v] > 0 {
-			number := cmp.Or(when(v == leftOut, render.Count(n[v], "probe")), strconv.Itoa(n[v]))
+			number := cmp.Or(when(v == leftOut, plain.Count(n[v], "probe")), strconv.Itoa(n[v]))
 			marks = append(marks, t.verdict(v).saying(number+" "+string(v)).String())
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/report/render"
+	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
 // hideTime is how long no fix is offered after the list has changed under the
@@ -192,7 +193,7 @@ func (c *console) whatWasRead(width int) []string {
 		row(when(i == 0, "Read"), source)
 	}
 	if rest := len(sources) - mostSources; rest > 0 {
-		row("", "and "+render.Count(rest, "more file"))
+		row("", "and "+plain.Count(rest, "more file"))
 	}
 	return lines
 }
@@ -200,16 +201,16 @@ func (c *console) whatWasRead(width int) []string {
 // noFindings says what an empty list means.
 func (t *findingsTab) noFindings(a area) []string {
 	r := t.report
-	verdict := mark{t.good, t.tick, "No findings: " + render.Count(len(r.Checked), "check") + " passed."}
+	verdict := mark{t.good, t.tick, "No findings: " + plain.Count(len(r.Checked), "check") + " passed."}
 	hint := "Press " + when(len(r.Services) > 0, "2 for each service, or ") + "3 to see everything that was checked."
 	switch {
 	case !t.scanned:
 		verdict, hint = t.busy("Scanning. Findings appear as they come."), ""
 	case len(r.Unchecked) > 0:
-		verdict = mark{t.warn, "?", "No findings, but " + render.Count(len(r.Unchecked), "thing") + " could not be checked."}
+		verdict = mark{t.warn, "?", "No findings, but " + plain.Count(len(r.Unchecked), "thing") + " could not be checked."}
 		hint = "Press 3 to see why, and what would help."
 	case len(r.LeftOut) > 0:
-		verdict = mark{t.warn, "?", "No findings, with " + render.Count(len(r.LeftOut), "probe") + " left out."}
+		verdict = mark{t.warn, "?", "No findings, with " + plain.Count(len(r.LeftOut), "probe") + " left out."}
 	case len(r.Checked)+len(r.Skipped) == 0 && t.engine == nil:
 		verdict, hint = mark{t.good, t.tick, "No findings."}, "This report does not list what was checked."
 	case len(r.Checked) == 0:

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/report/fleet"
-	"github.com/hostmend/hostmend/internal/report/render"
+	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
 // A fleetView is many saved reports: by finding, by host, and by what is missing.
@@ -47,7 +47,7 @@ func (v *fleetView) bindings() []binding {
 }
 
 func (v *fleetView) header(width int) string {
-	return v.titleBar(cmp.Or(v.title, render.Count(len(v.fleet.Hosts), "host")), "", "saved reports", width)
+	return v.titleBar(cmp.Or(v.title, plain.Count(len(v.fleet.Hosts), "host")), "", "saved reports", width)
 }
 
 func (v *fleetView) statusLine(width int) string {
@@ -57,7 +57,7 @@ func (v *fleetView) statusLine(width int) string {
 		marks = append(marks, m.saying(fmt.Sprintf("%d %s", v.fleet.Count(s), m.word)).String())
 	}
 	if n := len(v.fleet.Skipped); n > 0 {
-		marks = append(marks, mark{v.bad, v.alert, render.Count(n, "file") + " skipped"}.String())
+		marks = append(marks, mark{v.bad, v.alert, plain.Count(n, "file") + " skipped"}.String())
 	}
 	return v.fit(strings.Join(marks, "  "), width)
 }
@@ -126,7 +126,7 @@ func (t *groupsTab) variants(g fleet.Group, width int) pane {
 	width = min(width, readable)
 	var blocks [][]string
 	for _, v := range g.Variants[:min(len(g.Variants), most)] {
-		hosts := render.Count(len(v.Hosts), "host") + ":"
+		hosts := plain.Count(len(v.Hosts), "host") + ":"
 		blocks = append(blocks, slices.Concat(
 			hang(t.accent.Render(hosts)+" ", t.prose(t.bold, v.Summary, width-len(hosts)-1)),
 			t.labelled(t.dim.Render("  because"), t.bad, string(v.Because), width),
@@ -136,11 +136,11 @@ func (t *groupsTab) variants(g fleet.Group, width int) pane {
 		))
 	}
 	if rest := len(g.Variants) - most; rest > 0 {
-		blocks = append(blocks, t.prose(t.dim, "and "+render.Count(rest, "more variant")+": press enter for every host", width))
+		blocks = append(blocks, t.prose(t.dim, "and "+plain.Count(rest, "more variant")+": press enter for every host", width))
 	}
 	return pane{
 		title:  t.severity(g.Severity).String() + " " + t.bold.Render(t.clean(g.ID)),
-		corner: t.dim.Render(fmt.Sprintf("%d of %s", len(g.Hosts), render.Count(len(t.fleet.Hosts), "host"))),
+		corner: t.dim.Render(fmt.Sprintf("%d of %s", len(g.Hosts), plain.Count(len(t.fleet.Hosts), "host"))),
 		lines:  spaced(blocks...),
 	}
 }
@@ -186,7 +186,7 @@ func (t *gapsTab) view(a area) []string {
 func (t *gapsTab) detail(g gap, width int) pane {
 	title, what := "Skipped file", check{subject: g.file, detail: g.Reason}
 	if g.Hosts != nil {
-		title = "Not checked on " + render.Count(len(g.Hosts), "host")
+		title = "Not checked on " + plain.Count(len(g.Hosts), "host")
 		what = check{subject: g.Probe + ": " + g.Reason, remedy: g.Remedy}
 	}
 	width = min(width, readable)

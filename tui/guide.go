@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/lists"
 )
 
 // A guide walks through the findings in repair order. It has no rows until the scan has ended.
@@ -194,9 +195,7 @@ func (g *guide) summary(width int) []string {
 	}
 	var blocks [][]string
 	for _, section := range sections {
-		stops := slices.DeleteFunc(slices.Clone(g.rows), func(f *finding.Finding) bool {
-			return !slices.Contains(section.statuses, g.attempts[f.ID].status())
-		})
+		stops := lists.Where(g.rows, func(f *finding.Finding) bool { return slices.Contains(section.statuses, g.attempts[f.ID].status()) })
 		if len(stops) > 0 {
 			heading := section.heading.saying(fmt.Sprintf("%s: %d", section.heading.word, len(stops)))
 			lines := []string{heading.String()}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/report/render"
+	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
 // historyTab lists the runs of fixes, newest first.
@@ -124,7 +124,7 @@ func (t *historyTab) row(run finding.Run, width int) string {
 			m = t.status(o.Status)
 		}
 	}
-	text := when(len(titles) > 1, render.Count(len(titles), "fix")+": ") + strings.Join(titles, "; ")
+	text := when(len(titles) > 1, plain.Count(len(titles), "fix")+": ") + strings.Join(titles, "; ")
 	return t.fit(t.fit(m.String(), 15)+t.dim.Render(minute(run.Time))+"  "+t.clean(text), width)
 }
 

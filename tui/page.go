@@ -3,7 +3,7 @@ package tui
 import (
 	"slices"
 
-	"github.com/hostmend/hostmend/internal/report/render"
+	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
 // A page is one text that fills the screen and scrolls: the help, a whole
@@ -38,7 +38,7 @@ func (p *page) view(a area) []string {
 	box = p.scroll.over(box)
 	answers := p.badge.Render(" y ") + " " + p.verb + "   " + p.badge.Render(" n ") + " cancel"
 	if below := len(box.lines) - box.top - box.height; below > 0 {
-		answers = p.apart(answers, p.warn.Render(p.down+" "+render.Count(below, "more line")+": space"), room.width)
+		answers = p.apart(answers, p.warn.Render(p.down+" "+plain.Count(below, "more line")+": space"), room.width)
 	}
 	return p.stack(a, box, pane{lines: []string{answers}, height: room.height - box.height - 1})
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
-	"github.com/hostmend/hostmend/internal/report/render"
+	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
 // An attempt is a fix that was started from this console.
@@ -204,7 +204,7 @@ func (c *console) takeUndo(outcomes []finding.Outcome) {
 	case len(outcomes) == 1:
 		c.notice = c.status(outcomes[0].Status).saying(outcomes[0].Message)
 	case !stuck:
-		c.tell("Undone: " + render.Count(len(outcomes), "fix") + ". Their faults are back.")
+		c.tell("Undone: " + plain.Count(len(outcomes), "fix") + ". Their faults are back.")
 	default:
 		c.show("Not everything was undone", func(width int) []string { return c.outcomeLines(outcomes, width) })
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/lists"
 )
 
 const shareProbe = "share"
@@ -70,6 +71,6 @@ func (c *console) withTests(r finding.Report) finding.Report {
 
 // replace returns old, with the items that are in question taken from fresh instead.
 func replace[T any](old, fresh []T, inQuestion func(T) bool) []T {
-	fresh = slices.DeleteFunc(slices.Clone(fresh), func(item T) bool { return !inQuestion(item) })
+	fresh = lists.Where(fresh, inQuestion)
 	return append(slices.DeleteFunc(slices.Clone(old), inQuestion), fresh...)
 }

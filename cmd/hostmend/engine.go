@@ -12,6 +12,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/text/quote"
 	"github.com/hostmend/hostmend/internal/windows/unc"
@@ -178,7 +179,7 @@ func (e *engine) sayWhatIsLeft(ctx context.Context, fixed finding.Finding, outco
 	} else if name == "" || filepath.IsAbs(name) {
 		return // a pidfile that stands alone is its own service
 	}
-	ofServices := slices.DeleteFunc(slices.Clone(e.probes), func(p probe.Probe) bool { return !p.Stage.OfServices() })
+	ofServices := lists.Where(e.probes, func(p probe.Probe) bool { return p.Stage.OfServices() })
 	now, _ := e.lookAt(ctx, name, "", ofServices...) // with no result there is nothing to add
 	for _, svc := range now.Services {
 		for _, next := range finding.InRepairOrder(now.Findings) {

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/report/why"
 	"github.com/hostmend/hostmend/probes"
 )
@@ -112,7 +113,7 @@ func choose(report finding.Report, ids []string, safeOnly bool) (chosen []findin
 		return f.Matters() && (!safeOnly || fix.Risk == finding.Safe)
 	}
 	if len(ids) == 0 {
-		return slices.DeleteFunc(slices.Clone(report.Findings), func(f finding.Finding) bool { return !wanted(f) }), nil
+		return lists.Where(report.Findings, wanted), nil
 	}
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
 		id = why.OwnID(id, report)

@@ -23,6 +23,7 @@ import (
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/report/render"
 	"github.com/hostmend/hostmend/internal/report/why"
+	"github.com/hostmend/hostmend/internal/text/plain"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
@@ -135,7 +136,7 @@ func (e *engine) lookUp(ctx context.Context, name string) (page why.Page, told *
 		message += "; the nearest is " + nearest
 	}
 	if n := len(report.Unchecked); n > 0 {
-		message += fmt.Sprintf("\n%s could not be checked, and may hide it: see `hostmend report`", render.Count(n, "thing"))
+		message += fmt.Sprintf("\n%s could not be checked, and may hide it: see `hostmend report`", plain.Count(n, "thing"))
 	}
 	return page, told, errors.New(message)
 }

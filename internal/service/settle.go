@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/lists"
 )
 
 const (
@@ -33,7 +34,7 @@ func (s *Survey) settle(ctx context.Context) {
 		now, faulty := faults[svc]
 		return yetToWrite || justEmptied || faulty && !now.standsAs(earlier[svc])
 	}
-	stillSuspended := slices.DeleteFunc(slices.Clone(s.Services), func(svc *Service) bool { return !svc.Suspended })
+	stillSuspended := lists.Where(s.Services, func(svc *Service) bool { return svc.Suspended })
 
 	if len(stillSuspended) > 0 || len(faults) > 0 && !s.Confirming {
 		h.LookAgain(ctx, max(patience, throttled), func() bool {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/probe"
 	"github.com/hostmend/hostmend/internal/windows/account"
 	"github.com/hostmend/hostmend/internal/windows/msi"
@@ -196,8 +197,8 @@ func (c *collector) readSources(ctx context.Context, pkg declared.Package) {
 
 // forInstaller leaves out the packages of Chocolatey, gem and the like.
 func forInstaller(packages []declared.Package) []declared.Package {
-	return slices.DeleteFunc(slices.Clone(packages), func(p declared.Package) bool {
-		return !slices.Contains([]string{"", "windows", "msi", "win_package"}, p.Provider)
+	return lists.Where(packages, func(p declared.Package) bool {
+		return slices.Contains([]string{"", "windows", "msi", "win_package"}, p.Provider)
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/quote"
 	"github.com/hostmend/hostmend/internal/windows/msi"
@@ -18,16 +19,16 @@ import (
 func (c *packageCheck) judgeContext() {
 	if len(c.found) == 0 && c.source.known() {
 		// Another version under another name, which an upgrade would leave behind.
-		c.found = only(c.byFamily[c.source.UpgradeCode], (*install).forUser)
+		c.found = lists.Where(c.byFamily[c.source.UpgradeCode], (*install).forUser)
 	}
-	machine := only(c.found, (*install).forMachine)
-	users := only(c.found, (*install).forUser)
-	living := only(users, func(i *install) bool { return !i.ownerGone })
+	machine := lists.Where(c.found, (*install).forMachine)
+	users := lists.Where(c.found, (*install).forUser)
+	living := lists.Where(users, func(i *install) bool { return !i.ownerGone })
 	switch {
 	case len(machine) > 0:
 		c.judgeRegistration(machine)
 		// Any other installer's two copies know nothing of each other.
-		if users = only(living, (*install).isMSI); len(users) > 0 && c.pkg.Ensure != "absent" {
+		if users = lists.Where(living, (*install).isMSI); len(users) > 0 && c.pkg.Ensure != "absent" {
 			c.foundBoth(machine[0], users)
 		}
 	case len(users) == 0:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/plain"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 )
@@ -30,22 +31,22 @@ func (c *packageCheck) judgeName() {
 		c.foundMisnamed(s.Name, "will register as", "that is the ProductName of the declared source, "+s.path)
 		return
 	default:
-		c.found, why = only(c.byLikeness[likeness(name)], free), "the two were matched only because their names look alike"
+		c.found, why = lists.Where(c.byLikeness[likeness(name)], free), "the two were matched only because their names look alike"
 		if len(c.found) == 0 && s.Wrapper {
-			c.found = only(c.byLikeness[stem(s.Name)], free)
+			c.found = lists.Where(c.byLikeness[stem(s.Name)], free)
 		}
 		if s.Wrapper {
 			why = "the declared source only wraps another installer, and never registers its own product code, " + s.Code
 		}
 		if c.pkg.Ensure == "absent" { // then "Python" must not be taken for every Python
-			c.found = only(c.found, func(i *install) bool { return likeness(i.name) == likeness(name) })
+			c.found = lists.Where(c.found, func(i *install) bool { return likeness(i.name) == likeness(name) })
 		}
 	}
 	if len(c.found) == 0 {
 		return
 	}
 	best := slices.MaxFunc(c.found, func(a, b *install) int { return c.fit(a) - c.fit(b) })
-	c.found = only(c.found, func(i *install) bool { return i.name == best.name })
+	c.found = lists.Where(c.found, func(i *install) bool { return i.name == best.name })
 	if c.pkg.TitleOnly && !slices.ContainsFunc(c.found, func(i *install) bool { return i.seen || i.forMachine() }) {
 		return // its context explains the attempt, and the name behind the title may well be right
 	}
@@ -91,13 +92,13 @@ func (c *packageCheck) judgeVersion() {
 		return
 	}
 	// A bundle and the hidden MSI inside it often share a name, and are one product.
-	rivals := only(c.found, func(i *install) bool {
+	rivals := lists.Where(c.found, func(i *install) bool {
 		if !i.seen || i.forMachine() != found.forMachine() || i.version == found.version {
 			return false
 		}
 		return !i.hidden() && !found.hidden() || i.version == c.pkg.Ensure
 	})
-	brought := cmp.Or(only(c.byCode[c.source.Code], c.sees)...)
+	brought := cmp.Or(lists.Where(c.byCode[c.source.Code], c.sees)...)
 	declaredOne := slices.IndexFunc(c.found, func(i *install) bool { return i.seen && i.version == c.pkg.Ensure })
 	switch {
 	case c.traits.Finds == declared.ByName && len(rivals) > 0 && (declaredOne >= 0 || !pinned(c.pkg)):

@@ -128,7 +128,3 @@ func (x *index) called(name string) []*install {
 	}
 	return x.byName[name]
 }
-
-func only(installs []*install, keep func(*install) bool) []*install {
-	return slices.DeleteFunc(slices.Clone(installs), func(i *install) bool { return !keep(i) })
-}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/windows/eventlog"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 )
@@ -60,7 +61,7 @@ func (c *packageCheck) lastAttempt() (a attempt) {
 		}
 	}
 	if run := c.state.LastRun; run != nil && c.pkg.Resource != "" && len(messages) > 0 {
-		messages = append(messages, slices.DeleteFunc(slices.Clone(run.Errors), func(m string) bool { return !strings.Contains(m, c.pkg.Resource) })...)
+		messages = append(messages, lists.Where(run.Errors, func(m string) bool { return strings.Contains(m, c.pkg.Resource) })...)
 	}
 	if c.pkg.Manager == declared.Puppet && c.pkg.Resource != "" {
 		messages = append(messages, c.logged.agentRun.Errors(c.pkg.Resource)...)

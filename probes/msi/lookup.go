@@ -7,6 +7,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/managers"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 )
 
@@ -81,7 +82,7 @@ func (l lookup) sees(i *install) bool {
 // match returns what the manager finds, or nil. Of several, Puppet keeps the last
 // in its prefetch. The others are content with any that has the declared version.
 func (l lookup) match() *install {
-	seen := only(l.answers, l.sees)
+	seen := lists.Where(l.answers, l.sees)
 	if i := slices.IndexFunc(seen, l.hasVersion); i >= 0 && l.traits.Finds != declared.ByName {
 		return seen[i]
 	} else if len(seen) == 0 {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/plain"
 	"github.com/hostmend/hostmend/internal/windows/unc"
 )
@@ -102,7 +103,7 @@ func (c *packageCheck) guessProgram() {
 // judgeDefinition is for a package that Salt failed on, and whose definition names no program that is installed.
 func (c *packageCheck) judgeDefinition() {
 	for _, name := range c.pkg.Program.Names {
-		alike := only(c.byLikeness[stem(name)], func(i *install) bool { return c.sees(i) && c.hasVersion(i) })
+		alike := lists.Where(c.byLikeness[stem(name)], func(i *install) bool { return c.sees(i) && c.hasVersion(i) })
 		if _, taken := c.claimed[cmp.Or(alike...)]; taken || len(alike) == 0 {
 			continue
 		}
@@ -119,5 +120,5 @@ func (c *packageCheck) judgeDefinition() {
 // writtenSinceRun returns the installs whose Uninstall key the last run may have written.
 func (c *packageCheck) writtenSinceRun() []*install {
 	run := cmp.Or(c.state.RunOf(c.pkg.Manager), c.state.LastRun)
-	return only(c.all, func(i *install) bool { return run != nil && i.seen && !i.entry.Written.Before(run.Time) })
+	return lists.Where(c.all, func(i *install) bool { return run != nil && i.seen && !i.entry.Written.Before(run.Time) })
 }

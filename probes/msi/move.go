@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/service"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 )
@@ -26,7 +27,7 @@ func (c *packageCheck) obstacleToMove(users []*install) string {
 		return fmt.Sprintf("its source %s is another product, %s %s with the product code %s, and an upgrade never crosses contexts.%s",
 			from.path, from.Name, from.Version, from.Code, nameOne)
 	}
-	for _, i := range only(c.byFamily[c.origin.UpgradeCode], (*install).forMachine) {
+	for _, i := range lists.Where(c.byFamily[c.origin.UpgradeCode], (*install).forMachine) {
 		if other, wanted := c.claimed[i]; wanted && other.Ensure != "absent" {
 			return fmt.Sprintf("it may replace %s (version %s), which is declared too.", other.Name, i.version)
 		}
@@ -44,12 +45,12 @@ func (c *packageCheck) obstacleToMove(users []*install) string {
 
 // ofOrigin returns the installs of the product that a move would install.
 func (c *packageCheck) ofOrigin(installs []*install) []*install {
-	return only(installs, func(i *install) bool { return i.code() == c.origin.Code })
+	return lists.Where(installs, func(i *install) bool { return i.code() == c.origin.Code })
 }
 
 // leftByMove returns the installs that a move does not remove: all but our own of the source's product.
 func (c *packageCheck) leftByMove(users []*install) []*install {
-	return only(users, func(i *install) bool { return i.owner != c.self || i.code() != c.origin.Code })
+	return lists.Where(users, func(i *install) bool { return i.owner != c.self || i.code() != c.origin.Code })
 }
 
 // move returns the fix that installs for the machine, with all that it puts at risk.
@@ -65,10 +66,10 @@ func (c *packageCheck) move(users []*install) finding.Fix {
 	}
 	detail = append(detail, "Close the application first: files that are in use are replaced only by the next boot.")
 	detail = append(detail, c.doubtsAboutOrigin(c.ofOrigin(users))...)
-	for _, i := range only(c.byFamily[c.origin.UpgradeCode], (*install).forMachine) {
+	for _, i := range lists.Where(c.byFamily[c.origin.UpgradeCode], (*install).forMachine) {
 		detail = append(detail, fmt.Sprintf("It may replace %s (version %s), which is installed for the machine; undo does not bring that back.", i.name, i.version))
 	}
-	for _, i := range only(others, (*install).isMSI) {
+	for _, i := range lists.Where(others, (*install).isMSI) {
 		detail = append(detail, fmt.Sprintf("Windows lets only %s remove their own install, which stays; "+
 			"they may lose its settings when they run, in a Command Prompt, `%s`.",
 			c.user(i.owner), msi.CommandLine("/x", i.code())))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/windows/msi"
 	"github.com/hostmend/hostmend/internal/windows/unc"
 )
@@ -28,7 +29,7 @@ func (c *collector) readProfiles(ctx context.Context, packages []declared.Packag
 	}
 
 	gone := map[string]bool{}
-	for _, i := range only(c.all, (*install).forUser) {
+	for _, i := range lists.Where(c.all, (*install).forUser) {
 		if _, asked := c.users[i.owner]; !asked {
 			c.users[i.owner], gone[i.owner] = c.userName(ctx, i.owner), c.profileDeleted(i.owner)
 		}

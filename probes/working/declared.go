@@ -10,6 +10,7 @@ import (
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/service"
 )
 
@@ -73,7 +74,7 @@ func (l *look) listens(ctx context.Context) bool {
 // firstLacked returns a declared port that is not the service's, and others' listeners on it; 0 if there is none.
 func (l *look) firstLacked(listeners []host.Listener) (uint16, []host.Listener) {
 	for _, port := range l.svc.Declared.Ports {
-		on := slices.DeleteFunc(slices.Clone(listeners), func(n host.Listener) bool { return n.Address.Port() != port })
+		on := lists.Where(listeners, func(n host.Listener) bool { return n.Address.Port() == port })
 		if !slices.ContainsFunc(on, l.mayOwn) {
 			return port, on
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/sequence"
 	"github.com/hostmend/hostmend/internal/declared/source"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
@@ -68,7 +69,7 @@ func readLog(text *source.Text) []*run {
 
 func (r *logReader) begin() {
 	r.endError()
-	same := slices.DeleteFunc(slices.Clone(r.runs), func(other *run) bool { return other.node != r.node })
+	same := lists.Where(r.runs, func(other *run) bool { return other.node == r.node })
 	if len(same) > 2*source.MaxRuns { // some may have failed
 		r.runs = slices.DeleteFunc(r.runs, func(other *run) bool { return other == same[0] })
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/lists"
 )
 
 // Hosts has a T for each host in some output that may turn out to be this one.
@@ -52,7 +53,7 @@ func (x *Hosts[T]) This(none string) (string, *T, error) {
 	}
 	for _, same := range []func(a, b string) bool{strings.EqualFold, sameButForDomain} {
 		for _, name := range x.own {
-			if found := slices.DeleteFunc(slices.Clone(hosts), func(other string) bool { return !same(name, other) }); len(found) == 1 {
+			if found := lists.Where(hosts, func(other string) bool { return same(name, other) }); len(found) == 1 {
 				return found[0], x.all[found[0]], nil
 			}
 		}

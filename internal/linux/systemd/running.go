@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/service/failure"
 )
 
@@ -68,7 +69,7 @@ func (u *Unit) NextAttempt() (next failure.Attempt) {
 	lasts := func(file string) bool {
 		return !u.OwnRoot && !host.Within(file, "/run") && !host.Within(file, "/var/run")
 	}
-	next.Files = slices.DeleteFunc(slices.Clone(u.EnvironmentFiles), func(file string) bool { return !lasts(file) })
+	next.Files = lists.Where(u.EnvironmentFiles, lasts)
 	if lasts(u.Program) {
 		// A word with a variable, a pattern or a list in it is no path.
 		words := strings.Fields(u.CommandLine)

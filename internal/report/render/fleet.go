@@ -9,6 +9,7 @@ import (
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/report/fleet"
+	"github.com/hostmend/hostmend/internal/text/plain"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
@@ -24,13 +25,13 @@ const (
 func (t Text) Fleet(w io.Writer, f *fleet.Fleet) error {
 	p := page{Text: t}
 	p.prose("", fmt.Sprintf("%s: %d with errors or warnings, %d with checks missing, %d clean",
-		Count(len(f.Hosts), "host"), f.Count(fleet.Faulty), f.Count(fleet.Incomplete), f.Count(fleet.Clean)))
+		plain.Count(len(f.Hosts), "host"), f.Count(fleet.Faulty), f.Count(fleet.Incomplete), f.Count(fleet.Clean)))
 	for _, g := range f.Groups {
 		p.group(g, len(f.Hosts))
 	}
 	p.fleetServices(f.Services)
 	for _, g := range section(&p, "Not checked", f.Gaps) {
-		p.prose("  "+Count(len(g.Hosts), "host")+": ", strings.TrimPrefix(g.Probe+": "+g.Reason, ": "))
+		p.prose("  "+plain.Count(len(g.Hosts), "host")+": ", strings.TrimPrefix(g.Probe+": "+g.Reason, ": "))
 		if g.Remedy != "" {
 			p.prose("    "+p.paint(faint, "remedy  "), g.Remedy)
 		}
@@ -42,7 +43,7 @@ func (t Text) Fleet(w io.Writer, f *fleet.Fleet) error {
 
 	caution := func(format, noun string, hosts []*fleet.Host) {
 		if len(hosts) > 0 {
-			p.paragraph("", fmt.Sprintf(format, Count(len(hosts), noun)))
+			p.paragraph("", fmt.Sprintf(format, plain.Count(len(hosts), noun)))
 			p.hosts(hosts)
 		}
 	}
@@ -52,7 +53,7 @@ func (t Text) Fleet(w io.Writer, f *fleet.Fleet) error {
 	caution("No declarations were read on %s.",
 		"host", lists.Where(f.Hosts, func(h *fleet.Host) bool { return h.Sources != nil && len(h.Sources) == 0 }))
 	if f.PassedOver > 0 {
-		p.paragraph("", "Not read: "+Count(f.PassedOver, "file")+" not named *.json.")
+		p.paragraph("", "Not read: "+plain.Count(f.PassedOver, "file")+" not named *.json.")
 	}
 	if len(f.Groups) > 0 && f.Groups[0].Hosts[0].File != "-" {
 		p.next("Next, read one host's evidence and fixes:", []string{"hostmend", "view", f.Groups[0].Hosts[0].File})
@@ -64,7 +65,7 @@ func (p *page) group(g fleet.Group, total int) {
 	p.title(g.Severity, g.ID)
 	filled := max(1, len(g.Hosts)*barWidth/total)
 	p.line("  [", p.paint(severityStyles[g.Severity], strings.Repeat("#", filled)), p.paint(faint, strings.Repeat(".", barWidth-filled)), "] ",
-		fmt.Sprintf("%d of %s", len(g.Hosts), Count(total, "host")))
+		fmt.Sprintf("%d of %s", len(g.Hosts), plain.Count(total, "host")))
 	p.prose("  ", g.Variants[0].Summary)
 	var rest []*fleet.Host
 	for i, v := range g.Variants {
@@ -73,12 +74,12 @@ func (p *page) group(g fleet.Group, total int) {
 			continue
 		}
 		if said := v.String(); said != "" {
-			p.prose("  "+Count(len(v.Hosts), "host")+": ", said)
+			p.prose("  "+plain.Count(len(v.Hosts), "host")+": ", said)
 		}
 		p.hosts(v.Hosts)
 	}
 	if rest != nil {
-		p.line("  ", Count(len(rest), "host"), " in ", Count(len(g.Variants)-variantsInFull, "other way"))
+		p.line("  ", plain.Count(len(rest), "host"), " in ", plain.Count(len(g.Variants)-variantsInFull, "other way"))
 		p.hosts(rest)
 	}
 	switch usual := g.Variants[0]; {

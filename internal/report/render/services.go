@@ -127,7 +127,7 @@ func age(d time.Duration) string {
 	case d < time.Minute:
 		return "under a minute old"
 	case d < 2*time.Hour:
-		return Count(int(d/time.Minute), "minute") + " old"
+		return plain.Count(int(d/time.Minute), "minute") + " old"
 	}
 	return plain.Roughly(d) + " old"
 }
@@ -145,7 +145,7 @@ func (t Text) Why(w io.Writer, about why.Page) error {
 	p := page{Text: t}
 	name, verdict := p.paint(bold, quote.Line(about.Name)), p.verdictWord(about.Verdict)
 	if n := about.Count(finding.Note); n > 0 && about.Verdict == finding.OK {
-		verdict += ", with " + Count(n, "note")
+		verdict += ", with " + plain.Count(n, "note")
 	}
 	p.line(name, " on ", quote.Line(hostTitle(about.Host)), ": ", verdict)
 	p.gap()

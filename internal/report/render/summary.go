@@ -16,14 +16,6 @@ const minuteLayout = "2006-01-02 15:04 MST"
 // worstFirst lists the severities.
 var worstFirst = []finding.Severity{finding.Error, finding.Warning, finding.Note}
 
-// Count gives "1 error", "2 errors" and "2 fixes".
-func Count(n int, noun string) string {
-	if n != 1 && strings.HasSuffix(noun, "x") {
-		noun += "e"
-	}
-	return plain.Count(n, noun)
-}
-
 // verdict sums a report up: "1 error, 2 notes, 3 not checked".
 func verdict(r finding.Report) string {
 	var parts []string
@@ -36,14 +28,14 @@ func verdict(r finding.Report) string {
 	}
 	for _, s := range worstFirst {
 		if n := r.Count(s); n > 0 {
-			parts = append(parts, Count(n, s.String()))
+			parts = append(parts, plain.Count(n, s.String()))
 		}
 	}
 	if n := len(r.Unchecked); n > 0 {
 		parts = append(parts, fmt.Sprintf("%d not checked", n))
 	}
 	if n := len(r.LeftOut); n > 0 {
-		parts = append(parts, Count(n, "probe")+" left out")
+		parts = append(parts, plain.Count(n, "probe")+" left out")
 	}
 	if n := len(r.Ignored); n > 0 {
 		parts = append(parts, fmt.Sprintf("%d ignored", n))

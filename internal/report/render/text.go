@@ -7,6 +7,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/lists"
+	"github.com/hostmend/hostmend/internal/text/plain"
 	"github.com/hostmend/hostmend/internal/text/quote"
 )
 
@@ -117,7 +118,7 @@ func (p *page) notes(notes []finding.Finding) {
 			p.prose("    ", f.Summary)
 		}
 		if rest != nil {
-			p.line("  ", Count(len(rest), "more "+quote.Line(group[0].Rule)+" note"))
+			p.line("  ", plain.Count(len(rest), "more "+quote.Line(group[0].Rule)+" note"))
 			p.prose("    ", some(rest, namesInFull))
 		}
 	}
@@ -139,7 +140,7 @@ func (p *page) unchecked(unchecked []finding.Unchecked) {
 
 func (p *page) ignored(ignored []finding.Ignored) {
 	for _, group := range section(p, "Ignored", lists.GroupBy(ignored, ignoredBecause)) {
-		p.prose("  "+Count(len(group), "finding")+": ", ignoredBecause(group[0]))
+		p.prose("  "+plain.Count(len(group), "finding")+": ", ignoredBecause(group[0]))
 	}
 }
 

@@ -93,11 +93,11 @@ func (p *page) noteIDs(notes []finding.Finding) {
 func whatWasRead(r finding.Report) string {
 	var parts []string
 	if n := len(r.Services); n > 0 {
-		parts = append(parts, Count(n, "service"))
+		parts = append(parts, plain.Count(n, "service"))
 	}
 	for _, group := range lists.GroupBy(r.Sources, func(s finding.Source) string { return s.Manager }) {
 		newest := slices.MaxFunc(group, func(a, b finding.Source) int { return a.Time.Compare(b.Time) })
-		part := Count(len(group), newest.Manager+" file")
+		part := plain.Count(len(group), newest.Manager+" file")
 		if newest.Manager == "" {
 			part = "what you declared"
 		} else if !newest.Time.IsZero() && !r.Time.IsZero() {

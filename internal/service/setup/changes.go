@@ -9,6 +9,7 @@ import (
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/packages"
+	"github.com/hostmend/hostmend/internal/lists"
 )
 
 const (
@@ -28,7 +29,7 @@ func (f *Files) Changes(ranWell, booted time.Time) *finding.Changes {
 		c.Since = f.host.Clock.Now().Add(-recent).Truncate(time.Second)
 	}
 	history := packages.History(f.host)
-	c.List = only(history, func(p finding.Change) bool { return slices.Contains(f.Packages, p.Subject) })
+	c.List = lists.Where(history, func(p finding.Change) bool { return slices.Contains(f.Packages, p.Subject) })
 	c.List = append(c.List, finding.Change{Time: booted, Kind: finding.Rebooted})
 	note := func(kind finding.ChangeKind, files ...string) {
 		for _, file := range files {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 	"github.com/hostmend/hostmend/internal/text/plain"
 	"github.com/hostmend/hostmend/internal/text/textfile"
@@ -45,7 +46,7 @@ func (f *Files) add(depth int, places ...string) {
 			}
 		case depth > 0 && !f.absent(place):
 			f.Folders = unique(append(f.Folders, place))
-			f.add(depth-1, only(f.list(place), inUse)...)
+			f.add(depth-1, lists.Where(f.list(place), inUse)...)
 		}
 	}
 }

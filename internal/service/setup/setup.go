@@ -12,6 +12,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/packages"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
@@ -65,8 +66,8 @@ func given(h *host.Host, l Launch) *Files {
 	for _, file := range l.Definition {
 		f.DefinitionLines = append(f.DefinitionLines, f.read(file)...)
 	}
-	f.add(1, only(Paths(l.CommandLine), IsConfig)...)
-	f.Given = only(Paths(l.CommandLine), func(file string) bool { return slices.Contains(f.Settings, file) })
+	f.add(1, lists.Where(Paths(l.CommandLine), IsConfig)...)
+	f.Given = lists.Where(Paths(l.CommandLine), func(file string) bool { return slices.Contains(f.Settings, file) })
 	return f
 }
 
@@ -177,13 +178,13 @@ var (
 )
 
 func (f *Files) findLogs(shipped []string) {
-	places := only(Paths(f.CommandLine), func(file string) bool { return path.Ext(file) == ".log" })
+	places := lists.Where(Paths(f.CommandLine), func(file string) bool { return path.Ext(file) == ".log" })
 	for _, s := range slices.Concat(f.Lines, f.DefinitionLines) {
 		if logSetting().MatchString(s.Key) && !otherLog().MatchString(s.Key) {
 			places = append(places, slices.DeleteFunc(Paths(s.Value), IsConfig)...)
 		}
 	}
-	places = append(places, only(shipped, func(file string) bool { return path.Dir(file) == "/var/log" })...)
+	places = append(places, lists.Where(shipped, func(file string) bool { return path.Dir(file) == "/var/log" })...)
 	for _, name := range f.Names() {
 		base := f.host.System("/var/log/" + name)
 		places = append(places, slices.DeleteFunc([]string{base + ".log", base}, f.absent)...)
@@ -192,7 +193,7 @@ func (f *Files) findLogs(shipped []string) {
 		if f.isFile(place) || f.absent(place) && !host.Within(place, "/dev") {
 			f.Logs = append(f.Logs, place)
 		}
-		f.Logs = append(f.Logs, only(f.list(place), IsLog)...)
+		f.Logs = append(f.Logs, lists.Where(f.list(place), IsLog)...)
 	}
 	f.Logs = unique(f.Logs)
 }
@@ -212,10 +213,6 @@ func (f *Files) absent(file string) bool {
 func (f *Files) isFile(file string) bool {
 	info, err := f.host.Files.Stat(file)
 	return err == nil && info.Mode().IsRegular()
-}
-
-func only[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }
 
 // unique drops each repeat, and keeps the order.

@@ -11,6 +11,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared/managers"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/linux/systemd"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/service"
 	"github.com/hostmend/hostmend/internal/service/check"
 	"github.com/hostmend/hostmend/internal/service/failure"
@@ -167,9 +168,7 @@ func (i *Init) readInstances(group *service.Service) {
 
 func (i *Init) readInactive(svc *service.Service) {
 	unit := svc.Unit
-	svc.Main = service.Processes(slices.DeleteFunc(slices.Clone(svc.Candidates), func(c service.Candidate) bool {
-		return !stray(svc, c)
-	}))
+	svc.Main = service.Processes(lists.Where(svc.Candidates, func(c service.Candidate) bool { return stray(svc, c) }))
 	switch d := svc.Declared; {
 	case len(svc.Main) > 0 && svc.Shows == service.Running:
 		svc.Actual, svc.Outside, svc.Leftover = service.RunningAs(svc.Main), true, nil

@@ -8,9 +8,11 @@ import (
 	"time"
 )
 
-// Count gives "1 file" and "2 files".
+// Count gives "1 file", "2 files" and "2 fixes".
 func Count(n int, noun string) string {
-	if n != 1 {
+	if n != 1 && strings.HasSuffix(noun, "x") {
+		noun += "es"
+	} else if n != 1 {
 		noun += "s"
 	}
 	return fmt.Sprintf("%d %s", n, noun)

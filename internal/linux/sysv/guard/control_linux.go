@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/linux/sysv/getopt"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
@@ -27,7 +28,7 @@ var plainWord = lazy.Regexp(`^[\w@.:-]{1,80}$`)
 // action words what the tool would do, if it would act.
 func (t controlTool) action(args []string) (string, bool) {
 	words, acts := t.judge(args)
-	words = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return !plainWord().MatchString(word) })
+	words = lists.Where(words, func(word string) bool { return plainWord().MatchString(word) })
 	return strings.Join(append([]string{t.name}, words...), " "), acts
 }
 
@@ -184,7 +185,7 @@ func dbusSend(args []string) ([]string, bool) {
 	if len(words) < 2 {
 		return nil, false
 	}
-	return managerCall(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return !strings.HasPrefix(arg, "--dest=") }), words[1])
+	return managerCall(lists.Where(args, func(arg string) bool { return strings.HasPrefix(arg, "--dest=") }), words[1])
 }
 
 func gdbus(args []string) ([]string, bool) {

@@ -1,10 +1,10 @@
 package rehearsal
 
 import (
-	"slices"
 	"strconv"
 
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/plain"
 )
 
@@ -54,7 +54,7 @@ func (r Result) Lies() []State { return r.With(Wrong) }
 
 // With lists the states that have a verdict.
 func (r Result) With(v Verdict) []State {
-	return slices.DeleteFunc(slices.Clone(States), func(s State) bool { return r.Answers[s].Verdict != v })
+	return lists.Where(States, func(s State) bool { return r.Answers[s].Verdict == v })
 }
 
 // Table sets each answer beside the right one. Remarks says why a state has none.
@@ -102,7 +102,7 @@ func (r Result) Remarks() (remarks []string) {
 	}
 	for _, state := range States {
 		why := r.Answers[state].Why
-		alike := slices.DeleteFunc(slices.Clone(States), func(s State) bool { return r.Answers[s].Why != why })
+		alike := lists.Where(States, func(s State) bool { return r.Answers[s].Why == why })
 		if why != "" && alike[0] == state {
 			remarks = append(remarks, "No answer for "+list(alike)+": "+why+".")
 		}

@@ -8,6 +8,8 @@ import (
 
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/hostmend/hostmend/internal/lists"
 )
 
 func (e *evaluator) call(cmd *syntax.CallExpr) {
@@ -326,7 +328,7 @@ func (e *evaluator) printf(args []string) {
 }
 
 func (e *evaluator) readLine(args []string) {
-	names := slices.DeleteFunc(slices.Clone(args), func(name string) bool { return !syntax.ValidName(name) })
+	names := lists.Where(args, func(name string) bool { return syntax.ValidName(name) })
 	inputKnown := e.input != nil && known(*e.input)
 	if !inputKnown || *e.input == "" && e.exploring == everyBranch {
 		text := unknown

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/linux/sysv/getopt"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
@@ -90,7 +91,7 @@ func (s actions) variable(value, hint string) string {
 			names = append(names, name)
 		}
 	}
-	if hinted := pick(names, func(name string) bool { return strings.Contains(strings.ToUpper(name), hint) }); len(hinted) > 0 {
+	if hinted := lists.Where(names, func(name string) bool { return strings.Contains(strings.ToUpper(name), hint) }); len(hinted) > 0 {
 		names = hinted
 	}
 	slices.Sort(names)
@@ -161,7 +162,7 @@ func (s actions) controlled() []launch {
 	if !ok {
 		return nil
 	}
-	return pick(s.start.launches, func(l launch) bool {
+	return lists.Where(s.start.launches, func(l launch) bool {
 		if l.program == asked.program {
 			return l.given("start")
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/daemon"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
@@ -17,21 +18,21 @@ func (e *evaluator) concludeDaemons(s actions) []launch {
 		program, _ := e.identify(l)
 		return slices.ContainsFunc(watched, func(w string) bool { return e.same(w, program) })
 	}
-	launches := pick(s.start.launches, func(l launch) bool { return l.detached })
-	if others := pick(launches, func(l launch) bool { return !idles(l.program) }); len(others) > 0 || len(s.start.written) == 0 {
-		launches = pick(launches, func(l launch) bool { return !idles(l.program) || l.pidfile != "" || isWatched(l) })
+	launches := lists.Where(s.start.launches, func(l launch) bool { return l.detached })
+	if others := lists.Where(launches, func(l launch) bool { return !idles(l.program) }); len(others) > 0 || len(s.start.written) == 0 {
+		launches = lists.Where(launches, func(l launch) bool { return !idles(l.program) || l.pidfile != "" || isWatched(l) })
 	}
 	// A daemon that forks by itself is just run. So are its helpers, so it takes a second sign.
 	if len(launches) == 0 {
-		launches = pick(s.start.launches, isWatched)
+		launches = lists.Where(s.start.launches, isWatched)
 	}
 	if len(launches) == 0 {
 		launches = e.plainLaunches(s)
 	}
-	confirmed := pick(launches, isWatched)
+	confirmed := lists.Where(launches, isWatched)
 	if len(confirmed) > 0 {
 		// Beside a confirmed daemon, only what has a pidfile of its own is another.
-		launches = slices.Concat(confirmed, pick(launches, func(l launch) bool { return l.pidfile != "" && !isWatched(l) }))
+		launches = slices.Concat(confirmed, lists.Where(launches, func(l launch) bool { return l.pidfile != "" && !isWatched(l) }))
 	}
 	if len(confirmed) == 0 && e.concludeFromWatched(s, watched, launches) {
 		return launches
@@ -87,19 +88,15 @@ func account(user string) string {
 	return user
 }
 
-func pick[T any](list []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(list), func(item T) bool { return !keep(item) })
-}
-
 // plainLaunches picks, among programs that start simply runs, the one that stays.
 func (e *evaluator) plainLaunches(s actions) []launch {
 	all := s.start.launches
-	if given := pick(all, func(l launch) bool { return pidfileOption(l.args) != "" }); len(given) > 0 {
+	if given := lists.Where(all, func(l launch) bool { return pidfileOption(l.args) != "" }); len(given) > 0 {
 		return given
 	}
 	isNamed := func(l launch) bool { return l.program == e.vars["DAEMON"].text }
 	followedUp := s.launched() || len(s.stop.removed) > 0 || slices.ContainsFunc(s.stop.launches, isNamed)
-	if named := pick(all, isNamed); len(named) > 0 && followedUp {
+	if named := lists.Where(all, isNamed); len(named) > 0 && followedUp {
 		return named
 	}
 	if controlled := s.controlled(); len(controlled) > 0 {
@@ -108,10 +105,10 @@ func (e *evaluator) plainLaunches(s actions) []launch {
 	if len(s.jvmScripts) > 0 && !s.looksForProcess() {
 		return s.jvmScripts
 	}
-	if controlled := pick(all, func(l launch) bool { return l.controls("start") }); len(controlled) > 0 || !s.launched() {
+	if controlled := lists.Where(all, func(l launch) bool { return l.controls("start") }); len(controlled) > 0 || !s.launched() {
 		return controlled
 	}
-	if required := pick(all, func(l launch) bool { return slices.Contains(s.start.required, l.program) }); len(required) > 0 {
+	if required := lists.Where(all, func(l launch) bool { return slices.Contains(s.start.required, l.program) }); len(required) > 0 {
 		all = required
 	}
 	if slices.ContainsFunc(all, func(l launch) bool { return l.program != all[0].program }) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hostmend/hostmend/internal/daemon"
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
@@ -59,7 +60,7 @@ func (e *evaluator) concludeJava(s actions, launches []launch) {
 
 // jvmScripts returns what start runs, if that is a Java product's bin/start.sh and stop runs its bin/stop.sh.
 func (e *evaluator) jvmScripts(s actions) []launch {
-	return pick(s.start.launches, func(start launch) bool {
+	return lists.Where(s.start.launches, func(start launch) bool {
 		paired := slices.ContainsFunc(s.stop.launches, func(stop launch) bool {
 			return path.Dir(stop.program) == path.Dir(start.program) && stopScript().MatchString(path.Base(stop.program))
 		})

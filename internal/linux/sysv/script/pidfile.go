@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/text/lazy"
 )
 
@@ -27,7 +28,7 @@ func (e *evaluator) concludePidfiles(s actions, launches []launch) {
 		}
 	}
 	// A script may also look for the pidfiles of modes that are not configured.
-	if current := pick(found, isStarted); len(current) > 0 {
+	if current := lists.Where(found, isStarted); len(current) > 0 {
 		found = current
 	}
 	script := e.script

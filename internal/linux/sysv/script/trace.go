@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/hostmend/hostmend/internal/lists"
 )
 
 // TraceCommand returns the command that runs status with the shell's trace on standard error.
@@ -80,7 +82,7 @@ func (t *trace) addTo(e *evaluator, status *notes) {
 	if len(t.calls) == 0 || !slices.ContainsFunc(slices.Concat(status.pidfiles, status.watched), func(s string) bool { return !known(s) }) {
 		return
 	}
-	status.pidfiles, status.watched = pick(status.pidfiles, known), pick(status.watched, known)
+	status.pidfiles, status.watched = lists.Where(status.pidfiles, known), lists.Where(status.watched, known)
 	e.notes = status
 	for _, call := range t.calls {
 		e.external(call)
