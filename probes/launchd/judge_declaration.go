@@ -179,7 +179,7 @@ func judgeCheck(j *inventory.Job) (finding.Finding, bool) {
 			fmt.Sprintf("%s is loaded, but its label has a space, so %s always takes it for stopped.",
 				j.Label, d.Manager),
 			changed(j, declared.Change{Status: inventory.ListCommand(j.Label)}, "Give the service a status command", "It asks launchd for the whole label."))
-	case j.OwnCheck == nil:
+	case j.OwnCheck == nil, j.OwnCheck.Err != nil:
 	case j.OwnCheck.Says == declared.Stopped && up:
 		effect := "it is never stopped"
 		if d.Running() {

@@ -1,6 +1,7 @@
 package inventory
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,12 +46,16 @@ func (r *reader) ownCheck(ctx context.Context, checker *check.Checker, j *Job) (
 		own.Err = errors.New("hostmend does not know how its manager checks a service with no status command")
 		return own
 	}
-	isDaemon := func(p host.Process) bool {
-		return j.File == nil || p.Exe == j.File.Program || slices.Index(p.Args, j.File.Program) == 0
+	if own.Answer = *answer; j.File != nil {
+		own.FoundDaemon = slices.ContainsFunc(own.Matches, func(p host.Process) bool {
+			return p.Exe == j.File.Program || slices.Index(p.Args, j.File.Program) == 0
+		})
+		return own
 	}
-	own.Answer = *answer
-	own.FoundDaemon = slices.ContainsFunc(own.Matches, isDaemon) ||
-		j.File == nil && own.Command.ByCode() == declared.Running
+	own.FoundDaemon = len(own.Daemons) > 0 || own.Command.ByCode() == declared.Running
+	if !own.FoundDaemon && !j.Loaded {
+		own.Err = cmp.Or(own.Err, own.Doubt)
+	}
 	return own
 }
 
