@@ -81,11 +81,11 @@ var judges = map[string]judge{
 	"docker": container,
 	"podman": container,
 
-	"ip":                changesNetwork(1, "nfl", "-netns -family"),
-	"tc":                changesNetwork(1, "n", "-netns"),
-	"bridge":            changesNetwork(1, "n", "-netns"),
+	"ip":                iproute,
+	"tc":                iproute,
+	"bridge":            iproute,
 	"nft":               nft,
-	"ipset":             changesNetwork(0, "", ""),
+	"ipset":             changesNetwork(0, ""),
 	"iptables":          iptables,
 	"iptables-legacy":   iptables,
 	"iptables-nft":      iptables,
@@ -201,9 +201,9 @@ func gdbus(args []string) ([]string, bool) {
 }
 
 // changesNetwork judges a tool whose verb is the operand at the given place, as in "ip link set".
-func changesNetwork(place int, short, long string) judge {
+func changesNetwork(place int, short string) judge {
 	return func(args []string) ([]string, bool) {
-		words := operands(args, short, long)
+		words := operands(args, short, "")
 		if len(words) <= place {
 			return nil, false
 		}
@@ -212,11 +212,26 @@ func changesNetwork(place int, short, long string) judge {
 	}
 }
 
+// iproute judges ip, tc and bridge, whose options are words with one dash or two, and may be cut short.
+func iproute(args []string) ([]string, bool) {
+	for len(args) > 1 && strings.HasPrefix(args[0], "-") {
+		switch option := strings.TrimLeft(args[0], "-"); {
+		case option != "" && strings.HasPrefix("batch", option):
+			return []string{"-batch"}, true
+		case oneOf(option, `n ne* f fa* l lo* rc* cf conf`): // these take a value
+			args = args[2:]
+		default:
+			args = args[1:]
+		}
+	}
+	return changesNetwork(1, "")(args)
+}
+
 func nft(args []string) ([]string, bool) {
 	given := func(options string) bool {
 		return slices.ContainsFunc(args, func(arg string) bool { return oneOf(arg, options) })
 	}
-	words, acts := changesNetwork(0, "IDd", "")(strings.Fields(strings.Join(args, " "))) // a command may be one argument
+	words, acts := changesNetwork(0, "IDd")(strings.Fields(strings.Join(args, " "))) // a command may be one argument
 	if given(`-f --file`) {
 		words, acts = []string{"-f"}, true
 	}

@@ -73,14 +73,19 @@ func TestAskingIsToldFromActing(t *testing.T) {
 		"docker inspect -f x start":              asks,
 		"docker compose -f app.yml up -d":        "docker up",
 
-		"ip -o addr show dev eth0":    asks,
-		"ip route get 192.0.2.1":      asks,
-		"ip -n blue link set eth0 up": "ip link set",
-		"iptables -t nat -nL":         asks,
-		"iptables -t nat -F":          "iptables -F",
-		"nft list ruleset":            asks,
-		"nft -c -f rules":             asks,
-		"nft flush ruleset":           "nft flush",
+		"ip -o addr show dev eth0":          asks,
+		"ip route get 192.0.2.1":            asks,
+		"ip -br link show":                  asks,
+		"ip -force -batch /etc/routes":      "ip -batch",
+		"ip --netns blue link set eth0 up":  "ip link set",
+		"ip -family inet addr flush eth0":   "ip addr flush",
+		"tc -netns blue qdisc del dev eth0": "tc qdisc del",
+		"ip -n blue link set eth0 up":       "ip link set",
+		"iptables -t nat -nL":               asks,
+		"iptables -t nat -F":                "iptables -F",
+		"nft list ruleset":                  asks,
+		"nft -c -f rules":                   asks,
+		"nft flush ruleset":                 "nft flush",
 	} {
 		words := strings.Fields(line)
 		given, target, _ := strings.Cut(words[0], "->") // a link
