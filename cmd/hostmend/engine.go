@@ -14,6 +14,7 @@ import (
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/probe"
+	"github.com/hostmend/hostmend/internal/report/why"
 	"github.com/hostmend/hostmend/internal/text/quote"
 	"github.com/hostmend/hostmend/internal/windows/unc"
 	"github.com/hostmend/hostmend/probes"
@@ -62,7 +63,7 @@ func (e *engine) run(ctx context.Context, scan *probe.Scan, progress func(findin
 		}
 		r.Sources = append(finding.List[finding.Source]{}, scan.Declared.Sources...)
 		r.Services = append(finding.List[finding.Service]{}, r.Services...)
-		scan.Declared.SetAside(&r, started.Local())
+		scan.Declared.SetAside(&r, started.Local(), why.OwnID)
 		return r
 	}
 

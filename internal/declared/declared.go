@@ -48,9 +48,6 @@ type State struct {
 	Unused []finding.Check
 	// Ignores are the findings that the config file sets aside.
 	Ignores []Ignore
-	// OwnID gives a report's spelling of an ID that names its subject by another of its names, as `fix` does.
-	// If it is nil, an ignored ID must be spelt as the report has it.
-	OwnID func(id string, report finding.Report) string
 	// ConfigFile is where this process finds the config file: the one that was
 	// named, or else the default, which need not exist. It is empty if an entry
 	// added there would never be read, as with a pipe.

@@ -21,24 +21,22 @@ type Ignore struct {
 	Expires string `yaml:"expires,omitempty"`
 }
 
-// matcher returns the test for the findings of a report that an entry stands for.
-func (s *State) matcher(i Ignore, report finding.Report) func(finding.Finding) bool {
+// matcher returns the test for the findings that an entry stands for. OwnID is the report's spelling of its ID.
+func (i Ignore) matcher(ownID string) func(finding.Finding) bool {
 	wildcards := strings.NewReplacer(`\*`, ".*", `\?`, ".")
 	pattern := regexp.MustCompile("(?s)^" + wildcards.Replace(regexp.QuoteMeta(i.ID)) + "$")
-	if s.OwnID != nil {
-		i.ID = s.OwnID(i.ID, report)
-	}
 	return func(f finding.Finding) bool {
-		return f.ID == i.ID || slices.ContainsFunc(f.IDs(), pattern.MatchString) || pattern.MatchString(f.Rule)
+		return f.ID == ownID || slices.ContainsFunc(f.IDs(), pattern.MatchString) || pattern.MatchString(f.Rule)
 	}
 }
 
 // SetAside moves the findings that are ignored on the day of now into
 // report.Ignored. One whose entry has expired stays, and says so.
-func (s *State) SetAside(report *finding.Report, now time.Time) {
+// OwnID gives the report's spelling of an ID that names its subject by another of its names.
+func (s *State) SetAside(report *finding.Report, now time.Time, ownID func(string, finding.Report) string) {
 	matches := make([]func(finding.Finding) bool, len(s.Ignores))
 	for i, ignore := range s.Ignores {
-		matches[i] = s.matcher(ignore, *report)
+		matches[i] = ignore.matcher(ownID(ignore.ID, *report))
 	}
 	today := now.Format(time.DateOnly)
 	var kept []finding.Finding

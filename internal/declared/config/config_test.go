@@ -14,6 +14,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/declared/source"
 	"github.com/hostmend/hostmend/internal/finding"
+	"github.com/hostmend/hostmend/internal/report/why"
 	"github.com/hostmend/hostmend/internal/testkit/declaredtest"
 )
 
@@ -169,7 +170,7 @@ func TestIgnoredFindingsAreKeptAndExpire(t *testing.T) {
 		code, subject, _ := strings.Cut(id, ":")
 		report.Found(finding.Rule{Code: code}.On(subject, finding.Error))
 	}
-	state.SetAside(&report, time.Date(2027, 1, 31, 23, 59, 0, 0, time.Local))
+	state.SetAside(&report, time.Date(2027, 1, 31, 23, 59, 0, 0, time.Local), why.OwnID)
 	var got []string
 	for _, f := range report.Ignored {
 		got = append(got, "ignored "+f.ID+" "+f.Reason+" "+f.Expires)
@@ -188,7 +189,7 @@ func TestVarRunNamesAFindingUnderRun(t *testing.T) {
 	report.Found(finding.Rule{Code: "a-x"}.On("/run/a.pid", finding.Error))
 	_, found := report.Find("a-x:/var/run/a.pid")
 	state := declared.State{Ignores: parsedConfig(t, "ignore: [{id: 'a-x:/var/run/*.pid', reason: r}]").Ignores}
-	state.SetAside(&report, time.Now())
+	state.SetAside(&report, time.Now(), why.OwnID)
 	if !found || len(report.Ignored) != 1 {
 		t.Errorf("found: %v; ignored: %v", found, report.Ignored)
 	}

@@ -16,7 +16,6 @@ import (
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/parallel"
-	"github.com/hostmend/hostmend/internal/report/why"
 )
 
 // A Manager is all that hostmend knows of one configuration manager.
@@ -87,7 +86,7 @@ func Load(h *host.Host, sources Sources) (*declared.State, error) {
 		return nil, err
 	}
 	state := &declared.State{
-		Pidfiles: own.Pidfiles, Ignores: own.Ignores, OwnID: why.OwnID, ConfigFile: own.Path, Unread: own.Unread,
+		Pidfiles: own.Pidfiles, Ignores: own.Ignores, ConfigFile: own.Path, Unread: own.Unread,
 	}
 	given := make([]source.Given, len(all))
 	given[0].Catalog = sources.file(sources.Catalog)

@@ -12,6 +12,7 @@ import (
 	"github.com/hostmend/hostmend/internal/declared"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
+	"github.com/hostmend/hostmend/internal/report/why"
 	"github.com/hostmend/hostmend/internal/testkit/declaredtest"
 )
 
@@ -115,7 +116,7 @@ func TestAnIgnoreMayNameItsSubjectByAnyOfItsNames(t *testing.T) {
 		}
 		report.Findings[0].Symptoms = []string{"c-x:nginx.service"}
 		h := declaredtest.Files{"/etc/hostmend.yaml": "ignore: [{id: '" + id + "', reason: known}]"}.Host(t)
-		load(t, h, Sources{}).SetAside(&report, time.Now())
+		load(t, h, Sources{}).SetAside(&report, time.Now(), why.OwnID)
 		var got []string
 		for _, f := range report.Ignored {
 			got = append(got, f.ID)
