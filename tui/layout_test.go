@@ -11,6 +11,8 @@ import (
 	"github.com/charmbracelet/x/ansi"
 	"pgregory.net/rapid"
 
+	"github.com/hostmend/hostmend/internal/testkit/property"
+
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/report/fleet"
 )
@@ -61,7 +63,7 @@ var (
 func TestEveryFrameFitsAndHoldsOnlyText(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(awkward, 0, 6).Draw(t, "text"), "")
 		a := newApp(ctx, rapid.Bool().Draw(t, "ascii"))
 		if rapid.Bool().Draw(t, "tuned") {

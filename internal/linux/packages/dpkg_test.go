@@ -7,11 +7,13 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
+
+	"github.com/hostmend/hostmend/internal/testkit/property"
 )
 
 func TestADescriptionIsNeverTakenForFields(t *testing.T) {
 	word := rapid.StringMatching(`[a-z][a-z0-9+.-]{1,8}`)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		p := Package{Name: word.Draw(t, "name"), Arch: "all", Version: "1:2-3", Provides: rapid.SliceOfN(word, 1, 3).Draw(t, "provides")}
 		p.Versioned = append(p.Versioned, p.Provides[:len(p.Provides)-1]...)
 		prose := rapid.SampledFrom([]string{"Package: other", "Status: purge ok not-installed", ".", "Version: 9"}).Draw(t, "prose")

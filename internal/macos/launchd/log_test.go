@@ -5,6 +5,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/hostmend/hostmend/internal/testkit/property"
+
 	"github.com/hostmend/hostmend/internal/macos/launchd"
 )
 
@@ -60,7 +62,7 @@ func TestOnlyTheLastSpawnCounts(t *testing.T) {
 // The blocks are laid out as in the captures of TestEveryCaptureParses. `run interval` is as several public
 // projects quote it.
 func TestPrintAndTheFileGiveOneDefinition(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		file, printed := "", ""
 		for _, word := range append([]string{"/opt/app"}, rapid.SliceOf(rapid.StringMatching(`[a {}=]{1,6}|pid = 7`)).
 			Draw(t, "arguments")...) {

@@ -16,6 +16,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	library "howett.net/plist"
 	"pgregory.net/rapid"
+
+	"github.com/hostmend/hostmend/internal/testkit/property"
 )
 
 func xml(body string) string {
@@ -207,7 +209,7 @@ func TestSetBoolKeepsEveryOtherByte(t *testing.T) {
 // The library is the independent reader of what we read and write.
 func TestAgreesWithTheLibrary(t *testing.T) {
 	label := rapid.StringMatching(`[a-c&<é"' ]{1,3}`)
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		rows := rapid.MapOf(label, rapid.Bool()).Draw(t, "rows")
 		format := rapid.SampledFrom([]int{library.XMLFormat, library.BinaryFormat}).Draw(t, "format")
 		key := label.Draw(t, "key")

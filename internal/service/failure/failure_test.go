@@ -8,6 +8,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/hostmend/hostmend/internal/testkit/property"
+
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 	"github.com/hostmend/hostmend/internal/service/failure"
@@ -305,7 +307,7 @@ func TestNoTextOfALogReachesTheCause(t *testing.T) {
 		"Hunter2", "/Hunter2", "/Hunter2/x.pid", "Hunter2.pid", "pass=Hunter2", "\n", ":12", "line 12", "port 80", "99999999999999999999", "\xff",
 		"/etc/app/app.conf", "Address already in use", "Permission denied", "lock file exists", "syntax error", "No space left", ": not found",
 	}
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		log := strings.Join(rapid.SliceOf(rapid.SampledFrom(pieces)).Draw(t, "log"), " ")
 		cause := failure.Diagnose(h, h.Listeners, failure.Attempt{Log: failure.Lines([]byte(log))})
 		if shown := cause.Clause + cause.Advice.Title + cause.Advice.Detail + cause.Advice.Snippet; cause.Because == "" || strings.Contains(shown, "Hunter2") {

@@ -14,6 +14,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/hostmend/hostmend/internal/testkit/property"
+
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
 )
@@ -62,7 +64,7 @@ func TestTailGivesTheLastLines(t *testing.T) {
 }
 
 func TestLinesAreBoundedAndTheSameHoweverTheyArrive(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	property.Check(t, func(t *rapid.T) {
 		pieces := rapid.SliceOf(rapid.SampledFrom([]string{"\n", "\r\n", "word", strings.Repeat("x", 900)})).
 			Draw(t, "pieces")
 		split := func(writes ...string) (lines []string) {
