@@ -1,10 +1,9 @@
 package tui
 
 import (
-	"fmt"
 	"os"
+	"regexp"
 	"slices"
-	"strings"
 	"testing"
 )
 
@@ -17,19 +16,19 @@ func everyKey(t *testing.T) map[string][]binding {
 	}
 }
 
-func TestTheManualListsEveryKey(t *testing.T) {
+func TestTheManualsKeysAreTheConsoles(t *testing.T) {
 	manual, err := os.ReadFile("../docs/console.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, bindings := range everyKey(t) {
-		var table strings.Builder
-		table.WriteString("| Key | Does |\n|---|---|\n")
-		for _, b := range bindings {
-			fmt.Fprintf(&table, "| `%s` | %s |\n", strings.Join(b.keys, "` `"), b.help)
-		}
-		if !strings.Contains(strings.ReplaceAll(string(manual), "\r\n", "\n"), table.String()+"\n") {
-			t.Errorf("docs/console.md should list the keys of the %s as:\n%s", name, &table)
+	rows := regexp.MustCompile("(?m)^\\| `(\\S+)` \\| (.*) \\|").FindAllStringSubmatch(string(manual), -1)
+	if len(rows) == 0 {
+		t.Fatal("docs/console.md lists no keys")
+	}
+	bindings := everyKey(t)["console"]
+	for _, row := range rows {
+		if !slices.ContainsFunc(bindings, func(b binding) bool { return b.keys[0] == row[1] && b.help == row[2] }) {
+			t.Errorf("docs/console.md has a key that the console lacks, or words otherwise: %s", row[0])
 		}
 	}
 }

@@ -72,7 +72,7 @@ func (t *servicesTab) view(a area) []string {
 			return t.narrowRow(m, s.Name, width)
 		}
 		line := t.fit(m.String(), 15) + t.fitEnd(t.clean(s.Name), max(min(nameWidth, (width-15)/2), 1)) + "  "
-		return t.fit(line+t.dim.Render(t.clean(cmp.Or(s.Reason, s.Actual))), width)
+		return t.fit(line+t.dim.Render(t.clean(render.ServiceState(s))), width)
 	}
 	return t.draw(&t.theme, a, look[finding.Service]{t.whyEmpty(), row, t.detail})
 }

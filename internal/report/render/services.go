@@ -41,13 +41,19 @@ func ServiceCounts(r finding.Result) string {
 
 func okButStopped(s finding.Service) bool { return s.Verdict == finding.OK && s.Down }
 
-// serviceState says in a few words why a service has its verdict.
-func serviceState(s finding.Service) string {
+// ServiceState says in a few words why a service has its verdict.
+func ServiceState(s finding.Service) string {
 	state := cmp.Or(s.Reason, s.Actual)
 	lacksPort := func(id string) bool { return strings.HasPrefix(id, "service-port-missing:") }
 	if len(s.Ports) > 0 && slices.ContainsFunc(s.Findings, lacksPort) {
 		state += ", and listens on " + some(s.Ports, subjectsInFull)
 	}
+	return state
+}
+
+// serviceState adds the service's findings to that.
+func serviceState(s finding.Service) string {
+	state := ServiceState(s)
 	if len(s.Findings) > 0 {
 		state += " (" + strings.Join(s.Findings, ", ") + ")"
 	}
