@@ -14,7 +14,6 @@ import (
 	"github.com/hostmend/hostmend/internal/daemon"
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/host"
-	"github.com/hostmend/hostmend/internal/linux/systemd"
 	"github.com/hostmend/hostmend/internal/parallel"
 )
 
@@ -113,7 +112,7 @@ func (s *Survey) addUnitFiles() {
 	if told || s.Host.OS != "linux" || s.Host.Live() && !slices.ContainsFunc(s.found, s.unclaimed) {
 		return
 	}
-	for _, unit := range systemd.Installed(s.Host).Services(s.Host) {
+	for _, unit := range s.UnitFiles().Services(s.Host) {
 		if unit.PIDFile != "" && s.isLeftover(unit.PIDFile) {
 			svc := s.Add(unit.ID)
 			svc.Unit, svc.ShipsUnit = unit, true

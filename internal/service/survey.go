@@ -33,6 +33,10 @@ type Survey struct {
 	// init folder and where pidfiles are looked for.
 	UnreadScripts, UnreadFolders []finding.Unchecked
 
+	// UnitFiles and UnitLinks return what systemd's folders hold, which is read once.
+	UnitFiles func() systemd.Files
+	UnitLinks func() systemd.Links
+
 	// InitErr says why the init system did not answer.
 	InitErr error
 	// Table is nil if TableErr is not.
@@ -92,6 +96,8 @@ func Take(ctx context.Context, h *host.Host, d *declared.State, options Options)
 // begin finds the services, and holds them up against the process table. It reads that before it runs any script.
 func begin(ctx context.Context, h *host.Host, d *declared.State, options Options, narrow bool) *Survey {
 	s := &Survey{Options: options, Host: h, Declared: d, Checker: check.New(h, d, options.Unguarded), narrow: narrow}
+	s.UnitFiles = sync.OnceValue(func() systemd.Files { return systemd.Installed(h) })
+	s.UnitLinks = sync.OnceValue(func() systemd.Links { return systemd.ReadLinks(h) })
 	s.Table, s.TableErr = s.Processes()
 	if !s.SpareScripts && h.OS == "linux" { // the rows will need them, and the init system is mostly waited for
 		defer parallel.Go(func() { _, _ = s.Listeners() }).Wait()

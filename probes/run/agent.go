@@ -93,14 +93,18 @@ func (a *agent) collectTriggers(scan *probe.Scan, underSystemd, wanted bool) {
 	if err != nil {
 		return // the other probes say so
 	}
+	var links systemd.Links
+	if underSystemd {
+		links = systemd.ReadLinks(h)
+	}
 	every := state.Agent.RunInterval
 	if i := slices.IndexFunc(table.All(), isDaemon); i >= 0 {
 		p := table.All()[i]
 		a.triggers = append(a.triggers, trigger{fmt.Sprintf("its daemon, PID %d", p.PID), puppet.DurationFlag(p.Args, "runinterval", every), p.Age > firstRun})
-	} else if underSystemd && wanted && systemd.ReadLinks(h).Has("puppet.service") {
+	} else if wanted && links.Has("puppet.service") {
 		a.triggers = append(a.triggers, trigger{"puppet.service, which is enabled but is not running", every, table.Uptime > firstRun})
 	}
-	if underSystemd && systemd.ReadLinks(h).Has("puppet.timer") {
+	if links.Has("puppet.timer") {
 		a.triggers = append(a.triggers, trigger{"puppet.timer", 24 * time.Hour, table.Uptime > 24*time.Hour}) // few are set to less than daily
 	}
 	for _, job := range a.cron {

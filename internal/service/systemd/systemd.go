@@ -41,10 +41,7 @@ func Boots(h *host.Host) bool { return systemd.Boots(h) }
 
 // New returns the Init of a survey.
 func New(s *service.Survey) *Init {
-	return &Init{
-		survey: s, host: s.Host, scripts: sysv.New(s), files: systemd.Installed(s.Host),
-		links: sync.OnceValue(func() systemd.Links { return systemd.ReadLinks(s.Host) }),
-	}
+	return &Init{survey: s, host: s.Host, scripts: sysv.New(s), files: s.UnitFiles(), links: s.UnitLinks}
 }
 
 // Discover implements [service.Init].

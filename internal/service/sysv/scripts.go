@@ -130,9 +130,8 @@ func (i *Init) AddDeclared() map[string]*service.Service {
 		}
 		byUnit[unit].Declare(d)
 	}
-	installed := systemd.Installed(s.Host)
 	for unit, svc := range byUnit {
-		svc.ShipsUnit = installed.Provides(unit)
+		svc.ShipsUnit = s.UnitFiles().Provides(unit)
 	}
 	return byUnit
 }
