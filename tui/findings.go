@@ -207,7 +207,8 @@ func (t *findingsTab) noFindings(a area) []string {
 	case !t.scanned:
 		verdict, hint = t.busy("Scanning. Findings appear as they come."), ""
 	case len(r.Unchecked) > 0:
-		verdict = mark{t.warn, "?", "No findings, but " + plain.Count(len(r.Unchecked), "thing") + " could not be checked."}
+		things := plain.Count(len(r.Unchecked), "thing")
+		verdict = mark{t.warn, "?", "No findings, but " + things + " could not be checked."}
 		hint = "Press 3 to see why, and what would help."
 	case len(r.LeftOut) > 0:
 		verdict = mark{t.warn, "?", "No findings, with " + plain.Count(len(r.LeftOut), "probe") + " left out."}

@@ -136,7 +136,8 @@ func (t *groupsTab) variants(g fleet.Group, width int) pane {
 		))
 	}
 	if rest := len(g.Variants) - most; rest > 0 {
-		blocks = append(blocks, t.prose(t.dim, "and "+plain.Count(rest, "more variant")+": press enter for every host", width))
+		more := "and " + plain.Count(rest, "more variant") + ": press enter for every host"
+		blocks = append(blocks, t.prose(t.dim, more, width))
 	}
 	return pane{
 		title:  t.severity(g.Severity).String() + " " + t.bold.Render(t.clean(g.ID)),

@@ -195,7 +195,9 @@ func (g *guide) summary(width int) []string {
 	}
 	var blocks [][]string
 	for _, section := range sections {
-		stops := lists.Where(g.rows, func(f *finding.Finding) bool { return slices.Contains(section.statuses, g.attempts[f.ID].status()) })
+		stops := lists.Where(g.rows, func(f *finding.Finding) bool {
+			return slices.Contains(section.statuses, g.attempts[f.ID].status())
+		})
 		if len(stops) > 0 {
 			heading := section.heading.saying(fmt.Sprintf("%s: %d", section.heading.word, len(stops)))
 			lines := []string{heading.String()}

@@ -136,7 +136,8 @@ func (e *engine) lookUp(ctx context.Context, name string) (page why.Page, told *
 		message += "; the nearest is " + nearest
 	}
 	if n := len(report.Unchecked); n > 0 {
-		message += fmt.Sprintf("\n%s could not be checked, and may hide it: see `hostmend report`", plain.Count(n, "thing"))
+		message += fmt.Sprintf("\n%s could not be checked, and may hide it: see `hostmend report`",
+			plain.Count(n, "thing"))
 	}
 	return page, told, errors.New(message)
 }

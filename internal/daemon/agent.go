@@ -39,7 +39,8 @@ func PuppetAgent(system string, p host.Process) Match {
 			}
 		}
 		return Sure
-	case puppetName().MatchString(p.Name), strings.Contains(p.Name, "ruby") && strings.Contains(strings.Join(words, " "), "puppet"):
+	case puppetName().MatchString(p.Name),
+		strings.Contains(p.Name, "ruby") && strings.Contains(strings.Join(words, " "), "puppet"):
 		return Lookalike
 	}
 	return Stranger

@@ -85,7 +85,8 @@ var utilities = strings.Fields("sleep tail cat watch inotifywait socat nc ncat n
 // IsUtility reports whether a program is one that only its arguments make a daemon.
 func IsUtility(file string) bool { return slices.Contains(utilities, base(file)) }
 
-var interpreterName = lazy.Regexp(`^(python|pypy|perl|ruby|php|node|lua|luajit|tclsh|java|mono|dotnet|sh|bash|dash|ash|ksh|mksh|zsh)(js|w)?[-0-9.]*$`)
+var interpreterName = lazy.Regexp(`^(python|pypy|perl|ruby|php|node|lua|luajit|tclsh|java|mono|dotnet|sh|bash|dash|` +
+	`ash|ksh|mksh|zsh)(js|w)?[-0-9.]*$`)
 
 // family gives one name to the versions of an interpreter, and to all shells.
 // Any other program keeps its name.

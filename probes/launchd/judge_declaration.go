@@ -54,7 +54,8 @@ func (s facts) missing(j *inventory.Job) finding.Finding {
 		f.Evidence, fix = append(f.Evidence, j.Bundled+" has it, but its app has not registered it."), registerAgain(j)
 	} else if like := s.nearestFile(j.Label); like != nil {
 		f.Summary += fmt.Sprintf(" Did you mean %s?", like.Label)
-		f.Evidence = append(f.Evidence, fmt.Sprintf("%s has a similar name, but its Label is %s.", like.Path, like.Label))
+		f.Evidence = append(f.Evidence,
+			fmt.Sprintf("%s has a similar name, but its Label is %s.", like.Path, like.Label))
 		detail := "Leave the Label as it is: other software knows the job by it."
 		if j.Declared.Traits().FindsJobByFile && like.Stem() != like.Label {
 			detail += " " + nameTheFile(like)

@@ -31,7 +31,8 @@ func (c *packageCheck) judgeName() {
 		c.foundMisnamed(s.Name, "will register as", "that is the ProductName of the declared source, "+s.path)
 		return
 	default:
-		c.found, why = lists.Where(c.byLikeness[likeness(name)], free), "the two were matched only because their names look alike"
+		c.found = lists.Where(c.byLikeness[likeness(name)], free)
+		why = "the two were matched only because their names look alike"
 		if len(c.found) == 0 && s.Wrapper {
 			c.found = lists.Where(c.byLikeness[stem(s.Name)], free)
 		}

@@ -61,7 +61,8 @@ func (c *packageCheck) lastAttempt() (a attempt) {
 		}
 	}
 	if run := c.state.LastRun; run != nil && c.pkg.Resource != "" && len(messages) > 0 {
-		messages = append(messages, lists.Where(run.Errors, func(m string) bool { return strings.Contains(m, c.pkg.Resource) })...)
+		namesIt := func(m string) bool { return strings.Contains(m, c.pkg.Resource) }
+		messages = append(messages, lists.Where(run.Errors, namesIt)...)
 	}
 	if c.pkg.Manager == declared.Puppet && c.pkg.Resource != "" {
 		messages = append(messages, c.logged.agentRun.Errors(c.pkg.Resource)...)

@@ -16,7 +16,8 @@ var (
 	word       = lazy.Regexp(`v?\d+(?:\.\d+)+|[\pL\pM\pN+#]+|\(|\)`)
 	trademarks = strings.NewReplacer("™", "", "(tm)", "", "(r)", "")
 	// A qualifier says which build of an application a name is for.
-	qualifier = lazy.Regexp(`^(v?\d[\d.]*|x64|x86|amd64|arm64|win32|win64|(32|64)?bit|edition|version|release|build|update)$`)
+	qualifier = lazy.Regexp(`^(v?\d[\d.]*|x64|x86|amd64|arm64|win32|win64|(32|64)?bit|edition|version|release|build|` +
+		`update)$`)
 )
 
 // words splits a name as a person reads it: without letter case, accents,

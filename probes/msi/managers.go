@@ -120,5 +120,7 @@ func (c *packageCheck) judgeDefinition() {
 // writtenSinceRun returns the installs whose Uninstall key the last run may have written.
 func (c *packageCheck) writtenSinceRun() []*install {
 	run := cmp.Or(c.state.RunOf(c.pkg.Manager), c.state.LastRun)
-	return lists.Where(c.all, func(i *install) bool { return run != nil && i.seen && !i.entry.Written.Before(run.Time) })
+	return lists.Where(c.all, func(i *install) bool {
+		return run != nil && i.seen && !i.entry.Written.Before(run.Time)
+	})
 }

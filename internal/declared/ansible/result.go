@@ -47,7 +47,8 @@ type result struct {
 }
 
 // serviceFailure is how the service modules name the service in an error.
-var serviceFailure = lazy.Regexp(`^Unable to (start|restart|reload|stop) service (\S+?):|^Could not find the requested service (\S+?):`)
+var serviceFailure = lazy.Regexp(`^Unable to (start|restart|reload|stop) service (\S+?):|` +
+	`^Could not find the requested service (\S+?):`)
 
 // tasks returns a task for each module call that the result tells of, with the title, place and time of t.
 func (r result) tasks(t task) (tasks []task) {

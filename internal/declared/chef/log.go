@@ -27,8 +27,9 @@ var (
 	runEnd     = lazy.Regexp(`^(Chef|Cinc).* Run complete in `)
 	processing = lazy.Regexp(`^Processing (\w+)\[(.*)\] action (\w+) \((.*)\)$`)
 	sending    = lazy.Regexp(`^(\w+)\[(.*)\] sending \w+ action to (\w+)\[(.*)\] \(\w+\)$`)
-	acted      = lazy.Regexp(`^(\w+)\[(.*?)\] (started|stopped|restarted|reloaded|enabled|disabled|masked|installed|upgraded|removed|purged|ran|updated|created|deleted|\w+ changed)\b`)
-	exception  = lazy.Regexp(`^[A-Z][\w:]*(Error|Exception|Failed|NotFound|::\w+): `)
+	acted      = lazy.Regexp(`^(\w+)\[(.*?)\] (started|stopped|restarted|reloaded|enabled|disabled|masked|installed|` +
+		`upgraded|removed|purged|ran|updated|created|deleted|\w+ changed)\b`)
+	exception = lazy.Regexp(`^[A-Z][\w:]*(Error|Exception|Failed|NotFound|::\w+): `)
 )
 
 // A logReader reads the runs in a log.

@@ -147,7 +147,8 @@ var (
 func (r resource) describeExec(d *declared.Resource) {
 	p := r.Parameters
 	command := cmp.Or(r.shown("command", p.Command), r.Title)
-	d.TitleIsCommand = command == r.Title && !r.partial && !opaque(p.Command) && !slices.Contains(r.Sensitive, "command")
+	d.TitleIsCommand = command == r.Title && !r.partial &&
+		!opaque(p.Command) && !slices.Contains(r.Sensitive, "command")
 	guards := strings.Join(texts([]any{p.Unless, p.OnlyIf}), " ")
 	d.Details = &declared.Command{Paths: pathsIn(command), Tests: pathsIn(guards)}
 	for word := range strings.FieldsSeq(command) {

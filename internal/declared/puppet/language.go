@@ -273,5 +273,7 @@ func literal(text string) value {
 	case text[0] != '\'':
 		return unknown
 	}
-	return escape().ReplaceAllStringFunc(text[1:len(text)-1], func(pair string) string { return cmp.Or(escapes[pair], pair) })
+	return escape().ReplaceAllStringFunc(text[1:len(text)-1], func(pair string) string {
+		return cmp.Or(escapes[pair], pair)
+	})
 }

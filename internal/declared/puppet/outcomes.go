@@ -69,7 +69,8 @@ func (rep *report) readLogs(entries yamlnode.Node) logs {
 		case blockedBy().MatchString(message):
 			l.blockers[ref] = append(l.blockers[ref], blockedBy().FindStringSubmatch(message)[1])
 		case scheduled().MatchString(message):
-			rep.refreshes = append(rep.refreshes, declared.Refresh{From: ref, To: scheduled().FindStringSubmatch(message)[1]})
+			refreshed := scheduled().FindStringSubmatch(message)[1]
+			rep.refreshes = append(rep.refreshes, declared.Refresh{From: ref, To: refreshed})
 		}
 	}
 	return l

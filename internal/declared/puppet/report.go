@@ -188,9 +188,10 @@ func desired(events []declared.Event, property string) string {
 }
 
 var (
-	msiexecCommand = lazy.Regexp(`(?i)Execution of '[^']*?msiexec(?:\.exe)?"? [^']*?/i (?:"([^"]+)"|([^"']+?\.msi))( .*?)?' returned`)
-	missingSource  = lazy.Regexp(`The source does not exist: '(.+)'`)
-	msiProperty    = lazy.Regexp(`([A-Za-z_][\w.]*)=(?:"([^"]*)"|(\S*))|"[^"]*"|\S+`)
+	msiexecCommand = lazy.Regexp(`(?i)Execution of '[^']*?msiexec(?:\.exe)?"? [^']*?/i (?:"([^"]+)"|` +
+		`([^"']+?\.msi))( .*?)?' returned`)
+	missingSource = lazy.Regexp(`The source does not exist: '(.+)'`)
+	msiProperty   = lazy.Regexp(`([A-Za-z_][\w.]*)=(?:"([^"]*)"|(\S*))|"[^"]*"|\S+`)
 )
 
 // installAttempt recovers a package's source and options from the message of

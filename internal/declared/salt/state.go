@@ -192,7 +192,8 @@ func expandNames(args tree) (states []state) {
 }
 
 // leftOut is how Salt says that a state's condition kept it from running.
-var leftOut = lazy.Regexp(`(?i)^(onlyif (condition is false|execution failed)|unless (condition is true|execution succeeded)|` +
+var leftOut = lazy.Regexp(`(?i)^(onlyif (condition is false|execution failed)|unless (condition is true|` +
+	`execution succeeded)|` +
 	`State was not run because|No changes detected|All files in creates exist)`)
 
 // maxComment bounds what is kept of a comment, which may list every file of a folder.

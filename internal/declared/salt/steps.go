@@ -72,9 +72,10 @@ func (s state) step() sequence.Step {
 
 var (
 	restarted      = lazy.Regexp(`(?i)^(Service (is set to be )?(restarted|reloaded)|Failed to (restart|reload))`)
-	alreadyInState = lazy.Regexp(`already (running|dead)|has been \w+abled, and is in the desired state|set to be \w+abled`)
-	saidEnabled    = lazy.Regexp(`(?:has been|is already|set to be) (enabled|disabled)`)
-	plainName      = lazy.Regexp(`^\w[\w@.+: -]*$`)
+	alreadyInState = lazy.Regexp(`already (running|dead)|has been \w+abled, and is in the desired state|` +
+		`set to be \w+abled`)
+	saidEnabled = lazy.Regexp(`(?:has been|is already|set to be) (enabled|disabled)`)
+	plainName   = lazy.Regexp(`^\w[\w@.+: -]*$`)
 )
 
 func (s state) service() declared.Service {

@@ -131,7 +131,7 @@ var expand = strings.NewReplacer("%t", "/run", "\\\n", " ")
 
 // assignments yields each Key=Value in one section of a unit's file, or for "" in all.
 func assignments(content, section string) iter.Seq2[string, string] {
-	// systemd passes over a line that says nothing, where the library would stop. Without them, it is also much faster.
+	// systemd passes over a line that says nothing, where the library would stop.
 	var kept strings.Builder
 	continued := false
 	for line := range strings.Lines(content) {
@@ -225,7 +225,8 @@ func (u *Unit) MayWrap() bool {
 	return u.Local() && (u.Script() != "" || u.NamedPidfile() != "" || u.Backgrounds())
 }
 
-var background = lazy.Regexp(`\b(nohup|setsid|daemonize|start-stop-daemon|screen -d\w*)\s|[^&]&[\s'"]*$|\s--(daemon|fork)\b`)
+var background = lazy.Regexp(`\b(nohup|setsid|daemonize|start-stop-daemon|screen -d\w*)\s|[^&]&[\s'"]*$|\s--(daemon|` +
+	`fork)\b`)
 
 // Backgrounds reports whether the unit's command plainly leaves a process running.
 func (u *Unit) Backgrounds() bool { return background().MatchString(u.CommandLine) }

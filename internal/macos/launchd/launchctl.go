@@ -111,7 +111,8 @@ var meanings = map[Code]string{
 // Meaning says what launchctl means by c, or "" if that is not known.
 func (c Code) Meaning() string { return meanings[c] }
 
-var failureLine = lazy.Regexp(`(?:(?:Bootstrap|Boot-out|Load|Unload) failed|Could not \w+ (?:service|domain)(?: "[^"]*")?): (\d{1,3}): `)
+var failureLine = lazy.Regexp(`(?:(?:Bootstrap|Boot-out|Load|Unload) failed|Could not \w+ (?:service|domain)` +
+	`(?: "[^"]*")?): (\d{1,3}): `)
 
 // CodeIn finds launchctl's error in a message such as "Bootstrap failed: 5:
 // Input/output error".

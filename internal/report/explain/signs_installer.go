@@ -16,7 +16,8 @@ var installFault = []string{"msi-", "share-"}
 
 var (
 	// codeFollows is what makes a number an exit code, and not a PID or a line.
-	codeFollows = lazy.Regexp(`(?i)\b(?:code|status|return(?:ed|ing)|received|error|exit(?:ed)?(?: with)?|rc|result|msiexec(?:\.exe)?)(?: was| of| is)?[ :="'(]{1,4}$`)
+	codeFollows = lazy.Regexp(`(?i)\b(?:code|status|return(?:ed|ing)|received|error|exit(?:ed)?(?: with)?|rc|result|` +
+		`msiexec(?:\.exe)?)(?: was| of| is)?[ :="'(]{1,4}$`)
 	firstNumber = lazy.Regexp(`^\W{1,4}(\d{1,10})\b`)
 )
 

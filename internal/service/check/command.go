@@ -81,7 +81,8 @@ func commandFiles(command string) (files []string) {
 				if path.IsAbs(name) {
 					files = append(files, name)
 				}
-				if !runners().MatchString(path.Base(name)) && strings.Trim(name, "0123456789") != "" && !strings.HasPrefix(name, "-") {
+				if !runners().MatchString(path.Base(name)) && strings.Trim(name, "0123456789") != "" &&
+					!strings.HasPrefix(name, "-") {
 					break
 				}
 			}

@@ -161,7 +161,8 @@ func CrashOf(events []Event, program, service string, from, to time.Time) (c Cra
 		case e.Provider == applicationError && e.ID == faulted && c.Module == "":
 			logged, path := strings.ToLower(e.Param(1)), cmp.Or(e.Param(11), program)
 			named := logged == name+"_"+strings.ToLower(service) || logged == name && name != "svchost.exe"
-			if named && strings.EqualFold(path, program) && len(e.Param(4)) <= 100 && fileName().MatchString(e.Param(4)) {
+			if named && strings.EqualFold(path, program) && len(e.Param(4)) <= 100 &&
+				fileName().MatchString(e.Param(4)) {
 				code, _ := strconv.ParseUint(strings.TrimPrefix(e.Param(7), "0x"), 16, 32) // 0 is unknown
 				c.Module, c.Code = e.Param(4), uint32(code)
 			}

@@ -91,7 +91,8 @@ func (s actions) variable(value, hint string) string {
 			names = append(names, name)
 		}
 	}
-	if hinted := lists.Where(names, func(name string) bool { return strings.Contains(strings.ToUpper(name), hint) }); len(hinted) > 0 {
+	hinted := lists.Where(names, func(name string) bool { return strings.Contains(strings.ToUpper(name), hint) })
+	if len(hinted) > 0 {
 		names = hinted
 	}
 	slices.Sort(names)

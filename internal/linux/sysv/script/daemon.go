@@ -19,8 +19,11 @@ func (e *evaluator) concludeDaemons(s actions) []launch {
 		return slices.ContainsFunc(watched, func(w string) bool { return e.same(w, program) })
 	}
 	launches := lists.Where(s.start.launches, func(l launch) bool { return l.detached })
-	if others := lists.Where(launches, func(l launch) bool { return !idles(l.program) }); len(others) > 0 || len(s.start.written) == 0 {
-		launches = lists.Where(launches, func(l launch) bool { return !idles(l.program) || l.pidfile != "" || isWatched(l) })
+	others := lists.Where(launches, func(l launch) bool { return !idles(l.program) })
+	if len(others) > 0 || len(s.start.written) == 0 {
+		launches = lists.Where(launches, func(l launch) bool {
+			return !idles(l.program) || l.pidfile != "" || isWatched(l)
+		})
 	}
 	// A daemon that forks by itself is just run. So are its helpers, so it takes a second sign.
 	if len(launches) == 0 {
@@ -32,7 +35,8 @@ func (e *evaluator) concludeDaemons(s actions) []launch {
 	confirmed := lists.Where(launches, isWatched)
 	if len(confirmed) > 0 {
 		// Beside a confirmed daemon, only what has a pidfile of its own is another.
-		launches = slices.Concat(confirmed, lists.Where(launches, func(l launch) bool { return l.pidfile != "" && !isWatched(l) }))
+		onlyRecorded := func(l launch) bool { return l.pidfile != "" && !isWatched(l) }
+		launches = slices.Concat(confirmed, lists.Where(launches, onlyRecorded))
 	}
 	if len(confirmed) == 0 && e.concludeFromWatched(s, watched, launches) {
 		return launches
@@ -105,10 +109,12 @@ func (e *evaluator) plainLaunches(s actions) []launch {
 	if len(s.jvmScripts) > 0 && !s.looksForProcess() {
 		return s.jvmScripts
 	}
-	if controlled := lists.Where(all, func(l launch) bool { return l.controls("start") }); len(controlled) > 0 || !s.launched() {
+	controlled := lists.Where(all, func(l launch) bool { return l.controls("start") })
+	if len(controlled) > 0 || !s.launched() {
 		return controlled
 	}
-	if required := lists.Where(all, func(l launch) bool { return slices.Contains(s.start.required, l.program) }); len(required) > 0 {
+	required := lists.Where(all, func(l launch) bool { return slices.Contains(s.start.required, l.program) })
+	if len(required) > 0 {
 		all = required
 	}
 	if slices.ContainsFunc(all, func(l launch) bool { return l.program != all[0].program }) {
@@ -219,7 +225,8 @@ func (e *evaluator) identify(l launch) (program, interpreter string) {
 	return "", l.program
 }
 
-var launcherName = lazy.Regexp(`(ctl|_safe|-client|-admin|ctlcluster)(\.sh)?$|^(safe_|start[-_.]|startup|run\.sh$)|^(screen|tmux|forever|pm2|jsvc|spawn-fcgi|bundle|npm|docker)$`)
+var launcherName = lazy.Regexp(`(ctl|_safe|-client|-admin|ctlcluster)(\.sh)?$|^(safe_|start[-_.]|startup|run\.sh$)|` +
+	`^(screen|tmux|forever|pm2|jsvc|spawn-fcgi|bundle|npm|docker)$`)
 
 // onlyRuns reports whether start and stop both just run a file, with no process
 // signalled or looked for, and with no word that a control program would be given.

@@ -62,7 +62,8 @@ func (e *evaluator) concludeJava(s actions, launches []launch) {
 func (e *evaluator) jvmScripts(s actions) []launch {
 	return lists.Where(s.start.launches, func(start launch) bool {
 		paired := slices.ContainsFunc(s.stop.launches, func(stop launch) bool {
-			return path.Dir(stop.program) == path.Dir(start.program) && stopScript().MatchString(path.Base(stop.program))
+			return path.Dir(stop.program) == path.Dir(start.program) &&
+				stopScript().MatchString(path.Base(stop.program))
 		})
 		return paired && strings.HasPrefix(path.Base(start.program), "start") && e.speaksOfJava(start.program)
 	})

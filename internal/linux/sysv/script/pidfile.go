@@ -118,7 +118,8 @@ func pidfileOption(args []string) string {
 }
 
 var (
-	pidSetting       = lazy.Regexp(`(?im)^[ \t]*(?:[\w.]+[._])?pid(?:[-_]?file(?:[-_]?(?:name|path))?)?[ \t]*[=: \t][ \t]*["']?(/[^\s"';$%{]+)["']?[ \t]*(?:[;#].*)?$`)
+	pidSetting = lazy.Regexp(`(?im)^[ \t]*(?:[\w.]+[._])?pid(?:[-_]?file(?:[-_]?(?:name|` +
+		`path))?)?[ \t]*[=: \t][ \t]*["']?(/[^\s"';$%{]+)["']?[ \t]*(?:[;#].*)?$`)
 	configExtensions = set(".conf .cfg .cnf .ini .yml .yaml .toml")
 	chrootSetting    = lazy.Regexp(`(?im)^[ \t]*chroot`)
 )

@@ -24,7 +24,8 @@ type Declaration struct {
 
 // RaceErrors are what Puppet logs when it meets the store in the middle of a
 // save: the first two up to 5.5.6, in each Ruby's wording, and the third since.
-var RaceErrors = lazy.Regexp("Cannot parse a NULL or zero-length data|undefined method [`']\\[\\]=' for nil|Unable to read overrides plist")
+var RaceErrors = lazy.Regexp("Cannot parse a NULL or zero-length data|undefined method [`']\\[\\]=' for nil|" +
+	"Unable to read overrides plist")
 
 // racedInRestart leaves out Puppet's first look at a service, which reads the
 // store whatever is declared: that job may be disabled on purpose.
