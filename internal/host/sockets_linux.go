@@ -26,7 +26,7 @@ type socket struct {
 }
 
 // The states of include/net/tcp_states.h, as the tables give them. A UDP socket with no peer is closed.
-const established, closed, closeWait, listening = "01", "07", "08", "0A"
+const established, halfOpen, closed, closeWait, listening = "01", "03", "07", "08", "0A"
 
 // Listeners reads /proc. Netlink would load a module into the kernel.
 func (realKernel) Listeners() (listeners []Listener, _ error) {
@@ -95,7 +95,8 @@ func parseSockets(table io.Reader, tcp bool) (sockets []socket, _ error) {
 			local: addressOf(field[1]), remote: addressOf(field[2]), state: field[3], inode: field[9],
 			queued: !strings.HasSuffix(field[4], ":00000000"),
 		}
-		if tcp && s.state != listening && !anyWaiting {
+		// An old kernel lists the half-open connections of each listener before the next listener.
+		if tcp && s.state != listening && s.state != halfOpen && !anyWaiting {
 			break
 		}
 		sockets, anyWaiting = append(sockets, s), anyWaiting || s.state == listening && s.queued

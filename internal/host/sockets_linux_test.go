@@ -73,6 +73,18 @@ func TestConnectionsAreReadOnlyWhileAClientWaits(t *testing.T) {
 	}
 }
 
+func TestAHandshakeOnAnOldKernelHidesNoListener(t *testing.T) {
+	const table = `  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode
+   0: 00000000:0016 00000000:0000 0A 00000000:00000000 00:00000000 00000000     0        0 4711 1
+   0: 0100007F:0016 0100007F:9C40 03 00000000:00000000 01:00000064 00000000     0        0 0 2
+   1: 00000000:0050 00000000:0000 0A 00000000:00000000 00:00000000 00000000     0        0 4712 1
+`
+	sockets, err := parseSockets(strings.NewReader(table), true)
+	if !slices.ContainsFunc(sockets, func(s socket) bool { return s.local.Port() == 80 }) {
+		t.Errorf("got %v, %v", sockets, err)
+	}
+}
+
 func TestAnAddressReadsAsTheKernelPrintedIt(t *testing.T) {
 	property.Check(t, func(t *rapid.T) {
 		size := rapid.SampledFrom([]int{4, 16}).Draw(t, "size")
