@@ -81,9 +81,9 @@ var judges = map[string]judge{
 	"docker": container,
 	"podman": container,
 
-	"ip":                iproute,
-	"tc":                iproute,
-	"bridge":            iproute,
+	"ip":                iproute(`n ne* f fa* l lo* rc*`),
+	"tc":                iproute(`n ne* cf conf`),
+	"bridge":            iproute(`n ne* f fa*`),
 	"nft":               nft,
 	"ipset":             changesNetwork(0, ""),
 	"iptables":          iptables,
@@ -213,18 +213,21 @@ func changesNetwork(place int, short string) judge {
 }
 
 // iproute judges ip, tc and bridge, whose options are words with one dash or two, and may be cut short.
-func iproute(args []string) ([]string, bool) {
-	for len(args) > 1 && strings.HasPrefix(args[0], "-") {
-		switch option := strings.TrimLeft(args[0], "-"); {
-		case option != "" && strings.HasPrefix("batch", option):
-			return []string{"-batch"}, true
-		case oneOf(option, `n ne* f fa* l lo* rc* cf conf`): // these take a value
-			args = args[2:]
-		default:
-			args = args[1:]
+// Valued are those that take a value.
+func iproute(valued string) judge {
+	return func(args []string) ([]string, bool) {
+		for len(args) > 1 && strings.HasPrefix(args[0], "-") {
+			switch option := strings.TrimLeft(args[0], "-"); {
+			case option != "" && strings.HasPrefix("batch", option):
+				return []string{"-batch"}, true
+			case oneOf(option, valued):
+				args = args[2:]
+			default:
+				args = args[1:]
+			}
 		}
+		return changesNetwork(1, "")(args)
 	}
-	return changesNetwork(1, "")(args)
 }
 
 func nft(args []string) ([]string, bool) {

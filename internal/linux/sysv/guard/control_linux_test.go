@@ -80,6 +80,8 @@ func TestAskingIsToldFromActing(t *testing.T) {
 		"ip --netns blue link set eth0 up":  "ip link set",
 		"ip -family inet addr flush eth0":   "ip addr flush",
 		"tc -netns blue qdisc del dev eth0": "tc qdisc del",
+		"tc -f qdisc del dev eth0 root":     "tc qdisc del",
+		"tc -f -b /etc/shaping":             "tc -batch",
 		"ip -n blue link set eth0 up":       "ip link set",
 		"iptables -t nat -nL":               asks,
 		"iptables -t nat -F":                "iptables -F",
