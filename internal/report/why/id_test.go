@@ -29,3 +29,16 @@ func TestAnIDIsKnownByAnyNameOfItsSubject(t *testing.T) {
 		}
 	}
 }
+
+func TestAJobInOneDomainIsNotThatOfAnother(t *testing.T) {
+	r := finding.Report{Host: finding.Host{OS: "darwin"}}
+	r.Services = []finding.Service{
+		{Name: "gui/501/app", Aliases: []string{"app"}}, {Name: "gui/502/app", Aliases: []string{"app"}},
+	}
+	r.Findings = []finding.Finding{{ID: "launchd-not-running:gui/501/app"}}
+	for asked, want := range map[string]string{"gui/502/app": "gui/502/app", "app": "gui/501/app"} {
+		if got := OwnID("launchd-not-running:"+asked, r); got != "launchd-not-running:"+want {
+			t.Errorf("%s: got %s, want %s", asked, got, want)
+		}
+	}
+}

@@ -192,6 +192,9 @@ func OwnID(id string, r finding.Report) string {
 			related.add(append([]string{s.Name}, s.Aliases...)...)
 		}
 	}
+	if bare := label(subject); r.Host.OS == "darwin" && bare != subject {
+		delete(related.names, bare) // which would stand for the job of every domain
+	}
 	for _, t := range []target{asked, related} {
 		for _, other := range ids {
 			if subject, sameRule := strings.CutPrefix(other, rule+":"); sameRule && t.is(subject) {
