@@ -50,13 +50,13 @@ func (r lastRun) judgeStamps(result *finding.Result) {
 	}
 	unbroken := map[string]bool{}
 	for _, streak := range r.Streaks() {
-		unbroken[streak.Ref()] = streak.Runs > min(len(r.Earlier), declared.EveryRun-1)
+		unbroken[streak.Ref()] = streak.Runs > min(len(r.Earlier), 1) // with the time in it, twice is enough
 	}
 	for _, t := range lists.Where(stamped, func(t touch) bool { return unbroken[t.Ref()] }) {
 		root, chains := t.Clause()+" puts the time in its file", r.chains().From(t.Ref())
 		found := lists.Add(&result.Findings, repeating(contentStamped, t.path, root, t.Resource, chains))
 		found.Severity, found.File, found.Line = r.severity(found.Severity), t.path, t.stampLine
-		found.Seen = "other content, at the start of the last run"
+		found.Seen = "not as declared when the last run began"
 		found.Actual = "line " + strconv.Itoa(t.stampLine) + " gives the time at which the last run wrote it"
 		found.Fixes = []finding.Fix{finding.Advice("Take the time out of its template",
 			"A header such as \"generated at\" is the usual cause. If you wrote that time yourself just now, the "+
