@@ -15,6 +15,7 @@ import (
 	"github.com/hostmend/hostmend/internal/finding"
 	"github.com/hostmend/hostmend/internal/lists"
 	"github.com/hostmend/hostmend/internal/report/why"
+	"github.com/hostmend/hostmend/internal/text/quote"
 	"github.com/hostmend/hostmend/probes"
 )
 
@@ -54,6 +55,9 @@ func (flags *fixFlags) check(ids []string) error {
 	for _, id := range ids {
 		code, subject, _ := strings.Cut(id, ":")
 		switch _, owner, ok := probes.Rule(code); {
+		case !ok && code == id:
+			return fmt.Errorf("there is no rule %q; if that is a service, `%s` shows its findings' IDs",
+				id, quote.Shell("hostmend", "why", id))
 		case !ok:
 			return fmt.Errorf("%q: there is no rule %q; `hostmend report` shows each finding's ID", id, code)
 		case len(flags.probes) > 0 && !slices.Contains(flags.probes, owner.Name):
@@ -145,6 +149,10 @@ func choose(report finding.Report, ids []string, safeOnly bool) (chosen []findin
 			outcome.Message += "this is several IDs in one; give each as an argument of its own."
 		default:
 			outcome.Status, outcome.Message = finding.Gone, "Nothing to do: this host has no such finding."
+			page, _ := why.About(subject, report, nil)
+			if i := slices.IndexFunc(page.Findings, finding.Finding.Matters); i >= 0 {
+				outcome.Message += " But it does have " + page.Findings[i].ID + "."
+			}
 		}
 		absent = append(absent, outcome)
 	}
