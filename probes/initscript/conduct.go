@@ -45,16 +45,17 @@ func (f *facts) judgeConduct(r *finding.Result, s *check.Status, what string) {
 			deeds = append(deeds, deed)
 		}
 	}
+	for _, deed := range deeds {
+		found.Evidence = append(found.Evidence, "It tried to "+deed+"; hostmend prevented that.")
+	}
 	if s.LeftChildren {
 		deeds = append(deeds, "leave a process running")
+		found.Evidence = append(found.Evidence, "It left a process running, which hostmend ended.")
 	}
 	if len(deeds) == 0 {
 		return
 	}
 	found.Summary, found.Seen = fmt.Sprintf("%s has a side effect: it tries to %s.", what, deeds[0]), s.Seen()
-	for _, deed := range deeds {
-		found.Evidence = append(found.Evidence, "It tried to "+deed+"; hostmend prevented that.")
-	}
 	if s.Inexact != "" {
 		found.Evidence = append(found.Evidence, "Under the guard, "+s.Inexact+".")
 	}

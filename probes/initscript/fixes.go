@@ -92,7 +92,7 @@ func (f *facts) manifestFixes() []finding.Fix {
 	own := manager.ServiceSnippet(d, declared.Change{Status: command})
 	if own.Text == "" {
 		command = strings.ReplaceAll(command, "\n"+patch.CommandIndent, "\n")
-		return []finding.Fix{finding.Advice("Have "+who+" ask this in the script's place",
+		return []finding.Fix{finding.Advice("Give "+who+" this as the service's status command",
 			"It exits 0 only while the daemon runs.").WithSnippet("sh", command)}
 	}
 	return []finding.Fix{finding.Advice("Give "+who+" a status command of its own",

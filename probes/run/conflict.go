@@ -48,7 +48,7 @@ func (c conflict) what() string {
 // describe fills in what the run saw and what is true. A checksum would help to guess a secret, and is left out.
 func (c conflict) describe(found *finding.Finding) {
 	t := c[0]
-	found.Seen, found.Actual = "other content, at the start of the last run", "its content has been changed again"
+	found.Seen, found.Actual = "not as declared when the last run began", "its content has been changed again"
 	if t.Property != "content" && !t.vague() {
 		found.Seen = fmt.Sprintf("%s was %s, and the last run made it %s", t.Property, t.From, t.To)
 		found.Actual = fmt.Sprintf("%s is %s now", t.Property, t.now)

@@ -183,7 +183,8 @@ func (r lastRun) letThrough(result *finding.Result, o declared.Outcome, how stri
 // unguarded gives the finding for a resource that acts in every run. A mere message is none unless it sets something off.
 func unguarded(r declared.Resource, chains []declared.Chain) []finding.Finding {
 	found := repeating(execUnguarded, r.Ref(), r.Clause()+" has no guard", r, chains)
-	found.Seen, found.Actual = "not done yet: nothing says when it is", "it counts as a change in every run"
+	found.Seen = "still to do: nothing tells the manager that it is done"
+	found.Actual = "it counts as a change in every run"
 	switch {
 	case r.Kind == declared.CommandKind:
 		found.Fixes = []finding.Fix{onRefresh(r)}

@@ -185,7 +185,7 @@ func (f facts) explain(found *finding.Finding) {
 // whereToLook is the advice for a failure whose cause is unknown.
 func (f facts) whereToLook() finding.Fix {
 	unit := f.Unit
-	advice := finding.Advice("Find in its log what makes it end", "Until that is mended it may end the same way again.")
+	advice := finding.Advice("Read its log to see why it ends", "If the cause is still there, it will end again.")
 	switch neverReady := unit.Result == "timeout" && !unit.CameUp() && !unit.FailedCommand.Exit.Failed(); {
 	case unit.Killed():
 		return finding.Advice("Find out what killed it",

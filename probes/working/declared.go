@@ -58,8 +58,8 @@ func (l *look) listens(ctx context.Context) bool {
 		return false
 	}
 	found := l.begin(portMissing, finding.Error)
-	found.Summary = fmt.Sprintf("%s is to listen on port %d, and does not.", l.svc.Title, port)
-	found.Wrong = finding.Actual
+	found.Summary = fmt.Sprintf("%s should listen on port %d, and does not.", l.svc.Title, port)
+	found.Actual, found.Wrong = fmt.Sprintf("%s, and is not on port %d", found.Actual, port), finding.Actual
 	advise(&found, "Have it listen there, or correct `ports` in the config file",
 		"If its settings have the port, it may not have read them yet.")
 	if len(others) > 0 {

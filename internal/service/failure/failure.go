@@ -103,7 +103,7 @@ func (c Cause) Explain(f *finding.Finding) {
 	switch {
 	case !c.Known():
 	case c.Over:
-		f.Summary += " The cause then: " + c.Clause + "."
+		f.Summary += " The cause at the time: " + c.Clause + "."
 	default:
 		f.Summary += " The cause: " + c.Clause + "."
 		f.File, f.Line = c.File, c.Line

@@ -65,7 +65,8 @@ func (i *Init) Control(svc *service.Service, action finding.Action) finding.Fix 
 			Tool: i.runlevels().tool, Name: svc.Name, Enable: action == finding.Enable,
 		})
 	case svc.Unfit != nil:
-		return finding.Advice("Check who can write "+sc.Path, "hostmend does not run it: "+svc.Unfit.Error()+".")
+		return finding.Advice("Check who can write "+sc.Path+" and the files that it reads",
+			"hostmend does not run it: "+svc.Unfit.Error()+".")
 	case action == finding.Stop:
 		return GuardStop(svc, finding.RunScript{Path: sc.Path, Action: "stop"})
 	case svc.HeldBy() != "":

@@ -64,7 +64,7 @@ func (ed editor) place(c check) (list []edit) {
 	if c.usesPidfile() {
 		subject = "pidfile"
 	}
-	ahead, whole := "Test the "+subject+" ahead of the status logic", "Answer status from the "+subject
+	ahead, whole := "Make status check the "+subject+" first", "Answer status from the "+subject
 	if !s.HasStatus {
 		whole = "Add a status action that tests the " + subject
 	}

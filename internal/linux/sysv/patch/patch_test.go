@@ -27,7 +27,7 @@ func answers(codes string) rehearsal.Result {
 
 func TestProposeOffersOnlyWhatRehearsalProves(t *testing.T) {
 	text := "PIDFILE=/run/app.pid\n" + prologue + shapes["usual"]
-	const passOn, ahead, whole = "Pass on the exit code", "ahead of the status logic", "Answer status from"
+	const passOn, ahead, whole = "Pass on the exit code", "Make status check", "Answer status from"
 	for name, c := range map[string]struct {
 		// results are for the script as it is, then for each edit; the last repeats.
 		results string

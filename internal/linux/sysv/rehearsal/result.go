@@ -86,7 +86,7 @@ func (r Result) Table() finding.Table {
 func (r Result) Summary() string {
 	switch {
 	case len(r.Lies()) > 0:
-		return "status gives a wrong answer when " + list(r.Lies()) + "."
+		return "status gives a wrong answer in " + plain.Count(len(r.Lies()), "state") + ": " + list(r.Lies()) + "."
 	case len(r.With(Inconclusive)) > 0:
 		return "No wrong answer was proven, but the rehearsal is not complete."
 	case len(r.With(Right)) == 0:

@@ -40,7 +40,7 @@ func TestResultInWords(t *testing.T) {
 		rehearsal.Untracked: {Verdict: rehearsal.Inconclusive, Why: "no daemon"},
 	}}
 	want := []string{
-		"status gives a wrong answer when stopped.",
+		"status gives a wrong answer in 1 state: stopped.",
 		"No answer for stale, foreign and empty: no pidfile.",
 		"No answer for untracked: no daemon.",
 	}
