@@ -182,8 +182,7 @@ var (
 			`(unknown|unrecogni[sz]ed|invalid|bad|unsupported|illegal) (\w+ )?`+
 				`(directive|option|flag|keyword|parameter|setting|variable|config)`,
 			`unrecognized arguments`).
-		with("Its own message says what is wrong; in a piped report, that needs --with-logs. " +
-			"If a manager writes the file, correct it there.")
+		with("Its own message says what is wrong. If a manager writes the file, correct it there.")
 	Unusable = of(Start, Rejected.Says, Rejected.Advice).as(finding.ConfigRejected).
 			or(`(failed|unable) to (load|read) (the )?config|errors? (found )?(in|loading|reading) (the )?config`,
 			`config(uration)?( file)?( \S+)? (error|(test|check) failed|is invalid|contains errors)`)
