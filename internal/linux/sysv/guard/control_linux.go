@@ -218,7 +218,7 @@ func iproute(valued string) judge {
 	return func(args []string) ([]string, bool) {
 		for len(args) > 1 && strings.HasPrefix(args[0], "-") {
 			switch option := strings.TrimLeft(args[0], "-"); {
-			case option != "" && strings.HasPrefix("batch", option):
+			case oneOf(option, `b ba*`):
 				return []string{"-batch"}, true
 			case oneOf(option, valued):
 				args = args[2:]

@@ -328,7 +328,7 @@ func (e *evaluator) printf(args []string) {
 }
 
 func (e *evaluator) readLine(args []string) {
-	names := lists.Where(args, func(name string) bool { return syntax.ValidName(name) })
+	names := lists.Where(args, syntax.ValidName)
 	inputKnown := e.input != nil && known(*e.input)
 	if !inputKnown || *e.input == "" && e.exploring == everyBranch {
 		text := unknown
