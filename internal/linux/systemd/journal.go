@@ -187,6 +187,20 @@ func (e entry) begins() bool {
 
 func (e entry) restarts() bool { return e.own && restart().MatchString(e.message) }
 
+// firstWords returns where a start or a reload really begins, given the entry that announces it. journald may
+// record a program's first words ahead of that, and "Started" follows them anyway.
+func firstWords(entries []entry, announced int) int {
+	first := announced
+	for first > 0 && !entries[first-1].own {
+		late := entries[announced].time.Sub(entries[first-1].time) > time.Second
+		if late && !strings.HasPrefix(entries[announced].message, "Started ") {
+			break
+		}
+		first--
+	}
+	return first
+}
+
 // lastFailure returns the entries of the last run that has ended badly, or else of the last one.
 // A unit that is being restarted may be in a new run, which has said nothing yet.
 func lastFailure(entries []entry) []entry {
@@ -200,11 +214,7 @@ func lastFailure(entries []entry) []entry {
 	for first > 0 && !entries[first].begins() {
 		first--
 	}
-	// "Started" may be logged after the daemon's first words.
-	for first > 0 && !entries[first-1].own &&
-		strings.HasPrefix(entries[first].message, "Started ") == entries[first].own {
-		first--
-	}
+	first = firstWords(entries, first)
 	// journald can lose whose the words of a short-lived process were. The run before it in the same loop will do.
 	silent := !slices.ContainsFunc(entries[max(first, 0):], func(e entry) bool { return !e.own })
 	if silent && first > 0 && slices.ContainsFunc(entries[max(first-2, 0):first], entry.restarts) {

@@ -68,3 +68,22 @@ func TestAnyJournalIsRead(t *testing.T) {
 		}
 	})
 }
+
+// On a busy host, journald records them in this order about once in fifty starts.
+func TestWordsThatAreRecordedAheadOfTheirStartOrReloadCount(t *testing.T) {
+	const before = `2026-03-02T11:58:00+00:00 node1 web[70]: an old complaint
+2026-03-02T11:59:00+00:00 node1 web[90]: unknown directive
+`
+	start := parseJournal(before + `2026-03-02T11:59:01+00:00 node1 systemd[1]: Starting web.service...
+2026-03-02T11:59:01+00:00 node1 systemd[1]: Failed to start web.service.
+`)
+	if log := start.LastAttempt(&Unit{}).Log; !slices.Equal(log, []string{"unknown directive"}) {
+		t.Errorf("the start said %q", log)
+	}
+	reload := parseJournal(before + `2026-03-02T11:59:00+00:00 node1 systemd[1]: Reloading web.service...
+2026-03-02T11:59:00+00:00 node1 systemd[1]: Reload failed for web.service.
+`)
+	if log, _ := reload.LastReload(); !slices.Equal(log, []string{"unknown directive"}) {
+		t.Errorf("the reload said %q", log)
+	}
+}

@@ -46,14 +46,17 @@ func (j Journal) By(processes []host.Process, since time.Time) (lines []string) 
 
 // LastReload returns what a unit said during its last reload, and when that failed; zero if the journal lacks it.
 func (j Journal) LastReload() (lines []string, failed time.Time) {
-	var said strings.Builder
-	for _, e := range j {
+	began := 0
+	for i, e := range j {
 		switch {
 		case !e.own:
-			said.WriteString(e.message + "\n")
 		case strings.HasPrefix(e.message, "Reloading"):
-			said.Reset()
+			began = firstWords(j, i)
 		case strings.HasPrefix(e.message, "Reload failed"):
+			var said strings.Builder
+			for _, e := range lists.Where(j[began:i], func(e entry) bool { return !e.own }) {
+				said.WriteString(e.message + "\n")
+			}
 			lines, failed = failure.Lines([]byte(said.String())), e.time
 		}
 	}
